@@ -1,0 +1,27 @@
+"""Errors, and the wording that their messages share."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class UbunyeError(Exception):
+    """A problem that the user can fix. The message names the cause and the next step.
+
+    It holds no row values and no secrets, so a receipt may quote it.
+    """
+
+
+def did_you_mean(wrong: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest known name; or nothing."""
+    by_folded = {name.casefold(): name for name in known}
+    nearest = get_close_matches(wrong.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

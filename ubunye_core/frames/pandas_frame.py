@@ -1,0 +1,104 @@
+"""pandas frames and Series: which columns there are, the index included, and their names."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import types
+
+from ubunye_core.digests import compact_json
+from ubunye_core.frames.pandas_columns import pandas_column
+from ubunye_core.hashing.result import UnhashableError
+from ubunye_core.hashing.rows_v1 import blaming
+from ubunye_core.hashing.rows_x1 import Table, chunks
+
+_Named = tuple[str, "pd.Series[Any] | pd.Index[Any]"]
+
+
+class PandasFrame:
+    def __init__(self, frame: "pd.DataFrame | pd.Series[Any]") -> None:
+        self._index = frame.index
+        if isinstance(frame, pd.Series):
+            self._labels: list[Hashable] = ["value" if frame.name is None else frame.name]
+            self._values = [frame]
+            self._header = None
+        else:
+            self._labels = list(frame.columns)
+            self._values = [frame.iloc[:, number] for number in range(frame.shape[1])]
+            self._header = frame.columns
+
+    def table(self) -> Table:
+        index = self._index
+        several = isinstance(self._header, pd.MultiIndex)
+        names = [_name(label, several) for label in self._labels]
+        named: list[_Named] = list(zip(names, self._values, strict=True))
+        ignored = None
+        if not _is_position(index):
+            named = _levels(index) + named
+        elif not _counts_from_zero(index):
+            ignored = pandas_column("index", index)
+        storage = {
+            "index": [*map(_typed, index.names), getattr(index, "freqstr", None)],
+            "labels": list(map(_typed, self._labels)),
+            "header": None if self._header is None else list(map(_typed, self._header.names)),
+        }
+        return Table(len(index), [pandas_column(*column) for column in named], ignored, storage)
+
+    def engine_table(self) -> pa.Table:
+        named: list[_Named] = list(zip(map(str, self._labels), self._values, strict=True))
+        if any(name is not None for name in self._index.names):
+            # The engine calls reset_index, which pads a label to the depth of the header.
+            padding = [""] * (0 if self._header is None else self._header.nlevels - 1)
+            levels = _levels(self._index)
+            named = [(str((n, *padding)) if padding else n, level) for n, level in levels] + named
+        return pa.table([_engine_array(*column) for column in named], [name for name, _ in named])
+
+
+def _name(label: Any, several_levels: bool) -> str:
+    return compact_json([str(part) for part in label]) if several_levels else str(label)
+
+
+def _typed(label: Hashable) -> tuple[str, bool]:
+    return str(label), isinstance(label, str)
+
+
+def _is_position(index: "pd.Index[Any]") -> bool:
+    if index.nlevels > 1 or index.name is not None:
+        return False
+    if index.dtype == object:
+        return index.inferred_type in ("integer", "empty")
+    return pd.api.types.is_integer_dtype(index.dtype)
+
+
+def _counts_from_zero(index: "pd.Index[Any]") -> bool:
+    if isinstance(index, pd.RangeIndex):
+        return range(index.start, index.stop, index.step) == range(len(index))
+    return not index.hasnans and all(
+        np.array_equal(index[rows], np.arange(rows.start, rows.stop)) for rows in chunks(len(index))
+    )
+
+
+def _levels(index: "pd.Index[Any]") -> list[_Named]:
+    levels: list[_Named] = []
+    for number, name in enumerate(index.names):
+        unnamed = f"level_{number}" if index.nlevels > 1 else "index"
+        levels.append((unnamed if name is None else str(name), index.get_level_values(number)))
+    return levels
+
+
+def _engine_array(name: str, values: "pd.Series[Any] | pd.Index[Any]") -> pa.Array:
+    """A column after the conversions that the engine makes before it hashes a pandas frame."""
+    with blaming(name):
+        # Arrow would coerce some mixtures, such as text and bytes, to one type.
+        if values.dtype == object and "mixed" in pandas_column(name, values).type:
+            raise UnhashableError("holds values of several types")
+        array = pa.array(values, from_pandas=True)
+        if types.is_dictionary(array.type):
+            array = array.cast(array.type.value_type)
+        if types.is_timestamp(array.type) and not array.type.tz:
+            return array.cast(pa.timestamp(array.type.unit, "UTC"))
+        if types.is_float16(array.type):
+            return array.cast(pa.float32())
+        return array.cast(pa.string()) if types.is_null(array.type) else array

@@ -1,0 +1,214 @@
+"""rows-x1 cell hashes of an Arrow array, vectorised."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow import types
+
+from ubunye_core.hashing.arrow_types import TEXT_EXTENSIONS, is_list, type_name
+from ubunye_core.hashing.result import UnhashableError
+from ubunye_core.hashing.tags import NAN_BITS, NULL_CELL, Tag
+from ubunye_core.hashing.xxh64 import (
+    Hashes,
+    Positions,
+    chain,
+    chain_bytes,
+    chain_runs,
+    chain_words,
+    filled,
+)
+
+_MICROSECONDS = {"s": 1_000_000, "ms": 1_000, "us": 1}
+_MOST_ELEMENTS_AT_ONCE = 1 << 20
+
+
+def arrow_cells(array: pa.Array | pa.ChunkedArray) -> Hashes:
+    """One cell hash per value. Raises UnhashableError for a type that rows-x1 has no rule for."""
+    if len(array) == 0 or types.is_null(array.type):
+        return filled(len(array), NULL_CELL)
+    if isinstance(array, pa.ChunkedArray):
+        return np.concatenate([arrow_cells(chunk) for chunk in array.chunks])
+    cells = _present_cells(array)
+    if array.null_count:
+        cells[_numpy(array.is_null())] = NULL_CELL
+    return cells
+
+
+def _present_cells(array: pa.Array) -> Hashes:
+    """Cell hashes, with any hash at all where the value is null."""
+    kind = array.type
+    if types.is_integer(kind):
+        return _integers(array)
+    if types.is_floating(kind):
+        return _floats(_numpy(array))
+    if types.is_boolean(kind):
+        return _words(Tag.BOOLEAN, _numpy(array.fill_null(False)))
+    if types.is_date(kind):
+        ticks = _ticks(array)
+        return _words(Tag.DATE, ticks if types.is_date32(kind) else ticks // 86_400_000)
+    if types.is_timestamp(kind):
+        return _times(Tag.TIMESTAMP, array)
+    if types.is_duration(kind):
+        return _times(Tag.DURATION, array)
+    if types.is_time(kind):
+        return _times(Tag.TIME, array)
+    if types.is_decimal(kind):
+        return _decimals(array)
+    if types.is_dictionary(kind):
+        return _dictionary(array)
+    if types.is_run_end_encoded(kind):
+        return arrow_cells(pc.run_end_decode(array))
+    if isinstance(kind, pa.BaseExtensionType):
+        return arrow_cells(_extension_values(array))
+    if types.is_map(kind):
+        return _maps(array)
+    if is_list(kind):
+        return _lists(array)
+    if types.is_struct(kind):
+        return _structs(array)
+    if (name := type_name(kind)) in ("string", "binary"):
+        return _bytes(Tag.TEXT if name == "string" else Tag.BYTES, array)
+    raise UnhashableError(f"holds values of type {kind}")
+
+
+def _numpy(array: pa.Array) -> NDArray[Any]:
+    return np.asarray(array.to_numpy(zero_copy_only=False))
+
+
+def _words(tag: Tag, values: NDArray[Any]) -> Hashes:
+    words = values.astype(np.int64, copy=False).view(np.uint64)
+    return chain_words(filled(len(words), chain(tag)), words)
+
+
+def _bytes(tag: Tag, array: pa.Array) -> Hashes:
+    wide = array.cast(pa.large_binary())
+    _, offsets, data = wide.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(wide) + 1, wide.offset * 8)
+    seeds = filled(len(wide), chain(tag))
+    return chain_bytes(seeds, memoryview(data or b""), bounds[:-1], np.diff(bounds))
+
+
+def _integers(array: pa.Array) -> Hashes:
+    values = _numpy(array.fill_null(0) if array.null_count else array)
+    cells = _words(Tag.WHOLE, values)
+    if types.is_uint64(array.type) and (beyond := values >= np.uint64(2**63)).any():
+        cells[beyond] = _bytes(Tag.DECIMAL, pa.array(values[beyond]).cast(pa.string()))
+    return cells
+
+
+def _floats(narrow: NDArray[Any]) -> Hashes:
+    with np.errstate(all="ignore"):
+        values = narrow.astype(np.float64, copy=False)
+        integers = values.astype(np.int64)
+        # Some processors round 2**63 down to the largest integer, which then compares equal.
+        whole = (integers == values) & (values < 2.0**63)
+    words = np.where(whole, integers, values.view(np.int64)).view(np.uint64)
+    words[np.isnan(values)] = NAN_BITS
+    seeds = np.where(whole, np.uint64(chain(Tag.WHOLE)), np.uint64(chain(Tag.FLOAT)))
+    return chain_words(seeds, words)
+
+
+def _ticks(array: pa.Array) -> Positions:
+    integers = array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
+    return _numpy(integers.fill_null(0)).astype(np.int64, copy=False)
+
+
+def _times(tag: Tag, array: pa.Array) -> Hashes:
+    ticks = _ticks(array)
+    if array.type.unit == "ns":
+        micros = ticks // 1000
+        nanos = (ticks - micros * 1000).view(np.uint64)
+        cells = _words(tag, micros)
+        return np.where(nanos, chain_words(cells, nanos), cells) if nanos.any() else cells
+    factor = _MICROSECONDS[array.type.unit]
+    if max(int(ticks.max()), -int(ticks.min()) - 1) * factor >= 2**63:
+        raise UnhashableError("holds a time more than 292,000 years from 1970")
+    return _words(tag, ticks * factor)
+
+
+def _decimals(array: pa.Array) -> Hashes:
+    # Arrow prints small decimals with an exponent, so the point is placed by hand.
+    scale = array.type.scale
+    if array.type.bit_width < 128:
+        array = array.cast(pa.decimal128(38, scale))
+    unscaled = pa.decimal128(38, 0) if array.type.bit_width == 128 else pa.decimal256(76, 0)
+    signed = array.view(unscaled).cast(pa.string()).fill_null("0")
+    negative = pc.starts_with(signed, "-")
+    digits = pc.ascii_ltrim(signed, "-")
+    if scale > 0:
+        digits = pc.ascii_lpad(digits, scale + 1, "0")
+        fraction = pc.ascii_rtrim(pc.utf8_slice_codeunits(digits, -scale), "0")
+        digits = pc.utf8_slice_codeunits(digits, 0, -scale)
+    else:
+        fraction = pa.repeat("", len(digits))
+        zeros = pc.if_else(pc.equal(digits, "0"), "", "0" * -scale)
+        digits = pc.binary_join_element_wise(digits, zeros, "")
+
+    integral = pc.equal(fraction, "")
+    sign, point = pc.if_else(negative, "-", ""), pc.if_else(integral, "", ".")
+    text = pc.binary_join_element_wise(sign, digits, point, fraction, "")
+    limit = pc.if_else(negative, str(2**63).zfill(80), str(2**63 - 1).zfill(80))
+    whole = pc.and_(integral, pc.less_equal(pc.ascii_lpad(digits, 80, "0"), limit))
+    cells = _bytes(Tag.DECIMAL, text)
+    cells[_numpy(whole)] = _words(Tag.WHOLE, _numpy(text.filter(whole).cast(pa.int64())))
+    return cells
+
+
+def _dictionary(array: pa.DictionaryArray) -> Hashes:
+    values = array.dictionary
+    if len(values) > len(array):
+        # Hashing a large dictionary again for every chunk would be quadratic.
+        used = pc.unique(array.indices).drop_null()
+        if types.is_string_view(values.type):  # which Arrow cannot take from
+            values = values.cast(pa.large_string())
+        array = pa.DictionaryArray.from_arrays(pc.index_in(array.indices, used), values.take(used))
+    cells = np.append(arrow_cells(array.dictionary), np.uint64(NULL_CELL))
+    positions: Positions = _numpy(array.indices.cast(pa.int64()).fill_null(-1))
+    return cells[positions]
+
+
+def _extension_values(array: pa.ExtensionArray) -> pa.Array:
+    name = array.type.extension_name
+    if name not in TEXT_EXTENSIONS:
+        return array.storage
+    values = array.to_pylist() if name == "arrow.uuid" else array.to_pandas()
+    return pa.array([str(value) for value in values], pa.string())
+
+
+def _sequences(tag: Tag, elements: Hashes, lengths: Positions) -> Hashes:
+    return chain_runs(_words(tag, lengths), elements, lengths)
+
+
+def _lists(array: pa.Array) -> Hashes:
+    lengths = _numpy(pc.list_value_length(array).fill_null(0)).astype(np.int64)
+    if len(array) > 1 and lengths.sum() > _MOST_ELEMENTS_AT_ONCE:
+        half = len(array) // 2
+        return np.concatenate([_lists(array[:half]), _lists(array[half:])])
+    return _sequences(Tag.LIST, arrow_cells(array.flatten()), lengths)
+
+
+def _maps(array: pa.MapArray) -> Hashes:
+    bounds = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, array.offset * 4)
+    lengths = np.diff(bounds).astype(np.int64)
+    pairs = array.values[int(bounds[0]) : int(bounds[-1])]
+    entries = filled(len(pairs), chain())
+    for part in pairs.flatten():
+        entries = chain_words(entries, arrow_cells(part))
+    owners = np.repeat(np.arange(len(array)), lengths)
+    return _sequences(Tag.MAP, entries[np.lexsort((entries.view(np.int64), owners))], lengths)
+
+
+def _structs(array: pa.StructArray) -> Hashes:
+    cells = filled(len(array), chain(Tag.STRUCT))
+    fields = zip((field.name for field in array.type), array.flatten(), strict=True)
+    for name, values in sorted(fields, key=lambda field: field[0]):
+        field = arrow_cells(values)
+        present = field != NULL_CELL
+        text = name.encode()
+        starts = np.zeros(np.count_nonzero(present), np.int64)
+        named = chain_bytes(cells[present], memoryview(text), starts, starts + len(text))
+        cells[present] = chain_words(named, field[present])
+    return cells

@@ -1,0 +1,92 @@
+"""rows-v1: the digests of ubunye-engine 0.8, bit for bit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from ubunye_core.digests import digest
+from ubunye_core.hashing.arrow_types import composed_name
+from ubunye_core.hashing.result import UnhashableError, schema_hash
+from ubunye_core.hashing.rows_x1 import chunks
+from ubunye_core.hashing.spark_json import quoted, writer
+
+# The engine has no names of its own for these, and uses Arrow's.
+_NAMED_BY_ARROW = (
+    types.is_dictionary,
+    types.is_duration,
+    types.is_time,
+    types.is_string_view,
+    types.is_binary_view,
+    types.is_fixed_size_binary,
+    types.is_fixed_size_list,
+    types.is_list_view,
+    types.is_large_list_view,
+)
+
+
+def rows_v1(table: pa.Table) -> tuple[str, str]:
+    """The schema hash and the data hash. Raises UnhashableError, naming the column."""
+    names = sorted(table.column_names)
+    if not names:
+        raise UnhashableError("the frame has no columns")
+    for name, following in pairwise(names):
+        if name == following:
+            raise UnhashableError(f"column {name} appears twice")
+    schema = [(name, _type_name(table[name].type)) for name in names]
+
+    sums = np.zeros(2, np.uint64)
+    for rows in chunks(table.num_rows):
+        lines = row_texts(table[rows]).cast(pa.large_binary()).to_numpy(zero_copy_only=False)
+        hashes = np.frombuffer(b"".join([sha256(line).digest() for line in lines]), ">u8")
+        sums += hashes.reshape(-1, 4)[:, :2].sum(axis=0, dtype=np.uint64)
+    summary = {"method": "rows-v1", "rows": table.num_rows, "schema": schema, "sums": sums.tolist()}
+    return schema_hash(schema), digest(summary, ascii_only=True)
+
+
+def row_texts(table: pa.Table) -> pa.Array:
+    members = []
+    for name in sorted(table.column_names):
+        with blaming(name):
+            members.append(_members(name, table[name].combine_chunks()))
+    opening, closing, nothing = (pa.scalar(text, pa.large_string()) for text in ("{", "}", ""))
+    joined = pc.binary_join_element_wise(*members, nothing, null_handling="replace")
+    return pc.binary_join_element_wise(opening, pc.ascii_ltrim(joined, ","), closing, nothing)
+
+
+@contextmanager
+def blaming(column: str) -> Iterator[None]:
+    try:
+        yield
+    except UnhashableError as error:
+        raise UnhashableError(f"column {column} {error}") from None
+    except (pa.ArrowException, ValueError, TypeError, OverflowError):
+        # Arrow's own message would quote a cell.
+        raise UnhashableError(f"column {column} holds values that it cannot write") from None
+
+
+def _members(name: str, values: pa.Array) -> pa.Array:
+    """`,"name":value` for each value, and null for a null."""
+    key, write, kind = f",{quoted(name)}:", writer(values.type), values.type
+    positions = None
+    if types.is_primitive(kind) and kind.bit_width in (32, 64):
+        # Write each distinct value once. Distinct by bits, which keeps -0.0 apart from 0.0.
+        encoded = values.view(f"int{kind.bit_width}").dictionary_encode()
+        values, positions = encoded.dictionary.view(kind), encoded.indices
+    elif types.is_string(kind) or types.is_large_string(kind):
+        encoded = values.dictionary_encode()
+        values, positions = encoded.dictionary, encoded.indices
+    texts = [None if value is None else key + write(value) for value in values.to_pylist()]
+    members = pa.array(texts, pa.large_string())
+    return members if positions is None else members.take(positions)
+
+
+def _type_name(kind: pa.DataType) -> str:
+    if any(matches(kind) for matches in _NAMED_BY_ARROW):
+        return str(kind)
+    return composed_name(kind, _type_name)

@@ -1,0 +1,101 @@
+"""rows-x1: one pass over a table, a chunk of rows at a time."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ubunye_core.digests import digest
+from ubunye_core.errors import listed
+from ubunye_core.hashing.result import ColumnSum, Fingerprint, UnhashableError, schema_hash
+from ubunye_core.hashing.xxh64 import MASK, SEED, Hashes, chain_words, filled
+
+# Small enough that a chunk's working arrays stay in the processor's cache.
+CHUNK_ROWS = 32_768
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    cells: Callable[[slice], Hashes]
+    # JSON-able facts on how the values are stored. Only the exact digest sees them.
+    storage: object = None
+
+
+@dataclass(frozen=True)
+class Table:
+    row_count: int
+    columns: Sequence[Column]
+    # Row labels that the data hash leaves out; None where they are 0, 1, 2, ...
+    ignored_labels: Column | None = None
+    storage: object = None
+
+
+def chunks(row_count: int) -> Iterator[slice]:
+    for start in range(0, row_count, CHUNK_ROWS):
+        yield slice(start, min(start + CHUNK_ROWS, row_count))
+
+
+def sequence_digest(column: Column, row_count: int) -> str:
+    """Digest of a column's values in their order."""
+    sequence = hashlib.sha256()
+    for rows in chunks(row_count):
+        sequence.update(column.cells(rows).data)
+    return sequence.hexdigest()
+
+
+def rows_x1(table: Table) -> Fingerprint:
+    columns = sorted(table.columns, key=lambda column: column.name)
+    sums = [0] * len(columns)
+    errors: dict[int, str] = {}
+    row_sum = 0
+    buckets = np.zeros(256, np.int64)
+    sequence = hashlib.sha256()
+
+    for rows in chunks(table.row_count):
+        hashes = filled(rows.stop - rows.start, SEED)
+        for number, column in enumerate(columns):
+            if number in errors:
+                continue
+            try:
+                cells = column.cells(rows)
+            except UnhashableError as error:
+                errors[number] = f"column {column.name} {error}"
+                continue
+            sums[number] += int(cells.sum())
+            hashes = chain_words(hashes, cells)
+        row_sum += int(hashes.sum())
+        buckets += np.bincount((hashes >> np.uint64(56)).astype(np.intp), minlength=256)
+        sequence.update(hashes.data)
+
+    column_sums = tuple(
+        ColumnSum(column.name, column.type, None if number in errors else _hex(sums[number]))
+        for number, column in enumerate(columns)
+    )
+    schema = schema_hash((column.name, column.type) for column in columns)
+    if errors:
+        problem = f"{listed(list(errors.values()), 3)}; convert it to plain values, or drop it"
+        return Fingerprint("rows-x1", table.row_count, schema, error=problem, columns=column_sums)
+
+    named_sums = [(column.name, column.sum) for column in column_sums]
+    ignored = table.ignored_labels
+    labels = sequence_digest(ignored, table.row_count) if ignored else None
+    order = digest([sequence.hexdigest(), [column.name for column in table.columns], labels])
+    storage = [(column.type, column.storage) for column in table.columns]
+    return Fingerprint(
+        "rows-x1",
+        table.row_count,
+        schema,
+        data_hash=digest(["rows-x1", table.row_count, _hex(row_sum), named_sums]),
+        columns=column_sums,
+        buckets=tuple(buckets.tolist()),
+        order_hash=order,
+        exact_hash=digest([order, storage, table.storage]),
+        labels_ignored=ignored is not None,
+    )
+
+
+def _hex(total: int) -> str:
+    return f"{total & MASK:016x}"
