@@ -1,0 +1,19 @@
+"""Receipts for data code: what it read and wrote, and whether that changed."""
+
+from ubunye_core._version import __version__
+from ubunye_core.api import variables
+from ubunye_core.errors import UbunyeError
+from ubunye_core.frames import fingerprint
+from ubunye_core.hashing.result import Fingerprint
+from ubunye_core.receipt import Receipt
+from ubunye_core.tasks.python_task import task
+
+__all__ = [
+    "Fingerprint",
+    "Receipt",
+    "UbunyeError",
+    "__version__",
+    "fingerprint",
+    "task",
+    "variables",
+]

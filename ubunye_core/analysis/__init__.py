@@ -1,0 +1,1 @@
+"""Judging receipts. Nothing here reads a row, or imports a data library."""

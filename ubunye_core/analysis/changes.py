@@ -1,0 +1,196 @@
+"""How one input or output differs between two runs, judged from the two receipts alone."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import Enum
+
+from ubunye_core.errors import counted, listed
+from ubunye_core.receipt import ColumnDigest, Dataset
+
+
+class State(Enum):
+    SAME = "unchanged"
+    CHANGED = "changed"
+    UNKNOWN = "unknown"
+    NOT_COMPARABLE = "not comparable"
+
+
+class Layout(Enum):
+    """What differs where the values do not."""
+
+    ORDER = "order or row labels differ"
+    STORAGE = "dtypes, zones or category order differ"
+
+
+@dataclass(frozen=True)
+class ColumnChanges:
+    changed: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    # As "age int64 -> float64".
+    retyped: tuple[str, ...] = ()
+
+    @property
+    def values_differ(self) -> bool:
+        return bool(self.changed or self.added or self.removed)
+
+    @property
+    def schema_differs(self) -> bool:
+        return bool(self.added or self.removed or self.retyped)
+
+
+@dataclass(frozen=True)
+class DatasetChange:
+    before: Dataset
+    after: Dataset
+    data: State
+    schema: State
+    # Why the data is neither the same nor changed.
+    reason: str | None
+    # None where a receipt has no column sums, as in the engine's.
+    columns: ColumnChanges | None
+    layout: Layout | None
+
+    @property
+    def changed(self) -> bool:
+        return State.CHANGED in (self.data, self.schema)
+
+    @property
+    def same(self) -> bool:
+        return self.data is self.schema is State.SAME and self.layout is None
+
+    @property
+    def labels_unjudged(self) -> bool:
+        """Row labels that the data hash ignores may be what differs."""
+        ignored = self.before.labels_ignored or self.after.labels_ignored
+        return ignored and self.layout is Layout.ORDER
+
+    @property
+    def estimated_rows(self) -> int | None:
+        """About how many rows were added, removed or altered; an altered row counts once."""
+        before, after = self.before.row_buckets, self.after.row_buckets
+        if not (before and after and self.columns) or self.columns.added or self.columns.removed:
+            return None
+        old, new = ([int(count) for count in text.split()] for text in (before, after))
+        moved = [b - a for a, b in zip(old, new, strict=True)]
+        estimate = sum((moved[i] - moved[i + 1]) ** 2 for i in range(0, len(moved), 2))
+        removed_plus_added = max(estimate, sum(map(abs, moved)))
+        rows = (removed_plus_added + abs(sum(moved)) + 1) // 2
+        return max(1, min(rows, max(sum(old), sum(new))))
+
+    def describe(self) -> str:
+        if self.data is State.CHANGED:
+            return ", ".join(self._value_changes() + self._schema_changes())
+        if self.schema is State.CHANGED:
+            values = "same values, other types: " if self.data is State.SAME else ""
+            return values + self.describe_schema()
+        if self.data is not State.SAME:
+            return f"{self.data.value}: {self.reason}"
+        if self.schema is not State.SAME:
+            return f"same values; types {self.schema.value}"
+        return f"same values; {self.layout.value}" if self.layout else "same data"
+
+    def describe_schema(self) -> str:
+        return ", ".join(self._schema_changes()) or "columns or types differ"
+
+    def _value_changes(self) -> list[str]:
+        before, after, columns = self.before, self.after, self.columns
+        counts = (before.row_count, after.row_count)
+        if None not in counts and before.row_count != after.row_count:
+            # Every column's sum moves with a row, so naming columns would mislead.
+            return [f"{before.row_count:,} -> {counted(after.row_count or 0, 'row')}"]
+        if columns and columns.changed:
+            parts = [_named("column", columns.changed)]
+        elif columns and columns.values_differ:
+            return []
+        elif before.data_hash == after.data_hash:
+            return ["written with other options"]
+        elif columns and not columns.retyped:
+            parts = ["values moved between rows"]
+        else:
+            return ["values differ"]
+        if rows := self.estimated_rows:
+            # Two significant digits: the estimate is good to about 13%.
+            parts.append(f"about {counted(round(rows, 2 - len(str(rows))), 'row')}")
+        return parts
+
+    def _schema_changes(self) -> list[str]:
+        columns = self.columns or ColumnChanges()
+        kinds = {
+            "new column": columns.added,
+            "dropped column": columns.removed,
+            "retyped column" if self.data is State.CHANGED else "column": columns.retyped,
+        }
+        return [_named(noun, names) for noun, names in kinds.items() if names]
+
+
+def dataset_change(before: Dataset, after: Dataset) -> DatasetChange:
+    columns = _column_changes(before, after)
+    data, reason = _data_state(before, after, columns)
+    layout = None
+    if data is State.SAME and before.exact_hash and after.exact_hash:
+        if before.order_hash != after.order_hash:
+            layout = Layout.ORDER
+        elif before.exact_hash != after.exact_hash:
+            layout = Layout.STORAGE
+    schema = _schema_state(before, after, columns)
+    return DatasetChange(before, after, data, schema, reason, columns, layout)
+
+
+def _named(noun: str, names: tuple[str, ...]) -> str:
+    return f"{noun}{'s' if len(names) > 1 else ''} {listed(names)}"
+
+
+def _data_state(
+    before: Dataset, after: Dataset, columns: ColumnChanges | None
+) -> tuple[State, str | None]:
+    if before.source_changed or after.source_changed:
+        return State.UNKNOWN, "its source changed between the read and the hash"
+    counts = {before.row_count, after.row_count}
+    options = {before.write_options_hash, after.write_options_hash}
+    if any(len(pair - {None}) > 1 for pair in (counts, options)):
+        return State.CHANGED, None
+    if columns and columns.values_differ:
+        return State.CHANGED, None
+    if not (before.data_hash and after.data_hash):
+        return State.UNKNOWN, after.hash_error or before.hash_error or "a run has no hash of it"
+    if not (before.hash_method and after.hash_method):
+        return State.NOT_COMPARABLE, "a record from before ubunye-engine 0.7 hashed only a sample"
+    if before.hash_method != after.hash_method:
+        methods = f"{before.hash_method} and {after.hash_method}"
+        return State.NOT_COMPARABLE, f"hashed with {methods}; use one --hash for both runs"
+    return State.SAME if before.data_hash == after.data_hash else State.CHANGED, None
+
+
+def _schema_state(before: Dataset, after: Dataset, columns: ColumnChanges | None) -> State:
+    if columns:
+        return State.CHANGED if columns.schema_differs else State.SAME
+    if not (before.schema_hash and after.schema_hash):
+        return State.UNKNOWN
+    if before.schema_hash == after.schema_hash:
+        return State.SAME
+    comparable = before.hash_method and before.hash_method == after.hash_method
+    return State.CHANGED if comparable else State.NOT_COMPARABLE
+
+
+def _column_changes(before: Dataset, after: Dataset) -> ColumnChanges | None:
+    if before.columns is None or after.columns is None:
+        return None
+    old, new = _by_name(before.columns), _by_name(after.columns)
+    pairs = [(old[key], new[key]) for key in new if key in old]
+    return ColumnChanges(
+        changed=tuple(b.name for a, b in pairs if a.sum and b.sum and a.sum != b.sum),
+        added=tuple(new[key].name for key in new if key not in old),
+        removed=tuple(old[key].name for key in old if key not in new),
+        retyped=tuple(f"{b.name} {a.type} -> {b.type}" for a, b in pairs if a.type != b.type),
+    )
+
+
+def _by_name(columns: list[ColumnDigest]) -> dict[tuple[str, int], ColumnDigest]:
+    """Columns may share a name, so each key also counts the repeats."""
+    repeats: dict[str, int] = defaultdict(int)
+    keyed = {}
+    for column in columns:
+        repeats[column.name] += 1
+        keyed[column.name, repeats[column.name]] = column
+    return keyed

@@ -1,0 +1,38 @@
+"""Exporting the current runs as a baseline."""
+
+from pathlib import Path
+
+from ubunye_core.analysis.selection import Selector
+from ubunye_core.errors import UbunyeError
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import Receipt
+from ubunye_core.store.baseline import Exported, write_baseline
+
+
+def export(selector: Selector, folder: Path) -> list[Exported]:
+    """Writes nothing, and raises UbunyeError, unless every current run succeeded."""
+    if folder.resolve().is_relative_to(selector.store.receipts.folder):
+        raise UbunyeError(f"{folder} is inside the store. Choose another folder, such as receipts.")
+    coverage = selector.coverage()
+    for notebook in coverage.notebooks:
+        if not notebook.finished:
+            raise UbunyeError(
+                f"{notebook.notebook} did not run to its end, so nothing was exported. "
+                "Fix it, and run it again."
+            )
+    receipts: dict[TaskName, Receipt] = {}
+    for current in coverage.latest:
+        receipt = current.required()
+        if receipt.status != "success":
+            raise UbunyeError(
+                f"The latest run of {receipt.task.short} has status {receipt.status}, so nothing "
+                "was exported. Fix the task, and run it again."
+            )
+        if (twin := receipts.setdefault(receipt.task, receipt)) is not receipt:
+            raise UbunyeError(
+                f"{twin.notebook} and {receipt.notebook} both run a task {receipt.task.short}. "
+                f"Give one a prefix, such as reports/{receipt.task_name}."
+            )
+    if not receipts:
+        raise UbunyeError("The last notebook run recorded no such task. Name one with -t.")
+    return write_baseline(folder, list(receipts.values()))

@@ -1,0 +1,164 @@
+"""From what a user typed to tasks and runs: `-t adults`, the start of a run id, or nothing."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ubunye_core.errors import UbunyeError, did_you_mean, listed
+from ubunye_core.names import TaskName, TaskPattern
+from ubunye_core.receipt import Receipt
+from ubunye_core.store import Store
+from ubunye_core.store.history import History
+from ubunye_core.store.notebook_runs import NotebookRun, RunRef
+from ubunye_core.store.receipts import read_receipt
+
+_WORDS = ("latest", "previous")
+
+
+@dataclass(frozen=True)
+class Latest:
+    """A task's current run, or why it cannot be had."""
+
+    history: History
+    receipt: Receipt | None = None
+    problem: str | None = None
+
+    def required(self) -> Receipt:
+        if self.receipt is None:
+            raise UbunyeError(self.problem)
+        return self.receipt
+
+
+@dataclass(frozen=True)
+class Coverage:
+    latest: Sequence[Latest]
+    notebooks: Sequence[NotebookRun] = ()
+    # Tasks that have receipts, and that no notebook's last run has.
+    left_out: Sequence[TaskName] = ()
+
+
+@dataclass(frozen=True)
+class Selector:
+    store: Store
+    pattern: TaskPattern = field(default_factory=TaskPattern)
+    # The runs of the kernel that asks; None outside a kernel.
+    kernel_runs: Sequence[RunRef] | None = None
+
+    def histories(self) -> list[History]:
+        """Raises UbunyeError if nothing matches, or if a task's name fits several tasks."""
+        found = self.store.receipts.histories(self.pattern)
+        if not found:
+            raise self._nothing_matches()
+        if self.pattern.task is None or len(found) == 1:
+            return found
+        if exact := [h for h in found if h.task == self.pattern.with_defaults()]:
+            return exact
+        names = listed([str(history.task) for history in found])
+        raise UbunyeError(f"{self.pattern} could be any of {names}. Give -t its full name.")
+
+    def run(self, reference: str) -> Receipt:
+        """The run that a file, an id or the start of one, `latest` or `previous` stands for."""
+        if reference in _WORDS:
+            history = self._last_to_run()
+            latest = history.latest()
+            return latest if reference == "latest" else _previous(history, latest)
+        if os.path.isfile(reference):
+            receipt = read_receipt(Path(reference))
+            if not self.pattern.matches(receipt.task):
+                raise UbunyeError(
+                    f"{reference} is a run of {receipt.task.short}, not of {self.pattern}. "
+                    "Check -t, -p and -u."
+                )
+            return receipt
+        if not reference or Path(reference).name != reference or reference.endswith(".json"):
+            raise UbunyeError(f"There is no receipt file {reference!r}. Check the path.")
+        return self._by_id(reference)
+
+    def pair(self, first: str, second: str) -> tuple[Receipt, Receipt]:
+        """Two runs. A word such as `latest` is taken within the task of the other run."""
+        if first not in _WORDS:
+            before = self.run(first)
+            return before, (self.of_task(before.task) if second in _WORDS else self).run(second)
+        after = self.run(second)
+        if first == "latest":
+            return self.of_task(after.task).run(first), after
+        return _previous(self.store.receipts.history(after.task), after), after
+
+    def of_task(self, task: TaskName) -> "Selector":
+        return replace(self, pattern=TaskPattern(*task))
+
+    def coverage(self) -> Coverage:
+        """What is current: the named task; else what this kernel or each notebook last ran."""
+        if self.pattern.task is not None:
+            return Coverage([_latest(history) for history in self.histories()])
+        if self.kernel_runs:
+            return Coverage(self._noted(self.kernel_runs))
+        noted = self.store.notebook_runs.all()
+        if not noted:
+            return Coverage([_latest(history) for history in self.histories()])
+        # The last run of a notebook that was deleted or renamed speaks for nothing.
+        notebooks = [run for run in noted if (self.store.root / run.notebook).exists()]
+        latest = self._noted([ref for notebook in notebooks for ref in notebook.runs])
+        ran = {current.history.task for current in latest}
+        stored = (history.task for history in self.store.receipts.histories(self.pattern))
+        return Coverage(latest, notebooks, [task for task in stored if task not in ran])
+
+    def _noted(self, refs: Sequence[RunRef]) -> list[Latest]:
+        found = []
+        for ref in refs:
+            if not self.pattern.matches(ref.task):
+                continue
+            history = self.store.receipts.history(ref.task)
+            receipt = next((run for run in history.runs if run.run_id == ref.run_id), None)
+            newest = _latest(history)
+            gone = f"Run {ref.run_id[:8]} of {ref.task.short} has no receipt. Run it again."
+            if receipt and not newest.problem:
+                found.append(Latest(history, receipt))
+            else:
+                found.append(Latest(history, problem=newest.problem if history.damaged else gone))
+        return found
+
+    def _last_to_run(self) -> History:
+        return max(self.histories(), key=lambda history: history.latest().started)
+
+    def _by_id(self, prefix: str) -> Receipt:
+        histories = self.histories()
+        runs = [run for h in histories for run in h.runs if run.run_id.startswith(prefix.lower())]
+        for damaged in (file for history in histories for file in history.damaged):
+            if damaged.path.name.startswith(prefix.lower()):
+                raise UbunyeError(str(damaged))
+        if len(runs) == 1:
+            return runs[0]
+        if runs:
+            ids = listed([run.run_id[: len(prefix) + 8] for run in runs])
+            raise UbunyeError(f"{prefix} starts several run ids: {ids}. Give more characters.")
+        raise UbunyeError(
+            f"{prefix!r} is not a file, and no run id starts with it. "
+            "`ubunye-nb lineage list` shows the runs."
+        )
+
+    def _nothing_matches(self) -> UbunyeError:
+        tasks = [history.task.short for history in self.store.receipts.histories(TaskPattern())]
+        if not tasks:
+            return UbunyeError(
+                f"There are no receipts in {self.store.receipts.folder}. "
+                "Run a notebook that has a %%ubunye_task cell, or point -d at another folder."
+            )
+        hint = did_you_mean(str(self.pattern), tasks) or f" The tasks are {listed(tasks)}."
+        return UbunyeError(f"No task matches {self.pattern}.{hint}")
+
+
+def _previous(history: History, run: Receipt) -> Receipt:
+    if previous := history.previous(run):
+        return previous
+    raise UbunyeError(
+        f"{run.task.short} has no successful run before {run.short_id}. Run it again."
+    )
+
+
+def _latest(history: History) -> Latest:
+    try:
+        return Latest(history, history.latest())
+    except UbunyeError as error:
+        return Latest(history, problem=str(error))

@@ -1,0 +1,115 @@
+"""The code of a live function: its digest, and what it reads."""
+
+import ast
+import dis
+import linecache
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from types import CodeType, FunctionType
+from weakref import WeakKeyDictionary
+
+from ubunye_core.digests import digest
+from ubunye_core.inference.paths import Path
+from ubunye_core.inference.syntax import syntax_digest
+from ubunye_core.inference.usage import FunctionNode, Read, Usage, function_usage
+
+
+@dataclass(frozen=True)
+class Code:
+    digest: str
+    usage: Usage
+
+
+_known: WeakKeyDictionary[FunctionType, tuple[CodeType, Code]] = WeakKeyDictionary()
+
+
+def code_of(function: FunctionType) -> Code:
+    """From its source if that is still what runs; otherwise from its bytecode."""
+    live = function.__code__
+    known = _known.get(function)
+    if known is None or known[0] is not live:  # autoreload swaps the code of a function
+        node = _definition(live)
+        code = _from_source(node) if node else _from_bytecode(live)
+        known = _known[function] = (live, code)
+    return known[1]
+
+
+def source_tree(filename: str) -> ast.Module | None:
+    """The syntax tree of a file or of a notebook cell, as it reads now."""
+    linecache.checkcache(filename)
+    return _parse("".join(linecache.getlines(filename)))
+
+
+@lru_cache(maxsize=64)
+def _parse(source: str) -> ast.Module | None:
+    try:
+        # Python warned about this code once already, when it compiled it.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (SyntaxError, ValueError):
+        return None
+
+
+@lru_cache(maxsize=16)
+def _compiled(tree: ast.Module) -> set[CodeType]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return set(_with_nested(compile(tree, "", "exec", dont_inherit=True)))
+    except SyntaxError:
+        return set()
+
+
+@lru_cache(maxsize=64)
+def _definitions(tree: ast.Module) -> dict[tuple[int, str], list[FunctionNode]]:
+    found: dict[tuple[int, str], list[FunctionNode]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Lambda):
+            found.setdefault((node.lineno, "<lambda>"), []).append(node)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+            found.setdefault((first_line, node.name), []).append(node)
+    return found
+
+
+def _definition(live: CodeType) -> FunctionNode | None:
+    if (tree := source_tree(live.co_filename)) is None:
+        return None
+    nodes = _definitions(tree).get((live.co_firstlineno, live.co_name), [])
+    if len(nodes) != 1:
+        return None
+    # A file can be edited after it is imported. A cell, cached with no time, cannot.
+    is_cell = linecache.cache.get(live.co_filename, ())[1:2] == (None,)
+    return nodes[0] if is_cell or live in _compiled(tree) else None
+
+
+def _from_source(node: FunctionNode) -> Code:
+    # Decorators are left out: they are reached as values, and one of them may hold the version.
+    body: list[ast.AST] = [node.body] if isinstance(node, ast.Lambda) else [*node.body]
+    return Code(syntax_digest([node.args, *body]), function_usage(node))
+
+
+def _with_nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _with_nested(constant)
+
+
+def _from_bytecode(live: CodeType) -> Code:
+    steps = [step for code in _with_nested(live) for step in dis.get_instructions(code)]
+    names = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    reads = {Read(Path(name)): frozenset[str]() for name in (*names, *live.co_freevars)}
+    for step in steps:
+        if step.opname == "IMPORT_NAME":
+            reads[Read(Path(step.argval), imported=True)] = frozenset()
+    return Code(digest([(step.opname, _operand(step.argval)) for step in steps]), Usage(reads))
+
+
+def _operand(value: object) -> object:
+    if isinstance(value, frozenset):
+        return sorted(map(repr, value))
+    return value.co_name if isinstance(value, CodeType) else repr(value)

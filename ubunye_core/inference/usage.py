@@ -1,0 +1,330 @@
+"""Which names a block of code reads before it binds them, and which it binds or changes."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from ubunye_core.inference.paths import Path, Step, path_of
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+QUERY_VARIABLE = re.compile(r"(?<![\w.])@([^\W\d]\w*)")
+_IDENTIFIER = re.compile(r"[^\W\d]\w*")
+_MUTATORS = {"append", "extend", "insert", "pop", "setdefault", "update"}
+_FILE_METHODS = {"glob", "iterdir", "open", "read_bytes", "read_text", "rglob"}
+
+
+@dataclass(frozen=True)
+class Read:
+    path: Path
+    # The block may have bound the name itself by then, in a branch or a loop.
+    uncertain: bool = False
+    # The path starts at a module that the block imports.
+    imported: bool = False
+    # The name stands in SQL or in an expression string, and counts only if it is a frame.
+    only_frames: bool = False
+    # The last step is assigned to: `parts["a"] = x` does not read parts["a"].
+    stored: bool = False
+
+
+@dataclass
+class Usage:
+    # Each read, and the names that the block has surely bound when it first makes it.
+    reads: dict[Read, frozenset[str]] = field(default_factory=dict)
+    bound: set[str] = field(default_factory=set)
+    maybe_bound: set[str] = field(default_factory=set)
+    mutated: list[Path] = field(default_factory=list)
+    loop_targets: set[str] = field(default_factory=set)
+    # For each name, the names that are computed from it.
+    feeds: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    file_methods: set[str] = field(default_factory=set)
+    has_query: bool = False
+
+
+def block_usage(statements: Sequence[ast.stmt]) -> Usage:
+    scanner = _Scanner(statements)
+    scanner.visit_all(statements)
+    return scanner.usage
+
+
+def function_usage(function: FunctionNode) -> Usage:
+    """What a call reads from outside the function."""
+    scanner = _Scanner([function])
+    scanner.visit_function_body(function)
+    return scanner.usage
+
+
+class _Scanner(ast.NodeVisitor):
+    """Visits nodes in the order in which Python evaluates them."""
+
+    def __init__(self, nodes: Sequence[ast.AST]) -> None:
+        calls = (n.func for top in nodes for n in ast.walk(top) if isinstance(n, ast.Call))
+        methods = {call.attr for call in calls if isinstance(call, ast.Attribute)}
+        self.usage = Usage(
+            file_methods=methods & _FILE_METHODS, has_query=bool(methods & {"query", "eval"})
+        )
+        self._inner_scopes: list[set[str]] = []
+        self._imports: dict[str, Path] = {}
+        # A function's body reads nothing until something uses the function.
+        self._unused: dict[str, ast.FunctionDef | ast.AsyncFunctionDef] = {}
+        self._sources: set[str] = set()
+
+    def visit_all(self, nodes: Iterable[ast.AST | None]) -> None:
+        for node in nodes:
+            if node is not None:
+                self.visit(node)
+
+    def visit(self, node: ast.AST) -> None:
+        if isinstance(node, ast.stmt) and not self._inner_scopes:
+            self._sources = set()
+        super().visit(node)
+
+    # Names
+
+    def _is_inner(self, name: str) -> bool:
+        return any(name in scope for scope in self._inner_scopes)
+
+    def _read(self, path: Path, *, stored: bool = False, only_frames: bool = False) -> None:
+        usage, name = self.usage, path.name
+        if module := self._imports.get(name):
+            read = Read(Path(module.name, module.steps + path.steps), imported=True)
+            usage.reads.setdefault(read, frozenset(usage.bound))
+        if self._is_inner(name):
+            return
+        self._sources.add(name)
+        if function := self._unused.pop(name, None):
+            scopes, self._inner_scopes = self._inner_scopes, []
+            self.visit_function_body(function)
+            self._inner_scopes = scopes
+        if name not in usage.bound and not module:
+            read = Read(path, name in usage.maybe_bound, False, only_frames, stored)
+            usage.reads.setdefault(read, frozenset(usage.bound))
+
+    def _bind(self, name: str) -> None:
+        if not self._inner_scopes:
+            self.usage.bound.add(name)
+            self.usage.maybe_bound.add(name)
+            self._imports.pop(name, None)
+            self._feed(name)
+
+    def _mutate(self, node: ast.expr) -> None:
+        if (path := path_of(node)[0]) and not self._is_inner(path.name):
+            self.usage.mutated.append(path)
+            self._feed(path.name)
+
+    def _feed(self, name: str) -> None:
+        for source in self._sources - {name}:
+            self.usage.feeds[source].add(name)
+
+    def visit_Name(self, node: ast.Name) -> None:
+        if isinstance(node.ctx, ast.Load):
+            self._read(Path(node.id))
+        elif isinstance(node.ctx, ast.Store):
+            self._bind(node.id)
+
+    def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> None:
+        path, rest = path_of(node)
+        assigned = not isinstance(node.ctx, ast.Load)
+        if path:
+            self._read(path, stored=assigned and not rest)
+        self.visit_all(rest)
+        if assigned:
+            self._mutate(node)
+
+    visit_Subscript = visit_Attribute
+
+    def visit_BinOp(self, node: ast.BinOp) -> None:
+        # A long sum leans left, deeper than recursion could follow.
+        operands = [node.right]
+        while isinstance(node.left, ast.BinOp):
+            node = node.left
+            operands.append(node.right)
+        self.visit_all([node.left, *reversed(operands)])
+
+    def visit_Constant(self, node: ast.Constant) -> None:
+        if self.usage.has_query and isinstance(node.value, str):
+            for name in QUERY_VARIABLE.findall(node.value):
+                self._read(Path(name))
+
+    def visit_Call(self, node: ast.Call) -> None:
+        self.generic_visit(node)
+        if not isinstance(node.func, ast.Attribute):
+            return
+        in_place = any(
+            keyword.arg == "inplace" and getattr(keyword.value, "value", None) is True
+            for keyword in node.keywords
+        )
+        if in_place or node.func.attr in _MUTATORS:
+            self._mutate(node.func.value)
+        # duckdb.sql and pd.eval find frames by their bare names.
+        is_pandas_eval = node.func.attr == "eval" and ast.unparse(node.func.value) in (
+            "pd",
+            "pandas",
+        )
+        if (node.func.attr == "sql" or is_pandas_eval) and node.args:
+            for text in ast.walk(node.args[0]):
+                if isinstance(text, ast.Constant) and isinstance(text.value, str):
+                    for name in _IDENTIFIER.findall(text.value):
+                        self._read(Path(name), only_frames=not is_pandas_eval)
+
+    # Assignments
+
+    def visit_Assign(self, node: ast.Assign) -> None:
+        self.visit_all([node.value, *node.targets])
+
+    def visit_AnnAssign(self, node: ast.AnnAssign | ast.NamedExpr) -> None:
+        if node.value:
+            self.visit_all([node.value, node.target])
+
+    visit_NamedExpr = visit_AnnAssign
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> None:
+        if path := path_of(node.target)[0]:
+            self._read(path)
+        self.visit_all([node.value, node.target])
+
+    def visit_Import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            module = alias.name if alias.asname else alias.name.partition(".")[0]
+            self._import(alias.asname or module, Path(module))
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        module = "." * node.level + (node.module or "")
+        for alias in node.names:
+            if alias.name == "*":
+                self.usage.reads[Read(Path(module), imported=True)] = frozenset()
+            else:
+                self._import(alias.asname or alias.name, Path(module, (Step(alias.name, True),)))
+
+    def _import(self, name: str, path: Path) -> None:
+        self._bind(name)
+        self._imports[name] = path
+
+    # Branches
+
+    def _branch(self, nodes: Iterable[ast.AST | None]) -> set[str]:
+        """Visit code that may not run to its end. Returns what is bound if it does."""
+        before = set(self.usage.bound)
+        self.visit_all(nodes)
+        after, self.usage.bound = self.usage.bound, before
+        return after
+
+    def visit_If(self, node: ast.If) -> None:
+        self.visit(node.test)
+        self.usage.bound = self._branch(node.body) & self._branch(node.orelse)
+
+    def visit_For(self, node: ast.For | ast.AsyncFor) -> None:
+        self.visit(node.iter)
+        if not self._inner_scopes:
+            self.usage.loop_targets |= _names_bound_in([node.target])
+        self._branch([node.target, *node.body])
+        self._branch(node.orelse)
+
+    visit_AsyncFor = visit_For
+
+    def visit_While(self, node: ast.While) -> None:
+        self.visit(node.test)
+        self._branch(node.body)
+        self._branch(node.orelse)
+
+    def visit_With(self, node: ast.With | ast.AsyncWith) -> None:
+        self.visit_all(node.items)
+        # A context manager can swallow an error, and leave an old value under the name.
+        self._branch(node.body)
+
+    visit_AsyncWith = visit_With
+
+    def visit_Try(self, node: Any) -> None:
+        endings = [self._branch([*node.body, *node.orelse])]
+        endings += [self._branch([handler]) for handler in node.handlers]
+        self.usage.bound = set.intersection(*endings)
+        self.visit_all(node.finalbody)
+
+    def visit_Match(self, node: ast.Match) -> None:
+        self.visit(node.subject)
+        for case in node.cases:
+            self._branch([case])
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler | ast.MatchAs | ast.MatchStar) -> None:
+        if node.name:
+            self._bind(node.name)
+        self.generic_visit(node)
+
+    visit_TryStar = visit_Try
+    visit_MatchAs = visit_MatchStar = visit_ExceptHandler
+
+    # Inner scopes
+
+    @contextmanager
+    def _scope(self, names: set[str]) -> Iterator[None]:
+        imports = dict(self._imports)
+        self._imports = {name: path for name, path in imports.items() if name not in names}
+        self._inner_scopes.append(names)
+        yield
+        self._inner_scopes.pop()
+        self._imports = imports
+
+    def visit_function_body(self, node: FunctionNode) -> None:
+        body: Sequence[ast.AST] = [node.body] if isinstance(node, ast.Lambda) else node.body
+        arguments = node.args
+        named = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
+        names = {a.arg for a in [*named, arguments.vararg, arguments.kwarg] if a}
+        with self._scope(names | _names_bound_in(body)):
+            self.visit_all(body)
+
+    def visit_Lambda(self, node: ast.Lambda) -> None:
+        self.visit_all([*node.args.defaults, *node.args.kw_defaults])
+        self.visit_function_body(node)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        self.visit_all([*node.decorator_list, *node.args.defaults, *node.args.kw_defaults])
+        self._bind(node.name)
+        if self._inner_scopes or node.decorator_list:
+            self.visit_function_body(node)
+        else:
+            self._unused[node.name] = node
+
+    visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        self.visit_all([*node.decorator_list, *node.bases, *node.keywords])
+        self._bind(node.name)
+        # A class's names hide nothing from its methods.
+        with self._scope(set()):
+            self.visit_all(node.body)
+
+    def visit_ListComp(self, node: _Comprehension) -> None:
+        first, *others = node.generators
+        self.visit(first.iter)
+        with self._scope(_names_bound_in([loop.target for loop in node.generators])):
+            results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+            self.visit_all([*first.ifs, *others, *results])
+
+    visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
+
+
+def _names_bound_in(nodes: Sequence[ast.AST]) -> set[str]:
+    """The names that these nodes make local to their own scope."""
+    names: set[str | None] = set()
+    outer: set[str] = set()
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            outer.update(node.names)
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name.partition(".")[0])
+        elif not isinstance(node, ast.Lambda | ast.comprehension):
+            if isinstance(node, ast.ExceptHandler | ast.MatchAs | ast.MatchStar):
+                names.add(node.name)
+            pending.extend(ast.iter_child_nodes(node))
+    return {name for name in names if name} - outer

@@ -1,0 +1,242 @@
+"""The receipt: the typed record of one run of one task, and its JSON.
+
+The keys are those of ubunye-engine, with ours beside them. docs/receipts.md describes each.
+"""
+
+import json
+from datetime import datetime, timezone
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeVar
+
+import pydantic
+from pydantic import AfterValidator, Field, JsonValue
+
+from ubunye_core.errors import UbunyeError
+from ubunye_core.names import TaskName
+
+FORMAT_VERSION = 1
+
+Status = Literal["success", "error", "running", "interrupted"]
+Severity = Literal["fail", "warn", "quarantine"]
+
+_R = TypeVar("_R", bound="Record")
+_T = TypeVar("_T")
+_Omitted = Annotated[_T | None, Field(exclude_if=lambda value: value is None)]
+_TIME = pydantic.TypeAdapter(datetime)
+
+
+class UnreadableError(UbunyeError):
+    """A file is not the record that it should be. The message is only the reason."""
+
+
+def parse_time(text: str) -> datetime:
+    """An ISO date or time; one with no zone is UTC. Raises ValueError."""
+    moment = _TIME.validate_python(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="microseconds")
+
+
+def _a_time(text: str) -> str:
+    parse_time(text)
+    return text
+
+
+class Record(pydantic.BaseModel):
+    # The engine and later releases write keys that we do not know.
+    model_config = pydantic.ConfigDict(
+        frozen=True, extra="allow", allow_inf_nan=False, defer_build=True
+    )
+
+    @classmethod
+    def from_json(cls: type[_R], data: bytes) -> _R:
+        """Raises UnreadableError."""
+        try:
+            return cls.model_validate(json.loads(data))
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"])) or "the top level"
+            raise UnreadableError(f"{key}: {first['msg'].removeprefix('Value error, ')}") from None
+        except (ValueError, RecursionError):
+            raise UnreadableError("it is cut short, or is not JSON") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump()
+
+    def to_json(self) -> bytes:
+        return (json.dumps(self.to_dict(), indent=2) + "\n").encode()
+
+
+class ColumnDigest(Record):
+    name: str
+    type: str
+    sum: str | None = None
+
+
+class SourceVersion(Record):
+    kind: str
+    files: _Omitted[int] = None
+    bytes: _Omitted[int] = None
+    latest_modified: _Omitted[str] = None
+    etags: _Omitted[bool] = None
+    listing_hash: _Omitted[str] = None
+    reason: _Omitted[str] = None
+
+
+class Dataset(Record):
+    """One input or output."""
+
+    name: str
+    direction: str
+    format: str
+    location: str
+    row_count: int | None = None
+    schema_hash: str | None = None
+    data_hash: str | None = None
+    hash_method: str | None = None
+    hash_error: str | None = None
+    hash_seconds: float | None = None
+    hash_basis: str | None = None
+    source_version: SourceVersion | None = None
+    source_version_at_hash: SourceVersion | None = None
+    source_changed: bool | None = None
+    source_note: str | None = None
+
+    columns: _Omitted[list[ColumnDigest]] = None
+    # One string, so that a committed baseline does not spend 256 lines on it.
+    row_buckets: _Omitted[Annotated[str, Field(pattern=r"^[0-9]{1,19}( [0-9]{1,19}){255}$")]] = None
+    order_hash: _Omitted[str] = None
+    exact_hash: _Omitted[str] = None
+    write_options_hash: _Omitted[str] = None
+    labels_ignored: bool = False
+    intermediate: bool = False
+    in_place: bool = False
+
+
+class Timing(Record):
+    step: str
+    input: _Omitted[str] = None
+    output: _Omitted[str] = None
+    seconds: float
+
+
+class Environment(Record):
+    python: str | None = None
+    implementation: str | None = None
+    platform: str | None = None
+    machine: str | None = None
+    packages: dict[str, str] = {}
+    identity: dict[str, JsonValue] = {}
+
+
+class ExpectationResult(Record):
+    output: str
+    rule: str
+    kind: str
+    severity: Severity
+    column: str | None = None
+    failed: int | None = None
+    total: int | None = None
+    passed: bool
+    detail: _Omitted[str] = None
+
+    def describe(self) -> str:
+        if self.detail or self.failed is None or self.total is None:
+            return f"{self.rule}: {self.detail or ('held' if self.passed else 'broken')}"
+        return f"{self.rule}: broken by {self.failed:,} of {self.total:,} rows"
+
+
+class ModelCall(Record):
+    backend: str | None = None
+    model: str | None = None
+    request_key: str | None = None
+    status: str | None = None
+    source: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    price_usd_per_mtok: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+
+
+class Process(Record):
+    """Enough to tell whether the process that wrote a `running` receipt still lives."""
+
+    host: str
+    pid: int = Field(ge=0, lt=2**31)
+    created: float
+
+
+class Receipt(Record):
+    run_id: str = Field(min_length=1)
+    # Early in the file, so that a receipt that was cut short can still be placed in time.
+    started_at: Annotated[str, AfterValidator(_a_time)]
+    task_path: str
+    usecase: str
+    package: str
+    task_name: str
+    profile: str | None = None
+    model: str | None = None
+    version: str | None = None
+    record_version: int | None = None
+    ubunye_nb_format: int | None = None
+
+    status: Status = "running"
+    error: str | None = None
+    ended_at: str | None = None
+    duration_sec: float | None = None
+    time_zone: str | None = None
+    timings: list[Timing] = []
+
+    inputs: list[Dataset] = []
+    outputs: list[Dataset] = []
+
+    code_hash: str | None = None
+    config_hash: str | None = None
+    variables: dict[str, JsonValue] = {}
+    # What code_hash and config_hash are made of, so that a change can be blamed by name.
+    code_parts: dict[str, str] = {}
+    parameters: dict[str, str] = {}
+    settings_hash: str | None = None
+    untracked: dict[str, str] = {}
+
+    environment: Environment = Field(default_factory=Environment)
+    environment_hash: str | None = None
+    backend: str | None = None
+    engine_version: str | None = None
+    notebook: str | None = None
+    notebook_run_id: str | None = None
+    process: Process | None = None
+
+    expectations: list[ExpectationResult] = []
+    llm_calls: list[ModelCall] = []
+    llm_budget: dict[str, JsonValue] = {}
+    model_runs: list[JsonValue] = []
+
+    @pydantic.field_validator("ubunye_nb_format")
+    @classmethod
+    def _known_format(cls, version: int | None) -> int | None:
+        if version is not None and version > FORMAT_VERSION:
+            raise ValueError(f"format {version} is from a newer release; upgrade ubunye-nb")
+        return version
+
+    @property
+    def task(self) -> TaskName:
+        return TaskName(self.usecase, self.package, self.task_name)
+
+    @cached_property
+    def started(self) -> datetime:
+        return parse_time(self.started_at)
+
+    @property
+    def short_id(self) -> str:
+        return self.run_id[:8]
+
+    @property
+    def is_ours(self) -> bool:
+        return self.ubunye_nb_format is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        # In another tool's record, a key that was absent stays absent.
+        return self.model_dump(exclude_unset=not self.is_ours)

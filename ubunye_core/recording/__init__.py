@@ -1,0 +1,1 @@
+"""Turning one run of a task into a receipt."""

@@ -1,0 +1,166 @@
+"""The one recorder: it collects what a run read and wrote, and saves the receipt."""
+
+import asyncio
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from uuid import uuid4
+
+from ubunye_core._version import __version__
+from ubunye_core.digests import digest
+from ubunye_core.errors import UbunyeError
+from ubunye_core.inference.dependencies import Dependencies
+from ubunye_core.receipt import FORMAT_VERSION, Dataset, ExpectationResult, Receipt, Timing, now
+from ubunye_core.recording.context import Context, Recorded
+from ubunye_core.recording.datasets import Direction, Place, measured, place_of, unmeasured
+from ubunye_core.recording.environment import describe_environment, environment_hash, time_zone
+from ubunye_core.recording.identity import find_identity
+from ubunye_core.recording.spec import TaskSpec
+from ubunye_core.redaction import redacted, redacted_value
+from ubunye_core.store.liveness import this_process
+from ubunye_core.store.notebook_runs import RunRef
+
+_ENGINE_RECORD_VERSION = 2
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: BaseException
+    # The line of the task's own code that raised it, if that is known.
+    line: int | None = None
+
+    @classmethod
+    def raised_in(cls, filename: str, error: BaseException | None) -> "Failure | None":
+        if error is None:
+            return None
+        steps = traceback.walk_tb(error.__traceback__)
+        lines = [line for frame, line in steps if frame.f_code.co_filename == filename]
+        return cls(error, lines[-1] if lines else None)
+
+
+class Recorder:
+    """Creating one starts the run, and saves it as `running`."""
+
+    def __init__(self, spec: TaskSpec, context: Context) -> None:
+        self._clock = time.perf_counter()
+        self._spec, self._context = spec, context
+        overrides = context.handover.variables if context.handover else {}
+        self.variables = {"dt": None, "mode": spec.profile, **spec.variables, **overrides}
+        self.inputs: dict[str, Dataset] = {}
+        self.outputs: dict[str, Dataset] = {}
+        self.expectations: list[ExpectationResult] = []
+        self.dependencies = Dependencies()
+        self._timings: list[Timing] = []
+        self._identity = find_identity(context.store.root)
+        self.running = Receipt(
+            run_id=str(uuid4()),
+            started_at=now(),
+            task_path=str(spec.name),
+            usecase=spec.name.usecase,
+            package=spec.name.package,
+            task_name=spec.name.task,
+            profile=spec.profile,
+            model=spec.model,
+            version=spec.version,
+            record_version=_ENGINE_RECORD_VERSION,
+            ubunye_nb_format=FORMAT_VERSION,
+            time_zone=time_zone(),
+            variables={k: v and redacted_value(k, v) for k, v in self.variables.items()},
+            environment=describe_environment((), self._identity),
+            backend="pandas",
+            engine_version=f"ubunye-nb {__version__}",
+            notebook=context.notebook,
+            notebook_run_id=context.handover.notebook_run_id if context.handover else None,
+            process=this_process(),
+        )
+        self._save(self.running)
+
+    def measure(
+        self, name: str, direction: Direction, frame: object, place: Place | None = None
+    ) -> Dataset:
+        place = place or place_of(frame)
+        if direction == "input" and not self._spec.hash_inputs:
+            return unmeasured(name, direction, place, "input hashing is off")
+        with self.timed("Hash", direction, name):
+            return measured(name, direction, place, frame, self._spec.method)
+
+    def recheck(self, name: str, frame: object) -> Dataset:
+        """Hash an input again after the body, as the output that it is if it changed."""
+        with self.timed("Recheck", "input", name):
+            return measured(name, "output", place_of(frame), frame, self._spec.method)
+
+    @contextmanager
+    def timed(
+        self, step: str, direction: Direction | None = None, name: str | None = None
+    ) -> Iterator[None]:
+        """Time a step. Steps inside it are not counted twice."""
+        started, first_inner = time.perf_counter(), len(self._timings)
+        try:
+            yield
+        finally:
+            inner = sum(timing.seconds for timing in self._timings[first_inner:])
+            seconds = round(max(time.perf_counter() - started - inner, 0), 6)
+            reads, writes = (name, None) if direction == "input" else (None, name)
+            self._timings.append(Timing(step=step, input=reads, output=writes, seconds=seconds))
+
+    def finish(self, failure: Failure | None) -> Recorded:
+        found = self.dependencies
+        code = {label: digest(sorted(digests)) for label, digests in sorted(found.code.items())}
+        parameters = {label: found.parameters[label].digest for label in sorted(found.parameters)}
+        settings = digest(found.settings) if found.settings else None
+        environment = describe_environment(found.libraries, self._identity)
+        receipt = self.running.model_copy(
+            update={
+                "status": _status(failure),
+                "error": failure and _public_error(failure),
+                "ended_at": now(),
+                "duration_sec": round(time.perf_counter() - self._clock, 6),
+                "timings": self._timings,
+                "inputs": list(self.inputs.values()),
+                "outputs": [] if failure else list(self.outputs.values()),
+                "code_hash": digest(code),
+                "config_hash": digest([self.running.variables, parameters, settings]),
+                "code_parts": code,
+                "parameters": parameters,
+                "settings_hash": settings,
+                "untracked": dict(sorted(found.untracked.items())),
+                "environment": environment,
+                "environment_hash": environment_hash(environment),
+                "expectations": self.expectations,
+            }
+        )
+        return Recorded(receipt, self._save(receipt))
+
+    def _save(self, receipt: Receipt) -> str | None:
+        store = self._context.store
+        values = {p.digest: p.text for p in self.dependencies.parameters.values() if p.text}
+        try:
+            self._context.note(RunRef(task=receipt.task, run_id=receipt.run_id))
+            store.receipts.save(receipt)
+        except OSError as error:
+            return (
+                f"cannot write to {store.receipts.folder} ({error.strerror}). "
+                "Fix that, or set UBUNYE_DIR to another folder and restart."
+            )
+        # Without these a change is still blamed on the right name, only not with its values.
+        with suppress(OSError):
+            store.private.save_values(values)
+        return None
+
+
+def _status(failure: Failure | None) -> str:
+    if failure is None:
+        return "success"
+    # A kernel interrupts a cell that awaits by cancelling it.
+    stopped = isinstance(failure.error, KeyboardInterrupt | asyncio.CancelledError)
+    return "interrupted" if stopped else "error"
+
+
+def _public_error(failure: Failure) -> str:
+    """Others' messages stay out of a receipt: pandas quotes cell values in them."""
+    kind = type(failure.error).__name__
+    if isinstance(failure.error, UbunyeError):
+        return f"{kind}: {redacted(str(failure.error))}"
+    return f"{kind} at line {failure.line}" if failure.line else kind

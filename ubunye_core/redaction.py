@@ -1,0 +1,72 @@
+"""Keeping credentials out of everything that is stored or shown."""
+
+import re
+
+HIDDEN = "***"
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_WORDS = {"auth", "authorization", "bearer", "cookie", "creds", "jwt", "pass", "pat"}
+_SECRET_WORDS |= {"pw", "pwd", "sas", "sig", "signature"}
+_SECRET_ENDINGS = (
+    *("password", "passwords", "passwd", "passphrase", "secret", "secrets", "token"),
+    *("credential", "credentials", "apikey", "accesskey", "accountkey", "secretkey"),
+)
+# `join_key` names a column. Any other `*_key` is taken for a credential.
+_TABLE_KEYS = {"business", "cache", "col", "column", "date", "foreign", "group", "id", "index"}
+_TABLE_KEYS |= {"join", "left", "lookup", "merge", "partition", "primary", "right", "row", "sort"}
+_TABLE_KEYS |= {"unique"}
+_SHORTEST_BARE_KEY = 20
+
+# Up to the last @, because people leave @ and / unescaped in passwords.
+_USER_AND_PASSWORD = re.compile(r"(?<=://)(?:[^\s/:?#]{0,256}:[^\s]{0,512}|[^\s/:?#]{1,512})@")
+# abfss://container@account names a place, not a user.
+_CONTAINER_SCHEMES = ("abfs://", "abfss://", "wasb://", "wasbs://")
+_ORACLE_LOGIN = re.compile(r"(?<=jdbc:oracle:thin:)[^\s@]{1,512}@")
+_SETTING = re.compile(r"""(?<![\w.-])([\w.-]{1,64})(["']?\s{0,4}[=:]\s{0,4})""")
+_SETTING_VALUE = re.compile(
+    r"""\{[^}]{0,512}\}|"[^"]{0,512}"|'[^']{0,512}'|(?:(?:Bearer|Basic) )?[^\s;&"']+"""
+)
+_KNOWN_TOKENS = re.compile(
+    r"\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abp]-|hf_|dapi|AKIA|ASIA|AIza|eyJ|Bearer )"
+    r"(?=[\w.-]{0,256}\d)[\w.-]{16,}"
+)
+
+
+def is_secret(name: str, value: object) -> bool:
+    """Whether this name marks its value as a credential."""
+    words = [word.lower() for word in _WORDS.findall(name)]
+    if words == ["key"]:
+        return isinstance(value, str | bytes) and len(value) >= _SHORTEST_BARE_KEY
+    if words[-1:] == ["key"] and words[-2] not in _TABLE_KEYS:
+        return True
+    # pass_mark and auth_events are about something else; db_pass and basic_auth are not.
+    return bool(words) and (
+        words[-1] in _SECRET_WORDS or any(word.endswith(_SECRET_ENDINGS) for word in words)
+    )
+
+
+def redacted_value(name: str, value: str) -> str:
+    return HIDDEN if is_secret(name, value) else redacted(value)
+
+
+def redacted(text: str) -> str:
+    """`text` without the credentials of any URL, connection string or setting in it."""
+    text = _KNOWN_TOKENS.sub(HIDDEN, text)
+    if "@" in text:
+        text = _ORACLE_LOGIN.sub(f"{HIDDEN}@", _USER_AND_PASSWORD.sub(_hide_login, text))
+    kept, position = [], 0
+    for setting in _SETTING.finditer(text):
+        if setting.start() < position:
+            continue
+        name = setting[1]
+        in_query = text[setting.start() - 1 : setting.start()] in ("?", "&")
+        secret = is_secret(name, "") or (in_query and name.lower() in ("key", "code"))
+        if secret and (value := _SETTING_VALUE.match(text, setting.end())):
+            kept += [text[position : setting.end()], HIDDEN]
+            position = value.end()
+    return "".join(kept) + text[position:]
+
+
+def _hide_login(login: re.Match[str]) -> str:
+    is_container = login.string.endswith(_CONTAINER_SCHEMES, 0, login.start())
+    return login[0] if is_container and ":" not in login[0] else f"{HIDDEN}@"

@@ -1,0 +1,76 @@
+"""The runs of one task, and which of them are "latest" and "previous"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ubunye_core.errors import UbunyeError
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import Receipt
+
+
+@dataclass(frozen=True)
+class Damaged:
+    path: Path
+    reason: str
+    # When the run started, if `placed`; else when the file last changed, which is never earlier.
+    when: datetime
+    placed: bool
+
+    def __str__(self) -> str:
+        return (
+            f"The receipt {self.path} is unreadable ({self.reason}). Restore it, or move it away."
+        )
+
+
+@dataclass(frozen=True)
+class History:
+    task: TaskName
+    # Oldest first.
+    runs: Sequence[Receipt] = ()
+    damaged: Sequence[Damaged] = ()
+
+    def latest(self) -> Receipt:
+        """Raises UbunyeError if there is none, or if a damaged receipt may be the latest."""
+        self._refuse_damage(self.runs[-1].started if self.runs else None)
+        if not self.runs:
+            raise UbunyeError(f"{self.task.short} has no runs. Run its cell first.")
+        return self.runs[-1]
+
+    def successes_before(self, run: Receipt) -> list[Receipt]:
+        """Earlier successful runs; only those with the same `dt` and profile, if there are any."""
+        earlier = [
+            other
+            for other in self.runs
+            if other.status == "success" and sort_key(other) < sort_key(run)
+            if other.run_id != run.run_id
+        ]
+        return [other for other in earlier if _batch(other) == _batch(run)] or earlier
+
+    def previous(self, run: Receipt, *, across_notebook_runs: bool = False) -> Receipt | None:
+        """The baseline of `run`. Raises UbunyeError if a damaged receipt may be that baseline.
+
+        A notebook that runs a task twice would be judged against itself, and always pass.
+        `across_notebook_runs` looks first for a run from before that notebook started.
+        """
+        earlier = self.successes_before(run)
+        if across_notebook_runs and run.notebook_run_id:
+            earlier = [e for e in earlier if e.notebook_run_id != run.notebook_run_id] or earlier
+        self._refuse_damage(earlier[-1].started if earlier else None, run.started)
+        return earlier[-1] if earlier else None
+
+    def _refuse_damage(self, since: datetime | None, until: datetime | None = None) -> None:
+        for file in self.damaged:
+            if since is not None and file.when < since:
+                continue
+            if until is None or file.when <= until or not file.placed:
+                raise UbunyeError(str(file))
+
+
+def sort_key(run: Receipt) -> tuple[datetime, str]:
+    return run.started, run.run_id
+
+
+def _batch(run: Receipt) -> tuple[object, object]:
+    return run.variables.get("dt"), run.profile

@@ -1,0 +1,35 @@
+"""Telling a run that is still going from one whose process died."""
+
+import socket
+
+import psutil
+
+from ubunye_core.receipt import Process, Receipt
+
+# Start times are derived from the boot time, which moves a little as the clock is adjusted.
+_SAME_START_SECONDS = 5
+
+
+def this_process() -> Process:
+    process = psutil.Process()
+    return Process(host=socket.gethostname(), pid=process.pid, created=process.create_time())
+
+
+def as_it_stands(receipt: Receipt) -> Receipt:
+    """The receipt, as `interrupted` if it says `running` and its process on this host is gone."""
+    if receipt.status != "running" or receipt.process is None or not _is_gone(receipt.process):
+        return receipt
+    return receipt.model_copy(update={"status": "interrupted", "error": "its process is gone"})
+
+
+def _is_gone(recorded: Process) -> bool:
+    if recorded.host != socket.gethostname():
+        return False
+    try:
+        process = psutil.Process(recorded.pid)
+        reused = abs(process.create_time() - recorded.created) > _SAME_START_SECONDS
+        return reused or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+    except psutil.AccessDenied:
+        return False

@@ -1,0 +1,69 @@
+"""The last `ubunye-nb run` of each notebook: whether it finished, and which tasks it ran."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ubunye_core.digests import digest
+from ubunye_core.errors import UbunyeError
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import Record, UnreadableError
+from ubunye_core.store.atomic import write_atomically
+
+
+class RunRef(Record):
+    task: TaskName
+    run_id: str
+
+
+class NotebookRun(Record):
+    notebook: str
+    notebook_run_id: str
+    finished: bool
+    # Each task's last run, in the order in which the tasks first ran.
+    runs: Sequence[RunRef] = ()
+    # The tasks of the last finished run before this one.
+    earlier_tasks: Sequence[TaskName] = ()
+
+    @property
+    def tasks(self) -> list[TaskName]:
+        return [run.task for run in self.runs]
+
+
+class NotebookRuns:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def save(self, run: NotebookRun) -> None:
+        write_atomically(self._path(run.notebook), run.to_json())
+
+    def begin(self, notebook: str, notebook_run_id: str) -> NotebookRun:
+        """Note the notebook as unfinished, so that a crash never leaves its last run standing."""
+        try:
+            last = NotebookRun.from_json(self._path(notebook).read_bytes())
+            earlier = last.tasks if last.finished else last.earlier_tasks
+        except (FileNotFoundError, UnreadableError):
+            earlier = []
+        run = NotebookRun(
+            notebook=notebook,
+            notebook_run_id=notebook_run_id,
+            finished=False,
+            earlier_tasks=earlier,
+        )
+        self.save(run)
+        return run
+
+    def all(self) -> list[NotebookRun]:
+        runs = []
+        for path in self._folder.glob("[!.]*.run"):
+            try:
+                runs.append(NotebookRun.from_json(path.read_bytes()))
+            except UnreadableError as error:
+                raise UbunyeError(
+                    f"{path}, the note of a notebook's last run, is unreadable ({error}). "
+                    "Run your notebooks again with `ubunye-nb run`."
+                ) from None
+        return sorted(runs, key=lambda run: run.notebook)
+
+    def _path(self, notebook: str) -> Path:
+        # Not *.json, which the engine would take for a receipt.
+        return self._folder / f"{digest(notebook)[-16:]}.run"

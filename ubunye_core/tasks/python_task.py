@@ -1,0 +1,228 @@
+"""`ubunye_core.task`: the recorder as a decorator and as a `with` block."""
+
+import ast
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from types import FrameType, TracebackType
+from typing import Any, ParamSpec, TypeVar, cast
+
+from ubunye_core.errors import UbunyeError
+from ubunye_core.frames import is_frame
+from ubunye_core.hashing.result import Method
+from ubunye_core.inference.dependencies import BODY
+from ubunye_core.inference.functions import source_tree
+from ubunye_core.inference.paths import frames_in
+from ubunye_core.inference.reach import Reach
+from ubunye_core.inference.syntax import syntax_digest
+from ubunye_core.inference.usage import block_usage
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import Receipt
+from ubunye_core.recording.context import current_context
+from ubunye_core.recording.recorder import Failure
+from ubunye_core.recording.spec import DEFAULT_PROFILE, DEFAULT_VERSION, TaskSpec, parse_variables
+from ubunye_core.tasks.run import Output, TaskRun
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+class Run:
+    """What `with task(...) as run` gives."""
+
+    def __init__(self, spec: TaskSpec, namespace: Mapping[str, Any], filename: str) -> None:
+        self._run = TaskRun(spec, current_context())
+        self._reach, self._filename = Reach(namespace), filename
+        self._outputs: dict[str, Output] = {}
+        self._recorded_ids: set[int] = set()
+
+    @property
+    def receipt(self) -> Receipt:
+        """The receipt so far; the final one once the block has ended."""
+        return self._run.receipt
+
+    def input(self, name: str, frame: _T) -> _T:
+        """Hash `frame` now, as the input `name`, and return it."""
+        self._check("input", name, frame, self._run.recorder.inputs)
+        self._run.input(name, frame)
+        return frame
+
+    def output(self, name: str, frame: _T) -> _T:
+        """Hash `frame` now, as the output `name`, and return it."""
+        self._check("output", name, frame, self._outputs)
+        self._outputs[name] = Output(frame, self._run.recorder.measure(name, "output", frame))
+        return frame
+
+    def _check(self, what: str, name: str, frame: object, taken: Mapping[str, object]) -> None:
+        if self.receipt.status != "running":
+            raise UbunyeError(f"The run is over. Call run.{what}() inside the with block.")
+        if not isinstance(name, str) or not is_frame(frame):
+            given = f"{type(name).__name__} and {type(frame).__name__}"
+            raise UbunyeError(f"run.{what}() takes a name and a frame, not {given}.")
+        if name in taken:
+            raise UbunyeError(f"This run has an {what} {name} already. Use another name.")
+        self._recorded_ids.add(id(frame))
+
+    @contextmanager
+    def _starting(self) -> Iterator[None]:
+        try:
+            with self._run.shielded():
+                yield
+        except BaseException as error:
+            self._finish(error)
+            raise
+        self._run.start_body()
+
+    def _finish(self, error: BaseException | None) -> None:
+        self._run.finish(
+            Failure.raised_in(self._filename, error), self._describe, self._outputs.copy
+        )
+
+    def _describe(self) -> None:
+        self._reach.add_imports()
+        found = self._reach.dependencies
+        for label, frame in self._reach.frames.items():
+            if id(frame) not in self._recorded_ids:
+                found.untracked[label] = "it was not passed to run.input"
+        self._reach.frames.clear()
+        self._run.recorder.dependencies.add(found)
+
+
+class Task:
+    def __init__(self, spec: TaskSpec) -> None:
+        self._spec = spec
+        self._open: list[Run] = []
+
+    def __enter__(self) -> Run:
+        caller = sys._getframe(1)
+        run = Run(self._spec, {**caller.f_globals, **caller.f_locals}, caller.f_code.co_filename)
+        with run._starting():
+            _add_with_block(run._reach, caller)
+        self._open.append(run)
+        return run
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._open.pop()._finish(error)
+
+    def __call__(self, function: Callable[_P, _T]) -> Callable[_P, _T]:
+        inner = inspect.unwrap(function)
+        if (
+            not inspect.isfunction(inner)
+            or inspect.isgeneratorfunction(inner)
+            or inspect.isasyncgenfunction(inner)
+        ):
+            raise UbunyeError(
+                "task decorates a function that returns frames. Use `with task(...)`."
+            )
+
+        @functools.wraps(function)
+        def recorded(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+            with self._call(function, args, kwargs) as returned:
+                return cast(_T, returned(function(*args, **kwargs)))
+
+        @functools.wraps(function)
+        async def awaited(*args: _P.args, **kwargs: _P.kwargs) -> Any:
+            with self._call(function, args, kwargs) as returned:
+                return returned(await cast(Any, function(*args, **kwargs)))
+
+        return (
+            cast(Callable[_P, _T], awaited) if inspect.iscoroutinefunction(function) else recorded
+        )
+
+    @contextmanager
+    def _call(
+        self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Iterator[Callable[[Any], Any]]:
+        inner = inspect.unwrap(function)
+        arguments = inspect.signature(function).bind(*args, **kwargs).arguments
+        run = Run(self._spec, inner.__globals__, inner.__code__.co_filename)
+        with run._starting():
+            run._reach.add_value(inner.__name__, function)
+            for name, value in arguments.items():
+                run._reach.add_value(name, value, name)
+            for label, frame in run._reach.frames.items():
+                run.input(label, frame)
+
+        def returned(result: Any) -> Any:
+            run._outputs = _outputs_in(result, self._spec.name.task)
+            return result
+
+        try:
+            yield returned
+        except BaseException as error:
+            run._finish(error)
+            raise
+        run._finish(None)
+
+
+def task(
+    name: str,
+    *,
+    version: str = DEFAULT_VERSION,
+    profile: str = DEFAULT_PROFILE,
+    dt: str | None = None,
+    variables: Mapping[str, object] | None = None,
+    hash: Method = "rows-x1",
+    hash_inputs: bool = True,
+    quiet: bool = False,
+) -> Task:
+    """Record a function or a block as `%%ubunye_task` records a cell.
+
+    Raises UbunyeError for a bad name or option.
+
+        @task("adults", version="0.2.0")
+        def adults(people):
+            return people[people["age"] >= 18]
+
+        with task("adults") as run:
+            run.input("people", people)
+            run.output("adults", people[people["age"] >= 18])
+    """
+    if not isinstance(name, str):
+        raise UbunyeError('task needs a name, as in @task("adults").')
+    assignments = [f"{key}={value}" for key, value in (variables or {}).items()]
+    return Task(
+        TaskSpec(
+            TaskName.parse(name),
+            version=version,
+            profile=profile,
+            variables=parse_variables(assignments, dt),
+            method=hash,
+            hash_inputs=hash_inputs,
+            quiet=quiet,
+        )
+    )
+
+
+def _outputs_in(result: object, task_name: str) -> dict[str, Output]:
+    parts = result.items() if isinstance(result, dict) else [(task_name, result)]
+    outputs: dict[str, Output] = {}
+    for key, value in parts:
+        frames = frames_in(str(key), value)
+        outputs |= (
+            {str(key): Output(None)}
+            if frames is None
+            else {k: Output(f) for k, f in frames.items()}
+        )
+    return outputs
+
+
+def _add_with_block(reach: Reach, caller: FrameType) -> None:
+    tree = source_tree(caller.f_code.co_filename)
+    blocks = [
+        node
+        for node in (ast.walk(tree) if tree else ())
+        if isinstance(node, ast.With) and node.lineno <= caller.f_lineno <= node.body[0].lineno
+    ]
+    if not blocks:
+        reach.dependencies.untracked["the block's code"] = "its source is not available"
+        return
+    block = max(blocks, key=lambda node: node.lineno)
+    # `run` in `as run` is bound before the body, whatever the name held before.
+    targets = [item.optional_vars for item in block.items if item.optional_vars]
+    reach.add_block(block_usage([ast.Assign(targets, ast.Constant(None)), *block.body]))
+    reach.dependencies.code[BODY] = {syntax_digest(block.body)}
