@@ -1,0 +1,113 @@
+import json
+
+import pytest
+from support import FIXTURES
+from support.commands import receipt_file, record
+
+RECORDS = FIXTURES / "engine_records"
+
+
+def ids(exited):
+    return [run["run_id"] for run in exited.json]
+
+
+def test_list_gives_the_newest_runs_of_every_task_or_of_one(cli):
+    runs = [record(name) for name in ["a", "sales/b"] * 6][::-1]
+    assert ids(cli("lineage", "list", "--json")) == [run.run_id for run in runs[:10]]
+    for where in (
+        ["-t", "b"],
+        ["-t", "sales/b"],
+        ["-p", "sales"],
+        ["-u", "notebooks", "-p", "sales", "-t", "b"],
+    ):
+        assert ids(cli("lineage", "list", *where, "-n", 2, "--json")) == [
+            runs[0].run_id,
+            runs[2].run_id,
+        ]
+    assert "people 3 → adults 2 rows" in cli("lineage", "list").out
+
+
+def test_a_bare_name_prefers_the_default_package(cli):
+    default, _ = record("a"), record("sales/a")
+    assert ids(cli("lineage", "list", "-t", "a", "--json")) == [default.run_id]
+
+
+def test_search_filters_by_status_and_time(cli):
+    _, failed, last = record(), record(fail=True), record("other")
+    assert ids(cli("lineage", "search", "--status", "ERROR", "--json")) == [failed.run_id]
+    assert ids(cli("lineage", "search", "--since", failed.started_at, "--json")) == [
+        last.run_id,
+        failed.run_id,
+    ]
+    assert cli("lineage", "search", "--since", "2999-01-01").out == "No run matches.\n"
+    for date in ("01/02/2026", "20260102"):
+        cli("lineage", "search", "--since", date).refused("not an ISO date")
+
+
+def test_show_and_trace_take_the_latest_run_or_an_id(cli):
+    first, second = record(), record(fail=True)
+    assert cli("lineage", "show", "--json").json == json.loads(receipt_file(second).read_text())
+    assert first.outputs[0].data_hash in cli("lineage", "show", "--run-id", first.short_id).out
+    traced = cli("lineage", "trace", "--run-id", first.short_id, "--json").json
+    assert (traced["task"], traced["status"], traced["outputs"][0]["row_count"]) == (
+        "notebooks/default/adults",
+        "success",
+        2,
+    )
+    assert "LookupError at line" in cli("lineage", "trace").out
+
+
+def test_compare_names_the_columns_and_the_cause(cli):
+    first, _ = record(), record(ages=(35, 17, 22))
+    compared = cli("lineage", "compare", "--json").json
+    assert compared["a"]["run_id"] == first.run_id
+    assert compared["code_hash"] == {"a": first.code_hash, "b": first.code_hash, "changed": False}
+    adults = compared["outputs"]["adults"]
+    assert (adults["data_hash"]["state"], adults["columns"]["changed"]) == ("changed", ["age"])
+    assert compared["causes"] == [{"kind": "input", "text": "input people"}]
+    assert "cause: input people" in cli("lineage", "compare").out
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "side", "state"),
+    [
+        ("baseline", "rerun", "outputs", "unchanged"),
+        ("baseline", "edited_before_0_7", "outputs", "not comparable"),
+        ("failed_run", "expectation_failed", "outputs", "unknown"),
+        ("baseline", "edited_source_changed", "inputs", "unknown"),
+    ],
+)
+def test_compare_never_takes_a_missing_hash_for_evidence(cli, first, second, side, state):
+    files = [RECORDS / f"{name}.json" for name in (first, second)]
+    compared = cli("lineage", "compare", "--run-id1", files[0], "--run-id2", files[1], "--json")
+    assert [one["data_hash"]["state"] for one in compared.json[side].values()] == [state]
+
+
+@pytest.mark.parametrize("path", sorted(RECORDS.glob("[!g]*.json")), ids=lambda path: path.stem)
+def test_every_engine_record_can_be_shown(cli, path):
+    shown = cli("lineage", "show", "--run-id", path)
+    assert (shown.code, "input people" in shown.out) == (0, True)
+
+
+@pytest.mark.parametrize("command", ["list", "search", "show", "trace", "compare", "export -o x"])
+def test_an_empty_store_is_one_line(cli, project, command):
+    cli("lineage", *command.split()).refused("There are no receipts")
+    assert list(project.iterdir()) == []
+
+
+def test_the_store_can_be_named(cli, project, monkeypatch):
+    monkeypatch.setenv("UBUNYE_LINEAGE_DIR", "runs")
+    receipt = record()
+    monkeypatch.delenv("UBUNYE_LINEAGE_DIR")
+    monkeypatch.chdir(project.parent)
+    assert ids(cli("lineage", "list", "-d", project, "--lineage-dir", "runs", "--json")) == [
+        receipt.run_id
+    ]
+
+
+def test_the_row_estimate_is_near_the_truth(cli):
+    ages = list(range(100, 20_100))
+    record(ages=ages), record(ages=[age + 10**6 for age in ages[:1000]] + ages[1000:])
+    assert (
+        700 < cli("lineage", "compare", "--json").json["outputs"]["adults"]["estimated_rows"] < 1300
+    )

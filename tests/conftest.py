@@ -1,0 +1,79 @@
+import os
+import shutil
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support.commands import Exited
+from support.kernel import PRELUDE, Kernel
+
+from ubunye_nb.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+for name in list(os.environ):
+    if name.startswith(("UBUNYE_", "GITHUB_", "DATABRICKS_", "GIT_DIR", "GIT_INDEX")):
+        del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """Every test runs in an empty project folder, which no store above it can claim."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    def run(*words):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["ubunye-nb", *map(str, words)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return Exited(exit.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared_kernel(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    (home / "project").mkdir()
+    kernel = Kernel(home / "project", os.environ | {"HOME": str(home)})
+    yield kernel
+    kernel.stop()
+
+
+@pytest.fixture
+def kernel(shared_kernel):
+    """A running kernel with the extension, a frame `src`, and an empty folder and store."""
+    for entry in shared_kernel.folder.iterdir():
+        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+    shared_kernel.ok(f"%reset -f\n%cd -q {shared_kernel.folder}\n%reload_ext ubunye_nb{PRELUDE}")
+    return shared_kernel
+
+
+@pytest.fixture
+def new_kernel(project):
+    """Starts kernels of their own in the project folder."""
+    started = []
+
+    def start(**environment):
+        started.append(Kernel(project, os.environ | environment))
+        started[-1].ok(f"%load_ext ubunye_nb{PRELUDE}")
+        return started[-1]
+
+    yield start
+    for kernel in started:
+        kernel.stop()

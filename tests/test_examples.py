@@ -1,0 +1,81 @@
+"""The example notebooks, run as a user runs them."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import REPOSITORY
+from support.commands import git, program
+
+EXAMPLES = REPOSITORY / "example_notebooks"
+
+
+@pytest.mark.parametrize(
+    "name", sorted(p.name for p in EXAMPLES.glob("*.ipynb") if p.stem != "flights")
+)
+def test_an_example_runs_and_a_second_run_passes_the_gate(cli, project, name):
+    shutil.copytree(EXAMPLES, project, dirs_exist_ok=True)
+    assert [cli("run", name).code, cli("run", name).code, cli("gate", "--strict").code] == [0, 0, 0]
+
+
+def test_flights_from_first_run_to_version_bump(cli):
+    source = (EXAMPLES / "flights.ipynb").read_text()
+    loaded = '"airlines = pd.read_csv'
+
+    def run_and_gate(after_loading="pass", version="0.1.0"):
+        edited = source.replace(loaded, f'"{after_loading}\\n", {loaded}')
+        for name in ("clean", "join", "summarise"):
+            edited = edited.replace(
+                f"task flights/{name}", f"task flights/{name} --version {version}"
+            )
+        Path("flights.ipynb").write_text(edited)
+        ran = cli("run", "flights.ipynb")
+        assert ran.code == 0, ran.err
+        return ran, cli("gate")
+
+    assert "flights 336,776 → clean 327,346 rows" in run_and_gate()[0].out
+    assert "The gate passes: 3 tasks." in run_and_gate()[1].out
+    shuffled = run_and_gate(
+        "flights = flights.sample(frac=1, random_state=7).reset_index(drop=True)"
+    )[1]
+    assert (shuffled.code, "order or row labels differ" in shuffled.out) == (0, True)
+
+    changed = run_and_gate("flights.loc[5, 'dep_delay'] += 1")[1]
+    (failure, _) = [line for line in changed.out.splitlines() if "✗" in line]
+    assert changed.code == 1
+    assert "clean" in failure
+    assert "column dep_delay, about 1 row; cause: input flights" in failure
+    bumped = run_and_gate("flights.loc[5, 'dep_delay'] += 2", "0.2.0")[1]
+    assert (bumped.code, "changed with the version" in bumped.out) == (0, True)
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_install_into_an_empty_environment_runs_the_quickstart(tmp_path, project, origin):
+    checkout, environment = tmp_path / "checkout", tmp_path / "environment"
+    for name in ("ubunye_core", "ubunye_nb"):
+        shutil.copytree(REPOSITORY / name, checkout / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(REPOSITORY / name, checkout)
+
+    def uv(*words):
+        done = program("uv", *words, "--cache-dir", tmp_path.parent / "uv-cache")
+        assert done.code == 0, done.err
+
+    if origin == "wheel":
+        uv("build", checkout, "--python", sys.executable, "-o", tmp_path / "dist")
+        (requirement,) = (tmp_path / "dist").glob("*.whl")
+    else:
+        for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
+            git(*words, folder=checkout)
+        requirement = f"git+{checkout.as_uri()}"
+    uv("venv", environment, "--python", sys.executable)
+    # Wheels only: a base install must need no compiler.
+    only_wheels = ["--only-binary", ":all:"] if origin == "wheel" else []
+    uv("pip", "install", "--python", environment, *only_wheels, requirement)
+    shutil.rmtree(checkout)
+
+    shutil.copy(EXAMPLES / "quickstart.ipynb", project)
+    ran = program(environment / "bin" / "ubunye-nb", "run", "quickstart.ipynb")
+    assert (ran.code, "ran 1 task" in ran.out) == (0, True), ran.err

@@ -1,0 +1,23 @@
+"""`%load_ext ubunye_nb` adds the magics `%%ubunye_task` and `%ubunye`."""
+
+from typing import TYPE_CHECKING
+
+from ubunye_core import __version__
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+__all__ = ["__version__", "load_ipython_extension", "unload_ipython_extension"]
+
+
+# Imported late, so that the command line never loads IPython.
+def load_ipython_extension(shell: "InteractiveShell") -> None:
+    from ubunye_nb.magics.extension import load
+
+    load(shell)
+
+
+def unload_ipython_extension(shell: "InteractiveShell") -> None:
+    from ubunye_nb.magics.extension import unload
+
+    unload(shell)

@@ -1,0 +1,3 @@
+from ubunye_nb.cli import main
+
+main()

@@ -1,0 +1,68 @@
+"""The command line. `%ubunye` runs the same parser and the same commands."""
+
+import io
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NoReturn
+
+import click
+
+from ubunye_core import __version__
+from ubunye_core.errors import UbunyeError
+from ubunye_core.recording.context import Context
+from ubunye_nb.cli.gate import gate_command
+from ubunye_nb.cli.lineage import lineage
+from ubunye_nb.cli.result import Result
+from ubunye_nb.cli.run import run_command
+from ubunye_nb.usage import one_line
+from ubunye_nb.views.document import printable
+from ubunye_nb.views.text import print_document
+
+
+@click.group(
+    commands=[run_command, gate_command, lineage],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def _commands() -> None:
+    """Receipts for notebook cells: run notebooks, look at what they did, and gate changes."""
+
+
+def execute(words: Sequence[str], kernel: Context | None = None) -> Result:
+    """Run one command. Bad input gives a result with exit code 2, never an exception."""
+    program = "%ubunye" if kernel else "ubunye-nb"
+    try:
+        result = _commands.main([*words], program, standalone_mode=False, obj=kernel)
+    except click.exceptions.NoArgsIsHelpError as error:
+        print(error.format_message())
+        return Result()
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else program
+        result = Result.refusal(one_line(error, f"{command} --help"))
+    except click.Abort:
+        result = Result.refusal("Interrupted.")
+    except UbunyeError as error:
+        result = Result.refusal(str(error))
+    except OSError as error:
+        path = error.filename2 or error.filename or "a file"
+        result = Result.refusal(f"Cannot use {path}: {error.strerror}. Check it, and try again.")
+    # --help and --version have printed their text, and give only an exit code.
+    return replace(result, as_json="--json" in words) if isinstance(result, Result) else Result()
+
+
+def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a legacy code page has no ✓
+    result = execute(sys.argv[1:])
+    if result.as_json:
+        print(result.json_text())
+    elif result.document:
+        print_document(result.document)
+    sys.stdout.flush()
+    for message in (
+        *result.warnings,
+        *([result.error] if result.error and not result.as_json else []),
+    ):
+        print(printable(message), file=sys.stderr)
+    sys.exit(int(result.exit_code))

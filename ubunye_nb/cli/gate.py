@@ -1,0 +1,99 @@
+"""`ubunye-nb gate`."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ubunye_core.analysis.gate import Outcome, gate
+from ubunye_core.analysis.rules import Policy
+from ubunye_core.analysis.selection import Selector
+from ubunye_core.errors import UbunyeError
+from ubunye_nb.cli.options import with_selector
+from ubunye_nb.cli.result import Result
+from ubunye_nb.views.document import Document, line
+from ubunye_nb.views.gate import first_error, gate_document, gate_json
+from ubunye_nb.views.markdown import as_markdown
+
+
+def _limit(text: str) -> float:
+    # Nothing is greater than NaN, so that limit would pass everything.
+    with suppress(ValueError):
+        if math.isfinite(value := float(text)) and value >= 0:
+            return value
+    raise ValueError(f"{text} is not a number of 0 or more, such as 0.1")
+
+
+@click.command("gate")
+@click.option(
+    "--baseline",
+    metavar="RUN|DIR",
+    default="previous",
+    help="A run id, a receipt file, an exported folder, or previous (the default).",
+)
+@click.option(
+    "--candidate",
+    metavar="RUN",
+    default="latest",
+    help="A run id, a receipt file, or latest (the default).",
+)
+@click.option(
+    "--allow-data-change", is_flag=True, help="A changed output warns, and does not fail."
+)
+@click.option(
+    "--allow-removed", metavar="TASK[.OUTPUT]", multiple=True, help="Accept this removal."
+)
+@click.option(
+    "--max-row-change",
+    type=_limit,
+    metavar="SHARE",
+    help="Fail if a row count moves by more (0.1 is 10%).",
+)
+@click.option(
+    "--max-slowdown", type=_limit, metavar="SHARE", help="Fail if slower by more than this."
+)
+@click.option("--max-seconds", type=_limit, metavar="SECONDS", help="Fail if a task takes longer.")
+@click.option("--require-replay", is_flag=True, help="Fail if a model call went live.")
+@click.option(
+    "--max-llm-cost-increase",
+    type=_limit,
+    metavar="SHARE",
+    help="Fail if model calls cost this much more.",
+)
+@click.option("--strict", is_flag=True, help="Exit 2 if anything could not be compared.")
+@click.option(
+    "--summary",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Append a Markdown report to this file.",
+)
+@with_selector
+def gate_command(
+    selector: Selector, baseline: str, candidate: str, summary: Path | None, **policy: Any
+) -> Result:
+    """Fail if data changed and the task's version did not.
+
+    Exit codes: 0 passed, 1 failed, 2 could not judge.
+    """
+    try:
+        report = gate(selector, baseline, candidate, Policy(**policy))
+    except UbunyeError as error:
+        _append(summary, [line("The gate could not judge."), line(str(error))])
+        raise
+    *body, conclusion = document = gate_document(report)
+    _append(summary, [conclusion, *body])
+    names_one_task = selector.pattern.task or candidate != "latest" or Path(baseline).is_file()
+    payload = gate_json(report, with_list=len(report.verdicts) > 1 or not names_one_task)
+    if report.outcome is not Outcome.UNJUDGED:
+        return Result(document, payload, report.outcome)
+    # Where the error is all that there is to say, say it once.
+    is_one_error = len({verdict.error for verdict in report.verdicts}) == 1
+    return Result(() if is_one_error else document, payload, report.outcome, first_error(report))
+
+
+def _append(summary: Path | None, document: Document) -> None:
+    if summary:
+        summary.parent.mkdir(parents=True, exist_ok=True)
+        with summary.open("a", encoding="utf-8") as file:
+            file.write("\n### " + as_markdown(document))

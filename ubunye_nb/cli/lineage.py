@@ -1,0 +1,111 @@
+"""`ubunye-nb lineage`: looking at receipts."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from ubunye_core.analysis.compare import compare
+from ubunye_core.analysis.export import export
+from ubunye_core.analysis.selection import Selector
+from ubunye_core.errors import UbunyeError, counted
+from ubunye_core.receipt import Receipt, Status, parse_time
+from ubunye_core.store.history import sort_key
+from ubunye_nb.cli.options import with_selector
+from ubunye_nb.cli.result import Result
+from ubunye_nb.views import receipt as views
+from ubunye_nb.views.comparison import comparison_document, comparison_json
+from ubunye_nb.views.document import line
+
+_run_id = click.option(
+    "--run-id",
+    metavar="RUN",
+    default="latest",
+    help="An id or its start, or a file. Default: latest.",
+)
+
+
+@click.group()
+def lineage() -> None:
+    """List, show, compare and export receipts."""
+
+
+@lineage.command("list")
+@click.option("-n", "most", type=click.IntRange(min=1), default=10, help="How many. Default: 10.")
+@with_selector
+def list_runs(selector: Selector, most: int) -> Result:
+    """The newest runs."""
+    return _runs(selector, lambda run: True, most)
+
+
+@lineage.command()
+@click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False))
+@click.option("--since", metavar="DATE", help="An ISO date or time; UTC unless it has a zone.")
+@with_selector
+def search(selector: Selector, status: Status | None, since: str | None) -> Result:
+    """Every run that matches."""
+    try:
+        # Bare digits would be read as seconds since 1970.
+        earliest = None if since is None else parse_time(since if "-" in since else "")
+    except ValueError:
+        raise UbunyeError(f"--since {since} is not an ISO date. Write it as 2026-11-30.") from None
+    return _runs(
+        selector,
+        lambda run: status in (None, run.status) and (earliest is None or run.started >= earliest),
+    )
+
+
+def _runs(selector: Selector, wanted: Callable[[Receipt], bool], most: int | None = None) -> Result:
+    histories = selector.histories()
+    runs = [run for history in histories for run in history.runs if wanted(run)]
+    newest = sorted(runs, key=sort_key, reverse=True)[:most]
+    damaged = dict.fromkeys(str(file) for history in histories for file in history.damaged)
+    return Result(
+        views.run_list(newest), [run.to_dict() for run in newest], warnings=tuple(damaged)
+    )
+
+
+@lineage.command()
+@_run_id
+@with_selector
+def show(selector: Selector, run_id: str) -> Result:
+    """One receipt, with every hash and column."""
+    receipt = selector.run(run_id)
+    return Result(views.shown(receipt), receipt.to_dict())
+
+
+@lineage.command()
+@_run_id
+@with_selector
+def trace(selector: Selector, run_id: str) -> Result:
+    """One run, from its inputs to its outputs."""
+    receipt = selector.run(run_id)
+    keys = {"run_id", "status", "error", "inputs", "outputs", "code_hash", "timings", "untracked"}
+    return Result(
+        views.trace(receipt), {"task": str(receipt.task), **receipt.model_dump(include=keys)}
+    )
+
+
+@lineage.command("compare")
+@click.option(
+    "--run-id1", metavar="RUN", default="previous", help="Default: the success before the second."
+)
+@click.option("--run-id2", metavar="RUN", default="latest", help="Default: the task's latest.")
+@with_selector
+def compare_runs(selector: Selector, run_id1: str, run_id2: str) -> Result:
+    """What differs between two runs of a task, and why."""
+    comparison = compare(*selector.pair(run_id1, run_id2), selector.store.private.value)
+    return Result(comparison_document(comparison), comparison_json(comparison))
+
+
+@lineage.command("export")
+@click.option(
+    "-o", "--output", "folder", required=True, type=click.Path(file_okay=False, path_type=Path)
+)
+@with_selector
+def export_runs(selector: Selector, folder: Path) -> Result:
+    """Write each task's latest receipt to a folder, to commit as the gate's baseline."""
+    paths = [str(exported.path) for exported in export(selector, folder)]
+    summary = line(f"Exported {counted(len(paths), 'receipt')} to {folder}.", "ok")
+    return Result([*(line(path, "muted") for path in paths), summary], {"ok": True, "files": paths})

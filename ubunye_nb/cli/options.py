@@ -1,0 +1,67 @@
+"""The flags that every command shares."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ubunye_core.analysis.selection import Selector
+from ubunye_core.names import TaskPattern
+from ubunye_core.recording.context import Context
+from ubunye_core.store import Store
+from ubunye_nb.cli.result import Result
+
+Command = Callable[..., Result]
+
+
+def with_store(command: Command) -> Command:
+    """Add the flags that choose a store, and pass the command `store`."""
+
+    @click.option(
+        "-d",
+        "--usecase-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="The folder that holds .ubunye. Default: UBUNYE_DIR, or the nearest one upwards.",
+    )
+    @click.option(
+        "--lineage-dir", metavar="DIR", help="The receipts' folder. Default: .ubunye/lineage."
+    )
+    @click.option(
+        "--json", is_flag=True, expose_value=False, help="Print one JSON document, errors too."
+    )
+    @functools.wraps(command)
+    def chosen(usecase_dir: Path | None, lineage_dir: str | None, **options: Any) -> Result:
+        kernel = _kernel()
+        if kernel and not (usecase_dir or lineage_dir):
+            return command(store=kernel.store, **options)
+        root = usecase_dir or (kernel.store.root if kernel else None)
+        return command(store=Store(root, lineage_dir), **options)
+
+    return chosen
+
+
+def with_selector(command: Command) -> Command:
+    """Add the flags that choose a store and tasks in it, and pass the command `selector`."""
+
+    @with_store
+    @click.option(
+        "-t", "--task", metavar="NAME", help="task, package/task or usecase/package/task."
+    )
+    @click.option("-p", "--package", metavar="NAME", help="Only the tasks of this package.")
+    @click.option("-u", "--usecase", metavar="NAME", help="Only the tasks of this usecase.")
+    @functools.wraps(command)
+    def chosen(
+        store: Store, task: str | None, package: str | None, usecase: str | None, **options: Any
+    ) -> Result:
+        kernel = _kernel()
+        is_kernels = kernel and kernel.store.receipts.folder == store.receipts.folder
+        runs = kernel.runs if kernel and is_kernels else None
+        return command(Selector(store, TaskPattern.parse(task, usecase, package), runs), **options)
+
+    return chosen
+
+
+def _kernel() -> Context | None:
+    return click.get_current_context().find_object(Context)

@@ -1,0 +1,26 @@
+"""What a command gives back. A terminal and a notebook each show it in their own way."""
+
+import json
+from dataclasses import dataclass
+
+from ubunye_nb.views.document import Document
+
+CANNOT_JUDGE = 2
+
+
+@dataclass(frozen=True)
+class Result:
+    document: Document = ()
+    payload: object = None
+    exit_code: int = 0
+    # One line each. A terminal prints them to stderr, so that --json stays one document.
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+    as_json: bool = False
+
+    @classmethod
+    def refusal(cls, message: str) -> "Result":
+        return cls(payload={"ok": False, "error": message}, exit_code=CANNOT_JUDGE, error=message)
+
+    def json_text(self) -> str:
+        return json.dumps(self.payload, indent=2)

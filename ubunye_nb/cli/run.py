@@ -1,0 +1,126 @@
+"""`ubunye-nb run`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+import click
+from rich.console import Console
+from rich.text import Text
+
+from ubunye_core.analysis.review import review
+from ubunye_core.errors import UbunyeError, counted
+from ubunye_core.recording.spec import parse_variables
+from ubunye_core.store import Store
+from ubunye_nb.cli.options import with_store
+from ubunye_nb.cli.result import Result
+from ubunye_nb.views.card import card_line
+from ubunye_nb.views.document import Line, line, printable
+
+if TYPE_CHECKING:
+    from ubunye_nb.runner import NotebookResult
+
+
+@click.command("run")
+@click.argument(
+    "paths",
+    metavar="NOTEBOOK...",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+)
+@click.option("-dt", "dt", metavar="DATE", help="The date that the run is for.")
+@click.option(
+    "--var", "assignments", metavar="K=V", multiple=True, help="Overrides the cells' own."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the executed notebook here.",
+)
+@click.option("--kernel", metavar="NAME", help="An installed Jupyter kernel. Default: this Python.")
+@with_store
+def run_command(
+    store: Store,
+    paths: tuple[Path, ...],
+    dt: str | None,
+    assignments: tuple[str, ...],
+    output: Path | None,
+    kernel: str | None,
+) -> Result:
+    """Run each notebook in a fresh kernel, in its own folder. The file is left untouched."""
+    # Imported late, so that the other commands never load Jupyter.
+    from ubunye_nb.runner import Runner, read_notebook, write_notebook
+
+    runner = Runner(store, parse_variables(assignments, dt), kernel)
+    if output and len(paths) > 1:
+        raise UbunyeError("-o takes one notebook. Run them one at a time.")
+    if output and output.exists() and output.samefile(paths[0]):
+        raise UbunyeError("-o would overwrite the notebook itself. Choose another file.")
+    places = {store.location(path): path for path in paths}
+    # All are marked first: whatever stops this command, no older run is left to pass the gate.
+    notes = {
+        place: store.notebook_runs.begin(place, str(uuid4()))
+        for place, path in places.items()
+        if path.suffix.lower() == ".ipynb"
+    }
+    if others := [path for place, path in places.items() if place not in notes]:
+        raise UbunyeError(f"{others[0]} is not a notebook. Give an .ipynb file.")
+    notebooks = {place: read_notebook(path) for place, path in places.items()}
+
+    results = []
+    for place, notebook in notebooks.items():
+        try:
+            with _progress(place) as progress:
+                results.append(runner.run(notebook, notes[place], progress))
+        finally:
+            if output:
+                write_notebook(notebook, output)
+
+    failed = [f"{result.notebook}: {result.error}" for result in results if result.error]
+    payload = {"ok": not failed, "notebooks": [_result_json(result) for result in results]}
+    lines = [shown for result in results for shown in _result_lines(result, store)]
+    if failed:
+        return Result(lines, payload | {"error": failed[0]}, 1, failed[-1], tuple(failed[:-1]))
+    return Result(lines, payload)
+
+
+@contextmanager
+def _progress(notebook: str) -> Iterator[Callable[[int, int], None]]:
+    def text(cell: int, cells: int) -> str:
+        return printable(f"{notebook}: cell {cell} of {cells}")
+
+    if sys.stderr.isatty():
+        with Console(stderr=True).status("Starting a kernel") as status:
+            yield lambda cell, cells: status.update(Text(text(cell, cells)))
+    else:
+        yield lambda cell, cells: print(text(cell, cells), file=sys.stderr)
+
+
+def _result_lines(result: "NotebookResult", store: Store) -> list[Line]:
+    cards = [
+        card_line(review(receipt, store, across_notebook_runs=True)) for receipt in result.receipts
+    ]
+    if result.error:
+        return cards
+    if not cards:
+        return [line(f"{result.notebook} ran, and has no %%ubunye_task cell.", "warn")]
+    where = store.location(store.receipts.folder)
+    return [
+        *cards,
+        line(f"{result.notebook} ran {counted(len(cards), 'task')}; receipts are in {where}."),
+    ]
+
+
+def _result_json(result: "NotebookResult") -> dict[str, object]:
+    tasks = [{"task": str(r.task), "run_id": r.run_id, "status": r.status} for r in result.receipts]
+    return {
+        "notebook": result.notebook,
+        "ok": not result.error,
+        "error": result.error,
+        "tasks": tasks,
+    }

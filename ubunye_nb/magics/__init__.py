@@ -1,0 +1,1 @@
+"""The IPython side: the two magics, and the hooks that bracket a task cell."""

@@ -1,0 +1,36 @@
+"""A cell's body as Python statements, with the code inside `%time` and its like laid open."""
+
+import ast
+import re
+import warnings
+from collections.abc import Callable
+
+from ubunye_core.errors import UbunyeError
+
+# These run their code once, in the notebook's namespace.
+_TRANSPARENT = {"time", "capture", "prun"}
+_MAGIC_CALL = re.compile(r"get_ipython\(\)\.run_(line|cell)_magic")
+
+
+def cell_statements(body: str, to_python: Callable[[str], str]) -> list[ast.stmt]:
+    """Raises SyntaxError, or UbunyeError for a second task line."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # IPython warns about the same code itself
+        tree = ast.parse(to_python(body))
+    for node in ast.walk(tree):
+        for field in ("body", "orelse", "finalbody"):
+            if isinstance(block := getattr(node, field, None), list):
+                block[:] = [inner for outer in block for inner in _opened(outer, to_python)]
+    return tree.body
+
+
+def _opened(statement: ast.stmt, to_python: Callable[[str], str]) -> list[ast.stmt]:
+    match statement:
+        case ast.Expr(ast.Call(func, [ast.Constant(str(magic)), *_, ast.Constant(str(code))])):
+            if not _MAGIC_CALL.fullmatch(ast.unparse(func)):
+                return [statement]
+            if magic.lstrip("%") == "ubunye_task":
+                raise UbunyeError("A cell can hold one task. Give the second a cell of its own.")
+            if magic in _TRANSPARENT and not code.startswith("-"):
+                return cell_statements(code, to_python)
+    return [statement]

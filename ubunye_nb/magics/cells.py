@@ -1,0 +1,122 @@
+"""Opening a run when a task cell starts, and closing it when IPython is done with that cell."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from IPython.core.error import UsageError
+from IPython.core.inputtransformer2 import TransformerManager
+from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
+
+from ubunye_core.errors import UbunyeError
+from ubunye_core.recording.context import Context
+from ubunye_core.recording.recorder import Failure
+from ubunye_core.tasks.block_task import BlockTask
+from ubunye_core.tasks.run import TaskRun
+from ubunye_nb.magics.cell_syntax import cell_statements
+from ubunye_nb.magics.rewrite import TaskCell, TaskLineRewriter
+from ubunye_nb.magics.task_line import parse_task_line
+
+_INTERRUPTED = "Interrupted while the task was being recorded."
+
+
+class CellFailed(Exception):
+    """Fails a cell with one line. Our own frames would tell the user nothing."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+@dataclass
+class _OpenCell:
+    task: BlockTask
+    filename: str
+    # The execution that the task belongs to. Others may start and end inside it.
+    execution: ExecutionResult
+    # `%%capture` below the task line runs the body as an inner cell, and swallows its error.
+    inner_error: BaseException | None = None
+
+
+class TaskCells:
+    def __init__(self, shell: InteractiveShell, context: Context) -> None:
+        self.rewriter = TaskLineRewriter()
+        self._shell, self._context = shell, context
+        self._open: list[_OpenCell] = []
+
+    def begin(self, number: int) -> None:
+        """What the task line becomes. If it raises, the body does not run."""
+        caller = sys._getframe(1)
+        execution = self._shell.displayhook.exec_result
+        if execution is None or caller.f_locals is not self._shell.user_ns:
+            raise UsageError("%%ubunye_task cannot go under this magic. Remove one of the two.")
+        try:
+            task = self._start(self.rewriter.cells[number])
+        except UbunyeError as error:
+            raise CellFailed(str(error)) from None
+        except KeyboardInterrupt:
+            raise CellFailed(_INTERRUPTED) from None
+        self._open.append(_OpenCell(task, caller.f_code.co_filename, execution))
+
+    def _start(self, cell: TaskCell) -> BlockTask:
+        with as_usage_error():
+            line = parse_task_line(cell.line)
+            if not cell.body.strip():
+                raise UbunyeError("The task has no code. Put it below the %%ubunye_task line.")
+            try:
+                statements = cell_statements(cell.body, TransformerManager().transform_cell)
+            except (SyntaxError, RecursionError):
+                statements = []  # it is under a magic, which is about to report it
+        run = TaskRun(line.spec, self._context)
+        task = BlockTask(run, self._shell.user_ns, line.inputs, line.outputs)
+        task.start(statements)
+        return task
+
+    def after_cell(self, result: ExecutionResult | None) -> None:
+        if not self._open:
+            return
+        cell = self._open[-1]
+        if result is cell.execution:
+            self._close(result.error_before_exec or result.error_in_exec or cell.inner_error)
+        elif result is None or (result.execution_count is None and not result.success):
+            # An interrupt landed in IPython's own code, which then lost the cell's result.
+            self._close(KeyboardInterrupt())
+        elif not result.success:
+            cell.inner_error = result.error_before_exec or result.error_in_exec
+
+    def after_execution(self) -> None:
+        """A silent execution, such as each cell of `%run other.ipynb`, has only this event."""
+        result = self._shell.last_execution_result
+        if (
+            self._open
+            and result is self._open[-1].execution
+            and getattr(result.info, "silent", False)
+        ):
+            self.after_cell(result)
+
+    def abandon(self) -> None:
+        while self._open:
+            self._close(UbunyeError("The extension was unloaded while the task ran."))
+
+    def _close(self, error: BaseException | None) -> None:
+        cell = self._open.pop()
+        try:
+            cell.task.finish(Failure.raised_in(cell.filename, error))
+        except UbunyeError as problem:
+            self._fail(cell.execution, CellFailed(str(problem)))
+        except KeyboardInterrupt:
+            self._fail(cell.execution, CellFailed(_INTERRUPTED))
+
+    def _fail(self, execution: ExecutionResult, error: BaseException) -> None:
+        # IPython only prints what an event handler raises, and Run All would go on.
+        execution.error_in_exec = error
+        self._shell.last_execution_succeeded = False
+        self._shell.showtraceback((type(error), error, None))
+
+
+@contextmanager
+def as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except UbunyeError as error:
+        raise UsageError(str(error)) from None

@@ -1,0 +1,113 @@
+"""Registering the magics and their hooks, and taking them away again."""
+
+import os
+import sys
+from contextlib import ExitStack
+from functools import partial
+from typing import NoReturn
+from weakref import WeakKeyDictionary
+
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import no_var_expand
+from IPython.display import display
+
+from ubunye_core.analysis.review import review
+from ubunye_core.recording.context import Context, Recorded, pin_context
+from ubunye_nb.cli import execute
+from ubunye_nb.magics.cells import CellFailed, TaskCells, as_usage_error
+from ubunye_nb.magics.rewrite import ENTRY_POINT
+from ubunye_nb.magics.task_line import task_help
+from ubunye_nb.magics.words import split_words
+from ubunye_nb.views.card import card, no_receipt_card
+from ubunye_nb.views.document import Document, printable
+from ubunye_nb.views.html import as_html
+from ubunye_nb.views.text import as_text
+
+_loaded: WeakKeyDictionary[InteractiveShell, ExitStack] = WeakKeyDictionary()
+
+
+def load(shell: InteractiveShell) -> None:
+    unload(shell)
+    undo = _loaded[shell] = ExitStack()
+    context = pin_context(_notebook_path(shell))
+    context.show = partial(_show_card, context)
+    undo.callback(setattr, context, "show", None)
+
+    cells = TaskCells(shell, context)
+    undo.callback(cells.abandon)
+    setattr(shell, ENTRY_POINT, cells.begin)
+    undo.callback(delattr, shell, ENTRY_POINT)
+    shell.input_transformers_cleanup.append(cells.rewriter)
+    undo.callback(shell.input_transformers_cleanup.remove, cells.rewriter)
+    for event, handler in (
+        ("post_run_cell", cells.after_cell),
+        ("post_execute", cells.after_execution),
+    ):
+        shell.events.register(event, handler)
+        undo.callback(shell.events.unregister, event, handler)
+
+    def ubunye(line: str) -> None:
+        """The ubunye-nb command line, as in `%ubunye gate`. `%ubunye --help` lists the commands."""
+        _run_command(context, line)
+
+    def ubunye_task(line: str, cell: str) -> None:
+        # Reached only through run_cell_magic; a typed cell is rewritten before IPython looks.
+        result = shell.run_cell(f"%%ubunye_task {line}\n{cell}")
+        if not result.success:
+            raise CellFailed("The task failed.")
+
+    ubunye_task.__doc__ = task_help()
+    for kind, name, function in (
+        ("line", "ubunye", ubunye),
+        ("cell", "ubunye_task", no_var_expand(ubunye_task)),
+        # Below a line of code, IPython takes `%%name` for the line magic `%name`.
+        ("line", "%ubunye_task", _misplaced),
+    ):
+        shell.register_magic_function(function, kind, name)
+        undo.callback(shell.magics_manager.magics[kind].pop, name, None)
+
+
+def unload(shell: InteractiveShell) -> None:
+    if undo := _loaded.pop(shell, None):
+        undo.close()
+
+
+def _misplaced(line: str) -> NoReturn:
+    """`%%ubunye_task` goes at the top of a cell."""
+    raise UsageError("%%ubunye_task must come before any code. Move it to the top of a cell.")
+
+
+def _notebook_path(shell: InteractiveShell) -> str | None:
+    # VS Code sets the first; Jupyter Server, the second.
+    for name in ("__vsc_ipynb_file__", "__session__"):
+        path = shell.user_ns.get(name)
+        if isinstance(path, str) and path.endswith(".ipynb") and os.path.isfile(path):
+            return path
+    return None
+
+
+def _display(document: Document) -> None:
+    display({"text/html": as_html(document), "text/plain": as_text(document)}, raw=True)
+
+
+def _show_card(context: Context, recorded: Recorded) -> None:
+    if recorded.unsaved:
+        _display(no_receipt_card(recorded.receipt, recorded.unsaved))
+    else:
+        _display(card(review(recorded.receipt, context.store)))
+
+
+def _run_command(context: Context, line: str) -> None:
+    with as_usage_error():
+        words = split_words(line)
+    result = execute(words, context)
+    if result.as_json:
+        print(result.json_text())
+    elif result.document:
+        _display(result.document)
+    for warning in result.warnings:
+        print(printable(warning), file=sys.stderr)
+    if result.exit_code:
+        # As a failed command stops a script, so a failed gate stops Run All.
+        raise CellFailed(result.error or f"%ubunye {words[0]} failed.")

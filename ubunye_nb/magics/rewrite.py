@@ -1,0 +1,45 @@
+"""Rewriting the `%%ubunye_task` line, and only that line, into one statement.
+
+IPython then runs the body itself, which is what keeps `await`, line numbers, `%debug` and the
+last expression as they would be without the magic.
+"""
+
+import re
+from dataclasses import dataclass
+
+from IPython.core.inputtransformer2 import cell_magic, leading_empty_lines, leading_indent
+
+# The attribute of the shell that the statement calls.
+ENTRY_POINT = "ubunye_task"
+
+TASK_LINE = re.compile(r"\s*%%ubunye_task(\s.*)?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class TaskCell:
+    line: str
+    body: str
+
+
+class TaskLineRewriter:
+    # Keeps IPython's "is this input complete?" check seeing a cell magic, which awaits its body.
+    has_side_effects = True
+
+    def __init__(self) -> None:
+        # The statement carries a number, not the cell's text, because tracebacks quote it.
+        self.cells: list[TaskCell] = []
+        self._numbers: dict[TaskCell, int] = {}
+
+    def __call__(self, lines: list[str]) -> list[str]:
+        first = next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), None)
+        if first is None or not (match := TASK_LINE.fullmatch(lines[first])):
+            return lines
+        body: list[str] = leading_indent(lines[first + 1 :])
+        cell = TaskCell((match[1] or "").strip(), "".join(body))
+        if cell not in self._numbers:
+            self._numbers[cell] = len(self.cells)
+            self.cells.append(cell)
+        # IPython looks for a cell magic on the first line only, and that is now ours.
+        if cell.body.lstrip().startswith("%%"):
+            body = cell_magic(leading_empty_lines(body))
+        return [*lines[:first], f"get_ipython().{ENTRY_POINT}({self._numbers[cell]})\n", *body]

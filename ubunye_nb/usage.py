@@ -1,0 +1,10 @@
+"""The parser's complaints, as one line with the next step."""
+
+import click
+
+from ubunye_core.redaction import redacted
+
+
+def one_line(error: click.UsageError, help_command: str) -> str:
+    message = redacted(" ".join(error.format_message().split()))
+    return f"{message}{'' if message.endswith(('.', '?', '?)')) else '.'} See `{help_command}`."

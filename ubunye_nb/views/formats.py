@@ -1,0 +1,55 @@
+"""How times, hashes and outcomes are written."""
+
+from datetime import timezone
+
+from ubunye_core.analysis.changes import DatasetChange, State
+from ubunye_core.receipt import Receipt, Status
+from ubunye_nb.views.document import Span, Tone
+
+DOT = Span(" · ", "muted")
+
+# A shape for each tone, so that nothing is told by colour alone.
+MARKS: dict[Tone, str] = {"ok": "✓", "warn": "!", "fail": "✗"}
+
+_STATUS_TONES: dict[Status, Tone] = {
+    "success": "ok",
+    "error": "fail",
+    "interrupted": "warn",
+    "running": "warn",
+}
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s"
+
+
+def started(receipt: Receipt) -> str:
+    return f"{receipt.started.astimezone(timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def count(rows: int | None) -> str:
+    return "-" if rows is None else f"{rows:,}"
+
+
+def short_hash(digest: str | None) -> Span:
+    if digest is None:
+        return Span("none", "muted")
+    return Span(digest.rpartition(":")[2][:12], "code", full=digest)
+
+
+def status(receipt: Receipt) -> Span:
+    return Span(receipt.status, _STATUS_TONES[receipt.status])
+
+
+def change(found: DatasetChange) -> Span:
+    if found.same:
+        return Span(found.describe(), "muted")
+    prefix = "changed: " if found.data is State.CHANGED else ""
+    return Span(prefix + found.describe(), "warn")

@@ -1,0 +1,31 @@
+"""A document as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Iterable
+
+from ubunye_nb.views.document import Disclosure, Document, Span, Table, printable
+
+# An underscore inside a word is not emphasis, and `daily_sales` should stay easy to read.
+_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+
+
+def as_markdown(document: Document) -> str:
+    blocks = []
+    for block in document:
+        if isinstance(block, Table):
+            headers = block.headers or [""] * len(block.rows[0])
+            rows = [_row(headers), _row("---" for _ in headers)]
+            blocks.append("\n".join(rows + [_row(map(_span, cells)) for cells in block.rows]))
+        else:
+            shown = block.summary if isinstance(block, Disclosure) else block
+            blocks.append("".join(map(_span, shown.spans)))
+    return "\n\n".join(blocks) + "\n\n"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _span(span: Span) -> str:
+    text = _SPECIAL.sub(r"\\\g<0>", printable(span.text))
+    return f"**{text}**" if span.tone in ("strong", "fail") and text == text.strip() else text

@@ -1,0 +1,163 @@
+"""One receipt, and lists of them."""
+
+from collections.abc import Mapping, Sequence
+
+from ubunye_core.analysis.changes import DatasetChange
+from ubunye_core.analysis.compare import Comparison
+from ubunye_core.errors import counted, listed
+from ubunye_core.inference.dependencies import BODY
+from ubunye_core.receipt import Dataset, Receipt
+from ubunye_core.recording.datasets import MEMORY
+from ubunye_nb.views import formats
+from ubunye_nb.views.document import Document, Line, Span, Table, line
+from ubunye_nb.views.formats import DOT
+
+
+def run_list(receipts: Sequence[Receipt]) -> Document:
+    if not receipts:
+        return [line("No run matches.", "muted")]
+    rows = [
+        [
+            Span(run.short_id, "code", full=run.run_id),
+            Span(run.task.short),
+            Span(run.version or "-"),
+            Span(formats.started(run)),
+            formats.status(run),
+            Span(formats.duration(run.duration_sec)),
+            Span(run.error or flow(run)),
+        ]
+        for run in receipts
+    ]
+    return [
+        Table(["Run", "Task", "Version", "Started", "Status", "Time", "Result"], rows, ["Time"])
+    ]
+
+
+def flow(receipt: Receipt) -> str:
+    """As "people 8 → adults 5 rows"."""
+
+    def side(datasets: Sequence[Dataset]) -> str:
+        sizes = [d.name if d.row_count is None else f"{d.name} {d.row_count:,}" for d in datasets]
+        return listed(sizes, 3)
+
+    outputs = [output for output in receipt.outputs if not output.intermediate] or receipt.outputs
+    if not outputs:
+        return f"{side(receipt.inputs)} → no outputs" if receipt.inputs else "no outputs"
+    last = outputs[-1].row_count if len(outputs) <= 3 else None
+    written = side(outputs) + ("" if last is None else " row" if last == 1 else " rows")
+    return f"{side(receipt.inputs)} → {written}" if receipt.inputs else written
+
+
+def trace(receipt: Receipt) -> Document:
+    """From inputs to outputs, with the time of each step."""
+    error = [line(receipt.error, "fail")] if receipt.error else []
+    title = Line([Span(receipt.task.short, "strong"), DOT, formats.status(receipt)])
+    return [title, *error, *details(receipt)]
+
+
+def shown(receipt: Receipt) -> Document:
+    """The trace, then every hash in full and every column."""
+    blocks = [*trace(receipt)]
+    for dataset in (*receipt.inputs, *receipt.outputs):
+        columns = ", ".join(f"{column.name} {column.type}" for column in dataset.columns or ())
+        facts = {
+            "Data hash": dataset.data_hash and f"{dataset.data_hash} ({dataset.hash_method})",
+            "Schema hash": dataset.schema_hash,
+            "Columns": columns,
+        }
+        blocks += [line(f"{dataset.direction} {dataset.name}", "strong"), *_facts(facts)]
+    return blocks
+
+
+def details(receipt: Receipt, comparison: Comparison | None = None) -> Document:
+    return [
+        *_datasets(receipt, comparison),
+        *_expectations(receipt),
+        *_facts(_about(receipt, comparison)),
+    ]
+
+
+def _datasets(receipt: Receipt, comparison: Comparison | None) -> Document:
+    rows = [_dataset(d, comparison.inputs if comparison else None) for d in receipt.inputs]
+    rows += [_dataset(d, comparison.outputs if comparison else None) for d in receipt.outputs]
+    headers = ["", "Name", "Rows", "Columns", "Data hash", "Schema hash", ""]
+    if comparison:
+        headers[-1] = "Since last run"
+    return [Table(headers, rows, ["Rows", "Columns"])] if rows else []
+
+
+def _dataset(dataset: Dataset, changes: Mapping[str, DatasetChange] | None) -> list[Span]:
+    note = Span(dataset.hash_error or "", "warn")
+    if dataset.source_changed:
+        note = Span(dataset.source_note or "its source changed before it was hashed", "warn")
+    elif changes is not None:
+        found = changes.get(dataset.name)
+        note = formats.change(found) if found else Span("new", "warn")
+    place = "" if dataset.location in (MEMORY, dataset.name) else f" ({dataset.location})"
+    return [
+        Span("intermediate" if dataset.intermediate else dataset.direction, "muted"),
+        Span(dataset.name + place),
+        Span(formats.count(dataset.row_count)),
+        Span(formats.count(None if dataset.columns is None else len(dataset.columns))),
+        formats.short_hash(dataset.data_hash),
+        formats.short_hash(dataset.schema_hash),
+        note,
+    ]
+
+
+def _expectations(receipt: Receipt) -> Document:
+    rows = [
+        [
+            Span(result.output),
+            Span(result.rule if result.passed else result.describe()),
+            Span("held", "ok")
+            if result.passed
+            else Span(result.severity, "fail" if result.severity == "fail" else "warn"),
+        ]
+        for result in receipt.expectations
+    ]
+    return [Table(["Frame", "Expectation", "Result"], rows)] if rows else []
+
+
+def _about(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | None]:
+    environment = receipt.environment
+    packages = [f"{name} {version}" for name, version in environment.packages.items()]
+    python = f"Python {environment.python} on {environment.platform}"
+    steps = [
+        f"{timing.step.lower()} {timing.input or timing.output or ''}".rstrip()
+        + f" {formats.duration(timing.seconds)}"
+        for timing in receipt.timings
+    ]
+    return {
+        "Run": _run(receipt),
+        "Last run": _run(comparison.before) if comparison else None,
+        "Timings": listed(steps, 12),
+        "Code": _hash_and_parts(receipt.code_hash, [p for p in receipt.code_parts if p != BODY]),
+        "Config": _hash_and_parts(receipt.config_hash, list(receipt.parameters)),
+        "Variables": listed(
+            [f"{k}={v}" for k, v in receipt.variables.items() if v is not None], 12
+        ),
+        "Untracked": listed([f"{name} ({why})" for name, why in receipt.untracked.items()], 12),
+        "Model calls": counted(len(receipt.llm_calls), "call") if receipt.llm_calls else None,
+        "Environment": environment.python and listed([python, *packages], 12),
+        "Identity": ", ".join(
+            f"{key.replace('_', ' ')} {str(value)[: 12 if key == 'git_commit' else None]}"
+            for key, value in environment.identity.items()
+        ),
+        "Notebook": receipt.notebook,
+    }
+
+
+def _run(receipt: Receipt) -> str:
+    return f"{receipt.short_id}, version {receipt.version}, {formats.started(receipt)}"
+
+
+def _hash_and_parts(digest: str | None, parts: Sequence[str]) -> str | None:
+    return digest and formats.short_hash(digest).text + (
+        f", with {listed(parts, 12)}" if parts else ""
+    )
+
+
+def _facts(facts: Mapping[str, str | None]) -> Document:
+    rows = [[Span(label, "muted"), Span(text)] for label, text in facts.items() if text]
+    return [Table([], rows)] if rows else []
