@@ -1,18 +1,21 @@
 """Receipts for data code: what it read and wrote, and whether that changed."""
 
 from ubunye_core._version import __version__
-from ubunye_core.api import variables
+from ubunye_core.api import expect, variables
 from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import fingerprint
 from ubunye_core.hashing.result import Fingerprint
 from ubunye_core.receipt import Receipt
+from ubunye_core.tasks.checks import ExpectationError
 from ubunye_core.tasks.python_task import task
 
 __all__ = [
+    "ExpectationError",
     "Fingerprint",
     "Receipt",
     "UbunyeError",
     "__version__",
+    "expect",
     "fingerprint",
     "task",
     "variables",

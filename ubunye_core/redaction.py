@@ -17,11 +17,14 @@ _TABLE_KEYS |= {"join", "left", "lookup", "merge", "partition", "primary", "righ
 _TABLE_KEYS |= {"unique"}
 _SHORTEST_BARE_KEY = 20
 
-# Up to the last @, because people leave @ and / unescaped in passwords.
-_USER_AND_PASSWORD = re.compile(r"(?<=://)(?:[^\s/:?#]{0,256}:[^\s]{0,512}|[^\s/:?#]{1,512})@")
+# Up to the last @, because people leave @ and / unescaped in passwords. But a port that settings
+# follow is no password, and an @ after it belongs to one of them.
+_USER_AND_PASSWORD = re.compile(
+    r"(?<=://)(?:[^\s/:?#;]{0,256}:(?!\d+(?:;|/[^\s@]{0,512}[?;]))\S{0,512}|[^\s/:?#;]{1,512})@"
+)
 # abfss://container@account names a place, not a user.
 _CONTAINER_SCHEMES = ("abfs://", "abfss://", "wasb://", "wasbs://")
-_ORACLE_LOGIN = re.compile(r"(?<=jdbc:oracle:thin:)[^\s@]{1,512}@")
+_ORACLE_LOGIN = re.compile(r"(?<=jdbc:oracle:thin:)\S{1,512}@")
 _SETTING = re.compile(r"""(?<![\w.-])([\w.-]{1,64})(["']?\s{0,4}[=:]\s{0,4})""")
 _SETTING_VALUE = re.compile(
     r"""\{[^}]{0,512}\}|"[^"]{0,512}"|'[^']{0,512}'|(?:(?:Bearer|Basic) )?[^\s;&"']+"""
@@ -54,6 +57,10 @@ def redacted(text: str) -> str:
     text = _KNOWN_TOKENS.sub(HIDDEN, text)
     if "@" in text:
         text = _ORACLE_LOGIN.sub(f"{HIDDEN}@", _USER_AND_PASSWORD.sub(_hide_login, text))
+    return _without_settings(text)
+
+
+def _without_settings(text: str) -> str:
     kept, position = [], 0
     for setting in _SETTING.finditer(text):
         if setting.start() < position:

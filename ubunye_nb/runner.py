@@ -131,7 +131,7 @@ class Runner:
                 _stop(manager, execution)
                 raise
             except CellExecutionError as error:
-                is_ours = error.ename == "CellFailed"
+                is_ours = error.ename == "UbunyeError"
                 problem = error.evalue if is_ours else f"{error.ename}: {error.evalue}"
             except DeadKernelError:
                 problem = "the kernel died"

@@ -153,9 +153,11 @@ def test_another_cell_magic_works_above_and_below(kernel, magic, layout):
     assert [receipt["status"] for receipt in kernel.receipts()] == ["success", "success", "error"]
 
 
-def test_timeit_above_is_refused_because_it_would_run_the_task_many_times(kernel):
-    ran = kernel.run("%%timeit\n%%ubunye_task t\nout = src")
-    assert "cannot go under this magic" in ran.stderr
+@pytest.mark.parametrize(
+    "head", ["%%timeit\n%%ubunye_task t", "%%ubunye_task t\n%%time --no-raise-error"]
+)
+def test_a_magic_that_would_repeat_the_task_or_hide_its_error_is_refused(kernel, head):
+    assert "cannot go with this magic" in kernel.run(f"{head}\nout = src").stderr
     assert kernel.receipts() == []
 
 

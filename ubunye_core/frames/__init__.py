@@ -1,5 +1,6 @@
 """Frames of every supported library behind one protocol. A library is imported only when met."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -8,7 +9,10 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.hashing.result import Fingerprint, UnhashableError, checked_method
 
 if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
     import pyarrow as pa
+    from numpy.typing import NDArray
 
     from ubunye_core.hashing.rows_x1 import Table
 
@@ -30,6 +34,14 @@ class Frame(Protocol):
 
     def engine_table(self) -> "pa.Table":
         """The table that ubunye-engine would hash. Raises UnhashableError."""
+
+    def flat(self, names: Sequence[str] | None = None) -> "pd.DataFrame":
+        """These columns, or all, named as rows-x1 names them. An index that is data is one."""
+
+    def split(
+        self, rejected: "NDArray[np.bool_]", column: str, reasons: list[str]
+    ) -> tuple[Any, Any]:
+        """The other rows, and the rejected rows with `reasons` as one more column."""
 
 
 def library_of(value: object) -> Library | None:
@@ -56,7 +68,7 @@ def fingerprint(frame: object, method: str = "rows-x1") -> Fingerprint:
     """
     method = checked_method(method)
     try:
-        adapted = _adapt(frame)
+        adapted = adapt(frame)
     except UnhashableError as error:
         return Fingerprint(method, error=str(error))
 
@@ -82,7 +94,7 @@ def _library_of_class(cls: type) -> Library | None:
     return next((_FRAME_CLASSES[key] for key in keys if key in _FRAME_CLASSES), None)
 
 
-def _adapt(value: Any) -> Frame:
+def adapt(value: Any) -> Frame:
     match library_of(value):
         case "pandas":
             from ubunye_core.frames.pandas_frame import PandasFrame
@@ -93,9 +105,9 @@ def _adapt(value: Any) -> Frame:
 
             return ArrowFrame(value)
         case "polars":
-            from ubunye_core.frames.arrow_frame import from_polars
+            from ubunye_core.frames.arrow_frame import PolarsFrame
 
-            return from_polars(value)
+            return PolarsFrame(value)
     raise UbunyeError(
         f"{type(value).__name__} is not a frame. "
         "Pass a pandas or Polars DataFrame or Series, or an Arrow table."

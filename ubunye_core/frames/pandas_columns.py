@@ -90,7 +90,9 @@ def _categories(name: str, values: "pd.Categorical[Any]") -> Column:
 
 
 def _objects(name: str, values: NDArray[np.object_]) -> Column:
-    classes = set(map(type, values))
+    # The commonest case by far, and pandas can tell it ten times as fast.
+    is_text = len(values) and pd.api.types.infer_dtype(values, skipna=False) == "string"
+    classes: set[type] = {str} if is_text else set(map(type, values))
     present, nan_is_missing = without_missing(values, classes)
     found = object_type(values, present)
     marks = {cls for cls in classes if kind_of(cls) is Kind.NULL} - {type(None)}

@@ -1,11 +1,12 @@
 """pandas frames and Series: which columns there are, the index included, and their names."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow import types
 
 from ubunye_core.digests import compact_json
@@ -19,7 +20,7 @@ _Named = tuple[str, "pd.Series[Any] | pd.Index[Any]"]
 
 class PandasFrame:
     def __init__(self, frame: "pd.DataFrame | pd.Series[Any]") -> None:
-        self._index = frame.index
+        self._frame, self._index = frame, frame.index
         if isinstance(frame, pd.Series):
             self._labels: list[Hashable] = ["value" if frame.name is None else frame.name]
             self._values = [frame]
@@ -31,20 +32,40 @@ class PandasFrame:
 
     def table(self) -> Table:
         index = self._index
-        several = isinstance(self._header, pd.MultiIndex)
-        names = [_name(label, several) for label in self._labels]
-        named: list[_Named] = list(zip(names, self._values, strict=True))
         ignored = None
-        if not _is_position(index):
-            named = _levels(index) + named
-        elif not _counts_from_zero(index):
+        if _is_position(index) and not _counts_from_zero(index):
             ignored = pandas_column("index", index)
         storage = {
             "index": [*map(_typed, index.names), getattr(index, "freqstr", None)],
             "labels": list(map(_typed, self._labels)),
             "header": None if self._header is None else list(map(_typed, self._header.names)),
         }
-        return Table(len(index), [pandas_column(*column) for column in named], ignored, storage)
+        return Table(
+            len(index), [pandas_column(*column) for column in self._named()], ignored, storage
+        )
+
+    def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
+        named = [column for column in self._named() if names is None or column[0] in names]
+        columns = {
+            n: pd.Series(v.array, dtype=v.dtype, copy=False) for n, (_, v) in enumerate(named)
+        }
+        flat = pd.DataFrame(columns, index=range(len(self._index)), copy=False)
+        return flat.set_axis([name for name, _ in named], axis="columns")
+
+    def split(
+        self, rejected: NDArray[np.bool_], column: str, reasons: list[str]
+    ) -> tuple[Any, Any]:
+        rejects = self._frame[rejected]
+        if isinstance(rejects, pd.Series):
+            rejects = rejects.to_frame(self._labels[0])
+        why = pd.array(reasons, dtype="string")
+        return self._frame[~rejected].copy(), rejects.assign(**{column: why})
+
+    def _named(self) -> list[_Named]:
+        several = isinstance(self._header, pd.MultiIndex)
+        names = [_name(label, several) for label in self._labels]
+        levels = [] if _is_position(self._index) else _levels(self._index)
+        return [*levels, *zip(names, self._values, strict=True)]
 
     def engine_table(self) -> pa.Table:
         named: list[_Named] = list(zip(map(str, self._labels), self._values, strict=True))

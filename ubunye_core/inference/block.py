@@ -56,7 +56,7 @@ class Block:
 
     def may_write(self, name: str) -> bool:
         mutated = {path.name for reach in self._reaches.values() for path in reach.mutated}
-        return name in self._usage.maybe_bound | mutated or name not in self._inputs
+        return name in self._usage.maybe_bound | mutated
 
     # The rest is for after the block has run.
 

@@ -62,10 +62,14 @@ def is_users_module(name: object) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_users_file(path: str) -> bool:
-    if path.startswith("<frozen"):
-        return False
     parts = os.path.realpath(path).split(os.sep)
     if not {"site-packages", "dist-packages", "ubunye_core", "ubunye_nb"}.isdisjoint(parts[:-1]):
         return False
-    standard = os.path.realpath(sysconfig.get_path("stdlib")).split(os.sep)
-    return parts[: len(standard)] != standard
+    return not is_standard_file(path)
+
+
+@lru_cache(maxsize=4096)
+def is_standard_file(path: str) -> bool:
+    standard = os.path.realpath(sysconfig.get_path("stdlib")) + os.sep
+    inside = os.path.realpath(path).startswith(standard) and "site-packages" not in path
+    return inside or path.startswith("<frozen")

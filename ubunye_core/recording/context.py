@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ubunye_core.receipt import Receipt, Record
 from ubunye_core.recording.identity import databricks_context
+from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.store import Store
 from ubunye_core.store.notebook_runs import RunRef
 
@@ -51,6 +52,10 @@ class Context:
         if notebook_path:
             return cls(store, store.location(notebook_path))
         return cls(store, str(databricks_context("notebookPath") or "") or None)
+
+    def variables_of(self, spec: TaskSpec) -> dict[str, str | None]:
+        overrides = self.handover.variables if self.handover else {}
+        return {"dt": None, "mode": spec.profile, **spec.variables, **overrides}
 
     def note(self, run: RunRef) -> None:
         self.runs = last_of_each([*self.runs, run])

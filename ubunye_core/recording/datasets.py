@@ -1,5 +1,6 @@
 """Measuring a frame for a receipt."""
 
+import re
 import time
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +12,8 @@ from ubunye_core.receipt import ColumnDigest, Dataset
 Direction = Literal["input", "output"]
 
 MEMORY = "memory"
+# Two letters at least, so that C:// is a drive. `::` chains protocols in fsspec.
+URL = re.compile(r"[A-Za-z][\w+.-]+:(//|:)")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The one recorder: it collects what a run read and wrote, and saves the receipt."""
 
 import asyncio
+import os
 import time
 import traceback
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.receipt import FORMAT_VERSION, Dataset, ExpectationResult, Receipt, Timing, now
 from ubunye_core.recording.context import Context, Recorded
-from ubunye_core.recording.datasets import Direction, Place, measured, place_of, unmeasured
+from ubunye_core.recording.datasets import URL, Direction, Place, measured, place_of, unmeasured
 from ubunye_core.recording.environment import describe_environment, environment_hash, time_zone
 from ubunye_core.recording.identity import find_identity
 from ubunye_core.recording.spec import TaskSpec
@@ -46,8 +47,8 @@ class Recorder:
     def __init__(self, spec: TaskSpec, context: Context) -> None:
         self._clock = time.perf_counter()
         self._spec, self._context = spec, context
-        overrides = context.handover.variables if context.handover else {}
-        self.variables = {"dt": None, "mode": spec.profile, **spec.variables, **overrides}
+        self.hashes_inputs = spec.hash_inputs
+        self.variables = context.variables_of(spec)
         self.inputs: dict[str, Dataset] = {}
         self.outputs: dict[str, Dataset] = {}
         self.expectations: list[ExpectationResult] = []
@@ -77,11 +78,17 @@ class Recorder:
         )
         self._save(self.running)
 
+    def location(self, path: str) -> str:
+        """A path or a URL as the receipt spells it: no credentials, and relative to the root."""
+        return redacted(
+            path if URL.match(path) else self._context.store.location(os.path.expanduser(path))
+        )
+
     def measure(
         self, name: str, direction: Direction, frame: object, place: Place | None = None
     ) -> Dataset:
         place = place or place_of(frame)
-        if direction == "input" and not self._spec.hash_inputs:
+        if direction == "input" and not self.hashes_inputs:
             return unmeasured(name, direction, place, "input hashing is off")
         with self.timed("Hash", direction, name):
             return measured(name, direction, place, frame, self._spec.method)

@@ -9,54 +9,76 @@ from typing import Any
 from ubunye_core.errors import UbunyeError, did_you_mean
 from ubunye_core.frames import is_frame
 from ubunye_core.inference.block import Block, Candidate
+from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.inference.paths import frames_in
 from ubunye_core.inference.reach import TOO_MANY_FRAMES
 from ubunye_core.receipt import Dataset
-from ubunye_core.recording.recorder import Failure
+from ubunye_core.recording.context import Context
+from ubunye_core.recording.spec import TaskSpec
+from ubunye_core.tasks.plan import Plan
 from ubunye_core.tasks.run import Output, TaskRun
 
 
 class BlockTask:
     def __init__(
-        self,
-        run: TaskRun,
-        namespace: dict[str, Any],
-        inputs: Sequence[str] = (),
-        outputs: Sequence[str] = (),
+        self, spec: TaskSpec, context: Context, plan: Plan, namespace: dict[str, Any]
     ) -> None:
-        """`inputs` are added to the inferred ones; any `outputs` replace the inferred ones."""
-        self.run = run
         self._namespace = namespace
-        self._declared_inputs, self._declared_outputs = inputs, outputs
         self._asked_for: set[str] = set()
         self._block: Block | None = None
+        self.run = TaskRun(spec, context, self, plan)
 
     def start(self, statements: Sequence[ast.stmt]) -> None:
-        """Hash the inputs. If this raises, the run is over and its body must not run."""
-        try:
-            with self.run.shielded():
-                self._read_inputs(statements)
-        except BaseException as error:
-            self.finish(Failure(error))
-            raise
-        self.run.start_body()
+        """Read and hash the inputs. If this raises, the run is over and its body must not run."""
+        with self.run.starting():
+            frames: dict[str, Any] = {}
+            for name in self.run.plan.inputs:
+                frames |= self._declared("--in", name, "before the cell runs")
+            self._asked_for = set(frames)
+            self._block = Block(statements, self._namespace)
+            for label, frame in (frames | self._block.inputs()).items():
+                if label not in self.run.recorder.inputs:
+                    self.run.input(label, frame)
 
-    def finish(self, failure: Failure | None) -> None:
-        self.run.finish(failure, self._describe, self._collect)
+    def frames(self) -> dict[str, Any]:
+        return {name: value for name, value in list(self._namespace.items()) if is_frame(value)}
 
-    def _read_inputs(self, statements: Sequence[ast.stmt]) -> None:
-        frames: dict[str, Any] = {}
-        for name in self._declared_inputs:
-            frames |= self._declared("--in", name, "before the cell runs")
-        self._asked_for = set(frames)
-        self._block = Block(statements, self._namespace)
-        for label, frame in (frames | self._block.inputs()).items():
-            self.run.input(label, frame)
+    def bind(self, name: str, frame: object) -> None:
+        self._namespace[name] = frame
+
+    def may_write(self, name: str) -> bool:
+        return self._block is None or self._block.may_write(name) or name not in self.frames()
+
+    def dependencies(self) -> Dependencies:
+        if self._block is None:
+            return Dependencies()
+        for label in self._block.unread_inputs() - self._asked_for:
+            self.run.recorder.inputs.pop(label, None)
+        return self._block.dependencies()
+
+    def outputs(self) -> dict[str, Output]:
+        if self.run.plan.outputs or self._block is None:
+            return self._declared_outputs()
+        found = [(c, output) for c in self._block.candidates() if (output := self._as_output(c))]
+        intermediates = self._block.intermediates({candidate.name for candidate, _ in found})
+        return {c.label: replace(out, intermediate=c.name in intermediates) for c, out in found}
+
+    def _declared_outputs(self) -> dict[str, Output]:
+        outputs: dict[str, Output] = {}
+        for name, place in self.run.plan.outputs.items():
+            frames = self._declared("--out", name, "after the cell")
+            if place and name not in frames:
+                raise UbunyeError(
+                    f"--out {name}: a file holds one frame. Join them with pd.concat."
+                )
+            outputs |= {label: Output(frame) for label, frame in frames.items()}
+        return outputs
 
     def _declared(self, flag: str, name: str, when: str) -> dict[str, Any]:
         if name not in self._namespace:
-            known = [key for key, value in self._namespace.items() if is_frame(value)]
-            hint = did_you_mean(name, known) or " Check the name, and that its cell has run."
+            hint = (
+                did_you_mean(name, self.frames()) or " Check the name, and that its cell has run."
+            )
             raise UbunyeError(f"{flag} {name}: there is no variable {name} {when}.{hint}")
         value = self._namespace[name]
         frames = frames_in(name, value)
@@ -64,23 +86,6 @@ class BlockTask:
             what = TOO_MANY_FRAMES if frames is None else f"its type is {type(value).__name__}"
             raise UbunyeError(f"{flag} {name}: {what}. Name a frame, or a dict or list of frames.")
         return frames
-
-    def _describe(self) -> None:
-        if self._block:
-            self.run.recorder.dependencies.add(self._block.dependencies())
-            for label in self._block.unread_inputs() - self._asked_for:
-                self.run.recorder.inputs.pop(label, None)
-
-    def _collect(self) -> dict[str, Output]:
-        if self._declared_outputs or self._block is None:
-            return {
-                label: Output(frame)
-                for name in self._declared_outputs
-                for label, frame in self._declared("--out", name, "after the cell").items()
-            }
-        found = [(c, output) for c in self._block.candidates() if (output := self._as_output(c))]
-        intermediates = self._block.intermediates({candidate.name for candidate, _ in found})
-        return {c.label: replace(out, intermediate=c.name in intermediates) for c, out in found}
 
     def _as_output(self, candidate: Candidate) -> Output | None:
         before = self.run.recorder.inputs.get(candidate.label)

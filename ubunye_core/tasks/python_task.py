@@ -4,15 +4,14 @@ import ast
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from types import FrameType, TracebackType
 from typing import Any, ParamSpec, TypeVar, cast
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import is_frame
 from ubunye_core.hashing.result import Method
-from ubunye_core.inference.dependencies import BODY
+from ubunye_core.inference.dependencies import BODY, Dependencies
 from ubunye_core.inference.functions import source_tree
 from ubunye_core.inference.paths import frames_in
 from ubunye_core.inference.reach import Reach
@@ -29,30 +28,73 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
+class _Code:
+    """A function or a `with` block, whose frames are handed over and not looked up."""
+
+    def __init__(self, spec: TaskSpec, namespace: Mapping[str, Any], filename: str) -> None:
+        self.reach, self._filename = Reach(namespace), filename
+        self.read: dict[str, Any] = {}
+        self.written: dict[str, Output] = {}
+        self.run = TaskRun(spec, current_context(), self)
+
+    def input(self, name: str, frame: object) -> None:
+        self.read[name] = frame
+        self.run.input(name, frame)
+
+    def finish(self, error: BaseException | None) -> None:
+        self.run.finish(Failure.raised_in(self._filename, error))
+
+    def frames(self) -> dict[str, Any]:
+        return self.read | {name: output.frame for name, output in self.written.items()}
+
+    def bind(self, name: str, frame: object) -> None:
+        self.written[name] = Output(frame)
+
+    def may_write(self, name: str) -> bool:
+        # An output may take an input's name, and nothing says so until the end.
+        return True
+
+    def dependencies(self) -> Dependencies:
+        self.reach.add_imports()
+        found = self.reach.dependencies
+        known = set(map(id, [*self.read.values(), *self.frames().values()]))
+        for label, frame in self.reach.frames.items():
+            if id(frame) not in known:
+                found.untracked[label] = "it was not passed to run.input"
+        self.reach.frames.clear()
+        return found
+
+    def outputs(self) -> dict[str, Output]:
+        return self.written
+
+
 class Run:
     """What `with task(...) as run` gives."""
 
-    def __init__(self, spec: TaskSpec, namespace: Mapping[str, Any], filename: str) -> None:
-        self._run = TaskRun(spec, current_context())
-        self._reach, self._filename = Reach(namespace), filename
-        self._outputs: dict[str, Output] = {}
-        self._recorded_ids: set[int] = set()
+    def __init__(self, code: _Code) -> None:
+        self._code = code
 
     @property
     def receipt(self) -> Receipt:
         """The receipt so far; the final one once the block has ended."""
-        return self._run.receipt
+        return self._code.run.receipt
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """The output frames. Once the block has ended, quarantined rows have left them."""
+        return {name: output.frame for name, output in self._code.written.items()}
 
     def input(self, name: str, frame: _T) -> _T:
         """Hash `frame` now, as the input `name`, and return it."""
-        self._check("input", name, frame, self._run.recorder.inputs)
-        self._run.input(name, frame)
+        self._check("input", name, frame, self._code.read)
+        self._code.input(name, frame)
         return frame
 
     def output(self, name: str, frame: _T) -> _T:
         """Hash `frame` now, as the output `name`, and return it."""
-        self._check("output", name, frame, self._outputs)
-        self._outputs[name] = Output(frame, self._run.recorder.measure(name, "output", frame))
+        self._check("output", name, frame, self._code.written)
+        dataset = self._code.run.recorder.measure(name, "output", frame)
+        self._code.written[name] = Output(frame, dataset)
         return frame
 
     def _check(self, what: str, name: str, frame: object, taken: Mapping[str, object]) -> None:
@@ -63,50 +105,25 @@ class Run:
             raise UbunyeError(f"run.{what}() takes a name and a frame, not {given}.")
         if name in taken:
             raise UbunyeError(f"This run has an {what} {name} already. Use another name.")
-        self._recorded_ids.add(id(frame))
-
-    @contextmanager
-    def _starting(self) -> Iterator[None]:
-        try:
-            with self._run.shielded():
-                yield
-        except BaseException as error:
-            self._finish(error)
-            raise
-        self._run.start_body()
-
-    def _finish(self, error: BaseException | None) -> None:
-        self._run.finish(
-            Failure.raised_in(self._filename, error), self._describe, self._outputs.copy
-        )
-
-    def _describe(self) -> None:
-        self._reach.add_imports()
-        found = self._reach.dependencies
-        for label, frame in self._reach.frames.items():
-            if id(frame) not in self._recorded_ids:
-                found.untracked[label] = "it was not passed to run.input"
-        self._reach.frames.clear()
-        self._run.recorder.dependencies.add(found)
 
 
 class Task:
     def __init__(self, spec: TaskSpec) -> None:
         self._spec = spec
-        self._open: list[Run] = []
+        self._open: list[_Code] = []
 
     def __enter__(self) -> Run:
         caller = sys._getframe(1)
-        run = Run(self._spec, {**caller.f_globals, **caller.f_locals}, caller.f_code.co_filename)
-        with run._starting():
-            _add_with_block(run._reach, caller)
-        self._open.append(run)
-        return run
+        code = _Code(self._spec, {**caller.f_globals, **caller.f_locals}, caller.f_code.co_filename)
+        with code.run.starting():
+            _add_with_block(code.reach, caller)
+        self._open.append(code)
+        return Run(code)
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._open.pop()._finish(error)
+        self._open.pop().finish(error)
 
     def __call__(self, function: Callable[_P, _T]) -> Callable[_P, _T]:
         inner = inspect.unwrap(function)
@@ -120,43 +137,55 @@ class Task:
             )
 
         @functools.wraps(function)
-        def recorded(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-            with self._call(function, args, kwargs) as returned:
-                return cast(_T, returned(function(*args, **kwargs)))
+        def recorded(*args: Any, **kwargs: Any) -> Any:
+            code = self._start_call(function, args, kwargs)
+            try:
+                result = function(*args, **kwargs)
+            except BaseException as error:
+                code.finish(error)
+                raise
+            return self._returned(code, result)
 
         @functools.wraps(function)
-        async def awaited(*args: _P.args, **kwargs: _P.kwargs) -> Any:
-            with self._call(function, args, kwargs) as returned:
-                return returned(await cast(Any, function(*args, **kwargs)))
+        async def awaited(*args: Any, **kwargs: Any) -> Any:
+            code = self._start_call(function, args, kwargs)
+            try:
+                result = await cast(Any, function)(*args, **kwargs)
+            except BaseException as error:
+                code.finish(error)
+                raise
+            return self._returned(code, result)
 
-        return (
-            cast(Callable[_P, _T], awaited) if inspect.iscoroutinefunction(function) else recorded
+        return cast(
+            Callable[_P, _T], awaited if inspect.iscoroutinefunction(function) else recorded
         )
 
-    @contextmanager
-    def _call(
+    def _start_call(
         self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Iterator[Callable[[Any], Any]]:
+    ) -> _Code:
         inner = inspect.unwrap(function)
         arguments = inspect.signature(function).bind(*args, **kwargs).arguments
-        run = Run(self._spec, inner.__globals__, inner.__code__.co_filename)
-        with run._starting():
-            run._reach.add_value(inner.__name__, function)
+        code = _Code(self._spec, inner.__globals__, inner.__code__.co_filename)
+        with code.run.starting():
+            code.reach.add_value(inner.__name__, function)
             for name, value in arguments.items():
-                run._reach.add_value(name, value, name)
-            for label, frame in run._reach.frames.items():
-                run.input(label, frame)
+                code.reach.add_value(name, value, name)
+            for label, frame in code.reach.frames.items():
+                code.input(label, frame)
+        return code
 
-        def returned(result: Any) -> Any:
-            run._outputs = _outputs_in(result, self._spec.name.task)
-            return result
-
-        try:
-            yield returned
-        except BaseException as error:
-            run._finish(error)
-            raise
-        run._finish(None)
+    def _returned(self, code: _Code, result: Any) -> Any:
+        """The function's result, less any rows that were quarantined."""
+        name = self._spec.name.task
+        before = _outputs_in(result, name)
+        code.written = dict(before)
+        code.finish(None)
+        replaced = {
+            key: out.frame for key, out in code.written.items() if out is not before.get(key)
+        }
+        if isinstance(result, dict):
+            return result | replaced if replaced else result
+        return replaced.get(name, result)
 
 
 def task(

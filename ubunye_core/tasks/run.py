@@ -5,15 +5,23 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ubunye_core.errors import UbunyeError
+from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.inference.reach import TOO_MANY_FRAMES
 from ubunye_core.receipt import Dataset, Receipt
 from ubunye_core.recording.context import Context, Recorded
 from ubunye_core.recording.datasets import Place, unmeasured
 from ubunye_core.recording.recorder import Failure, Recorder
 from ubunye_core.recording.spec import TaskSpec
+from ubunye_core.tasks.checks import Checks, Frames
+from ubunye_core.tasks.plan import Plan
+from ubunye_core.tasks.touched import TouchedFiles
+from ubunye_core.tasks.watching import FileCall, watching
+
+if TYPE_CHECKING:
+    from ubunye_core.tasks.files.writing import Target
 
 _running: list["TaskRun"] = []
 _started_here: ContextVar[tuple["TaskRun", ...]] = ContextVar("ubunye_runs", default=())
@@ -29,41 +37,58 @@ class Output:
     intermediate: bool = False
 
 
-class TaskRun:
-    """Creating one starts it. Call `input` as needed, `start_body`, and in any case `finish`."""
+class Body(Frames, Protocol):
+    """The user's code, as the run asks about it once it has ended."""
 
-    def __init__(self, spec: TaskSpec, context: Context) -> None:
-        self.spec, self.context = spec, context
+    def dependencies(self) -> Dependencies: ...
+
+    def outputs(self) -> dict[str, Output]: ...
+
+
+class TaskRun:
+    """Creating one starts it. Record the inputs under `starting`, run the body, then `finish`."""
+
+    def __init__(
+        self, spec: TaskSpec, context: Context, body: Body, plan: Plan | None = None
+    ) -> None:
+        self.spec, self.context, self.plan = spec, context, plan or Plan()
         self.recorder = Recorder(spec, context)
         self.receipt: Receipt = self.recorder.running
-        self._body = ExitStack()
+        self.checks = Checks(self.recorder, body)
+        self._body = body
+        self._files = TouchedFiles(self.recorder, record_outputs=not self.plan.outputs)
+        self._targets: Mapping[str, Target] = {}
+        self._while_body_runs = ExitStack()
         self._fault: str | None = None
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """If this raises, the run is over, and its body must not run."""
+        try:
+            with self._shielded():
+                self._open_declared()
+                yield
+                self.checks.state_planned(self.plan)
+                self._while_body_runs.enter_context(watching(self._on_file_call))
+        except BaseException as error:
+            self.finish(Failure(error))
+            raise
+        _started_here.set((*_runs_started_here(), self))
+        _running.append(self)
+        self._while_body_runs.callback(_running.remove, self)
+        self._while_body_runs.enter_context(self.recorder.timed("Transform"))
 
     def input(self, name: str, frame: object) -> None:
         self.recorder.inputs[name] = self.recorder.measure(name, "input", frame)
 
-    def start_body(self) -> None:
-        _started_here.set((*(run for run in _started_here.get() if run in _running), self))
-        _running.append(self)
-        self._body.callback(_running.remove, self)
-        self._body.enter_context(self.recorder.timed("Transform"))
-
-    def finish(
-        self,
-        failure: Failure | None,
-        describe: Callable[[], None],
-        collect: Callable[[], Mapping[str, Output]],
-    ) -> None:
-        """Save the receipt. `describe` fills in the dependencies; `collect` finds the outputs.
-
-        Raises what fails the run after its body succeeded, such as Ctrl-C during hashing.
-        """
-        self._body.close()
+    def finish(self, failure: Failure | None) -> None:
+        """Save the receipt. Raises what fails a run whose body succeeded, such as a broken rule."""
+        self._while_body_runs.close()
         try:
-            with self.shielded():
-                describe()
+            with self._shielded():
+                self.recorder.dependencies.add(self._body.dependencies())
                 if failure is None and self._fault is None:
-                    self._conclude(collect())
+                    self._conclude()
         except BaseException as error:
             self._record(failure or Failure(error))
             if failure is None:
@@ -72,17 +97,48 @@ class TaskRun:
             self._record(failure)
 
     @contextmanager
-    def shielded(self) -> Iterator[None]:
+    def _shielded(self) -> Iterator[None]:
         """If recording trips over something unforeseen, the user's code still runs."""
         try:
             yield
         except UbunyeError:
             raise
         except Exception as error:
-            kind = type(error).__name__
-            self._fault = f"recording raised {kind}. Please report this, with the task's code."
+            self._fault = f"recording raised {type(error).__name__}. Please report this."
+            # A write or a check that was asked for cannot be skipped quietly.
+            if self.plan != Plan() or self.checks.any_stated:
+                raise UbunyeError(self._fault.capitalize()) from None
 
-    def _conclude(self, outputs: Mapping[str, Output]) -> None:
+    def _open_declared(self) -> None:
+        self.recorder.dependencies.settings += self.plan.settings()
+        sources = {name: place for name, place in self.plan.inputs.items() if place}
+        targets = {name: place for name, place in self.plan.outputs.items() if place}
+        if sources or targets:
+            # Imported late, so that a task that declares no file never loads the readers.
+            from ubunye_core.tasks.declared import checked_targets, read_source
+
+            self._targets = checked_targets(targets)
+            for name, place in sources.items():
+                self._body.bind(name, read_source(name, place, self.recorder))
+
+    def _on_file_call(self, call: FileCall) -> Callable[[Any], None]:
+        listener = None
+        if self in (_runs_started_here() or _running):
+            with self._shielded():
+                listener = self._files.before(call)
+                if listener and call.frame is not None:
+                    self.checks.before_write(call.frame)
+
+        def on_result(result: Any) -> None:
+            if listener:
+                with self._shielded():
+                    listener(result)
+
+        return on_result
+
+    def _conclude(self) -> None:
+        replaced = self.checks.conclude()
+        outputs = self._body.outputs() | {name: Output(frame) for name, frame in replaced.items()}
         for name, output in outputs.items():
             if output.frame is None:
                 dataset = unmeasured(name, "output", Place("container"), TOO_MANY_FRAMES)
@@ -90,8 +146,15 @@ class TaskRun:
                 dataset = output.dataset or self.recorder.measure(name, "output", output.frame)
             marks = {"in_place": output.in_place, "intermediate": output.intermediate}
             self.recorder.outputs[name] = dataset.model_copy(update=marks)
+        self.recorder.outputs |= self._files.outputs()
+        if self._targets:
+            from ubunye_core.tasks.declared import write_targets
+
+            frames = {name: output.frame for name, output in outputs.items()}
+            write_targets(self._targets, frames, self.recorder)
 
     def _record(self, failure: Failure | None) -> None:
+        self.recorder.expectations = self.checks.results
         if self._fault and failure is None:
             # Saved as an error, so that no gate can pass on it.
             stub = self.recorder.finish(Failure(UbunyeError(self._fault))).receipt
@@ -109,9 +172,13 @@ class TaskRun:
                 warnings.warn(problem, stacklevel=2)
 
 
+def _runs_started_here() -> list[TaskRun]:
+    return [run for run in _started_here.get() if run in _running]
+
+
 def current_run(asker: str) -> TaskRun:
     """The innermost run of this thread or coroutine; else the newest, which started the thread."""
-    runs = [run for run in _started_here.get() if run in _running] or _running
+    runs = _runs_started_here() or _running
     if not runs:
         raise UbunyeError(
             f"{asker}() works only while a task runs. "

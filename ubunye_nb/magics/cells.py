@@ -1,6 +1,8 @@
 """Opening a run when a task cell starts, and closing it when IPython is done with that cell."""
 
+import re
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,19 +15,19 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.recording.context import Context
 from ubunye_core.recording.recorder import Failure
 from ubunye_core.tasks.block_task import BlockTask
-from ubunye_core.tasks.run import TaskRun
 from ubunye_nb.magics.cell_syntax import cell_statements
 from ubunye_nb.magics.rewrite import TaskCell, TaskLineRewriter
 from ubunye_nb.magics.task_line import parse_task_line
+from ubunye_nb.views.document import printable
 
+_HIDES_ERRORS = re.compile(r"^\s*%%?time +--no-raise-error", re.MULTILINE)
 _INTERRUPTED = "Interrupted while the task was being recorded."
 
 
-class CellFailed(Exception):
-    """Fails a cell with one line. Our own frames would tell the user nothing."""
-
-    def _render_traceback_(self) -> list[str]:
-        return [str(self)]
+def briefly(error: BaseException) -> BaseException:
+    """Have IPython show only the message. Our own frames would tell the user nothing."""
+    vars(error)["_render_traceback_"] = lambda: [printable(str(error))]
+    return error
 
 
 @dataclass
@@ -34,6 +36,7 @@ class _OpenCell:
     filename: str
     # The execution that the task belongs to. Others may start and end inside it.
     execution: ExecutionResult
+    last_shown: BaseException | None
     # `%%capture` below the task line runs the body as an inner cell, and swallows its error.
     inner_error: BaseException | None = None
 
@@ -48,27 +51,31 @@ class TaskCells:
         """What the task line becomes. If it raises, the body does not run."""
         caller = sys._getframe(1)
         execution = self._shell.displayhook.exec_result
-        if execution is None or caller.f_locals is not self._shell.user_ns:
-            raise UsageError("%%ubunye_task cannot go under this magic. Remove one of the two.")
+        # `%%timeit` would run the task many times, and that flag of `%%time` would hide its error.
+        if (
+            execution is None
+            or caller.f_locals is not self._shell.user_ns
+            or _HIDES_ERRORS.search(execution.info.raw_cell)
+        ):
+            raise UsageError("%%ubunye_task cannot go with this magic. Remove one of the two.")
         try:
             task = self._start(self.rewriter.cells[number])
         except UbunyeError as error:
-            raise CellFailed(str(error)) from None
+            raise briefly(error) from None
         except KeyboardInterrupt:
-            raise CellFailed(_INTERRUPTED) from None
-        self._open.append(_OpenCell(task, caller.f_code.co_filename, execution))
+            raise briefly(KeyboardInterrupt(_INTERRUPTED)) from None
+        self._open.append(_OpenCell(task, caller.f_code.co_filename, execution, _last_shown()))
 
     def _start(self, cell: TaskCell) -> BlockTask:
         with as_usage_error():
-            line = parse_task_line(cell.line)
+            line = parse_task_line(cell.line, self._context)
             if not cell.body.strip():
                 raise UbunyeError("The task has no code. Put it below the %%ubunye_task line.")
             try:
                 statements = cell_statements(cell.body, TransformerManager().transform_cell)
             except (SyntaxError, RecursionError):
                 statements = []  # it is under a magic, which is about to report it
-        run = TaskRun(line.spec, self._context)
-        task = BlockTask(run, self._shell.user_ns, line.inputs, line.outputs)
+        task = BlockTask(line.spec, self._context, line.plan, self._shell.user_ns)
         task.start(statements)
         return task
 
@@ -77,12 +84,21 @@ class TaskCells:
             return
         cell = self._open[-1]
         if result is cell.execution:
-            self._close(result.error_before_exec or result.error_in_exec or cell.inner_error)
-        elif result is None or (result.execution_count is None and not result.success):
+            self._close(result.error_before_exec or result.error_in_exec or self._swallowed(cell))
+        elif result is None or result is not self._shell.last_execution_result:
             # An interrupt landed in IPython's own code, which then lost the cell's result.
             self._close(KeyboardInterrupt())
         elif not result.success:
             cell.inner_error = result.error_before_exec or result.error_in_exec
+
+    def _swallowed(self, cell: _OpenCell) -> BaseException | None:
+        """Before IPython 9, `%%time` shows the body's error and then lets the cell succeed."""
+        shown = _last_shown()
+        if shown is None or shown is cell.last_shown:
+            return cell.inner_error
+        frames = traceback.walk_tb(shown.__traceback__)
+        is_bodys = any(frame.f_code.co_filename.startswith("<timed ") for frame, _ in frames)
+        return shown if is_bodys else cell.inner_error
 
     def after_execution(self) -> None:
         """A silent execution, such as each cell of `%run other.ipynb`, has only this event."""
@@ -101,17 +117,21 @@ class TaskCells:
     def _close(self, error: BaseException | None) -> None:
         cell = self._open.pop()
         try:
-            cell.task.finish(Failure.raised_in(cell.filename, error))
+            cell.task.run.finish(Failure.raised_in(cell.filename, error))
         except UbunyeError as problem:
-            self._fail(cell.execution, CellFailed(str(problem)))
+            self._fail(cell.execution, briefly(problem))
         except KeyboardInterrupt:
-            self._fail(cell.execution, CellFailed(_INTERRUPTED))
+            self._fail(cell.execution, briefly(KeyboardInterrupt(_INTERRUPTED)))
 
     def _fail(self, execution: ExecutionResult, error: BaseException) -> None:
         # IPython only prints what an event handler raises, and Run All would go on.
         execution.error_in_exec = error
         self._shell.last_execution_succeeded = False
         self._shell.showtraceback((type(error), error, None))
+
+
+def _last_shown() -> BaseException | None:
+    return getattr(sys, "last_value", None)
 
 
 @contextmanager

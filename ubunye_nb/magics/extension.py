@@ -13,9 +13,10 @@ from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 from ubunye_core.analysis.review import review
+from ubunye_core.errors import UbunyeError
 from ubunye_core.recording.context import Context, Recorded, pin_context
 from ubunye_nb.cli import execute
-from ubunye_nb.magics.cells import CellFailed, TaskCells, as_usage_error
+from ubunye_nb.magics.cells import TaskCells, as_usage_error, briefly
 from ubunye_nb.magics.rewrite import ENTRY_POINT
 from ubunye_nb.magics.task_line import task_help
 from ubunye_nb.magics.words import split_words
@@ -55,7 +56,7 @@ def load(shell: InteractiveShell) -> None:
         # Reached only through run_cell_magic; a typed cell is rewritten before IPython looks.
         result = shell.run_cell(f"%%ubunye_task {line}\n{cell}")
         if not result.success:
-            raise CellFailed("The task failed.")
+            raise briefly(UbunyeError("The task failed."))
 
     ubunye_task.__doc__ = task_help()
     for kind, name, function in (
@@ -110,4 +111,4 @@ def _run_command(context: Context, line: str) -> None:
         print(printable(warning), file=sys.stderr)
     if result.exit_code:
         # As a failed command stops a script, so a failed gate stops Run All.
-        raise CellFailed(result.error or f"%ubunye {words[0]} failed.")
+        raise briefly(UbunyeError(result.error or f"%ubunye {words[0]} failed."))

@@ -1,13 +1,17 @@
 """The `%%ubunye_task` line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import click
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.hashing.result import METHODS, Method
 from ubunye_core.names import TaskName
+from ubunye_core.recording.context import Context
 from ubunye_core.recording.spec import DEFAULT_PROFILE, DEFAULT_VERSION, TaskSpec, parse_variables
+from ubunye_core.tasks.plan import Plan
+from ubunye_core.tasks.templates import Templates
 from ubunye_nb.magics.words import split_words
 from ubunye_nb.usage import one_line
 
@@ -15,8 +19,7 @@ from ubunye_nb.usage import one_line
 @dataclass(frozen=True)
 class TaskLine:
     spec: TaskSpec
-    inputs: tuple[str, ...]
-    outputs: tuple[str, ...]
+    plan: Plan
 
 
 @click.command("%%ubunye_task", add_help_option=False)
@@ -24,16 +27,19 @@ class TaskLine:
 @click.option(
     "--version",
     metavar="V",
-    default=DEFAULT_VERSION,
     help="Raise it when the data is meant to change.",
 )
 @click.option(
-    "--in", "inputs", metavar="NAME", multiple=True, help="An input, besides the inferred ones."
+    "--in",
+    "inputs",
+    metavar="NAME[=SOURCE]",
+    multiple=True,
+    help="An input, besides the inferred ones.",
 )
 @click.option(
     "--out",
     "outputs",
-    metavar="NAME",
+    metavar="NAME[=TARGET]",
     multiple=True,
     help="An output, in place of the inferred ones.",
 )
@@ -48,10 +54,13 @@ class TaskLine:
     help="rows-v1 is ubunye-engine's.",
 )
 @click.option("--no-hash-inputs", is_flag=True, help="Faster, but a change has no known cause.")
+@click.option("--config", type=click.Path(path_type=Path), help="The engine's config.yaml.")
 @click.option("--quiet", is_flag=True, help="Show no card.")
+@click.pass_obj
 def _command(
+    context: Context,
     name: str,
-    version: str,
+    version: str | None,
     inputs: tuple[str, ...],
     outputs: tuple[str, ...],
     assignments: tuple[str, ...],
@@ -59,6 +68,7 @@ def _command(
     profile: str,
     method: Method,
     no_hash_inputs: bool,
+    config: Path | None,
     quiet: bool,
 ) -> TaskLine:
     """Run the cell as usual, and leave a receipt of what it read and wrote.
@@ -67,21 +77,29 @@ def _command(
     """
     spec = TaskSpec(
         TaskName.parse(name),
-        version=version,
         profile=profile,
         variables=parse_variables(assignments, dt),
         method=method,
         hash_inputs=not no_hash_inputs,
         quiet=quiet,
     )
-    return TaskLine(spec, inputs, outputs)
+    templates = Templates(context.variables_of(spec))
+    plan = Plan()
+    if config:
+        # Imported late, so that a task with no config never loads the YAML parser.
+        from ubunye_core.tasks.config import read_config
+
+        plan = read_config(config, templates)
+    versions = (version, plan.version, DEFAULT_VERSION)
+    spec = replace(spec, version=next(v for v in versions if v is not None), model=plan.model)
+    return TaskLine(spec, plan.with_flags(inputs, outputs, templates))
 
 
-def parse_task_line(line: str) -> TaskLine:
+def parse_task_line(line: str, context: Context) -> TaskLine:
     """Raises UbunyeError."""
     try:
-        with _command.make_context(_command.name, split_words(line)) as context:
-            parsed: TaskLine = _command.invoke(context)
+        with _command.make_context(_command.name, split_words(line), obj=context) as parsing:
+            parsed: TaskLine = _command.invoke(parsing)
             return parsed
     except click.MissingParameter:
         raise UbunyeError("The task needs a name, as in `%%ubunye_task adults`.") from None

@@ -1,0 +1,129 @@
+"""Finding the table in rows as people save them: under a title, above a total, among blanks."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ubunye_core.errors import UbunyeError
+from ubunye_core.tasks.files.options import Options
+
+Rows = Sequence[Sequence[str]]
+
+# Missing only among numbers, dates or booleans. Among text, NA is Namibia.
+MISSING_MARKS = ("", "na", "n/a", "#n/a", "null", "none", "nan", "-", "#div/0!", "#value!")
+
+EMPTY = "it is empty. Check that its export finished"
+
+_PEEK = 20
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?", re.IGNORECASE)
+
+
+class LayoutError(UbunyeError):
+    """A file cannot be read one way only. The message leaves the file's name to the caller."""
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def first_table_row(sample: Rows, options: Options) -> int:
+    """The number, from 0, of the header; or of the first data row where there is no header."""
+    start = options.skip_rows or 0
+    used = [number for number in range(start, len(sample)) if filled(sample[number])]
+    if not used:
+        raise LayoutError(EMPTY)
+    if options.skip_rows is not None or options.header is False:
+        return used[0]
+    widest = max(filled(sample[number]) for number in used)
+    # A header names every column, except that pandas leaves its index's name out.
+    header = next(
+        n for n in used if filled(sample[n]) >= widest - (not sample[n][0].strip() and widest > 1)
+    )
+    if header == used[0]:
+        return header
+    set_apart = not filled(sample[header - 1])
+    above = [sample[number] for number in used if number < header]
+    like_titles = all(filled(row) <= max(1, widest // 2) for row in above)
+    if not _numbers(sample[header]) and (
+        set_apart or (like_titles and _has_numbers(sample[header + 1 :]))
+    ):
+        return header
+    raise LayoutError(
+        f"row {used[0] + 1} has fewer values than row {header + 1}, so it is unclear which is the "
+        f"header. Say which, with skipRows={used[0]} or skipRows={header}"
+    )
+
+
+def named_table(header: Sequence[str] | None, cells: pa.Table, options: Options) -> pa.Table:
+    """`cells` is the text below the header. Empty rows, and empty columns with no name, go."""
+    present = [pc.not_equal(pc.utf8_trim_whitespace(column), "") for column in cells.columns]
+    if header is None:
+        names = [f"_c{number}" for number in range(cells.num_columns)]
+    else:
+        names = [name.strip() for name in header]
+    kept = [n for n, name in enumerate(names) if name or pc.any(present[n]).as_py()]
+    names = [names[number] or f"_c{number}" for number in kept]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        number = names.index(repeated[0]) + 1
+        raise LayoutError(f"the name of column {number} is used twice. Rename one, or set skipRows")
+    if options.header is None and _looks_like_data(names):
+        raise LayoutError(
+            "its first row looks like data. Say which it is, with header=true or header=false"
+        )
+
+    any_value = present[0]
+    for column in present[1:]:
+        any_value = pc.or_(any_value, column)
+    table = cells.select(kept).rename_columns(names)
+    if not pc.all(any_value).as_py():
+        table = table.filter(any_value)
+    if header and options.units_row is None and options.infer and _starts_with_units(table):
+        raise LayoutError(
+            "the row under its header looks like units. "
+            "Say which it is, with unitsRow=true or unitsRow=false"
+        )
+    table = table[int(bool(options.units_row)) :]
+    if options.skip_footer is None and _ends_in_a_total(table):
+        raise LayoutError(
+            "its last row looks like a total. Say which it is, with skipFooter=1 or skipFooter=0"
+        )
+    return table[: max(table.num_rows - (options.skip_footer or 0), 0)]
+
+
+def _numbers(row: Sequence[str]) -> list[str]:
+    return [cell.strip() for cell in row if _NUMBER.fullmatch(cell.strip())]
+
+
+def _has_numbers(rows: Rows) -> bool:
+    return any(map(_numbers, rows))
+
+
+def _looks_like_data(names: Sequence[str]) -> bool:
+    """Years, months or 0, 1, 2 head a pivot's columns, and they come as a rising series."""
+    numbers = _numbers(names)
+    rising = sorted(numbers, key=lambda text: (len(text), text)) == numbers
+    is_series = len(numbers) > 1 and rising and len({re.sub(r"\d+", "0", n) for n in numbers}) == 1
+    return bool(numbers) and not is_series
+
+
+def _starts_with_units(table: pa.Table) -> bool:
+    """The first row has no number, and words above two columns that go on with numbers."""
+    columns = [column[:_PEEK].to_pylist() for column in table.columns] if table.num_rows > 2 else []
+    if _numbers([first for first, *_ in columns]):
+        return False
+    worded = [rest for first, *rest in columns if first.strip().lower() not in MISSING_MARKS]
+    return sum(len(_numbers(rest)) == filled(rest) > 0 for rest in worded) >= 2
+
+
+def _ends_in_a_total(table: pa.Table) -> bool:
+    if table.num_rows < 2:
+        return False
+    last = [column[-1].as_py().strip() for column in table.columns]
+    label = next(number for number, cell in enumerate(last) if cell)
+    if not _TOTAL.fullmatch(last[label]) or not _numbers(last):
+        return False
+    return bool(pc.sum(pc.equal(table[label], table[label][-1])).as_py() == 1)

@@ -1,0 +1,71 @@
+"""Where a declared source or target is, and in what format."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ubunye_core.errors import UbunyeError
+from ubunye_core.tasks.files.options import Options
+from ubunye_core.tasks.settings import SettingError
+from ubunye_core.tasks.templates import Templates
+
+Format = Literal["csv", "tsv", "parquet", "json", "excel"]
+Mode = Literal["overwrite", "append", "error", "errorifexists", "ignore"]
+
+_COMPRESSIONS = ("gz", "bz2", "xz", "zip")
+_FORMATS: dict[str, Format] = {
+    **dict.fromkeys(("csv", "txt"), "csv"),
+    **dict.fromkeys(("tsv", "tab"), "tsv"),
+    **dict.fromkeys(("parquet", "pq"), "parquet"),
+    **dict.fromkeys(("jsonl", "ndjson", "json"), "json"),
+    **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods", "excel"), "excel"),
+}
+_OPTIONS = re.compile(r"#(\w+=[^#]*)$")
+
+
+@dataclass(frozen=True)
+class FilePlace:
+    # May hold credentials, so it is never printed.
+    path: str = field(repr=False)
+    shown: str
+    # None leaves it to each file's extension.
+    format: Format | None
+    options: Options
+    mode: Mode = "overwrite"
+    # Read and write as the engine does: its int32, its dates, and targets that are folders.
+    as_engine: bool = False
+
+    @classmethod
+    def from_flag(cls, text: str, templates: Templates) -> "FilePlace":
+        """`PATH` or `PATH#option=value&option=value`. Raises UbunyeError."""
+        written, *fragment = _OPTIONS.split(text)[:2]
+        given = dict(item.partition("=")[::2] for item in "".join(fragment).split("&") if item)
+        shown = templates.render_for_show(written)
+        if not (path := templates.render(written)):
+            raise UbunyeError("There is no path after the =. Write it as --in orders=orders.csv.")
+        named = given.pop("format", None)
+        try:
+            options = Options.checked(
+                {key: templates.render(value) for key, value in given.items()}
+            )
+        except SettingError as error:
+            raise UbunyeError(f"In the options of {shown}, {error}") from None
+        return cls(path, shown, None if named is None else format_named(named), options)
+
+
+def format_named(name: str) -> Format:
+    if found := _FORMATS.get(name.lower()):
+        return found
+    raise UbunyeError(f"{name!r} is not a file format here. Use csv, tsv, parquet, json or excel.")
+
+
+def extensions(path: str) -> tuple[str | None, str | None]:
+    """The extension that gives the format, and the compression: `a.csv.gz` has csv and gz."""
+    bare = path.partition("?")[0] if path.lower().startswith("http") else path
+    _, *parts = re.split(r"[/\\]", bare)[-1].lower().split(".")
+    compression = parts.pop() if parts and parts[-1] in _COMPRESSIONS else None
+    return parts[-1] if parts else None, compression
+
+
+def format_of(path: str) -> Format | None:
+    return _FORMATS.get(extensions(path)[0] or "")

@@ -1,0 +1,50 @@
+"""A sheet of a workbook, read as a table of text, so that it is typed as its CSV would be."""
+
+import datetime as dt
+import io
+
+import pyarrow as pa
+from python_calamine import CalamineWorkbook
+
+from ubunye_core.errors import did_you_mean, listed
+from ubunye_core.tasks.files.layout import LayoutError, first_table_row, named_table
+from ubunye_core.tasks.files.options import Options
+
+_SAMPLE_ROWS = 200
+
+
+def read_sheet(data: bytes, options: Options) -> pa.Table:
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    names = workbook.sheet_names
+    if options.sheet is not None and options.sheet not in names:
+        hint = did_you_mean(options.sheet, names) or f" It has {listed(names)}."
+        raise LayoutError(f"it has no sheet {options.sheet}.{hint}")
+    sheets = map(workbook.get_sheet_by_name, names if options.sheet is None else [options.sheet])
+    used = [sheet for sheet in sheets if sheet.height]
+    # A single column beside a table is a page of notes.
+    used = [sheet for sheet in used if sheet.width > 1] or used
+    if len(used) > 1:
+        choices = listed([f"sheet={sheet.name}" for sheet in used])
+        raise LayoutError(f"it has several sheets. Choose one of {choices}")
+
+    rows = [
+        [_text(cell) for cell in row]
+        for sheet in used
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    # Columns left empty as a margin would hide that a row starts with its first value.
+    margin = used[0].start[1] if used and used[0].start else 0
+    rows = [row[margin:] for row in rows]
+    first = first_table_row(rows[: (options.skip_rows or 0) + _SAMPLE_ROWS], options)
+    header = None if options.header is False else rows[first]
+    body = rows[first + (header is not None) :]
+    columns = {
+        str(n): pa.array([row[n] for row in body], pa.large_string()) for n in range(len(rows[0]))
+    }
+    return named_table(header, pa.table(columns), options)
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return str(int(cell))
+    return cell.isoformat() if isinstance(cell, dt.date | dt.time) else str(cell)
