@@ -138,6 +138,12 @@ def test_an_object_column_hashes_as_the_arrow_column_with_its_values(table):
     assert digests(as_objects(table))[0] == digests(table)[0]
 
 
+def test_objects_that_rows_share_hash_as_their_values():
+    values = [1, True, 1.5, "1", None] * 20
+    expected = sum(map(value_cell, values[::2])) % 2**64
+    assert fingerprint(column(values, object).iloc[::2]).columns[0].sum == f"{expected:016x}"
+
+
 _SCALARS = st.sampled_from([None, "", "1", "None", 0, 1, -1, 1.5, b"1", (), (1,), ("1",)])
 
 

@@ -20,6 +20,7 @@ from ubunye_core.hashing.tags import NULL_CELL
 from ubunye_core.hashing.value_cells import Kind, is_nan, kind_of, value_cell
 from ubunye_core.hashing.xxh64 import Hashes
 
+_PROBED_FOR_SHARING = 256
 _NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
 
 
@@ -92,13 +93,17 @@ def _categories(name: str, values: "pd.Categorical[Any]") -> Column:
 def _objects(name: str, values: NDArray[np.object_]) -> Column:
     # The commonest case by far, and pandas can tell it ten times as fast.
     is_text = len(values) and pd.api.types.infer_dtype(values, skipna=False) == "string"
-    classes: set[type] = {str} if is_text else set(map(type, values))
+    samples = (_distinct(values[rows])[0] for rows in chunks(len(values)))
+    classes: set[type] = {str} if is_text else {cls for s in samples for cls in set(map(type, s))}
     present, nan_is_missing = without_missing(values, classes)
     found = object_type(values, present)
     marks = {cls for cls in classes if kind_of(cls) is Kind.NULL} - {type(None)}
 
     def cells(rows: slice) -> Hashes:
-        chunk = values[rows]
+        distinct, codes = _distinct(values[rows])
+        return cells_of(distinct)[codes]
+
+    def cells_of(chunk: NDArray[np.object_]) -> Hashes:
         if marks or nan_is_missing:
             chunk = chunk.copy()
             for row in np.flatnonzero(pd.isna(chunk)):
@@ -117,6 +122,21 @@ def _objects(name: str, values: NDArray[np.object_]) -> Column:
     if found is MIXED:
         storage.append(_class_sequence(values))
     return Column(name, found.name, cells, ["object", storage])
+
+
+def _distinct(chunk: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.intp] | slice]:
+    """Each object once, and the index that gives the chunk back.
+
+    Readers share one object among equal values. Identity is quick to test, and unlike equality it
+    keeps 1, 1.0 and True apart.
+    """
+    probe = chunk[:_PROBED_FOR_SHARING]
+    if len(set(map(id, probe))) == len(probe):
+        return chunk, slice(None)
+    codes, addresses = pd.factorize(np.frombuffer(chunk.tobytes(), np.intp))
+    rows = np.empty(len(addresses), np.intp)
+    rows[codes] = np.arange(len(codes))
+    return chunk[rows], codes
 
 
 def _class_sequence(values: NDArray[np.object_]) -> str:
