@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support import REPOSITORY
 from support.commands import git, program
+from support.kernel import stored_receipts
 
 EXAMPLES = REPOSITORY / "example_notebooks"
 
@@ -17,6 +18,23 @@ EXAMPLES = REPOSITORY / "example_notebooks"
 def test_an_example_runs_and_a_second_run_passes_the_gate(cli, project, name):
     shutil.copytree(EXAMPLES, project, dirs_exist_ok=True)
     assert [cli("run", name).code, cli("run", name).code, cli("gate", "--strict").code] == [0, 0, 0]
+
+
+def test_the_analysis_needs_no_declarations(cli, project):
+    shutil.copy(EXAMPLES / "analysis.ipynb", project)
+    cli("run", "analysis.ipynb")
+    stations = [f'stations["{origin}"]' for origin in ("EWR", "JFK", "LGA")]
+    assert {
+        run["task_name"]: [[d["name"] for d in run[side]] for side in ("inputs", "outputs")]
+        for run in stored_receipts(project)
+    } == {
+        "load": [["weather.csv"], ["df"]],
+        "units": [["df"], ["df"]],
+        "split": [["df"], stations],
+        "daily": [stations, ["daily", "out/daily.csv"]],
+        "windy": [["df"], ["windy"]],
+        "publish": [["days"], ["mild", "bitter"]],
+    }
 
 
 def test_flights_from_first_run_to_version_bump(cli):

@@ -112,7 +112,7 @@ class Dataset(Record):
     write_options_hash: _Omitted[str] = None
     labels_ignored: bool = False
     intermediate: bool = False
-    in_place: bool = False
+    changed_indirectly: bool = False
 
 
 class Timing(Record):

@@ -159,6 +159,11 @@ def test_what_may_be_an_identifier_stays_as_written(values):
     assert read_text("k,v\n" + "".join(f"x,{value}\n" for value in values))["v"].tolist() == values
 
 
+@pytest.mark.parametrize("values", [["1e3", "7"], ["1E3", "7.0"]])
+def test_a_number_that_r_wrote_with_an_exponent_is_a_number(values):
+    assert read_text("v\n" + "\n".join(values))["v"].tolist() == [1000, 7]
+
+
 def test_large_integers_beside_a_gap_keep_every_digit():
     big = 2**55 + 1
     frames = [read_text(f"k,v\nx,{big}\ny,\n"), read_text(f'{{"v": {big}}}\n{{}}\n', "a.jsonl")]

@@ -276,7 +276,9 @@ def test_the_engines_starter_task_gives_the_engines_hashes_and_either_gate_passe
 def test_no_secret_reaches_a_receipt_a_card_or_an_export(kernel):
     url = "postgresql://u:FAKE1@db.invalid/x?token=FAKE2"
     (kernel.folder / "FAKE3.csv").write_text(ORDERS)
-    kernel.ok(f"url = '{url}'\ndb = {{'user': 'u', 'password': 'FAKE4'}}\napi_key = 'FAKE5'")
+    kernel.ok(
+        f"url = '{url}'\ndb = {{'user': 'u', 'password': 'FAKE4', 'auth': ('u', 'FAKE6')}}\napi_key = 'FAKE5'"
+    )
     shown = [
         kernel.run(f"%%ubunye_task t --in orders={url}\nout = orders"),
         kernel.run(f"%%ubunye_task t --in {url}\nout = src"),

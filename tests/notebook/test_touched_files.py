@@ -175,3 +175,11 @@ def test_pandas_looks_and_warns_as_it_does_without_the_magic(kernel, csv):
     frames = (re.findall(r"File (\S+), in (\w+)", ran.traceback) for ran in (plain, task))
     assert next(frames) == next(frames)
     assert ("hidden" in task.traceback) == (sys.version_info < (3, 11))
+
+
+def test_files_outside_the_root_go_by_their_own_names(kernel, project):
+    for folder in "ab":
+        (project / folder).mkdir()
+    kernel.task(f"src.to_csv('{project}/a/o.csv')\nsrc.to_csv('{project}/b/o.csv')")
+    places = [(output["name"], output["location"]) for output in kernel.receipt["outputs"]]
+    assert places == [("o.csv", f"{project}/a/o.csv"), ("o.csv#2", f"{project}/b/o.csv")]

@@ -101,7 +101,9 @@ def _input_causes(
             # The same bytes gave another frame, so it is how they were read that changed.
             continue
         location = change.after.location
-        is_file = change.after.source_version is not None and location != name
+        is_file = change.after.source_version is not None and not location.endswith(
+            name.partition("#")[0]
+        )
         shown = f"{name} ({location})" if is_file else name
         if change.changed or (same_files is False and change.data is not State.SAME):
             yield Cause("input", f"input {shown}")

@@ -91,7 +91,7 @@ class Selector:
     def coverage(self) -> Coverage:
         """What is current: the named task; else what this kernel or each notebook last ran."""
         if self.pattern.task is not None:
-            return Coverage([_latest(history) for history in self.histories()])
+            return self._named_task()
         if self.kernel_runs:
             return Coverage(self._noted(self.kernel_runs))
         noted = self.store.notebook_runs.all()
@@ -103,6 +103,24 @@ class Selector:
         ran = {current.history.task for current in latest}
         stored = (history.task for history in self.store.receipts.histories(self.pattern))
         return Coverage(latest, notebooks, [task for task in stored if task not in ran])
+
+    def _named_task(self) -> Coverage:
+        (history,) = self.histories()
+        latest = _latest(history)
+        receipt = latest.receipt
+        if receipt is None or receipt.notebook_run_id is None or self.kernel_runs is not None:
+            return Coverage([latest])
+        for notebook in self.store.notebook_runs.all():
+            if (
+                notebook.notebook == receipt.notebook
+                and notebook.notebook_run_id != receipt.notebook_run_id
+            ):
+                problem = (
+                    f"The last run of {notebook.notebook} did not run {history.task.short}. "
+                    f"Run it again, or gate the older run with --candidate {receipt.short_id}."
+                )
+                return Coverage([Latest(history, problem=problem)])
+        return Coverage([latest])
 
     def _noted(self, refs: Sequence[RunRef]) -> list[Latest]:
         found = []

@@ -201,7 +201,7 @@ class Reach:
         was_plain = tally.plain
         key = self._describe(step.key, tally, depth + 1)
         tally.plain = was_plain
-        if isinstance(step.key, str) and type(item) in (str, bytes) and is_secret(step.key, item):
+        if isinstance(step.key, str) and not is_frame(item) and is_secret(step.key, item):
             return f"{key}: {HIDDEN}"
         return f"{key}: {self._describe(item, tally, depth + 1)}"
 

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from ubunye_core.errors import UbunyeError, did_you_mean
@@ -12,7 +13,6 @@ from ubunye_core.inference.block import Block, Candidate
 from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.inference.paths import frames_in
 from ubunye_core.inference.reach import TOO_MANY_FRAMES
-from ubunye_core.receipt import Dataset
 from ubunye_core.recording.context import Context
 from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.tasks.plan import Plan
@@ -90,27 +90,21 @@ class BlockTask:
     def _as_output(self, candidate: Candidate) -> Output | None:
         before = self.run.recorder.inputs.get(candidate.label)
         if candidate.written:
-            return Output(candidate.frame, in_place=before is not None)
+            return Output(candidate.frame)
         if before is None or before.columns is None:
             return None
         # A helper or an alias may have changed it, and nothing but a second hash can tell.
         after = self.run.recorder.recheck(candidate.label, candidate.frame)
         changed = (before.exact_hash, before.columns) != (after.exact_hash, after.columns)
-        if changed or self._is_own_output(before):
-            return Output(candidate.frame, after, in_place=True)
+        if changed or (before.name, before.exact_hash) in self._last_changed_indirectly:
+            return Output(candidate.frame, after, changed_indirectly=True)
         return None
 
-    def _is_own_output(self, read: Dataset) -> bool:
-        """Whether the last run changed this frame in place, into just what it is now.
-
-        Running `add_total(df)` again changes nothing, but df has not stopped being an output.
-        """
+    @cached_property
+    def _last_changed_indirectly(self) -> set[tuple[str, str | None]]:
+        """Running `add_total(df)` again changes nothing, but df has not stopped being an output."""
         with suppress(UbunyeError, OSError):
             history = self.run.context.store.receipts.history(self.run.spec.name)
             if previous := history.previous(self.run.receipt):
-                return any(
-                    output.in_place
-                    and (output.name, output.exact_hash) == (read.name, read.exact_hash)
-                    for output in previous.outputs
-                )
-        return False
+                return {(o.name, o.exact_hash) for o in previous.outputs if o.changed_indirectly}
+        return set()

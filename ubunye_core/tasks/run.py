@@ -33,7 +33,7 @@ class Output:
     frame: Any
     # If it has been hashed already.
     dataset: Dataset | None = None
-    in_place: bool = False
+    changed_indirectly: bool = False
     intermediate: bool = False
 
 
@@ -144,7 +144,10 @@ class TaskRun:
                 dataset = unmeasured(name, "output", Place("container"), TOO_MANY_FRAMES)
             else:
                 dataset = output.dataset or self.recorder.measure(name, "output", output.frame)
-            marks = {"in_place": output.in_place, "intermediate": output.intermediate}
+            marks = {
+                "changed_indirectly": output.changed_indirectly,
+                "intermediate": output.intermediate,
+            }
             self.recorder.outputs[name] = dataset.model_copy(update=marks)
         self.recorder.outputs |= self._files.outputs()
         if self._targets:

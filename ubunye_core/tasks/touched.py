@@ -91,7 +91,8 @@ class TouchedFiles:
         # A second write replaces the first, unless it adds to the file.
         adds = str(call.options.get("mode", "")).startswith("a") or isinstance(call.file, io.IOBase)
         with self._lock:
-            if adds or "startrow" in call.options or "startcol" in call.options:
+            is_another = self._written.get(name, (path,))[0] != path
+            if adds or is_another or {"startrow", "startcol"} & call.options.keys():
                 name = _unused(name, self._written)
             if name not in self._written and len(self._written) >= MOST_FRAMES:
                 self._overflowed = True
@@ -105,7 +106,8 @@ class TouchedFiles:
 
     def _place(self, call: FileCall, path: str) -> tuple[Place, str]:
         location = self._recorder.location(path)
-        name = location
+        # Outside the root a path differs by machine, and the name is what runs are matched by.
+        name = os.path.basename(location) if os.path.isabs(location) else location
         # Each day's file is the same output, and should be compared with the day before's.
         if (dt := self._recorder.variables["dt"]) and len(dt) >= 4:
             name = name.replace(dt, "{{ dt }}")

@@ -83,13 +83,16 @@ class TaskCells:
         if not self._open:
             return
         cell = self._open[-1]
-        if result is cell.execution:
-            self._close(result.error_before_exec or result.error_in_exec or self._swallowed(cell))
-        elif result is None or result is not self._shell.last_execution_result:
+        is_inner = result is not cell.execution
+        if result is None or (is_inner and result is not self._shell.last_execution_result):
             # An interrupt landed in IPython's own code, which then lost the cell's result.
             self._close(KeyboardInterrupt())
-        elif not result.success:
-            cell.inner_error = result.error_before_exec or result.error_in_exec
+            return
+        error = result.error_before_exec or result.error_in_exec
+        if is_inner:
+            cell.inner_error = error or cell.inner_error
+        else:
+            self._close(error or self._swallowed(cell))
 
     def _swallowed(self, cell: _OpenCell) -> BaseException | None:
         """Before IPython 9, `%%time` shows the body's error and then lets the cell succeed."""

@@ -1,1 +1,1 @@
-"""Declared sources and targets. Only `places` and `options` are light enough to import early."""
+"""Files as sources and targets. Only `options`, `places` and `versions` import no pandas."""

@@ -47,6 +47,7 @@ def read_delimited(data: bytes, usual: str, options: Options) -> tuple[pa.Table,
     skipped = first + (header is not None)
     start = ends[skipped - 1] if skipped else 0
 
+    # Typed by hand, with a space after each separator.
     padded = len(sample[first]) > 1 and all(cell[:1] == " " for cell in sample[first][1:])
     body = text[start:]
     if padded:

@@ -10,8 +10,9 @@ from ubunye_core.tasks.files.layout import LayoutError
 _MINUS = "\u2212"
 _GROUP_MARKS = "\u00a0\u202f'\u2019"
 _WHOLE = r"[-+]?\d+"
-# 12E3 is a part number and +27821234567 a telephone; a float would round the third.
-_IDENTIFIER = r"\d+[eE]\d+|\+\d{8,}"
+# 12E3 is a part number, unless it stands among fractions, and +27821234567 is a telephone.
+_PART_NUMBER = r"\d+E\d+"
+_TELEPHONE = r"\+\d{8,}"
 _TOO_LONG_FOR_A_FLOAT = r"[-+]?\d{16,}"
 _PROBE = 64
 
@@ -38,7 +39,10 @@ def _pattern(mark: str) -> str:
 def decimal_marks(values: pa.Array) -> set[str]:
     """The decimal marks under which every value is a number."""
     marks = {mark for mark in ".," if all_match(values, _pattern(mark))}
-    return marks if marks and not _any_match(values, _IDENTIFIER) else set()
+    if not marks or _any_match(values, _TELEPHONE):
+        return set()
+    is_code = _any_match(values, _PART_NUMBER) and not _any_match(values, r".*[.,].*")
+    return set() if is_code else marks
 
 
 def as_numbers(

@@ -1,34 +1,29 @@
 """Reading a declared source: a file, a folder, a glob or a URL."""
 
-import glob
-import os
-import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
 
 import fsspec
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ubunye_core.errors import UbunyeError, did_you_mean, listed
+from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.receipt import SourceVersion
 from ubunye_core.tasks.files.column_types import typed_table
 from ubunye_core.tasks.files.compression import unpacked
+from ubunye_core.tasks.files.conversion import engine_types, to_pandas
 from ubunye_core.tasks.files.delimited import decoded, read_delimited
 from ubunye_core.tasks.files.json_lines import as_column, read_records
 from ubunye_core.tasks.files.layout import EMPTY, LayoutError
+from ubunye_core.tasks.files.listing import data_files, partitions
 from ubunye_core.tasks.files.options import Options
 from ubunye_core.tasks.files.places import FilePlace, Format, extensions, format_of
 from ubunye_core.tasks.files.spreadsheet import read_sheet
 from ubunye_core.tasks.files.storage import explained, file_system, is_local
-from ubunye_core.tasks.files.versions import files_version, is_data_file, local_facts, remote_facts
-
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+from ubunye_core.tasks.files.versions import files_version, local_facts, remote_facts
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,7 @@ class Source:
         """Raises UbunyeError, as the other methods do."""
         with explained("read", place.shown):
             system, path = file_system(place)
-            files = _list(system, path, place)
+            files = data_files(system, path, place)
         formats = {place.format or format_of(file) for file in files.values()}
         if len(formats) > 1 or (only := formats.pop()) is None:
             kinds = listed(sorted({f".{extensions(file)[0] or ''}" for file in files.values()}))
@@ -74,11 +69,11 @@ class Source:
                     _check_columns(tables[0], tables[-1])
             table = pa.concat_tables(tables, promote_options="permissive")
             if self.format == "parquet":
-                return _to_pandas(self._typed_partitions(table), dates_as_objects=True)
+                return to_pandas(self._typed_partitions(table), dates_as_objects=True)
             table = typed_table(table, self.place.options, separators.pop())
             as_engine = self.place.as_engine
-            return _to_pandas(
-                _engine_types(table) if as_engine else table, dates_as_objects=as_engine
+            return to_pandas(
+                engine_types(table) if as_engine else table, dates_as_objects=as_engine
             )
 
     @contextmanager
@@ -112,7 +107,7 @@ class Source:
             with self._blaming(name):
                 found = read_records(decoded(self._bytes(name), self.place.options))
             records += (
-                [record | folders for record in found] if (folders := _partitions(name)) else found
+                [record | folders for record in found] if (folders := partitions(name)) else found
             )
         columns = {}
         for key in dict.fromkeys(key for record in records for key in record):
@@ -121,60 +116,20 @@ class Source:
                 columns[key] = pd.Series(values, dtype=object)
             else:
                 table = self._typed_partitions(pa.table({key: array}))
-                columns[key] = _to_pandas(table, dates_as_objects=True)[key]
+                columns[key] = to_pandas(table, dates_as_objects=True)[key]
         return pd.DataFrame(columns, index=range(len(records)))
 
     def _typed_partitions(self, table: pa.Table) -> pa.Table:
         """A folder's name is text, whatever the format of the files in it."""
-        for key in _partitions(next(iter(self.files))):
+        for key in partitions(next(iter(self.files))):
             if key in table.column_names and table[key].type in (pa.string(), pa.large_string()):
                 typed = typed_table(table.select([key]), Options(), None)
                 table = table.set_column(table.column_names.index(key), key, typed[key])
         return table
 
 
-def _list(system: fsspec.AbstractFileSystem, path: str, place: FilePlace) -> dict[str, str]:
-    # A web address is one file: its ? is no wildcard, and its links are no listing.
-    if place.path.lower().startswith("http") or (system.exists(path) and not system.isdir(path)):
-        return {"": path}
-    if system.isdir(path):
-        base, found = path, system.find(path)
-    elif glob.has_magic(path):
-        base = path
-        # The folders above the pattern may have brackets of their own.
-        while not system.isdir(base) and base != posixpath.dirname(base):
-            base = posixpath.dirname(base)
-        literal = base.translate({ord(char): f"[{char}]" for char in "[*?"})
-        matches = system.glob(literal + path[len(base) :])
-        found = [
-            file
-            for match in matches
-            for file in (system.find(match) if system.isdir(match) else [match])
-        ]
-    else:
-        folder = posixpath.dirname(path)
-        nearby = os.listdir(folder) if is_local(system) and os.path.isdir(folder) else []
-        hint = did_you_mean(posixpath.basename(path), nearby) or " Check the path."
-        raise UbunyeError(f"Cannot read {place.shown}: it was not found.{hint}")
-    named = {posixpath.relpath(file, base): file for file in sorted(found)}
-    if any(name.startswith("_delta_log/") for name in named):
-        raise UbunyeError(
-            f"{place.shown} is a Delta table, whose files include deleted rows. "
-            "Read it in the cell, with a Delta library."
-        )
-    if files := {name: file for name, file in named.items() if is_data_file(name)}:
-        return files
-    raise UbunyeError(f"Cannot read {place.shown}: it has no data files. Check the path.")
-
-
-def _partitions(name: str) -> dict[str, str]:
-    """Hive's `year=2026/part-0.parquet` keeps a column in the folder's name."""
-    pairs = (folder.partition("=") for folder in name.split("/")[:-1])
-    return {unquote(k): "" if v == _HIVE_NULL else unquote(v) for k, equals, v in pairs if equals}
-
-
 def _with_partitions(table: pa.Table, name: str) -> pa.Table:
-    for key, value in _partitions(name).items():
+    for key, value in partitions(name).items():
         if key not in table.column_names:
             table = table.append_column(
                 key, pa.repeat(pa.scalar(value, pa.large_string()), table.num_rows)
@@ -187,35 +142,3 @@ def _check_columns(first: pa.Table, other: pa.Table) -> None:
         raise LayoutError(
             f"its columns differ from the first file's in {listed(odd)}. Narrow the pattern"
         )
-
-
-def _engine_types(table: pa.Table) -> pa.Table:
-    """Spark's inference: int32 where every value fits, and times as instants."""
-    fields = []
-    for field, column in zip(table.schema, table.columns, strict=True):
-        if pa.types.is_int64(field.type):
-            low, high = pc.min_max(column).as_py().values()
-            field = field.with_type(pa.int32()) if low >= -(2**31) and high < 2**31 else field
-        elif pa.types.is_timestamp(field.type):
-            field = field.with_type(pa.timestamp(field.type.unit, "UTC"))
-        fields.append(field)
-    return table.cast(pa.schema(fields))
-
-
-def _to_pandas(table: pa.Table, *, dates_as_objects: bool) -> pd.DataFrame:
-    frame: pd.DataFrame = table.to_pandas(date_as_object=dates_as_objects)
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        kind = column.type
-        if (
-            column.null_count
-            and name in frame.columns
-            and (pa.types.is_integer(kind) or pa.types.is_boolean(kind))
-        ):
-            # As floats, integers with a gap among them would lose their last digits.
-            dtype = (
-                str(kind).replace("uint", "UInt").replace("int", "Int").replace("bool", "boolean")
-            )
-            frame[name] = column.to_pandas(
-                types_mapper={kind: pd.api.types.pandas_dtype(dtype)}.get
-            ).array
-    return frame
