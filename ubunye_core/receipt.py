@@ -200,6 +200,7 @@ class Receipt(Record):
     parameters: dict[str, str] = {}
     settings_hash: str | None = None
     untracked: dict[str, str] = {}
+    unseen_writes: list[str] = []
 
     environment: Environment = Field(default_factory=Environment)
     environment_hash: str | None = None

@@ -141,6 +141,7 @@ def test_ctrl_c_stops_everything_and_leaves_an_interrupted_run(cli):
         ("other.ipynb", "not a notebook"),
         ("n.ipynb -o n.ipynb", "overwrite the notebook"),
         ("n.ipynb n.ipynb -o out.ipynb", "one notebook"),
+        ("n.ipynb -o script.py", "End it in .ipynb"),
         ("n.ipynb --var region", "NAME=VALUE"),
         ("n.ipynb --kernel nope", "no kernel nope"),
     ],

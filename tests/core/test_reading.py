@@ -115,7 +115,15 @@ def test_a_csv_as_people_save_it_reads_as_the_clean_one(content):
         ),
         ("a,b,c,d,,\n" + CLEAN, "unclear which is the header", "skipRows=1"),
         (CLEAN.partition("\n")[2], "first row looks like data", None),
-        (CLEAN.replace("qty\n", "qty\n,,,EUR,,pcs\n"), "looks like units", "unitsRow=true"),
+        (CLEAN.replace("qty\n", "qty\n,,,EUR,,\n"), "looks like units", "unitsRow=true"),
+        (
+            CLEAN + "Total,,,1232.25,,3\n\nMade by the till,,,,,\n",
+            "looks like a total",
+            "skipFooter=2",
+        ),
+        (CLEAN + ",,,1232.25,,\n", "looks like a total", "skipFooter=1"),
+        ("1,Ann,5\n2,Bob,6\n", "first row looks like data", None),
+        ("1,5,7\n2,6,8\n", "first row looks like data", None),
         (CLEAN.replace("land", "id"), "column 1 is used twice", None),
         (CLEAN.replace("Zoë", '"Zoë'), "never closed", None),
         (
@@ -220,8 +228,12 @@ def test_a_sheet_under_a_title_reads_as_its_csv():
 
 def test_a_sheets_numbers_keep_their_point_beside_text():
     frame = pd.DataFrame({"kg": [1.234, 2.5], "typed": ["1,5", "2,25"], "note": [0.5, "about 1"]})
+    frame["section"] = ["1.1", "1.10"]
     frame.to_excel("a.xlsx", index=False)
     same(read("a.xlsx"), frame.assign(typed=[1.5, 2.25], note=["0.5", "about 1"]))
+    frame.assign(kg=["1.234", "7"])[["kg", "typed"]].to_excel("a.xlsx", index=False)
+    with pytest.raises(UbunyeError, match="points in column kg"):
+        read("a.xlsx")
 
 
 def test_folders_globs_and_archives():
@@ -310,13 +322,37 @@ def test_what_is_written_reads_back(name):
 
 @given(
     texts=st.lists(st.text(',;"|\t\n x=é', max_size=6), min_size=1, max_size=5),
-    number=st.floats(allow_nan=False).filter(lambda value: not value.is_integer()),
+    number=st.floats(allow_nan=False, allow_infinity=False).filter(
+        lambda value: not value.is_integer()
+    ),
     name=st.sampled_from(["o.csv", "o.tsv", "o.jsonl", "o.parquet"]),
 )
 def test_awkward_text_and_every_digit_survive_a_round_trip(texts, number, name):
     frame = pd.DataFrame({"text": [f"a{text}" for text in texts], "n": number})
     write(frame, name)
     same(read(name), frame)
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table"])
+def test_a_table_in_one_json_object_is_not_taken_for_one_row(orient):
+    EXPECTED[["id", "eur"]].to_json("a.json", orient=orient)
+    with pytest.raises(UbunyeError, match="holds a whole table"):
+        read("a.json")
+
+
+def test_a_workbook_with_other_sheets_is_not_replaced():
+    write(EXPECTED, "o.xlsx#sheet=raw")
+    write(EXPECTED, "o.xlsx")
+    with pytest.raises(UbunyeError, match=r"other sheets \(Sheet1\)"):
+        write(EXPECTED.head(1), "o.xlsx#sheet=summary")
+    same(read("o.xlsx"))
+
+
+def test_what_a_format_cannot_hold_is_named_or_spelt_out():
+    with pytest.raises(UbunyeError, match="column land has values that ascii cannot hold"):
+        write(EXPECTED, "o.csv#encoding=ascii")
+    write(pd.DataFrame({"v": [float("-inf")]}), "o.jsonl")
+    assert Path("o.jsonl").read_text() == '{"v": "-Infinity"}\n'
 
 
 def test_text_in_a_workbook_stays_text():

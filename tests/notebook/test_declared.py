@@ -87,11 +87,12 @@ def test_a_source_is_bound_a_target_is_written_and_both_are_timed(kernel, job):
         (
             "--out a=old.csv --out b=new.parquet",
             "b = src.assign(x=[1, 'a', 2, 'b'])",
-            "Cannot write new.parquet",
+            "Cannot write new.parquet: column x",
         ),
         ("--out a=old.csv --out b=old.csv/b.csv", "b = a", "one place"),
         ("--out a=mine/file.txt/a.csv", "", "Cannot write mine/file.txt/a.csv"),
         ("--out a=old.csv", "ubunye_core.expect('a', row_count={'min': 9})", "at least 9 expected"),
+        ("--out b=b.csv", "b = pd.Series({2024: 1})", "without its labels"),
         ("--out a=mine", "", "other than a previous output"),
         ("--out a=.", "", "other than a previous output"),
         ("--out a=parts", "", "other than a previous output"),
@@ -110,6 +111,25 @@ def test_a_failed_task_or_write_changes_no_file_and_stops_run_all(kernel, line, 
     assert (failed.status, later.status, kernel.receipt["status"]) == ("error", "aborted", "error")
     assert phrase in failed.traceback
     assert files_in(kernel.folder) == before
+
+
+def test_a_frame_that_a_cell_only_saves_is_its_input(kernel):
+    for rows in (2, 1):
+        kernel.ok(f"top = src.head({rows})")
+        ran = kernel.task("print('saving')", "t --out top=top.csv")
+    assert "cause: input top" in ran.card
+
+
+@pytest.mark.parametrize(
+    ("line", "write"),
+    [("t", "o.to_csv('o.csv', header=False)"), ("t --out o=o.csv#header=false", "")],
+)
+def test_columns_that_swap_places_in_a_file_with_no_header_are_a_change(kernel, line, write):
+    kernel.task(f"o = src\n{write}", line)
+    assert (
+        "changed: written with other options or column positions"
+        in kernel.task(f"o = src[['qty', 'item']]\n{write}", line).card
+    )
 
 
 def test_a_previous_output_folder_is_replaced_whole(kernel):

@@ -226,6 +226,16 @@ def test_a_change_is_blamed_on_what_made_it(kernel, before, body, change, cause)
     assert f"; {cause} · " in kernel.task(body).card
 
 
+def test_a_frames_attrs_and_a_files_existence_are_not_taken_for_chance(kernel):
+    kernel.ok("from pathlib import Path\nsrc.attrs['k'] = 1")
+    body = "out = src.qty * src.attrs['k'] + Path('flag').exists()"
+    kernel.task(body)
+    kernel.ok("src.attrs['k'] = 2")
+    assert "cause: parameter src.attrs" in kernel.task(body).card
+    (kernel.folder / "flag").touch()
+    assert "cause unknown; untracked: .exists()" in kernel.task(body).card
+
+
 def test_with_inputs_unhashed_the_cause_is_unknown(kernel):
     kernel.task("out = src.head(1)", "t --no-hash-inputs")
     kernel.ok("src.loc[0, 'qty'] = 5")

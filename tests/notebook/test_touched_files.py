@@ -183,3 +183,18 @@ def test_files_outside_the_root_go_by_their_own_names(kernel, project):
     kernel.task(f"src.to_csv('{project}/a/o.csv')\nsrc.to_csv('{project}/b/o.csv')")
     places = [(output["name"], output["location"]) for output in kernel.receipt["outputs"]]
     assert places == [("o.csv", f"{project}/a/o.csv"), ("o.csv#2", f"{project}/b/o.csv")]
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        ("src.style.to_excel('o.xlsx')", "style.to_excel"),
+        ("__import__('pathlib').Path('o.csv').write_text(src.to_csv())", "write_text"),
+        ("print(src, file=open('o.txt', mode='w'))", "open for writing"),
+    ],
+)
+def test_a_write_that_is_not_seen_is_pointed_out(kernel, cli, write, name):
+    for _ in range(2):
+        ran = kernel.task(f"out = src\n{write}")
+    assert f"not recorded: {name}" in ran.card
+    assert f"what it writes with {name} is not recorded" in cli("gate", "-d", kernel.folder).out

@@ -32,10 +32,11 @@ def observed(kernel, cell):
         "out = src.head(1)\n{}['gone']",
         "import sys; sys.exit(3)",
         "%nosuchmagic",
+        "pwd",
     ],
 )
 def test_a_body_shows_and_returns_the_same(kernel, body):
-    plain = observed(kernel, f"{body}\n\n")
+    plain = observed(kernel, body)
     assert observed(kernel, f"%%ubunye_task t\n{body}") == plain
     assert kernel.receipt["status"] == ("success" if plain[0] == "ok" else "error")
 

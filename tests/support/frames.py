@@ -106,7 +106,7 @@ def pandas_rules():
         ),
         "dict_is_struct": (
             column([{"b": 1, "a": None}, {"b": 2, "a": "x"}]),
-            {"v": [{"b": 1, "a": None}, {"b": 2, "a": "x"}]},
+            {"v": pa.array([(1, None), (2, "x")], pa.struct({"b": pa.int64(), "a": pa.string()}))},
         ),
         "unnamed_integer_index_is_left_out": (sales[["kg"]].iloc[[2, 0]], {"kg": [2, 4]}),
         "named_index": (sales.groupby("day")[["kg"]].sum(), {"day": [1, 2], "kg": [13, 2]}),

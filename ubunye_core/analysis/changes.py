@@ -104,7 +104,7 @@ class DatasetChange:
         elif columns and columns.values_differ:
             return []
         elif before.data_hash == after.data_hash:
-            return ["written with other options"]
+            return ["written with other options or column positions"]
         elif columns and not columns.retyped:
             parts = ["values moved between rows"]
         else:

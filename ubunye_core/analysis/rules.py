@@ -7,7 +7,7 @@ from typing import Literal
 
 from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.analysis.compare import Comparison, is_bump
-from ubunye_core.errors import counted
+from ubunye_core.errors import counted, listed
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import ModelCall, Receipt
 
@@ -95,6 +95,8 @@ def _outputs(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
             )
     for output in comparison.new_outputs:
         yield Finding("output", "warn", "new: the baseline does not have it", output.name)
+    if writes := comparison.after.unseen_writes:
+        yield Finding("output", "warn", f"what it writes with {listed(writes)} is not recorded")
     if not comparison.outputs:
         detail = "the two runs have no output in common, so no data was compared"
         yield Finding("data", "warn", detail, unjudged=True)

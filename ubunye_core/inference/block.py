@@ -60,6 +60,11 @@ class Block:
 
     # The rest is for after the block has run.
 
+    def left_alone(self, name: str) -> bool:
+        """Whether `name` still holds the frame that it held before, and the code never binds it."""
+        before = self._before.get(name)
+        return bool(before and before() is self._namespace.get(name)) and not self.may_write(name)
+
     def unread_inputs(self) -> set[str]:
         read = set[str]().union(*(self._labels[name] for name in self._standing()))
         return set(self._inputs) - read

@@ -23,6 +23,8 @@ class Dependencies:
     libraries: set[str] = field(default_factory=set)
     # Why each of these has no fingerprint.
     untracked: dict[str, str] = field(default_factory=dict)
+    # Calls that write data which the receipt does not cover.
+    unseen_writes: set[str] = field(default_factory=set)
 
     def add(self, other: "Dependencies") -> None:
         for label, digests in other.code.items():
@@ -30,4 +32,5 @@ class Dependencies:
         self.parameters = other.parameters | self.parameters
         self.settings += other.settings
         self.libraries |= other.libraries
+        self.unseen_writes |= other.unseen_writes
         self.untracked |= other.untracked

@@ -10,7 +10,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from ubunye_core.digests import digest
-from ubunye_core.frames import is_frame
+from ubunye_core.frames import is_frame, library_of
 from ubunye_core.inference.callables import (
     closure_of,
     defaults_of,
@@ -111,6 +111,7 @@ class Reach:
     def _add_usage(self, usage: Usage, scope: _Scope, is_block: bool = False) -> None:
         for method in usage.file_methods:
             self.dependencies.untracked[f".{method}()"] = _OUTSIDE
+        self.dependencies.unseen_writes |= usage.unseen_writes
         if not scope.prefix:
             self.mutated += [path for path in usage.mutated if path.name not in scope.closure]
         for read, bound in usage.reads.items():
@@ -146,6 +147,9 @@ class Reach:
             self.read_paths.append(read.path)
         taken = [step.key for step in steps[: len(steps) - len(found.rest)]]
         self._add_found(found, " ".join(map(str, [name, *taken])))
+        if found.rest[:1] == (Step("attrs", True),) and library_of(found.value) == "pandas":
+            # No hash of a frame covers these.
+            self.add_value(f"{found.label}.attrs", found.value.attrs)
         if has_query and type(found.value) is str:
             for variable in QUERY_VARIABLE.findall(found.value):
                 self._add_read(Read(Path(variable)), scope, has_query=False)

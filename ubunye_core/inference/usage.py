@@ -16,7 +16,10 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 QUERY_VARIABLE = re.compile(r"(?<![\w.])@([^\W\d]\w*)")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _MUTATORS = {"append", "extend", "insert", "pop", "setdefault", "update"}
-_FILE_METHODS = {"glob", "iterdir", "open", "read_bytes", "read_text", "rglob"}
+_FILE_METHODS = {"exists", "glob", "is_dir", "is_file", "iterdir", "open", "read_bytes"}
+_FILE_METHODS |= {"read_text", "rglob", "stat"}
+_UNWATCHED_WRITER = re.compile(r"(write|sink)_\w+|to_sql|savetxt|savez\w*|tofile")
+_WRITE_MODE = re.compile(r"[wax][bt+]*")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Usage:
     # For each name, the names that are computed from it.
     feeds: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     file_methods: set[str] = field(default_factory=set)
+    unseen_writes: set[str] = field(default_factory=set)
     has_query: bool = False
 
 
@@ -153,6 +157,8 @@ class _Scanner(ast.NodeVisitor):
 
     def visit_Call(self, node: ast.Call) -> None:
         self.generic_visit(node)
+        if write := _unseen_write(node):
+            self.usage.unseen_writes.add(write)
         if not isinstance(node.func, ast.Attribute):
             return
         in_place = any(
@@ -306,6 +312,20 @@ class _Scanner(ast.NodeVisitor):
             self.visit_all([*first.ifs, *others, *results])
 
     visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
+
+
+def _unseen_write(call: ast.Call) -> str | None:
+    """The name of a call that writes data by a route that is not watched."""
+    name = str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
+    if name == "open":
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        modes = (str(a.value) for a in arguments if isinstance(a, ast.Constant))
+        return "open for writing" if any(map(_WRITE_MODE.fullmatch, modes)) else None
+    if name == "to_excel" and any(getattr(n, "attr", "") == "style" for n in ast.walk(call.func)):
+        return "style.to_excel"
+    return (
+        name if isinstance(call.func, ast.Attribute) and _UNWATCHED_WRITER.fullmatch(name) else None
+    )
 
 
 def _names_bound_in(nodes: Sequence[ast.AST]) -> set[str]:

@@ -133,6 +133,7 @@ class Recorder:
                 "parameters": parameters,
                 "settings_hash": settings,
                 "untracked": dict(sorted(found.untracked.items())),
+                "unseen_writes": sorted(found.unseen_writes),
                 "environment": environment,
                 "environment_hash": environment_hash(environment),
                 "expectations": self.expectations,

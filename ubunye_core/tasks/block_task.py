@@ -71,6 +71,10 @@ class BlockTask:
                 raise UbunyeError(
                     f"--out {name}: a file holds one frame. Join them with pd.concat."
                 )
+            is_new = name not in self.run.recorder.inputs
+            if is_new and self._block and self._block.left_alone(name):
+                # A cell that only saves a frame did not make it.
+                self.run.input(name, frames[name])
             outputs |= {label: Output(frame) for label, frame in frames.items()}
         return outputs
 

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
+from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
+from ubunye_core.frames import adapt
 from ubunye_core.recording.datasets import Place
 from ubunye_core.recording.recorder import Recorder
 from ubunye_core.tasks.files.places import FilePlace
@@ -44,14 +46,32 @@ def write_targets(
     wanted = {name: target for name, target in targets.items() if not target.skipped()}
     with ExitStack() as cleanup:
         for name, target in wanted.items():
+            if recorder.outputs[name].labels_ignored and frames[name].ndim == 1:
+                # On a frame such labels are what a filter left; on a Series, they are its keys.
+                raise UbunyeError(
+                    f"{name} would be written without its labels. Keep them with "
+                    'rename_axis("NAME"), or drop them with reset_index(drop=True).'
+                )
             cleanup.callback(target.discard)
             with recorder.timed(f"Writer:{target.format}", "output", name):
                 target.stage(frames[name])
         for target in wanted.values():
             target.commit()
     for name, target in targets.items():
-        place = {"format": target.format, "location": recorder.location(target.location)}
-        dataset = with_version(recorder.outputs[name], target.version()).model_copy(update=place)
+        dataset = with_version(recorder.outputs[name], target.version())
+        note = dataset.source_note
         if name not in wanted:
-            dataset = dataset.model_copy(update={"source_note": "not written: its mode is ignore"})
-        recorder.outputs[name] = dataset
+            note = "not written: its mode is ignore"
+        elif dataset.labels_ignored:
+            note = "written without its unnamed integer index"
+        options = target.place.options
+        has_header = options.header is not False or target.format in ("parquet", "json")
+        order = None if has_header else list(adapt(frames[name]).flat().columns)
+        recorder.outputs[name] = dataset.model_copy(
+            update={
+                "format": target.format,
+                "location": recorder.location(target.location),
+                "source_note": note,
+                "write_options_hash": digest([options.model_dump(exclude_defaults=True), order]),
+            }
+        )

@@ -97,8 +97,12 @@ class TouchedFiles:
             if name not in self._written and len(self._written) >= MOST_FRAMES:
                 self._overflowed = True
                 return
-            dataset = self._recorder.measure(name, "output", _as_written(call), place)
+            frame = _as_written(call)
+            dataset = self._recorder.measure(name, "output", frame, place)
             options = {k: _spelt(v) for k, v in call.options.items() if k not in _NOT_CONTENT}
+            if call.options.get("header", True) is not True or options.get("orient") == "'values'":
+                # Without its own names, a column is known only by its position.
+                options["order"] = list(map(str, getattr(frame, "columns", ())))
             self._written[name] = (
                 path,
                 dataset.model_copy(update={"write_options_hash": digest(options)}),

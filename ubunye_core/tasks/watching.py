@@ -145,10 +145,10 @@ class _Call:
 def _is_users_call(frame: FrameType | None) -> bool:
     """A library's own files, such as its cache, are not the task's. `map` and threads pass."""
     while frame:
-        path = frame.f_code.co_filename
-        if not (
-            is_standard_file(path) or str(frame.f_globals.get("__name__")).startswith("pandas.")
-        ):
+        path, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
+        if module.startswith("concurrent."):
+            break
+        if not (is_standard_file(path) or module.startswith("pandas.")):
             return is_users_file(path)
         frame = frame.f_back
     return True

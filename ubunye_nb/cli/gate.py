@@ -23,7 +23,7 @@ def _limit(text: str) -> float:
     with suppress(ValueError):
         if math.isfinite(value := float(text)) and value >= 0:
             return value
-    raise ValueError(f"{text} is not a number of 0 or more, such as 0.1")
+    raise click.BadParameter(f"{text} is not a number of 0 or more, such as 0.1")
 
 
 @click.command("gate")

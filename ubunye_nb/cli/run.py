@@ -59,6 +59,8 @@ def run_command(
     runner = Runner(store, parse_variables(assignments, dt), kernel)
     if output and len(paths) > 1:
         raise UbunyeError("-o takes one notebook. Run them one at a time.")
+    if output and output.suffix.lower() != ".ipynb":
+        raise UbunyeError(f"-o writes a notebook, and {output} is not one. End it in .ipynb.")
     if output and output.exists() and output.samefile(paths[0]):
         raise UbunyeError("-o would overwrite the notebook itself. Choose another file.")
     places = {store.location(path): path for path in paths}

@@ -43,7 +43,7 @@ class _OpenCell:
 
 class TaskCells:
     def __init__(self, shell: InteractiveShell, context: Context) -> None:
-        self.rewriter = TaskLineRewriter()
+        self.rewriter = TaskLineRewriter(shell.transform_cell)
         self._shell, self._context = shell, context
         self._open: list[_OpenCell] = []
 

@@ -5,6 +5,7 @@ last expression as they would be without the magic.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from IPython.core.inputtransformer2 import cell_magic, leading_empty_lines, leading_indent
@@ -25,7 +26,8 @@ class TaskLineRewriter:
     # Keeps IPython's "is this input complete?" check seeing a cell magic, which awaits its body.
     has_side_effects = True
 
-    def __init__(self) -> None:
+    def __init__(self, to_python: Callable[[str], str]) -> None:
+        self._to_python = to_python
         # The statement carries a number, not the cell's text, because tracebacks quote it.
         self.cells: list[TaskCell] = []
         self._numbers: dict[TaskCell, int] = {}
@@ -42,4 +44,7 @@ class TaskLineRewriter:
         # IPython looks for a cell magic on the first line only, and that is now ours.
         if cell.body.lstrip().startswith("%%"):
             body = cell_magic(leading_empty_lines(body))
+        elif len(body) == 1:
+            # Alone in a cell, `pwd` or `ls` is a magic without its %.
+            body = [self._to_python(body[0])]
         return [*lines[:first], f"get_ipython().{ENTRY_POINT}({self._numbers[cell]})\n", *body]

@@ -81,6 +81,8 @@ def _reminders(review: Review) -> list[Span]:
     if broken := [result for result in receipt.expectations if not result.passed]:
         rules = listed([result.rule for result in broken], 3)
         notes.append(Span(f"{counted(len(broken), 'expectation')} broken: {rules}", "warn"))
+    if receipt.unseen_writes:
+        notes.append(Span(f"not recorded: {listed(receipt.unseen_writes, 3)}", "muted"))
     if comparison is None:
         return notes
     earlier = [

@@ -15,16 +15,17 @@ _STYLE = (
     "table-layout:auto;color:inherit}"
     ".ubunye.ubunye.ubunye tr{background:none;border:0}"
     ".ubunye.ubunye :is(td,th){padding:2px 18px 2px 0;border:0;text-align:left;"
-    "vertical-align:baseline;overflow-wrap:break-word;max-width:70ch}"
+    "vertical-align:baseline;white-space:nowrap}"
+    ".ubunye.ubunye .u-long{white-space:normal;overflow-wrap:anywhere;min-width:22ch}"
     ".ubunye.ubunye th{border-bottom:1px solid #8885;font-weight:600}"
-    ".ubunye.ubunye .u-num{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}"
+    ".ubunye.ubunye .u-num{text-align:right;font-variant-numeric:tabular-nums}"
     ".u-strong{font-weight:600}.u-muted{opacity:.72}"
     ".u-code{font-family:var(--jp-code-font-family,monospace)}"
     ".u-ok{color:color-mix(in srgb,#17a34a 70%,currentColor)}"
     ".u-warn{color:color-mix(in srgb,#d97706 72%,currentColor)}"
     ".u-fail{color:color-mix(in srgb,#ef3030 75%,currentColor)}"
 )
-_NUMERIC = ' class="u-num"'
+_LONGEST_UNWRAPPED = 24
 
 
 def as_html(document: Document) -> str:
@@ -60,12 +61,13 @@ def _span(span: Span) -> str:
 def _table(table: Table) -> str:
     numeric = {number for number, header in enumerate(table.headers) if header in table.numeric}
 
-    def row(tag: str, cells: Sequence[Span]) -> str:
-        columns = (
-            f"<{tag}{_NUMERIC if number in numeric else ''}>{_span(cell)}</{tag}>"
-            for number, cell in enumerate(cells)
-        )
-        return f"<tr>{''.join(columns)}</tr>"
+    def cell(tag: str, number: int, span: Span) -> str:
+        kind = "num" if number in numeric else "long" if len(span.text) > _LONGEST_UNWRAPPED else ""
+        opening = f'<{tag} class="u-{kind}">' if kind else f"<{tag}>"
+        return f"{opening}{_span(span)}</{tag}>"
+
+    def row(tag: str, spans: Sequence[Span]) -> str:
+        return f"<tr>{''.join(cell(tag, *numbered) for numbered in enumerate(spans))}</tr>"
 
     head = row("th", [Span(header) for header in table.headers]) if table.headers else ""
     return f"<table>{head}{''.join(row('td', cells) for cells in table.rows)}</table>"

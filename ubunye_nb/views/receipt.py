@@ -87,7 +87,11 @@ def _datasets(receipt: Receipt, comparison: Comparison | None) -> Document:
 
 
 def _dataset(dataset: Dataset, changes: Mapping[str, DatasetChange] | None) -> list[Span]:
-    note = Span(dataset.hash_error or "", "warn")
+    note = (
+        Span(dataset.hash_error, "warn")
+        if dataset.hash_error
+        else Span(dataset.source_note or "", "muted")
+    )
     if dataset.source_changed:
         note = Span(dataset.source_note or "its source changed before it was hashed", "warn")
     elif changes is not None:

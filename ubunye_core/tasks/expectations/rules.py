@@ -18,6 +18,12 @@ def _a_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int | dict) else value
 
 
+def _one_column(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        raise ValueError("takes one column, so state a rule for each")
+    return value
+
+
 def _a_pattern(pattern: str) -> str:
     try:
         re.compile(pattern)
@@ -75,7 +81,7 @@ class Rule(Settings):
     severity: Severity = "fail"
     description: str | None = None
 
-    not_null: str | None = None
+    not_null: Annotated[str, BeforeValidator(_one_column)] | None = None
     unique: _Names | None = None
     between: Between | None = None
     one_of: OneOf | None = None

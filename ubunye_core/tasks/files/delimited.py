@@ -19,7 +19,8 @@ from ubunye_core.tasks.files.options import Options
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 200
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?(\r\n|\r|\n)')
-_SMALLEST_BLOCK = 1 << 22
+# Also the longest row that can be read.
+_BLOCK = 1 << 22
 
 
 def decoded(data: bytes, options: Options) -> str:
@@ -39,28 +40,17 @@ def read_delimited(data: bytes, usual: str, options: Options) -> tuple[pa.Table,
     separator = options.sep
     if hint := _EXCEL_HINT.match(text):
         text, separator, hinted_lines = text[hint.end() :], separator or hint[1], 1
-    head = text[:_SMALLEST_BLOCK]
-    separator = separator or _separator(head, usual, options)
-    sample, ends = _sample(head, separator, options)
+    separator = separator or _separator(text, usual, options)
+    sample, ends = _sample(text, separator, options)
     first = first_table_row(sample, options)
+    if len(sample[first]) > 1 and all(cell[:1] == " " for cell in sample[first][1:]):
+        # Typed with a space after each separator, which would hide a quote from Arrow.
+        text = _without_padding(text, separator, options)
+        sample, ends = _sample(text, separator, options)
     header = None if options.header is False else sample[first]
     skipped = first + (header is not None)
-    start = ends[skipped - 1] if skipped else 0
-
-    # Typed by hand, with a space after each separator.
-    padded = len(sample[first]) > 1 and all(cell[:1] == " " for cell in sample[first][1:])
-    body = text[start:]
-    if padded:
-        # Arrow takes a quote for one only at the very start of a field.
-        body = _without_padding(body, separator, options)
-        header = (
-            header
-            and _sample(text[ends[first - 1] if first else 0 : start], separator, options, True)[0][
-                0
-            ]
-        )
-    width = len(header or sample[first])
-    cells = _cells(body, separator, width, options, hinted_lines + skipped)
+    body = text[ends[skipped - 1] if skipped else 0 :]
+    cells = _cells(body, separator, len(sample[first]), options, hinted_lines + skipped)
     return named_table(header, cells, options), separator
 
 
@@ -81,7 +71,7 @@ def _sample(
     text: str, separator: str, options: Options, padded: bool = False
 ) -> tuple[Rows, list[int]]:
     """The first rows, and where each one ends."""
-    lines = io.StringIO(text.replace("\0", "?"), newline="")
+    lines = io.StringIO(text[:_BLOCK].replace("\0", "?"), newline="")
     rows, ends = [], []
     # The csv module refuses a very long field, and the rows before it are sample enough.
     with suppress(csv.Error):
@@ -93,11 +83,11 @@ def _sample(
     return rows, ends
 
 
-def _separator(head: str, usual: str, options: Options) -> str:
+def _separator(text: str, usual: str, options: Options) -> str:
     """The one that splits the most rows into the same number of fields."""
     scores = {}
     for separator in _SEPARATORS:
-        rows = _sample(head, separator, options, padded=True)[0][options.skip_rows or 0 :]
+        rows = _sample(text, separator, options, padded=True)[0][options.skip_rows or 0 :]
         widths = Counter(len(row) for row in rows if filled(row))
         if widths:
             width, count = max(widths.items(), key=lambda item: (item[1], item[0]))
@@ -131,7 +121,7 @@ def _cells(body: str, separator: str, width: int, options: Options, rows_above: 
     table = pyarrow.csv.read_csv(
         # A last row that is sure to be there shows whether a quote was left open.
         pa.BufferReader(f"{body}\n{separator.join(['end'] * width)}\n".encode("utf-8", "replace")),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_SMALLEST_BLOCK),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
             quote_char=options.quote,

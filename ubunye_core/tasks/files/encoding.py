@@ -11,24 +11,53 @@ import numpy as np
 import pandas as pd
 import xlsxwriter
 
-from ubunye_core.errors import UbunyeError
 from ubunye_core.tasks.files.options import Options
 from ubunye_core.tasks.files.places import Format
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 # A spreadsheet keeps 15 digits of a number.
 _LARGEST_EXACT = 10**15
+_CANNOT_HOLD = (ValueError, TypeError, NotImplementedError, OverflowError)
+
+
+class UnwritableError(Exception):
+    """The format cannot hold the frame. The message leaves the file's name to the caller."""
 
 
 def encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
     """`frame` is flat: its labels are text, and its index is not data."""
+    if frame.columns.has_duplicates:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise UnwritableError(f"several columns are named {name}. Rename one.")
+    try:
+        return _encoded(frame, format, options)
+    except _CANNOT_HOLD:
+        # The library's own message quotes a value, so find the column by trying each alone.
+        for name in frame.columns:
+            try:
+                _encoded(frame[[name]], format, options)
+            except _CANNOT_HOLD:
+                held = options.encoding or format
+                raise UnwritableError(
+                    f"column {name} has values that {held} cannot hold, such as mixed types. "
+                    "Convert it, or choose another format."
+                ) from None
+        raise
+
+
+def _encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
     match format:
         case "parquet":
             return frame.to_parquet(index=False)
         case "json":
             names = list(frame.columns)
-            rows = (
+            # JSON has no infinity, and Spark writes it as text.
+            plain = (
                 frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+            )
+            rows = (
+                [json.dumps(v) if isinstance(v, float) and not math.isfinite(v) else v for v in row]
+                for row in plain
             )
             # Not to_json, which rounds floats and writes dates as numbers.
             lines = (json.dumps(dict(zip(names, row, strict=True)), default=_plain) for row in rows)
@@ -55,8 +84,8 @@ def _plain(value: Any) -> object:
 
 def _workbook(frame: pd.DataFrame, options: Options) -> bytes:
     if len(frame) >= _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
-        raise UbunyeError(
-            f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write Parquet."
+        raise UnwritableError(
+            f"a sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write Parquet."
         )
     file = io.BytesIO()
     settings = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
@@ -71,8 +100,8 @@ def _workbook(frame: pd.DataFrame, options: Options) -> bytes:
             ):
                 cell = _cell(value)
                 if isinstance(cell, str) and len(cell) > _CELL_CHARACTERS:
-                    raise UbunyeError(
-                        f"Column {name} has text too long for a sheet. Write Parquet."
+                    raise UnwritableError(
+                        f"column {name} has text too long for a sheet. Write Parquet."
                     )
                 # write() would still take "{=...}" for a formula.
                 (sheet.write_string if isinstance(cell, str) else sheet.write)(row, column, cell)

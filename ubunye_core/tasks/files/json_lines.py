@@ -27,7 +27,19 @@ def read_records(text: str) -> list[dict[str, Any]]:
         records += found
     if not records and not whole:
         raise LayoutError(EMPTY)
+    if len(records) == 1 and not whole and _is_a_whole_table(records[0]):
+        raise LayoutError(
+            "it is one object that holds a whole table. "
+            "Save it with one object for each row, or use pd.read_json in the cell"
+        )
     return records
+
+
+def _is_a_whole_table(record: dict[str, Any]) -> bool:
+    """As `to_json` writes by default, or with the orients index, split and table."""
+    inner = {tuple(value) if isinstance(value, dict) else None for value in record.values()}
+    is_grid = len(inner) == 1 and None not in inner
+    return is_grid or ("data" in record and not {"columns", "schema"}.isdisjoint(record))
 
 
 def as_column(values: list[Any]) -> pa.Array | None:

@@ -1,5 +1,6 @@
 """Finding the table in rows as people save them: under a title, above a total, among blanks."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ MISSING_MARKS = ("", "na", "n/a", "#n/a", "null", "none", "nan", "-", "#div/0!",
 EMPTY = "it is empty. Check that its export finished"
 
 _PEEK = 20
+_LONGEST_FOOTER = 4
+_PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}")
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?", re.IGNORECASE)
 
@@ -86,10 +89,13 @@ def named_table(header: Sequence[str] | None, cells: pa.Table, options: Options)
             "the row under its header looks like units. "
             "Say which it is, with unitsRow=true or unitsRow=false"
         )
-    table = table[int(bool(options.units_row)) :]
-    if options.skip_footer is None and _ends_in_a_total(table):
+    if options.units_row and table.num_rows:
+        # Not a slice: Arrow 21's if_else misreads text that starts at an offset.
+        table = table.take(pa.array(range(1, table.num_rows), pa.int64()))
+    if options.skip_footer is None and (footer := _footer_rows(table)):
         raise LayoutError(
-            "its last row looks like a total. Say which it is, with skipFooter=1 or skipFooter=0"
+            "a row near its end looks like a total. "
+            f"Say which it is, with skipFooter={footer} or skipFooter=0"
         )
     return table[: max(table.num_rows - (options.skip_footer or 0), 0)]
 
@@ -103,27 +109,54 @@ def _has_numbers(rows: Rows) -> bool:
 
 
 def _looks_like_data(names: Sequence[str]) -> bool:
-    """Years, months or 0, 1, 2 head a pivot's columns, and they come as a rising series."""
+    """Only years or dates, rising across the last columns as in a pivot, pass for names."""
     numbers = _numbers(names)
-    rising = sorted(numbers, key=lambda text: (len(text), text)) == numbers
-    is_series = len(numbers) > 1 and rising and len({re.sub(r"\d+", "0", n) for n in numbers}) == 1
-    return bool(numbers) and not is_series
+    is_pivot = (
+        len(numbers) > 1
+        and all(map(_PERIOD.fullmatch, numbers))
+        and sorted(numbers) == list(names[-len(numbers) :])
+    )
+    return bool(numbers) and not is_pivot
 
 
 def _starts_with_units(table: pa.Table) -> bool:
-    """The first row has no number, and words above two columns that go on with numbers."""
+    """The first row has no number, and has words above columns that go on with numbers."""
     columns = [column[:_PEEK].to_pylist() for column in table.columns] if table.num_rows > 2 else []
-    if _numbers([first for first, *_ in columns]):
+    row = [first for first, *_ in columns]
+    if _numbers(row):
         return False
     worded = [rest for first, *rest in columns if first.strip().lower() not in MISSING_MARKS]
-    return sum(len(_numbers(rest)) == filled(rest) > 0 for rest in worded) >= 2
+    units = sum(len(_numbers(rest)) == filled(rest) > 0 for rest in worded)
+    # In a full row, one such word is as likely a value that someone typed.
+    return units >= (1 if filled(row) < len(row) else 2)
 
 
-def _ends_in_a_total(table: pa.Table) -> bool:
-    if table.num_rows < 2:
+def _footer_rows(table: pa.Table) -> int:
+    """How many rows there are from a totals row to the end; 0 if there is none near the end."""
+    for number in range(max(table.num_rows - _LONGEST_FOOTER, 1), table.num_rows):
+        row = [column[number].as_py().strip() for column in table.columns]
+        label = next(place for place, cell in enumerate(row) if cell)
+        if _TOTAL.fullmatch(row[label]) and _numbers(row):
+            is_total = pc.sum(pc.equal(table[label], table[label][number])).as_py() == 1
+        else:
+            is_total = (
+                label > 0
+                and number > 1
+                and all(
+                    _is_sum(cell, column[:number])
+                    for cell, column in zip(row, table.columns, strict=True)
+                    if cell
+                )
+            )
+        if is_total:
+            return int(table.num_rows) - number
+    return 0
+
+
+def _is_sum(cell: str, above: pa.ChunkedArray) -> bool:
+    try:
+        total = float(cell)
+        values = above.filter(pc.not_equal(above, "")).cast(pa.float64())
+    except ValueError:
         return False
-    last = [column[-1].as_py().strip() for column in table.columns]
-    label = next(number for number, cell in enumerate(last) if cell)
-    if not _TOTAL.fullmatch(last[label]) or not _numbers(last):
-        return False
-    return bool(pc.sum(pc.equal(table[label], table[label][-1])).as_py() == 1)
+    return total != 0 and len(values) > 1 and math.isclose(pc.sum(values).as_py(), total)

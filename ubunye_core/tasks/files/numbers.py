@@ -54,9 +54,12 @@ def as_numbers(
     separator: str | None,
 ) -> pa.Array | None:
     """Integers or floats; None if they would not hold every digit."""
+    if separator is None and _any_match(values, r".*\.\d*0"):
+        return None  # only a sheet's text cell ends so, and section 1.10 is not 1.1
     has_comma = _any_match(values, ".*,.*")
-    if separator is None and not has_comma and "." in fitting:
-        mark = "."  # a sheet's own numbers, which we wrote as text
+    # A sheet's own numbers reach here as text with a point, whatever its typed cells use.
+    if separator is None and fitting == {"."}:
+        mark = "."
     elif chosen:
         if chosen not in fitting:
             return None
@@ -66,6 +69,8 @@ def as_numbers(
         raise _ambiguous(name, "commas")
     elif len(fitting) == 1:
         (mark,) = fitting
+    elif separator is None and files_mark == "," and _any_match(values, r".*\..*"):
+        raise _ambiguous(name, "points")
     elif files_mark:
         mark = files_mark
     elif has_comma or (separator == ";" and _any_match(values, r".*\..*")):

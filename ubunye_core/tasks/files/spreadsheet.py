@@ -13,6 +13,10 @@ from ubunye_core.tasks.files.options import Options
 _SAMPLE_ROWS = 200
 
 
+def sheet_names(data: bytes) -> list[str]:
+    return CalamineWorkbook.from_filelike(io.BytesIO(data)).sheet_names
+
+
 def read_sheet(data: bytes, options: Options) -> pa.Table:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = workbook.sheet_names

@@ -7,13 +7,14 @@ import shutil
 from contextlib import suppress
 from uuid import uuid4
 
-from ubunye_core.errors import UbunyeError
+from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.frames import adapt
 from ubunye_core.receipt import SourceVersion
 from ubunye_core.recording.datasets import URL
-from ubunye_core.tasks.files.compression import packed
-from ubunye_core.tasks.files.encoding import encoded
+from ubunye_core.tasks.files.compression import packed, unpacked
+from ubunye_core.tasks.files.encoding import UnwritableError, encoded
 from ubunye_core.tasks.files.places import FilePlace, Format, extensions, format_of
+from ubunye_core.tasks.files.spreadsheet import sheet_names
 from ubunye_core.tasks.files.storage import explained, file_system, is_local
 from ubunye_core.tasks.files.versions import local_version, no_version
 
@@ -55,7 +56,10 @@ class Target:
         with explained("write", self.place.shown):
             if self._system.exists(self.path):
                 self._check_replaceable()  # again: the task may have put something there
-            data = encoded(adapt(frame).flat(), self.format, self.place.options)
+            try:
+                data = encoded(adapt(frame).flat(), self.format, self.place.options)
+            except UnwritableError as error:
+                raise UbunyeError(f"Cannot write {self.place.shown}: {error}") from None
             self._system.makedirs(
                 self._scratch if self._is_folder else posixpath.dirname(self.path), exist_ok=True
             )
@@ -93,7 +97,11 @@ class Target:
             raise UbunyeError(
                 f"{shown} exists, and its mode is {mode}. Remove it, or change the mode."
             )
-        if not self._is_folder or mode == "ignore":
+        if mode == "ignore":
+            return
+        if not self._is_folder:
+            if self.format == "excel":
+                self._check_sheets()
             return
         if not self._system.isdir(self.path):
             raise UbunyeError(
@@ -108,6 +116,14 @@ class Target:
             raise UbunyeError(
                 f"{shown} holds something other than a previous output, so it was left alone. "
                 "Choose another folder, or name a file such as out.parquet."
+            )
+
+    def _check_sheets(self) -> None:
+        sheets = sheet_names(unpacked(self.path, self._system.cat_file(self.path)))
+        if others := [name for name in sheets if name != (self.place.options.sheet or sheets[0])]:
+            raise UbunyeError(
+                f"{self.place.shown} has other sheets ({listed(others)}), which writing it would "
+                "lose. Choose another file."
             )
 
     def _beside(self) -> str:
