@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from support import FIXTURES
@@ -103,6 +105,14 @@ def test_the_store_can_be_named(cli, project, monkeypatch):
     assert ids(cli("lineage", "list", "-d", project, "--lineage-dir", "runs", "--json")) == [
         receipt.run_id
     ]
+
+
+def test_a_closed_pipe_is_no_error():
+    record()
+    command = [sys.executable, "-m", "ubunye_nb", "lineage", "list"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.close()
+        assert (child.stderr.read(), child.wait()) == (b"", 0)
 
 
 def test_the_row_estimate_is_near_the_truth(cli):

@@ -1,7 +1,9 @@
 """The interpreter and the libraries that a task ran with."""
 
+import logging
 import platform
 import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import metadata
@@ -37,8 +39,12 @@ def environment_hash(environment: Environment) -> str:
 
 @cache
 def time_zone() -> str | None:
+    # Its complaints about the machine's set-up would appear in the user's cell.
+    logging.getLogger("tzlocal").addHandler(logging.NullHandler())
     try:
-        return tzlocal.get_localzone_name()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return tzlocal.get_localzone_name()
     except (LookupError, ValueError):  # the machine's settings contradict each other
         return None
 

@@ -1,6 +1,7 @@
 """The command line. `%ubunye` runs the same parser and the same commands."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -55,11 +56,15 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy code page has no ✓
     result = execute(sys.argv[1:])
-    if result.as_json:
-        print(result.json_text())
-    elif result.document:
-        print_document(result.document)
-    sys.stdout.flush()
+    try:
+        if result.as_json:
+            print(result.json_text())
+        elif result.document:
+            print_document(result.document)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # As after `| head`. Python would try the pipe again at exit, and change the exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     for message in (
         *result.warnings,
         *([result.error] if result.error and not result.as_json else []),
