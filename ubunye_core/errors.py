@@ -25,3 +25,8 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def sentence(text: str) -> str:
+    """`text` with a full stop, unless it ends already, as it does after `did_you_mean`."""
+    return text if text.endswith((".", "?", "?)")) else f"{text}."

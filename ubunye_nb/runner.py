@@ -85,11 +85,9 @@ class Runner:
 
         receipts = []
         for ref in runs:
-            found = [
-                r for r in self.store.receipts.history(ref.task).runs if r.run_id == ref.run_id
-            ]
-            receipts += found
-            if not found:
+            if receipt := self.store.receipts.history(ref.task).find(ref.run_id):
+                receipts.append(receipt)
+            else:
                 error = error or f"{ref.task.short} ran, and its receipt is not in the store."
         self.store.notebook_runs.save(note.model_copy(update={"finished": not error, "runs": runs}))
         return NotebookResult(note.notebook, receipts, error)

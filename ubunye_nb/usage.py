@@ -2,9 +2,10 @@
 
 import click
 
+from ubunye_core.errors import sentence
 from ubunye_core.redaction import redacted
 
 
 def one_line(error: click.UsageError, help_command: str) -> str:
     message = redacted(" ".join(error.format_message().split()))
-    return f"{message}{'' if message.endswith(('.', '?', '?)')) else '.'} See `{help_command}`."
+    return f"{sentence(message)} See `{help_command}`."

@@ -128,7 +128,7 @@ class Selector:
             if not self.pattern.matches(ref.task):
                 continue
             history = self.store.receipts.history(ref.task)
-            receipt = next((run for run in history.runs if run.run_id == ref.run_id), None)
+            receipt = history.find(ref.run_id)
             newest = _latest(history)
             gone = f"Run {ref.run_id[:8]} of {ref.task.short} has no receipt. Run it again."
             if receipt and not newest.problem:

@@ -5,14 +5,14 @@ from pathlib import Path
 from uuid import uuid4
 
 
-def scratch_beside(path: Path) -> Path:
-    """A hidden name on the same file system, which no reader of the folder takes for data."""
-    return path.with_name(f".{uuid4().hex}.tmp")
+def scratch_name() -> str:
+    """A hidden name, which no reader of a folder takes for data."""
+    return f".{uuid4().hex}.tmp"
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = scratch_beside(path)
+    scratch = path.with_name(scratch_name())
     try:
         with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)

@@ -38,6 +38,9 @@ class History:
             raise UbunyeError(f"{self.task.short} has no runs. Run its cell first.")
         return self.runs[-1]
 
+    def find(self, run_id: str) -> Receipt | None:
+        return next((run for run in self.runs if run.run_id == run_id), None)
+
     def successes_before(self, run: Receipt) -> list[Receipt]:
         """Earlier successful runs; only those with the same `dt` and profile, if there are any."""
         earlier = [

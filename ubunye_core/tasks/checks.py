@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ubunye_core.errors import UbunyeError, did_you_mean
+from ubunye_core.errors import UbunyeError, did_you_mean, sentence
 from ubunye_core.frames import adapt
 from ubunye_core.receipt import ExpectationResult
 from ubunye_core.recording.recorder import Recorder
@@ -137,7 +137,6 @@ class Checks:
     def _raise_if_broken(self) -> None:
         if broken := [r for r in self.results if not r.passed and r.severity == "fail"]:
             problems = "; ".join(f"{result.output} {result.describe()}" for result in broken)
-            ending = "" if problems.endswith("?") else "."
             raise ExpectationError(
-                f"{problems}{ending} Fix the data, or lower the rule's severity."
+                f"{sentence(problems)} Fix the data, or lower the rule's severity."
             )

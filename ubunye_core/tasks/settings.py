@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import pydantic
 from pydantic_core import PydanticCustomError
 
-from ubunye_core.errors import UbunyeError, did_you_mean, listed
+from ubunye_core.errors import UbunyeError, did_you_mean, listed, sentence
 
 _S = TypeVar("_S", bound="Settings")
 
@@ -33,8 +33,7 @@ class Settings(pydantic.BaseModel):
             problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
             if first["type"] == "model_type":
                 problem = "should be a mapping of keys to values"
-            ending = "" if problem.endswith(("?", ".")) else "."
-            raise SettingError((*first["loc"], *key), problem + ending) from None
+            raise SettingError((*first["loc"], *key), sentence(problem)) from None
 
     @pydantic.model_validator(mode="before")
     @classmethod

@@ -3,9 +3,8 @@
 import json
 from dataclasses import dataclass
 
+from ubunye_core.analysis.gate import Outcome
 from ubunye_nb.views.document import Document
-
-CANNOT_JUDGE = 2
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,9 @@ class Result:
 
     @classmethod
     def refusal(cls, message: str) -> "Result":
-        return cls(payload={"ok": False, "error": message}, exit_code=CANNOT_JUDGE, error=message)
+        return cls(
+            payload={"ok": False, "error": message}, exit_code=Outcome.UNJUDGED, error=message
+        )
 
     def json_text(self) -> str:
         return json.dumps(self.payload, indent=2)

@@ -13,11 +13,17 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ubunye_core.errors import counted
-from ubunye_core.tasks.files.layout import LayoutError, Rows, filled, first_table_row, named_table
+from ubunye_core.tasks.files.layout import (
+    LayoutError,
+    Rows,
+    filled,
+    first_table_row,
+    named_table,
+    sample_size,
+)
 from ubunye_core.tasks.files.options import Options
 
 _SEPARATORS = ",;\t|"
-_SAMPLE_ROWS = 200
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?(\r\n|\r|\n)')
 # Also the longest row that can be read.
 _BLOCK = 1 << 22
@@ -75,9 +81,7 @@ def _sample(
     rows, ends = [], []
     # The csv module refuses a very long field, and the rows before it are sample enough.
     with suppress(csv.Error):
-        for row in islice(
-            _reader(lines, separator, options, padded), (options.skip_rows or 0) + _SAMPLE_ROWS
-        ):
+        for row in islice(_reader(lines, separator, options, padded), sample_size(options)):
             rows.append(row)
             ends.append(lines.tell())
     return rows, ends

@@ -18,6 +18,7 @@ MISSING_MARKS = ("", "na", "n/a", "#n/a", "null", "none", "nan", "-", "#div/0!",
 
 EMPTY = "it is empty. Check that its export finished"
 
+_SAMPLE_ROWS = 200
 _PEEK = 20
 _LONGEST_FOOTER = 4
 _PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}")
@@ -31,6 +32,11 @@ class LayoutError(UbunyeError):
 
 def filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
+
+
+def sample_size(options: Options) -> int:
+    """How many rows from the top `first_table_row` needs."""
+    return (options.skip_rows or 0) + _SAMPLE_ROWS
 
 
 def first_table_row(sample: Rows, options: Options) -> int:

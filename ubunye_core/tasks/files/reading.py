@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ubunye_core.errors import UbunyeError, listed
+from ubunye_core.errors import UbunyeError, listed, sentence
 from ubunye_core.receipt import SourceVersion
 from ubunye_core.tasks.files.column_types import typed_table
 from ubunye_core.tasks.files.compression import unpacked
@@ -85,8 +85,7 @@ class Source:
         except LayoutError as error:
             where = "under options" if self.place.as_engine else "after the path, as in a.csv#sep=;"
             hint = f" Options go {where}." if "=" in str(error) else ""
-            message = str(error) + ("" if str(error).endswith(("?", ".")) else ".")
-            raise UbunyeError(f"Cannot read {shown}: {message}{hint}") from None
+            raise UbunyeError(f"Cannot read {shown}: {sentence(str(error))}{hint}") from None
 
     def _bytes(self, name: str) -> bytes:
         if data := self.system.cat_file(self.files[name]):

@@ -7,10 +7,8 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook
 
 from ubunye_core.errors import did_you_mean, listed
-from ubunye_core.tasks.files.layout import LayoutError, first_table_row, named_table
+from ubunye_core.tasks.files.layout import LayoutError, first_table_row, named_table, sample_size
 from ubunye_core.tasks.files.options import Options
-
-_SAMPLE_ROWS = 200
 
 
 def sheet_names(data: bytes) -> list[str]:
@@ -39,7 +37,7 @@ def read_sheet(data: bytes, options: Options) -> pa.Table:
     # Columns left empty as a margin would hide that a row starts with its first value.
     margin = used[0].start[1] if used and used[0].start else 0
     rows = [row[margin:] for row in rows]
-    first = first_table_row(rows[: (options.skip_rows or 0) + _SAMPLE_ROWS], options)
+    first = first_table_row(rows[: sample_size(options)], options)
     header = None if options.header is False else rows[first]
     body = rows[first + (header is not None) :]
     columns = {

@@ -11,6 +11,7 @@ from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.frames import adapt
 from ubunye_core.receipt import SourceVersion
 from ubunye_core.recording.datasets import URL
+from ubunye_core.store.atomic import scratch_name
 from ubunye_core.tasks.files.compression import packed, unpacked
 from ubunye_core.tasks.files.encoding import UnwritableError, encoded
 from ubunye_core.tasks.files.places import FilePlace, Format, extensions, format_of
@@ -127,7 +128,7 @@ class Target:
             )
 
     def _beside(self) -> str:
-        return posixpath.join(posixpath.dirname(self.path), f".{uuid4().hex}.tmp")
+        return posixpath.join(posixpath.dirname(self.path), scratch_name())
 
     def _part(self) -> str:
         return f"part-00000-{uuid4()}.{_EXTENSIONS.get(self.format, self.format)}"
