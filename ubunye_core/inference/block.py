@@ -127,8 +127,9 @@ class Block:
         return before is None or before() is not candidate.frame
 
     def _visible_frames(self) -> Iterator[tuple[str, Any]]:
+        branched = self._usage.maybe_bound - self._usage.bound
         for name, value in list(self._namespace.items()):
-            if is_frame(value) or name in self._usage.maybe_bound - self._usage.bound:
+            if is_frame(value) or name in branched:
                 yield from (frames_in(name, value) or {}).items()
 
     def _at(self, paths: Iterable[Path], written: bool) -> dict[str, Candidate]:

@@ -56,7 +56,7 @@ class FileReceipts:
             found = self._read(entry)
             if isinstance(found, Damaged):
                 damaged.append(found)
-            elif folded(str(found.task)) != folded(str(place)):
+            elif found.task != place and folded(str(found.task)) != folded(str(place)):
                 reason = f"it is a run of {found.task}, in another task's folder"
                 damaged.append(Damaged(Path(entry), reason, found.started, placed=True))
             elif found.run_id not in runs[found.task] or entry.name == f"{found.run_id}.json":

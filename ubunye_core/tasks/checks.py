@@ -123,7 +123,7 @@ class Checks:
         before = recorded.exact_hash if body_started else None
         if before and before != self._recorder.recheck(check.input, frame).exact_hash:
             raise UbunyeError(f"The task has changed {check.input}. Call expect before it does.")
-        return totals(frame, [check.sum.input_column or check.sum.column] if check.sum else [])
+        return totals(frame, check)
 
     def _judge(self, name: str, frame: object, is_contract: bool) -> "Judgement":
         from ubunye_core.tasks.expectations.judging import judge

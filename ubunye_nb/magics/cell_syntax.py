@@ -3,7 +3,8 @@
 import ast
 import re
 import warnings
-from collections.abc import Callable
+
+from IPython.core.inputtransformer2 import TransformerManager
 
 from ubunye_core.errors import UbunyeError
 
@@ -12,19 +13,19 @@ _TRANSPARENT = {"time", "capture", "prun"}
 _MAGIC_CALL = re.compile(r"get_ipython\(\)\.run_(line|cell)_magic")
 
 
-def cell_statements(body: str, to_python: Callable[[str], str]) -> list[ast.stmt]:
+def cell_statements(body: str) -> list[ast.stmt]:
     """Raises SyntaxError, or UbunyeError for a second task line."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # IPython warns about the same code itself
-        tree = ast.parse(to_python(body))
+        tree = ast.parse(TransformerManager().transform_cell(body))
     for node in ast.walk(tree):
         for field in ("body", "orelse", "finalbody"):
             if isinstance(block := getattr(node, field, None), list):
-                block[:] = [inner for outer in block for inner in _opened(outer, to_python)]
+                block[:] = [inner for outer in block for inner in _opened(outer)]
     return tree.body
 
 
-def _opened(statement: ast.stmt, to_python: Callable[[str], str]) -> list[ast.stmt]:
+def _opened(statement: ast.stmt) -> list[ast.stmt]:
     match statement:
         case ast.Expr(ast.Call(func, [ast.Constant(str(magic)), *_, ast.Constant(str(code))])):
             if not _MAGIC_CALL.fullmatch(ast.unparse(func)):
@@ -32,5 +33,5 @@ def _opened(statement: ast.stmt, to_python: Callable[[str], str]) -> list[ast.st
             if magic.lstrip("%") == "ubunye_task":
                 raise UbunyeError("A cell can hold one task. Give the second a cell of its own.")
             if magic in _TRANSPARENT and not code.startswith("-"):
-                return cell_statements(code, to_python)
+                return cell_statements(code)
     return [statement]

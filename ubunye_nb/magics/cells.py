@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from IPython.core.error import UsageError
-from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
 from ubunye_core.errors import UbunyeError
@@ -72,7 +71,7 @@ class TaskCells:
             if not cell.body.strip():
                 raise UbunyeError("The task has no code. Put it below the %%ubunye_task line.")
             try:
-                statements = cell_statements(cell.body, TransformerManager().transform_cell)
+                statements = cell_statements(cell.body)
             except (SyntaxError, RecursionError):
                 statements = []  # it is under a magic, which is about to report it
         task = BlockTask(line.spec, self._context, line.plan, self._shell.user_ns)

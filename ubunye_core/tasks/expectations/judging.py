@@ -30,8 +30,8 @@ class Totals:
     """What a reconciliation needs of an input, taken before the body can change it."""
 
     rows: int
-    # A column's sum, or why it has none.
-    sums: Mapping[str, int | float | str]
+    # The column's sum, or why it has none.
+    sum: int | float | str
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,10 @@ class _Subject:
         )
 
 
-def totals(frame: object, columns: Sequence[str]) -> Totals:
-    subject = _Subject(frame)
-    return Totals(subject.rows, {name: subject.total(name) for name in columns})
+def totals(frame: object, check: Reconcile) -> Totals:
+    subject, summed = _Subject(frame), check.sum
+    total = subject.total(summed.input_column or summed.column) if summed else "none was asked for"
+    return Totals(subject.rows, total)
 
 
 def judge(
@@ -243,10 +244,7 @@ def _reconcile(
         outcome = _outcome(lost + gained if over else 0, source.rows, detail)
         results.append({"rule": check.name or f"rows_from_{check.input}", **outcome})
     if summed := check.sum:
-        before, after = (
-            source.sums[summed.input_column or summed.column],
-            subject.total(summed.column),
-        )
+        before, after = source.sum, subject.total(summed.column)
         if isinstance(before, str) or isinstance(after, str):
             outcome = _outcome(1, 1, str(before if isinstance(before, str) else after))
         elif abs(after - before) > allowed(summed.tolerance, before):

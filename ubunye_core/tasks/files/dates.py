@@ -74,6 +74,9 @@ def as_times(name: str, values: pa.Array, spark_format: str | None) -> pa.Array 
 
 
 def _iso(values: pa.Array) -> pa.Array | None:
+    # Most columns are no dates, and should not pay for the passes below.
+    if not all_match(values, f"{_ISO_DATE}.*"):
+        return None
     # Microseconds would lose the last digits of a finer time.
     unit = "us" if all_match(values, r"[^.]*(\.\d{1,6}(\D.*)?)?") else "ns"
     for pattern, kind in (

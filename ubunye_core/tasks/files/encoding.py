@@ -89,8 +89,6 @@ def _workbook(frame: pd.DataFrame, options: Options) -> bytes:
         )
     file = io.BytesIO()
     settings = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    # Text stays text, even if it starts with = or looks like a link.
-    settings |= {"strings_to_formulas": False, "strings_to_urls": False}
     with xlsxwriter.Workbook(file, settings) as workbook:
         sheet = workbook.add_worksheet(options.sheet)
         for column, (name, values) in enumerate(frame.items()):
@@ -103,7 +101,7 @@ def _workbook(frame: pd.DataFrame, options: Options) -> bytes:
                     raise UnwritableError(
                         f"column {name} has text too long for a sheet. Write Parquet."
                     )
-                # write() would still take "{=...}" for a formula.
+                # write() would take text for a formula or a link if it looked like one.
                 (sheet.write_string if isinstance(cell, str) else sheet.write)(row, column, cell)
     return file.getvalue()
 
