@@ -261,6 +261,13 @@ def test_folders_globs_and_archives():
         read("in [2024]")
 
 
+def test_a_local_folder_whose_name_starts_with_http_is_no_web_address():
+    Path("http_logs").mkdir()
+    Path("http_logs/a.csv").write_text(CLEAN)
+    same(read("http_logs"))
+    same(read("http_logs/?.csv"))
+
+
 def test_a_partitioned_folder_gives_its_partition_columns():
     frame = pd.DataFrame({"kg": [4, 9], "year": [2024, 2025], "zip": ["00123", "NA"]})
     frame.to_parquet("parts", partition_cols=["year", "zip"])

@@ -366,3 +366,9 @@ def test_reconciling_with_a_frame_that_the_cell_changes(kernel):
         "Call expect before"
         in kernel.run(f"%%ubunye_task t\n{EXPECT}src['qty'] *= 2\n{check}").traceback
     )
+
+
+def test_a_fault_in_recording_fails_a_cell_that_has_a_target_and_names_the_fault(kernel):
+    ran = kernel.run("%%ubunye_task t --out out=o.csv\nout = src" + ".head()" * 250)
+    assert ran.traceback == "Recording raised RecursionError. Please report this."
+    assert not (kernel.folder / "o.csv").exists()

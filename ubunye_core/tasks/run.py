@@ -104,10 +104,11 @@ class TaskRun:
         except UbunyeError:
             raise
         except Exception as error:
-            self._fault = f"recording raised {type(error).__name__}. Please report this."
+            what = f"raised {type(error).__name__}. Please report this."
+            self._fault = f"recording {what}"
             # A write or a check that was asked for cannot be skipped quietly.
             if self.plan != Plan() or self.checks.any_stated:
-                raise UbunyeError(self._fault.capitalize()) from None
+                raise UbunyeError(f"Recording {what}") from None
 
     def _open_declared(self) -> None:
         self.recorder.dependencies.settings += self.plan.settings()

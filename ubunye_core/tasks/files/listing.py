@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import fsspec
 
 from ubunye_core.errors import UbunyeError, did_you_mean
-from ubunye_core.tasks.files.places import FilePlace
+from ubunye_core.tasks.files.places import FilePlace, is_web_address
 from ubunye_core.tasks.files.storage import is_local
 from ubunye_core.tasks.files.versions import is_data_file
 
@@ -17,7 +17,7 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 def data_files(system: fsspec.AbstractFileSystem, path: str, place: FilePlace) -> dict[str, str]:
     # A web address is one file: its ? is no wildcard, and its links are no listing.
-    if place.path.lower().startswith("http") or (system.exists(path) and not system.isdir(path)):
+    if is_web_address(place.path) or (system.exists(path) and not system.isdir(path)):
         return {"": path}
     if system.isdir(path):
         base, found = path, system.find(path)

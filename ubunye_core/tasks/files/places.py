@@ -59,9 +59,13 @@ def format_named(name: str) -> Format:
     raise UbunyeError(f"{name!r} is not a file format here. Use csv, tsv, parquet, json or excel.")
 
 
+def is_web_address(path: str) -> bool:
+    return path.lower().startswith(("http://", "https://"))
+
+
 def extensions(path: str) -> tuple[str | None, str | None]:
     """The extension that gives the format, and the compression: `a.csv.gz` has csv and gz."""
-    bare = path.partition("?")[0] if path.lower().startswith("http") else path
+    bare = path.partition("?")[0] if is_web_address(path) else path
     _, *parts = re.split(r"[/\\]", bare)[-1].lower().split(".")
     compression = parts.pop() if parts and parts[-1] in _COMPRESSIONS else None
     return parts[-1] if parts else None, compression
