@@ -1,5 +1,4 @@
 import os
-import shutil
 import sys
 
 import pytest
@@ -58,9 +57,7 @@ def shared_kernel(tmp_path_factory):
 @pytest.fixture
 def kernel(shared_kernel):
     """A running kernel with the extension, a frame `src`, and an empty folder and store."""
-    for entry in shared_kernel.folder.iterdir():
-        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
-    shared_kernel.ok(f"%reset -f\n%cd -q {shared_kernel.folder}\n%reload_ext ubunye_nb{PRELUDE}")
+    shared_kernel.reset()
     return shared_kernel
 
 

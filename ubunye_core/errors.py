@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
 
 
 class UbunyeError(Exception):
@@ -9,6 +11,16 @@ class UbunyeError(Exception):
 
     It holds no row values and no secrets, so a receipt may quote it.
     """
+
+
+def needs(module: str, what: str, extra: str) -> ModuleType:
+    """An optional library. Raises UbunyeError."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise UbunyeError(
+            f"{what} needs the package {module}. Install it, or ubunye-nb's extra [{extra}]."
+        ) from None
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:

@@ -82,6 +82,8 @@ class SourceVersion(Record):
     latest_modified: _Omitted[str] = None
     etags: _Omitted[bool] = None
     listing_hash: _Omitted[str] = None
+    version: _Omitted[int] = None
+    latest_version: _Omitted[int] = None
     reason: _Omitted[str] = None
 
 

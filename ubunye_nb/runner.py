@@ -108,7 +108,8 @@ class Runner:
         client = NotebookClient(notebook, manager, on_cell_start=on_cell_start)
         environment = os.environ | {
             "UBUNYE_DIR": str(self.store.root),
-            "UBUNYE_LINEAGE_DIR": str(self.store.receipts.folder),
+            "UBUNYE_LINEAGE_DIR": self.store.lineage,
+            "UBUNYE_LINEAGE_BACKEND": self.store.backend,
             HANDOVER_VARIABLE: handover.model_dump_json(),
         }
         folder = (self.store.root / handover.notebook).parent

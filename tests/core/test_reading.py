@@ -16,9 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ubunye_core import UbunyeError, fingerprint
-from ubunye_core.tasks.files.places import FilePlace
 from ubunye_core.tasks.files.reading import Source
 from ubunye_core.tasks.files.writing import Target
+from ubunye_core.tasks.table_places import place_from_flag
 from ubunye_core.tasks.templates import Templates
 
 CLEAN = "id,land,day,eur,paid,qty\n00123,NA,2024-01-15,1234.5,true,3\n00456,Zoë,2024-02-03,-2.25,false,\n"
@@ -36,7 +36,7 @@ SEMICOLONS = CLEAN.replace(",", ";")
 
 
 def place(text):
-    return FilePlace.from_flag(text, Templates({}))
+    return place_from_flag(text, Templates({}))
 
 
 def read(text):
@@ -303,7 +303,7 @@ def test_urls_are_read_through_fsspec(project):
         ("a.csv#seperator=;", "no such key"),
         ("a.csv#encoding=klingon", "not a known encoding"),
         ("a.csv#text=lnd", "Did you mean land?"),
-        ("delta", "is a Delta table"),
+        ("delta#format=parquet", "is a Delta table"),
         ("{{ dt }}.csv", "'dt' is undefined"),
         ("{{ ''.__class__.__mro__ }}.csv", "SecurityError"),
     ],

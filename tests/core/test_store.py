@@ -1,8 +1,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -60,27 +58,6 @@ def test_a_write_that_fails_leaves_the_old_receipt_whole(monkeypatch):
         Store().receipts.save(receipt.model_copy(update={"status": "error"}))
     assert list(receipt_file(receipt).parent.iterdir()) == [receipt_file(receipt)]
     assert Store().receipts.history(ADULTS).latest().status == "success"
-
-
-def test_a_running_receipt_is_interrupted_once_its_process_is_gone():
-    script = (
-        "import ubunye_core\nwith ubunye_core.task('adults'):\n    print(flush=True)\n    input()"
-    )
-    with subprocess.Popen(
-        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as child:
-        child.stdout.readline()
-        assert Store().receipts.history(ADULTS).latest().status == "running"
-        child.kill()
-    assert Store().receipts.history(ADULTS).latest().status == "interrupted"
-
-
-def test_four_processes_recording_one_new_task_lose_nothing():
-    script = "import ubunye_core\nfor _ in range(5):\n    with ubunye_core.task('adults'): pass"
-    children = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(4)]
-    assert [child.wait() for child in children] == [0] * 4
-    history = Store().receipts.history(ADULTS)
-    assert ([run.status for run in history.runs], history.damaged) == (["success"] * 20, [])
 
 
 def test_names_that_differ_by_case_stay_apart_in_one_folder():

@@ -1,25 +1,12 @@
-import json
-
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import FIXTURES
 from support.frames import pandas_rules
+from support.vectors import DIGESTS, load, vector
 
 from ubunye_core import fingerprint
 from ubunye_core.hashing.rows_v1 import row_texts
-
-
-def load(name):
-    return json.loads((FIXTURES / "hash" / name).read_text())
-
-
-DIGESTS = load("digests.json")
-
-
-def vector(name):
-    return pa.ipc.open_file(FIXTURES / "hash" / f"{name}.arrow").read_all()
 
 
 @pytest.mark.parametrize("method", ["rows-x1", "rows-v1"])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,8 @@ class Ran:
     traceback: str = ""
     results: list = field(default_factory=list)
     displays: list = field(default_factory=list)
+    # What was shown for a while, and then replaced.
+    passing: list = field(default_factory=list)
 
     @property
     def cards(self):
@@ -65,6 +68,12 @@ class Kernel:
         self.manager.shutdown_kernel(now=True)
         self._sockets.cleanup()
 
+    def reset(self):
+        """Empty the folder and the namespace, and load the extension again."""
+        for entry in self.folder.iterdir():
+            shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        self.ok(f"%reset -f\n%cd -q {self.folder}\n%reload_ext ubunye_nb{PRELUDE}")
+
     def run(self, code, **options):
         return self.run_all(code, **options)[0]
 
@@ -80,7 +89,7 @@ class Kernel:
         return json.loads(self.ok(f"print(__import__('json').dumps({expression}))").stdout)
 
     def run_all(self, *cells, interrupt_on=None, answers=()):
-        """Queue every cell at once, as Run All does. Interrupt when `interrupt_on` is printed."""
+        """Queue every cell at once, as Run All does. Interrupt when `interrupt_on` is shown."""
         answers = list(answers)
         ran = {
             self.client.execute(cell, stop_on_error=len(cells) > 1, allow_stdin=True): Ran()
@@ -97,8 +106,9 @@ class Kernel:
                 busy.discard(request)
             elif request in ran:
                 _collect(ran[request], message["msg_type"], content)
-            if interrupt_on and interrupt_on in content.get("text", ""):
+            if interrupt_on and interrupt_on in _shown_text(message):
                 self.manager.interrupt_kernel()
+                interrupt_on = None
         while not all(one.status for one in ran.values()):
             reply = self.client.get_shell_msg(timeout=TIMEOUT)
             one = ran.get(reply["parent_header"]["msg_id"], Ran())
@@ -135,11 +145,18 @@ def stored_text(folder):
     return "".join(file.read_text() for file in Path(folder).rglob("*") if file.is_file())
 
 
+def _shown_text(message):
+    content = message["content"]
+    return content.get("text") or content.get("data", {}).get("text/plain", "")
+
+
 def _collect(ran, kind, content):
     if kind == "stream":
         setattr(ran, content["name"], getattr(ran, content["name"]) + content["text"])
     elif kind == "execute_result":
         ran.results.append(content["data"]["text/plain"])
+    elif content.get("transient"):
+        ran.passing.append(content["data"].get("text/plain", ""))
     elif kind == "display_data":
         ran.displays.append(content["data"])
     elif kind == "error":

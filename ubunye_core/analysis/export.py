@@ -11,7 +11,7 @@ from ubunye_core.store.baseline import Exported, write_baseline
 
 def export(selector: Selector, folder: Path) -> list[Exported]:
     """Writes nothing, and raises UbunyeError, unless every current run succeeded."""
-    if folder.resolve().is_relative_to(selector.store.receipts.folder):
+    if folder.resolve().is_relative_to(selector.store.lineage):
         raise UbunyeError(f"{folder} is inside the store. Choose another folder, such as receipts.")
     coverage = selector.coverage()
     for notebook in coverage.notebooks:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ubunye_core.errors import UbunyeError, did_you_mean, listed
 from ubunye_core.names import TaskName, TaskPattern
 from ubunye_core.receipt import Receipt
+from ubunye_core.redaction import redacted
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
 from ubunye_core.store.notebook_runs import NotebookRun, RunRef
@@ -144,7 +145,7 @@ class Selector:
         histories = self.histories()
         runs = [run for h in histories for run in h.runs if run.run_id.startswith(prefix.lower())]
         for damaged in (file for history in histories for file in history.damaged):
-            if damaged.path.name.startswith(prefix.lower()):
+            if damaged.name.startswith(prefix.lower()):
                 raise UbunyeError(str(damaged))
         if len(runs) == 1:
             return runs[0]
@@ -160,7 +161,7 @@ class Selector:
         tasks = [history.task.short for history in self.store.receipts.histories(TaskPattern())]
         if not tasks:
             return UbunyeError(
-                f"There are no receipts in {self.store.receipts.folder}. "
+                f"There are no receipts in {redacted(self.store.lineage)}. "
                 "Run a notebook that has a %%ubunye_task cell, or point -d at another folder."
             )
         hint = did_you_mean(str(self.pattern), tasks) or f" The tasks are {listed(tasks)}."

@@ -1,22 +1,23 @@
-"""Frames of every supported library behind one protocol. A library is imported only when met."""
+"""Recognising and hashing frames. A library is imported only when one of its frames is met."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeGuard
 
 from ubunye_core.errors import UbunyeError
-from ubunye_core.hashing.result import Fingerprint, UnhashableError, checked_method
+from ubunye_core.hashing.result import Fingerprint, UnhashableError, checked_method, v1_refused
+from ubunye_core.spark.jobs import run_job
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
     import pyarrow as pa
     from numpy.typing import NDArray
+    from pyspark.sql import DataFrame as SparkFrame
 
     from ubunye_core.hashing.rows_x1 import Table
 
-Library = Literal["pandas", "pyarrow", "polars"]
+Library = Literal["pandas", "pyarrow", "polars", "spark"]
 
 _FRAME_CLASSES: dict[tuple[str, str], Library] = {
     ("pandas", "DataFrame"): "pandas",
@@ -26,9 +27,13 @@ _FRAME_CLASSES: dict[tuple[str, str], Library] = {
     ("polars", "DataFrame"): "polars",
     ("polars", "Series"): "polars",
 }
+# Not pyspark.pandas, whose frames have an index and an order of their own.
+_SPARK_MODULES = ("pyspark.sql.dataframe", "pyspark.sql.connect.dataframe")
 
 
 class Frame(Protocol):
+    """A frame whose rows are in this process."""
+
     def table(self) -> "Table":
         """The columns as rows-x1 reads them."""
 
@@ -54,8 +59,12 @@ def is_frame(value: object) -> bool:
     return library_of(value) is not None
 
 
+def is_spark(value: object) -> TypeGuard["SparkFrame"]:
+    return library_of(value) == "spark"
+
+
 def fingerprint(frame: object, method: str = "rows-x1") -> Fingerprint:
-    """Hash every row of a pandas or Polars frame or Series, or an Arrow table.
+    """Hash every row of a pandas or Polars frame or Series, an Arrow table or a Spark frame.
 
     Row order and column order do not matter; duplicates and every cell do. Values that cannot be
     hashed give no `data_hash`, and an `error` that names the column. Raises UbunyeError for an
@@ -67,6 +76,10 @@ def fingerprint(frame: object, method: str = "rows-x1") -> Fingerprint:
     True
     """
     method = checked_method(method)
+    if is_spark(frame):
+        from ubunye_core.hashing.spark_rows import spark_fingerprint
+
+        return run_job(frame.sparkSession, "hash", partial(spark_fingerprint, frame, method))
     try:
         adapted = adapt(frame)
     except UnhashableError as error:
@@ -81,15 +94,15 @@ def fingerprint(frame: object, method: str = "rows-x1") -> Fingerprint:
     from ubunye_core.hashing.rows_v1 import rows_v1
 
     try:
-        schema_hash, data_hash = rows_v1(adapted.engine_table())
+        return rows_v1(adapted.engine_table(), result)
     except UnhashableError as error:
-        problem = result.error or f"rows-v1 has no digest for this: {error}; use rows-x1"
-        return replace(result, method=method, data_hash=None, error=problem)
-    return replace(result, method=method, schema_hash=schema_hash, data_hash=data_hash, error=None)
+        return v1_refused(result, error)
 
 
 @lru_cache(maxsize=1024)
 def _library_of_class(cls: type) -> Library | None:
+    if any(b.__name__ == "DataFrame" and b.__module__ in _SPARK_MODULES for b in cls.__mro__):
+        return "spark"
     keys = ((str(base.__module__).partition(".")[0], base.__name__) for base in cls.__mro__)
     return next((_FRAME_CLASSES[key] for key in keys if key in _FRAME_CLASSES), None)
 
@@ -110,5 +123,5 @@ def adapt(value: Any) -> Frame:
             return PolarsFrame(value)
     raise UbunyeError(
         f"{type(value).__name__} is not a frame. "
-        "Pass a pandas or Polars DataFrame or Series, or an Arrow table."
+        "Pass a pandas or Polars DataFrame or Series, an Arrow table or a Spark DataFrame."
     )

@@ -1,11 +1,12 @@
 """What hashing a frame gives. Light to import: it needs neither NumPy nor Arrow."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal, get_args
 
 from ubunye_core.digests import digest
-from ubunye_core.errors import UbunyeError
+from ubunye_core.errors import UbunyeError, listed
 
 Method = Literal["rows-x1", "rows-v1"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -51,3 +52,50 @@ def checked_method(method: str) -> Method:
 def schema_hash(schema: Iterable[tuple[str, str]]) -> str:
     """Digest of (name, type) pairs. Columns that share a name keep their order."""
     return digest(sorted(schema, key=lambda column: column[0]), ascii_only=True)
+
+
+def as_hex(total: int) -> str:
+    return f"{total % 2**64:016x}"
+
+
+def x1_fingerprint(
+    columns: Sequence[ColumnSum], row_sum: int, buckets: Sequence[int], problems: Sequence[str]
+) -> Fingerprint:
+    """From the sums of a table whose columns are in order of name."""
+    rows, schema = sum(buckets), schema_hash((column.name, column.type) for column in columns)
+    found = Fingerprint("rows-x1", rows, schema, columns=tuple(columns))
+    if problems:
+        return replace(
+            found, error=f"{listed(problems, 3)}; convert it to plain values, or drop it"
+        )
+    named_sums = [(column.name, column.sum) for column in columns]
+    data_hash = digest(["rows-x1", rows, as_hex(row_sum), named_sums])
+    return replace(found, data_hash=data_hash, buckets=tuple(buckets))
+
+
+def check_v1_names(names: Sequence[str]) -> None:
+    """Raises UnhashableError unless these sorted names can be the keys of a JSON object."""
+    if not names:
+        raise UnhashableError("the frame has no columns")
+    for name, following in pairwise(names):
+        if name == following:
+            raise UnhashableError(f"column {name} appears twice")
+
+
+def v1_fingerprint(
+    x1: Fingerprint, schema: Sequence[tuple[str, str]], sums: Sequence[int]
+) -> Fingerprint:
+    lanes = [total % 2**64 for total in sums]
+    summary = {"method": "rows-v1", "rows": x1.row_count, "schema": schema, "sums": lanes}
+    return replace(
+        x1,
+        method="rows-v1",
+        schema_hash=schema_hash(schema),
+        data_hash=digest(summary, ascii_only=True),
+        error=None,
+    )
+
+
+def v1_refused(x1: Fingerprint, error: UnhashableError) -> Fingerprint:
+    problem = x1.error or f"rows-v1 has no digest for this: {error}; use rows-x1"
+    return replace(x1, method="rows-v1", data_hash=None, error=problem)

@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from ubunye_core.digests import digest
 from ubunye_core.hashing.arrow_types import composed_name
-from ubunye_core.hashing.result import UnhashableError, schema_hash
+from ubunye_core.hashing.result import Fingerprint, UnhashableError, check_v1_names, v1_fingerprint
 from ubunye_core.hashing.rows_x1 import chunks
 from ubunye_core.hashing.spark_json import quoted, writer
 
@@ -30,14 +28,10 @@ _NAMED_BY_ARROW = (
 )
 
 
-def rows_v1(table: pa.Table) -> tuple[str, str]:
-    """The schema hash and the data hash. Raises UnhashableError, naming the column."""
+def rows_v1(table: pa.Table, x1: Fingerprint) -> Fingerprint:
+    """`x1` with the digests of rows-v1. Raises UnhashableError, naming the column."""
     names = sorted(table.column_names)
-    if not names:
-        raise UnhashableError("the frame has no columns")
-    for name, following in pairwise(names):
-        if name == following:
-            raise UnhashableError(f"column {name} appears twice")
+    check_v1_names(names)
     schema = [(name, _type_name(table[name].type)) for name in names]
 
     sums = np.zeros(2, np.uint64)
@@ -45,8 +39,7 @@ def rows_v1(table: pa.Table) -> tuple[str, str]:
         lines = row_texts(table[rows]).cast(pa.large_binary()).to_numpy(zero_copy_only=False)
         hashes = np.frombuffer(b"".join([sha256(line).digest() for line in lines]), ">u8")
         sums += hashes.reshape(-1, 4)[:, :2].sum(axis=0, dtype=np.uint64)
-    summary = {"method": "rows-v1", "rows": table.num_rows, "schema": schema, "sums": sums.tolist()}
-    return schema_hash(schema), digest(summary, ascii_only=True)
+    return v1_fingerprint(x1, schema, sums.tolist())
 
 
 def row_texts(table: pa.Table) -> pa.Array:

@@ -2,14 +2,19 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ubunye_core.digests import digest
-from ubunye_core.errors import listed
-from ubunye_core.hashing.result import ColumnSum, Fingerprint, UnhashableError, schema_hash
-from ubunye_core.hashing.xxh64 import MASK, SEED, Hashes, chain_words, filled
+from ubunye_core.hashing.result import (
+    ColumnSum,
+    Fingerprint,
+    UnhashableError,
+    as_hex,
+    x1_fingerprint,
+)
+from ubunye_core.hashing.xxh64 import SEED, Hashes, chain_words, filled
 
 # Small enough that a chunk's working arrays stay in the processor's cache.
 CHUNK_ROWS = 32_768
@@ -70,32 +75,21 @@ def rows_x1(table: Table) -> Fingerprint:
         buckets += np.bincount((hashes >> np.uint64(56)).astype(np.intp), minlength=256)
         sequence.update(hashes.data)
 
-    column_sums = tuple(
-        ColumnSum(column.name, column.type, None if number in errors else _hex(sums[number]))
+    column_sums = [
+        ColumnSum(column.name, column.type, None if number in errors else as_hex(sums[number]))
         for number, column in enumerate(columns)
-    )
-    schema = schema_hash((column.name, column.type) for column in columns)
+    ]
+    found = x1_fingerprint(column_sums, row_sum, buckets.tolist(), list(errors.values()))
     if errors:
-        problem = f"{listed(list(errors.values()), 3)}; convert it to plain values, or drop it"
-        return Fingerprint("rows-x1", table.row_count, schema, error=problem, columns=column_sums)
+        return found
 
-    named_sums = [(column.name, column.sum) for column in column_sums]
     ignored = table.ignored_labels
     labels = sequence_digest(ignored, table.row_count) if ignored else None
     order = digest([sequence.hexdigest(), [column.name for column in table.columns], labels])
     storage = [(column.type, column.storage) for column in table.columns]
-    return Fingerprint(
-        "rows-x1",
-        table.row_count,
-        schema,
-        data_hash=digest(["rows-x1", table.row_count, _hex(row_sum), named_sums]),
-        columns=column_sums,
-        buckets=tuple(buckets.tolist()),
+    return replace(
+        found,
         order_hash=order,
         exact_hash=digest([order, storage, table.storage]),
         labels_ignored=ignored is not None,
     )
-
-
-def _hex(total: int) -> str:
-    return f"{total & MASK:016x}"

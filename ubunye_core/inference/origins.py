@@ -31,6 +31,7 @@ _SELF_CONTAINED = re.compile(
     r"|datetime|dateutil|decimal|enum|fractions|functools|hashlib|heapq|io|IPython\.(core\.)?display"
     r"(_functions)?|itertools|json|logging|math|matplotlib|numbers|numpy|operator|pandas|pathlib"
     r"|plotly|polars|pprint|pyarrow|pytz|random|re|scipy|seaborn|sklearn|statistics|statsmodels"
+    r"|pyspark\.sql\.((connect\.)?(functions|window)|types|Row|Window)"
     r"|string|textwrap|time|tqdm|types|typing|ubunye_core|unicodedata|uuid|warnings|zoneinfo"
     r"|(os\.|posix|nt)path\.(join|basename|dirname|split|splitext))(\.|$)"
 )
@@ -39,6 +40,10 @@ _READER = re.compile(
     r"|datasets?|ExcelFile|HDFStore|ParquetFile|input|exec|globals|locals|vars|__import__)(\.|$)"
     r"|^builtins\.eval$"
 )
+
+
+# What a Spark session is asked for, where `tasks.watching` sees it or nothing comes from outside.
+WATCHED_SESSION = ("read", "table", "sql", "createDataFrame", "range")
 
 
 def sees_outside(dotted_name: str) -> bool:

@@ -21,7 +21,12 @@ from ubunye_core.inference.callables import (
 )
 from ubunye_core.inference.dependencies import Dependencies, Parameter
 from ubunye_core.inference.functions import code_of
-from ubunye_core.inference.origins import is_users_file, is_users_module, sees_outside
+from ubunye_core.inference.origins import (
+    WATCHED_SESSION,
+    is_users_file,
+    is_users_module,
+    sees_outside,
+)
 from ubunye_core.inference.paths import (
     DEEPEST,
     MOST_FRAMES,
@@ -36,6 +41,7 @@ from ubunye_core.inference.paths import (
 from ubunye_core.inference.plain import DIGEST_MARK, TooLargeError, spelling
 from ubunye_core.inference.usage import QUERY_VARIABLE, Read, Usage
 from ubunye_core.redaction import HIDDEN, is_secret
+from ubunye_core.spark.sessions import is_session
 
 TOO_MANY_FRAMES = f"it holds more than {MOST_FRAMES} frames"
 
@@ -128,6 +134,8 @@ class Reach:
         if name == "get_ipython":  # what every %magic and !command is turned into
             self.dependencies.untracked["magics and shell commands"] = _OUTSIDE
             return
+        if read.in_sql_of and is_session(scope.names.get(read.in_sql_of)):
+            return  # Spark's SQL names tables and views, never variables
         if name in scope.closure:
             label, value = f"{scope.owner}.{name}", scope.closure[name]
         elif not scope.prefix and name in self._bound:
@@ -135,13 +143,13 @@ class Reach:
         elif name in scope.names:
             label, value = scope.prefix + name, scope.names[name]
         else:
-            if name in vars(builtins) and not read.only_frames:
+            if name in vars(builtins) and read.in_sql_of is None:
                 self._add_library(f"builtins.{name}", name)
             return
         found = follow(label, value, steps)
         # Assigning to a container's key or an object's field reads nothing from it.
         assigned = not found.rest or (len(found.rest) == 1 and members(found.value))
-        if (read.stored and assigned) or (read.only_frames and not is_frame(value)):
+        if (read.stored and assigned) or (read.in_sql_of is not None and not is_frame(value)):
             return
         if label == name:
             self.read_paths.append(read.path)
@@ -159,6 +167,8 @@ class Reach:
             route = [str(step.key) for step in found.rest if step.is_attribute]
             dotted, label = (".".join([top, *route]) for top in (found.value.__name__, found.label))
             self._add_library(dotted, label)
+        elif is_session(found.value) and found.rest and found.rest[0].key in WATCHED_SESSION:
+            self.dependencies.libraries.add("pyspark")
         else:
             self.add_value(found.label, found.value, name or found.label)
 

@@ -18,7 +18,8 @@ _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _MUTATORS = {"append", "extend", "insert", "pop", "setdefault", "update"}
 _FILE_METHODS = {"exists", "glob", "is_dir", "is_file", "iterdir", "open", "read_bytes"}
 _FILE_METHODS |= {"read_text", "rglob", "stat"}
-_UNWATCHED_WRITER = re.compile(r"(write|sink)_\w+|to_sql|savetxt|savez\w*|tofile")
+_UNWATCHED_WRITER = re.compile(r"(write|sink)_\w+|to_sql|savetxt|savez\w*|tofile|mergeInto|toTable")
+_SPARK_CHAIN = re.compile(r"\.writeStream|\.when_?(not)?_?matched", re.IGNORECASE)
 _WRITE_MODE = re.compile(r"[wax][bt+]*")
 
 
@@ -29,8 +30,8 @@ class Read:
     uncertain: bool = False
     # The path starts at a module that the block imports.
     imported: bool = False
-    # The name stands in SQL or in an expression string, and counts only if it is a frame.
-    only_frames: bool = False
+    # The name stands in SQL that this name's object runs, and counts only if it is a frame.
+    in_sql_of: str | None = None
     # The last step is assigned to: `parts["a"] = x` does not read parts["a"].
     stored: bool = False
 
@@ -93,7 +94,7 @@ class _Scanner(ast.NodeVisitor):
     def _is_inner(self, name: str) -> bool:
         return any(name in scope for scope in self._inner_scopes)
 
-    def _read(self, path: Path, *, stored: bool = False, only_frames: bool = False) -> None:
+    def _read(self, path: Path, *, stored: bool = False, in_sql_of: str | None = None) -> None:
         usage, name = self.usage, path.name
         if module := self._imports.get(name):
             read = Read(Path(module.name, module.steps + path.steps), imported=True)
@@ -106,7 +107,7 @@ class _Scanner(ast.NodeVisitor):
             self.visit_function_body(function)
             self._inner_scopes = scopes
         if name not in usage.bound and not module:
-            read = Read(path, name in usage.maybe_bound, False, only_frames, stored)
+            read = Read(path, name in usage.maybe_bound, False, in_sql_of, stored)
             usage.reads.setdefault(read, frozenset(usage.bound))
 
     def _bind(self, name: str) -> None:
@@ -168,15 +169,13 @@ class _Scanner(ast.NodeVisitor):
         if in_place or node.func.attr in _MUTATORS:
             self._mutate(node.func.value)
         # duckdb.sql and pd.eval find frames by their bare names.
-        is_pandas_eval = node.func.attr == "eval" and ast.unparse(node.func.value) in (
-            "pd",
-            "pandas",
-        )
+        runner = getattr(node.func.value, "id", "")
+        is_pandas_eval = node.func.attr == "eval" and runner in ("pd", "pandas")
         if (node.func.attr == "sql" or is_pandas_eval) and node.args:
             for text in ast.walk(node.args[0]):
                 if isinstance(text, ast.Constant) and isinstance(text.value, str):
                     for name in _IDENTIFIER.findall(text.value):
-                        self._read(Path(name), only_frames=not is_pandas_eval)
+                        self._read(Path(name), in_sql_of=None if is_pandas_eval else runner)
 
     # Assignments
 
@@ -321,6 +320,10 @@ def _unseen_write(call: ast.Call) -> str | None:
         arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
         modes = (str(a.value) for a in arguments if isinstance(a, ast.Constant))
         return "open for writing" if any(map(_WRITE_MODE.fullmatch, modes)) else None
+    if name == "write_deltalake":
+        return name
+    if name in ("execute", "start") and (chain := _SPARK_CHAIN.search(ast.unparse(call.func))):
+        return "writeStream" if chain[0] == ".writeStream" else "merge"
     if name == "to_excel" and any(getattr(n, "attr", "") == "style" for n in ast.walk(call.func)):
         return "style.to_excel"
     return (

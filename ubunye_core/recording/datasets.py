@@ -1,19 +1,22 @@
 """Measuring a frame for a receipt."""
 
-import re
 import time
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ubunye_core.frames import fingerprint, library_of
-from ubunye_core.hashing.result import Method
+from ubunye_core.hashing.result import Method, schema_hash
 from ubunye_core.receipt import ColumnDigest, Dataset
+from ubunye_core.spark.sessions import fault_of
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 Direction = Literal["input", "output"]
+# Which rows a hash is of: those held, those of a computation made for it, or those read back.
+Basis = Literal["materialised", "recomputed", "written"]
 
 MEMORY = "memory"
-# Two letters at least, so that C:// is a drive. `::` chains protocols in fsspec.
-URL = re.compile(r"[A-Za-z][\w+.-]+:(//|:)")
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,28 @@ def unmeasured(name: str, direction: Direction, place: Place, reason: str) -> Da
     return _dataset(name, direction, place).model_copy(update={"hash_error": reason})
 
 
+def schema_only(
+    name: str, direction: Direction, place: Place, frame: "DataFrame", reason: str
+) -> Dataset:
+    """A Spark frame's columns cost nothing to know."""
+    from ubunye_core.hashing.spark_types import logical_schema
+
+    schema = logical_schema(frame)
+    columns = [ColumnDigest(name=column, type=kind) for column, kind in schema]
+    return unmeasured(name, direction, place, reason).model_copy(
+        update={"schema_hash": schema_hash(schema), "columns": columns}
+    )
+
+
 def measured(
-    name: str, direction: Direction, place: Place, frame: object, method: Method
+    name: str, direction: Direction, place: Place, frame: object, method: Method, basis: Basis
 ) -> Dataset:
     started = time.perf_counter()
     try:
         found = fingerprint(frame, method)
     except Exception as error:
         # An exotic frame must not break the cell. The message could quote a row.
-        return unmeasured(name, direction, place, f"hashing raised {type(error).__name__}")
+        return unmeasured(name, direction, place, f"hashing raised {fault_of(error)}")
     columns = [ColumnDigest(name=c.name, type=c.type, sum=c.sum) for c in found.columns]
     return _dataset(name, direction, place).model_copy(
         update={
@@ -48,7 +64,7 @@ def measured(
             "hash_method": method,
             "hash_error": found.error,
             "hash_seconds": round(time.perf_counter() - started, 6),
-            "hash_basis": "materialised",
+            "hash_basis": basis,
             "columns": None if found.row_count is None else columns,
             "row_buckets": " ".join(map(str, found.buckets)) or None,
             "order_hash": found.order_hash,

@@ -12,12 +12,14 @@ from uuid import uuid4
 from ubunye_core._version import __version__
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
+from ubunye_core.frames import is_spark
 from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.receipt import FORMAT_VERSION, Dataset, ExpectationResult, Receipt, Timing, now
 from ubunye_core.recording.context import Context, Recorded
-from ubunye_core.recording.datasets import URL, Direction, Place, measured, place_of, unmeasured
+from ubunye_core.recording.datasets import Basis, Direction, Place, measured, place_of, unmeasured
 from ubunye_core.recording.environment import describe_environment, environment_hash, time_zone
 from ubunye_core.recording.identity import find_identity
+from ubunye_core.recording.spark_meter import SparkMeter
 from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.redaction import redacted, redacted_value
 from ubunye_core.store.liveness import this_process
@@ -53,6 +55,7 @@ class Recorder:
         self.outputs: dict[str, Dataset] = {}
         self.expectations: list[ExpectationResult] = []
         self.dependencies = Dependencies()
+        self.spark = SparkMeter(spec, context, self.dependencies)
         self._timings: list[Timing] = []
         self._identity = find_identity(context.store.root)
         self.running = Receipt(
@@ -80,23 +83,33 @@ class Recorder:
 
     def location(self, path: str) -> str:
         """A path or a URL as the receipt spells it: no credentials, and relative to the root."""
-        return redacted(
-            path if URL.match(path) else self._context.store.location(os.path.expanduser(path))
-        )
+        return redacted(self._context.store.location(os.path.expanduser(path)))
 
     def measure(
-        self, name: str, direction: Direction, frame: object, place: Place | None = None
+        self,
+        name: str,
+        direction: Direction,
+        frame: object,
+        place: Place | None = None,
+        *,
+        basis: Basis = "recomputed",
+        asked: bool = True,
     ) -> Dataset:
+        """`basis` and `asked` are for a Spark frame, which may be too large to hash unasked."""
         place = place or place_of(frame)
         if direction == "input" and not self.hashes_inputs:
             return unmeasured(name, direction, place, "input hashing is off")
         with self.timed("Hash", direction, name):
-            return measured(name, direction, place, frame, self._spec.method)
+            if is_spark(frame):
+                return self.spark.dataset(name, direction, place, frame, basis, asked)
+            return measured(name, direction, place, frame, self._spec.method, "materialised")
 
     def recheck(self, name: str, frame: object) -> Dataset:
         """Hash an input again after the body, as the output that it is if it changed."""
         with self.timed("Recheck", "input", name):
-            return measured(name, "output", place_of(frame), frame, self._spec.method)
+            return measured(
+                name, "output", place_of(frame), frame, self._spec.method, "materialised"
+            )
 
     @contextmanager
     def timed(
@@ -136,6 +149,7 @@ class Recorder:
                 "unseen_writes": sorted(found.unseen_writes),
                 "environment": environment,
                 "environment_hash": environment_hash(environment),
+                "backend": "spark" if self.spark.used else "pandas",
                 "expectations": self.expectations,
             }
         )
@@ -147,9 +161,11 @@ class Recorder:
         try:
             self._context.note(RunRef(task=receipt.task, run_id=receipt.run_id))
             store.receipts.save(receipt)
+        except UbunyeError as error:
+            return str(error)
         except OSError as error:
             return (
-                f"cannot write to {store.receipts.folder} ({error.strerror}). "
+                f"cannot write to {store.lineage} ({error.strerror}). "
                 "Fix that, or set UBUNYE_DIR to another folder and restart."
             )
         # Without these a change is still blamed on the right name, only not with its values.

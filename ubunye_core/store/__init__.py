@@ -1,25 +1,79 @@
-"""Everything that is kept under one root folder."""
+"""Everything that is kept under one root folder, and the receipts wherever they are."""
 
 import os
 from pathlib import Path
+from typing import Protocol
 
-from ubunye_core.store.notebook_runs import NotebookRuns
+from ubunye_core.errors import UbunyeError
+from ubunye_core.locations import URL, is_delta_folder
+from ubunye_core.names import TaskName, TaskPattern
+from ubunye_core.receipt import Receipt
+from ubunye_core.redaction import redacted
+from ubunye_core.store.delta_log import DeltaLog
+from ubunye_core.store.delta_receipts import DeltaNotes, DeltaReceipts
+from ubunye_core.store.history import History
+from ubunye_core.store.notebook_runs import FileNotes, NotebookRuns
 from ubunye_core.store.private import PrivateStore
 from ubunye_core.store.receipts import FileReceipts
 from ubunye_core.store.root import STORE_FOLDER, find_root
 
+BACKENDS = ("filesystem", "delta")
+
+
+class Receipts(Protocol):
+    """Each method raises OSError or UbunyeError."""
+
+    def save(self, receipt: Receipt) -> None:
+        """Add a run, or replace it whole."""
+
+    def history(self, task: TaskName) -> History: ...
+
+    def histories(self, pattern: TaskPattern) -> list[History]: ...
+
 
 class Store:
-    def __init__(self, root: Path | None = None, lineage_dir: str | None = None) -> None:
+    receipts: Receipts
+
+    def __init__(
+        self, root: Path | None = None, lineage_dir: str | None = None, backend: str | None = None
+    ) -> None:
+        """Raises UbunyeError."""
         self.root = root.resolve() if root else find_root()
-        lineage = lineage_dir or os.environ.get("UBUNYE_LINEAGE_DIR") or f"{STORE_FOLDER}/lineage"
-        self.receipts = FileReceipts(self.root / lineage)
-        self.notebook_runs = NotebookRuns(self.receipts.folder / ".notebooks")
         self.private = PrivateStore(self.root / STORE_FOLDER / "private")
+        backend = (backend or os.environ.get("UBUNYE_LINEAGE_BACKEND", "")).lower()
+        usual = f"{STORE_FOLDER}/lineage{'.delta' if backend == 'delta' else ''}"
+        given = lineage_dir or os.environ.get("UBUNYE_LINEAGE_DIR") or usual
+        # A path or a URL, which may hold credentials.
+        self.lineage = given if URL.match(given) else str(self.root / given)
+        self.backend = _checked_backend(backend, self.lineage)
+        if self.backend == "delta":
+            log = DeltaLog(self.lineage)
+            self.receipts, self.notebook_runs = DeltaReceipts(log), NotebookRuns(DeltaNotes(log))
+        else:
+            self.receipts = FileReceipts(Path(self.lineage))
+            self.notebook_runs = NotebookRuns(FileNotes(Path(self.lineage, ".notebooks")))
 
     def location(self, path: str | Path) -> str:
-        """A path as receipts spell it: relative if it is inside the root, so that it can move."""
+        """A path or a URL as receipts spell it: no credentials, and relative if inside the root."""
+        if URL.match(str(path)):
+            return redacted(str(path))
         for full in (Path(os.path.abspath(path)), Path(path).resolve()):
             if full.is_relative_to(self.root):
                 return full.relative_to(self.root).as_posix()
         return Path(os.path.abspath(path)).as_posix()
+
+
+def _checked_backend(backend: str, lineage: str) -> str:
+    only_delta = bool(URL.match(lineage)) or is_delta_folder(lineage)
+    if backend and backend not in BACKENDS:
+        raise UbunyeError(f"UBUNYE_LINEAGE_BACKEND is {backend!r}. Use {' or '.join(BACKENDS)}.")
+    if backend == "filesystem" and only_delta:
+        raise UbunyeError(
+            f"{redacted(lineage)} is not a folder of receipt files. Use the delta backend for it."
+        )
+    if backend == "delta" and not only_delta and any(Path(lineage).glob("*/*/*/*.json")):
+        raise UbunyeError(
+            f"{lineage} holds receipts as files, which a Delta table there would hide. "
+            "Choose another place for the table."
+        )
+    return "delta" if only_delta else backend or "filesystem"

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
@@ -12,15 +11,17 @@ from ubunye_core.receipt import Receipt
 
 @dataclass(frozen=True)
 class Damaged:
-    path: Path
+    place: str
+    # Starts with the run's id, unless someone has renamed it.
+    name: str
     reason: str
-    # When the run started, if `placed`; else when the file last changed, which is never earlier.
+    # When the run started, if `placed`; else when it was last saved, which is never earlier.
     when: datetime
     placed: bool
 
     def __str__(self) -> str:
         return (
-            f"The receipt {self.path} is unreadable ({self.reason}). Restore it, or move it away."
+            f"The receipt {self.place} is unreadable ({self.reason}). Restore it, or move it away."
         )
 
 

@@ -1,7 +1,8 @@
 """The last `ubunye-nb run` of each notebook: whether it finished, and which tasks it ran."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
@@ -29,19 +30,48 @@ class NotebookRun(Record):
         return [run.task for run in self.runs]
 
 
-class NotebookRuns:
+class Notes(Protocol):
+    """Where the last note of each notebook is kept."""
+
+    def put(self, notebook: str, note: bytes) -> None: ...
+
+    def get(self, notebook: str) -> bytes | None: ...
+
+    def all(self) -> Iterator[tuple[str, bytes]]:
+        """Each note, and its place."""
+
+
+class FileNotes:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
+    def put(self, notebook: str, note: bytes) -> None:
+        write_atomically(self._path(notebook), note)
+
+    def get(self, notebook: str) -> bytes | None:
+        return path.read_bytes() if (path := self._path(notebook)).exists() else None
+
+    def all(self) -> Iterator[tuple[str, bytes]]:
+        return ((str(path), path.read_bytes()) for path in self._folder.glob("[!.]*.run"))
+
+    def _path(self, notebook: str) -> Path:
+        # Not *.json, which the engine would take for a receipt.
+        return self._folder / f"{digest(notebook)[-16:]}.run"
+
+
+class NotebookRuns:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+
     def save(self, run: NotebookRun) -> None:
-        write_atomically(self._path(run.notebook), run.to_json())
+        self._notes.put(run.notebook, run.to_json())
 
     def begin(self, notebook: str, notebook_run_id: str) -> NotebookRun:
         """Note the notebook as unfinished, so that a crash never leaves its last run standing."""
         try:
-            last = NotebookRun.from_json(self._path(notebook).read_bytes())
+            last = NotebookRun.from_json(self._notes.get(notebook) or b"")
             earlier = last.tasks if last.finished else last.earlier_tasks
-        except (FileNotFoundError, UnreadableError):
+        except UnreadableError:
             earlier = []
         run = NotebookRun(
             notebook=notebook,
@@ -54,16 +84,12 @@ class NotebookRuns:
 
     def all(self) -> list[NotebookRun]:
         runs = []
-        for path in self._folder.glob("[!.]*.run"):
+        for place, note in self._notes.all():
             try:
-                runs.append(NotebookRun.from_json(path.read_bytes()))
+                runs.append(NotebookRun.from_json(note))
             except UnreadableError as error:
                 raise UbunyeError(
-                    f"{path}, the note of a notebook's last run, is unreadable ({error}). "
+                    f"{place}, the note of a notebook's last run, is unreadable ({error}). "
                     "Run your notebooks again with `ubunye-nb run`."
                 ) from None
         return sorted(runs, key=lambda run: run.notebook)
-
-    def _path(self, notebook: str) -> Path:
-        # Not *.json, which the engine would take for a receipt.
-        return self._folder / f"{digest(notebook)[-16:]}.run"

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 
 from ubunye_core.errors import UbunyeError
@@ -21,12 +22,12 @@ _STARTED_AT = re.compile(rb'"started_at":\s*"([^"]+)"')
 
 class FileReceipts:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self._folder = folder
         # A kernel asks for a task's history after every cell, and receipts seldom change.
         self._parsed: dict[str, tuple[tuple[int, ...], Receipt | Damaged]] = {}
 
     def save(self, receipt: Receipt) -> None:
-        path = self.folder.joinpath(*receipt.task, f"{receipt.run_id}.json")
+        path = self._folder.joinpath(*receipt.task, f"{receipt.run_id}.json")
         write_atomically(path, receipt.to_json())
 
     def history(self, task: TaskName) -> History:
@@ -40,7 +41,7 @@ class FileReceipts:
             places = [
                 (*place, entry.name)
                 for place in places
-                for entry in _visible(self.folder.joinpath(*place))
+                for entry in _visible(self._folder.joinpath(*place))
                 if entry.is_dir() and (wanted is None or folded(wanted) == folded(entry.name))
             ]
         found = (history for place in places for history in self._histories_in(TaskName(*place)))
@@ -50,7 +51,7 @@ class FileReceipts:
         """Where the file system ignores case, `Sales` and `sales` share one folder."""
         runs: dict[TaskName, dict[str, Receipt]] = defaultdict(dict)
         damaged = []
-        for entry in _visible(self.folder.joinpath(*place)):
+        for entry in _visible(self._folder.joinpath(*place)):
             if not entry.name.endswith(".json"):
                 continue
             found = self._read(entry)
@@ -58,7 +59,7 @@ class FileReceipts:
                 damaged.append(found)
             elif found.task != place and folded(str(found.task)) != folded(str(place)):
                 reason = f"it is a run of {found.task}, in another task's folder"
-                damaged.append(Damaged(Path(entry), reason, found.started, placed=True))
+                damaged.append(Damaged(entry.path, entry.name, reason, found.started, placed=True))
             elif found.run_id not in runs[found.task] or entry.name == f"{found.run_id}.json":
                 runs[found.task][found.run_id] = as_it_stands(found)
         if damaged and not runs:
@@ -99,11 +100,11 @@ def _read_or_place(path: Path, modified: float) -> Receipt | Damaged:
         data = _contents(path)
         return Receipt.from_json(data)
     except UnreadableError as error:
+        damaged = partial(Damaged, str(path), path.name, str(error))
         if started := _STARTED_AT.search(data):
             with suppress(ValueError):
-                return Damaged(path, str(error), parse_time(started[1].decode()), placed=True)
-        when = datetime.fromtimestamp(modified, timezone.utc)
-        return Damaged(path, str(error), when, placed=False)
+                return damaged(parse_time(started[1].decode()), placed=True)
+        return damaged(datetime.fromtimestamp(modified, timezone.utc), placed=False)
 
 
 def _visible(folder: Path) -> list[os.DirEntry[str]]:

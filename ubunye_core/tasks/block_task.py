@@ -5,18 +5,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ubunye_core.errors import UbunyeError, did_you_mean
-from ubunye_core.frames import is_frame
+from ubunye_core.frames import is_frame, is_spark
 from ubunye_core.inference.block import Block, Candidate
 from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.inference.paths import frames_in
 from ubunye_core.inference.reach import TOO_MANY_FRAMES
+from ubunye_core.inference.spark_idioms import used_as_spark
 from ubunye_core.recording.context import Context
 from ubunye_core.recording.spec import TaskSpec
+from ubunye_core.spark.sessions import find_session
 from ubunye_core.tasks.plan import Plan
 from ubunye_core.tasks.run import Output, TaskRun
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 
 class BlockTask:
@@ -26,10 +31,12 @@ class BlockTask:
         self._namespace = namespace
         self._asked_for: set[str] = set()
         self._block: Block | None = None
+        self._statements: Sequence[ast.stmt] = ()
         self.run = TaskRun(spec, context, self, plan)
 
     def start(self, statements: Sequence[ast.stmt]) -> None:
         """Read and hash the inputs. If this raises, the run is over and its body must not run."""
+        self._statements = statements
         with self.run.starting():
             frames: dict[str, Any] = {}
             for name in self.run.plan.inputs:
@@ -38,7 +45,7 @@ class BlockTask:
             self._block = Block(statements, self._namespace)
             for label, frame in (frames | self._block.inputs()).items():
                 if label not in self.run.recorder.inputs:
-                    self.run.input(label, frame)
+                    self.run.input(label, frame, asked=label in self._asked_for)
 
     def frames(self) -> dict[str, Any]:
         return {name: value for name, value in list(self._namespace.items()) if is_frame(value)}
@@ -48,6 +55,15 @@ class BlockTask:
 
     def may_write(self, name: str) -> bool:
         return self._block is None or self._block.may_write(name) or name not in self.frames()
+
+    def spark_session(self) -> "SparkSession | None":
+        plan = self.run.plan
+        backend = plan.backend or (
+            "spark"
+            if plan.needs_spark or used_as_spark(self._statements, plan.sources, self._namespace)
+            else "pandas"
+        )
+        return find_session(self._namespace.get("spark")) if backend == "spark" else None
 
     def dependencies(self) -> Dependencies:
         if self._block is None:
@@ -69,7 +85,7 @@ class BlockTask:
             frames = self._declared("--out", name, "after the cell")
             if place and name not in frames:
                 raise UbunyeError(
-                    f"--out {name}: a file holds one frame. Join them with pd.concat."
+                    f"--out {name}: a file holds one frame. Join them, as with pd.concat."
                 )
             is_new = name not in self.run.recorder.inputs
             if is_new and self._block and self._block.left_alone(name):
@@ -94,8 +110,8 @@ class BlockTask:
     def _as_output(self, candidate: Candidate) -> Output | None:
         before = self.run.recorder.inputs.get(candidate.label)
         if candidate.written:
-            return Output(candidate.frame)
-        if before is None or before.columns is None:
+            return Output(candidate.frame, asked=False)
+        if before is None or before.columns is None or is_spark(candidate.frame):
             return None
         # A helper or an alias may have changed it, and nothing but a second hash can tell.
         after = self.run.recorder.recheck(candidate.label, candidate.frame)

@@ -1,16 +1,21 @@
 """The expectations of one run: what has been stated, and when each is judged."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Container
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ubunye_core.errors import UbunyeError, did_you_mean, sentence
-from ubunye_core.frames import adapt
+from ubunye_core.frames import is_spark
 from ubunye_core.receipt import ExpectationResult
 from ubunye_core.recording.recorder import Recorder
 from ubunye_core.tasks.expectations.rules import Expectations, Reconcile
 from ubunye_core.tasks.plan import Plan
+from ubunye_core.tasks.spark.settled import Rows, SettledRows, cannot_compute, refuse_stream
 
 if TYPE_CHECKING:
     from ubunye_core.tasks.expectations.judging import Judgement, Totals
+
+_T = TypeVar("_T")
 
 FAILED_RULES = "_ubunye_failed_rules"
 
@@ -30,8 +35,8 @@ class Frames(Protocol):
 
 
 class Checks:
-    def __init__(self, recorder: Recorder, body: Frames) -> None:
-        self._recorder, self._body = recorder, body
+    def __init__(self, recorder: Recorder, body: Frames, settled: SettledRows) -> None:
+        self._recorder, self._body, self._settled = recorder, body, settled
         # Judged at once, because the task only reads them; and judged when the body has ended.
         self._contracts: dict[str, Expectations] = {}
         self._promises: dict[str, Expectations] = {}
@@ -56,19 +61,25 @@ class Checks:
         self._state(name, expected, self._only_read(name), body_started=True)
         self._raise_if_broken()
 
-    def before_write(self, frame: object) -> None:
-        """The body is about to write `frame` itself, and a broken rule must write nothing."""
+    def before_write(self, frame: object) -> Any:
+        """The body is about to write `frame` itself, and a broken rule must write nothing.
+
+        If a Spark frame was judged, returns the rows that were, to be written in its place.
+        """
+        judged = None
         for name, candidate in self._body.frames().items() if self._promises else ():
             if candidate is frame and name in self._promises:
+                judged = self._settled.fixed(name, frame) if is_spark(frame) else None
                 judgement = self._judge(name, frame, is_contract=False)
                 self._raise_if_broken()
-                if judgement.reasons:
+                if judgement.subject.rejected:
                     raise ExpectationError(
                         f"{name} has rows to quarantine, and they leave it when the task ends. "
                         f"Write it with --out {name}=FILE, or in a later cell."
                     )
+        return judged
 
-    def conclude(self) -> dict[str, Any]:
+    def conclude(self, to_write: Container[str]) -> dict[str, Any]:
         """Judge the outputs. Returns the frames that quarantine has rebound or made."""
         frames = self._body.frames() if self._promises else {}
         replaced: dict[str, Any] = {}
@@ -76,16 +87,29 @@ class Checks:
             if name not in frames:
                 hint = did_you_mean(name, frames) or " Check the name."
                 raise UbunyeError(f"{name} has expectations, and there is no such frame.{hint}")
-            judgement = self._judge(name, frames[name], is_contract=False)
-            if expected.quarantines or expected.quarantine:
-                kept, rejects = adapt(frames[name]).split(
-                    judgement.rejected, FAILED_RULES, judgement.reasons
-                )
+            frame, splits = frames[name], bool(expected.quarantines or expected.quarantine)
+            if is_spark(frame) and (splits or name in to_write):
+                self._settled.fixed(name, frame)
+            judgement = self._judge(name, frame, is_contract=False)
+            if splits:
+                kept, rejects = self._split(frame, expected, judgement)
                 replaced |= {name: kept, expected.quarantine or f"{name}_rejects": rejects}
         self._raise_if_broken()
         for name, frame in replaced.items():
             self._body.bind(name, frame)
         return replaced
+
+    def _split(self, frame: object, expected: Expectations, judged: "Judgement") -> tuple[Any, Any]:
+        from ubunye_core.tasks.expectations.judging import subject_of
+
+        parts = judged.subject.split(FAILED_RULES)
+        if not is_spark(frame):
+            return parts
+        # The judged rows are freed when the run ends, so the variables get lazy frames again.
+        lazy = subject_of(frame, expected.rules).split(FAILED_RULES)
+        for variable, rows in zip(lazy, parts, strict=True):
+            self._settled.set(variable, Rows(rows, "materialised"))
+        return lazy
 
     def _only_read(self, name: str) -> bool:
         return name in self._recorder.inputs and not self._body.may_write(name)
@@ -123,16 +147,27 @@ class Checks:
         before = recorded.exact_hash if body_started else None
         if before and before != self._recorder.recheck(check.input, frame).exact_hash:
             raise UbunyeError(f"The task has changed {check.input}. Call expect before it does.")
-        return totals(frame, check)
+        return self._computed(check.input, frame, partial(totals, check=check))
 
     def _judge(self, name: str, frame: object, is_contract: bool) -> "Judgement":
         from ubunye_core.tasks.expectations.judging import judge
 
         expected = (self._contracts if is_contract else self._promises)[name]
         with self._recorder.timed("Expectations", "input" if is_contract else "output", name):
-            judgement = judge(name, frame, expected, self._totals)
+            work = partial(judge, name, expected=expected, inputs=self._totals)
+            judgement = self._computed(name, frame, work)
         self._results[name, is_contract] = judgement.results
         return judgement
+
+    def _computed(self, name: str, frame: object, work: Callable[[Any], _T]) -> _T:
+        if not is_spark(frame):
+            return work(frame)
+        refuse_stream(name, frame)
+        job = partial(work, self._settled.of(frame).frame)
+        try:
+            return self._recorder.spark.run(f"check {name}", frame.sparkSession, job)
+        except Exception as error:
+            raise cannot_compute(name, error) from None
 
     def _raise_if_broken(self) -> None:
         if broken := [r for r in self.results if not r.passed and r.severity == "fail"]:

@@ -1,23 +1,33 @@
 """The engine's config.yaml, as a plan."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ubunye_core.errors import UbunyeError
+from ubunye_core.spark.addresses import spark_options
 from ubunye_core.tasks.config_file import ConfigFile, with_strings
 from ubunye_core.tasks.expectations.rules import Expectations
 from ubunye_core.tasks.files.options import Options
 from ubunye_core.tasks.files.places import FilePlace, Mode, format_named
 from ubunye_core.tasks.plan import Plan
 from ubunye_core.tasks.settings import SettingError, Settings
+from ubunye_core.tasks.table_places import DeclaredPlace, TableFormat, TablePlace
 from ubunye_core.tasks.templates import Templates
+
+_PLACE_KEYS = {
+    "delta": ([{"path"}, {"table"}, {"tbl_name"}], "either path, or db_name and tbl_name"),
+    "hive": ([{"table"}, {"tbl_name"}, {"sql"}], "either db_name and tbl_name, or sql"),
+    "jdbc": ([{"url", "table"}, {"url", "sql"}], "url, and either table or sql"),
+}
 
 
 class _Files(Settings):
     # The engine's word for files at any path.
-    format: Literal["s3"]
+    format: Literal["s3", TableFormat]
     path: str = Field(min_length=1)
     file_format: str = "parquet"
     options: Options = Field(default_factory=Options)
@@ -38,9 +48,58 @@ class _Files(Settings):
         return FilePlace(self.path, shown, format_named(self.file_format), options, self.mode, True)
 
 
+class _Table(Settings):
+    format: TableFormat
+    path: str | None = None
+    db_name: str | None = None
+    tbl_name: str | None = None
+    table: str | None = None
+    sql: str | None = None
+    url: str | None = None
+    user: str | None = None
+    password: str | None = None
+    driver: str | None = None
+    version_as_of: int | None = Field(default=None, ge=0)
+    timestamp_as_of: str | None = None
+    file_format: str | None = None
+    options: dict[str, str | bool] = Field(default_factory=dict)
+    mode: Mode = "append"
+    partition_by: list[str] = Field(default_factory=list, alias="partitionBy")
+
+    @model_validator(mode="after")
+    def _names_one_place(self) -> "_Table":
+        given = {key for key in ("path", "tbl_name", "table", "sql", "url") if getattr(self, key)}
+        allowed, needed = _PLACE_KEYS[self.format]
+        if given not in allowed:
+            raise ValueError(f"format {self.format} takes {needed}")
+        return self
+
+    def place(self, show: Callable[[str], str]) -> TablePlace:
+        table = self.table or ".".join(filter(None, (self.db_name, self.tbl_name))) or None
+        options = {"versionAsOf": self.version_as_of, "timestampAsOf": self.timestamp_as_of}
+        # A query is never shown: it can hold values.
+        shown, sql = show("path") if self.path else table or "a query", self.sql
+        if self.url:
+            login = {"url": self.url, "user": self.user, "password": self.password}
+            options |= login | {"driver": self.driver, "dbtable": table, "query": sql}
+            shown, table, sql = f"{show('url')}#{shown}", None, None
+        return TablePlace(
+            self.format,
+            shown,
+            self.path,
+            table,
+            sql,
+            spark_options({**self.options, **{k: v for k, v in options.items() if v is not None}}),
+            self.mode,
+            tuple(self.partition_by),
+            self.file_format,
+        )
+
+
 class _Task(Settings):
-    inputs: dict[str, _Files] = Field(default_factory=dict)
-    outputs: dict[str, _Files] = Field(default_factory=dict)
+    # Each is checked by itself, once its format is known.
+    inputs: dict[str, Any] = Field(default_factory=dict)
+    outputs: dict[str, Any] = Field(default_factory=dict)
     expectations: dict[str, Expectations] = Field(default_factory=dict)
     # The cell is the transform.
     transform: Any = None
@@ -54,7 +113,6 @@ class _Config(Settings):
 
 # These configure a cluster and a scheduler, and a notebook has neither.
 _ENGINE_ONLY = ("ENGINE", "ORCHESTRATION")
-_SIDES = ("inputs", "outputs")
 
 
 def read_config(path: Path, templates: Templates) -> Plan:
@@ -65,32 +123,36 @@ def read_config(path: Path, templates: Templates) -> Plan:
     if "VERSION" in written:
         written["VERSION"] = file.as_typed("VERSION")
     try:
-        _refuse_other_connectors(written)
         config = _Config.checked(with_strings(written, templates.render))
+        sources, targets = (
+            {
+                name: _place(side, name, entry, partial(_shown, templates, written, side, name))
+                for name, entry in getattr(config.task, side).items()
+            }
+            for side in ("inputs", "outputs")
+        )
     except SettingError as error:
         raise file.error(error) from None
-
-    sources, targets = (
-        {
-            name: files.place(templates.render_for_show(str(written["CONFIG"][side][name]["path"])))
-            for name, files in getattr(config.task, side).items()
-        }
-        for side in _SIDES
-    )
     return Plan(sources, targets, config.task.expectations, config.version, config.model)
 
 
-def _refuse_other_connectors(written: dict[Any, Any]) -> None:
-    """Before their keys are checked: `db_name` is not a typing mistake."""
-    task = written.get("CONFIG")
-    for side in _SIDES:
-        entries = task.get(side) if isinstance(task, dict) else None
-        for name, entry in entries.items() if isinstance(entries, dict) else ():
-            if not isinstance(name, str) or not name.isidentifier():
-                problem = "the name becomes a variable, so use letters, digits and underscores."
-                raise SettingError(("CONFIG", side, str(name)), problem)
-            if isinstance(entry, dict) and entry.get("format") in ("delta", "hive", "jdbc"):
-                problem = (
-                    "only files (format: s3) can be declared. Use this one in the cell itself."
-                )
-                raise SettingError(("CONFIG", side, name, "format"), problem)
+def _place(side: str, name: str, entry: Any, show: Callable[[str], str]) -> DeclaredPlace:
+    """Raises SettingError."""
+    try:
+        if not name.isidentifier():
+            problem = "the name becomes a variable, so use letters, digits and underscores."
+            raise SettingError((), problem)
+        keys = entry if isinstance(entry, dict) else {}
+        if (keys.get("format"), str(keys.get("file_format")).lower()) == ("s3", "delta"):
+            keys = keys | {"format": "delta"}
+        if keys.get("format") not in get_args(TableFormat):
+            return _Files.checked(entry).place(show("path"))
+        if side == "outputs" and "sql" in keys:
+            raise SettingError(("sql",), "an output is a table. Name it.")
+        return _Table.checked(keys).place(show)
+    except SettingError as error:
+        raise SettingError(("CONFIG", side, name, *error.location), error.problem) from None
+
+
+def _shown(templates: Templates, written: Any, side: str, name: str, key: str) -> str:
+    return templates.render_for_show(str(written["CONFIG"][side][name][key]))

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.redaction import redacted
 from ubunye_core.tasks.expectations.rules import Expectations
 from ubunye_core.tasks.files.places import FilePlace, format_of
+from ubunye_core.tasks.table_places import DeclaredPlace, TablePlace, place_from_flag
 from ubunye_core.tasks.templates import Templates
 
 # A name with no place is a frame in the namespace.
-Declared = Mapping[str, FilePlace | None]
+Declared = Mapping[str, DeclaredPlace | None]
+Backend = Literal["pandas", "spark"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,26 @@ class Plan:
     expectations: Mapping[str, Expectations] = field(default_factory=dict)
     version: str | None = None
     model: str = "etl"
+    # What reads the sources. None leaves it to them, and to how the code uses them.
+    backend: Backend | None = None
+
+    @property
+    def sources(self) -> dict[str, DeclaredPlace]:
+        return {name: place for name, place in self.inputs.items() if place}
+
+    @property
+    def targets(self) -> dict[str, DeclaredPlace]:
+        return {name: place for name, place in self.outputs.items() if place}
+
+    @property
+    def needs_spark(self) -> bool:
+        places = [*self.sources.values(), *self.targets.values()]
+        return any(isinstance(place, TablePlace) and place.needs_spark for place in places)
+
+    @property
+    def has_duties(self) -> bool:
+        """Whether the task is meant to read, write or check something for its code."""
+        return bool(self.sources or self.targets or self.expectations)
 
     def with_flags(
         self, inputs: Iterable[str], outputs: Iterable[str], templates: Templates
@@ -37,7 +60,7 @@ class Plan:
         """What belongs in `config_hash`. Not paths: a file is judged by what it holds."""
         places = [*self.inputs.items(), *self.outputs.items()]
         return [
-            *(f"{n} {p.format} {p.mode} {p.options.model_dump_json()}" for n, p in places if p),
+            *(f"{n} {p.setting()}" for n, p in places if p),
             *(
                 f"{name} {rules.model_dump(exclude_none=True)}"
                 for name, rules in self.expectations.items()
@@ -48,7 +71,7 @@ class Plan:
 def _overridden(
     flag: str, declared: Declared, texts: Iterable[str], templates: Templates
 ) -> Declared:
-    given: dict[str, FilePlace | None] = {}
+    given: dict[str, DeclaredPlace | None] = {}
     for text in texts:
         name, equals, written = text.partition("=")
         if not name.isidentifier():
@@ -59,12 +82,12 @@ def _overridden(
         if name in given:
             raise UbunyeError(f"{flag} {name} is given twice. Keep one.")
         place, before = (
-            FilePlace.from_flag(written, templates) if equals else None,
+            place_from_flag(written, templates) if equals else None,
             declared.get(name),
         )
         if (
-            place
-            and before
+            isinstance(place, FilePlace)
+            and isinstance(before, FilePlace)
             and flag == "--in"
             and "#" not in written
             and format_of(place.path) == before.format

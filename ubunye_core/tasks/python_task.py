@@ -9,7 +9,7 @@ from types import FrameType, TracebackType
 from typing import Any, ParamSpec, TypeVar, cast
 
 from ubunye_core.errors import UbunyeError
-from ubunye_core.frames import is_frame
+from ubunye_core.frames import is_frame, is_spark
 from ubunye_core.hashing.result import Method
 from ubunye_core.inference.dependencies import BODY, Dependencies
 from ubunye_core.inference.functions import source_tree
@@ -37,9 +37,9 @@ class _Code:
         self.written: dict[str, Output] = {}
         self.run = TaskRun(spec, current_context(), self)
 
-    def input(self, name: str, frame: object) -> None:
+    def input(self, name: str, frame: object, asked: bool = True) -> None:
         self.read[name] = frame
-        self.run.input(name, frame)
+        self.run.input(name, frame, asked)
 
     def finish(self, error: BaseException | None) -> None:
         self.run.finish(Failure.raised_in(self._filename, error))
@@ -67,6 +67,9 @@ class _Code:
     def outputs(self) -> dict[str, Output]:
         return self.written
 
+    def spark_session(self) -> None:
+        return None  # it declares no sources
+
 
 class Run:
     """What `with task(...) as run` gives."""
@@ -85,15 +88,16 @@ class Run:
         return {name: output.frame for name, output in self._code.written.items()}
 
     def input(self, name: str, frame: _T) -> _T:
-        """Hash `frame` now, as the input `name`, and return it."""
+        """Hash `frame` as the input `name`, and return it. A Spark frame is hashed at the end."""
         self._check("input", name, frame, self._code.read)
         self._code.input(name, frame)
         return frame
 
     def output(self, name: str, frame: _T) -> _T:
-        """Hash `frame` now, as the output `name`, and return it."""
+        """Hash `frame` as the output `name`, and return it. A Spark frame is hashed at the end."""
         self._check("output", name, frame, self._code.written)
-        dataset = self._code.run.recorder.measure(name, "output", frame)
+        recorder = self._code.run.recorder
+        dataset = None if is_spark(frame) else recorder.measure(name, "output", frame)
         self._code.written[name] = Output(frame, dataset)
         return frame
 
@@ -171,7 +175,7 @@ class Task:
             for name, value in arguments.items():
                 code.reach.add_value(name, value, name)
             for label, frame in code.reach.frames.items():
-                code.input(label, frame)
+                code.input(label, frame, asked=False)
         return code
 
     def _returned(self, code: _Code, result: Any) -> Any:
@@ -235,7 +239,7 @@ def _outputs_in(result: object, task_name: str) -> dict[str, Output]:
         outputs |= (
             {str(key): Output(None)}
             if frames is None
-            else {k: Output(f) for k, f in frames.items()}
+            else {k: Output(f, asked=False) for k, f in frames.items()}
         )
     return outputs
 

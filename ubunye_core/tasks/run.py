@@ -1,13 +1,14 @@
 """The life of one run, whether it is a cell, a function or a `with` block."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ubunye_core.errors import UbunyeError
+from ubunye_core.frames import is_spark
 from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.inference.reach import TOO_MANY_FRAMES
 from ubunye_core.receipt import Dataset, Receipt
@@ -16,12 +17,22 @@ from ubunye_core.recording.datasets import Place, unmeasured
 from ubunye_core.recording.recorder import Failure, Recorder
 from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.tasks.checks import Checks, Frames
+from ubunye_core.tasks.pandas_files import PandasFiles
 from ubunye_core.tasks.plan import Plan
-from ubunye_core.tasks.touched import TouchedFiles
-from ubunye_core.tasks.watching import FileCall, watching
+from ubunye_core.tasks.spark.body import SparkBody
+from ubunye_core.tasks.spark.body_reads import BodyReads
+from ubunye_core.tasks.spark.body_writes import BodyWrites
+from ubunye_core.tasks.spark.inputs import SparkInputs
+from ubunye_core.tasks.spark.settled import SettledRows
+from ubunye_core.tasks.touched import Touched
+from ubunye_core.tasks.watching import watching
+from ubunye_core.tasks.watching.exchange import Call, Listener
+from ubunye_core.tasks.watching.pandas_calls import PANDAS, FileCall
 
 if TYPE_CHECKING:
-    from ubunye_core.tasks.files.writing import Target
+    from pyspark.sql import SparkSession
+
+    from ubunye_core.tasks.declared.targets import Targets
 
 _running: list["TaskRun"] = []
 _started_here: ContextVar[tuple["TaskRun", ...]] = ContextVar("ubunye_runs", default=())
@@ -35,6 +46,8 @@ class Output:
     dataset: Dataset | None = None
     changed_indirectly: bool = False
     intermediate: bool = False
+    # Named by the user, and so hashed however large it is.
+    asked: bool = True
 
 
 class Body(Frames, Protocol):
@@ -44,6 +57,9 @@ class Body(Frames, Protocol):
 
     def outputs(self) -> dict[str, Output]: ...
 
+    def spark_session(self) -> "SparkSession | None":
+        """The session to read the declared sources with; None to read them with pandas."""
+
 
 class TaskRun:
     """Creating one starts it. Record the inputs under `starting`, run the body, then `finish`."""
@@ -52,12 +68,17 @@ class TaskRun:
         self, spec: TaskSpec, context: Context, body: Body, plan: Plan | None = None
     ) -> None:
         self.spec, self.context, self.plan = spec, context, plan or Plan()
-        self.recorder = Recorder(spec, context)
+        self.recorder = recorder = Recorder(spec, context)
         self.receipt: Receipt = self.recorder.running
-        self.checks = Checks(self.recorder, body)
         self._body = body
-        self._files = TouchedFiles(self.recorder, record_outputs=not self.plan.outputs)
-        self._targets: Mapping[str, Target] = {}
+        self._settled, self._lazy_inputs = SettledRows(recorder), SparkInputs(recorder)
+        self.checks = Checks(recorder, body, self._settled)
+        self._touched = touched = Touched(recorder, record_outputs=not self.plan.outputs)
+        self._pandas = PandasFiles(recorder, touched, self.checks)
+        reads = BodyReads(recorder, touched, self._lazy_inputs)
+        writes = BodyWrites(recorder, touched, self._settled, self.checks, reads.own)
+        self._spark = SparkBody(reads, writes, recorder.dependencies)
+        self._targets: Targets | None = None
         self._while_body_runs = ExitStack()
         self._fault: str | None = None
 
@@ -69,7 +90,7 @@ class TaskRun:
                 self._open_declared()
                 yield
                 self.checks.state_planned(self.plan)
-                self._while_body_runs.enter_context(watching(self._on_file_call))
+                self._while_body_runs.enter_context(watching(self._on_call))
         except BaseException as error:
             self.finish(Failure(error))
             raise
@@ -78,8 +99,11 @@ class TaskRun:
         self._while_body_runs.callback(_running.remove, self)
         self._while_body_runs.enter_context(self.recorder.timed("Transform"))
 
-    def input(self, name: str, frame: object) -> None:
-        self.recorder.inputs[name] = self.recorder.measure(name, "input", frame)
+    def input(self, name: str, frame: object, asked: bool = True) -> None:
+        if is_spark(frame):
+            self._lazy_inputs.add_frame(name, frame, asked)
+        else:
+            self.recorder.inputs[name] = self.recorder.measure(name, "input", frame)
 
     def finish(self, failure: Failure | None) -> None:
         """Save the receipt. Raises what fails a run whose body succeeded, such as a broken rule."""
@@ -95,6 +119,11 @@ class TaskRun:
                 raise
         else:
             self._record(failure)
+        finally:
+            # The run may be kept, and must not keep frames alive, or their rows on the executors.
+            self._settled.release()
+            for holder in (self._spark, self._lazy_inputs, self.recorder.spark):
+                holder.forget()
 
     @contextmanager
     def _shielded(self) -> Iterator[None]:
@@ -107,28 +136,31 @@ class TaskRun:
             what = f"raised {type(error).__name__}. Please report this."
             self._fault = f"recording {what}"
             # A write or a check that was asked for cannot be skipped quietly.
-            if self.plan != Plan() or self.checks.any_stated:
+            if self.plan.has_duties or self.checks.any_stated:
                 raise UbunyeError(f"Recording {what}") from None
 
     def _open_declared(self) -> None:
         self.recorder.dependencies.settings += self.plan.settings()
-        sources = {name: place for name, place in self.plan.inputs.items() if place}
-        targets = {name: place for name, place in self.plan.outputs.items() if place}
+        sources, targets = self.plan.sources, self.plan.targets
         if sources or targets:
             # Imported late, so that a task that declares no file never loads the readers.
-            from ubunye_core.tasks.declared import checked_targets, read_source
+            from ubunye_core.tasks.declared.sources import read_source
+            from ubunye_core.tasks.declared.targets import Targets
 
-            self._targets = checked_targets(targets)
+            self._targets = Targets(targets, self.recorder)
+            session = self._body.spark_session() if sources else None
             for name, place in sources.items():
-                self._body.bind(name, read_source(name, place, self.recorder))
+                frame = read_source(name, place, session, self.recorder, self._lazy_inputs)
+                self._body.bind(name, frame)
 
-    def _on_file_call(self, call: FileCall) -> Callable[[Any], None]:
+    def _on_call(self, call: Call) -> Listener:
         listener = None
         if self in (_runs_started_here() or _running):
             with self._shielded():
-                listener = self._files.before(call)
-                if listener and call.frame is not None:
-                    self.checks.before_write(call.frame)
+                if call.watched.owner == PANDAS:
+                    listener = self._pandas.before(FileCall.of(call))
+                else:
+                    listener = self._spark.before(call)
 
         def on_result(result: Any) -> None:
             if listener:
@@ -138,24 +170,32 @@ class TaskRun:
         return on_result
 
     def _conclude(self) -> None:
-        replaced = self.checks.conclude()
+        replaced = self.checks.conclude(to_write=self.plan.targets)
         outputs = self._body.outputs() | {name: Output(frame) for name, frame in replaced.items()}
+        to_write = {name: outputs[name].frame for name in self.plan.targets}
+        for name, frame in to_write.items():
+            to_write[name] = self._settled.fixed(name, frame) if is_spark(frame) else frame
+
+        self._lazy_inputs.hash()
         for name, output in outputs.items():
-            if output.frame is None:
-                dataset = unmeasured(name, "output", Place("container"), TOO_MANY_FRAMES)
-            else:
-                dataset = output.dataset or self.recorder.measure(name, "output", output.frame)
             marks = {
                 "changed_indirectly": output.changed_indirectly,
                 "intermediate": output.intermediate,
             }
-            self.recorder.outputs[name] = dataset.model_copy(update=marks)
-        self.recorder.outputs |= self._files.outputs()
+            self.recorder.outputs[name] = self._measured(name, output).model_copy(update=marks)
+        self._lazy_inputs.verify()
+        self.recorder.outputs |= self._touched.outputs(taken=outputs)
         if self._targets:
-            from ubunye_core.tasks.declared import write_targets
+            self._targets.write(to_write)
 
-            frames = {name: output.frame for name, output in outputs.items()}
-            write_targets(self._targets, frames, self.recorder)
+    def _measured(self, name: str, output: Output) -> Dataset:
+        if output.frame is None:
+            return unmeasured(name, "output", Place("container"), TOO_MANY_FRAMES)
+        if not is_spark(output.frame):
+            return output.dataset or self.recorder.measure(name, "output", output.frame)
+        rows = self._settled.of(output.frame)
+        asked = output.asked or rows.basis != "recomputed"
+        return self.recorder.measure(name, "output", rows.frame, basis=rows.basis, asked=asked)
 
     def _record(self, failure: Failure | None) -> None:
         self.recorder.expectations = self.checks.results

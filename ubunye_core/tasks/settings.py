@@ -14,7 +14,7 @@ Location = tuple[str | int, ...]
 
 class SettingError(UbunyeError):
     def __init__(self, location: Location, problem: str) -> None:
-        self.location = location
+        self.location, self.problem = location, problem
         where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
         super().__init__(f"{where.removeprefix('.')}: {problem}" if where else problem)
 

@@ -10,7 +10,7 @@ import click
 from ubunye_core.analysis.selection import Selector
 from ubunye_core.names import TaskPattern
 from ubunye_core.recording.context import Context
-from ubunye_core.store import Store
+from ubunye_core.store import BACKENDS, Store
 from ubunye_nb.cli.result import Result
 
 Command = Callable[..., Result]
@@ -26,18 +26,30 @@ def with_store(command: Command) -> Command:
         help="The folder that holds .ubunye. Default: UBUNYE_DIR, or the nearest one upwards.",
     )
     @click.option(
-        "--lineage-dir", metavar="DIR", help="The receipts' folder. Default: .ubunye/lineage."
+        "--lineage-dir",
+        metavar="DIR",
+        help="The receipts' folder, or a Delta table's URL. Default: .ubunye/lineage.",
+    )
+    @click.option(
+        "--lineage-backend",
+        type=click.Choice(BACKENDS, case_sensitive=False),
+        help="Keep receipts as files, or in a Delta table.",
     )
     @click.option(
         "--json", is_flag=True, expose_value=False, help="Print one JSON document, errors too."
     )
     @functools.wraps(command)
-    def chosen(usecase_dir: Path | None, lineage_dir: str | None, **options: Any) -> Result:
+    def chosen(
+        usecase_dir: Path | None,
+        lineage_dir: str | None,
+        lineage_backend: str | None,
+        **options: Any,
+    ) -> Result:
         kernel = _kernel()
-        if kernel and not (usecase_dir or lineage_dir):
+        if kernel and not (usecase_dir or lineage_dir or lineage_backend):
             return command(store=kernel.store, **options)
         root = usecase_dir or (kernel.store.root if kernel else None)
-        return command(store=Store(root, lineage_dir), **options)
+        return command(store=Store(root, lineage_dir, lineage_backend), **options)
 
     return chosen
 
@@ -56,7 +68,7 @@ def with_selector(command: Command) -> Command:
         store: Store, task: str | None, package: str | None, usecase: str | None, **options: Any
     ) -> Result:
         kernel = _kernel()
-        is_kernels = kernel and kernel.store.receipts.folder == store.receipts.folder
+        is_kernels = kernel and kernel.store.lineage == store.lineage
         runs = kernel.runs if kernel and is_kernels else None
         return command(Selector(store, TaskPattern.parse(task, usecase, package), runs), **options)
 

@@ -111,7 +111,7 @@ def _result_lines(result: "NotebookResult", store: Store) -> list[Line]:
         return cards
     if not cards:
         return [line(f"{result.notebook} ran, and has no %%ubunye_task cell.", "warn")]
-    where = store.location(store.receipts.folder)
+    where = store.location(store.lineage)
     return [
         *cards,
         line(f"{result.notebook} ran {counted(len(cards), 'task')}; receipts are in {where}."),

@@ -3,27 +3,22 @@
 import os
 import sys
 from contextlib import ExitStack
-from functools import partial
 from typing import NoReturn
 from weakref import WeakKeyDictionary
 
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
-from IPython.display import display
 
-from ubunye_core.analysis.review import review
 from ubunye_core.errors import UbunyeError
-from ubunye_core.recording.context import Context, Recorded, pin_context
+from ubunye_core.recording.context import Context, pin_context
 from ubunye_nb.cli import execute
+from ubunye_nb.magics.cards import Cards, show_document
 from ubunye_nb.magics.cells import TaskCells, as_usage_error, briefly
 from ubunye_nb.magics.rewrite import ENTRY_POINT
 from ubunye_nb.magics.task_line import task_help
 from ubunye_nb.magics.words import split_words
-from ubunye_nb.views.card import card, no_receipt_card
-from ubunye_nb.views.document import Document, printable
-from ubunye_nb.views.html import as_html
-from ubunye_nb.views.text import as_text
+from ubunye_nb.views.document import printable
 
 _loaded: WeakKeyDictionary[InteractiveShell, ExitStack] = WeakKeyDictionary()
 
@@ -32,8 +27,9 @@ def load(shell: InteractiveShell) -> None:
     unload(shell)
     undo = _loaded[shell] = ExitStack()
     context = pin_context(_notebook_path(shell))
-    context.show = partial(_show_card, context)
-    undo.callback(setattr, context, "show", None)
+    cards = Cards(context.store)
+    context.show, context.progress = cards.show, cards.progress
+    undo.callback(vars(context).update, show=None, progress=None)
 
     cells = TaskCells(shell, context)
     undo.callback(cells.abandon)
@@ -88,17 +84,6 @@ def _notebook_path(shell: InteractiveShell) -> str | None:
     return None
 
 
-def _display(document: Document) -> None:
-    display({"text/html": as_html(document), "text/plain": as_text(document)}, raw=True)
-
-
-def _show_card(context: Context, recorded: Recorded) -> None:
-    if recorded.unsaved:
-        _display(no_receipt_card(recorded.receipt, recorded.unsaved))
-    else:
-        _display(card(review(recorded.receipt, context.store)))
-
-
 def _run_command(context: Context, line: str) -> None:
     with as_usage_error():
         words = split_words(line)
@@ -106,7 +91,7 @@ def _run_command(context: Context, line: str) -> None:
     if result.as_json:
         print(result.json_text())
     elif result.document:
-        _display(result.document)
+        show_document(result.document)
     for warning in result.warnings:
         print(printable(warning), file=sys.stderr)
     if result.exit_code:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 import click
 
@@ -10,7 +11,7 @@ from ubunye_core.hashing.result import METHODS, Method
 from ubunye_core.names import TaskName
 from ubunye_core.recording.context import Context
 from ubunye_core.recording.spec import DEFAULT_PROFILE, DEFAULT_VERSION, TaskSpec, parse_variables
-from ubunye_core.tasks.plan import Plan
+from ubunye_core.tasks.plan import Backend, Plan
 from ubunye_core.tasks.templates import Templates
 from ubunye_nb.magics.words import split_words
 from ubunye_nb.usage import one_line
@@ -55,6 +56,11 @@ class TaskLine:
 )
 @click.option("--no-hash-inputs", is_flag=True, help="Faster, but a change has no known cause.")
 @click.option("--config", type=click.Path(path_type=Path), help="The engine's config.yaml.")
+@click.option(
+    "--backend",
+    type=click.Choice(get_args(Backend)),
+    help="What reads the declared sources. Default: what the cell uses them as.",
+)
 @click.option("--quiet", is_flag=True, help="Show no card.")
 @click.pass_obj
 def _command(
@@ -69,6 +75,7 @@ def _command(
     method: Method,
     no_hash_inputs: bool,
     config: Path | None,
+    backend: Backend | None,
     quiet: bool,
 ) -> TaskLine:
     """Run the cell as usual, and leave a receipt of what it read and wrote.
@@ -92,7 +99,7 @@ def _command(
         plan = read_config(config, templates)
     versions = (version, plan.version, DEFAULT_VERSION)
     spec = replace(spec, version=next(v for v in versions if v is not None), model=plan.model)
-    return TaskLine(spec, plan.with_flags(inputs, outputs, templates))
+    return TaskLine(spec, replace(plan.with_flags(inputs, outputs, templates), backend=backend))
 
 
 def parse_task_line(line: str, context: Context) -> TaskLine:

@@ -1,13 +1,18 @@
 """The card under a task's cell: one line, which opens into the receipt."""
 
+import re
+
 from ubunye_core.analysis.compare import Comparison
 from ubunye_core.analysis.review import Review
 from ubunye_core.errors import counted, listed
 from ubunye_core.receipt import Receipt
+from ubunye_core.recording.datasets import MEMORY
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Disclosure, Document, Line, Span, Tone
 from ubunye_nb.views.formats import DOT, MARKS
 from ubunye_nb.views.receipt import details, flow
+
+_WORTH_SAVING_SECONDS = 1.0
 
 
 def card(review: Review) -> Document:
@@ -16,6 +21,11 @@ def card(review: Review) -> Document:
 
 def no_receipt_card(receipt: Receipt, reason: str) -> Document:
     return [_line("fail", receipt, [Span(f"no receipt: {reason}", "fail")])]
+
+
+def progress_card(title: str, done: int, total: int) -> Document:
+    count = f"{done:,} of {counted(total, 'Spark task')}" if total else "planning"
+    return [Line([Span(f"… {title}", "muted"), DOT, Span(count, "muted")])]
 
 
 def card_line(review: Review) -> Line:
@@ -83,6 +93,9 @@ def _reminders(review: Review) -> list[Span]:
         notes.append(Span(f"{counted(len(broken), 'expectation')} broken: {rules}", "warn"))
     if receipt.unseen_writes:
         notes.append(Span(f"not recorded: {listed(receipt.unseen_writes, 3)}", "muted"))
+    if moved := [source.name for source in receipt.inputs if source.source_changed]:
+        notes.append(Span(f"{listed(moved, 3)} changed between the read and the hash", "warn"))
+    notes += _saving(receipt)
     if comparison is None:
         return notes
     earlier = [
@@ -101,3 +114,14 @@ def _reminders(review: Review) -> list[Span]:
         advice = f"if this is another task, name it package/{receipt.task_name}"
         notes.append(Span(f"the last run was in {before.notebook}; {advice}", "warn"))
     return notes
+
+
+def _saving(receipt: Receipt) -> list[Span]:
+    """Which `--out` would spare the hashing of intermediates, if that took most of the time."""
+    seconds = sum(o.hash_seconds or 0 for o in receipt.outputs if o.intermediate)
+    results = [o.name for o in receipt.outputs if not o.intermediate and o.location == MEMORY]
+    if not results or seconds < max(_WORTH_SAVING_SECONDS, (receipt.duration_sec or 0) / 2):
+        return []
+    variables = dict.fromkeys(re.split(r"[.\[]", name)[0] for name in results)
+    flags = " ".join(f"--out {name}" for name in variables)
+    return [Span(f"{flags} would save {formats.duration(seconds)}", "muted")]

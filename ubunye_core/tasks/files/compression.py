@@ -8,9 +8,9 @@ import posixpath
 import zipfile
 from types import ModuleType
 
+from ubunye_core.recording.versions import is_data_file
 from ubunye_core.tasks.files.layout import LayoutError
 from ubunye_core.tasks.files.places import extensions
-from ubunye_core.tasks.files.versions import is_data_file
 
 _MODULES: dict[str, ModuleType] = {"gz": gzip, "bz2": bz2, "xz": lzma}
 

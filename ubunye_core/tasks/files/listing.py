@@ -8,9 +8,9 @@ from urllib.parse import unquote
 import fsspec
 
 from ubunye_core.errors import UbunyeError, did_you_mean
+from ubunye_core.recording.versions import is_data_file
 from ubunye_core.tasks.files.places import FilePlace, is_web_address
 from ubunye_core.tasks.files.storage import is_local
-from ubunye_core.tasks.files.versions import is_data_file
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -42,7 +42,7 @@ def data_files(system: fsspec.AbstractFileSystem, path: str, place: FilePlace) -
     if any(name.startswith("_delta_log/") for name in named):
         raise UbunyeError(
             f"{place.shown} is a Delta table, whose files include deleted rows. "
-            "Read it in the cell, with a Delta library."
+            "Give it the format delta."
         )
     if files := {name: file for name, file in named.items() if is_data_file(name)}:
         return files

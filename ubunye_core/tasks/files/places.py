@@ -36,27 +36,36 @@ class FilePlace:
     as_engine: bool = False
 
     @classmethod
-    def from_flag(cls, text: str, templates: Templates) -> "FilePlace":
-        """`PATH` or `PATH#option=value&option=value`. Raises UbunyeError."""
-        written, *fragment = _OPTIONS.split(text)[:2]
-        given = dict(item.partition("=")[::2] for item in "".join(fragment).split("&") if item)
-        shown = templates.render_for_show(written)
-        if not (path := templates.render(written)):
-            raise UbunyeError("There is no path after the =. Write it as --in orders=orders.csv.")
+    def from_flag(cls, path: str, shown: str, given: dict[str, str]) -> "FilePlace":
+        """From what `split_flag` gives. Raises UbunyeError."""
         named = given.pop("format", None)
         try:
-            options = Options.checked(
-                {key: templates.render(value) for key, value in given.items()}
-            )
+            options = Options.checked(given)
         except SettingError as error:
             raise UbunyeError(f"In the options of {shown}, {error}") from None
         return cls(path, shown, None if named is None else format_named(named), options)
+
+    def setting(self) -> str:
+        """What decides the rows, besides the place itself."""
+        return f"{self.format} {self.mode} {self.options.model_dump_json()}"
+
+
+def split_flag(text: str, templates: Templates) -> tuple[str, str, dict[str, str]]:
+    """The path of `PATH#option=value&...`, the same fit to show, and the options."""
+    written, *fragment = _OPTIONS.split(text)[:2]
+    given = dict(item.partition("=")[::2] for item in "".join(fragment).split("&") if item)
+    if not (path := templates.render(written)):
+        raise UbunyeError("There is no path after the =. Write it as --in orders=orders.csv.")
+    options = {key: templates.render(value) for key, value in given.items()}
+    return path, templates.render_for_show(written), options
 
 
 def format_named(name: str) -> Format:
     if found := _FORMATS.get(name.lower()):
         return found
-    raise UbunyeError(f"{name!r} is not a file format here. Use csv, tsv, parquet, json or excel.")
+    raise UbunyeError(
+        f"{name!r} is not a file format here. Use csv, tsv, parquet, json, excel or delta."
+    )
 
 
 def is_web_address(path: str) -> bool:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from ubunye_core.errors import UbunyeError, listed, sentence
 from ubunye_core.receipt import SourceVersion
+from ubunye_core.recording.versions import files_version, local_facts, remote_facts
 from ubunye_core.tasks.files.column_types import typed_table
 from ubunye_core.tasks.files.compression import unpacked
 from ubunye_core.tasks.files.conversion import engine_types, to_pandas
@@ -23,7 +24,6 @@ from ubunye_core.tasks.files.options import Options
 from ubunye_core.tasks.files.places import FilePlace, Format, extensions, format_of
 from ubunye_core.tasks.files.spreadsheet import read_sheet
 from ubunye_core.tasks.files.storage import explained, file_system, is_local
-from ubunye_core.tasks.files.versions import files_version, local_facts, remote_facts
 
 
 @dataclass(frozen=True)

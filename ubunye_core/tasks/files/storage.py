@@ -8,7 +8,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from ubunye_core.errors import UbunyeError
-from ubunye_core.recording.datasets import URL
+from ubunye_core.locations import URL
 from ubunye_core.tasks.files.places import FilePlace
 
 
@@ -23,7 +23,7 @@ def file_system(place: FilePlace) -> tuple[fsspec.AbstractFileSystem, str]:
     except ValueError:
         raise UbunyeError(
             f"{place.shown} is not a file or a URL of files. "
-            "For a database, read or write it in the cell, with pandas."
+            "For a database, use a jdbc: URL with Spark, or pandas in the cell."
         ) from None
     return system, path
 

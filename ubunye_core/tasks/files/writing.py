@@ -4,20 +4,20 @@ import os
 import posixpath
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from uuid import uuid4
 
 from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.frames import adapt
 from ubunye_core.receipt import SourceVersion
-from ubunye_core.recording.datasets import URL
+from ubunye_core.recording.versions import local_version, no_version
 from ubunye_core.store.atomic import scratch_name
 from ubunye_core.tasks.files.compression import packed, unpacked
 from ubunye_core.tasks.files.encoding import UnwritableError, encoded
 from ubunye_core.tasks.files.places import FilePlace, Format, extensions, format_of
 from ubunye_core.tasks.files.spreadsheet import sheet_names
 from ubunye_core.tasks.files.storage import explained, file_system, is_local
-from ubunye_core.tasks.files.versions import local_version, no_version
 
 _MARKER = "_SUCCESS"
 _OUTPUT_FILE = re.compile(rf"{_MARKER}|\.?part-\d+[\w.-]*|\.{_MARKER}\.crc|\.DS_Store")
@@ -33,11 +33,6 @@ class Target:
         with explained("write", place.shown):
             self._system, path = file_system(place)
             self.path: str = os.path.realpath(path) if is_local(self._system) else path
-            self.location = (
-                place.shown
-                if URL.match(place.path)
-                else os.path.abspath(os.path.expanduser(place.shown))
-            )
             named = extensions(place.path)[0]
             self._is_folder = place.as_engine or not named or self._system.isdir(self.path)
             self.format: Format = place.format or format_of(place.path) or "parquet"
@@ -69,6 +64,14 @@ class Target:
                 self._system.pipe_file(f"{self._scratch}/{_MARKER}", b"")
             else:
                 self._system.pipe_file(self._scratch, packed(self.place.path, data))
+
+    def stage_folder(self, write: Callable[[str], None]) -> None:
+        """Have another writer make the folder that will take the place."""
+        with explained("write", self.place.shown):
+            if self._system.exists(self.path):
+                self._check_replaceable()
+        self._is_folder = True
+        write(self._scratch)
 
     def commit(self) -> None:
         with explained("write", self.place.shown):

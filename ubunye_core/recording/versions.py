@@ -1,4 +1,4 @@
-"""A source version: what the files were when they were read or written."""
+"""A source version: what the files or the table were when they were read or written."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -40,10 +40,10 @@ def local_version(path: str) -> SourceVersion:
     return files_version(local_facts({n: file for n, file in named.items() if is_data_file(n)}))
 
 
-def local_facts(paths: Mapping[str, str]) -> list[FileFacts]:
+def local_facts(paths: Mapping[str, str], tagged: bool = True) -> list[FileFacts]:
     stats = {name: os.stat(path) for name, path in paths.items()}
     # Reading a pipe would take its contents from the cell.
-    tagged = all(map(os.path.isfile, paths.values()))
+    tagged &= all(map(os.path.isfile, paths.values()))
     tagged &= sum(stat.st_size for stat in stats.values()) <= MOST_TAGGED_MB << 20
     return [
         FileFacts(name, stat.st_size, stat.st_mtime, _content_tag(paths[name]) if tagged else None)
@@ -77,6 +77,10 @@ def files_version(files: Sequence[FileFacts]) -> SourceVersion:
         etags=tagged,
         listing_hash=digest(sorted(listing, key=lambda entry: entry[0])),
     )
+
+
+def delta_version(version: int) -> SourceVersion:
+    return SourceVersion(kind="delta", version=version)
 
 
 def no_version(reason: str) -> SourceVersion:

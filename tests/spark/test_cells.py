@@ -1,0 +1,146 @@
+"""Inferred Spark frames, and what a cell's own jobs look like."""
+
+import json
+
+import pytest
+
+SLOW = "spark.range(0, 4000, 1, 400).selectExpr(\"java_method('java.lang.Thread', 'sleep', id * 0 + 50L) as nap\")"
+
+
+def test_a_spark_cell_gets_the_receipt_of_its_pandas_twin(nb):
+    nb.task("frame = src[src.qty > 2]", "t --out frame")
+    ran = nb.task("frame = people.where(F.col('qty') > 2)")
+    assert "people 4 → frame 3 rows · same as last run" in ran.card
+    receipt = nb.receipt
+    assert (receipt["backend"], receipt["untracked"]) == ("spark", {})
+    assert "pyspark" in receipt["environment"]["packages"]
+    assert nb.dataset("outputs", "frame")["hash_basis"] == "recomputed"
+
+
+def test_a_change_is_blamed_on_the_input_or_on_the_sessions_zone(nb):
+    body = "out = people.selectExpr('*', 'hour(timestamp_seconds(qty)) as hour')"
+    nb.task(body)
+    nb.ok("people = people.withColumn('qty', F.expr('if(qty = 2, 3, qty)'))")
+    assert "column qty, about 1 row; cause: input people" in nb.task(body).card
+    nb.ok("spark.conf.set('spark.sql.session.timeZone', 'Asia/Tokyo')")
+    card = nb.task(body).card
+    nb.ok("spark.conf.set('spark.sql.session.timeZone', 'UTC')")
+    assert "column hour" in card
+    assert "spark.sql.session.timeZone 'UTC' -> 'Asia/Tokyo'" in card
+
+
+@pytest.mark.parametrize(
+    "huge",
+    [
+        "spark.range(10**13)",
+        "spark.range(10**13).agg(F.max('id'))",
+        "spark.range(10**6).crossJoin(spark.range(10**6))",
+        "spark.sql('select (select max(id) from range(10000000000000)) as top')",
+    ],
+)
+def test_a_frame_over_a_huge_table_is_not_computed(nb, huge):
+    nb.ok(f"big = {huge}")
+    ran = nb.task("out = big.distinct()")
+    for dataset in (nb.dataset("inputs", "big"), nb.dataset("outputs", "out")):
+        assert (dataset["data_hash"], dataset["row_count"]) == (None, None)
+        assert dataset["hash_error"].startswith("not measured: Spark estimates")
+        assert dataset["schema_hash"]
+    assert "ask with --out" in ran.card
+
+
+def test_flags_and_writing_ask_for_a_frame_over_the_limit(nb):
+    nb.ok("os.environ['UBUNYE_SPARK_AUTO_MB'] = '0.001'; ids = spark.range(1000)")
+    nb.task("a = ids.limit(900); b = ids.where('id < 7'); b.write.parquet('b')")
+    assert [d["row_count"] for d in nb.receipt["inputs"] + nb.receipt["outputs"]] == [
+        None,
+        None,
+        7,
+        7,
+    ]
+    nb.task("a = ids.limit(900)", "t --in ids --out a")
+    assert [d["row_count"] for d in nb.receipt["inputs"] + nb.receipt["outputs"]] == [1000, 900]
+
+
+def test_small_frames_are_hashed_though_spark_cannot_size_them_or_their_join(classic):
+    classic.ok(
+        "listed = spark.createDataFrame([(1,), (2,)], 'id long')\n"
+        "open('a.txt', 'w').write('x')\n"
+        "text = spark.sparkContext.textFile('a.txt').map(lambda line: (line,)).toDF('line string')"
+    )
+    classic.task(
+        "joined = listed.join(spark.range(10**5), 'id').join(spark.range(10**5), 'id')\nlines = text"
+    )
+    assert classic.dataset("outputs", "joined")["row_count"] == 2
+    assert "cannot estimate" in classic.dataset("outputs", "lines")["hash_error"]
+
+
+def test_a_stream_and_a_frame_that_cannot_be_computed_leave_the_cell_alone(nb):
+    nb.task(
+        "stream = spark.readStream.format('rate').load()\nbad = people.selectExpr('cast(item as int)')"
+    )
+    assert "stream" in nb.dataset("outputs", "stream")["hash_error"]
+    assert nb.dataset("outputs", "bad")["hash_error"] == "hashing raised CAST_INVALID_INPUT"
+    assert "fig" not in json.dumps(nb.receipt)
+
+
+def test_settings_caches_and_job_names_are_left_as_found(classic):
+    state = (
+        "[spark.conf.getAll, people.storageLevel.useMemory, len(sc._jsc.getPersistentRDDs()),"
+        " sc.getLocalProperty('spark.job.description'), sc.getLocalProperty('spark.jobGroup.id')]"
+    )
+    classic.ok("sc = spark.sparkContext; sc.setJobGroup('mine', 'my job'); people.cache().count()")
+    before = classic.value(state)
+    classic.task(
+        "out = people.limit(3)\nexpect('out', not_null='qty', severity='quarantine')",
+        "daily --out out=o",
+    )
+    assert classic.value(state) == before
+    classic.ok(
+        "jobs = sc._jsc.sc().statusStore().jobsList(None)\n"
+        "titles = [jobs.apply(n).description().toString() for n in range(20)]\n"
+        "[sc.setLocalProperty(key, None) for key in ('spark.job.description', 'spark.jobGroup.id')]"
+    )
+    steps = ("compute out", "check out", "hash out", "hash people", "write o")
+    assert {f"Some(ubunye daily: {step})" for step in steps} <= set(classic.value("titles"))
+
+
+def test_a_long_hash_shows_progress_and_ctrl_c_cancels_it(nb, spark_kernels):
+    first, later = nb.run_all(
+        f"%%ubunye_task slow\nout = {SLOW}", "print('later')", interrupt_on="of 400"
+    )
+    assert (first.ename, later.status, nb.receipt["status"]) == (
+        "KeyboardInterrupt",
+        "aborted",
+        "interrupted",
+    )
+    assert any("slow: hash out" in text and "of 400 Spark tasks" in text for text in first.passing)
+    assert first.passing[-1] == ""
+    # The job would have taken 100 s.
+    server = spark_kernels[0]["classic"]
+    server.ok(
+        "import time; sc = spark.sparkContext\n"
+        "for _ in range(100):\n"
+        "    if sc.statusTracker().getActiveJobsIds(): time.sleep(0.1)\n"
+        "job = sc._jsc.sc().statusStore().jobsList(None).head()"
+    )
+    status, tags = server.value(
+        "[job.status().toString(), f'{job.jobTags().toString()} {job.description().toString()}']"
+    )
+    assert (status, "ubunye slow: hash out" in tags) == ("FAILED", True)
+    assert nb.value("people.count()") == 4
+
+
+def test_the_card_names_the_flag_that_skips_a_slow_intermediate(classic):
+    body = f"wide = {SLOW.replace('4000, 1, 400', '120, 1, 2')}\nout = wide.limit(0)"
+    assert "--out out would save" in classic.task(body).card
+    assert "would save" not in classic.task(body, "t --out out").card
+
+
+def test_a_cell_that_is_the_first_to_import_spark_is_watched(new_kernel, spark_kernels, project):
+    new = new_kernel()
+    new.task(
+        "from pyspark.sql import SparkSession\n"
+        f"spark = SparkSession.builder.remote('sc://127.0.0.1:{spark_kernels[1]}').create()\n"
+        f"spark.range(3).write.parquet('{project}/ids')"
+    )
+    assert new.dataset("outputs", "ids")["row_count"] == 3

@@ -1,0 +1,11 @@
+"""Telling what kind of place a path names."""
+
+import os
+import re
+
+# Two letters at least, so that C:/ is a drive. `::` chains protocols in fsspec.
+URL = re.compile(r"[A-Za-z][\w+.-]+:[/:]")
+
+
+def is_delta_folder(path: str) -> bool:
+    return os.path.isdir(os.path.join(os.path.expanduser(path), "_delta_log"))

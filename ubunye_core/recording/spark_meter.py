@@ -1,0 +1,133 @@
+"""A run's Spark jobs: asking Spark about a frame, and hashing it if that is affordable."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from ubunye_core.digests import digest
+from ubunye_core.errors import UbunyeError
+from ubunye_core.inference.dependencies import Dependencies, Parameter
+from ubunye_core.receipt import Dataset
+from ubunye_core.recording.context import Context
+from ubunye_core.recording.datasets import Basis, Direction, Place, measured, schema_only
+from ubunye_core.recording.spec import TaskSpec
+from ubunye_core.spark.jobs import run_job
+from ubunye_core.spark.sessions import fault_of
+from ubunye_core.spark.sizes import estimated_bytes
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_T = TypeVar("_T")
+
+AUTO_MB = "UBUNYE_SPARK_AUTO_MB"
+TIMEOUT = "UBUNYE_SOURCE_VERSION_TIMEOUT"
+_DEFAULTS = {AUTO_MB: 1024, TIMEOUT: 30}
+# These change what a query computes, so a change in one is blamed on it.
+_SETTINGS = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled")
+
+
+class NoAnswerError(Exception):
+    """Spark did not answer a question about a frame or a source. The message says why."""
+
+
+class SparkMeter:
+    def __init__(self, spec: TaskSpec, context: Context, dependencies: Dependencies) -> None:
+        self._spec, self._context, self._dependencies = spec, context, dependencies
+        self.used = False
+        # Each holds its frame, so that no other can take its id.
+        self._hashed: dict[int, tuple[DataFrame, Dataset]] = {}
+        self._refusals: dict[int, tuple[DataFrame, str | None]] = {}
+
+    def run(
+        self,
+        title: str,
+        session: "SparkSession",
+        work: Callable[[], _T],
+        timeout: float | None = None,
+    ) -> _T:
+        self.note(session)
+        title = f"{self._spec.name.short}: {title}"
+        show = None if self._spec.quiet else self._context.progress
+        try:
+            return run_job(session, title, work, show and partial(show, title), timeout)
+        finally:
+            if show:
+                show(None, 0, 0)
+
+    def ask(self, title: str, session: "SparkSession", question: Callable[[], _T]) -> _T:
+        """Within the time that a listing may take. Raises NoAnswerError or FileNotFoundError."""
+        seconds = _number(TIMEOUT)
+        try:
+            return self.run(title, session, question, seconds)
+        except FileNotFoundError:
+            raise
+        except TimeoutError:
+            raise NoAnswerError(f"Spark took over {seconds:g} s to {title} ({TIMEOUT})") from None
+        except Exception as error:
+            raise NoAnswerError(f"Spark failed to {title} ({fault_of(error)})") from None
+
+    def note(self, session: "SparkSession") -> None:
+        if not self.used:
+            self.used = True
+            self._dependencies.libraries.add("pyspark")
+            for key in _SETTINGS:
+                value = repr(session.conf.get(key))
+                self._dependencies.parameters[key] = Parameter(digest(value), value)
+
+    def refusal(self, name: str, frame: "DataFrame") -> str | None:
+        """Why this frame is not hashed unless that is asked for."""
+        if id(frame) not in self._refusals:
+            self._refusals[id(frame)] = (frame, self._too_large(name, frame))
+        return self._refusals[id(frame)][1]
+
+    def dataset(
+        self,
+        name: str,
+        direction: Direction,
+        place: Place,
+        frame: "DataFrame",
+        basis: Basis,
+        asked: bool,
+    ) -> Dataset:
+        if known := self._hashed.get(id(frame)):
+            about = {"name": name, "direction": direction, "hash_seconds": 0.0, **vars(place)}
+            return known[1].model_copy(update=about)
+        if not asked and (reason := self.refusal(name, frame)):
+            flag = "--in" if direction == "input" else "--out"
+            advice = f"ask with {flag} NAME, or raise {AUTO_MB}"
+            return schema_only(name, direction, place, frame, f"not measured: {reason}; {advice}")
+        work = partial(measured, name, direction, place, frame, self._spec.method, basis)
+        dataset = self.run(f"hash {name}", frame.sparkSession, work)
+        self._hashed[id(frame)] = (frame, dataset)
+        return dataset
+
+    def forget(self) -> None:
+        self._hashed.clear()
+        self._refusals.clear()
+
+    def _too_large(self, name: str, frame: "DataFrame") -> str | None:
+        limit = _number(AUTO_MB)
+        try:
+            size = self.ask(
+                f"estimate the size of {name}",
+                frame.sparkSession,
+                lambda: 0 if frame.isStreaming else estimated_bytes(frame),
+            )
+        except (NoAnswerError, FileNotFoundError) as error:
+            return str(error)
+        if limit == float("inf") or (size is not None and size <= limit * 2**20):
+            return None
+        if size is None:
+            return "Spark cannot estimate its size"
+        return f"Spark estimates {size / 2**20:,.0f} MB to compute it"
+
+
+def _number(variable: str) -> float:
+    try:
+        if (number := float(os.environ.get(variable) or _DEFAULTS[variable])) >= 0:
+            return number
+    except ValueError:
+        pass
+    raise UbunyeError(f"{variable} is not a number. Set it to one, such as {_DEFAULTS[variable]}.")

@@ -1,0 +1,1 @@
+"""What Spark is asked for besides hashes, on classic and Connect sessions alike."""

@@ -1,0 +1,127 @@
+"""Where Spark reads or writes: files, a table in its catalog, or whatever its options name."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from ubunye_core.locations import URL
+from ubunye_core.spark.sessions import is_connect
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
+
+FILE_FORMATS = ("parquet", "orc", "json", "csv", "text", "avro", "xml")
+VIEW = "view"
+
+_NAME_PART = re.compile(r"`((?:[^`]|``)*)`|([^.`\s]+)")
+
+
+@dataclass(frozen=True)
+class Address:
+    # In lower case, as the keys of the options are. None until `resolved`, if it was not given.
+    format: str | None = None
+    paths: tuple[str, ...] = ()
+    table: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of_table(
+        cls, name: str, format: str | None = None, options: Mapping[str, str] | None = None
+    ) -> "Address":
+        """A name such as parquet.`/data/orders` is a path."""
+        first, *rest = name_parts(name)
+        if len(rest) == 1 and "/" in rest[0]:
+            return cls(first.lower(), (rest[0],), None, options or {})
+        return cls(format, (), name, options or {})
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """The same for two spellings of one place."""
+        if self.table:
+            return tuple(name_parts(self.table.lower()))
+        jdbc = (self.options.get(key, "") for key in ("url", "dbtable", "query"))
+        return (*(path.rstrip("/") for path in self.paths), *jdbc)
+
+    def with_options(self, **options: object) -> "Address":
+        return replace(self, options={**self.options, **spark_options(options)})
+
+    def read(self, session: "SparkSession", schema: "StructType | None" = None) -> "DataFrame":
+        reader = session.read.options(**self.options)
+        if self.table:
+            return reader.table(self.table)
+        paths = self.paths[0] if len(self.paths) == 1 else list(self.paths) or None
+        return reader.load(paths, self.format, schema)
+
+
+def spark_options(given: Mapping[str, object]) -> dict[str, str]:
+    return {
+        key.lower(): str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in given.items()
+        if value is not None
+    }
+
+
+def name_parts(name: str) -> list[str]:
+    return [bare or quoted.replace("``", "`") for quoted, bare in _NAME_PART.findall(name)]
+
+
+def quoted_name(name: str) -> str:
+    return ".".join(f"`{part.replace('`', '``')}`" for part in name_parts(name))
+
+
+def resolved(session: "SparkSession", address: Address) -> Address:
+    """With the format that Spark will use, and with relative paths as Spark takes them."""
+    if address.table and session.catalog.tableExists(address.table):
+        return replace(address, format=_provider(session, address.table))
+    format = address.format or str(session.conf.get("spark.sql.sources.default")).lower()
+    return replace(
+        address, format=format, paths=tuple(_absolute(session, p) for p in address.paths)
+    )
+
+
+def exists(session: Any, address: Address) -> bool:
+    if address.table:
+        return bool(session.catalog.tableExists(address.table))
+    path = posixpath.join(address.paths[0], "_delta_log" if address.format == "delta" else "")
+    if not is_connect(session):
+        # Asked of Hadoop, because a read that fails would print its stack in the cell.
+        place = session._jvm.org.apache.hadoop.fs.Path(path)
+        settings = session._jsparkSession.sessionState().newHadoopConf()
+        return bool(place.getFileSystem(settings).exists(place))
+    try:
+        files_under(session, path.replace("/_delta_log", "/_delta_log/*.json"))
+    except Exception as error:
+        if "PATH_NOT_FOUND" not in str(error):
+            raise
+        return False
+    return True
+
+
+def files_under(session: "SparkSession", path: str) -> list[str]:
+    """The URI of each data file, as Spark lists them."""
+    return session.read.load(path, "binaryFile", recursiveFileLookup=True).inputFiles()
+
+
+def literal_path(path: str) -> str:
+    """Spark writes to a path as it is, and reads it as a pattern."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
+
+
+def _provider(session: "SparkSession", table: str) -> str:
+    rows = session.sql(f"describe table extended {quoted_name(table)}").collect()
+    names = [row[0] for row in rows]
+    heading = "# Detailed Table Information"
+    details = {row[0]: row[1] for row in rows[names.index(heading) :]} if heading in names else {}
+    return str(details.get("Provider", VIEW)).lower()
+
+
+def _absolute(session: Any, path: str) -> str:
+    """The JVM keeps the folder that it started in, whatever `%cd` does."""
+    if URL.match(path) or posixpath.isabs(path) or is_connect(session):
+        return path
+    settings = session._jsparkSession.sessionState().newHadoopConf()
+    folder = session._jvm.org.apache.hadoop.fs.FileSystem.get(settings).getWorkingDirectory()
+    return posixpath.join(str(folder.toString()).removeprefix("file:"), path)

@@ -1,0 +1,72 @@
+"""A Delta table's versions, as Spark sees them."""
+
+import posixpath
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from ubunye_core.spark.addresses import Address, literal_path, quoted_name
+from ubunye_core.spark.sessions import functions_for
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+# These commit without changing a row.
+_UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END", "COMPUTE STATS")
+_PLAIN_LAYOUT = {"delta.columnMapping.mode": "none", "delta.randomizeFilePrefixes": "false"}
+
+
+def latest_version(session: "SparkSession", address: Address) -> int:
+    return int(session.sql(f"describe history {_named(address)} limit 1").collect()[0]["version"])
+
+
+def asked_version(session: "SparkSession", address: Address) -> int | None:
+    """The version that the address's own options choose."""
+    if "versionasof" in address.options:
+        return int(address.options["versionasof"])
+    if "timestampasof" not in address.options:
+        return None
+    sql = functions_for(session)
+    until = sql.lit(address.options["timestampasof"]).cast("timestamp")
+    history = session.sql(f"describe history {_named(address)}")
+    return int(history.where(sql.col("timestamp") <= until).agg(sql.max("version")).collect()[0][0])
+
+
+def commits_after(session: "SparkSession", address: Address, version: int) -> list[int]:
+    """The later versions that may have changed rows."""
+    count = latest_version(session, address) - version
+    # One more, in case another commit lands between the two questions.
+    rows = session.sql(f"describe history {_named(address)} limit {count + 1}").collect()
+    return [r["version"] for r in rows if r["version"] > version and r["operation"] not in _UPKEEP]
+
+
+def at_version(session: "SparkSession", address: Address, version: int) -> "DataFrame":
+    return Address("delta", address.paths, address.table, {"versionasof": str(version)}).read(
+        session
+    )
+
+
+def rows_of_files(
+    session: "SparkSession", address: Address, table: "DataFrame", uris: list[str]
+) -> "DataFrame":
+    """The rows of `table` that are in these files, which one commit has just added."""
+    detail = session.sql(f"describe detail {_named(address)}").collect()[0]
+    location = unquote(detail["location"])
+    is_plain = all(detail["properties"].get(key, off) == off for key, off in _PLAIN_LAYOUT.items())
+    # A catalog may forbid going round it to the files in its buckets.
+    if not is_plain or (address.table and not location.startswith("file:")):
+        return in_files(table, uris)
+    # As plain Parquet, because Delta would scan the whole table to find them.
+    files = tuple(literal_path(unquote(uri)) for uri in uris)
+    return Address("parquet", files, None, {"basepath": location}).read(session, table.schema)
+
+
+def in_files(frame: "DataFrame", uris: list[str]) -> "DataFrame":
+    """Spark puts a job's own id in the name of each file that it writes."""
+    names = sorted({posixpath.basename(uri) for uri in uris})
+    return frame.where(functions_for(frame).col("_metadata.file_name").isin(names))
+
+
+def _named(address: Address) -> str:
+    if address.table:
+        return quoted_name(address.table)
+    return "'" + address.paths[0].replace("\\", "\\\\").replace("'", "\\'") + "'"

@@ -1,0 +1,60 @@
+"""How much data it takes to compute a frame, from Spark's own estimates.
+
+The estimate of the result would mislead: a count of a huge table is tiny, and Spark multiplies the
+sizes of whatever it joins. So this adds up what the plan reads, and its cross joins.
+"""
+
+import re
+from itertools import pairwise
+from typing import Any
+
+from ubunye_core.spark.sessions import is_connect
+
+_NODE = re.compile(
+    r"^([ :+|-]*)(.*), Statistics\(sizeInBytes=([\d.E+]+) ([KMGTPE]?)i?B[,)]", re.MULTILINE
+)
+# What Spark says when it does not know: the largest long.
+_UNKNOWN = 2**62
+_RDD = re.compile(r"(\w+RDD)\[\d+\] at ")
+_DRIVER_RDDS = {"ParallelCollectionRDD", "MapPartitionsRDD", "PythonRDD", "LocalCheckpointRDD"}
+
+
+def estimated_bytes(frame: Any) -> float | None:
+    """None if Spark cannot tell, as for a database or a partitioned table with no statistics."""
+    nodes = [
+        (len(indent), text, float(size) * 1024 ** " KMGTPE".index(unit or " "))
+        for indent, text, size, unit in _NODE.findall(_costed_plan(frame))
+    ]
+    leaves = [node[2] for node, after in pairwise([*nodes, (0, "", 0.0)]) if after[0] <= node[0]]
+    known = [size for size in leaves if size < _UNKNOWN]
+    if not leaves or len(leaves) - len(known) > _driver_leaves(frame):
+        return None
+    crossed = [size for _, text, size in nodes if text in ("Join Cross", "Join Inner")]
+    return max([sum(known), *(crossed if known == leaves else ())])
+
+
+def _costed_plan(frame: Any) -> str:
+    """What `explain` prints. Capturing that would swallow what other threads print."""
+    if is_connect(frame):
+        return str(frame._explain_string(mode="cost"))
+    utilities = frame.sparkSession._jvm.PythonSQLUtils
+    return str(utilities.explainString(frame._jdf.queryExecution(), "cost"))
+
+
+def _driver_leaves(frame: Any) -> int:
+    """Classic Spark has no size for what `createDataFrame` was given, which fitted in memory."""
+    if is_connect(frame):
+        return 0
+    plan = frame._jdf.queryExecution().optimizedPlan()
+    plans = [plan, *_items(plan.subqueriesAll())]
+    return sum(
+        leaf.nodeName() == "LogicalRDD"
+        and float(str(leaf.stats().sizeInBytes())) >= _UNKNOWN
+        and _DRIVER_RDDS.issuperset(_RDD.findall(leaf.rdd().toDebugString()))
+        for part in plans
+        for leaf in _items(part.collectLeaves())
+    )
+
+
+def _items(sequence: Any) -> list[Any]:
+    return [sequence.apply(number) for number in range(sequence.size())]

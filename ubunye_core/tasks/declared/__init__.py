@@ -1,0 +1,1 @@
+"""Reading a task's declared sources and writing its declared targets, with pandas or Spark."""

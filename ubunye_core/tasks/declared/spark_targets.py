@@ -1,0 +1,137 @@
+"""Writing a declared target with Spark, from rows that are already computed."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from ubunye_core.errors import UbunyeError
+from ubunye_core.receipt import SourceVersion
+from ubunye_core.recording.spark_meter import SparkMeter
+from ubunye_core.recording.versions import delta_version, no_version
+from ubunye_core.spark import delta
+from ubunye_core.spark.addresses import Address, exists, files_under, literal_path, resolved
+from ubunye_core.spark.sessions import is_connect
+from ubunye_core.tasks.declared.spark_places import (
+    as_delta_if_it_is,
+    file_address,
+    spark_explained,
+    table_address,
+)
+from ubunye_core.tasks.files.places import FilePlace, format_of
+from ubunye_core.tasks.files.writing import Target
+from ubunye_core.tasks.table_places import DeclaredPlace, TablePlace
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_T = TypeVar("_T")
+
+# Spark's default stops at milliseconds.
+_WHOLE_TIMES = {
+    "timestampformat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
+    "timestampntzformat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+}
+
+
+class SparkTarget:
+    """Every step raises UbunyeError. `local` is the same place on this machine's disk."""
+
+    def __init__(
+        self, place: DeclaredPlace, local: Target | None, session: "SparkSession", meter: SparkMeter
+    ) -> None:
+        self.place, self._session, self._meter = place, session, meter
+        self._address, self._exists = self._job(self._find)
+        self.format = self._address.format or "table"
+        shares_disk = not is_connect(session) and str(session.sparkContext.master).startswith(
+            "local"
+        )
+        self._staged = local if shares_disk and isinstance(self.place, FilePlace) else None
+        self._rows: DataFrame | None = None
+        self._version = no_version("Spark wrote it")
+
+    def skipped(self) -> bool:
+        return self.place.mode == "ignore" and self._exists
+
+    def stage(self, frame: "DataFrame") -> None:
+        self._rows = frame
+        if self._staged:
+            self._staged.stage_folder(
+                lambda folder: self._job(partial(self._save, f"file://{folder}", "error"))
+            )
+        else:
+            self._job(self._check)
+
+    def commit(self) -> None:
+        if self._staged:
+            self._staged.commit()
+            self._version = self._staged.version()
+        else:
+            self._job(self._write)
+
+    def discard(self) -> None:
+        self._rows = None
+        if self._staged:
+            self._staged.discard()
+
+    def version(self) -> SourceVersion:
+        return self._version
+
+    def _job(self, work: Callable[[], _T]) -> _T:
+        with spark_explained("write", self.place.shown):
+            return self._meter.run(f"write {self.place.shown}", self._session, work)
+
+    def _find(self) -> tuple[Address, bool]:
+        self.place = place = as_delta_if_it_is(self._session, self.place)
+        if isinstance(place, TablePlace):
+            address = resolved(self._session, table_address(place))
+        else:
+            address = file_address(place, place.format or format_of(place.path) or "parquet")
+            if not place.as_engine and address.format != "parquet":
+                address = address.with_options(**_WHOLE_TIMES)
+        return address, bool(address.table or address.paths) and exists(self._session, address)
+
+    def _check(self) -> None:
+        """Spark empties a folder before it writes, so first find whatever would stop it."""
+        assert self._rows is not None
+        shown = self.place.shown
+        if self._exists and self.place.mode.startswith("error"):
+            raise UbunyeError(
+                f"{shown} exists, and its mode is error. Remove it, or change the mode."
+            )
+        if not isinstance(self.place, FilePlace):
+            return
+        files = files_under(self._session, literal_path(self.place.path)) if self._exists else []
+        if not all(uri.rpartition("/")[2].startswith("part-") for uri in files):
+            raise UbunyeError(
+                f"{shown} holds something other than a previous output, so it was left alone. "
+                "Choose another folder."
+            )
+        unfit = (
+            ("array", "map", "struct", "binary", "void", "variant")
+            if self.format == "csv"
+            else ("void",)
+        )
+        for name, kind in self._rows.dtypes:
+            if kind.startswith(unfit) and self.format != "json":
+                raise UbunyeError(
+                    f"Cannot write {shown}: {self.format} cannot hold column {name}. Cast it."
+                )
+
+    def _write(self) -> None:
+        address, is_delta = self._address, self.format == "delta"
+        before = delta.latest_version(self._session, address) if is_delta and self._exists else -1
+        self._save(next(iter(address.paths), None), self.place.mode)
+        if is_delta:
+            commits = delta.commits_after(self._session, address, before)
+            crowded = no_version("another job wrote there at the same time")
+            self._version = crowded if commits[1:] else delta_version(max([before, *commits]))
+
+    def _save(self, path: str | None, mode: str) -> None:
+        assert self._rows is not None
+        writer = self._rows.write.format(self.format).mode(mode).options(**self._address.options)
+        if isinstance(self.place, TablePlace) and self.place.partition_by:
+            writer = writer.partitionBy(*self.place.partition_by)
+        if self._address.table:
+            writer.saveAsTable(self._address.table)
+        else:
+            writer.save(path)

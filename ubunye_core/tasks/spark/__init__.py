@@ -1,0 +1,1 @@
+"""A task's Spark frames. Nothing here imports pyspark."""

@@ -1,0 +1,71 @@
+"""Following a body's calls to Spark, and handing each read and write to what records it."""
+
+import re
+from functools import partial
+from typing import Any
+
+from ubunye_core.inference.dependencies import Dependencies
+from ubunye_core.spark.addresses import name_parts
+from ubunye_core.tasks.spark.body_reads import SQL, BodyReads
+from ubunye_core.tasks.spark.body_writes import BodyWrites
+from ubunye_core.tasks.watching import spark_calls
+from ubunye_core.tasks.watching.exchange import Call, Listener
+
+_FILLED_IN = "ubunye_filled_in"
+
+
+class SparkBody:
+    def __init__(self, reads: BodyReads, writes: BodyWrites, dependencies: Dependencies) -> None:
+        self._reads, self._writes, self._dependencies = reads, writes, dependencies
+        # The calls that have set each reader and writer up. Spark keeps them in the JVM.
+        self._chains: dict[Any, list[Call]] = {}
+
+    def before(self, call: Call) -> Listener | None:
+        owner, name = call.watched.owner, call.watched.name
+        chain = (
+            [*self._chains.get(call.receiver, ()), call] if owner != spark_calls.FRAME else [call]
+        )
+        if name in spark_calls.BUILDERS:
+            self._chains[call.receiver] = chain
+        elif name in spark_calls.WRITER_MAKERS:
+            return lambda writer: self._chains.update({writer: chain})
+        elif owner == spark_calls.FRAME:
+            self._own_view(call.arguments["name"], is_global="Global" in name)
+        elif name == "sql":
+            return self._before_sql(call)
+        elif owner in (spark_calls.SESSION, spark_calls.READER):
+            again = partial(call.on, call.receiver)
+            return partial(self._reads.add, spark_calls.address_of(chain), again)
+        elif chain[0].watched.name in spark_calls.WRITER_MAKERS:
+            return self._writes.before_writer(chain)
+        else:
+            self._dependencies.unseen_writes.add("a Spark writer made before the task")
+        return None
+
+    def forget(self) -> None:
+        self._chains.clear()
+
+    def _own_view(self, name: str, is_global: bool = False) -> None:
+        self._reads.own.add((*["global_temp"] * is_global, *name_parts(name.lower())))
+
+    def _before_sql(self, call: Call) -> Listener | None:
+        # Imported late, so that a task with no SQL never loads the parser.
+        from ubunye_core.tasks.spark.statements import parse_statement
+
+        session, query = call.receiver, call.arguments["sqlQuery"]
+        if call.arguments.keys() - {"sqlQuery", "args"}:
+            # Spark fills `{name}` with a frame, a column or a literal, and none is a table.
+            query = re.sub(r"\{[^{}]*\}", _FILLED_IN, query)
+            self._own_view(_FILLED_IN)
+        statement = parse_statement(query)
+        if statement.reads_unseen:
+            self._dependencies.untracked[SQL] = "not every table that it reads could be named"
+        if statement.writes_unseen:
+            self._dependencies.unseen_writes.add(SQL)
+        for address in statement.reads:
+            self._reads.add_named(session, address)
+        if statement.view:
+            self._own_view(statement.view, bool(re.search(r"(?i)\bglobal\s+temp", query)))
+        if statement.target is None:
+            return None
+        return self._writes.before_statement(session, statement.target, statement.rewrites)

@@ -1,0 +1,100 @@
+"""A declared source or target that is a table: Delta, one in Spark's catalog, or a database's."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar, get_args
+
+from ubunye_core.errors import UbunyeError, did_you_mean
+from ubunye_core.locations import URL, is_delta_folder
+from ubunye_core.redaction import is_secret, redacted
+from ubunye_core.spark.addresses import spark_options
+from ubunye_core.tasks.files.places import FilePlace, Mode, extensions, split_flag
+from ubunye_core.tasks.templates import Templates
+
+TableFormat = Literal["delta", "hive", "jdbc"]
+
+_FLAG_OPTIONS = ("versionAsOf", "timestampAsOf", "overwriteSchema", "mergeSchema")
+
+
+@dataclass(frozen=True)
+class TablePlace:
+    format: TableFormat
+    shown: str
+    # Of a Delta table that is not named in a catalog. It may hold credentials, as options may.
+    path: str | None = field(default=None, repr=False)
+    table: str | None = None
+    sql: str | None = field(default=None, repr=False)
+    # With Spark's names, in lower case.
+    options: Mapping[str, str] = field(default_factory=dict, repr=False)
+    mode: Mode = "overwrite"
+    partition_by: tuple[str, ...] = ()
+    # Of a new table in the catalog.
+    file_format: str | None = None
+
+    @property
+    def needs_spark(self) -> bool:
+        return self.path is None
+
+    def setting(self) -> str:
+        """What decides the rows, besides the place itself."""
+        options = {
+            key: redacted(value)
+            for key, value in sorted(self.options.items())
+            if key not in ("url", "user") and not is_secret(key, value)
+        }
+        return f"{self.format} {self.mode} {options} {redacted(self.sql or '')}"
+
+
+DeclaredPlace = FilePlace | TablePlace
+_P = TypeVar("_P", bound=DeclaredPlace)
+
+
+def place_from_flag(text: str, templates: Templates) -> DeclaredPlace:
+    """`PLACE` or `PLACE#option=value&option=value`. Raises UbunyeError."""
+    path, shown, given = split_flag(text, templates)
+    named = given.get("format", "").lower()
+    if path.startswith("jdbc:"):
+        return _database(path, shown, given)
+    if named not in ("delta", "hive") and (named or not _looks_like_delta(path)):
+        return FilePlace.from_flag(path, shown, given)
+
+    given.pop("format", None)
+    mode, partition_by = _mode(given), tuple(filter(None, given.pop("partitionBy", "").split(",")))
+    if wrong := [key for key in given if key not in _FLAG_OPTIONS]:
+        known = ("mode", "partitionBy", *_FLAG_OPTIONS)
+        hint = did_you_mean(wrong[0], known) or f" The options are {', '.join(known)}."
+        raise UbunyeError(f"In the options of {shown}, there is no {wrong[0]}.{hint}")
+    if named == "hive":
+        return TablePlace("hive", shown, None, path, None, spark_options(given), mode, partition_by)
+    return TablePlace("delta", shown, path, None, None, spark_options(given), mode, partition_by)
+
+
+def anchored(place: _P) -> _P:
+    """With an absolute path: Spark's working folder is not Python's, and `%cd` moves that."""
+    if not place.path or URL.match(place.path):
+        return place
+    # A last slash asks for a folder.
+    ending = "/" if place.path.endswith("/") else ""
+    return replace(place, path=os.path.abspath(os.path.expanduser(place.path)) + ending)
+
+
+def _looks_like_delta(path: str) -> bool:
+    return is_delta_folder(path) or extensions(path.rstrip("/"))[0] == "delta"
+
+
+def _database(url: str, shown: str, given: dict[str, str]) -> TablePlace:
+    if not (table := given.pop("table", None)):
+        raise UbunyeError(f"{shown} needs a table. Add it after the URL, as in #table=orders.")
+    # Overwriting drops a table with its keys and grants, so it is never the default.
+    mode = _mode(given, "error")
+    options = spark_options(given | {"url": url, "dbtable": table})
+    return TablePlace("jdbc", f"{shown}#{table}", options=options, mode=mode)
+
+
+def _mode(given: dict[str, str], default: Mode = "overwrite") -> Mode:
+    wanted = given.pop("mode", default).lower()
+    modes: tuple[Mode, ...] = get_args(Mode)
+    if wanted not in modes:
+        raise UbunyeError(f"There is no mode {wanted!r}. Use overwrite, append, error or ignore.")
+    return wanted
