@@ -6,23 +6,21 @@ scripts/setup bench && .venv/bin/python benchmarks/hashing.py
 import os
 import platform
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import distribution
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from lineitem import lineitem_file
 from ubunye.lineage.content_hash import fingerprint as engine_fingerprint
 
 from ubunye_core import fingerprint
 
-DATA = Path(__file__).parent / "data"
 ROUNDS = 3
 HASHES: dict[str, Callable[[pd.DataFrame], Any]] = {
     "engine": engine_fingerprint,
@@ -32,12 +30,8 @@ HASHES: dict[str, Callable[[pd.DataFrame], Any]] = {
 
 
 def lineitem() -> pd.DataFrame:
-    """Scale factor 0.5: 3 million rows of 16 columns, with money as doubles."""
-    if not (path := DATA / "lineitem.parquet").exists():
-        generator = Path(sys.executable).with_name("tpchgen-cli")
-        arguments = ["parquet", "-s", "0.5", "--tables=lineitem", f"--output-dir={DATA}"]
-        subprocess.run([generator, *arguments], check=True)
-    table = pq.read_table(path)
+    """With money as doubles."""
+    table = pq.read_table(lineitem_file())
     fields = [f.with_type(pa.float64()) if pa.types.is_decimal(f.type) else f for f in table.schema]
     frame: pd.DataFrame = table.cast(pa.schema(fields)).to_pandas()
     return frame

@@ -13,7 +13,7 @@ EXAMPLES = REPOSITORY / "example_notebooks"
 
 
 @pytest.mark.parametrize(
-    "name", sorted(p.name for p in EXAMPLES.glob("*.ipynb") if p.stem != "flights")
+    "name", sorted(p.name for p in EXAMPLES.glob("*.ipynb") if p.stem not in ("flights", "spark"))
 )
 def test_an_example_runs_and_a_second_run_passes_the_gate(cli, project, name):
     shutil.copytree(EXAMPLES, project, dirs_exist_ok=True)
@@ -35,6 +35,19 @@ def test_the_analysis_needs_no_declarations(cli, project):
         "windy": [["df"], ["windy"]],
         "publish": [["days"], ["mild", "bitter"]],
     }
+
+
+@pytest.mark.spark
+def test_one_task_gives_the_same_data_on_pandas_and_on_spark(cli, project, monkeypatch):
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    shutil.copy(EXAMPLES / "spark.ipynb", project)
+    ran = cli("run", "spark.ipynb")
+    assert ran.code == 0, ran.err
+    first, second, _ = stored_receipts(project)
+    assert (first["backend"], second["backend"]) == ("pandas", "spark")
+    runs = ["--run-id1", first["run_id"], "--run-id2", second["run_id"]]
+    assert cli("lineage", "compare", *runs).out.count("same data") == 2
+    assert [read["row_count"] for read in second["inputs"]] == [336_776]
 
 
 def test_flights_from_first_run_to_version_bump(cli):

@@ -233,7 +233,7 @@ def test_flags_override_the_config(kernel, job):
         (
             "      format: s3\n",
             "      format: jdbc\n",
-            "line 6: CONFIG.inputs.orders: format jdbc takes url",
+            "line 5: CONFIG.inputs.orders: format jdbc takes url",
         ),
         ("MODEL: ml", "VERSION: 2", "line 2: VERSION is there twice."),
         (

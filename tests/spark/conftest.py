@@ -27,8 +27,6 @@ def sessions():
     port = free_port()
     classic = start_spark(port)
     connect = ConnectSession(f"sc://127.0.0.1:{port}")
-    # As its builder does, but without switching the whole process over to Connect.
-    ConnectSession._set_default_and_active_session(connect)
     yield {"classic": classic, "connect": connect}
     connect.stop()
     classic.stop()
@@ -88,6 +86,7 @@ def _fresh(spark_kernels, engine):
     )
     kernel.ok(
         f"import os; [os.environ.pop(k) for k in list(os.environ) if k.startswith('UBUNYE_')]\n"
+        "__spec__ = None  # pyspark looks for it, and %reset has removed it\n"
         "from pyspark.sql import SparkSession, functions as F\n"
         "from ubunye_core import expect, fingerprint\n"
         f"spark = SparkSession.{session}\n"

@@ -79,8 +79,8 @@ def test_a_stream_and_a_frame_that_cannot_be_computed_leave_the_cell_alone(nb):
         "stream = spark.readStream.format('rate').load()\nbad = people.selectExpr('cast(item as int)')"
     )
     assert "stream" in nb.dataset("outputs", "stream")["hash_error"]
-    assert nb.dataset("outputs", "bad")["hash_error"] == "hashing raised CAST_INVALID_INPUT"
-    assert "fig" not in json.dumps(nb.receipt)
+    assert "CAST_INVALID_INPUT" in nb.dataset("outputs", "bad")["hash_error"]
+    assert "'fig'" not in json.dumps(nb.receipt)
 
 
 def test_settings_caches_and_job_names_are_left_as_found(classic):

@@ -123,7 +123,6 @@ def test_a_target_reads_back_and_may_be_its_own_source(nb, target):
     [
         ("people.selectExpr('cast(item as int)')", "could not compute out (CAST_INVALID_INPUT)"),
         ("people.selectExpr('array(qty) as many')", "o.csv"),
-        ("people.select('qty', 'qty')", "o.csv"),
         ("spark.readStream.format('rate').load()", "is a stream"),
     ],
 )

@@ -48,7 +48,7 @@ def test_a_source_rewritten_between_read_and_hash_is_no_evidence(nb, rewrite):
     assert (read["source_changed"], read["row_count"]) == (True, 1)
     assert read["source_version"]["listing_hash"] != read["source_version_at_hash"]["listing_hash"]
     shown = {
-        command: nb.ok(f"%ubunye {command}").displays[0]["text/plain"]
+        command: nb.ok(f"%ubunye {command} -t t").displays[0]["text/plain"]
         for command in ("lineage trace", "lineage compare", "gate")
     }
     assert all("later state" in " ".join(shown[c].split()) for c in ("lineage trace", "gate"))
@@ -87,8 +87,8 @@ def test_tables_and_views_are_inputs_by_name(nb):
     nb.ok("people.write.saveAsTable('stock'); people.limit(2).createOrReplaceTempView('Few')")
     body = (
         "people.createOrReplaceTempView('own')\n"
-        "stock = spark.sql('''with stock as (select * from stock where qty > :n), c as (select 1)\n"
-        "    select stock.* from stock, c where item in (select item from own) or item = 'FAKE1' ''', args={'n': 2})\n"
+        "stock = spark.sql('''with stock as (select * from stock where qty > 2), c as (select 1)\n"
+        "    select stock.* from stock, c where item in (select item from own) or item = 'FAKE1' ''')\n"
         "few = spark.table('Few').union(spark.sql('select * from {p}', p=people))"
     )
     nb.task(body)
@@ -102,10 +102,7 @@ def test_tables_and_views_are_inputs_by_name(nb):
 
 def test_a_table_that_cannot_be_named_is_untracked(classic):
     classic.ok("people.createOrReplaceTempView('v')")
-    assert (
-        classic.task("out = spark.sql('select * from identifier(:t)', args={'t': 'v'})").stderr
-        == ""
-    )
+    assert classic.task("out = spark.sql('select * from identifier(chr(118))')").stderr == ""
     assert list(classic.receipt["untracked"]) == ["spark.sql"]
 
 

@@ -2,7 +2,6 @@
 
 import posixpath
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
 
 from ubunye_core.spark.addresses import Address, literal_path, quoted_name
 from ubunye_core.spark.sessions import functions_for
@@ -50,13 +49,13 @@ def rows_of_files(
 ) -> "DataFrame":
     """The rows of `table` that are in these files, which one commit has just added."""
     detail = session.sql(f"describe detail {_named(address)}").collect()[0]
-    location = unquote(detail["location"])
+    location = detail["location"]
     is_plain = all(detail["properties"].get(key, off) == off for key, off in _PLAIN_LAYOUT.items())
     # A catalog may forbid going round it to the files in its buckets.
     if not is_plain or (address.table and not location.startswith("file:")):
         return in_files(table, uris)
     # As plain Parquet, because Delta would scan the whole table to find them.
-    files = tuple(literal_path(unquote(uri)) for uri in uris)
+    files = tuple(map(literal_path, uris))
     return Address("parquet", files, None, {"basepath": location}).read(session, table.schema)
 
 

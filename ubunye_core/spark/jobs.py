@@ -80,10 +80,14 @@ def _cancel(job: "_ClassicJob | _ConnectJob", result: Future[Any]) -> None:
 class _ClassicJob:
     def __init__(self, session: Any, title: str) -> None:
         self._context, self._title, self._group = session.sparkContext, title, f"ubunye-{uuid4()}"
+        self._session = session
         self._pool = self._context.getLocalProperty("spark.scheduler.pool")
 
     @contextmanager
     def named(self) -> Iterator[None]:
+        # Without this, parts of Spark would use default settings in this thread.
+        sessions = self._session._jvm.org.apache.spark.sql.SparkSession
+        sessions.setActiveSession(self._session._jsparkSession)
         self._context.setLocalProperty("spark.scheduler.pool", self._pool)
         self._context.setJobGroup(self._group, self._title, interruptOnCancel=True)
         yield
@@ -119,6 +123,8 @@ class _ConnectJob:
                     sum(stage.num_tasks for stage in stages),
                 )
 
+        # A checkpoint joins the thread's active session, which has no public setter.
+        self._session._active_session.session = self._session
         self._session.addTag(self._tag)
         self._session.registerProgressHandler(note)
         try:

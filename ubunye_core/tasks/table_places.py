@@ -80,7 +80,7 @@ def anchored(place: _P) -> _P:
 
 
 def _looks_like_delta(path: str) -> bool:
-    return is_delta_folder(path) or extensions(path.rstrip("/"))[0] == "delta"
+    return is_delta_folder(path) or extensions(path)[0] == "delta"
 
 
 def _database(url: str, shown: str, given: dict[str, str]) -> TablePlace:

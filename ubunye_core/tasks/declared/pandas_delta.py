@@ -93,16 +93,14 @@ class DeltaTarget:
     def commit(self) -> None:
         place = self.place
         with _delta("write", place) as deltalake:
-            self._table = self._table or deltalake.DeltaTable.create(
-                place.path, self._rows.schema, partition_by=list(place.partition_by) or None
-            )
             deltalake.write_deltalake(
-                self._table,
+                self._table or place.path,
                 self._rows,
                 mode="overwrite" if place.mode == "overwrite" else "append",
                 schema_mode=self._schema_mode,
                 partition_by=list(place.partition_by) or None,
             )
+            self._table = self._table or _open(deltalake, place)
 
     def discard(self) -> None:
         self._rows = None

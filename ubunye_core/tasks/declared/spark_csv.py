@@ -60,7 +60,7 @@ def read_as_saved(session: "SparkSession", address: Address, place: FilePlace) -
 
 def _first_lines(session: "SparkSession", address: Address) -> bytes:
     # One column, with nothing quoted: each line as it is, in the file's own encoding.
-    whole_lines = {"sep": "\0\0", "quote": "", "encoding": address.options.get("encoding")}
+    whole_lines = {"sep": "\0\0", "quote": "", "encoding": address.options.get("encoding", "UTF-8")}
     first = min(session.read.load(address.paths[0], "text").inputFiles(), default=None)
     if first is None:
         raise LayoutError(EMPTY)

@@ -106,6 +106,8 @@ class SparkTarget:
                 f"{shown} holds something other than a previous output, so it was left alone. "
                 "Choose another folder."
             )
+        if len({name.lower() for name in self._rows.columns}) < len(self._rows.columns):
+            raise UbunyeError(f"Cannot write {shown}: two columns have one name. Rename one.")
         unfit = (
             ("array", "map", "struct", "binary", "void", "variant")
             if self.format == "csv"

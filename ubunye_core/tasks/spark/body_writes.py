@@ -49,7 +49,7 @@ class BodyWrites:
 
     def before_writer(self, chain: Sequence[Call]) -> Listener | None:
         """`chain` runs from the call that made the writer to the one that is about to write."""
-        frame, address = chain[0].receiver, address_of(chain[1:])
+        frame, address = chain[0].receiver, address_of(chain)
         if address.format in _WRITE_NOTHING:
             return None
         session, mode = frame.sparkSession, mode_of(chain)

@@ -89,9 +89,9 @@ class SparkInputs:
         """Take each source's version again. Call it after the last job that could read one."""
         for name, noted in self._standing().items():
             dataset, kind = self._recorder.inputs[name], noted.version and noted.version.kind
-            if dataset.hash_method and kind == "files":
+            if kind == "files":
                 self._recorder.inputs[name] = self._verified_files(name, noted, dataset)
-            elif dataset.hash_method and kind == "delta":
+            elif kind == "delta":
                 self._recorder.inputs[name] = self._verified_delta(name, noted, dataset)
 
     def forget(self) -> None:
