@@ -14,9 +14,7 @@ from importlib.metadata import distribution
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
-from lineitem import lineitem_file
+from lineitem import lineitem_frame
 from ubunye.lineage.content_hash import fingerprint as engine_fingerprint
 
 from ubunye_core import fingerprint
@@ -27,14 +25,6 @@ HASHES: dict[str, Callable[[pd.DataFrame], Any]] = {
     "rows-x1": fingerprint,
     "rows-v1": partial(fingerprint, method="rows-v1"),
 }
-
-
-def lineitem() -> pd.DataFrame:
-    """With money as doubles."""
-    table = pq.read_table(lineitem_file())
-    fields = [f.with_type(pa.float64()) if pa.types.is_decimal(f.type) else f for f in table.schema]
-    frame: pd.DataFrame = table.cast(pa.schema(fields)).to_pandas()
-    return frame
 
 
 def flights() -> pd.DataFrame:
@@ -59,14 +49,14 @@ def median_seconds(frame: pd.DataFrame) -> dict[str, float]:
 def main() -> None:
     print(f"Python {platform.python_version()}, pandas {pd.__version__}, {os.cpu_count()} cores\n")
     print("| Table | Text as | Engine | rows-x1 | rows-v1 |\n|---|---|---|---|---|")
-    for load in (lineitem, flights):
+    for table, load in (("lineitem", lineitem_frame), ("flights", flights)):
         frame = load()
         text = [name for name in frame if isinstance(frame[name].iloc[0], str)]
         for label, dtype in (("Arrow strings", "string[pyarrow]"), ("objects", "object")):
             times = median_seconds(frame.astype(dict.fromkeys(text, dtype)))
             engine = times.pop("engine")
             ours = " | ".join(f"{t:.2f} s, {engine / t:.1f}x" for t in times.values())
-            print(f"| {load.__name__}, {len(frame):,} rows | {label} | {engine:.2f} s | {ours} |")
+            print(f"| {table}, {len(frame):,} rows | {label} | {engine:.2f} s | {ours} |")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 DATA = Path(__file__).parent / "data"
 
 
@@ -13,3 +17,11 @@ def lineitem_file() -> Path:
         arguments = ["parquet", "-s", "0.5", "--tables=lineitem", f"--output-dir={DATA}"]
         subprocess.run([generator, *arguments], check=True)
     return path
+
+
+def lineitem_frame() -> pd.DataFrame:
+    """With money as doubles."""
+    table = pq.read_table(lineitem_file())
+    fields = [f.with_type(pa.float64()) if pa.types.is_decimal(f.type) else f for f in table.schema]
+    frame: pd.DataFrame = table.cast(pa.schema(fields)).to_pandas()
+    return frame

@@ -13,7 +13,12 @@ EXAMPLES = REPOSITORY / "example_notebooks"
 
 
 @pytest.mark.parametrize(
-    "name", sorted(p.name for p in EXAMPLES.glob("*.ipynb") if p.stem not in ("flights", "spark"))
+    "name",
+    sorted(
+        p.name
+        for p in EXAMPLES.glob("*.ipynb")
+        if p.stem not in ("flights", "spark", "time_travel")
+    ),
 )
 def test_an_example_runs_and_a_second_run_passes_the_gate(cli, project, name):
     shutil.copytree(EXAMPLES, project, dirs_exist_ok=True)
@@ -48,6 +53,14 @@ def test_one_task_gives_the_same_data_on_pandas_and_on_spark(cli, project, monke
     runs = ["--run-id1", first["run_id"], "--run-id2", second["run_id"]]
     assert cli("lineage", "compare", *runs).out.count("same data") == 2
     assert [read["row_count"] for read in second["inputs"]] == [336_776]
+
+
+def test_time_travel_finds_the_one_changed_flight(cli, project):
+    shutil.copy(EXAMPLES / "time_travel.ipynb", project)
+    assert cli("run", "time_travel.ipynb", "-o", "ran.ipynb").code == 0
+    shown = (project / "ran.ipynb").read_text()
+    assert "1 row changed (arr_delay 1); the largest difference is 45" in shown
+    assert "time_hour + carrier + flight is unique on both sides" in shown
 
 
 def test_flights_from_first_run_to_version_bump(cli):

@@ -1,7 +1,8 @@
 """Receipts for data code: what it read and wrote, and whether that changed."""
 
 from ubunye_core._version import __version__
-from ubunye_core.api import expect, variables
+from ubunye_core.api import diff, expect, read_table, variables
+from ubunye_core.diffing.result import Diff
 from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import fingerprint
 from ubunye_core.hashing.result import Fingerprint
@@ -10,13 +11,16 @@ from ubunye_core.tasks.checks import ExpectationError
 from ubunye_core.tasks.python_task import task
 
 __all__ = [
+    "Diff",
     "ExpectationError",
     "Fingerprint",
     "Receipt",
     "UbunyeError",
     "__version__",
+    "diff",
     "expect",
     "fingerprint",
+    "read_table",
     "task",
     "variables",
 ]

@@ -1,12 +1,18 @@
-"""The functions that a task's own code calls."""
+"""The functions that a user's code calls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
+from ubunye_core.diffing import diff_frames
+from ubunye_core.diffing.result import Diff
+from ubunye_core.diffing.terms import Tolerance
 from ubunye_core.errors import UbunyeError
+from ubunye_core.keeping.by_reference import read_versions
+from ubunye_core.recording.context import current_context
+from ubunye_core.store.references import Reference
 from ubunye_core.tasks.expectations.rules import Expectations
-from ubunye_core.tasks.run import current_run
+from ubunye_core.tasks.run import current_run, run_in_progress
 from ubunye_core.tasks.settings import SettingError
 
 
@@ -34,3 +40,54 @@ def expect(output: str, /, **rule: Any) -> None:
     except SettingError as error:
         raise UbunyeError(f"In expect({output!r}), {error}") from None
     current_run("expect").checks.expect(output, expected)
+
+
+def read_table(reference: str) -> Any:
+    """A kept version of a task's output, as the frame that it was.
+
+    A range gives a list, oldest first. In a task the version is an input, and HEAD is what it was
+    when the run started. Raises UbunyeError, which lists what exists or says why rows are missing.
+
+        read_table("adults@HEAD^")
+        read_table("clean.orders@HEAD~2..HEAD")
+    """
+    if not isinstance(reference, str):
+        raise UbunyeError('read_table takes a reference, as in read_table("adults@HEAD").')
+    return _read(Reference.parse(reference), as_kept=True)
+
+
+def diff(
+    a: Any,
+    b: Any,
+    key: str | Sequence[str] | None = None,
+    rtol: Tolerance = 0,
+    atol: Tolerance = 0,
+) -> Diff:
+    """The rows that differ from `a` to `b`, which are frames or references.
+
+    Without a key, rows are only added or removed, and each duplicate counts. Two numbers are the
+    same if `abs(new - old) <= atol + rtol * abs(old)`. A tolerance is one number for every numeric
+    column outside the key, or a dict by column. Raises UbunyeError.
+
+    >>> import pandas as pd
+    >>> old = pd.DataFrame({"item": ["fig", "kiwi"], "kg": [4, 9]})
+    >>> diff(old, old.assign(kg=[4, 8]), key="item").changed
+       item  kg_old  kg_new
+    0  kiwi       9       8
+    """
+    return diff_frames(_one_frame(a), _one_frame(b), key, rtol, atol)
+
+
+def _one_frame(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    if (reference := Reference.parse(given)).last:
+        raise UbunyeError(f"{reference} is a range. Give diff two single versions.")
+    return _read(reference, as_kept=False)
+
+
+def _read(reference: Reference, as_kept: bool) -> Any:
+    if run := run_in_progress():
+        return run.read(str(reference), reference, as_kept)
+    found = read_versions(current_context().store, reference, None, as_kept)
+    return [frame for _, frame in found] if reference.last else found[0][1]

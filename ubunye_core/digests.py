@@ -1,7 +1,10 @@
-"""The one spelling of a digest: SHA-256 over compact JSON."""
+"""The one spelling of a digest: SHA-256 over compact JSON. And a quick tag for a file."""
 
 import hashlib
 import json
+from os import PathLike
+
+from xxhash import xxh3_128
 
 
 def compact_json(value: object, *, ascii_only: bool = False) -> str:
@@ -11,3 +14,11 @@ def compact_json(value: object, *, ascii_only: bool = False) -> str:
 def digest(value: object, *, ascii_only: bool = False) -> str:
     text = compact_json(value, ascii_only=ascii_only).encode("utf-8", "surrogatepass")
     return "sha256:" + hashlib.sha256(text).hexdigest()
+
+
+def content_tag(path: str | PathLike[str]) -> str:
+    tag = xxh3_128()
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            tag.update(block)
+    return tag.hexdigest()

@@ -13,14 +13,13 @@ class UbunyeError(Exception):
     """
 
 
-def needs(module: str, what: str, extra: str) -> ModuleType:
+def needs(module: str, what: str, extra: str | None = None) -> ModuleType:
     """An optional library. Raises UbunyeError."""
     try:
         return import_module(module)
     except ImportError:
-        raise UbunyeError(
-            f"{what} needs the package {module}. Install it, or ubunye-nb's extra [{extra}]."
-        ) from None
+        other = f", or ubunye-nb's extra [{extra}]" if extra else ""
+        raise UbunyeError(f"{what} needs the package {module}. Install it{other}.") from None
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:

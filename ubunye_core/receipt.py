@@ -4,6 +4,7 @@ The keys are those of ubunye-engine, with ours beside them. docs/receipts.md des
 """
 
 import json
+from contextlib import suppress
 from datetime import datetime, timezone
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar
@@ -15,6 +16,9 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
 
 FORMAT_VERSION = 1
+
+# The location of a frame in a variable, and the format of an input that is a table version.
+MEMORY, VERSION = "memory", "version"
 
 Status = Literal["success", "error", "running", "interrupted"]
 Severity = Literal["fail", "warn", "quarantine"]
@@ -83,8 +87,24 @@ class SourceVersion(Record):
     etags: _Omitted[bool] = None
     listing_hash: _Omitted[str] = None
     version: _Omitted[int] = None
+    chosen: _Omitted[bool] = None
     latest_version: _Omitted[int] = None
     reason: _Omitted[str] = None
+
+
+class Kept(Record):
+    """Where the rows of a table version are."""
+
+    # `arrow` or `spark` for a copy, which has a key; `delta` for a version of a Delta table.
+    kind: str
+    key: _Omitted[str] = None
+    # Of a copy outside the store, or of a Delta table that has no name.
+    uri: _Omitted[str] = None
+    columns: _Omitted[list[str]] = None
+    table: _Omitted[str] = None
+    version: _Omitted[int] = None
+    # Only the rows that this version added.
+    added: _Omitted[bool] = None
 
 
 class Dataset(Record):
@@ -112,6 +132,10 @@ class Dataset(Record):
     order_hash: _Omitted[str] = None
     exact_hash: _Omitted[str] = None
     write_options_hash: _Omitted[str] = None
+    kept: _Omitted[Kept] = None
+    not_kept: _Omitted[str] = None
+    # Of an input that was read by reference: the version, as TASK.OUTPUT@RUN_ID.
+    version_of: _Omitted[str] = None
     labels_ignored: bool = False
     intermediate: bool = False
     changed_indirectly: bool = False
@@ -203,6 +227,8 @@ class Receipt(Record):
     settings_hash: str | None = None
     untracked: dict[str, str] = {}
     unseen_writes: list[str] = []
+    # Of its exact text, which is in the private store.
+    source_hash: _Omitted[str] = None
 
     environment: Environment = Field(default_factory=Environment)
     environment_hash: str | None = None
@@ -231,6 +257,12 @@ class Receipt(Record):
     @cached_property
     def started(self) -> datetime:
         return parse_time(self.started_at)
+
+    @cached_property
+    def ended(self) -> datetime:
+        with suppress(ValueError):
+            return parse_time(self.ended_at or "")
+        return self.started
 
     @property
     def short_id(self) -> str:

@@ -144,3 +144,18 @@ def test_a_cell_that_is_the_first_to_import_spark_is_watched(new_kernel, spark_k
         f"spark.range(3).write.parquet('{project}/ids')"
     )
     assert new.dataset("outputs", "ids")["row_count"] == 3
+
+
+def test_a_frame_that_does_not_resolve_stops_nothing_else(nb):
+    nb.ok("people.createOrReplaceTempView('v')")
+    nb.task(
+        "try: spark.table('nothing').count()\nexcept Exception: pass\n"
+        "gone = spark.table('v'); spark.catalog.dropTempView('v')\nout = people.limit(2)"
+    )
+    assert (nb.receipt["status"], nb.dataset("outputs", "out")["row_count"]) == ("success", 2)
+
+
+def test_an_observation_is_left_for_the_users_own_job(classic):
+    classic.ok("from pyspark.sql import Observation; seen = Observation()")
+    classic.task("out = people.observe(seen, F.count('*').alias('n'))")
+    assert "Observation" in classic.dataset("outputs", "out")["hash_error"]

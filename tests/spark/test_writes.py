@@ -140,3 +140,33 @@ def test_a_declared_delta_target_is_read_by_pandas_with_the_same_hash(nb):
     nb.task("n = again.distinct().count()", "v --in again=p.delta")
     assert [r["backend"] for r in nb.receipts()[-2:]] == ["pandas", "spark"]
     assert nb.dataset("inputs", "again")["data_hash"] == written["data_hash"]
+
+
+def test_the_delta_api_is_recorded(classic):
+    classic.ok(
+        "people.write.format('delta').save('t')\nfrom delta.tables import DeltaTable; table = DeltaTable.forPath(spark, 't')"
+    )
+    classic.task("table.update(set={'qty': 'qty + 1'})")
+    merge = "table.alias('t').merge(people.alias('p'), 't.item = p.item').whenMatchedUpdateAll().execute()"
+    assert "t changed: column qty" in classic.task(merge).card
+    assert (
+        classic.dataset("outputs", "t")["data_hash"]
+        == classic.dataset("inputs", "people")["data_hash"]
+    )
+
+
+def test_a_frame_is_hashed_as_it_was_before_the_cell_replaced_its_table(classic):
+    classic.ok(
+        "people.write.format('delta').save('t'); live = spark.read.format('delta').load('t')"
+    )
+    classic.task("live.where('qty > 4').write.format('delta').mode('overwrite').save('t')")
+    assert [
+        classic.dataset(*key)["row_count"] for key in (("inputs", "live"), ("outputs", "t"))
+    ] == [4, 2]
+    classic.task("ids = people.select('qty'); ids.write.format('delta').mode('append').save('t')")
+    assert [column["name"] for column in classic.dataset("outputs", "ids")["columns"]] == ["qty"]
+
+
+def test_a_file_that_is_moved_away_is_said_to_be_unrecorded(classic):
+    body = "import shutil\npeople.write.csv('o'); shutil.move('o', 'final')"
+    assert "not recorded: shutil.move" in classic.task(body).card

@@ -1,15 +1,18 @@
 """The gate's rules. Each is a pure function from receipts to findings."""
 
 import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
 from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.analysis.compare import Comparison, is_bump
-from ubunye_core.errors import counted, listed
+from ubunye_core.errors import UbunyeError, counted, listed
 from ubunye_core.names import TaskName
-from ubunye_core.receipt import ModelCall, Receipt
+from ubunye_core.receipt import Dataset, ModelCall, Receipt
+
+if TYPE_CHECKING:
+    from ubunye_core.diffing.result import Diff
 
 Level = Literal["ok", "warn", "fail"]
 
@@ -24,6 +27,8 @@ class Finding:
     output: str | None = None
     # A warning that stands for a missing verdict. Under --strict the gate then cannot judge.
     unjudged: bool = False
+    # The rows behind it. They are shown only on request.
+    rows: "Diff | None" = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,10 @@ class Policy:
     max_llm_cost_increase: float | None = None
     allow_removed: Sequence[str] = ()
     strict: bool = False
+    rtol: float = 0
+    atol: float = 0
+    # Compares two kept outputs under those tolerances. Raises UbunyeError.
+    diff_rows: "Callable[[Dataset, Dataset, float, float], Diff] | None" = None
 
     def may_remove(self, task: TaskName, output: str | None = None) -> bool:
         suffix = "" if output is None else f".{output}"
@@ -104,13 +113,31 @@ def _outputs(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
 
 def _data(name: str, change: DatasetChange, comparison: Comparison, policy: Policy) -> Finding:
     if change.data is State.CHANGED:
-        return _changed("data", name, change.describe(), comparison, policy)
+        return _changed_data(name, change, comparison, policy)
     if change.data is not State.SAME:
         return Finding("data", "warn", f"{change.data.value}: {change.reason}", name, unjudged=True)
     if change.labels_unjudged:
         advice = "If its index holds real labels, name it (rename_axis) to have it judged"
         return Finding("data", "warn", f"{change.describe()}. {advice}", name)
     return Finding("data", "ok", "same values" if change.changed else change.describe(), name)
+
+
+def _changed_data(
+    name: str, change: DatasetChange, comparison: Comparison, policy: Policy
+) -> Finding:
+    before, after, is_tolerant = change.before, change.after, policy.rtol or policy.atol
+    finding = _changed("data", name, change.describe(), comparison, policy)
+    if finding.status == "ok" or before.data_hash == after.data_hash or not policy.diff_rows:
+        return finding
+    try:
+        rows = policy.diff_rows(before, after, policy.rtol, policy.atol)
+    except UbunyeError as error:
+        unapplied = f"{finding.detail}. No tolerance could be applied. {error}"
+        return replace(finding, detail=unapplied) if is_tolerant else finding
+    if is_tolerant and rows.same and before.write_options_hash == after.write_options_hash:
+        return Finding("data", "ok", f"within the tolerance: {rows.summary()}", name)
+    what = rows.summary() if any(rows.counts) else change.describe()
+    return replace(_changed("data", name, what, comparison, policy), rows=rows)
 
 
 def _changed(rule: str, name: str, what: str, comparison: Comparison, policy: Policy) -> Finding:

@@ -162,7 +162,8 @@ class Selector:
         if not tasks:
             return UbunyeError(
                 f"There are no receipts in {redacted(self.store.lineage)}. "
-                "Run a notebook that has a %%ubunye_task cell, or point -d at another folder."
+                "Run a notebook that has a %%ubunye_task cell, or choose another store with -d "
+                "or --lineage-backend."
             )
         hint = did_you_mean(str(self.pattern), tasks) or f" The tasks are {listed(tasks)}."
         return UbunyeError(f"No task matches {self.pattern}.{hint}")

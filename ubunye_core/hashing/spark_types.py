@@ -43,10 +43,10 @@ def type_name(kind: types.DataType) -> str:
     return _NAMES.get(kind.typeName(), kind.typeName())
 
 
-def by_position(frame: DataFrame) -> tuple[DataFrame, Sequence[SparkColumn]]:
+def by_position(frame: DataFrame, prefix: str = "c") -> tuple[DataFrame, Sequence[SparkColumn]]:
     """Names may repeat, differ only in case, or hold dots and backticks, so SQL uses none."""
     fields = frame.schema.fields
-    aliases = [f"c{number}" for number in range(len(fields))]
+    aliases = [f"{prefix}{number}" for number in range(len(fields))]
     renamed, columns = frame.toDF(*aliases), []
     for field, alias in zip(fields, aliases, strict=True):
         kind = field.dataType

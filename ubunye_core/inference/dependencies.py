@@ -17,6 +17,8 @@ class Parameter:
 class Dependencies:
     # Digests by the name that reached them; a list of functions has several.
     code: dict[str, set[str]] = field(default_factory=dict)
+    # Its exact text, where that is to be had. Private.
+    sources: dict[str, str] = field(default_factory=dict)
     parameters: dict[str, Parameter] = field(default_factory=dict)
     # Declared sources, targets and expectations, as text with no credentials.
     settings: list[str] = field(default_factory=list)
@@ -30,6 +32,7 @@ class Dependencies:
         for label, digests in other.code.items():
             self.code.setdefault(label, set()).update(digests)
         self.parameters = other.parameters | self.parameters
+        self.sources = other.sources | self.sources
         self.settings += other.settings
         self.libraries |= other.libraries
         self.unseen_writes |= other.unseen_writes

@@ -3,6 +3,7 @@
 import ast
 import dis
 import linecache
+import textwrap
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from ubunye_core.inference.usage import FunctionNode, Read, Usage, function_usag
 class Code:
     digest: str
     usage: Usage
+    text: str | None = None
 
 
 _known: WeakKeyDictionary[FunctionType, tuple[CodeType, Code]] = WeakKeyDictionary()
@@ -31,7 +33,7 @@ def code_of(function: FunctionType) -> Code:
     known = _known.get(function)
     if known is None or known[0] is not live:  # autoreload swaps the code of a function
         node = _definition(live)
-        code = _from_source(node) if node else _from_bytecode(live)
+        code = _from_source(node, live.co_filename) if node else _from_bytecode(live)
         known = _known[function] = (live, code)
     return known[1]
 
@@ -86,10 +88,15 @@ def _definition(live: CodeType) -> FunctionNode | None:
     return nodes[0] if is_cell or live in _compiled(tree) else None
 
 
-def _from_source(node: FunctionNode) -> Code:
+def _from_source(node: FunctionNode, filename: str) -> Code:
     # Decorators are left out: they are reached as values, and one of them may hold the version.
     body: list[ast.AST] = [node.body] if isinstance(node, ast.Lambda) else [*node.body]
-    return Code(syntax_digest([node.args, *body]), function_usage(node))
+    return Code(syntax_digest([node.args, *body]), function_usage(node), text_of(node, filename))
+
+
+def text_of(node: FunctionNode | ast.With, filename: str) -> str:
+    first = min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
+    return textwrap.dedent("".join(linecache.getlines(filename)[first - 1 : node.end_lineno]))
 
 
 def _with_nested(code: CodeType) -> Iterator[CodeType]:

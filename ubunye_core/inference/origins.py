@@ -50,6 +50,8 @@ def sees_outside(dotted_name: str) -> bool:
     """Whether this library object can bring in data that no receipt accounts for."""
     if dotted_name.startswith("pandas.") and dotted_name.rpartition(".")[2] in WATCHED_READERS:
         return False
+    if dotted_name.startswith("ubunye_core."):
+        return False
     if dotted_name == "json.load":  # it is the `open` that matters
         return False
     return not _SELF_CONTAINED.match(dotted_name) or bool(_READER.search(dotted_name))

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -42,6 +43,11 @@ class Found(NamedTuple):
     value: Any
     # The steps that could not be taken without running code, such as those into a frame.
     rest: tuple[Step, ...] = ()
+
+
+def root_of(label: str) -> str:
+    """The variable in a label such as `parts["a"]`."""
+    return re.split(r"[.\[#]", label)[0]
 
 
 def path_of(node: ast.expr) -> tuple[Path | None, list[ast.expr]]:

@@ -251,6 +251,8 @@ class Reach:
     def _add_function(self, function: FunctionType, label: str) -> None:
         code = code_of(function)
         self.dependencies.code.setdefault(label, set()).add(code.digest)
+        if code.text:
+            self.dependencies.sources[f"{label} {code.digest[-8:]}"] = code.text
         if not self._first_time(function):
             return
         module = function.__globals__.get("__name__")

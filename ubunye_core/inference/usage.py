@@ -19,7 +19,8 @@ _MUTATORS = {"append", "extend", "insert", "pop", "setdefault", "update"}
 _FILE_METHODS = {"exists", "glob", "is_dir", "is_file", "iterdir", "open", "read_bytes"}
 _FILE_METHODS |= {"read_text", "rglob", "stat"}
 _UNWATCHED_WRITER = re.compile(r"(write|sink)_\w+|to_sql|savetxt|savez\w*|tofile|mergeInto|toTable")
-_SPARK_CHAIN = re.compile(r"\.writeStream|\.when_?(not)?_?matched", re.IGNORECASE)
+_CHAIN = re.compile(r"\.writeStream|\.when_(not_)?matched")
+_MOVE = re.compile(r"os\.(rename|replace)|shutil\.(move|copy\w*)|dbutils\.fs\.(mv|cp)")
 _WRITE_MODE = re.compile(r"[wax][bt+]*")
 
 
@@ -320,9 +321,13 @@ def _unseen_write(call: ast.Call) -> str | None:
         arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
         modes = (str(a.value) for a in arguments if isinstance(a, ast.Constant))
         return "open for writing" if any(map(_WRITE_MODE.fullmatch, modes)) else None
+    if (path := path_of(call.func)[0]) and _MOVE.fullmatch(
+        dotted := ".".join([path.name, *(str(step.key) for step in path.steps)])
+    ):
+        return dotted
     if name == "write_deltalake":
         return name
-    if name in ("execute", "start") and (chain := _SPARK_CHAIN.search(ast.unparse(call.func))):
+    if name in ("execute", "start") and (chain := _CHAIN.search(ast.unparse(call.func))):
         return "writeStream" if chain[0] == ".writeStream" else "merge"
     if name == "to_excel" and any(getattr(n, "attr", "") == "style" for n in ast.walk(call.func)):
         return "style.to_excel"

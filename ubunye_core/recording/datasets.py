@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ubunye_core.frames import fingerprint, library_of
 from ubunye_core.hashing.result import Method, schema_hash
-from ubunye_core.receipt import ColumnDigest, Dataset
+from ubunye_core.receipt import MEMORY, ColumnDigest, Dataset
 from ubunye_core.spark.sessions import fault_of
 
 if TYPE_CHECKING:
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 Direction = Literal["input", "output"]
 # Which rows a hash is of: those held, those of a computation made for it, or those read back.
 Basis = Literal["materialised", "recomputed", "written"]
-
-MEMORY = "memory"
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,10 @@ def schema_only(
     """A Spark frame's columns cost nothing to know."""
     from ubunye_core.hashing.spark_types import logical_schema
 
-    schema = logical_schema(frame)
+    try:
+        schema = logical_schema(frame)
+    except Exception:  # on Connect, a frame can outlive its view or its files
+        return unmeasured(name, direction, place, reason)
     columns = [ColumnDigest(name=column, type=kind) for column, kind in schema]
     return unmeasured(name, direction, place, reason).model_copy(
         update={"schema_hash": schema_hash(schema), "columns": columns}

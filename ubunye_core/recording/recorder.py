@@ -7,13 +7,16 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from uuid import uuid4
 
 from ubunye_core._version import __version__
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import is_spark
-from ubunye_core.inference.dependencies import Dependencies
+from ubunye_core.inference.dependencies import BODY, Dependencies
+from ubunye_core.keeping.keeper import Keeper
+from ubunye_core.keeping.spark_copies import keep_copy
 from ubunye_core.receipt import FORMAT_VERSION, Dataset, ExpectationResult, Receipt, Timing, now
 from ubunye_core.recording.context import Context, Recorded
 from ubunye_core.recording.datasets import Basis, Direction, Place, measured, place_of, unmeasured
@@ -24,6 +27,7 @@ from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.redaction import redacted, redacted_value
 from ubunye_core.store.liveness import this_process
 from ubunye_core.store.notebook_runs import RunRef
+from ubunye_core.store.private import Source
 
 _ENGINE_RECORD_VERSION = 2
 
@@ -53,6 +57,8 @@ class Recorder:
         self.variables = context.variables_of(spec)
         self.inputs: dict[str, Dataset] = {}
         self.outputs: dict[str, Dataset] = {}
+        # For an input that was read by reference, the version that it was.
+        self.versions_read: dict[str, str] = {}
         self.expectations: list[ExpectationResult] = []
         self.dependencies = Dependencies()
         self.spark = SparkMeter(spec, context, self.dependencies)
@@ -79,6 +85,7 @@ class Recorder:
             notebook_run_id=context.handover.notebook_run_id if context.handover else None,
             process=this_process(),
         )
+        self._keeper = Keeper(context.store.contents, self.running.run_id, spec.keep)
         self._save(self.running)
 
     def location(self, path: str) -> str:
@@ -104,6 +111,22 @@ class Recorder:
                 return self.spark.dataset(name, direction, place, frame, basis, asked)
             return measured(name, direction, place, frame, self._spec.method, "materialised")
 
+    def keep(self, dataset: Dataset, frame: object) -> Dataset:
+        """Have the frame, as it is now, become a version if the run succeeds."""
+        if dataset.kept or dataset.not_kept:
+            return dataset
+        with self.timed("Keep", "output", dataset.name):
+            if not is_spark(frame):
+                return self._keeper.keep_frame(dataset, frame)
+
+            def rehash(rows: object) -> Dataset:
+                place = Place(dataset.format, dataset.location)
+                return measured(dataset.name, "output", place, rows, self._spec.method, "written")
+
+            copy = partial(keep_copy, self._keeper, dataset, frame, rehash)
+            job = partial(self.spark.run, f"keep {dataset.name}", frame.sparkSession, copy)
+            return self._keeper.attempt(dataset, job)
+
     def recheck(self, name: str, frame: object) -> Dataset:
         """Hash an input again after the body, as the output that it is if it changed."""
         with self.timed("Recheck", "input", name):
@@ -126,20 +149,32 @@ class Recorder:
             self._timings.append(Timing(step=step, input=reads, output=writes, seconds=seconds))
 
     def finish(self, failure: Failure | None) -> Recorded:
+        try:
+            outputs = [] if failure else self._keeper.commit(self.outputs.values())
+            receipt = self._ended(failure, outputs)
+            return Recorded(receipt, self._save(receipt))
+        finally:
+            self._keeper.close()
+
+    def _ended(self, failure: Failure | None, outputs: list[Dataset]) -> Receipt:
         found = self.dependencies
         code = {label: digest(sorted(digests)) for label, digests in sorted(found.code.items())}
         parameters = {label: found.parameters[label].digest for label in sorted(found.parameters)}
         settings = digest(found.settings) if found.settings else None
         environment = describe_environment(found.libraries, self._identity)
-        receipt = self.running.model_copy(
+        read = self.versions_read
+        return self.running.model_copy(
             update={
                 "status": _status(failure),
                 "error": failure and _public_error(failure),
                 "ended_at": now(),
                 "duration_sec": round(time.perf_counter() - self._clock, 6),
                 "timings": self._timings,
-                "inputs": list(self.inputs.values()),
-                "outputs": [] if failure else list(self.outputs.values()),
+                "inputs": [
+                    d.model_copy(update={"version_of": read.get(d.name)})
+                    for d in self.inputs.values()
+                ],
+                "outputs": outputs,
                 "code_hash": digest(code),
                 "config_hash": digest([self.running.variables, parameters, settings]),
                 "code_parts": code,
@@ -147,13 +182,17 @@ class Recorder:
                 "settings_hash": settings,
                 "untracked": dict(sorted(found.untracked.items())),
                 "unseen_writes": sorted(found.unseen_writes),
+                "source_hash": self._source().digest,
                 "environment": environment,
                 "environment_hash": environment_hash(environment),
                 "backend": "spark" if self.spark.used else "pandas",
                 "expectations": self.expectations,
             }
         )
-        return Recorded(receipt, self._save(receipt))
+
+    def _source(self) -> Source:
+        texts = dict(sorted(self.dependencies.sources.items()))
+        return Source(line=self._spec.line, body=texts.pop(BODY, ""), functions=texts)
 
     def _save(self, receipt: Receipt) -> str | None:
         store = self._context.store
@@ -171,6 +210,8 @@ class Recorder:
         # Without these a change is still blamed on the right name, only not with its values.
         with suppress(OSError):
             store.private.save_values(values)
+            if receipt.source_hash:
+                store.private.save_source(self._source())
         return None
 
 

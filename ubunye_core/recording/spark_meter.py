@@ -1,31 +1,27 @@
 """A run's Spark jobs: asking Spark about a frame, and hashing it if that is affordable."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ubunye_core.digests import digest
-from ubunye_core.errors import UbunyeError
 from ubunye_core.inference.dependencies import Dependencies, Parameter
+from ubunye_core.limits import SPARK_AUTO_MB, VERSION_TIMEOUT, limit
 from ubunye_core.receipt import Dataset
 from ubunye_core.recording.context import Context
 from ubunye_core.recording.datasets import Basis, Direction, Place, measured, schema_only
 from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.spark.jobs import run_job
 from ubunye_core.spark.sessions import fault_of
-from ubunye_core.spark.sizes import estimated_bytes
+from ubunye_core.spark.sizes import ObservedError, estimated_bytes
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _T = TypeVar("_T")
 
-AUTO_MB = "UBUNYE_SPARK_AUTO_MB"
-TIMEOUT = "UBUNYE_SOURCE_VERSION_TIMEOUT"
-_DEFAULTS = {AUTO_MB: 1024, TIMEOUT: 30}
 # These change what a query computes, so a change in one is blamed on it.
-_SETTINGS = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled")
+SETTINGS = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled")
 
 
 class NoAnswerError(Exception):
@@ -58,13 +54,15 @@ class SparkMeter:
 
     def ask(self, title: str, session: "SparkSession", question: Callable[[], _T]) -> _T:
         """Within the time that a listing may take. Raises NoAnswerError or FileNotFoundError."""
-        seconds = _number(TIMEOUT)
+        seconds = limit(VERSION_TIMEOUT)
         try:
             return self.run(title, session, question, seconds)
-        except FileNotFoundError:
+        except (FileNotFoundError, ObservedError):
             raise
         except TimeoutError:
-            raise NoAnswerError(f"Spark took over {seconds:g} s to {title} ({TIMEOUT})") from None
+            raise NoAnswerError(
+                f"Spark took over {seconds:g} s to {title} ({VERSION_TIMEOUT})"
+            ) from None
         except Exception as error:
             raise NoAnswerError(f"Spark failed to {title} ({fault_of(error)})") from None
 
@@ -72,9 +70,7 @@ class SparkMeter:
         if not self.used:
             self.used = True
             self._dependencies.libraries.add("pyspark")
-            for key in _SETTINGS:
-                value = repr(session.conf.get(key))
-                self._dependencies.parameters[key] = Parameter(digest(value), value)
+            self._dependencies.parameters |= session_parameters(session)
 
     def refusal(self, name: str, frame: "DataFrame") -> str | None:
         """Why this frame is not hashed unless that is asked for."""
@@ -96,7 +92,7 @@ class SparkMeter:
             return known[1].model_copy(update=about)
         if not asked and (reason := self.refusal(name, frame)):
             flag = "--in" if direction == "input" else "--out"
-            advice = f"ask with {flag} NAME, or raise {AUTO_MB}"
+            advice = f"ask with {flag} NAME, or raise {SPARK_AUTO_MB}"
             return schema_only(name, direction, place, frame, f"not measured: {reason}; {advice}")
         work = partial(measured, name, direction, place, frame, self._spec.method, basis)
         dataset = self.run(f"hash {name}", frame.sparkSession, work)
@@ -108,26 +104,24 @@ class SparkMeter:
         self._refusals.clear()
 
     def _too_large(self, name: str, frame: "DataFrame") -> str | None:
-        limit = _number(AUTO_MB)
+        most = limit(SPARK_AUTO_MB)
         try:
             size = self.ask(
                 f"estimate the size of {name}",
                 frame.sparkSession,
                 lambda: 0 if frame.isStreaming else estimated_bytes(frame),
             )
-        except (NoAnswerError, FileNotFoundError) as error:
+        except ObservedError:
+            return "hashing it would use up its Observation"
+        except NoAnswerError as error:
             return str(error)
-        if limit == float("inf") or (size is not None and size <= limit * 2**20):
+        if most == float("inf") or (size is not None and size <= most * 2**20):
             return None
         if size is None:
             return "Spark cannot estimate its size"
         return f"Spark estimates {size / 2**20:,.0f} MB to compute it"
 
 
-def _number(variable: str) -> float:
-    try:
-        if (number := float(os.environ.get(variable) or _DEFAULTS[variable])) >= 0:
-            return number
-    except ValueError:
-        pass
-    raise UbunyeError(f"{variable} is not a number. Set it to one, such as {_DEFAULTS[variable]}.")
+def session_parameters(session: "SparkSession") -> dict[str, Parameter]:
+    texts = {key: repr(session.conf.get(key)) for key in SETTINGS}
+    return {key: Parameter(digest(text), text) for key, text in texts.items()}

@@ -1,11 +1,10 @@
 """The version of the files that a Spark frame reads."""
 
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
 
 from ubunye_core.receipt import SourceVersion
 from ubunye_core.recording.versions import FileFacts, files_version, local_facts
-from ubunye_core.spark.addresses import literal_path
+from ubunye_core.spark.addresses import files_of, literal_path
 from ubunye_core.spark.sessions import functions_for, is_connect
 
 if TYPE_CHECKING:
@@ -18,16 +17,16 @@ def listed_version(frame: "DataFrame", root: str | None) -> SourceVersion | None
     `root` is the path that was read. Without one this is only asked whether anything moved, so
     it does not read the files for their content tags.
     """
-    uris = sorted(frame.inputFiles())
+    uris = files_of(frame)
     if not uris:
         return None
     # A Connect server's disk is not this one, whatever its paths look like.
     if not is_connect(frame) and all(uri.startswith("file:") for uri in uris):
-        paths = [unquote(urlsplit(uri).path) for uri in uris]
+        paths = ["/" + uri.removeprefix("file:").lstrip("/") for uri in uris]
         return files_version(local_facts({_within(root, p): p for p in paths}, tagged=bool(root)))
     try:
         # Spark opens no file unless its content is selected.
-        files = frame.sparkSession.read.load([literal_path(unquote(u)) for u in uris], "binaryFile")
+        files = frame.sparkSession.read.load(list(map(literal_path, uris)), "binaryFile")
         modified = functions_for(frame).unix_micros("modificationTime")
         rows = files.select("path", "length", modified).collect()
     except Exception as error:

@@ -22,8 +22,11 @@ class TaskSpec:
     variables: Mapping[str, str] = field(default_factory=dict)
     method: Method = "rows-x1"
     hash_inputs: bool = True
+    keep: bool = True
     model: str = "etl"
     quiet: bool = False
+    # What followed `%%ubunye_task`, if it is a cell. Private: it may hold a credential.
+    line: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         checked_method(self.method)

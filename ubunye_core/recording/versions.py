@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 
-from xxhash import xxh3_128
-
-from ubunye_core.digests import digest
+from ubunye_core.digests import content_tag, digest
 from ubunye_core.receipt import Dataset, SourceVersion
 
 MOST_TAGGED_MB = 1024
@@ -46,7 +44,7 @@ def local_facts(paths: Mapping[str, str], tagged: bool = True) -> list[FileFacts
     tagged &= all(map(os.path.isfile, paths.values()))
     tagged &= sum(stat.st_size for stat in stats.values()) <= MOST_TAGGED_MB << 20
     return [
-        FileFacts(name, stat.st_size, stat.st_mtime, _content_tag(paths[name]) if tagged else None)
+        FileFacts(name, stat.st_size, stat.st_mtime, content_tag(paths[name]) if tagged else None)
         for name, stat in stats.items()
     ]
 
@@ -79,8 +77,9 @@ def files_version(files: Sequence[FileFacts]) -> SourceVersion:
     )
 
 
-def delta_version(version: int) -> SourceVersion:
-    return SourceVersion(kind="delta", version=version)
+def delta_version(version: int, chosen: bool = False) -> SourceVersion:
+    """`chosen` is for a version that the reader asked for, and that was not just the newest."""
+    return SourceVersion(kind="delta", version=version, chosen=chosen or None)
 
 
 def no_version(reason: str) -> SourceVersion:
@@ -90,11 +89,3 @@ def no_version(reason: str) -> SourceVersion:
 def with_version(dataset: Dataset, version: SourceVersion | None) -> Dataset:
     note = _NO_TAGS if version and version.etags is False else None
     return dataset.model_copy(update={"source_version": version, "source_note": note})
-
-
-def _content_tag(path: str) -> str:
-    tag = xxh3_128()
-    with open(path, "rb") as file:
-        while block := file.read(1 << 20):
-            tag.update(block)
-    return tag.hexdigest()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from ubunye_core.locations import URL
 from ubunye_core.spark.sessions import is_connect
@@ -92,7 +93,9 @@ def exists(session: Any, address: Address) -> bool:
         settings = session._jsparkSession.sessionState().newHadoopConf()
         return bool(place.getFileSystem(settings).exists(place))
     try:
-        files_under(session, path.replace("/_delta_log", "/_delta_log/*.json"))
+        # Twice, because Spark logs a stack for a lone path that is missing.
+        pattern = literal_path(path).replace("/_delta_log", "/_delta_log/*.json")
+        session.read.load([pattern, pattern], "binaryFile").inputFiles()
     except Exception as error:
         if "PATH_NOT_FOUND" not in str(error):
             raise
@@ -103,6 +106,20 @@ def exists(session: Any, address: Address) -> bool:
 def files_under(session: "SparkSession", path: str) -> list[str]:
     """The URI of each data file, as Spark lists them."""
     return session.read.load(path, "binaryFile", recursiveFileLookup=True).inputFiles()
+
+
+def files_of(frame: "DataFrame") -> list[str]:
+    """The files that the frame would read now, as Hadoop spells them."""
+    # Of a new frame, as the old one remembers which version of a Delta table it first saw.
+    uris = frame.alias("listed").inputFiles()
+    # Delta gives paths, and the others URIs.
+    return sorted(uri if re.match("file:/[^/]", uri) else unquote(uri) for uri in uris)
+
+
+def existing_files(session: "SparkSession", frame: "DataFrame") -> bool:
+    """Whether every file that the frame reads is still there."""
+    paths = list(map(literal_path, files_of(frame)))
+    return not paths or len(session.read.load(paths, "binaryFile").inputFiles()) == len(paths)
 
 
 def literal_path(path: str) -> str:

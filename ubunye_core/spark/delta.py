@@ -1,7 +1,7 @@
 """A Delta table's versions, as Spark sees them."""
 
 import posixpath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ubunye_core.spark.addresses import Address, literal_path, quoted_name
 from ubunye_core.spark.sessions import functions_for
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # These commit without changing a row.
 _UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END", "COMPUTE STATS")
+_RECENT_COMMITS = 5
 _PLAIN_LAYOUT = {"delta.columnMapping.mode": "none", "delta.randomizeFilePrefixes": "false"}
 
 
@@ -32,10 +33,9 @@ def asked_version(session: "SparkSession", address: Address) -> int | None:
 
 def commits_after(session: "SparkSession", address: Address, version: int) -> list[int]:
     """The later versions that may have changed rows."""
-    count = latest_version(session, address) - version
-    # One more, in case another commit lands between the two questions.
-    rows = session.sql(f"describe history {_named(address)} limit {count + 1}").collect()
-    return [r["version"] for r in rows if r["version"] > version and r["operation"] not in _UPKEEP]
+    rows = session.sql(f"describe history {_named(address)} limit {_RECENT_COMMITS}").collect()
+    upkeep = {row["version"] for row in rows if row["operation"] in _UPKEEP}
+    return [later for later in range(version + 1, rows[0]["version"] + 1) if later not in upkeep]
 
 
 def at_version(session: "SparkSession", address: Address, version: int) -> "DataFrame":
@@ -44,10 +44,21 @@ def at_version(session: "SparkSession", address: Address, version: int) -> "Data
     )
 
 
-def rows_of_files(
+def added_by(session: "SparkSession", address: Address, version: int) -> "tuple[DataFrame, bool]":
+    """The rows in the files that a version added, and whether they are all that it has."""
+    table = at_version(session, address, version)
+    now = table.inputFiles()
+    old = set(at_version(session, address, version - 1).inputFiles()) if now else set()
+    new = [uri for uri in now if uri not in old]
+    if len(new) == len(now):
+        return table, True
+    return _rows_of_files(session, address, table, new) if new else table.limit(0), False
+
+
+def _rows_of_files(
     session: "SparkSession", address: Address, table: "DataFrame", uris: list[str]
 ) -> "DataFrame":
-    """The rows of `table` that are in these files, which one commit has just added."""
+    """The rows of `table` that are in these files."""
     detail = session.sql(f"describe detail {_named(address)}").collect()[0]
     location = detail["location"]
     is_plain = all(detail["properties"].get(key, off) == off for key, off in _PLAIN_LAYOUT.items())
@@ -69,3 +80,13 @@ def _named(address: Address) -> str:
     if address.table:
         return quoted_name(address.table)
     return "'" + address.paths[0].replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def address_of(table: Any) -> Address:
+    """Of a DeltaTable."""
+    detail = table.detail().collect()[0]
+    if detail["name"]:
+        return Address.of_table(
+            detail["name"].removeprefix("spark_catalog.").removeprefix("default."), "delta"
+        )
+    return Address("delta", (detail["location"].removeprefix("file:"),))

@@ -1,6 +1,8 @@
 """Recognising Spark's objects without importing pyspark, and the two kinds of session."""
 
+import re
 import sys
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, TypeGuard
@@ -32,16 +34,26 @@ def functions_for(value: object) -> ModuleType:
     return import_module(f"pyspark.sql{'.connect' if is_connect(value) else ''}.functions")
 
 
-def find_session(preferred: object) -> "SparkSession":
-    """`preferred` if it is a session, else the running one. Raises UbunyeError."""
+def is_local(session: "SparkSession") -> bool:
+    """Whether Spark surely has this machine's disk."""
+    return not is_connect(session) and str(session.sparkContext.master).startswith("local")
+
+
+def running_session(preferred: object = None) -> "SparkSession | None":
+    """`preferred` if it is a session, else the active one."""
     if is_session(preferred):
         return preferred
     if module := sys.modules.get("pyspark.sql"):
-        try:
+        with suppress(sys.modules["pyspark.errors"].PySparkException):
             active: SparkSession = module.SparkSession.active()
             return active
-        except sys.modules["pyspark.errors"].PySparkException:
-            pass
+    return None
+
+
+def find_session(preferred: object) -> "SparkSession":
+    """Raises UbunyeError."""
+    if session := running_session(preferred):
+        return session
     raise UbunyeError(
         "This task reads with Spark, and no session is running. "
         "Start one in an earlier cell: spark = SparkSession.builder.getOrCreate()"
@@ -52,5 +64,10 @@ def fault_of(error: BaseException) -> str:
     """A name for an error, as its message may quote a row. Spark's conditions are constants."""
     condition = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
     java = getattr(error, "java_exception", None)
-    named = (condition and condition()) or (java and java.getClass().getSimpleName())
+    named = (condition and condition()) or (java and _java_fault(str(java.toString())))
     return str(named or type(error).__name__)
+
+
+def _java_fault(text: str) -> str | None:
+    found = re.match(r"[\w.$]*?(\w+)(?:: \[([A-Z][A-Z_.]+)\]|:|$)", text)
+    return found and (found[2] or found[1])

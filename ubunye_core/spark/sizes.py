@@ -19,12 +19,21 @@ _RDD = re.compile(r"(\w+RDD)\[\d+\] at ")
 _DRIVER_RDDS = {"ParallelCollectionRDD", "MapPartitionsRDD", "PythonRDD", "LocalCheckpointRDD"}
 
 
+class ObservedError(Exception):
+    """The frame has an Observation, which keeps only the metrics of the first job."""
+
+
 def estimated_bytes(frame: Any) -> float | None:
-    """None if Spark cannot tell, as for a database or a partitioned table with no statistics."""
+    """None if Spark cannot tell, as for a database or a partitioned table with no statistics.
+
+    Raises ObservedError.
+    """
     nodes = [
         (len(indent), text, float(size) * 1024 ** " KMGTPE".index(unit or " "))
         for indent, text, size, unit in _NODE.findall(_costed_plan(frame))
     ]
+    if any(text.startswith("CollectMetrics ") for _, text, _ in nodes):
+        raise ObservedError
     leaves = [node[2] for node, after in pairwise([*nodes, (0, "", 0.0)]) if after[0] <= node[0]]
     known = [size for size in leaves if size < _UNKNOWN]
     if not leaves or len(leaves) - len(known) > _driver_leaves(frame):

@@ -9,6 +9,7 @@ from ubunye_core.locations import URL, is_delta_folder
 from ubunye_core.names import TaskName, TaskPattern
 from ubunye_core.receipt import Receipt
 from ubunye_core.redaction import redacted
+from ubunye_core.store.contents import Contents
 from ubunye_core.store.delta_log import DeltaLog
 from ubunye_core.store.delta_receipts import DeltaNotes, DeltaReceipts
 from ubunye_core.store.history import History
@@ -40,6 +41,9 @@ class Store:
         """Raises UbunyeError."""
         self.root = root.resolve() if root else find_root()
         self.private = PrivateStore(self.root / STORE_FOLDER / "private")
+        self.contents = Contents(
+            self.root / STORE_FOLDER / "private" / "tables", self.private.prepare
+        )
         backend = (backend or os.environ.get("UBUNYE_LINEAGE_BACKEND", "")).lower()
         usual = f"{STORE_FOLDER}/lineage{'.delta' if backend == 'delta' else ''}"
         given = lineage_dir or os.environ.get("UBUNYE_LINEAGE_DIR") or usual

@@ -17,12 +17,12 @@ def this_process() -> Process:
 
 def as_it_stands(receipt: Receipt) -> Receipt:
     """The receipt, as `interrupted` if it says `running` and its process on this host is gone."""
-    if receipt.status != "running" or receipt.process is None or not _is_gone(receipt.process):
+    if receipt.status != "running" or receipt.process is None or not is_gone(receipt.process):
         return receipt
     return receipt.model_copy(update={"status": "interrupted", "error": "its process is gone"})
 
 
-def _is_gone(recorded: Process) -> bool:
+def is_gone(recorded: Process) -> bool:
     if recorded.host != socket.gethostname():
         return False
     try:

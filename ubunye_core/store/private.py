@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from pydantic import Field
+
 from ubunye_core.digests import digest
 from ubunye_core.receipt import Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
@@ -12,28 +14,64 @@ class _ParameterValue(Record):
     text: str
 
 
+class Source(Record):
+    """A task's code, exactly as it ran."""
+
+    # What followed `%%ubunye_task`. None for a function or a block.
+    line: str | None = None
+    body: str = ""
+    # The user's own functions that it reached, by name.
+    functions: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def cell(self) -> str:
+        return self.body if self.line is None else f"%%ubunye_task {self.line}\n{self.body}"
+
+    @property
+    def text(self) -> str:
+        parts = [self.cell, *dict.fromkeys(self.functions.values())]
+        return "\n\n".join(part.strip("\n") for part in parts if part) + "\n"
+
+    @property
+    def digest(self) -> str:
+        return digest(self.to_dict())
+
+
 class PrivateStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def save_values(self, texts_by_digest: Mapping[str, str]) -> None:
         for value_digest, text in texts_by_digest.items():
-            if not (path := self._value_path(value_digest)).exists():
-                self._prepare()
+            if not (path := self._path("values", value_digest)).exists():
+                self.prepare()
                 write_atomically(path, _ParameterValue(text=text).to_json(), 0o600)
 
     def value(self, value_digest: str) -> str | None:
         """How the parameter with this digest is written, if it was recorded in this store."""
         try:
-            return _ParameterValue.from_json(self._value_path(value_digest).read_bytes()).text
+            return _ParameterValue.from_json(self._path("values", value_digest).read_bytes()).text
         except (OSError, UnreadableError):
             return None
 
-    def _prepare(self) -> None:
+    def save_source(self, source: Source) -> None:
+        if not (path := self._path("code", source.digest)).exists():
+            self.prepare()
+            write_atomically(path, source.to_json(), 0o600)
+
+    def source(self, source_hash: str | None) -> Source | None:
+        """The code with this digest, if it ran with this store."""
+        try:
+            found = Source.from_json(self._path("code", source_hash or "").read_bytes())
+        except (OSError, UnreadableError):
+            return None
+        return found if found.digest == source_hash else None
+
+    def prepare(self) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (ignore := self._folder / ".gitignore").exists():
             write_atomically(ignore, b"*\n", 0o600)
 
-    def _value_path(self, value_digest: str) -> Path:
+    def _path(self, kind: str, name: str) -> Path:
         # Hashed again, because a receipt's text must not choose a path.
-        return self._folder / "values" / digest(value_digest)[-32:]
+        return self._folder / kind / digest(name)[-32:]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ubunye_core.errors import UbunyeError, did_you_mean
 from ubunye_core.frames import is_frame, is_spark
 from ubunye_core.inference.block import Block, Candidate
-from ubunye_core.inference.dependencies import Dependencies
+from ubunye_core.inference.dependencies import BODY, Dependencies
 from ubunye_core.inference.paths import frames_in
 from ubunye_core.inference.reach import TOO_MANY_FRAMES
 from ubunye_core.inference.spark_idioms import used_as_spark
@@ -34,9 +34,10 @@ class BlockTask:
         self._statements: Sequence[ast.stmt] = ()
         self.run = TaskRun(spec, context, self, plan)
 
-    def start(self, statements: Sequence[ast.stmt]) -> None:
+    def start(self, text: str, statements: Sequence[ast.stmt]) -> None:
         """Read and hash the inputs. If this raises, the run is over and its body must not run."""
         self._statements = statements
+        self.run.recorder.dependencies.sources[BODY] = text
         with self.run.starting():
             frames: dict[str, Any] = {}
             for name in self.run.plan.inputs:

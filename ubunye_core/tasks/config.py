@@ -133,7 +133,9 @@ def read_config(path: Path, templates: Templates) -> Plan:
         )
     except SettingError as error:
         raise file.error(error) from None
-    return Plan(sources, targets, config.task.expectations, config.version, config.model)
+    return Plan(
+        sources, targets, config.task.expectations, version=config.version, model=config.model
+    )
 
 
 def _place(side: str, name: str, entry: Any, show: Callable[[str], str]) -> DeclaredPlace:

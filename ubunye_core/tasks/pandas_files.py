@@ -68,7 +68,9 @@ class PandasFiles:
 
         def made(name: str) -> Written:
             frame = _as_written(call)
-            dataset = self._recorder.measure(name, "output", frame, place)
+            dataset = self._recorder.keep(
+                self._recorder.measure(name, "output", frame, place), frame
+            )
             options = {k: _spelt(v) for k, v in call.options.items() if k not in _NOT_CONTENT}
             if call.options.get("header", True) is not True or options.get("orient") == "'values'":
                 # Without its own names, a column is known only by its position.

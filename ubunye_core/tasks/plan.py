@@ -1,11 +1,14 @@
 """What a task declares, on its line or in config.yaml, beyond what is inferred."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ubunye_core.errors import UbunyeError
+from ubunye_core.locations import URL
 from ubunye_core.redaction import redacted
+from ubunye_core.store.references import Reference, is_reference
 from ubunye_core.tasks.expectations.rules import Expectations
 from ubunye_core.tasks.files.places import FilePlace, format_of
 from ubunye_core.tasks.table_places import DeclaredPlace, TablePlace, place_from_flag
@@ -23,6 +26,8 @@ class Plan:
     # If there are any, in place of the inferred ones.
     outputs: Declared = field(default_factory=dict)
     expectations: Mapping[str, Expectations] = field(default_factory=dict)
+    # Inputs that are table versions.
+    references: Mapping[str, Reference] = field(default_factory=dict)
     version: str | None = None
     model: str = "etl"
     # What reads the sources. None leaves it to them, and to how the code uses them.
@@ -44,14 +49,23 @@ class Plan:
     @property
     def has_duties(self) -> bool:
         """Whether the task is meant to read, write or check something for its code."""
-        return bool(self.sources or self.targets or self.expectations)
+        return bool(self.sources or self.targets or self.references or self.expectations)
 
     def with_flags(
         self, inputs: Iterable[str], outputs: Iterable[str], templates: Templates
     ) -> "Plan":
         """Each flag is `NAME` or `NAME=PLACE`, and overrides that name. Raises UbunyeError."""
+        inputs, references = list(inputs), {}
+        for number, flag in enumerate(inputs):
+            name, _, written = flag.partition("=")
+            # A file may be called a@3, and a URL may have a user's name in it.
+            if is_reference(text := templates.render(written)) and not (
+                URL.match(text) or os.path.exists(text)
+            ):
+                inputs[number], references[name] = name, Reference.parse(text)
         return replace(
             self,
+            references=references,
             inputs=_overridden("--in", self.inputs, inputs, templates),
             outputs=_overridden("--out", self.outputs, outputs, templates),
         )

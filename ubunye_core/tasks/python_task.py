@@ -12,7 +12,7 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import is_frame, is_spark
 from ubunye_core.hashing.result import Method
 from ubunye_core.inference.dependencies import BODY, Dependencies
-from ubunye_core.inference.functions import source_tree
+from ubunye_core.inference.functions import source_tree, text_of
 from ubunye_core.inference.paths import frames_in
 from ubunye_core.inference.reach import Reach
 from ubunye_core.inference.syntax import syntax_digest
@@ -97,7 +97,11 @@ class Run:
         """Hash `frame` as the output `name`, and return it. A Spark frame is hashed at the end."""
         self._check("output", name, frame, self._code.written)
         recorder = self._code.run.recorder
-        dataset = None if is_spark(frame) else recorder.measure(name, "output", frame)
+        dataset = (
+            None
+            if is_spark(frame)
+            else recorder.keep(recorder.measure(name, "output", frame), frame)
+        )
         self._code.written[name] = Output(frame, dataset)
         return frame
 
@@ -201,6 +205,7 @@ def task(
     variables: Mapping[str, object] | None = None,
     hash: Method = "rows-x1",
     hash_inputs: bool = True,
+    keep: bool = True,
     quiet: bool = False,
 ) -> Task:
     """Record a function or a block as `%%ubunye_task` records a cell.
@@ -226,6 +231,7 @@ def task(
             variables=parse_variables(assignments, dt),
             method=hash,
             hash_inputs=hash_inputs,
+            keep=keep,
             quiet=quiet,
         )
     )
@@ -259,3 +265,4 @@ def _add_with_block(reach: Reach, caller: FrameType) -> None:
     targets = [item.optional_vars for item in block.items if item.optional_vars]
     reach.add_block(block_usage([ast.Assign(targets, ast.Constant(None)), *block.body]))
     reach.dependencies.code[BODY] = {syntax_digest(block.body)}
+    reach.dependencies.sources[BODY] = text_of(block, caller.f_code.co_filename)

@@ -11,11 +11,14 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import is_spark
 from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.inference.reach import TOO_MANY_FRAMES
-from ubunye_core.receipt import Dataset, Receipt
+from ubunye_core.keeping.by_reference import read_versions
+from ubunye_core.keeping.keeper import kept_as
+from ubunye_core.receipt import VERSION, Dataset, Receipt
 from ubunye_core.recording.context import Context, Recorded
 from ubunye_core.recording.datasets import Place, unmeasured
 from ubunye_core.recording.recorder import Failure, Recorder
 from ubunye_core.recording.spec import TaskSpec
+from ubunye_core.store.references import Reference
 from ubunye_core.tasks.checks import Checks, Frames
 from ubunye_core.tasks.pandas_files import PandasFiles
 from ubunye_core.tasks.plan import Plan
@@ -76,7 +79,9 @@ class TaskRun:
         self._touched = touched = Touched(recorder, record_outputs=not self.plan.outputs)
         self._pandas = PandasFiles(recorder, touched, self.checks)
         reads = BodyReads(recorder, touched, self._lazy_inputs)
-        writes = BodyWrites(recorder, touched, self._settled, self.checks, reads.own)
+        writes = BodyWrites(
+            recorder, touched, self._settled, self.checks, self._lazy_inputs, reads.own
+        )
         self._spark = SparkBody(reads, writes, recorder.dependencies)
         self._targets: Targets | None = None
         self._while_body_runs = ExitStack()
@@ -105,6 +110,20 @@ class TaskRun:
         else:
             self.recorder.inputs[name] = self.recorder.measure(name, "input", frame)
 
+    def read(self, name: str, reference: Reference, as_kept: bool = True) -> Any:
+        """A version as the input `name`, or a list of them. HEAD is what it was at the start."""
+        with self.recorder.timed("Reader:version", "input", name):
+            found = read_versions(self.context.store, reference, self.receipt.started, as_kept)
+        place = Place(VERSION, str(reference))
+        for number, (version, frame) in enumerate(found):
+            label = f"{name}[{number}]" if reference.last else name
+            self.recorder.versions_read[label] = version.permanent
+            if is_spark(frame):
+                self._lazy_inputs.add_frame(label, frame, False, place)
+            else:
+                self.recorder.inputs[label] = self.recorder.measure(label, "input", frame, place)
+        return [frame for _, frame in found] if reference.last else found[0][1]
+
     def finish(self, failure: Failure | None) -> None:
         """Save the receipt. Raises what fails a run whose body succeeded, such as a broken rule."""
         self._while_body_runs.close()
@@ -113,6 +132,9 @@ class TaskRun:
                 self.recorder.dependencies.add(self._body.dependencies())
                 if failure is None and self._fault is None:
                     self._conclude()
+                elif failure is None:
+                    # Again, in case the body caught it.
+                    self._refuse_to_skip()
         except BaseException as error:
             self._record(failure or Failure(error))
             if failure is None:
@@ -133,14 +155,18 @@ class TaskRun:
         except UbunyeError:
             raise
         except Exception as error:
-            what = f"raised {type(error).__name__}. Please report this."
-            self._fault = f"recording {what}"
-            # A write or a check that was asked for cannot be skipped quietly.
-            if self.plan.has_duties or self.checks.any_stated:
-                raise UbunyeError(f"Recording {what}") from None
+            self._fault = f"recording raised {type(error).__name__}. Please report this."
+            self._refuse_to_skip()
+
+    def _refuse_to_skip(self) -> None:
+        """A write or a check that was asked for cannot be skipped quietly."""
+        if self._fault and (self.plan.has_duties or self.checks.any_stated):
+            raise UbunyeError(f"R{self._fault[1:]}") from None
 
     def _open_declared(self) -> None:
         self.recorder.dependencies.settings += self.plan.settings()
+        for name, reference in self.plan.references.items():
+            self._body.bind(name, self.read(name, reference))
         sources, targets = self.plan.sources, self.plan.targets
         if sources or targets:
             # Imported late, so that a task that declares no file never loads the readers.
@@ -182,20 +208,28 @@ class TaskRun:
                 "changed_indirectly": output.changed_indirectly,
                 "intermediate": output.intermediate,
             }
-            self.recorder.outputs[name] = self._measured(name, output).model_copy(update=marks)
+            dataset = self._measured(name, output, keep=name not in to_write)
+            self.recorder.outputs[name] = dataset.model_copy(update=marks)
         self._lazy_inputs.verify()
         self.recorder.outputs |= self._touched.outputs(taken=outputs)
         if self._targets:
             self._targets.write(to_write)
+        # Only now is it known which of them Delta keeps.
+        for name, frame in to_write.items():
+            self.recorder.outputs[name] = self.recorder.keep(self.recorder.outputs[name], frame)
 
-    def _measured(self, name: str, output: Output) -> Dataset:
-        if output.frame is None:
+    def _measured(self, name: str, output: Output, keep: bool) -> Dataset:
+        frame, recorder = output.frame, self.recorder
+        if frame is None:
             return unmeasured(name, "output", Place("container"), TOO_MANY_FRAMES)
-        if not is_spark(output.frame):
-            return output.dataset or self.recorder.measure(name, "output", output.frame)
-        rows = self._settled.of(output.frame)
-        asked = output.asked or rows.basis != "recomputed"
-        return self.recorder.measure(name, "output", rows.frame, basis=rows.basis, asked=asked)
+        if is_spark(frame):
+            rows = self._settled.of(frame)
+            frame, asked = rows.frame, output.asked or rows.basis != "recomputed"
+            dataset = recorder.measure(name, "output", frame, basis=rows.basis, asked=asked)
+            dataset = kept_as(dataset, rows.kept)
+        else:
+            dataset = output.dataset or recorder.measure(name, "output", frame)
+        return recorder.keep(dataset, frame) if keep else dataset
 
     def _record(self, failure: Failure | None) -> None:
         self.recorder.expectations = self.checks.results
@@ -220,12 +254,15 @@ def _runs_started_here() -> list[TaskRun]:
     return [run for run in _started_here.get() if run in _running]
 
 
-def current_run(asker: str) -> TaskRun:
+def run_in_progress() -> TaskRun | None:
     """The innermost run of this thread or coroutine; else the newest, which started the thread."""
-    runs = _runs_started_here() or _running
-    if not runs:
+    return next(reversed(_runs_started_here() or _running), None)
+
+
+def current_run(asker: str) -> TaskRun:
+    if (run := run_in_progress()) is None:
         raise UbunyeError(
             f"{asker}() works only while a task runs. "
             "Call it in a %%ubunye_task cell, or under ubunye_core.task."
         )
-    return runs[-1]
+    return run

@@ -11,18 +11,31 @@ import click
 
 from ubunye_core import __version__
 from ubunye_core.errors import UbunyeError
-from ubunye_core.recording.context import Context
 from ubunye_nb.cli.gate import gate_command
+from ubunye_nb.cli.history import diff_command, history_command
+from ubunye_nb.cli.housekeeping import gc_command, verify_command
 from ubunye_nb.cli.lineage import lineage
+from ubunye_nb.cli.options import Notebook
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.run import run_command
+from ubunye_nb.cli.status import refresh_command, status_command
 from ubunye_nb.usage import one_line
 from ubunye_nb.views.document import printable
 from ubunye_nb.views.text import print_document
 
 
 @click.group(
-    commands=[run_command, gate_command, lineage],
+    commands=[
+        run_command,
+        gate_command,
+        lineage,
+        history_command,
+        diff_command,
+        status_command,
+        refresh_command,
+        verify_command,
+        gc_command,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
@@ -30,7 +43,7 @@ def _commands() -> None:
     """Receipts for notebook cells: run notebooks, look at what they did, and gate changes."""
 
 
-def execute(words: Sequence[str], kernel: Context | None = None) -> Result:
+def execute(words: Sequence[str], kernel: Notebook | None = None) -> Result:
     """Run one command. Bad input gives a result with exit code 2, never an exception."""
     program = "%ubunye" if kernel else "ubunye-nb"
     try:

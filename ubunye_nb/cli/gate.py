@@ -1,7 +1,6 @@
 """`ubunye-nb gate`."""
 
-import math
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +9,13 @@ import click
 from ubunye_core.analysis.gate import Outcome, gate
 from ubunye_core.analysis.rules import Policy
 from ubunye_core.analysis.selection import Selector
+from ubunye_core.diffing.kept_outputs import diff_outputs
 from ubunye_core.errors import UbunyeError
-from ubunye_nb.cli.options import with_selector
+from ubunye_nb.cli.options import a_limit, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.views.document import Document, line
 from ubunye_nb.views.gate import first_error, gate_document, gate_json
 from ubunye_nb.views.markdown import as_markdown
-
-
-def _limit(text: str) -> float:
-    # Nothing is greater than NaN, so that limit would pass everything.
-    with suppress(ValueError):
-        if math.isfinite(value := float(text)) and value >= 0:
-            return value
-    raise click.BadParameter(f"{text} is not a number of 0 or more, such as 0.1")
 
 
 @click.command("gate")
@@ -47,21 +39,26 @@ def _limit(text: str) -> float:
 )
 @click.option(
     "--max-row-change",
-    type=_limit,
+    type=a_limit,
     metavar="SHARE",
     help="Fail if a row count moves by more (0.1 is 10%).",
 )
 @click.option(
-    "--max-slowdown", type=_limit, metavar="SHARE", help="Fail if slower by more than this."
+    "--max-slowdown", type=a_limit, metavar="SHARE", help="Fail if slower by more than this."
 )
-@click.option("--max-seconds", type=_limit, metavar="SECONDS", help="Fail if a task takes longer.")
+@click.option("--max-seconds", type=a_limit, metavar="SECONDS", help="Fail if a task takes longer.")
 @click.option("--require-replay", is_flag=True, help="Fail if a model call went live.")
 @click.option(
     "--max-llm-cost-increase",
-    type=_limit,
+    type=a_limit,
     metavar="SHARE",
     help="Fail if model calls cost this much more.",
 )
+@click.option(
+    "--rtol", type=a_limit, default="0", metavar="SHARE", help="Accept floats this close."
+)
+@click.option("--atol", type=a_limit, default="0", metavar="SIZE", help="The same, as a size.")
+@click.option("--show-rows", is_flag=True, help="Print rows that differ, in the summary too.")
 @click.option("--strict", is_flag=True, help="Exit 2 if anything could not be compared.")
 @click.option(
     "--summary",
@@ -70,18 +67,28 @@ def _limit(text: str) -> float:
 )
 @with_selector
 def gate_command(
-    selector: Selector, baseline: str, candidate: str, summary: Path | None, **policy: Any
+    selector: Selector,
+    baseline: str,
+    candidate: str,
+    summary: Path | None,
+    show_rows: bool,
+    **policy: Any,
 ) -> Result:
     """Fail if data changed and the task's version did not.
 
     Exit codes: 0 passed, 1 failed, 2 could not judge.
     """
     try:
-        report = gate(selector, baseline, candidate, Policy(**policy))
+        report = gate(
+            selector,
+            baseline,
+            candidate,
+            Policy(diff_rows=partial(diff_outputs, selector.store), **policy),
+        )
     except UbunyeError as error:
         _append(summary, [line("The gate could not judge."), line(str(error))])
         raise
-    *body, conclusion = document = gate_document(report)
+    *body, conclusion = document = gate_document(report, show_rows)
     _append(summary, [conclusion, *body])
     names_one_task = selector.pattern.task or candidate != "latest" or Path(baseline).is_file()
     payload = gate_json(report, with_list=len(report.verdicts) > 1 or not names_one_task)

@@ -12,6 +12,7 @@ from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError, counted
 from ubunye_core.receipt import Receipt, Status, parse_time
 from ubunye_core.store.history import sort_key
+from ubunye_nb.cli.history import downstream_command, plan_command
 from ubunye_nb.cli.options import with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.views import receipt as views
@@ -26,9 +27,9 @@ _run_id = click.option(
 )
 
 
-@click.group()
+@click.group(commands=[plan_command, downstream_command])
 def lineage() -> None:
-    """List, show, compare and export receipts."""
+    """List, show, compare and export receipts, and follow a table up or down."""
 
 
 @lineage.command("list")

@@ -1,19 +1,49 @@
 """The flags that every command shares."""
 
 import functools
+import math
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ubunye_core.analysis.selection import Selector
+from ubunye_core.freshness.kernel import Kernel
 from ubunye_core.names import TaskPattern
 from ubunye_core.recording.context import Context
 from ubunye_core.store import BACKENDS, Store
+from ubunye_core.store.private import Source
 from ubunye_nb.cli.result import Result
+from ubunye_nb.views.document import Document
 
 Command = Callable[..., Result]
+
+
+@dataclass(frozen=True)
+class Notebook:
+    """What `%ubunye` gives a command that `ubunye-nb` cannot."""
+
+    context: Context
+    kernel: Callable[[], Kernel]
+    # Runs a task's cell, and says whether it succeeded.
+    rerun: Callable[[Source], bool]
+    show: Callable[[Document], None]
+    wants_json: bool
+
+
+def notebook() -> Notebook | None:
+    return click.get_current_context().find_object(Notebook)
+
+
+def a_limit(text: str) -> float:
+    # Nothing is greater than NaN, so that limit would pass everything.
+    with suppress(ValueError):
+        if math.isfinite(value := float(text)) and value >= 0:
+            return value
+    raise click.BadParameter(f"{text} is not a number of 0 or more, such as 0.1")
 
 
 def with_store(command: Command) -> Command:
@@ -76,4 +106,5 @@ def with_selector(command: Command) -> Command:
 
 
 def _kernel() -> Context | None:
-    return click.get_current_context().find_object(Context)
+    live = notebook()
+    return live.context if live else None

@@ -21,7 +21,9 @@ class Cards:
         if recorded.unsaved:
             show_document(no_receipt_card(recorded.receipt, recorded.unsaved))
         else:
-            show_document(card(review(recorded.receipt, self._store)))
+            show_document(
+                card(review(recorded.receipt, self._store), self._store.contents.total_size())
+            )
 
     def progress(self, title: str | None, done: int, total: int) -> None:
         document = progress_card(title, done, total) if title else []

@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
@@ -14,7 +14,7 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.recording.context import Context
 from ubunye_core.recording.recorder import Failure
 from ubunye_core.tasks.block_task import BlockTask
-from ubunye_nb.magics.cell_syntax import cell_statements
+from ubunye_nb.cell_syntax import cell_statements
 from ubunye_nb.magics.rewrite import TaskCell, TaskLineRewriter
 from ubunye_nb.magics.task_line import parse_task_line
 from ubunye_nb.views.document import printable
@@ -74,8 +74,10 @@ class TaskCells:
                 statements = cell_statements(cell.body)
             except (SyntaxError, RecursionError):
                 statements = []  # it is under a magic, which is about to report it
-        task = BlockTask(line.spec, self._context, line.plan, self._shell.user_ns)
-        task.start(statements)
+        task = BlockTask(
+            replace(line.spec, line=cell.line), self._context, line.plan, self._shell.user_ns
+        )
+        task.start(cell.body, statements)
         return task
 
     def after_cell(self, result: ExecutionResult | None) -> None:

@@ -11,10 +11,15 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
 
 from ubunye_core.errors import UbunyeError
+from ubunye_core.freshness.kernel import Kernel
 from ubunye_core.recording.context import Context, pin_context
+from ubunye_core.store.private import Source
+from ubunye_nb.cell_syntax import cell_statements
 from ubunye_nb.cli import execute
+from ubunye_nb.cli.options import Notebook
 from ubunye_nb.magics.cards import Cards, show_document
 from ubunye_nb.magics.cells import TaskCells, as_usage_error, briefly
+from ubunye_nb.magics.plain_cells import PlainCells
 from ubunye_nb.magics.rewrite import ENTRY_POINT
 from ubunye_nb.magics.task_line import task_help
 from ubunye_nb.magics.words import split_words
@@ -37,7 +42,9 @@ def load(shell: InteractiveShell) -> None:
     undo.callback(delattr, shell, ENTRY_POINT)
     shell.input_transformers_cleanup.append(cells.rewriter)
     undo.callback(shell.input_transformers_cleanup.remove, cells.rewriter)
+    plain = PlainCells(shell)
     for event, handler in (
+        ("pre_run_cell", plain.before_cell),
         ("post_run_cell", cells.after_cell),
         ("post_execute", cells.after_execution),
     ):
@@ -46,7 +53,7 @@ def load(shell: InteractiveShell) -> None:
 
     def ubunye(line: str) -> None:
         """The ubunye-nb command line, as in `%ubunye gate`. `%ubunye --help` lists the commands."""
-        _run_command(context, line)
+        _run_command(shell, context, plain, line)
 
     def ubunye_task(line: str, cell: str) -> None:
         # Reached only through run_cell_magic; a typed cell is rewritten before IPython looks.
@@ -84,10 +91,19 @@ def _notebook_path(shell: InteractiveShell) -> str | None:
     return None
 
 
-def _run_command(context: Context, line: str) -> None:
+def _run_command(shell: InteractiveShell, context: Context, plain: PlainCells, line: str) -> None:
     with as_usage_error():
         words = split_words(line)
-    result = execute(words, context)
+
+    def kernel() -> Kernel:
+        return Kernel(
+            shell.user_ns, cell_statements, [run.task for run in context.runs], plain.cells
+        )
+
+    def rerun(source: Source) -> bool:
+        return bool(shell.run_cell(source.cell).success)
+
+    result = execute(words, Notebook(context, kernel, rerun, show_document, "--json" in words))
     if result.as_json:
         print(result.json_text())
     elif result.document:

@@ -4,16 +4,15 @@ IPython then runs the body itself, which is what keeps `await`, line numbers, `%
 last expression as they would be without the magic.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from IPython.core.inputtransformer2 import cell_magic, leading_empty_lines, leading_indent
+from IPython.core.inputtransformer2 import cell_magic, leading_empty_lines
+
+from ubunye_nb.cell_syntax import split_task_cell
 
 # The attribute of the shell that the statement calls.
 ENTRY_POINT = "ubunye_task"
-
-TASK_LINE = re.compile(r"\s*%%ubunye_task(\s.*)?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,10 @@ class TaskLineRewriter:
         self._numbers: dict[TaskCell, int] = {}
 
     def __call__(self, lines: list[str]) -> list[str]:
-        first = next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), None)
-        if first is None or not (match := TASK_LINE.fullmatch(lines[first])):
+        if not (parts := split_task_cell(lines)):
             return lines
-        body: list[str] = leading_indent(lines[first + 1 :])
-        cell = TaskCell((match[1] or "").strip(), "".join(body))
+        above, line, body = parts
+        cell = TaskCell(line, "".join(body))
         if cell not in self._numbers:
             self._numbers[cell] = len(self.cells)
             self.cells.append(cell)
@@ -47,4 +45,4 @@ class TaskLineRewriter:
         elif len(body) == 1:
             # Alone in a cell, `pwd` or `ls` is a magic without its %.
             body = [self._to_python(body[0])]
-        return [*lines[:first], f"get_ipython().{ENTRY_POINT}({self._numbers[cell]})\n", *body]
+        return [*above, f"get_ipython().{ENTRY_POINT}({self._numbers[cell]})\n", *body]

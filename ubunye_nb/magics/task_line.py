@@ -55,6 +55,7 @@ class TaskLine:
     help="rows-v1 is ubunye-engine's.",
 )
 @click.option("--no-hash-inputs", is_flag=True, help="Faster, but a change has no known cause.")
+@click.option("--no-keep", is_flag=True, help="Leave a receipt, but keep no rows.")
 @click.option("--config", type=click.Path(path_type=Path), help="The engine's config.yaml.")
 @click.option(
     "--backend",
@@ -74,6 +75,7 @@ def _command(
     profile: str,
     method: Method,
     no_hash_inputs: bool,
+    no_keep: bool,
     config: Path | None,
     backend: Backend | None,
     quiet: bool,
@@ -88,6 +90,7 @@ def _command(
         variables=parse_variables(assignments, dt),
         method=method,
         hash_inputs=not no_hash_inputs,
+        keep=not no_keep,
         quiet=quiet,
     )
     templates = Templates(context.variables_of(spec))

@@ -1,22 +1,26 @@
 """The card under a task's cell: one line, which opens into the receipt."""
 
-import re
-
 from ubunye_core.analysis.compare import Comparison
 from ubunye_core.analysis.review import Review
 from ubunye_core.errors import counted, listed
-from ubunye_core.receipt import Receipt
-from ubunye_core.recording.datasets import MEMORY
+from ubunye_core.inference.paths import root_of
+from ubunye_core.keeping.keeper import NO_KEEP
+from ubunye_core.receipt import MEMORY, Receipt
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Disclosure, Document, Line, Span, Tone
 from ubunye_nb.views.formats import DOT, MARKS
 from ubunye_nb.views.receipt import details, flow
 
 _WORTH_SAVING_SECONDS = 1.0
+_LARGE_STORE_BYTES = 5 * 2**30
 
 
-def card(review: Review) -> Document:
-    return [Disclosure(card_line(review), details(review.receipt, review.comparison))]
+def card(review: Review, store_bytes: int) -> Document:
+    summary = card_line(review)
+    if store_bytes > _LARGE_STORE_BYTES:
+        advice = f"the store holds {formats.size(store_bytes)}; see %ubunye gc"
+        summary = Line([*summary.spans, DOT, Span(advice, "muted")])
+    return [Disclosure(summary, details(review.receipt, review.comparison))]
 
 
 def no_receipt_card(receipt: Receipt, reason: str) -> Document:
@@ -95,6 +99,10 @@ def _reminders(review: Review) -> list[Span]:
         notes.append(Span(f"not recorded: {listed(receipt.unseen_writes, 3)}", "muted"))
     if moved := [source.name for source in receipt.inputs if source.source_changed]:
         notes.append(Span(f"{listed(moved, 3)} changed between the read and the hash", "warn"))
+    if unkept := [
+        o.name for o in receipt.outputs if o.row_buckets and o.not_kept not in (None, NO_KEEP)
+    ]:
+        notes.append(Span(f"not kept: {listed(unkept, 3)}", "muted"))
     notes += _saving(receipt)
     if comparison is None:
         return notes
@@ -118,10 +126,11 @@ def _reminders(review: Review) -> list[Span]:
 
 def _saving(receipt: Receipt) -> list[Span]:
     """Which `--out` would spare the hashing of intermediates, if that took most of the time."""
-    seconds = sum(o.hash_seconds or 0 for o in receipt.outputs if o.intermediate)
+    spared = {output.name for output in receipt.outputs if output.intermediate}
+    seconds = sum(timing.seconds for timing in receipt.timings if timing.output in spared)
     results = [o.name for o in receipt.outputs if not o.intermediate and o.location == MEMORY]
     if not results or seconds < max(_WORTH_SAVING_SECONDS, (receipt.duration_sec or 0) / 2):
         return []
-    variables = dict.fromkeys(re.split(r"[.\[]", name)[0] for name in results)
+    variables = dict.fromkeys(map(root_of, results))
     flags = " ".join(f"--out {name}" for name in variables)
     return [Span(f"{flags} would save {formats.duration(seconds)}", "muted")]

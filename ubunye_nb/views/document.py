@@ -41,7 +41,19 @@ class Disclosure:
     body: "Document"
 
 
-Document = Sequence[Line | Table | Disclosure]
+@dataclass(frozen=True)
+class Code:
+    text: str
+    is_diff: bool = False
+
+    def lines(self) -> list[Span]:
+        tones: dict[str, Tone] = {"+": "ok", "-": "fail", "@": "muted"} if self.is_diff else {}
+        texts = self.text.rstrip("\n").expandtabs(4).split("\n")
+        return [Span(text, tones.get(text[:1], "plain")) for text in texts]
+
+
+Block = Line | Table | Code | Disclosure
+Document = Sequence[Block]
 
 
 def line(text: str, tone: Tone = "plain") -> Line:

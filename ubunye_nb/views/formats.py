@@ -38,6 +38,11 @@ def count(rows: int | None) -> str:
     return "-" if rows is None else f"{rows:,}"
 
 
+def size(count: int) -> str:
+    power = min(max(count.bit_length() - 1, 0) // 10, 4)
+    return f"{count / 1024**power:,.{min(power, 1)}f} {('bytes', 'KB', 'MB', 'GB', 'TB')[power]}"
+
+
 def short_hash(digest: str | None) -> Span:
     if digest is None:
         return Span("none", "muted")

@@ -4,8 +4,11 @@ from ubunye_core.analysis.gate import GateReport, Outcome, Verdict
 from ubunye_core.analysis.rules import Level
 from ubunye_core.errors import counted
 from ubunye_core.receipt import Receipt
-from ubunye_nb.views.document import Document, Line, Span, Table, line
+from ubunye_nb.views.document import Block, Document, Line, Span, Table, line
 from ubunye_nb.views.formats import DOT, MARKS
+from ubunye_nb.views.rows import diff_rows
+
+_SHOWN_ROWS = 10
 
 _TONES: dict[Outcome, Level] = {
     Outcome.PASSED: "ok",
@@ -14,8 +17,8 @@ _TONES: dict[Outcome, Level] = {
 }
 
 
-def gate_document(report: GateReport) -> Document:
-    blocks: list[Line | Table] = []
+def gate_document(report: GateReport, show_rows: bool) -> Document:
+    blocks: list[Block] = []
     for verdict in report.verdicts:
         blocks.append(_title(verdict))
         rows = [
@@ -30,6 +33,12 @@ def gate_document(report: GateReport) -> Document:
         if verdict.error:
             rows.append([Span("? unknown", "warn"), Span(""), Span(""), Span(verdict.error)])
         blocks.append(Table(["Status", "Rule", "Output", "Detail"], rows))
+        for finding in verdict.findings if show_rows else ():
+            if finding.rows:
+                blocks += [
+                    line(finding.output or "", "muted"),
+                    *diff_rows(finding.rows, _SHOWN_ROWS),
+                ]
     return [*blocks, *(line(note, "warn") for note in report.notes), conclusion(report)]
 
 
@@ -79,6 +88,7 @@ def _verdict_json(verdict: Verdict) -> dict[str, object]:
         "candidate": _run_json(verdict.candidate),
         "findings": [
             {"rule": f.rule, "status": f.status, "detail": f.detail, "output": f.output}
+            | ({"counts": f.rows.counts._asdict()} if f.rows else {})
             for f in verdict.findings
         ],
         **({"error": verdict.error} if verdict.error else {}),

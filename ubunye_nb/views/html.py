@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from ubunye_nb.views.document import Disclosure, Document, Line, Span, Table, printable
+from ubunye_nb.views.document import Code, Disclosure, Document, Line, Span, Table, printable
 
 # Colours are mixed with the text colour, so that they suit any light or dark theme.
 _STYLE = (
@@ -19,6 +19,7 @@ _STYLE = (
     ".ubunye.ubunye .u-long{white-space:normal;overflow-wrap:anywhere;min-width:22ch}"
     ".ubunye.ubunye th{border-bottom:1px solid #8885;font-weight:600}"
     ".ubunye.ubunye .u-num{text-align:right;font-variant-numeric:tabular-nums}"
+    ".ubunye.ubunye pre{margin:4px 0 12px;padding:6px 10px;background:#8881;white-space:pre}"
     ".u-strong{font-weight:600}.u-muted{opacity:.72}"
     ".u-code{font-family:var(--jp-code-font-family,monospace)}"
     ".u-ok{color:color-mix(in srgb,#17a34a 70%,currentColor)}"
@@ -42,6 +43,8 @@ def _blocks(document: Document) -> str:
                 parts.append(f"<div>{_spans(spans)}</div>")
             case Table():
                 parts.append(_table(block))
+            case Code():
+                parts.append(f"<pre>{'<br>'.join(map(_span, block.lines()))}</pre>")
             case Disclosure(summary, body):
                 inner = f"<summary>{_spans(summary.spans)}</summary><div>{_blocks(body)}</div>"
                 parts.append(f"<details>{inner}</details>")

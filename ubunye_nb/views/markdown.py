@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ubunye_nb.views.document import Disclosure, Document, Span, Table, printable
+from ubunye_nb.views.document import Code, Disclosure, Document, Span, Table, printable
 
 # An underscore inside a word is not emphasis, and `daily_sales` should stay easy to read.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
@@ -13,9 +13,11 @@ def as_markdown(document: Document) -> str:
     blocks = []
     for block in document:
         if isinstance(block, Table):
-            headers = block.headers or [""] * len(block.rows[0])
+            headers = [_span(Span(header)) for header in block.headers] or [""] * len(block.rows[0])
             rows = [_row(headers), _row("---" for _ in headers)]
             blocks.append("\n".join(rows + [_row(map(_span, cells)) for cells in block.rows]))
+        elif isinstance(block, Code):
+            blocks.append("\n".join(f"    {printable(span.text)}" for span in block.lines()))
         else:
             shown = block.summary if isinstance(block, Disclosure) else block
             blocks.append("".join(map(_span, shown.spans)))

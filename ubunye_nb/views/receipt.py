@@ -6,8 +6,7 @@ from ubunye_core.analysis.changes import DatasetChange
 from ubunye_core.analysis.compare import Comparison
 from ubunye_core.errors import counted, listed
 from ubunye_core.inference.dependencies import BODY
-from ubunye_core.receipt import Dataset, Receipt
-from ubunye_core.recording.datasets import MEMORY
+from ubunye_core.receipt import MEMORY, Dataset, Receipt
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Document, Line, Span, Table, line
 from ubunye_nb.views.formats import DOT
@@ -142,6 +141,7 @@ def _about(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | N
             [f"{k}={v}" for k, v in receipt.variables.items() if v is not None], 12
         ),
         "Untracked": listed([f"{name} ({why})" for name, why in receipt.untracked.items()], 12),
+        "Not kept": listed([f"{o.name} ({o.not_kept})" for o in receipt.outputs if o.not_kept], 12),
         "Model calls": counted(len(receipt.llm_calls), "call") if receipt.llm_calls else None,
         "Environment": environment.python and listed([python, *packages], 12),
         "Identity": ", ".join(

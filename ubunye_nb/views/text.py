@@ -7,7 +7,7 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table as Grid
 from rich.text import Text
 
-from ubunye_nb.views.document import Disclosure, Document, Line, Span, Table, Tone, printable
+from ubunye_nb.views.document import Code, Disclosure, Document, Line, Span, Table, Tone, printable
 
 _STYLES: dict[Tone, str] = {
     "strong": "bold",
@@ -36,10 +36,12 @@ def print_document(document: Document) -> None:
 def _render(document: Document, console: Console) -> None:
     previous = None
     for block in document:
-        if isinstance(previous, Table):
+        if isinstance(previous, Table | Code):
             console.print()
         if isinstance(block, Table):
             console.print(_grid(block))
+        elif isinstance(block, Code):
+            console.print(Text("\n").join(map(_text, block.lines())), soft_wrap=True)
         else:
             shown: Line = block.summary if isinstance(block, Disclosure) else block
             console.print(Text.assemble(*map(_text, shown.spans)), soft_wrap=True)
@@ -54,7 +56,7 @@ def _grid(table: Table) -> Grid:
     grid = Grid(box=None, show_header=bool(table.headers), padding=(0, 0, 0, 2))
     for header in table.headers or [""] * len(table.rows[0]):
         justify: JustifyMethod = "right" if header in table.numeric else "left"
-        grid.add_column(Text(header), justify=justify, overflow="fold")
+        grid.add_column(Text(printable(header)), justify=justify, overflow="fold")
     for cells in table.rows:
         grid.add_row(*map(_text, cells))
     return grid

@@ -45,7 +45,8 @@ class DeltaSource:
         self._table = table
 
     def version(self) -> SourceVersion:
-        return delta_version(self._table.version())
+        chosen = bool(self._place.options.keys() & {"versionasof", "timestampasof"})
+        return delta_version(self._table.version(), chosen)
 
     def read(self) -> pd.DataFrame:
         with _delta("read", self._place):

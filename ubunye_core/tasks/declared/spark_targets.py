@@ -10,7 +10,7 @@ from ubunye_core.recording.spark_meter import SparkMeter
 from ubunye_core.recording.versions import delta_version, no_version
 from ubunye_core.spark import delta
 from ubunye_core.spark.addresses import Address, exists, files_under, literal_path, resolved
-from ubunye_core.spark.sessions import is_connect
+from ubunye_core.spark.sessions import is_local
 from ubunye_core.tasks.declared.spark_places import (
     as_delta_if_it_is,
     file_address,
@@ -42,10 +42,7 @@ class SparkTarget:
         self.place, self._session, self._meter = place, session, meter
         self._address, self._exists = self._job(self._find)
         self.format = self._address.format or "table"
-        shares_disk = not is_connect(session) and str(session.sparkContext.master).startswith(
-            "local"
-        )
-        self._staged = local if shares_disk and isinstance(self.place, FilePlace) else None
+        self._staged = local if is_local(session) and isinstance(self.place, FilePlace) else None
         self._rows: DataFrame | None = None
         self._version = no_version("Spark wrote it")
 
@@ -131,9 +128,19 @@ class SparkTarget:
     def _save(self, path: str | None, mode: str) -> None:
         assert self._rows is not None
         writer = self._rows.write.format(self.format).mode(mode).options(**self._address.options)
-        if isinstance(self.place, TablePlace) and self.place.partition_by:
-            writer = writer.partitionBy(*self.place.partition_by)
+        if partitions := self._partitions():
+            writer = writer.partitionBy(*partitions)
         if self._address.table:
             writer.saveAsTable(self._address.table)
         else:
             writer.save(path)
+
+    def _partitions(self) -> list[str]:
+        if isinstance(self.place, TablePlace) and self.place.partition_by:
+            return list(self.place.partition_by)
+        if not (self._exists and self._address.table):
+            return []
+        # Otherwise overwriting a table would drop them.
+        return [
+            c.name for c in self._session.catalog.listColumns(self._address.table) if c.isPartition
+        ]

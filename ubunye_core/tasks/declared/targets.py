@@ -9,6 +9,8 @@ from typing import Any
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import adapt, is_spark
+from ubunye_core.keeping.keeper import kept_as
+from ubunye_core.keeping.spark_copies import in_delta
 from ubunye_core.locations import URL
 from ubunye_core.recording.recorder import Recorder
 from ubunye_core.recording.versions import with_version
@@ -78,6 +80,11 @@ class Targets:
             note = "not written: its mode is ignore"
         elif dataset.labels_ignored:
             note = "written without its unnamed integer index"
+        version, place = dataset.source_version, target.place
+        if written and is_spark(frame) and version and version.version is not None:
+            whole = place.mode != "append" or version.version == 0
+            kept = in_delta(self._locations[name], not place.path, version.version, whole)
+            dataset = kept_as(dataset, kept)
         self._recorder.outputs[name] = dataset.model_copy(
             update={
                 "format": target.format,

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from ubunye_core.inference.dependencies import Dependencies
+from ubunye_core.spark import delta
 from ubunye_core.spark.addresses import name_parts
 from ubunye_core.tasks.spark.body_reads import SQL, BodyReads
 from ubunye_core.tasks.spark.body_writes import BodyWrites
@@ -19,12 +20,15 @@ class SparkBody:
         self._reads, self._writes, self._dependencies = reads, writes, dependencies
         # The calls that have set each reader and writer up. Spark keeps them in the JVM.
         self._chains: dict[Any, list[Call]] = {}
+        self._merging: Any = None
 
     def before(self, call: Call) -> Listener | None:
         owner, name = call.watched.owner, call.watched.name
         chain = (
             [*self._chains.get(call.receiver, ()), call] if owner != spark_calls.FRAME else [call]
         )
+        if owner in (spark_calls.DELTA_TABLE, spark_calls.DELTA_MERGE):
+            return self._before_delta(call)
         if name in spark_calls.BUILDERS:
             self._chains[call.receiver] = chain
         elif name in spark_calls.WRITER_MAKERS:
@@ -47,6 +51,21 @@ class SparkBody:
 
     def _own_view(self, name: str, is_global: bool = False) -> None:
         self._reads.own.add((*["global_temp"] * is_global, *name_parts(name.lower())))
+
+    def _before_delta(self, call: Call) -> Listener | None:
+        name = call.watched.name
+        if name == "merge":
+            # Each clause gives a new builder, and none says which table it is for.
+            self._merging = call.receiver
+            return None
+        table = self._merging if name == "execute" else call.receiver
+        try:
+            session, address = call.receiver._spark, delta.address_of(table)
+        except Exception:  # a merge begun before the task, or a table that is gone
+            self._dependencies.unseen_writes.add(f"DeltaTable.{name}")
+            return None
+        self._reads.add_named(session, address)
+        return None if name == "toDF" else self._writes.before_statement(session, address, True)
 
     def _before_sql(self, call: Call) -> Listener | None:
         # Imported late, so that a task with no SQL never loads the parser.

@@ -30,9 +30,17 @@ class BodyReads:
         if not (address.paths or address.table or address.options):
             self._recorder.dependencies.untracked["spark.read"] = "what it read has no name"
             return
-        with suppress(NoAnswerError):
-            address = meter.ask("find a source", session, partial(resolved, session, address))
-        read = (address, frame.schema)
+        try:
+            # Connect finds out only now whether the source is there.
+            read = meter.ask(
+                "find a source", session, lambda: (resolved(session, address), frame.schema)
+            )
+        except NoAnswerError as error:
+            self._recorder.dependencies.untracked[named_place(address, self._touched)[0]] = str(
+                error
+            )
+            return
+        address = read[0]
         if address.identity in self.own or read in self._seen or not self._touched.may_read():
             return
         self._seen.append(read)

@@ -12,14 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
-from ubunye_core.receipt import Dataset
+from ubunye_core.keeping.keeper import kept_as
+from ubunye_core.keeping.spark_copies import in_delta
+from ubunye_core.receipt import Dataset, Kept
 from ubunye_core.recording.datasets import Basis, unmeasured
 from ubunye_core.recording.recorder import Recorder
 from ubunye_core.recording.spark_meter import NoAnswerError
-from ubunye_core.recording.versions import with_version
+from ubunye_core.recording.versions import local_version, with_version
 from ubunye_core.redaction import is_secret
 from ubunye_core.spark.addresses import Address
 from ubunye_core.tasks.checks import Checks
+from ubunye_core.tasks.spark.inputs import SparkInputs
 from ubunye_core.tasks.spark.landing import Landed, Landing
 from ubunye_core.tasks.spark.places import named_place
 from ubunye_core.tasks.spark.settled import Rows, SettledRows
@@ -42,10 +45,11 @@ class BodyWrites:
         touched: Touched,
         settled: SettledRows,
         checks: Checks,
+        inputs: SparkInputs,
         own: set[tuple[str, ...]],
     ) -> None:
         self._recorder, self._touched, self._own = recorder, touched, own
-        self._settled, self._checks = settled, checks
+        self._settled, self._checks, self._inputs = settled, checks, inputs
 
     def before_writer(self, chain: Sequence[Call]) -> Listener | None:
         """`chain` runs from the call that made the writer to the one that is about to write."""
@@ -53,6 +57,7 @@ class BodyWrites:
         if address.format in _WRITE_NOTHING:
             return None
         session, mode = frame.sparkSession, mode_of(chain)
+        replaces = mode == "overwrite" and chain[-1].watched.name != "insertInto"
         fixed = self._checks.before_write(frame)
         landing = self._landing(session, address)
         readable = landing if isinstance(landing, Landing) and landing.can_read_back else None
@@ -76,9 +81,12 @@ class BodyWrites:
                     session, readable, partial(readable.everything, frame.schema), False
                 )
             else:
-                rows = self._read_back(session, readable, partial(readable.added, frame.schema))
-                if rows is not None and fixed is None:
-                    self._settled.set(frame, Rows(rows, "written"))
+                rows = self._read_back(
+                    session, readable, partial(readable.added, frame.schema, replaces)
+                )
+                # A table may have more columns than the frame, or other types.
+                if rows and fixed is None and sorted(rows.frame.dtypes) == sorted(frame.dtypes):
+                    self._settled.set(frame, rows)
 
         return after
 
@@ -99,6 +107,7 @@ class BodyWrites:
 
     def _landing(self, session: "SparkSession", address: Address) -> Landing | str:
         """Or why there is none."""
+        self._inputs.before_write()
         try:
             question = partial(Landing, session, address)
             return self._recorder.spark.ask("list the target", session, question)
@@ -111,7 +120,7 @@ class BodyWrites:
         landing: Landing,
         find: Callable[[], Landed],
         only_new_rows: bool = True,
-    ) -> "DataFrame | None":
+    ) -> Rows | None:
         """Returns the rows, if any landed. A whole table is hashed only if it is small enough."""
         try:
             landed = self._recorder.spark.ask("find the rows that were written", session, find)
@@ -120,7 +129,15 @@ class BodyWrites:
         if landed.whole and only_new_rows:
             self._own.add(landing.address.identity)
         self._record(landing.address, landed, "written", asked=only_new_rows)
-        return None if landed.nothing else landed.rows
+        if landed.nothing or landed.rows is None:
+            return None
+        return Rows(landed.rows, "written", self._in_delta(landing.address, landed))
+
+    def _in_delta(self, address: Address, landed: Landed) -> Kept | None:
+        if landed.version is None or landed.version.version is None:
+            return None
+        location = named_place(address, self._touched)[1].location
+        return in_delta(location, bool(address.table), landed.version.version, landed.whole)
 
     def _record(self, address: Address, landed: Landed, basis: Basis, asked: bool = True) -> None:
         name, place = named_place(address, self._touched)
@@ -132,12 +149,17 @@ class BodyWrites:
             else:
                 measure = self._recorder.measure
                 dataset = measure(name, "output", landed.rows, place, basis=basis, asked=asked)
+                dataset = kept_as(dataset, self._in_delta(address, landed))
+                dataset = self._recorder.keep(dataset, landed.rows)
             marks = {"write_options_hash": _options_hash(address, landed)}
             dataset = with_version(dataset, landed.version).model_copy(update=marks)
             return Written(address.identity, dataset, unless_gone)
 
         def unless_gone(dataset: Dataset) -> Dataset | None:
-            return dataset if all(map(os.path.exists, local)) else None
+            if not all(map(os.path.exists, local)):
+                return None
+            is_files = local and landed.whole and address.format != "delta"
+            return with_version(dataset, local_version(local[0])) if is_files else dataset
 
         self._touched.wrote(name, address.identity, not landed.whole, made)
 

@@ -83,16 +83,20 @@ class SparkInputs:
 
     def hash(self) -> None:
         for name, noted in self._standing().items():
-            self._recorder.inputs[name] = _with_read_version(self._hashed(name, noted), noted)
+            self._hash(name, noted)
 
     def verify(self) -> None:
         """Take each source's version again. Call it after the last job that could read one."""
         for name, noted in self._standing().items():
-            dataset, kind = self._recorder.inputs[name], noted.version and noted.version.kind
-            if kind == "files":
-                self._recorder.inputs[name] = self._verified_files(name, noted, dataset)
-            elif kind == "delta":
-                self._recorder.inputs[name] = self._verified_delta(name, noted, dataset)
+            self._verify(name, noted)
+
+    def before_write(self) -> None:
+        """Finish with the frames in variables, whose sources the body may be about to replace."""
+        for name, noted in self._standing().items():
+            if noted.address is None:
+                self._hash(name, noted)
+                self._verify(name, noted)
+                del self._inputs[name]
 
     def forget(self) -> None:
         self._inputs.clear()
@@ -106,6 +110,14 @@ class SparkInputs:
     def _standing(self) -> dict[str, _Input]:
         """Not those that the body turned out to leave unread."""
         return {name: n for name, n in self._inputs.items() if name in self._recorder.inputs}
+
+    def _hash(self, name: str, noted: _Input) -> None:
+        self._recorder.inputs[name] = _with_read_version(self._hashed(name, noted), noted)
+
+    def _verify(self, name: str, noted: _Input) -> None:
+        checks = {"files": self._verified_files, "delta": self._verified_delta}
+        if noted.version and (check := checks.get(noted.version.kind)):
+            self._recorder.inputs[name] = check(name, noted, self._recorder.inputs[name])
 
     def _hashed(self, name: str, noted: _Input) -> Dataset:
         return self._recorder.measure(name, "input", noted.frame, noted.place, asked=noted.asked)
@@ -130,7 +142,7 @@ class SparkInputs:
 
         def pin() -> _Input:
             if (asked := delta.asked_version(session, address)) is not None:
-                return replace(noted, version=delta_version(asked))
+                return replace(noted, version=delta_version(asked, chosen=True))
             newest = delta.latest_version(session, address)
             frame = address.with_options(versionAsOf=newest).read(session)
             version = delta_version(newest)

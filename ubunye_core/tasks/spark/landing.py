@@ -62,11 +62,11 @@ class Landing:
             else:
                 self._files = set(self._listing())
 
-    def added(self, schema: "StructType | None") -> Landed:
+    def added(self, schema: "StructType | None", overwrote: bool = False) -> Landed:
         """The rows that the write added. `schema` is that of the frame, if one was written."""
         self.address = resolved(self._session, self.address)
         if self.address.format == "delta":
-            return self._added_to_delta()
+            return self._added_to_delta(overwrote and not self._overwrites_part())
         rows = self._read(schema)
         if self.is_new:
             return Landed(rows, whole=True)
@@ -86,22 +86,24 @@ class Landing:
         rows = delta.at_version(self._session, self.address, version)
         return Landed(rows, True, delta_version(version))
 
-    def _added_to_delta(self) -> Landed:
+    def _overwrites_part(self) -> bool:
+        options, setting = self.address.options, "spark.sql.sources.partitionOverwriteMode"
+        mode = options.get("partitionoverwritemode") or str(self._session.conf.get(setting))
+        return mode.lower() != "static" or any(key.startswith("replace") for key in options)
+
+    def _added_to_delta(self, is_whole: bool) -> Landed:
         session, address = self._session, self.address
         commits = delta.commits_after(session, address, self._version)
         if len(commits) > 1:
             return _CROWDED
         version = commits[0] if commits else self._version
         table = delta.at_version(session, address, version)
-        if self.is_new:
+        if self.is_new or (is_whole and commits):
             return Landed(table, True, delta_version(version))
-        now = table.inputFiles() if commits else []
-        old = set(delta.at_version(session, address, version - 1).inputFiles()) if now else set()
-        new = [uri for uri in now if uri not in old]
-        if commits and len(new) == len(now):
-            return Landed(table, True, delta_version(version))
-        rows = delta.rows_of_files(session, address, table, new) if new else table.limit(0)
-        return Landed(rows, False, delta_version(version), nothing=not new)
+        if not commits:
+            return Landed(table.limit(0), nothing=True)
+        rows, whole = delta.added_by(session, address, version)
+        return Landed(rows, whole, delta_version(version))
 
     def _listing(self) -> list[str]:
         if self.address.table:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ubunye_core.errors import UbunyeError
+from ubunye_core.receipt import Kept
 from ubunye_core.recording.datasets import Basis
 from ubunye_core.recording.recorder import Recorder
 from ubunye_core.spark.checkpoints import checkpointed, release
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 class Rows:
     frame: "DataFrame"
     basis: Basis
+    # If they have landed in Delta.
+    kept: Kept | None = None
 
 
 class SettledRows:

@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
@@ -75,13 +76,12 @@ def _tree(query: str) -> object:
         logger.disabled = was_disabled
 
 
-def _is_cte(table: exp.Table, tree: exp.Expression) -> bool:
+def _is_cte(table: exp.Table, tree: Any) -> bool:
     """In `with orders as (select * from orders)`, the inner name is still the table."""
-    name, around = table.name.lower(), table.find_ancestor(exp.CTE)
-    named = [cte for cte in tree.find_all(exp.CTE) if cte.alias.lower() == name]
-    return not table.db and any(
-        c is not around or c.parent.args.get("recursive") for c in named if c.parent
-    )
+    name = table.name.lower()
+    around: Any = table.find_ancestor(exp.CTE)
+    named: list[Any] = [cte for cte in tree.find_all(exp.CTE) if cte.alias.lower() == name]
+    return not table.db and any(c is not around or c.parent.recursive for c in named)
 
 
 def _address(table: exp.Table) -> Address | None:

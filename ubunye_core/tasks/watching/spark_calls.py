@@ -9,6 +9,7 @@ from ubunye_core.spark.addresses import Address, spark_options
 from ubunye_core.tasks.watching.exchange import Call, Watched
 
 SESSION, FRAME, READER = "SparkSession", "DataFrame", "DataFrameReader"
+DELTA_TABLE, DELTA_MERGE = "DeltaTable", "DeltaMergeBuilder"
 
 # These return their reader or writer, to be called further.
 BUILDERS = (
@@ -19,6 +20,8 @@ WRITER_MAKERS = ("write", "writeTo")
 
 _FORMATS = ("csv", "json", "parquet", "orc", "text", "xml", "jdbc")
 _METHODS = {
+    DELTA_TABLE: ("toDF", "merge", "update", "delete", "restoreToVersion", "restoreToTimestamp"),
+    DELTA_MERGE: ("execute",),
     SESSION: ("sql", "table"),
     FRAME: (
         *WRITER_MAKERS,
@@ -34,6 +37,7 @@ _METHODS = {
 }
 _READ_WRITE = (READER, "DataFrameWriter", "DataFrameWriterV2")
 MODULES = {
+    "delta.tables": (DELTA_TABLE, DELTA_MERGE),
     "pyspark.sql.session": (SESSION,),
     "pyspark.sql.classic.dataframe": (FRAME,),
     "pyspark.sql.readwriter": _READ_WRITE,

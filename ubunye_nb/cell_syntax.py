@@ -4,13 +4,22 @@ import ast
 import re
 import warnings
 
-from IPython.core.inputtransformer2 import TransformerManager
+from IPython.core.inputtransformer2 import TransformerManager, leading_indent
 
 from ubunye_core.errors import UbunyeError
 
 # These run their code once, in the notebook's namespace.
 _TRANSPARENT = {"time", "capture", "prun"}
+_TASK_LINE = re.compile(r"\s*%%ubunye_task(\s.*)?", re.DOTALL)
 _MAGIC_CALL = re.compile(r"get_ipython\(\)\.run_(line|cell)_magic")
+
+
+def split_task_cell(lines: list[str]) -> tuple[list[str], str, list[str]] | None:
+    """The comments above a task's line, what follows its `%%ubunye_task`, and its body."""
+    first = next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), None)
+    if first is None or not (match := _TASK_LINE.fullmatch(lines[first])):
+        return None
+    return lines[:first], (match[1] or "").strip(), leading_indent(lines[first + 1 :])
 
 
 def cell_statements(body: str) -> list[ast.stmt]:

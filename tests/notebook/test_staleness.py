@@ -1,0 +1,220 @@
+"""Which tasks are stale, and what refresh reruns."""
+
+import json
+
+import pytest
+from support.commands import write_notebook
+
+
+@pytest.fixture
+def chain(kernel):
+    """A makes `base` from `src` and `floor`, and B reads it."""
+    kernel.ok("floor = 2\ndef scale(frame): return frame.qty * 2")
+    kernel.task("base = src[src.qty > floor].copy()", "A")
+    kernel.task("out = scale(base).to_frame()", "B")
+    return kernel
+
+
+def status(kernel):
+    found = json.loads(kernel.ok("%ubunye status --json").stdout)["tasks"]
+    return {t["task"].rpartition("/")[2]: "; ".join([t["state"], *t["reasons"]]) for t in found}
+
+
+def refresh(kernel, words=""):
+    """The tasks that it reran, and what it said."""
+    known = len(kernel.receipts())
+    ran = kernel.run(f"%ubunye refresh {words}")
+    text = "\n".join([*(shown["text/plain"] for shown in ran.displays), ran.evalue or ""])
+    return [receipt["task_name"] for receipt in kernel.receipts()[known:]], text
+
+
+def test_looking_and_an_identical_rerun_make_nothing_stale(chain):
+    chain.ok("base.describe(); base.qty.max(); repr(base); src.describe()")
+    chain.task("base = src[src.qty > floor].copy()", "A")
+    assert status(chain) == {"A": "fresh", "B": "fresh"}
+    assert refresh(chain) == ([], "Nothing is stale.\n")
+
+
+def test_an_edit_through_an_alias(chain):
+    chain.ok("view = base; view.loc[1, 'qty'] = 50")
+    assert status(chain) == {"A": "fresh", "B": "stale; base has changed in memory"}
+    assert "base is no longer what A made" in chain.ok("%ubunye status").displays[0]["text/plain"]
+    assert chain.value("__import__('ubunye_core').read_table('base@HEAD').qty.tolist()") == [
+        4,
+        6,
+        8,
+    ]
+    assert (refresh(chain)[0], chain.value("out.qty.tolist()")) == (["B"], [100, 12, 16])
+
+
+@pytest.mark.parametrize(
+    ("change", "expected", "reran"),
+    [
+        (
+            "floor = 4",
+            {"A": "stale; parameter floor has changed", "B": "stale; A is stale"},
+            ["A", "B"],
+        ),
+        ("floor = 3", {"A": "stale; parameter floor has changed", "B": "stale; A is stale"}, ["A"]),
+        (
+            "src = src[:2]",
+            {"A": "stale; src has changed in memory", "B": "stale; A is stale"},
+            ["A", "B"],
+        ),
+        (
+            "def scale(frame): return frame.qty",
+            {"A": "fresh", "B": "stale; code of scale has changed"},
+            ["B"],
+        ),
+        (
+            "%%ubunye_task A\nbase = src[:1]",
+            {"A": "fresh", "B": "stale; it read A.base@1, and there is now A.base@2"},
+            ["B"],
+        ),
+    ],
+)
+def test_only_what_is_stale_is_rerun_and_never_by_itself(chain, change, expected, reran):
+    chain.ok(change)
+    assert status(chain) == expected
+    nothing, plan = refresh(chain, "--dry-run")
+    assert (nothing, f"{reran[0]} · would rerun its last executed source" in plan) == ([], True)
+    tasks, text = refresh(chain)
+    assert (tasks, "rerunning its last executed source" in text) == (reran, True)
+    assert status(chain) == {"A": "fresh", "B": "fresh"}
+
+
+def test_a_flipped_order_is_stale_and_is_blamed(kernel):
+    kernel.task("base = src.sort_values('qty', ignore_index=True)", "A")
+    kernel.task("top = base.head(1)", "B")
+    kernel.task("base = src.sort_values('qty', ascending=False, ignore_index=True)", "A")
+    assert status(kernel)["B"].startswith("stale")
+    assert "cause: order or row labels of input base" in refresh(kernel)[1]
+
+
+def test_a_source_file_and_a_target_task(kernel):
+    kernel.ok("src.to_csv('a.csv'); n = 1")
+    kernel.task("raw = pd.read_csv('a.csv')", "A")
+    kernel.task("pass", "globbed --in every=*.csv")
+    kernel.task("out = raw[:n]", "B")
+    kernel.ok("src.to_csv('a.csv')")
+    assert set(status(kernel).values()) == {"fresh"}
+    kernel.ok("src[1:].to_csv('a.csv')")
+    assert status(kernel) == {
+        "A": "stale; a.csv has changed",
+        "globbed": "stale; *.csv has changed",
+        "B": "stale; A is stale",
+    }
+    assert refresh(kernel, "B")[0] == ["A", "B"]
+
+
+def test_a_failure_stops_it_and_fails_the_cell(chain):
+    chain.ok("floor = 'x'")
+    assert chain.run("%ubunye refresh").evalue.startswith("Stopped at A. It failed")
+    assert [receipt["status"] for receipt in chain.receipts()[2:]] == ["error"]
+    chain.ok("floor = 4")
+    assert refresh(chain)[0] == ["A", "B"]
+
+
+def test_a_task_that_changes_its_input_is_never_applied_twice(kernel):
+    kernel.ok("rate = 2; n = 4")
+    kernel.task("df = src[:n].copy()", "load")
+    kernel.task("df['qty'] *= rate", "markup")
+    kernel.task("df = df.assign(qty=df.qty + 1)", "fee")
+    kernel.task("total = df.qty.to_frame().sum()", "total")
+    assert set(status(kernel).values()) == {"fresh"}
+    kernel.ok("rate = 3")
+    tasks, text = refresh(kernel)
+    assert (tasks, "restoring df from load.df@1" in text) == (["markup", "fee", "total"], True)
+    assert kernel.value("df.qty.tolist()") == [7, 13, 19, 25]
+    # load comes out the same, and must not leave df at its own, earlier stage.
+    kernel.ok("n = 9")
+    assert (refresh(kernel)[0], kernel.value("df.qty.tolist()")) == (["load"], [7, 13, 19, 25])
+    assert set(status(kernel).values()) == {"fresh"}
+
+
+def test_even_after_the_user_has_applied_it_twice(kernel):
+    kernel.ok("rate = 2")
+    kernel.task("df = src.copy()", "load")
+    for _ in range(2):
+        kernel.task("df['qty'] *= rate", "markup")
+    kernel.ok("rate = 10")
+    assert (refresh(kernel)[0], kernel.value("df.qty.tolist()")) == (["markup"], [20, 40, 60, 80])
+
+
+@pytest.mark.parametrize("edit", ["pass", "df.loc[0, 'item'] = 'plum'", "df = df.copy()[1:]"])
+def test_with_no_producer_it_stops_and_names_the_cell(kernel, edit):
+    kernel.ok("rate = 2")
+    kernel.ok("df = src.copy()")
+    kernel.task("df['qty'] *= rate", "markup")
+    kernel.ok(f"rate = 3; {edit}")
+    tasks, text = refresh(kernel)
+    assert (tasks, "(df = src.copy())" in text, kernel.value("int(df.qty[1])")) == ([], True, 8)
+    kernel.ok("df = src.copy()")
+    assert (refresh(kernel)[0], kernel.value("int(df.qty[1])")) == (["markup"], 12)
+
+
+@pytest.mark.parametrize(
+    ("between", "body"),
+    [
+        ("mid = base.dropna()[1:]", "last = mid[:1]"),
+        ("base['double'] = base.qty * 2", "last = base[:1]"),
+        ("most = int(base.qty.min())", "last = src[src.qty > most]"),
+    ],
+)
+def test_a_plain_cell_between_two_tasks_has_to_be_run(kernel, between, body):
+    kernel.ok("floor = 2")
+    kernel.task("base = src[src.qty > floor].copy()", "A")
+    kernel.ok(between)
+    kernel.task(body, "B")
+    kernel.ok("floor = 4")
+    assert status(kernel)["B"] == "stale; A is stale"
+    tasks, text = refresh(kernel)
+    assert (tasks, between[:20] in text, "Stopped at B" in text) == (["A"], True, True)
+    kernel.ok(between)
+    assert refresh(kernel)[0] == ["B"]
+    assert set(status(kernel).values()) == {"fresh"}
+
+
+def test_a_cycle_is_reported(kernel):
+    kernel.task("x = src[['qty']]", "A")
+    kernel.task("y = x + 1", "B")
+    kernel.task("x = y + 1", "A")
+    tasks, text = refresh(kernel)
+    assert (tasks, "in a cycle" in text) == ([], True)
+
+
+def test_untracked_inputs_are_unknown_and_not_rerun(kernel):
+    kernel.ok("import sqlite3; conn = sqlite3.connect(':memory:')")
+    kernel.task("out = pd.read_sql('select 1', conn)")
+    assert status(kernel)["t"].startswith("unknown; untracked: conn")
+    assert refresh(kernel)[0] == []
+
+
+def test_a_task_that_reads_by_reference(kernel):
+    kernel.task("base = src", "A")
+    kernel.task("out = old[:9]", "B --in old=base@HEAD")
+    kernel.task("out = mine[1:]", "B --in mine=out@HEAD --in old=base@HEAD")
+    assert status(kernel)["B"] == "fresh"
+    kernel.task("base = src[:1]", "A")
+    assert status(kernel)["B"] == "stale; base@HEAD now means A.base@2"
+
+
+def test_the_command_line_sees_files_and_saved_cells_and_admits_the_rest(cli, project):
+    def states():
+        return [(t["state"], *t["reasons"]) for t in cli("status", "--json").json["tasks"]]
+
+    (project / "a.csv").write_text("n\n1\n")
+    cells = [
+        "%%ubunye_task A\nraw = pd.read_csv('a.csv')",
+        "%%ubunye_task B\nout = raw + 1",
+        "k = 2",
+        "%%ubunye_task C\nmore = raw * k",
+    ]
+    write_notebook("n.ipynb", *cells)
+    cli("run", "n.ipynb")
+    assert states() == [("fresh",), ("fresh",), ("unknown", "cannot see k from here")]
+    write_notebook("n.ipynb", cells[0] + "  # a comment", cells[1] + "0", *cells[2:])
+    assert states()[:2] == [("fresh",), ("stale", "its cell has been edited since it ran")]
+    (project / "a.csv").unlink()
+    assert states()[::2] == [("stale", "a.csv has changed"), ("stale", "A is stale")]
+    cli("refresh").refused("works in a notebook")

@@ -1,0 +1,30 @@
+import pandas as pd
+import pytest
+from support.diffs import CASES, in_order
+
+from ubunye_core import diff
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_case_gives_what_it_gives_locally(sessions, name):
+    old, new, arguments, *expected = CASES[name]
+    spark = sessions[
+        "connect" if name in ("dotted names", "a tolerance with no key") else "classic"
+    ]
+    found, local = (
+        diff(spark.createDataFrame(old), spark.createDataFrame(new), **arguments),
+        diff(old, new, **arguments),
+    )
+    assert [in_order(f.collect()) for f in (found.added, found.removed, found.changed)] == list(
+        map(in_order, expected)
+    )
+    assert (repr(found), found.changed.columns) == (repr(local), list(local.changed))
+
+
+def test_a_pandas_frame_goes_to_spark(spark):
+    found = diff(
+        pd.DataFrame({"id": [0, 1], "x": [0.5, None]}),
+        spark.range(2).selectExpr("id", "0.5D as x"),
+        key="id",
+    )
+    assert in_order(found.changed.collect()) == [(1, None, 0.5)]

@@ -1,0 +1,28 @@
+"""The rows that differ between two frames. Values are equal where their rows-x1 cells are."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from ubunye_core.diffing.result import Diff
+from ubunye_core.diffing.terms import Terms, Tolerance
+from ubunye_core.frames import is_spark
+
+
+def diff_frames(
+    old: Any,
+    new: Any,
+    key: str | Sequence[str] | None,
+    rtol: Tolerance,
+    atol: Tolerance,
+    fractions_only: bool = False,
+) -> Diff:
+    """`fractions_only` keeps a single tolerance from integers. Raises UbunyeError."""
+    terms = partial(Terms.checked, key=key, rtol=rtol, atol=atol, fractions_only=fractions_only)
+    if is_spark(old) or is_spark(new):
+        from ubunye_core.diffing.on_spark import spark_diff
+
+        return spark_diff(old, new, terms)
+    from ubunye_core.diffing.local import local_diff
+
+    return local_diff(old, new, terms)

@@ -1,0 +1,188 @@
+"""A row diff that stays on Spark, in the same steps as the local one. Only counts come back."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from ubunye_core.diffing.result import Counts, Diff
+from ubunye_core.diffing.terms import Schema, Shared, Terms
+from ubunye_core.errors import UbunyeError
+from ubunye_core.frames import adapt, is_spark
+from ubunye_core.hashing.result import UnhashableError
+from ubunye_core.hashing.spark_cells import cell
+from ubunye_core.hashing.spark_types import by_position, plain, type_name
+from ubunye_core.spark.checkpoints import checkpointed
+from ubunye_core.spark.jobs import run_job
+from ubunye_core.spark.sessions import functions_for
+
+
+class _Side:
+    """The old frame (0) or the new one (1), with names that the other's never have."""
+
+    def __init__(self, frame: DataFrame, which: int) -> None:
+        if frame.isStreaming:
+            raise UbunyeError("A stream's rows never end, so it cannot be compared.")
+        self._which, self._names, self.tag = which, frame.columns, "on"[which]
+        self.whole, self._columns = by_position(frame, self.tag)
+        self.schema = [(column.name, type_name(column.kind)) for column in self._columns]
+
+    def value(self, column: Shared) -> str:
+        return f"{self.tag}{column.positions[self._which]}"
+
+    def hash(self, columns: Iterable[Shared]) -> str:
+        cells = []
+        for held in (self._columns[column.positions[self._which]] for column in columns):
+            try:
+                cells.append(cell(plain(held), held.kind))
+            except UnhashableError as error:
+                raise UbunyeError(
+                    f"Column {held.name} {error}, which cannot be compared. Drop it."
+                ) from None
+        return f"xxhash64({', '.join(['0L', *cells])})"
+
+    def in_turn(
+        self, rows: DataFrame, same: Iterable[Shared], order: Iterable[Shared] = ()
+    ) -> DataFrame:
+        """With a group, and a turn within it."""
+        group, by = f"{self.tag}_group", ", ".join([*map(self.value, order), "1"])
+        turn = f"row_number() over (partition by {group} order by {by}) as {self.tag}_turn"
+        size = f"count(1) over (partition by {group}) as {self.tag}_size"
+        own = self.whole.columns
+        return rows.selectExpr(*own, f"{self.hash(same)} as {group}").selectExpr("*", turn, size)
+
+    def named(self, rows: DataFrame) -> DataFrame:
+        return rows.select(*(f"{self.tag}{n}" for n in range(len(self._names)))).toDF(*self._names)
+
+
+def spark_diff(before: Any, after: Any, terms_of: Callable[[Schema, Schema], Terms]) -> Diff:
+    session = (before if is_spark(before) else after).sparkSession
+    old, new = (_Side(_on_spark(session, f), which) for which, f in enumerate((before, after)))
+    terms = terms_of(old.schema, new.schema)
+    return run_job(session, "diff", _Differ(old, new, terms).diff)
+
+
+class _Differ:
+    def __init__(self, old: _Side, new: _Side, terms: Terms) -> None:
+        self._old, self._new, self._terms = old, new, terms
+        self._left, self._right = old.whole, new.whole
+        self._largest: dict[str, Any] = {}
+
+    def diff(self) -> Diff:
+        old, new, terms = self._old, self._new, self._terms
+        self._pair(terms.shared, when="true" if terms.shared else "false", keep=False)
+        loose = terms.tolerant or [column for column in terms.shared if column.is_fractional]
+        if loose and (terms.tolerant or not terms.key):
+            exact = [column for column in terms.shared if column not in loose]
+            within = " and ".join(f"not ({self._differs(column)})" for column in loose)
+            self._measured(self._pair(exact, loose, cancel=within))
+        pairs = self._pair(terms.key, when="o_size = 1 and n_size = 1" if terms.key else "false")
+        changed, by_column = self._measured(pairs)
+
+        parts = {new.value(column): column.name for column in terms.key}
+        for column in by_column:
+            parts |= {
+                old.value(column): f"{column.name}_old",
+                new.value(column): f"{column.name}_new",
+            }
+        return Diff(
+            new.named(self._right),
+            old.named(self._left),
+            pairs.select(*parts).toDF(*parts.values()),
+            Counts(self._right.count(), self._left.count(), changed),
+            {column.name: count for column, count in by_column.items()},
+            self._largest,
+            not terms.key or all(self._unique([terms.key])),
+            terms,
+            partial(run_job, old.whole.sparkSession, "find a key", self._find_key),
+        )
+
+    def _pair(
+        self,
+        same: Sequence[Shared],
+        order: Sequence[Shared] = (),
+        *,
+        when: str = "true",
+        cancel: str = "true",
+        keep: bool = True,
+    ) -> DataFrame:
+        """Pair rows in turn, and take those that `cancel` holds for from what is left."""
+        left = self._old.in_turn(self._left, same, order)
+        right = self._new.in_turn(self._right, same, order)
+        on = functions_for(left).expr(f"o_group = n_group and o_turn = n_turn and {when}")
+        paired = "o_turn is not null and n_turn is not null"
+        joined = left.join(right, on, "full")
+        # Computed once: the results are used several times, and a frame may not be deterministic.
+        joined = checkpointed(joined if keep else joined.where(f"not ({paired})"))
+        remaining = joined.where(f"not ({paired} and {cancel})")
+        self._left = remaining.where("o_turn is not null").select(*self._old.whole.columns)
+        self._right = remaining.where("n_turn is not null").select(*self._new.whole.columns)
+        return joined.where(paired)
+
+    def _gap(self, column: Shared) -> str:
+        """Null unless it is finite."""
+        was, now = self._old.value(column), self._new.value(column)
+        if any(kind.startswith("float") for kind in column.types):
+            gap = f"abs(double({now}) - double({was}))"
+            return f"if({gap} < double('inf'), {gap}, null)"
+        was, now = (
+            v if column.is_fractional else f"cast({v} as decimal(20,0))" for v in (was, now)
+        )
+        return f"abs(try_subtract({now}, {was}))"
+
+    def _differs(self, column: Shared) -> str:
+        unequal = f"{self._old.hash([column])} != {self._new.hash([column])}"
+        if not column.is_tolerant:
+            return unequal
+        allowed = f"{column.atol!r}D + {column.rtol!r}D * abs(double({self._old.value(column)}))"
+        return f"{unequal} and not coalesce({self._gap(column)} <= {allowed}, false)"
+
+    def _measured(self, pairs: DataFrame) -> tuple[int, dict[Shared, int]]:
+        """How many pairs there are, and how many differ in each column. Also raises `_largest`."""
+        values = self._terms.values
+        numbers = [column for column in values if column.is_number]
+        count, *found = pairs.selectExpr(
+            "count(1)",
+            *(f"count_if({self._differs(column)})" for column in values),
+            *(f"max({self._gap(column)})" for column in numbers),
+        ).collect()[0]
+        for column, gap in zip(numbers, found[len(values) :], strict=True):
+            if gap:
+                gap = gap if column.is_fractional else int(gap)
+                self._largest[column.name] = max(gap, self._largest.get(column.name, 0))
+        return count, {column: n for column, n in zip(values, found, strict=False) if n}
+
+    def _unique(self, keys: Sequence[Sequence[Shared]]) -> list[bool]:
+        answers = [
+            side.whole.selectExpr(*(f"count(distinct {side.hash(key)}) = count(1)" for key in keys))
+            for side in (self._old, self._new)
+        ]
+        return [all(both) for both in zip(*(a.collect()[0] for a in answers), strict=True)]
+
+    def _find_key(self) -> list[str] | None:
+        """An estimate rules out most keys in one pass, and only a likely one is counted."""
+        keys = list(self._terms.possible_keys())
+        if not keys:
+            return None
+        side = self._new
+        estimates = (f"approx_count_distinct({side.hash(key)}) >= 0.8 * count(1)" for key in keys)
+        for key, is_likely in zip(
+            keys, side.whole.selectExpr(*estimates).collect()[0], strict=True
+        ):
+            if is_likely and all(self._unique([key])):
+                return [column.name for column in key]
+        return None
+
+
+def _on_spark(session: Any, frame: Any) -> DataFrame:
+    """A frame in this process goes to Spark, and never the other way."""
+    if is_spark(frame):
+        return frame
+    flat = adapt(frame).flat()
+    arrays = [pa.array(flat.iloc[:, number], from_pandas=True) for number in range(flat.shape[1])]
+    table = pa.table(arrays, [f"c{number}" for number in range(len(arrays))])
+    moved: DataFrame = session.createDataFrame(table, from_arrow_schema(table.schema, True))
+    return moved.toDF(*flat.columns)

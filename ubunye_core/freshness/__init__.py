@@ -1,0 +1,1 @@
+"""Which tasks are stale, and bringing them up to date."""

@@ -1,0 +1,229 @@
+"""Whether each task's last run still stands, and if not, why."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ubunye_core.analysis.graph import Graph, Link, same_content
+from ubunye_core.digests import digest
+from ubunye_core.errors import UbunyeError, listed
+from ubunye_core.freshness.kernel import Detour, Kernel
+from ubunye_core.freshness.memory import Memory
+from ubunye_core.freshness.sources import CannotTellError, has_moved
+from ubunye_core.inference.block import Block
+from ubunye_core.inference.dependencies import BODY
+from ubunye_core.inference.paths import root_of
+from ubunye_core.names import TaskName, TaskPattern
+from ubunye_core.receipt import MEMORY, VERSION, Dataset, Receipt
+from ubunye_core.recording.spark_meter import SETTINGS, session_parameters
+from ubunye_core.spark.sessions import running_session
+from ubunye_core.store import Store
+from ubunye_core.store.references import Reference
+from ubunye_core.store.versions import Tables, TableVersion
+
+State = Literal["fresh", "stale", "unknown"]
+# The digest of a task's cell as its notebook is saved, if that was after the run.
+SavedCode = Callable[[Receipt], str | None]
+
+EDITED = "its cell has been edited since it ran"
+
+
+@dataclass
+class Standing:
+    task: TaskName
+    # Its last run. None if that may be a damaged receipt.
+    run: Receipt | None
+    stale: list[str] = field(default_factory=list)
+    # What could not be checked.
+    unknown: list[str] = field(default_factory=list)
+    upstream: set[TaskName] = field(default_factory=set)
+    # Those of them that are stale, or wait for one that is.
+    waiting: list[TaskName] = field(default_factory=list)
+
+    @property
+    def state(self) -> State:
+        return "stale" if self.stale or self.waiting else "unknown" if self.unknown else "fresh"
+
+    @property
+    def reasons(self) -> list[str]:
+        waits = [f"{task.short} is stale" for task in self.waiting]
+        return list(dict.fromkeys([*self.stale, *waits] or self.unknown))
+
+
+class Inspector:
+    """A look at the store and the kernel at one moment. Make another once any code has run."""
+
+    def __init__(self, store: Store, kernel: Kernel | None, saved_code: SavedCode) -> None:
+        self.store, self._kernel, self._saved_code = store, kernel, saved_code
+        self.tables = Tables(store.receipts.histories(TaskPattern()))
+        self.graph = Graph(self.tables)
+        self.memory = Memory(kernel.namespace if kernel else {}, self.tables)
+        self._histories = {history.task: history for history in self.tables.histories}
+
+    def standings(self) -> list[Standing]:
+        found = {task: self.standing(task) for task in self._histories}
+        for standing in found.values():
+            above = upstream_of(standing.task, found)
+            standing.waiting = sorted(task for task in above if found[task].stale)
+        return sorted(found.values(), key=lambda s: (s.run is None, s.run and s.run.started))
+
+    def standing(self, task: TaskName) -> Standing:
+        """For its own reasons alone, whatever the state of the tasks above it."""
+        try:
+            run = self._histories[task].latest()
+        except UbunyeError as error:
+            return Standing(task, None, unknown=[str(error)])
+        found = Standing(task, run)
+        if run.status == "running":
+            found.unknown.append("it is running")
+            return found
+        if run.status != "success":
+            found.stale.append(
+                f"its last run {'failed' if run.status == 'error' else 'was interrupted'}"
+            )
+        block = self.block(run)
+        for link in self.graph.step(run).links:
+            self._check_input(run, link, block, found)
+        self._check_code(run, block, found)
+        if run.untracked:
+            found.unknown.append(f"untracked: {listed(list(run.untracked))}")
+        return found
+
+    def altered(self) -> Iterator[TableVersion]:
+        """Of each variable that a task here made, the last version, if it no longer holds that."""
+        heads = (table.head for table in self.tables.all if self._is_here(table.task))
+        last = {v.dataset.name: v for v in sorted(heads, key=lambda version: version.run.ended)}
+        for label, version in last.items():
+            frame = self.memory.frame(label)
+            if (
+                frame is not None
+                and version.dataset.exact_hash
+                and not self.memory.maker(label, frame)
+            ):
+                yield version
+
+    def block(self, run: Receipt) -> Block | None:
+        """The task's last cell, as it would read the kernel now."""
+        source = self.store.private.source(run.source_hash)
+        if self._kernel and self._is_here(run.task) and source and source.line is not None:
+            return self._kernel.block(source.body)
+        return None
+
+    def head(self, version: TableVersion) -> TableVersion:
+        return self.tables.of(version).head
+
+    def is_outdated(self, version: TableVersion) -> bool:
+        head = self.head(version)
+        return head is not version and not same_content(head.dataset, version.dataset)
+
+    def _is_here(self, task: TaskName) -> bool:
+        return self._kernel is not None and task in self._kernel.tasks
+
+    def _check_input(self, run: Receipt, link: Link, block: Block | None, found: Standing) -> None:
+        read, producer = link.read, link.producer
+        if producer and producer.run.task != run.task:
+            found.upstream.add(producer.run.task)
+        if read.format == VERSION:
+            self._check_reference(run, link, found)
+        elif read.location != MEMORY:
+            self._check_source(run, read, found)
+        else:
+            if producer and producer.run.task != run.task and self.is_outdated(producer):
+                found.stale.append(f"it read {producer}, and there is now {self.head(producer)}")
+            self._check_frame(run, link, block, found)
+
+    def _check_reference(self, run: Receipt, link: Link, found: Standing) -> None:
+        if link.producer and link.producer.run.task == run.task:
+            return  # a task that builds on its own last output is not stale because of it
+        try:
+            now = self.tables.resolve(Reference.parse(link.read.location))
+        except UbunyeError as error:
+            found.unknown.append(str(error))
+            return
+        then = [read for read in run.inputs if read.location == link.read.location]
+        if len(then) != len(now) or not all(map(same_content, then, (v.dataset for v in now))):
+            found.stale.append(f"{link.read.location} now means {listed(list(map(str, now)))}")
+
+    def _check_source(self, run: Receipt, read: Dataset, found: Standing) -> None:
+        # A task that rewrites its own source has left it as it should be.
+        last = next((made for made in run.outputs if made.location == read.location), read)
+        try:
+            if read.source_changed or has_moved(self.store, last):
+                found.stale.append(f"{read.location} has changed")
+        except CannotTellError as error:
+            found.unknown.append(f"{read.name}: {error}")
+
+    def _check_frame(self, run: Receipt, link: Link, block: Block | None, found: Standing) -> None:
+        read, label = link.read, link.read.name
+        if not (read.data_hash or read.exact_hash):
+            found.unknown.append(f"{label} was not hashed")
+            return
+        if not self._is_here(run.task):
+            if link.producer is None:
+                found.unknown.append(f"only its kernel can see {label}")
+            return
+        detours = [] if link.producer else self._check_detours(run, label, found)
+        frame = (block.inputs() if block else {}).get(label, self.memory.frame(label))
+        if frame is None:
+            if link.producer is None:
+                found.unknown.append(f"there is no variable {label}")
+            return
+        if self.memory.holds(frame, read):
+            return
+        # This task, or a later one, may have taken the name for its own output.
+        maker = self.memory.maker(label, frame)
+        undone = maker and any(d.version.run.task == maker.run.task for d in detours)
+        if maker is None or undone or maker.run.ended < run.started:
+            found.stale.append(f"{label} has changed in memory")
+
+    def _check_detours(self, run: Receipt, label: str, found: Standing) -> list[Detour]:
+        assert self._kernel
+        detours = self._kernel.detours(root_of(label), run.started, self.tables)
+        detours = [detour for detour in detours if detour.version.run.task != run.task]
+        for detour in detours:
+            found.upstream.add(detour.version.run.task)
+            if self.is_outdated(detour.version):
+                now = self.head(detour.version)
+                found.stale.append(f"{label} came from {detour.version}, and there is now {now}")
+        return detours
+
+    def _check_code(self, run: Receipt, block: Block | None, found: Standing) -> None:
+        saved = self._saved_code(run)
+        if saved and digest([saved]) != run.code_parts.get(BODY):
+            found.stale.append(EDITED)
+        functions = {label: made for label, made in run.code_parts.items() if label != BODY}
+        if block is None:
+            if unseen := [*functions, *run.parameters]:
+                found.unknown.append(f"cannot see {listed(unseen, 3)} from here")
+            elif saved is None and not self._is_here(run.task):
+                found.unknown.append("its code cannot be found")
+            return
+
+        assert self._kernel
+        now = block.dependencies()
+        if session := running_session(self._kernel.namespace.get("spark")):
+            now.parameters |= session_parameters(session)
+        code = {label: digest(sorted(digests)) for label, digests in now.code.items()}
+        values = {label: parameter.digest for label, parameter in now.parameters.items()}
+        for kind, then, current in (
+            ("code of", functions, code),
+            ("parameter", run.parameters, values),
+        ):
+            for label, was in then.items():
+                if label not in current:
+                    found.unknown.append(f"there is no {label} to compare")
+                elif kind == "parameter" and block.may_write(root_of(label)):
+                    found.unknown.append(f"it changes {label} itself")
+                elif current[label] != was:
+                    found.stale.append(f"{kind} {label} has changed")
+        for label in run.parameters.keys() - SETTINGS:
+            self._check_detours(run, label, found)
+
+
+def upstream_of(start: TaskName, standings: dict[TaskName, Standing]) -> set[TaskName]:
+    found, pending = {start}, [start]
+    while pending:
+        above = standings[pending.pop()].upstream & standings.keys() - found
+        found |= above
+        pending += above
+    return found - {start}

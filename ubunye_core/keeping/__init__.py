@@ -1,0 +1,1 @@
+"""The rows of table versions: putting them in the private store, and getting them back."""

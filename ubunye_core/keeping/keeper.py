@@ -1,0 +1,125 @@
+"""Keeping one run's outputs. Their rows wait in a scratch area until the run has succeeded."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from ubunye_core.digests import digest
+from ubunye_core.limits import KEEP_MAX_MB, limit
+from ubunye_core.receipt import Dataset, Kept
+from ubunye_core.spark.sessions import fault_of
+from ubunye_core.store.contents import Contents
+
+NO_KEEP = "keeping was turned off"
+
+
+class NotKeptError(Exception):
+    """The message says why, and holds no row values."""
+
+
+@dataclass(frozen=True)
+class _Staged:
+    folder: Path
+    # Removes what was written elsewhere.
+    undo: Callable[[], None] | None
+    layout: dict[str, Any]
+
+
+class Keeper:
+    def __init__(self, contents: Contents, run_id: str, enabled: bool) -> None:
+        self.contents, self._run_id, self._enabled = contents, run_id, enabled
+        self._staged: dict[str, _Staged] = {}
+
+    def attempt(self, dataset: Dataset, keeping: Callable[[], Dataset]) -> Dataset:
+        """What `keeping` gives, or `dataset` with the reason why not. It never fails the run."""
+        try:
+            if not self._enabled:
+                raise NotKeptError(NO_KEEP)
+            if not dataset.row_buckets:
+                raise NotKeptError("it has no hash")
+            return keeping()
+        except NotKeptError as error:
+            reason = str(error)
+        except OSError as error:
+            reason = f"the store cannot be written ({error.strerror or type(error).__name__})"
+        except Exception as error:
+            reason = f"keeping it raised {fault_of(error)}"
+        return dataset.model_copy(update={"kept": None, "not_kept": reason})
+
+    def keep_frame(self, dataset: Dataset, frame: object) -> Dataset:
+        """A frame in this process, as it is now."""
+        return self.attempt(dataset, lambda: kept_as(dataset, self._frame(dataset, frame)))
+
+    def has(self, key: str) -> bool:
+        return key in self._staged or self.contents.claim(self._run_id, key)
+
+    def scratch(self) -> Path:
+        return self.contents.scratch(self._run_id, uuid4().hex)
+
+    def stage(
+        self, key: str, folder: Path, layout: dict[str, Any], undo: Callable[[], None] | None = None
+    ) -> None:
+        self.contents.seal(folder, layout)
+        self._staged[key] = _Staged(folder, undo, layout)
+
+    def layout(self, key: str) -> dict[str, Any]:
+        return (
+            self._staged[key].layout if key in self._staged else self.contents.manifest(key).layout
+        )
+
+    def commit(self, outputs: Iterable[Dataset]) -> list[Dataset]:
+        """Call it just before a successful run's receipt is saved, and `close` after."""
+        return [
+            self.attempt(o, partial(self._commit, o)) if o.kept and o.kept.key else o
+            for o in outputs
+        ]
+
+    def close(self) -> None:
+        for staged in self._staged.values():
+            if staged.undo:
+                with suppress(Exception):  # it is only left over
+                    staged.undo()
+        self._staged.clear()
+        self.contents.let_go(self._run_id)
+
+    def _commit(self, output: Dataset) -> Dataset:
+        key = output.kept.key if output.kept else None
+        if key in self._staged:
+            self.contents.commit(self._staged[key].folder, key)
+            del self._staged[key]
+        return output
+
+    def _frame(self, dataset: Dataset, frame: object) -> Kept:
+        # Imported late, so that loading the extension loads no data library.
+        from ubunye_core.keeping.packing import pack
+        from ubunye_core.keeping.plain_values import UnkeepableError
+
+        # Before any conversion, from the least that it could take.
+        check_size((dataset.row_count or 0) * len(dataset.columns or ()))
+        try:
+            packed = pack(frame)
+        except UnkeepableError as error:
+            raise NotKeptError(f"{error}, which would not read back as it is") from None
+        check_size(packed.bytes)
+        key = content_key(dataset.exact_hash, packed.layout, packed.residue)
+        if not self.has(key):
+            packed.write(folder := self.scratch())
+            self.stage(key, folder, packed.layout)
+        return Kept(kind="arrow", key=key)
+
+
+def kept_as(dataset: Dataset, kept: Kept | None) -> Dataset:
+    return dataset.model_copy(update={"kept": kept})
+
+
+def content_key(*parts: object) -> str:
+    return digest(parts)[-32:]
+
+
+def check_size(size: float) -> None:
+    if size > (most := limit(KEEP_MAX_MB)) * 2**20:
+        raise NotKeptError(f"it is over {most:,g} MB ({KEEP_MAX_MB})")

@@ -1,0 +1,100 @@
+"""A Spark frame's rows as Parquet that Spark writes and reads. None pass through the driver."""
+
+import base64
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from ubunye_core.keeping.keeper import Keeper, NotKeptError, check_size, content_key, kept_as
+from ubunye_core.receipt import Dataset, Kept
+from ubunye_core.redaction import redacted
+from ubunye_core.spark.addresses import literal_path
+from ubunye_core.spark.sessions import is_local
+from ubunye_core.store.contents import bytes_under
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from pyspark.sql import DataFrame, SparkSession
+
+TABLES_URI = "UBUNYE_TABLES_URI"
+
+_ROWS = "rows"
+# What a value is taken to need before it is written.
+_CELL_BYTES = 8
+
+
+def keep_copy(
+    keeper: Keeper, dataset: Dataset, rows: "DataFrame", rehash: "Callable[[DataFrame], Dataset]"
+) -> Dataset:
+    """Raises NotKeptError. `rehash` measures the rows that landed, should they be others."""
+    session, base = rows.sparkSession, os.environ.get(TABLES_URI, "").rstrip("/")
+    if not (base or is_local(session)):
+        raise NotKeptError(f"Spark is not on this machine's disk, and {TABLES_URI} is not set")
+    if redacted(base) != base:
+        raise NotKeptError(f"{TABLES_URI} holds a credential, and a receipt would show it")
+    check_size((dataset.row_count or 0) * len(rows.columns) * _CELL_BYTES)
+
+    def key_of(found: Dataset) -> str:
+        return content_key(found.data_hash, found.hash_method, rows.dtypes, base)
+
+    key = key_of(dataset)
+    if not keeper.has(key):
+        folder = keeper.scratch()
+        uri = f"{base}/{uuid4().hex}" if base else None
+        place, undo = uri or _local_uri(folder), partial(remove_copy, uri) if uri else None
+        # By position: Parquet takes no repeated names.
+        rows.toDF(*map("c{}".format, range(len(rows.columns)))).write.parquet(place)
+        check_size(bytes_under(folder))
+        if dataset.hash_basis == "recomputed":
+            dataset = rehash(read_copy(session, place, rows.columns))
+            if not dataset.data_hash:
+                raise NotKeptError("its copy could not be hashed")
+        if not keeper.has(key := key_of(dataset)):
+            keeper.stage(key, folder, {"uri": uri, "arrow": _arrow_schema(rows)}, undo)
+        elif undo:
+            undo()
+    return kept_as(
+        dataset, Kept(kind="spark", key=key, uri=keeper.layout(key)["uri"], columns=rows.columns)
+    )
+
+
+def in_delta(location: str, is_named: bool, version: int, whole: bool) -> Kept:
+    """Delta has the rows, so nothing is copied."""
+    uri, table = (None, location) if is_named else (location, None)
+    return Kept(kind="delta", uri=uri, table=table, version=version, added=not whole or None)
+
+
+def read_copy(session: "SparkSession", place: str | Path, names: list[str]) -> "DataFrame":
+    uri = _local_uri(place) if isinstance(place, Path) else place
+    return session.read.parquet(literal_path(uri)).toDF(*names)
+
+
+def read_copy_without_spark(folder: Path, layout: dict[str, Any]) -> "pa.Table":
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(layout["arrow"])))
+    table = pq.read_table(folder / _ROWS, coerce_int96_timestamp_unit="us")
+    columns = (column.cast(field.type) for column, field in zip(table.columns, schema, strict=True))
+    return pa.table(list(columns), schema.names)
+
+
+def remove_copy(uri: str) -> None:
+    import fsspec
+
+    system, path = fsspec.url_to_fs(uri)
+    if system.exists(path):
+        system.rm(path, recursive=True)
+
+
+def _local_uri(folder: Path) -> str:
+    return f"file://{folder.as_posix()}/{_ROWS}"
+
+
+def _arrow_schema(rows: "DataFrame") -> str:
+    from pyspark.sql.pandas.types import to_arrow_schema
+
+    return base64.b64encode(to_arrow_schema(rows.schema, timezone="UTC").serialize()).decode()

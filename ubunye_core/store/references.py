@@ -1,0 +1,55 @@
+"""A reference to table versions, `[TASK.]OUTPUT@V`, as it is written."""
+
+import re
+from dataclasses import dataclass
+
+from ubunye_core.errors import UbunyeError
+
+_POINT = r"HEAD(?:\^|~\d*)*|\d+|[0-9a-f][0-9a-f-]{3,35}"
+_REFERENCE = re.compile(rf"(.+)@({_POINT})(?:\.\.({_POINT}))?", re.IGNORECASE)
+# A run id can start with digits alone, and no history is this long.
+_LONGEST_NUMBER = 7
+
+
+@dataclass(frozen=True)
+class Point:
+    text: str
+
+    @property
+    def steps_back(self) -> int | None:
+        """From HEAD, if it counts from there."""
+        if not self.text.upper().startswith("HEAD"):
+            return None
+        return sum(int(step[1:] or 1) for step in re.findall(r"\^|~\d*", self.text))
+
+    @property
+    def number(self) -> int | None:
+        return int(self.text) if self.text.isdigit() and len(self.text) <= _LONGEST_NUMBER else None
+
+
+@dataclass(frozen=True)
+class Reference:
+    # `OUTPUT` or `TASK.OUTPUT`. Either may have dots of its own, so only a store can split it.
+    table: str
+    first: Point
+    # Of a range.
+    last: Point | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Reference":
+        """With no @, it is HEAD. Raises UbunyeError."""
+        if found := _REFERENCE.fullmatch(text):
+            return cls(found[1], Point(found[2]), Point(found[3]) if found[3] else None)
+        if text and "@" not in text:
+            return cls(text, Point("HEAD"))
+        raise UbunyeError(
+            f"{text!r} is not a reference. Write OUTPUT@HEAD, @HEAD^, @HEAD~2, @3, @RUN_ID, "
+            "or a range such as @HEAD~2..HEAD."
+        )
+
+    def __str__(self) -> str:
+        return f"{self.table}@{self.first.text}" + (f"..{self.last.text}" if self.last else "")
+
+
+def is_reference(text: str) -> bool:
+    return bool(_REFERENCE.fullmatch(text))

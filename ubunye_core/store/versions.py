@@ -1,0 +1,171 @@
+"""Table versions: each output of each successful run, found in the receipts alone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from ubunye_core.errors import UbunyeError, counted, did_you_mean, listed
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import Dataset, Receipt
+from ubunye_core.store.history import Damaged, History
+from ubunye_core.store.references import Point, Reference
+
+
+@dataclass(frozen=True)
+class TableVersion:
+    run: Receipt
+    dataset: Dataset
+    # From 1, and local to one store.
+    number: int
+
+    @property
+    def table(self) -> str:
+        task, output = self.run.task.short, self.dataset.name
+        return output if task == output else f"{task}.{output}"
+
+    @property
+    def permanent(self) -> str:
+        return f"{self.run.task.short}.{self.dataset.name}@{self.run.run_id}"
+
+    def __str__(self) -> str:
+        return f"{self.table}@{self.number}"
+
+
+@dataclass(frozen=True)
+class TableHistory:
+    task: TaskName
+    output: str
+    # Oldest first, and never empty.
+    versions: Sequence[TableVersion]
+    damaged: Sequence[Damaged] = ()
+
+    @property
+    def head(self) -> TableVersion:
+        return self.versions[-1]
+
+    def at(self, point: Point) -> TableVersion:
+        """Raises UbunyeError, also if a damaged receipt may have been one of the steps."""
+        count, back, number = len(self.versions), point.steps_back, point.number
+        if back is None and number is None:
+            return self._of_run(point)
+        position = count - back if back is not None else number or 0
+        found = self.versions[position - 1] if 1 <= position <= count else None
+        for file in self.damaged:
+            if found is None or (
+                file.when >= found.run.started
+                if back is not None
+                else file.when <= found.run.ended or not file.placed
+            ):
+                raise UbunyeError(f"{self.head.table}@{point.text} cannot be counted. {file}")
+        if found is None:
+            raise self._missing(point)
+        return found
+
+    def _of_run(self, point: Point) -> TableVersion:
+        found = [v for v in self.versions if v.run.run_id.startswith(point.text.lower())]
+        if len(found) > 1:
+            ids = listed([version.run.run_id for version in found])
+            raise UbunyeError(f"{point.text} starts several run ids: {ids}. Give more characters.")
+        for file in () if found else self.damaged:
+            if file.name.startswith(point.text.lower()):
+                raise UbunyeError(str(file))
+        if not found:
+            raise self._missing(point)
+        return found[0]
+
+    def _missing(self, point: Point) -> UbunyeError:
+        newest = [f"@{v.number} (run {v.run.short_id})" for v in reversed(self.versions)]
+        return UbunyeError(
+            f"{self.head.table}@{point.text} does not exist. It has "
+            f"{counted(len(newest), 'version')}: {listed(newest)}."
+        )
+
+
+class Tables:
+    """Every table that these histories know. `until` leaves out the runs that ended later."""
+
+    def __init__(self, histories: Iterable[History], until: datetime | None = None) -> None:
+        self.histories = list(histories)
+        self.all = [table for history in self.histories for table in _tables(history, until)]
+        self._by_name = {(table.task, table.output): table for table in self.all}
+
+    def of(self, version: TableVersion) -> TableHistory:
+        return self._by_name[version.run.task, version.dataset.name]
+
+    def get(self, task: TaskName, output: str) -> TableHistory | None:
+        return self._by_name.get((task, output))
+
+    def named(self, text: str) -> TableHistory:
+        """`OUTPUT` or `TASK.OUTPUT`. Raises UbunyeError, which lists what exists."""
+        exact = [t for t in self.all if text == f"{t.task.short}.{t.output}"]
+        found = exact or [t for t in self.all if text in _spellings(t)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            choices = listed([f"{table.task.short}.{table.output}" for table in found], 10)
+            raise UbunyeError(f"Several tasks make {text}. Choose one: {choices}.")
+        for history in self.histories:
+            if history.damaged and not history.runs:
+                raise UbunyeError(
+                    f"There is no table {text} that can be read. {history.damaged[0]}"
+                )
+        if not self.all:
+            raise UbunyeError(f"There is no table {text}: no task has made one yet. Run its cell.")
+        known = [table.head.table for table in self.all]
+        hint = did_you_mean(text, [*known, *(table.output for table in self.all)])
+        raise UbunyeError(f"There is no table {text}.{hint} The tables are {listed(known, 10)}.")
+
+    def resolve(self, reference: Reference) -> list[TableVersion]:
+        """One version, or those of a range with both its ends. Raises UbunyeError."""
+        table = self._table_of(reference)
+        first = table.at(reference.first)
+        last = table.at(reference.last) if reference.last else first
+        if first.number > last.number:
+            raise UbunyeError(f"{reference} runs backwards. Put the older version first.")
+        for file in table.damaged if reference.last else ():
+            if file.when >= first.run.started and (file.when <= last.run.ended or not file.placed):
+                raise UbunyeError(f"{reference} may have a gap. {file}")
+        return list(table.versions[first.number - 1 : last.number])
+
+    def one(self, text: str) -> TableVersion:
+        """Raises UbunyeError."""
+        reference = Reference.parse(text)
+        if reference.last:
+            raise UbunyeError(f"{reference} is a range. Name one version, such as @HEAD^.")
+        return self.resolve(reference)[0]
+
+    def _table_of(self, reference: Reference) -> TableHistory:
+        """A run id names its task, and stays good when another task takes the output's name."""
+        point = reference.first
+        if point.steps_back is None and point.number is None:
+            found = [
+                table
+                for table in self.all
+                if reference.table in _spellings(table)
+                and any(v.run.run_id.startswith(point.text.lower()) for v in table.versions)
+            ]
+            if len(found) == 1:
+                return found[0]
+        return self.named(reference.table)
+
+
+def successes(history: History, until: datetime | None = None) -> list[Receipt]:
+    """In the order of their ends, so that a slow run never renumbers the versions before it."""
+    runs = (r for r in history.runs if r.status == "success" and (not until or r.ended <= until))
+    return sorted(runs, key=lambda run: (run.ended, run.run_id))
+
+
+def _tables(history: History, until: datetime | None) -> list[TableHistory]:
+    versions: dict[str, list[TableVersion]] = defaultdict(list)
+    for run in successes(history, until):
+        for output in run.outputs:
+            versions[output.name].append(TableVersion(run, output, len(versions[output.name]) + 1))
+    return [
+        TableHistory(history.task, name, made, history.damaged) for name, made in versions.items()
+    ]
+
+
+def _spellings(table: TableHistory) -> list[str]:
+    tasks = ("/".join(table.task[start:]) for start in range(3))
+    return [table.output, *(f"{task}.{table.output}" for task in tasks)]

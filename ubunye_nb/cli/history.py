@@ -1,0 +1,124 @@
+"""`ubunye-nb history` and `diff`, and the lineage of a table."""
+
+import click
+
+from ubunye_core.analysis.evolution import code_versions, table_steps
+from ubunye_core.analysis.graph import Graph
+from ubunye_core.analysis.selection import Selector
+from ubunye_core.diffing import diff_frames
+from ubunye_core.errors import UbunyeError
+from ubunye_core.keeping.reading import read_rows
+from ubunye_core.names import TaskPattern
+from ubunye_core.spark.sessions import running_session
+from ubunye_core.store import Store
+from ubunye_core.store.references import Reference, is_reference
+from ubunye_core.store.versions import Tables
+from ubunye_nb.cli.options import a_limit, with_selector, with_store
+from ubunye_nb.cli.result import Result
+from ubunye_nb.views import history as views
+from ubunye_nb.views.document import Code, line
+from ubunye_nb.views.graph import steps_json, steps_table
+from ubunye_nb.views.rows import diff_json, diff_rows, diff_summary
+
+
+@click.command("history")
+@click.argument("name", metavar="[TASK.]OUTPUT")
+@click.option("--code", is_flag=True, help="A task's code versions; or, for OUTPUT@V, its source.")
+@with_selector
+def history_command(selector: Selector, name: str, code: bool) -> Result:
+    """The versions of a table, or with --code, of a task's code."""
+    if code and not is_reference(name):
+        return _code_history(Selector(selector.store, TaskPattern.parse(name)))
+    store, tables = selector.store, Tables(selector.histories())
+    if code:
+        version = tables.one(name)
+        if (source := store.private.source(version.run.source_hash)) is None:
+            raise UbunyeError(f"{version} has a receipt. {views.NO_SOURCE}")
+        return Result([Code(source.text)], {"reference": version.permanent, **source.to_dict()})
+    table = tables.named(Reference.parse(name).table if is_reference(name) else name)
+    steps = table_steps(table, next(h for h in tables.histories if h.task == table.task))
+    return Result(
+        views.table_history(steps, store),
+        views.table_history_json(steps, store),
+        warnings=tuple(map(str, table.damaged)),
+    )
+
+
+def _code_history(selector: Selector) -> Result:
+    (history,) = selector.histories()
+    if not (versions := code_versions(history)):
+        raise UbunyeError(f"{history.task.short} has no successful run. Run its cell.")
+    changes = views.code_changes(
+        versions, lambda run: selector.store.private.source(run.source_hash)
+    )
+    payload = [
+        {"code_version": v.number, "run_ids": [run.run_id for run in v.runs], "change": change}
+        for v, change in zip(versions, changes, strict=True)
+    ]
+    return Result(
+        views.code_history(versions, changes),
+        payload[::-1],
+        warnings=tuple(map(str, history.damaged)),
+    )
+
+
+@click.command("diff")
+@click.argument("old", metavar="REF")
+@click.argument("new", metavar="REF")
+@click.option(
+    "--key", "keys", metavar="COL", multiple=True, help="Pairs the rows. Repeat it for more."
+)
+@click.option("--rtol", type=a_limit, default="0", metavar="SHARE", help="Relative tolerance.")
+@click.option("--atol", type=a_limit, default="0", metavar="SIZE", help="Absolute tolerance.")
+@click.option(
+    "-n",
+    "most",
+    type=click.IntRange(min=0),
+    default=20,
+    help="Rows shown of each kind. Default: 20.",
+)
+@with_selector
+def diff_command(
+    selector: Selector,
+    old: str,
+    new: str,
+    keys: tuple[str, ...],
+    rtol: float,
+    atol: float,
+    most: int,
+) -> Result:
+    """The rows that differ between two table versions, such as adults@HEAD^ and adults@HEAD."""
+    tables, session = Tables(selector.histories()), running_session()
+    versions = tables.one(old), tables.one(new)
+    before, after = (read_rows(selector.store, str(v), v.dataset, session) for v in versions)
+    names = {column.name for column in versions[1].dataset.columns or ()}
+    key = [part for given in keys for part in ([given] if given in names else given.split(","))]
+    found = diff_frames(before, after, key, rtol, atol)
+    title = line(" → ".join(map(str, versions)), "strong")
+    payload = {"old": versions[0].permanent, "new": versions[1].permanent, **diff_json(found, most)}
+    return Result([title, *diff_summary(found), *diff_rows(found, most)], payload)
+
+
+@click.command("plan")
+@click.argument("reference", metavar="REF")
+@with_store
+def plan_command(store: Store, reference: str) -> Result:
+    """The runs that produced a table version, and the versions that they read."""
+    tables = Tables(store.receipts.histories(TaskPattern()))
+    steps = Graph(tables).plan(tables.one(reference))
+    return Result(steps_table(steps, tables), steps_json(steps, tables), warnings=_damage(tables))
+
+
+@click.command("downstream")
+@click.argument("name", metavar="OUTPUT[@V]|FILE")
+@with_store
+def downstream_command(store: Store, name: str) -> Result:
+    """The tasks that read a table or a file, and those that read theirs."""
+    tables = Tables(store.receipts.histories(TaskPattern()))
+    steps = Graph(tables).downstream(tables.one(name) if is_reference(name) else name)
+    document = steps_table(steps, tables) if steps else [line(f"No task reads {name}.", "muted")]
+    return Result(document, steps_json(steps, tables), warnings=_damage(tables))
+
+
+def _damage(tables: Tables) -> tuple[str, ...]:
+    return tuple(str(file) for history in tables.histories for file in history.damaged)

@@ -1,0 +1,64 @@
+"""`ubunye-nb status`, and `%ubunye refresh`."""
+
+from functools import partial
+
+import click
+
+from ubunye_core.analysis.selection import Selector
+from ubunye_core.errors import UbunyeError
+from ubunye_core.freshness.refresh import Refresh
+from ubunye_core.freshness.status import Inspector
+from ubunye_core.names import TaskPattern
+from ubunye_nb.cli.options import Notebook, notebook, with_selector
+from ubunye_nb.cli.result import Result
+from ubunye_nb.saved_cells import SavedCells
+from ubunye_nb.views.document import line
+from ubunye_nb.views.freshness import action_line, status_document, status_json
+
+
+@click.command("status")
+@with_selector
+def status_command(selector: Selector) -> Result:
+    """Which tasks are stale, and why. In a notebook it also sees variables and functions."""
+    wanted = {history.task for history in selector.histories()}
+    look = _inspect(selector, notebook() if selector.kernel_runs is not None else None)
+    standings = [standing for standing in look.standings() if standing.task in wanted]
+    altered = [version for version in look.altered() if version.run.task in wanted]
+    return Result(status_document(standings, altered), status_json(standings, altered))
+
+
+@click.command("refresh")
+@click.argument("name", metavar="[TASK]", required=False)
+@click.option("--dry-run", is_flag=True, help="Only show the plan.")
+@with_selector
+def refresh_command(selector: Selector, name: str | None, dry_run: bool) -> Result:
+    """Rerun this kernel's stale tasks in order; or one task, and those that it needs."""
+    live = notebook()
+    if live is None or selector.kernel_runs is None:
+        raise UbunyeError("refresh works in a notebook, on its own store. Use `ubunye-nb run`.")
+    kernel, target = live.kernel(), None
+    if name or selector.pattern.task:
+        pattern = TaskPattern.parse(name) if name else selector.pattern
+        (target,) = (history.task for history in Selector(selector.store, pattern).histories())
+        if target not in kernel.tasks:
+            raise UbunyeError(f"{target.short} has not run in this kernel. Run its cell.")
+
+    actions, as_it_goes = [], not (dry_run or live.wants_json)
+    for action in Refresh(kernel, partial(_inspect, selector, live), live.rerun).run(
+        target, dry_run
+    ):
+        actions.append(action)
+        if as_it_goes and action.kind != "stop":
+            live.show([action_line(action, dry_run)])
+    payload = [{"task": str(a.task), "action": a.kind, "why": a.why} for a in actions]
+    if not dry_run and actions and actions[-1].kind == "stop":
+        return Result((), payload, 1, f"Stopped at {actions[-1].task.short}. {actions[-1].why}")
+    document = [] if as_it_goes else [action_line(action, dry_run) for action in actions]
+    if not any(action.kind in ("rerun", "stop") for action in actions):
+        document.append(line("Nothing is stale.", "ok"))
+    return Result(document, payload)
+
+
+def _inspect(selector: Selector, live: Notebook | None) -> Inspector:
+    store = selector.store
+    return Inspector(store, live.kernel() if live else None, SavedCells(store.root).digest)

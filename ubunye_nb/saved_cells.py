@@ -1,0 +1,48 @@
+"""A task's cell as its notebook is saved on disk."""
+
+import json
+import shlex
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from ubunye_core.digests import digest
+from ubunye_core.errors import UbunyeError
+from ubunye_core.inference.dependencies import BODY
+from ubunye_core.inference.syntax import syntax_digest
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import Receipt
+
+
+class SavedCells:
+    def __init__(self, root: Path) -> None:
+        self._root, self._bodies = root, cache(_task_bodies)
+
+    def digest(self, run: Receipt) -> str | None:
+        """Of the code that the run's notebook now has for its task. None if that is not known."""
+        # Imported late, so that the other commands never load IPython.
+        from ubunye_nb.cell_syntax import cell_statements
+
+        path = self._root / (run.notebook or "")
+        with suppress(OSError, ValueError, LookupError, TypeError, SyntaxError, UbunyeError):
+            digests = [
+                syntax_digest(cell_statements(body)) for body in self._bodies(path)[run.task]
+            ]
+            ran = [found for found in digests if digest([found]) == run.code_parts.get(BODY)]
+            # A file saved before the run says nothing of edits that were run but not saved.
+            if ran or path.stat().st_mtime > run.ended.timestamp():
+                return (ran or digests)[-1]
+        return None
+
+
+def _task_bodies(path: Path) -> dict[TaskName, list[str]]:
+    from ubunye_nb.cell_syntax import split_task_cell
+
+    found: dict[TaskName, list[str]] = {}
+    for cell in json.loads(path.read_bytes())["cells"]:
+        lines = "".join(cell["source"]).splitlines(keepends=True)
+        if cell["cell_type"] == "code" and (parts := split_task_cell(lines)):
+            with suppress(UbunyeError, ValueError, IndexError):
+                name = TaskName.parse(shlex.split(parts[1], comments=True)[0])
+                found.setdefault(name, []).append("".join(parts[2]))
+    return found

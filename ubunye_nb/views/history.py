@@ -1,0 +1,105 @@
+"""The versions of a table, and of a task's code."""
+
+import difflib
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+from ubunye_core.analysis.changes import ColumnChanges
+from ubunye_core.analysis.evolution import CodeVersion, TableStep
+from ubunye_core.errors import counted
+from ubunye_core.receipt import Dataset, Receipt
+from ubunye_core.store import Store
+from ubunye_core.store.private import Source
+from ubunye_nb.views import formats
+from ubunye_nb.views.document import Code, Document, Line, Span, Table, line
+from ubunye_nb.views.formats import DOT
+
+NO_SOURCE = "Its source is not here: code stays in the private store of the machine that ran it."
+
+_WHERE = {
+    "here": "kept",
+    "freed": "freed by gc",
+    "lost": "missing",
+    "absent": "not on this machine",
+}
+
+
+def table_history(steps: Sequence[TableStep], store: Store) -> Document:
+    rows = [
+        [
+            Span(f"@{step.version.number}", "strong"),
+            Span(step.version.run.short_id, "code", full=step.version.run.run_id),
+            Span(formats.started(step.version.run)),
+            Span(formats.count(step.version.dataset.row_count)),
+            Span(str(step.code_version)),
+            Span(whereabouts(step.version.dataset, store), "muted"),
+            formats.change(step.change) if step.change else Span("first version", "muted"),
+        ]
+        for step in reversed(steps)
+    ]
+    title = Line(
+        [Span(steps[0].version.table, "strong"), DOT, Span(counted(len(steps), "version"), "muted")]
+    )
+    headers = ["Version", "Run", "Started", "Rows", "Code", "Data", "Since the one before"]
+    return [title, Table(headers, rows, ["Rows", "Code"])]
+
+
+def table_history_json(steps: Sequence[TableStep], store: Store) -> list[dict[str, object]]:
+    found = []
+    for step in reversed(steps):
+        version, columns = step.version, (step.change and step.change.columns) or ColumnChanges()
+        found.append(
+            {
+                "version": version.number,
+                "reference": version.permanent,
+                "run_id": version.run.run_id,
+                "started_at": version.run.started_at,
+                "row_count": version.dataset.row_count,
+                "data_hash": version.dataset.data_hash,
+                "code_version": step.code_version,
+                "data": whereabouts(version.dataset, store),
+                "columns": {key: getattr(columns, key) for key in ("added", "removed", "retyped")},
+            }
+        )
+    return found
+
+
+def whereabouts(dataset: Dataset, store: Store) -> str:
+    kept = dataset.kept
+    if kept is None:
+        return f"not kept: {dataset.not_kept}" if dataset.not_kept else "not kept"
+    if kept.kind == "delta":
+        return f"Delta version {kept.version}"
+    state = store.contents.state(kept.key or "")
+    return f"at {kept.uri}" if kept.uri and state != "freed" else _WHERE[state]
+
+
+def code_changes(
+    versions: Sequence[CodeVersion], source_of: Callable[[Receipt], Source | None]
+) -> list[str | None]:
+    """The first one's text, and then each one's diff. None where a source is not here."""
+    sources = [source_of(version.runs[0]) for version in versions]
+    changes = [first.text if first else None for first in sources[:1]]
+    for old, new in pairwise(sources):
+        if old and new:
+            lines = difflib.unified_diff(old.text.splitlines(), new.text.splitlines(), lineterm="")
+            changes.append(
+                "\n".join(list(lines)[2:]) or "The change is in code that has no source."
+            )
+        else:
+            changes.append(new.text if new else None)
+    return changes
+
+
+def code_history(versions: Sequence[CodeVersion], changes: Sequence[str | None]) -> Document:
+    blocks: list[Line | Code] = []
+    for version, change in reversed(list(zip(versions, changes, strict=True))):
+        first = version.runs[0]
+        about = (
+            f"{counted(len(version.runs), 'run')} from {first.short_id}, {formats.started(first)}"
+        )
+        blocks.append(
+            Line([Span(f"Code version {version.number}", "strong"), DOT, Span(about, "muted")])
+        )
+        blocks.append(Code(change, change.startswith("@@")) if change else line(NO_SOURCE, "muted"))
+    return blocks
