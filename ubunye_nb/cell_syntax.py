@@ -2,11 +2,13 @@
 
 import ast
 import re
+import shlex
 import warnings
 
 from IPython.core.inputtransformer2 import TransformerManager, leading_indent
 
 from ubunye_core.errors import UbunyeError
+from ubunye_core.names import TaskName
 
 # These run their code once, in the notebook's namespace.
 _TRANSPARENT = {"time", "capture", "prun"}
@@ -20,6 +22,16 @@ def split_task_cell(lines: list[str]) -> tuple[list[str], str, list[str]] | None
     if first is None or not (match := _TASK_LINE.fullmatch(lines[first])):
         return None
     return lines[:first], (match[1] or "").strip(), leading_indent(lines[first + 1 :])
+
+
+def named_task(cell: str) -> tuple[TaskName | None, str]:
+    """The task that a cell's first word names, if any, and the cell's code."""
+    if not (parts := split_task_cell(cell.splitlines(keepends=True))):
+        return None, cell
+    try:
+        return TaskName.parse(shlex.split(parts[1], comments=True)[0]), "".join(parts[2])
+    except (UbunyeError, ValueError, IndexError):
+        return None, ""
 
 
 def cell_statements(body: str) -> list[ast.stmt]:

@@ -1,7 +1,6 @@
 """A task's cell as its notebook is saved on disk."""
 
 import json
-import shlex
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -36,13 +35,11 @@ class SavedCells:
 
 
 def _task_bodies(path: Path) -> dict[TaskName, list[str]]:
-    from ubunye_nb.cell_syntax import split_task_cell
+    from ubunye_nb.cell_syntax import named_task
 
     found: dict[TaskName, list[str]] = {}
     for cell in json.loads(path.read_bytes())["cells"]:
-        lines = "".join(cell["source"]).splitlines(keepends=True)
-        if cell["cell_type"] == "code" and (parts := split_task_cell(lines)):
-            with suppress(UbunyeError, ValueError, IndexError):
-                name = TaskName.parse(shlex.split(parts[1], comments=True)[0])
-                found.setdefault(name, []).append("".join(parts[2]))
+        task, body = named_task("".join(cell["source"]))
+        if task and cell["cell_type"] == "code":
+            found.setdefault(task, []).append(body)
     return found

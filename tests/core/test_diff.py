@@ -138,3 +138,11 @@ def test_a_tolerance_excuses_nothing_but_floats_that_were_compared(cli, new, opt
     keep(OLD)
     keep(new, **options)
     assert cli("gate", "--atol", "100").code == 1
+
+
+def test_labels_that_are_not_compared_are_mentioned(cli):
+    keep(pd.Series({2023: 20.0, 2024: 10.0}))
+    keep(pd.Series({2023: 10.0000001, 2024: 20.0}))
+    assert "rename_axis" in cli("gate", "--rtol", "1e-6").out
+    assert "rename_axis" in diff("out@1", "out@2", rtol=1e-6).notes[0]
+    assert diff(OLD[[]], OLD[[]]).same

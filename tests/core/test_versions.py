@@ -410,3 +410,9 @@ def test_kept_rows_and_code_of_format_1_open_whole(cli):
     )
     assert cli("verify").out == "Kept versions: 1 intact.\n"
     assert 'run.output("sales", sales)' in cli("history", "--code", "sales@1").out
+
+
+def test_gc_leaves_the_newest_version_that_has_rows(runs, cli):
+    record(ages=(25,), keep=False)
+    cli("gc", "--keep", "1", "--yes")
+    assert ages("adults@4") == 24

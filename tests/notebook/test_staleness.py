@@ -218,3 +218,117 @@ def test_the_command_line_sees_files_and_saved_cells_and_admits_the_rest(cli, pr
     (project / "a.csv").unlink()
     assert states()[::2] == [("stale", "a.csv has changed"), ("stale", "A is stale")]
     cli("refresh").refused("works in a notebook")
+
+
+def test_a_task_that_has_read_its_own_output_still_follows_its_producer(kernel):
+    kernel.task("df = src.copy()", "load")
+    for _ in range(2):
+        kernel.task("df = df.dropna()", "tidy")
+    kernel.task("df = src[:2]", "load")
+    assert refresh(kernel)[0] == ["tidy"]
+
+
+def test_a_name_that_is_used_again_for_a_later_task_is_left_alone(kernel):
+    kernel.ok("r = 1")
+    kernel.task("df = src.copy()", "load")
+    kernel.run_as("first", "n = 1")
+    kernel.task("a = df.qty[:n] * r", "a")
+    kernel.run_as("second", "n = 2; df['qty'] *= 100")
+    kernel.task("b = df[:n]", "b")
+    assert status(kernel)["a"].startswith("unknown; cell [")
+    assert (refresh(kernel)[0], kernel.value("a.tolist()")) == ([], [2])
+    kernel.ok("r = 3")
+    tasks, text = refresh(kernel)
+    assert (tasks, "n is no longer what it was given" in text, "(n = 1)" in text) == (
+        [],
+        True,
+        True,
+    )
+    kernel.run_as("first", "n = 2")
+    assert (refresh(kernel)[0], kernel.value("[a.tolist(), int(df.qty[0])]")) == (
+        ["a"],
+        [[6, 12], 200],
+    )
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        (["%%ubunye_task m\ndf['qty'] *= 10"], [20, 40, 60, 80]),
+        (["%%ubunye_task other\ndf = src.tail(2)", "%%ubunye_task b\nb = df.head(1)"], [6, 8]),
+    ],
+)
+@pytest.mark.parametrize("change", ["r = 2", "n = 9"])
+def test_a_later_tasks_variable_is_put_back(kernel, later, expected, change):
+    kernel.ok("r = 1; n = 4")
+    kernel.task("df = src[:n].copy()", "load")
+    kernel.task("a = df.head(r).copy()", "a")
+    for cell in [*later, change]:
+        kernel.ok(cell)
+    assert len(refresh(kernel)[0]) == 1
+    assert (kernel.value("df.qty.tolist()"), set(status(kernel).values())) == (expected, {"fresh"})
+
+
+def test_so_is_a_plain_cells_unless_it_built_on_the_old_value(kernel):
+    kernel.ok("n = 4")
+    kernel.task("df = src[:n].copy(); other = src[:n]", "load")
+    kernel.ok("other = 'precious'")
+    kernel.ok("df['double'] = df.qty * 2")
+    kernel.ok("n = 2")
+    assert "(df['double'] = df.qty * 2) again" in refresh(kernel)[1]
+    assert kernel.value("[other, len(df)]") == ["precious", 2]
+
+
+@pytest.mark.parametrize(
+    ("between", "body"),
+    [
+        ("bump(df)", "last = df[:9]"),
+        ("df = df.dropna()", "last = df[:9]"),
+        ("df.to_csv('mid.csv')", "last = pd.read_csv('mid.csv')"),
+    ],
+)
+def test_a_plain_cell_counts_even_if_its_effect_is_hidden(kernel, between, body):
+    kernel.ok("n = 4\ndef bump(frame): frame['qty'] += 1")
+    kernel.task("df = src[:n].copy()", "A")
+    kernel.ok(between)
+    kernel.task(body, "B")
+    kernel.ok("n = 2")
+    tasks, text = refresh(kernel)
+    assert (tasks, f"({between}), then refresh again" in text) == (["A"], True)
+    kernel.ok(between)
+    assert (refresh(kernel)[0], kernel.value("len(last)")) == (["B"], 2)
+
+
+def test_objects_and_numbers_link_tasks_too(kernel):
+    kernel.ok("n = 4")
+    kernel.task("groups = src[:n].groupby('item'); top = int(src[:n].qty.max())", "A")
+    kernel.task("sums = groups.sum()", "B")
+    kernel.task("below = src[src.qty < top]", "C")
+    kernel.ok("n = 2")
+    assert (refresh(kernel)[0], kernel.value("[len(sums), len(below)]")) == (
+        ["A", "B", "C"],
+        [2, 1],
+    )
+
+
+def test_advice_names_the_task_behind_an_alias_and_the_cells_own_number(kernel):
+    kernel.ok("r = 2")
+    kernel.task("raw = src.copy()", "load")
+    number = kernel.ok("pass").count + 1
+    kernel.ok("df = raw; df['qty'] += 1")
+    kernel.task("df['qty'] *= r", "c")
+    kernel.ok("r = 3")
+    assert f"the cell of load, cell [{number}] (df = raw" in refresh(kernel)[1]
+
+
+def test_a_stale_task_of_another_kernel_is_named(new_kernel, project):
+    (project / "a.csv").write_text("n\n1\n")
+    new_kernel().task("pd.read_csv('a.csv').to_csv('b.csv')", "far")
+    here = new_kernel()
+    here.task("out = pd.read_csv('b.csv')", "near")
+    (project / "a.csv").write_text("n\n2\n")
+    tasks, text = refresh(here)
+    assert (tasks, "far · not rerun: it is stale, and has not run in this kernel" in text) == (
+        [],
+        True,
+    )

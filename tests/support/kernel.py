@@ -22,6 +22,7 @@ class Ran:
     status: str = ""
     ename: str | None = None
     evalue: str | None = None
+    count: int | None = None
     stdout: str = ""
     stderr: str = ""
     traceback: str = ""
@@ -74,6 +75,15 @@ class Kernel:
             shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
         self.ok(f"%reset -f\n%cd -q {self.folder}\n%reload_ext ubunye_nb{PRELUDE}")
 
+    def run_as(self, cell_id, code):
+        """Run it as JupyterLab does, which says what cell it is."""
+        session = self.client.session
+        message = session.msg(
+            "execute_request", {"code": code, "silent": False}, metadata={"cellId": cell_id}
+        )
+        self.client.shell_channel.send(message)
+        self.ok("pass")
+
     def run(self, code, **options):
         return self.run_all(code, **options)[0]
 
@@ -112,8 +122,8 @@ class Kernel:
         while not all(one.status for one in ran.values()):
             reply = self.client.get_shell_msg(timeout=TIMEOUT)
             one = ran.get(reply["parent_header"]["msg_id"], Ran())
-            one.status, one.ename, one.evalue = map(
-                reply["content"].get, ("status", "ename", "evalue")
+            one.status, one.ename, one.evalue, one.count = map(
+                reply["content"].get, ("status", "ename", "evalue", "execution_count")
             )
         if len(cells) > 1:
             # The kernel goes on refusing cells for a moment after an error.

@@ -40,6 +40,22 @@ class Graph:
     def step(self, run: Receipt) -> Step:
         return Step(run, [Link(read, self._producer(run, read)) for read in run.inputs])
 
+    def origins(self, run: Receipt) -> list[Link]:
+        """A run's links; but where a task read its own earlier output, what that run was given."""
+        found = []
+        for link in self.step(run).links:
+            while (
+                link.producer
+                and link.producer.run.task == run.task
+                and link.read.location == MEMORY
+            ):
+                earlier = (
+                    e for e in self.step(link.producer.run).links if e.read.name == link.read.name
+                )
+                link = next(earlier, Link(link.read, None))
+            found.append(link)
+        return found
+
     def plan(self, version: TableVersion) -> list[Step]:
         """The runs that led to a version, as they were then, each after those that it read."""
         steps, pending = {}, [version.run]
@@ -128,5 +144,5 @@ def _at_place(dataset: Dataset) -> list[_Mark]:
 
 def _only_passed_on(version: TableVersion) -> bool:
     """`out = src` did not make src."""
-    frames = (read for read in version.run.inputs if read.location == MEMORY)
+    frames = (read for read in version.run.inputs if read.location == MEMORY or read.version_of)
     return any(same_content(read, version.dataset) for read in frames)

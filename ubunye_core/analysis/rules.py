@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Level = Literal["ok", "warn", "fail"]
 
 _NOISE_SECONDS = 1.0
+_NAME_THE_INDEX = "If its index holds real labels, name it (rename_axis) to have it judged"
 
 
 @dataclass(frozen=True)
@@ -117,8 +118,7 @@ def _data(name: str, change: DatasetChange, comparison: Comparison, policy: Poli
     if change.data is not State.SAME:
         return Finding("data", "warn", f"{change.data.value}: {change.reason}", name, unjudged=True)
     if change.labels_unjudged:
-        advice = "If its index holds real labels, name it (rename_axis) to have it judged"
-        return Finding("data", "warn", f"{change.describe()}. {advice}", name)
+        return Finding("data", "warn", f"{change.describe()}. {_NAME_THE_INDEX}", name)
     return Finding("data", "ok", "same values" if change.changed else change.describe(), name)
 
 
@@ -135,7 +135,10 @@ def _changed_data(
         unapplied = f"{finding.detail}. No tolerance could be applied. {error}"
         return replace(finding, detail=unapplied) if is_tolerant else finding
     if is_tolerant and rows.same and before.write_options_hash == after.write_options_hash:
-        return Finding("data", "ok", f"within the tolerance: {rows.summary()}", name)
+        detail = f"within the tolerance: {rows.summary()}"
+        if before.labels_ignored or after.labels_ignored:
+            return Finding("data", "warn", f"{detail}. {_NAME_THE_INDEX}", name)
+        return Finding("data", "ok", detail, name)
     what = rows.summary() if any(rows.counts) else change.describe()
     return replace(_changed("data", name, what, comparison, policy), rows=rows)
 

@@ -31,6 +31,7 @@ class _Side:
     def __init__(self, frame: object, which: int) -> None:
         adapted = adapt(frame)
         self.flat, self._which, self._table = adapted.flat(), which, adapted.table()
+        self.labels_ignored = self._table.ignored_labels is not None
         self.schema = [(column.name, column.type) for column in self._table.columns]
 
     def __len__(self) -> int:
@@ -64,8 +65,7 @@ def local_diff(before: object, after: object, terms_of: Callable[[Schema, Schema
     whole = _Side(before, 0), _Side(after, 1)
     terms = terms_of(whole[0].schema, whole[1].schema)
     old, new = whole
-    # With no column in common, no row is like another.
-    if terms.shared:
+    if terms.comparable:
         same = _in_turn(old.hashes(terms.shared), new.hashes(terms.shared))
         old, new = old.without(same[0]), new.without(same[1])
 
@@ -94,6 +94,7 @@ def local_diff(before: object, after: object, terms_of: Callable[[Schema, Schema
         {column.name: int(mask.sum()) for column, mask in differs.items()},
         largest,
         not terms.key or all(_is_unique(side.hashes(terms.key)) for side in whole),
+        any(side.labels_ignored for side in whole),
         terms,
         partial(_find_key, whole, terms),
     )

@@ -73,7 +73,7 @@ class _Differ:
 
     def diff(self) -> Diff:
         old, new, terms = self._old, self._new, self._terms
-        self._pair(terms.shared, when="true" if terms.shared else "false", keep=False)
+        self._pair(terms.shared, when="true" if terms.comparable else "false", keep=False)
         loose = terms.tolerant or [column for column in terms.shared if column.is_fractional]
         if loose and (terms.tolerant or not terms.key):
             exact = [column for column in terms.shared if column not in loose]
@@ -96,6 +96,7 @@ class _Differ:
             {column.name: count for column, count in by_column.items()},
             self._largest,
             not terms.key or all(self._unique([terms.key])),
+            False,
             terms,
             partial(run_job, old.whole.sparkSession, "find a key", self._find_key),
         )

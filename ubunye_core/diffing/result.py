@@ -31,6 +31,8 @@ class Diff:
     # is within the tolerance.
     largest: dict[str, float | int | Decimal]
     key_is_unique: bool
+    # A side has an unnamed integer index that is not 0, 1, 2, ...
+    labels_ignored: bool
     _terms: Terms
     _find_key: Callable[[], list[str] | None] = field(compare=False)
 
@@ -71,6 +73,10 @@ class Diff:
         if key := self.suggested_key:
             return [
                 f"{' + '.join(key)} is unique on both sides. As the key, it would pair the rows."
+            ]
+        if self.labels_ignored and not any(self.counts):
+            return [
+                "An unnamed integer index is not compared. If it matters, name it (rename_axis)."
             ]
         return []
 

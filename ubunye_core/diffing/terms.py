@@ -83,6 +83,11 @@ class Terms:
         )
 
     @property
+    def comparable(self) -> bool:
+        """Where two tables have columns and none in common, no row is like another."""
+        return bool(self.shared) or not (self.added_columns or self.removed_columns)
+
+    @property
     def values(self) -> list[Shared]:
         return [column for column in self.shared if column not in self.key]
 

@@ -1,53 +1,71 @@
-"""What a live kernel knows: its variables, and the plain cells that it has run."""
+"""What a live kernel knows: its variables, and the cells that it has run, in that order."""
 
 import ast
-from collections.abc import Callable, Sequence
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timezone
+from typing import Any, NamedTuple
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.paths import root_of
 from ubunye_core.inference.usage import block_usage
 from ubunye_core.names import TaskName
+from ubunye_core.receipt import MEMORY, Dataset
 from ubunye_core.redaction import redacted
 from ubunye_core.store.versions import Tables, TableVersion
 
 # From a cell's text to its statements. Raises SyntaxError or UbunyeError.
 Parser = Callable[[str], list[ast.stmt]]
 
+_WRITER = re.compile(r"to_\w+|write\w*|save\w*|parquet|csv")
+
 
 @dataclass(frozen=True)
-class PlainCell:
+class Cell:
+    # Without any task line.
     text: str
-    count: int | None
     began: datetime
+    count: int | None = None
+    # What the front end calls it, if it says.
+    id: str | None = None
+    task: TaskName | None = None
+    # Not a cell: a refresh gave this variable its value back.
+    put_back: str | None = None
 
     def __str__(self) -> str:
+        if self.task:
+            return f"the cell of {self.task.short}"
         first = self.text.strip().partition("\n")[0]
-        shown = redacted(first)[:40]
-        return f"cell [{self.count or ' '}] ({shown})"
+        return f"cell [{self.count or ' '}] ({redacted(first)[:40]})"
+
+
+class Names(NamedTuple):
+    # Variables, and files as `name_of` spells them.
+    writes: set[str]
+    reads: set[str]
 
 
 @dataclass(frozen=True)
 class Detour:
-    """A version that reached a variable through plain cells, which no receipt covers."""
+    """A version that reached a variable or a file through plain cells, which no receipt covers."""
 
     version: TableVersion
-    # In the order to run them. Empty if no cell's code shows the change, as through an alias.
-    cells: tuple[PlainCell, ...]
+    # In the order to run them. Empty if it came straight.
+    cells: tuple[Cell, ...]
 
 
 @dataclass
 class Kernel:
     namespace: dict[str, Any]
     parse: Parser
-    # The tasks that have run here.
+    # The tasks that have run here, in the order in which they first did.
     tasks: Sequence[TaskName]
-    cells: Sequence[PlainCell]
-    _names: dict[str, tuple[set[str], set[str]]] = field(default_factory=dict)
+    cells: list[Cell]
+    _names: dict[str, Names] = field(default_factory=dict)
 
     def block(self, text: str) -> Block | None:
         """What this code would read and reach if it ran now."""
@@ -55,56 +73,95 @@ class Kernel:
             return Block(self.parse(text), self.namespace)
         return None
 
-    def detours(self, variable: str, moment: datetime, tables: Tables) -> list[Detour]:
-        """The versions that `variable` had been made from, at that moment."""
+    def names(self, text: str) -> Names:
+        """What this code may write, and what it reads."""
+        if text not in self._names:
+            self._names[text] = Names(set(), set())
+            with suppress(SyntaxError, UbunyeError, RecursionError):
+                usage = block_usage(statements := self.parse(text))
+                reads = {read.path.name for read in usage.reads if not read.imported}
+                if any(callable(self.namespace.get(name)) for name in reads):
+                    reads |= set(map(root_of, Block(statements, self.namespace).inputs()))
+                writes = usage.maybe_bound | {path.name for path in usage.mutated}
+                self._names[text] = Names(writes | _files_written(statements), reads)
+        return self._names[text]
+
+    def last_writer(self, name: str, before: datetime | None = None) -> Cell | None:
+        earlier = self._newest_first(before)
+        return next((c for c in earlier if name in (c.put_back, *self.names(c.text).writes)), None)
+
+    def last_maker(self, variable: str, before: datetime | None = None) -> Cell | None:
+        """The last plain cell that made this variable, and did not only change it."""
+        plain = (c for c in self._newest_first(before) if not c.task)
+        return next((c for c in plain if variable in set.difference(*self.names(c.text))), None)
+
+    def put_back(self, variable: str, value: object) -> None:
+        self.namespace[variable] = value
+        self.cells.append(Cell("", datetime.now(timezone.utc), put_back=variable))
+
+    def detours(
+        self, name: str, moment: datetime, tables: Tables, edited: bool = False
+    ) -> list[Detour]:
+        """The versions that a variable or a file had been made from, at that moment.
+
+        `edited` says that it was not as any task made it, even if no cell's code shows how.
+        """
         found: dict[str, Detour] = {}
-        pending: list[tuple[str, datetime, tuple[PlainCell, ...]]] = [(variable, moment, ())]
+        pending: list[tuple[str, datetime, tuple[Cell, ...]]] = [(name, moment, ())]
         seen = set()
         for name, before, after in pending:
             if (name, before) in seen:
                 continue
             seen.add((name, before))
             version = self._last_made(name, before, tables)
-            writers = (
-                c for c in reversed(self.cells) if c.began < before and name in self._of(c)[0]
-            )
-            cell = next(writers, None)
-            if cell and (version is None or version.run.ended < cell.began):
+            since = [
+                cell
+                for cell in self.cells
+                if not cell.task and cell.began < before
+                if version is None or version.run.ended < cell.began
+            ]
+            if writers := [cell for cell in since if name in self.names(cell.text).writes]:
+                cell = writers[-1]
                 pending += [
-                    (read, cell.began, (cell, *after)) for read in sorted(self._of(cell)[1])
+                    (n, cell.began, (cell, *after)) for n in sorted(self.names(cell.text).reads)
                 ]
             elif version:
-                found.setdefault(version.permanent, Detour(version, after))
+                # A helper or an alias can change a frame in a cell that only seems to read it.
+                readers = (cell for cell in since if edited and name in self.names(cell.text).reads)
+                found.setdefault(version.permanent, Detour(version, after or tuple(readers)))
         return list(found.values())
 
-    def last_maker(self, variable: str) -> PlainCell | None:
-        """The last plain cell that made this variable, and did not only change it."""
-        makers = (
-            cell for cell in reversed(self.cells) if variable in set.difference(*self._of(cell))
-        )
-        return next(makers, None)
+    def _newest_first(self, before: datetime | None) -> Iterator[Cell]:
+        return (cell for cell in reversed(self.cells) if before is None or cell.began < before)
 
     def _last_made(self, name: str, before: datetime, tables: Tables) -> TableVersion | None:
         versions = (
             version
             for table in tables.all
-            if table.task in self.tasks and root_of(table.output) == name
+            if table.task in self.tasks
             for version in table.versions
-            if version.run.ended < before
+            if version.run.ended < before and name_of(version.dataset) == name
         )
         return max(versions, key=lambda version: version.run.ended, default=None)
 
-    def _of(self, cell: PlainCell) -> tuple[set[str], set[str]]:
-        """The variables that a cell may write, and those that it reads."""
-        if cell.text not in self._names:
-            self._names[cell.text] = (set(), set())
-            with suppress(SyntaxError, UbunyeError, RecursionError):
-                usage = block_usage(statements := self.parse(cell.text))
-                reads = {read.path.name for read in usage.reads if not read.imported}
-                if any(callable(self.namespace.get(name)) for name in reads):
-                    reads |= set(map(root_of, Block(statements, self.namespace).inputs()))
-                self._names[cell.text] = (
-                    usage.maybe_bound | {p.name for p in usage.mutated},
-                    reads,
-                )
-        return self._names[cell.text]
+
+def name_of(dataset: Dataset) -> str:
+    """What a cell's code would call it."""
+    return root_of(dataset.name) if dataset.location == MEMORY else _file_name(dataset.location)
+
+
+def _file_name(path: str) -> str:
+    """With a slash, which no variable has."""
+    return "/" + posixpath.basename(path.rstrip("/"))
+
+
+def _files_written(statements: Sequence[ast.stmt]) -> set[str]:
+    return {
+        _file_name(text.value)
+        for statement in statements
+        for call in ast.walk(statement)
+        if isinstance(call, ast.Call) and _WRITER.fullmatch(getattr(call.func, "attr", ""))
+        for argument in call.args[:1]
+        for text in ast.walk(argument)
+        if isinstance(text, ast.Constant) and isinstance(text.value, str)
+    }

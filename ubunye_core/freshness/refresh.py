@@ -1,20 +1,17 @@
-"""Rerunning the stale tasks of a kernel in order, and never on their own output."""
+"""Rerunning the stale tasks of a kernel in order, and leaving its other variables as they were."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
-from ubunye_core.analysis.graph import Link
 from ubunye_core.errors import UbunyeError, listed
-from ubunye_core.frames import is_frame
-from ubunye_core.freshness.kernel import Kernel
+from ubunye_core.freshness.kernel import Cell, Kernel
+from ubunye_core.freshness.restoring import Preparation, StopError
 from ubunye_core.freshness.status import EDITED, Inspector, Standing, upstream_of
-from ubunye_core.inference.paths import root_of
 from ubunye_core.keeping.reading import read_rows
 from ubunye_core.names import TaskName
-from ubunye_core.receipt import MEMORY, VERSION, Receipt
+from ubunye_core.receipt import MEMORY
 from ubunye_core.spark.sessions import running_session
 from ubunye_core.store.private import Source
 from ubunye_core.store.versions import TableVersion
@@ -24,12 +21,17 @@ from ubunye_core.store.versions import TableVersion
 class Action:
     task: TaskName
     # `maybe` is for a dry run, which cannot know whether the tasks above will come out the same.
-    kind: Literal["rerun", "maybe", "restore", "skip", "stop"]
+    kind: Literal["rerun", "maybe", "restore", "skip", "remind", "stop"]
     why: str
 
 
-class _StopError(Exception):
-    """A rerun would be wrong. The message says what to do instead."""
+@dataclass(frozen=True)
+class _Displaced:
+    """A value that a later cell had given a variable, until an earlier task took it again."""
+
+    value: Any
+    owner: Cell
+    by: TaskName
 
 
 class Refresh:
@@ -38,185 +40,135 @@ class Refresh:
     ) -> None:
         """`rerun` runs a task's cell, and says whether it succeeded."""
         self._kernel, self._inspect, self._rerun = kernel, inspect, rerun
+        self._displaced: dict[str, _Displaced] = {}
+        self._reran: set[TaskName] = set()
 
     def run(self, target: TaskName | None, dry_run: bool) -> Iterator[Action]:
         """Each action is given before it is taken. The last may be a stop. Raises UbunyeError."""
         look = self._inspect()
-        before = {s.task: s for s in look.standings() if s.task in self._kernel.tasks}
-        order = _in_order(before, target)
-        later_stages = self._later_stages(look)
-        reran: set[TaskName] = set()
-        for task in order:
-            standing = before[task] if dry_run or not reran else look.standing(task)
-            if standing.stale:
+        before = {standing.task: standing for standing in look.standings()}
+        for task in self._in_order(before, target):
+            standing = look.standing(task) if self._reran else before[task]
+            if task not in self._kernel.tasks:
+                if standing.stale:
+                    yield Action(task, "skip", "it is stale, and has not run in this kernel")
+            elif standing.stale:
                 try:
-                    yield from self._bring_up_to_date(look, standing, dry_run)
-                except _StopError as error:
+                    yield from self._bring_up_to_date(
+                        look, standing, upstream_of(task, before), dry_run
+                    )
+                except StopError as error:
+                    yield from self._put_back(keep=standing)
                     yield Action(task, "stop", str(error))
                     return
-                reran.add(task)
                 look = look if dry_run else self._inspect()
-            elif above := [t.short for t in before[task].waiting if t in before]:
-                why = f"if what it reads from {listed(above)} changes"
-                yield (
-                    Action(task, "maybe", why)
-                    if dry_run
-                    else Action(task, "skip", "its inputs came out the same")
-                )
-            elif standing.unknown:
-                yield Action(task, "skip", f"not known to be stale: {listed(standing.unknown, 3)}")
-        if reran and not dry_run:
-            self._put_back(look, later_stages, reran)
+            else:
+                yield _not_stale(standing, before[task].waiting, dry_run, self._reran)
+        yield from self._put_back(keep=None)
+
+    def _in_order(
+        self, standings: dict[TaskName, Standing], target: TaskName | None
+    ) -> list[TaskName]:
+        """As they first ran, but each after those that it reads. Raises UbunyeError for a cycle."""
+        here = [task for task in self._kernel.tasks if task in standings]
+        roots = [target] if target else here or list(standings)
+        wanted = {*roots, *(above for task in roots for above in upstream_of(task, standings))}
+        due = [
+            t
+            for t in dict.fromkeys([*here, *standings])
+            if t in wanted and standings[t].state != "fresh"
+        ]
+        sorter = TopologicalSorter({task: standings[task].upstream & set(due) for task in due})
+        try:
+            sorter.prepare()
+        except CycleError as error:
+            ring = " -> ".join(task.short for task in error.args[1])
+            raise UbunyeError(
+                f"These tasks read each other's outputs in a cycle: {ring}. Nothing was rerun. "
+                "Run their cells yourself, in the order that you mean."
+            ) from None
+        order, ready = [], list(sorter.get_ready())
+        while ready:
+            order.append(first := min(ready, key=due.index))
+            ready.remove(first)
+            sorter.done(first)
+            ready += sorter.get_ready()
+        return order
 
     def _bring_up_to_date(
-        self, look: Inspector, standing: Standing, dry_run: bool
+        self, look: Inspector, standing: Standing, above: set[TaskName], dry_run: bool
     ) -> Iterator[Action]:
-        run, task = standing.run, standing.task
+        run, task, kernel = standing.run, standing.task, self._kernel
         assert run
         source = look.store.private.source(run.source_hash)
         if source is None or source.line is None:
-            raise _StopError("It is not a cell whose source is kept here. Run its code yourself.")
+            raise StopError("It is not a cell whose source is kept here. Run its code yourself.")
         if EDITED in standing.stale:
-            raise _StopError("Its cell has been edited, and refresh has only the old one. Run it.")
-        restored = self._inputs_to_restore(look, run)
+            raise StopError("Its cell has been edited, and refresh has only the old one. Run it.")
+        restored = Preparation(kernel, look, standing, run).to_restore()
         for label, version in restored.items():
             yield Action(task, "restore", f"{label} from {version}")
-            if not dry_run:
-                self._kernel.namespace[label] = self._rows(look, version)
         yield Action(task, "rerun", listed(list(dict.fromkeys(standing.stale)), 3))
-        if not dry_run and not self._rerun(source):
-            raise _StopError("It failed, so nothing after it was rerun.")
+        if dry_run:
+            return
 
-    def _inputs_to_restore(self, look: Inspector, run: Receipt) -> dict[str, TableVersion]:
-        block, restored = look.block(run), {}
-        made = {output.name for output in run.outputs}
-        for label in run.parameters:
-            if block and block.may_write(root_of(label)):
-                raise _StopError(
-                    f"It changes {label} itself. Run the cell that sets {label}, then its own."
-                )
-            self._check_plain_cells(look, run, label)
-        for link in look.graph.step(run).links:
-            read = link.read
-            if read.location == MEMORY:
-                changes_it = read.name in made or bool(
-                    block and block.may_write(root_of(read.name))
-                )
-                if version := self._to_restore(look, run, link, changes_it):
-                    restored[read.name] = version
-            elif read.format != VERSION and any(o.location == read.location for o in run.outputs):
-                raise _StopError(
-                    f"It rewrites {read.location}, which it reads. Run its cell yourself."
-                )
-        return restored
-
-    def _to_restore(
-        self, look: Inspector, run: Receipt, link: Link, changes_it: bool
-    ) -> TableVersion | None:
-        label, memory = link.read.name, look.memory
-        # Its own earlier output is no start for it, but what that run was given is.
-        while link.producer and link.producer.run.task == run.task:
-            earlier = look.graph.step(link.producer.run).links
-            link = next(
-                (other for other in earlier if other.read.name == label), Link(link.read, None)
-            )
-        wanted, frame = link.producer and look.head(link.producer), memory.frame(label)
-        if wanted is None:
-            self._check_plain_cells(look, run, label)
-        if frame is not None:
-            if memory.holds(frame, wanted.dataset if wanted else link.read):
-                return None
-            maker = memory.maker(label, frame)
-            is_taken = maker is not None and (wanted is not None or maker.run.ended >= run.started)
-            if maker and wanted is None and maker.run.task in look.standing(run.task).upstream:
-                is_taken = False
-            if not (changes_it or is_taken):
-                return None  # the user's own edit, which is what the task should now read
-            if maker is None and not self._was_remade(run, label):
-                raise _StopError(
-                    f"It changes {label} itself, and {label} has been changed again since. "
-                    f"Run {self._cell_that_made(label)}, then its own."
-                )
-            if maker is None:
-                return None
-        elif not label.isidentifier():
-            return None  # inside a function or a module, where the task will find it
-        if wanted is None or not label.isidentifier():
-            raise _StopError(
-                f"{label} is no longer what it read. "
-                f"Run {self._cell_that_made(label)}, then refresh again."
-            )
-        return wanted
-
-    def _was_remade(self, run: Receipt, label: str) -> bool:
-        """Whether a plain cell has since made the variable afresh, without reading it."""
-        cell = self._kernel.last_maker(root_of(label))
-        return cell is not None and cell.began > run.ended
-
-    def _cell_that_made(self, label: str) -> str:
-        return str(self._kernel.last_maker(root_of(label)) or f"the cell that makes {label}")
-
-    def _check_plain_cells(self, look: Inspector, run: Receipt, label: str) -> None:
-        """Stop if a plain cell has to run between a task above and this one."""
-        now, root = datetime.now(timezone.utc), root_of(label)
-        then, current = (self._kernel.detours(root, at, look.tables) for at in (run.started, now))
-        behind = [
-            d for d in current if d.version.run.task != run.task and look.is_outdated(d.version)
-        ]
-        # The task above has bound the name again, and so undone the cell's work.
-        bare = {
-            d.version.run.task for d in current if not d.cells and d.version.run.ended > run.started
-        }
-        behind += [d for d in then if d.version.run.task in bare - {run.task}]
-        for detour in behind:
-            if detour.cells:
-                cells = listed(list(map(str, detour.cells)))
-                raise _StopError(
-                    f"{label} is made from {detour.version.table} outside any task. "
-                    f"Run {cells}, then refresh again."
-                )
+        frames = {label: self._rows(look, version) for label, version in restored.items()}
+        writes, reads = kernel.names(source.body)
+        writes = writes | {dataset.name for dataset in run.inputs if dataset.location != MEMORY}
+        for name in ((writes - reads) | frames.keys()) & kernel.namespace.keys():
+            owner = kernel.last_writer(name)
+            is_later = owner and owner.began > run.ended and owner.task not in above
+            if owner and owner.task != task and (is_later or name not in writes):
+                self._displaced.setdefault(name, _Displaced(kernel.namespace[name], owner, task))
+        kernel.namespace |= frames
+        self._reran.add(task)
+        # Its own later stage of a variable is about to be made anew.
+        self._displaced = {n: d for n, d in self._displaced.items() if d.owner.task != task}
+        if not self._rerun(source):
+            raise StopError("It failed, so nothing after it was rerun.")
 
     def _rows(self, look: Inspector, version: TableVersion) -> Any:
         session = running_session(self._kernel.namespace.get("spark"))
         try:
             return read_rows(look.store, str(version), version.dataset, session)
         except UbunyeError as error:
-            raise _StopError(
-                f"{error} Run the cell of {version.run.task.short}, then refresh again."
-            ) from None
+            advice = f"Run the cell of {version.run.task.short}, then refresh again."
+            raise StopError(f"{error} {advice}") from None
 
-    def _later_stages(self, look: Inspector) -> list[tuple[TableVersion, Any]]:
-        """Variables that several tasks bind in turn, with the version that each holds now."""
-        names = [table.output for table in look.tables.all if table.task in self._kernel.tasks]
-        shared = (name for name in set(names) if names.count(name) > 1 and name.isidentifier())
-        frames = {name: self._kernel.namespace.get(name) for name in shared}
-        makers = ((look.memory.maker(n, f), f) for n, f in frames.items() if is_frame(f))
-        return [(maker, frame) for maker, frame in makers if maker]
+    def _put_back(self, keep: Standing | None) -> Iterator[Action]:
+        """`keep` is a task that was stopped at, and that still needs what was made for it."""
+        for name, displaced in self._displaced.items():
+            owner = displaced.owner
+            if keep and displaced.by in keep.upstream:
+                continue
+            # A plain cell that built on the old value has to build on the new one.
+            if (
+                not owner.task
+                and name in self._kernel.names(owner.text).reads
+                and self._is_remade(name, owner)
+            ):
+                yield Action(displaced.by, "remind", f"{name} is as it made it. Run {owner} again")
+            else:
+                self._kernel.put_back(name, displaced.value)
 
-    def _put_back(
-        self, look: Inspector, stages: list[tuple[TableVersion, Any]], reran: set[TaskName]
-    ) -> None:
-        """An earlier task's rerun must not leave a variable at an earlier stage than it was."""
-        for version, frame in stages:
-            task, name = version.run.task, version.dataset.name
-            follows = upstream_of(task, {s.task: s for s in look.standings()}) & reran
-            if task not in reran and follows and look.memory.holds(frame, version.dataset):
-                self._kernel.namespace[name] = frame
+    def _is_remade(self, name: str, since: Cell) -> bool:
+        return self._kernel.last_writer(name) is not since
 
 
-def _in_order(standings: dict[TaskName, Standing], target: TaskName | None) -> list[TaskName]:
-    """Raises UbunyeError for a cycle among the tasks that may have to run."""
-    wanted = {target, *upstream_of(target, standings)} if target else set(standings)
-    due = [task for task in standings if task in wanted and standings[task].state != "fresh"]
-    try:
-        return list(
-            TopologicalSorter(
-                {t: sorted(standings[t].upstream & set(due)) for t in due}
-            ).static_order()
+def _not_stale(
+    standing: Standing, waited: list[TaskName], dry_run: bool, reran: set[TaskName]
+) -> Action:
+    if waited and dry_run:
+        return Action(
+            standing.task,
+            "maybe",
+            f"if what it reads from {listed([t.short for t in waited])} changes",
         )
-    except CycleError as error:
-        ring = " -> ".join(task.short for task in error.args[1])
-        raise UbunyeError(
-            f"These tasks read each other's outputs in a cycle: {ring}. Nothing was rerun. "
-            "Run their cells yourself, in the order that you mean."
-        ) from None
+    if doubts := [*standing.reused.values(), *standing.unknown]:
+        return Action(standing.task, "skip", f"not known to be stale: {listed(doubts, 3)}")
+    why = (
+        "its inputs came out the same"
+        if reran.intersection(waited)
+        else "its own inputs are the same"
+    )
+    return Action(standing.task, "skip", why)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ubunye_core.analysis.compare import compare
 from ubunye_core.analysis.graph import Graph, Link, same_content
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError, listed
-from ubunye_core.freshness.kernel import Detour, Kernel
+from ubunye_core.freshness.kernel import Detour, Kernel, name_of
 from ubunye_core.freshness.memory import Memory
 from ubunye_core.freshness.sources import CannotTellError, has_moved
 from ubunye_core.inference.block import Block
@@ -36,18 +37,22 @@ class Standing:
     stale: list[str] = field(default_factory=list)
     # What could not be checked.
     unknown: list[str] = field(default_factory=list)
+    # Variables that have another value, which may be meant only for a later cell; and why.
+    reused: dict[str, str] = field(default_factory=dict)
     upstream: set[TaskName] = field(default_factory=set)
     # Those of them that are stale, or wait for one that is.
     waiting: list[TaskName] = field(default_factory=list)
 
     @property
     def state(self) -> State:
-        return "stale" if self.stale or self.waiting else "unknown" if self.unknown else "fresh"
+        if self.stale or self.waiting:
+            return "stale"
+        return "unknown" if self.unknown or self.reused else "fresh"
 
     @property
     def reasons(self) -> list[str]:
         waits = [f"{task.short} is stale" for task in self.waiting]
-        return list(dict.fromkeys([*self.stale, *waits] or self.unknown))
+        return list(dict.fromkeys([*self.stale, *waits] or [*self.reused.values(), *self.unknown]))
 
 
 class Inspector:
@@ -82,11 +87,13 @@ class Inspector:
                 f"its last run {'failed' if run.status == 'error' else 'was interrupted'}"
             )
         block = self.block(run)
-        for link in self.graph.step(run).links:
+        for link in self.graph.origins(run):
             self._check_input(run, link, block, found)
         self._check_code(run, block, found)
         if run.untracked:
             found.unknown.append(f"untracked: {listed(list(run.untracked))}")
+        for label in [*run.untracked, *run.parameters] if block else ():
+            self._check_object(run, label, found)
         return found
 
     def altered(self) -> Iterator[TableVersion]:
@@ -127,6 +134,8 @@ class Inspector:
             self._check_reference(run, link, found)
         elif read.location != MEMORY:
             self._check_source(run, read, found)
+            if self._is_here(run.task) and producer is None:
+                self._check_detours(run, name_of(read), found)
         else:
             if producer and producer.run.task != run.task and self.is_outdated(producer):
                 found.stale.append(f"it read {producer}, and there is now {self.head(producer)}")
@@ -162,7 +171,7 @@ class Inspector:
             if link.producer is None:
                 found.unknown.append(f"only its kernel can see {label}")
             return
-        detours = [] if link.producer else self._check_detours(run, label, found)
+        detours = [] if link.producer else self._check_detours(run, root_of(label), found)
         frame = (block.inputs() if block else {}).get(label, self.memory.frame(label))
         if frame is None:
             if link.producer is None:
@@ -173,18 +182,72 @@ class Inspector:
         # This task, or a later one, may have taken the name for its own output.
         maker = self.memory.maker(label, frame)
         undone = maker and any(d.version.run.task == maker.run.task for d in detours)
-        if maker is None or undone or maker.run.ended < run.started:
-            found.stale.append(f"{label} has changed in memory")
+        if maker is None or undone or not (link.producer or maker.run.ended > run.started):
+            readers = [
+                later
+                for later in self._runs_after(run)
+                if any(r.name == label and self.memory.holds(frame, r) for r in later.inputs)
+            ]
+            self._changed(run, label, f"{label} has changed in memory", readers, found)
 
-    def _check_detours(self, run: Receipt, label: str, found: Standing) -> list[Detour]:
+    def _runs_after(self, run: Receipt) -> list[Receipt]:
+        """The last runs of the tasks that first ran here after this one did."""
+        tasks = list(self._kernel.tasks if self._kernel else ())
+        later = (self._histories.get(task) for task in tasks[tasks.index(run.task) + 1 :])
+        return [history.runs[-1] for history in later if history and history.runs]
+
+    def _changed(
+        self, run: Receipt, label: str, reason: str, readers: list[Receipt], found: Standing
+    ) -> None:
+        """A kernel knows the order in which cells ran, and not that in which they stand.
+
+        If another cell has set the variable, and a later task has read that, the name may just be
+        in use again, as `path` is for each of two files.
+        """
         assert self._kernel
-        detours = self._kernel.detours(root_of(label), run.started, self.tables)
+        then, now = (self._kernel.last_writer(root_of(label), at) for at in (run.started, None))
+        is_same_cell = (
+            then
+            and now
+            and ((then.id and then.id == now.id) or (then.task and then.task == now.task))
+        )
+        if now and now.put_back:
+            found.reused[label] = f"a later cell has its own {label}"
+        elif readers and now and now is not then and not is_same_cell:
+            found.reused[label] = (
+                f"{now} has set {label} again, and {readers[0].task.short} read that"
+            )
+        else:
+            found.stale.append(reason)
+
+    def _check_object(self, run: Receipt, label: str, found: Standing) -> None:
+        """A model or a number that another task's cell has made is no output, but links the two."""
+        assert self._kernel
+        cell = self._kernel.last_writer(root_of(label), run.started)
+        if (
+            cell is None
+            or cell.task is None
+            or cell.task == run.task
+            or cell.task not in self._histories
+        ):
+            return
+        found.upstream.add(cell.task)
+        runs = self._histories[cell.task].runs
+        then = next((r for r in reversed(runs) if r.started < run.started), None)
+        if label in run.untracked and then and compare(then, runs[-1]).blame.causes:
+            found.stale.append(f"{cell.task.short} has made {label} again")
+
+    def _check_detours(self, run: Receipt, name: str, found: Standing) -> list[Detour]:
+        assert self._kernel
+        detours = self._kernel.detours(name, run.started, self.tables)
         detours = [detour for detour in detours if detour.version.run.task != run.task]
         for detour in detours:
             found.upstream.add(detour.version.run.task)
             if self.is_outdated(detour.version):
                 now = self.head(detour.version)
-                found.stale.append(f"{label} came from {detour.version}, and there is now {now}")
+                found.stale.append(
+                    f"{name.lstrip('/')} came from {detour.version}, and there is now {now}"
+                )
         return detours
 
     def _check_code(self, run: Receipt, block: Block | None, found: Standing) -> None:
@@ -215,9 +278,11 @@ class Inspector:
                 elif kind == "parameter" and block.may_write(root_of(label)):
                     found.unknown.append(f"it changes {label} itself")
                 elif current[label] != was:
-                    found.stale.append(f"{kind} {label} has changed")
+                    runs = self._runs_after(run) if kind == "parameter" else []
+                    readers = [r for r in runs if r.parameters.get(label) == current[label]]
+                    self._changed(run, label, f"{kind} {label} has changed", readers, found)
         for label in run.parameters.keys() - SETTINGS:
-            self._check_detours(run, label, found)
+            self._check_detours(run, root_of(label), found)
 
 
 def upstream_of(start: TaskName, standings: dict[TaskName, Standing]) -> set[TaskName]:

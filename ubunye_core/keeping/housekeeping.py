@@ -71,10 +71,11 @@ class Retention:
     newest: int | None
     since: datetime | None
 
-    def expired(self, version: TableVersion, head: TableVersion) -> bool:
+    def expired(self, version: TableVersion, newer: int) -> bool:
+        """`newer` is how many later versions were kept."""
         return (
             self.pattern.matches(version.run.task)
-            and head.number - version.number >= (self.newest or 1)
+            and newer >= (self.newest or 1)
             and (self.since is None or version.run.ended < self.since)
         )
 
@@ -116,8 +117,11 @@ def _sorted_out(store: Store, retention: Retention) -> tuple[list[TableVersion],
         raise UbunyeError(f"Nothing was freed. {damaged}")
     expired, remaining = list[TableVersion](), list[TableVersion]()
     for table in tables.all:
-        for version in table.versions:
-            (expired if retention.expired(version, table.head) else remaining).append(version)
+        kept = [version for version in table.versions if version.dataset.kept]
+        for number, version in enumerate(kept, 1):
+            (expired if retention.expired(version, len(kept) - number) else remaining).append(
+                version
+            )
     return expired, set(_by_content(remaining))
 
 

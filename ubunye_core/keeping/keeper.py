@@ -40,7 +40,7 @@ class Keeper:
             if not self._enabled:
                 raise NotKeptError(NO_KEEP)
             if not dataset.row_buckets:
-                raise NotKeptError("it has no hash")
+                raise NotKeptError(f"it has no hash ({dataset.hash_error})")
             return keeping()
         except NotKeptError as error:
             reason = str(error)

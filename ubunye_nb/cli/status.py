@@ -54,7 +54,7 @@ def refresh_command(selector: Selector, name: str | None, dry_run: bool) -> Resu
     if not dry_run and actions and actions[-1].kind == "stop":
         return Result((), payload, 1, f"Stopped at {actions[-1].task.short}. {actions[-1].why}")
     document = [] if as_it_goes else [action_line(action, dry_run) for action in actions]
-    if not any(action.kind in ("rerun", "stop") for action in actions):
+    if not actions:
         document.append(line("Nothing is stale.", "ok"))
     return Result(document, payload)
 

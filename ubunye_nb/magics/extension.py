@@ -18,8 +18,8 @@ from ubunye_nb.cell_syntax import cell_statements
 from ubunye_nb.cli import execute
 from ubunye_nb.cli.options import Notebook
 from ubunye_nb.magics.cards import Cards, show_document
+from ubunye_nb.magics.cell_log import CellLog
 from ubunye_nb.magics.cells import TaskCells, as_usage_error, briefly
-from ubunye_nb.magics.plain_cells import PlainCells
 from ubunye_nb.magics.rewrite import ENTRY_POINT
 from ubunye_nb.magics.task_line import task_help
 from ubunye_nb.magics.words import split_words
@@ -42,9 +42,10 @@ def load(shell: InteractiveShell) -> None:
     undo.callback(delattr, shell, ENTRY_POINT)
     shell.input_transformers_cleanup.append(cells.rewriter)
     undo.callback(shell.input_transformers_cleanup.remove, cells.rewriter)
-    plain = PlainCells(shell)
+    log = CellLog()
     for event, handler in (
-        ("pre_run_cell", plain.before_cell),
+        ("pre_run_cell", log.before_cell),
+        ("post_run_cell", log.after_cell),
         ("post_run_cell", cells.after_cell),
         ("post_execute", cells.after_execution),
     ):
@@ -53,7 +54,7 @@ def load(shell: InteractiveShell) -> None:
 
     def ubunye(line: str) -> None:
         """The ubunye-nb command line, as in `%ubunye gate`. `%ubunye --help` lists the commands."""
-        _run_command(shell, context, plain, line)
+        _run_command(shell, context, log, line)
 
     def ubunye_task(line: str, cell: str) -> None:
         # Reached only through run_cell_magic; a typed cell is rewritten before IPython looks.
@@ -91,14 +92,12 @@ def _notebook_path(shell: InteractiveShell) -> str | None:
     return None
 
 
-def _run_command(shell: InteractiveShell, context: Context, plain: PlainCells, line: str) -> None:
+def _run_command(shell: InteractiveShell, context: Context, log: CellLog, line: str) -> None:
     with as_usage_error():
         words = split_words(line)
 
     def kernel() -> Kernel:
-        return Kernel(
-            shell.user_ns, cell_statements, [run.task for run in context.runs], plain.cells
-        )
+        return Kernel(shell.user_ns, cell_statements, [run.task for run in context.runs], log.cells)
 
     def rerun(source: Source) -> bool:
         return bool(shell.run_cell(source.cell).success)

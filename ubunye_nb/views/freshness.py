@@ -25,6 +25,7 @@ _ACTIONS: dict[str, tuple[str, str, Tone]] = {
     "maybe": ("", "would rerun", "muted"),
     "restore": ("restoring", "would restore", "muted"),
     "skip": ("not rerun", "would not be rerun", "muted"),
+    "remind": ("note", "note", "warn"),
     "stop": ("stopped", "would stop", "fail"),
 }
 

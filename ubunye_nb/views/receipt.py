@@ -141,7 +141,10 @@ def _about(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | N
             [f"{k}={v}" for k, v in receipt.variables.items() if v is not None], 12
         ),
         "Untracked": listed([f"{name} ({why})" for name, why in receipt.untracked.items()], 12),
-        "Not kept": listed([f"{o.name} ({o.not_kept})" for o in receipt.outputs if o.not_kept], 12),
+        "Not kept": listed(
+            [f"{o.name} ({o.not_kept})" for o in receipt.outputs if o.not_kept and o.row_buckets],
+            12,
+        ),
         "Model calls": counted(len(receipt.llm_calls), "call") if receipt.llm_calls else None,
         "Environment": environment.python and listed([python, *packages], 12),
         "Identity": ", ".join(

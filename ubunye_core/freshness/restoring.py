@@ -1,0 +1,110 @@
+"""What a task's inputs need before it can be rerun, or why a rerun would be wrong."""
+
+from datetime import datetime, timezone
+
+from ubunye_core.analysis.graph import Link
+from ubunye_core.errors import listed
+from ubunye_core.freshness.kernel import Detour, Kernel, name_of
+from ubunye_core.freshness.status import Inspector, Standing
+from ubunye_core.inference.paths import root_of
+from ubunye_core.receipt import MEMORY, VERSION, Receipt
+from ubunye_core.store.versions import TableVersion
+
+
+class StopError(Exception):
+    """A rerun would be wrong. The message says what to do instead."""
+
+
+class Preparation:
+    def __init__(self, kernel: Kernel, look: Inspector, standing: Standing, run: Receipt) -> None:
+        self._kernel, self._look, self._standing, self._run = kernel, look, standing, run
+
+    def to_restore(self) -> dict[str, TableVersion]:
+        """The inputs to read back from their producers first. Raises StopError."""
+        run, block, restored = self._run, self._look.block(self._run), {}
+        made = {output.name for output in run.outputs}
+        for label in run.parameters:
+            if label in self._standing.reused or (block and block.may_write(root_of(label))):
+                raise StopError(
+                    f"{label} is no longer what it was given. "
+                    f"Run {self._cells_behind(root_of(label))}, then its own."
+                )
+            self._check_plain_cells(root_of(label), edited=False)
+        for link in self._look.graph.origins(run):
+            read = link.read
+            if read.format == VERSION:
+                continue
+            self._check_plain_cells(name_of(read), edited=link.producer is None)
+            if read.location == MEMORY:
+                changes_it = read.name in made or bool(block and block.may_write(name_of(read)))
+                if self._needs_restoring(link, changes_it):
+                    restored[read.name] = self._restorable(link)
+            elif any(output.location == read.location for output in run.outputs):
+                raise StopError(
+                    f"It rewrites {read.location}, which it reads. Run its cell yourself."
+                )
+        return restored
+
+    def _needs_restoring(self, link: Link, changes_it: bool) -> bool:
+        label, memory = link.read.name, self._look.memory
+        frame = memory.frame(label)
+        if frame is None:
+            # Otherwise it is inside a function or a module, where the task will find it.
+            return label.isidentifier()
+        if memory.holds(
+            frame, self._look.head(link.producer).dataset if link.producer else link.read
+        ):
+            return False
+        if label in self._standing.reused:
+            return True
+        if maker := memory.maker(label, frame):
+            is_upstream = link.producer is None and maker.run.task in self._standing.upstream
+            return not is_upstream
+        # The user's own edit is what the task should now read, unless it was of the task's output.
+        remade = self._kernel.last_maker(root_of(label))
+        if changes_it and not (remade and remade.began > self._run.ended):
+            raise StopError(
+                f"It changes {label} itself, and {label} has been changed again since. "
+                f"Run {self._cells_behind(root_of(label))}, then its own."
+            )
+        return False
+
+    def _restorable(self, link: Link) -> TableVersion:
+        label = link.read.name
+        if link.producer is None or not label.isidentifier():
+            raise StopError(
+                f"{label} is no longer what it read. "
+                f"Run {self._cells_behind(root_of(label))}, then refresh again."
+            )
+        return self._look.head(link.producer)
+
+    def _detours(self, name: str, moment: datetime, edited: bool = False) -> list[Detour]:
+        found = self._kernel.detours(name, moment, self._look.tables, edited)
+        return [detour for detour in found if detour.version.run.task != self._run.task]
+
+    def _cells_behind(self, name: str) -> str:
+        """Those that gave the variable the value that the task read."""
+        if detours := self._detours(name, self._run.started, edited=True):
+            tasks = (f"the cell of {detour.version.run.task.short}" for detour in detours)
+            cells = [*tasks, *(str(cell) for detour in detours for cell in detour.cells)]
+            return listed(list(dict.fromkeys(cells)))
+        cell = self._kernel.last_maker(name, self._run.started)
+        return str(cell or f"the cell that makes {name}")
+
+    def _check_plain_cells(self, name: str, edited: bool) -> None:
+        """Stop if a plain cell has to run between a task above and this one."""
+        look, now = self._look, datetime.now(timezone.utc)
+        current = self._detours(name, now, edited)
+        behind = [d for d in current if d.cells and look.is_outdated(d.version)]
+        for detour in self._detours(name, self._run.started, edited):
+            # If the task above has bound the name again, it has undone the cell's work.
+            again = [d for d in current if d.version is look.head(detour.version)]
+            undone = edited and again and again[0].version is not detour.version
+            if (undone or look.is_outdated(detour.version)) and not (again and again[0].cells):
+                behind.append(detour)
+        for detour in behind:
+            if detour.cells:
+                raise StopError(
+                    f"{name.lstrip('/')} is made from {detour.version.table} outside any task. "
+                    f"Run {listed(list(map(str, detour.cells)))}, then refresh again."
+                )
