@@ -89,7 +89,10 @@ def test_flights_from_first_run_to_version_bump(cli):
     (failure, _) = [line for line in changed.out.splitlines() if "✗" in line]
     assert changed.code == 1
     assert "clean" in failure
-    assert "column dep_delay, about 1 row; cause: input flights" in failure
+    assert (
+        "1 row changed (dep_delay 1); the largest difference is 1, in dep_delay; cause: input flights"
+        in failure
+    )
     bumped = run_and_gate("flights.loc[5, 'dep_delay'] += 2", "0.2.0")[1]
     assert (bumped.code, "changed with the version" in bumped.out) == (0, True)
 

@@ -310,7 +310,9 @@ def test_no_secret_reaches_a_receipt_a_card_or_an_export(kernel):
     ]
     kernel.ok("%ubunye lineage export -t t -o receipts")
     assert "postgresql://***@db.invalid/x?token=*** is not a file" in shown[0].traceback
-    stored = stored_text(kernel.folder / ".ubunye") + stored_text(kernel.folder / "receipts")
+    # The private store has the cells as they were typed.
+    folders = (".ubunye/lineage", ".ubunye/private/values", "receipts")
+    stored = "".join(stored_text(kernel.folder / folder) for folder in folders)
     assert (
         "FAKE"
         not in stored

@@ -155,7 +155,7 @@ def test_reload_records_once_into_the_same_store_and_unload_leaves_nothing(new_k
 
     kernel.ok("%unload_ext ubunye_nb")
     assert kernel.value(hooks) == [loaded[0] - 1, False, *kernel.value(hooks)[2:-2], [], []]
-    assert sum(kernel.value(hooks)[2:-2]) == sum(loaded[2:-2]) - 2
+    assert sum(kernel.value(hooks)[2:-2]) == sum(loaded[2:-2]) - 3
     assert "not found" in kernel.run("%%ubunye_task t\nout = src").stderr
 
 
@@ -191,5 +191,5 @@ def test_the_line_magic_gates_this_kernels_tasks_and_stops_run_all(new_kernel):
     kernel.task("out = src.head(1)")
     failed, later = kernel.run_all("%ubunye gate", "print(1)")
     assert (failed.status, later.status) == ("error", "aborted")
-    assert "4 -> 1 row; cause: code" in failed.card
+    assert "4 -> 1 row: 3 rows removed; cause: code" in failed.card
     assert kernel.run("%ubunye gate -t tt").traceback == "No task matches tt. Did you mean t?"

@@ -14,7 +14,7 @@ def test_a_spark_cell_gets_the_receipt_of_its_pandas_twin(nb):
     receipt = nb.receipt
     assert (receipt["backend"], receipt["untracked"]) == ("spark", {})
     assert "pyspark" in receipt["environment"]["packages"]
-    assert nb.dataset("outputs", "frame")["hash_basis"] == "recomputed"
+    assert nb.dataset("inputs", "people")["hash_basis"] == "recomputed"
 
 
 def test_a_change_is_blamed_on_the_input_or_on_the_sessions_zone(nb):

@@ -70,7 +70,7 @@ def test_rules_and_whole_sums_share_one_pass(sessions):
     spark = sessions["classic"]
     seen = spark.sparkContext.accumulator(0)
     rows = spark.sparkContext.parallelize(range(9), 2).map(lambda n: (seen.add(1), [n])[1])
-    with task("t") as recording:
+    with task("t", keep=False) as recording:
         recording.input("source", pa.table({"n": range(9)}))
         expect("out", not_null="n")
         expect("out", unique="n")

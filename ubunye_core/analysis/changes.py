@@ -80,7 +80,7 @@ class DatasetChange:
 
     def describe(self) -> str:
         if self.data is State.CHANGED:
-            return ", ".join(self._value_changes() + self._schema_changes())
+            return ", ".join(self.value_changes(estimate=True) + self._schema_changes())
         if self.schema is State.CHANGED:
             values = "same values, other types: " if self.data is State.SAME else ""
             return values + self.describe_schema()
@@ -93,7 +93,7 @@ class DatasetChange:
     def describe_schema(self) -> str:
         return ", ".join(self._schema_changes()) or "columns or types differ"
 
-    def _value_changes(self) -> list[str]:
+    def value_changes(self, estimate: bool) -> list[str]:
         before, after, columns = self.before, self.after, self.columns
         counts = (before.row_count, after.row_count)
         if None not in counts and before.row_count != after.row_count:
@@ -109,7 +109,7 @@ class DatasetChange:
             parts = ["values moved between rows"]
         else:
             return ["values differ"]
-        if rows := self.estimated_rows:
+        if estimate and (rows := self.estimated_rows):
             # Two significant digits: the estimate is good to about 13%.
             parts.append(f"about {counted(round(rows, 2 - len(str(rows))), 'row')}")
         return parts

@@ -139,7 +139,9 @@ def _changed_data(
         if before.labels_ignored or after.labels_ignored:
             return Finding("data", "warn", f"{detail}. {_NAME_THE_INDEX}", name)
         return Finding("data", "ok", detail, name)
-    what = rows.summary() if any(rows.counts) else change.describe()
+    # Paired rows name their own columns.
+    lead = [] if rows.by_column else change.value_changes(estimate=False)
+    what = ": ".join([*lead, rows.summary()]) if any(rows.counts) else change.describe()
     return replace(_changed("data", name, what, comparison, policy), rows=rows)
 
 

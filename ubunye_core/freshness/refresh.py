@@ -8,7 +8,8 @@ from typing import Any, Literal
 from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.freshness.kernel import Cell, Kernel
 from ubunye_core.freshness.restoring import Preparation, StopError
-from ubunye_core.freshness.status import EDITED, Inspector, Standing, upstream_of
+from ubunye_core.freshness.standing import EDITED, Standing, upstream_of
+from ubunye_core.freshness.status import Inspector
 from ubunye_core.keeping.reading import read_rows
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import MEMORY

@@ -5,7 +5,8 @@ from datetime import datetime, timezone
 from ubunye_core.analysis.graph import Link
 from ubunye_core.errors import listed
 from ubunye_core.freshness.kernel import Detour, Kernel, name_of
-from ubunye_core.freshness.status import Inspector, Standing
+from ubunye_core.freshness.standing import Standing
+from ubunye_core.freshness.status import Inspector
 from ubunye_core.inference.paths import root_of
 from ubunye_core.receipt import MEMORY, VERSION, Receipt
 from ubunye_core.store.versions import TableVersion

@@ -1,8 +1,6 @@
-"""Whether each task's last run still stands, and if not, why."""
+"""Setting each task's last run against the store and the kernel as they are now."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Literal
 
 from ubunye_core.analysis.compare import compare
 from ubunye_core.analysis.graph import Graph, Link, same_content
@@ -11,6 +9,7 @@ from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.freshness.kernel import Detour, Kernel, name_of
 from ubunye_core.freshness.memory import Memory
 from ubunye_core.freshness.sources import CannotTellError, has_moved
+from ubunye_core.freshness.standing import EDITED, Standing, upstream_of
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.dependencies import BODY
 from ubunye_core.inference.paths import root_of
@@ -22,37 +21,8 @@ from ubunye_core.store import Store
 from ubunye_core.store.references import Reference
 from ubunye_core.store.versions import Tables, TableVersion
 
-State = Literal["fresh", "stale", "unknown"]
 # The digest of a task's cell as its notebook is saved, if that was after the run.
 SavedCode = Callable[[Receipt], str | None]
-
-EDITED = "its cell has been edited since it ran"
-
-
-@dataclass
-class Standing:
-    task: TaskName
-    # Its last run. None if that may be a damaged receipt.
-    run: Receipt | None
-    stale: list[str] = field(default_factory=list)
-    # What could not be checked.
-    unknown: list[str] = field(default_factory=list)
-    # Variables that have another value, which may be meant only for a later cell; and why.
-    reused: dict[str, str] = field(default_factory=dict)
-    upstream: set[TaskName] = field(default_factory=set)
-    # Those of them that are stale, or wait for one that is.
-    waiting: list[TaskName] = field(default_factory=list)
-
-    @property
-    def state(self) -> State:
-        if self.stale or self.waiting:
-            return "stale"
-        return "unknown" if self.unknown or self.reused else "fresh"
-
-    @property
-    def reasons(self) -> list[str]:
-        waits = [f"{task.short} is stale" for task in self.waiting]
-        return list(dict.fromkeys([*self.stale, *waits] or [*self.reused.values(), *self.unknown]))
 
 
 class Inspector:
@@ -283,12 +253,3 @@ class Inspector:
                     self._changed(run, label, f"{kind} {label} has changed", readers, found)
         for label in run.parameters.keys() - SETTINGS:
             self._check_detours(run, root_of(label), found)
-
-
-def upstream_of(start: TaskName, standings: dict[TaskName, Standing]) -> set[TaskName]:
-    found, pending = {start}, [start]
-    while pending:
-        above = standings[pending.pop()].upstream & standings.keys() - found
-        found |= above
-        pending += above
-    return found - {start}

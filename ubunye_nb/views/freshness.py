@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ubunye_core.errors import listed, sentence
 from ubunye_core.freshness.refresh import Action
-from ubunye_core.freshness.status import Standing, State
+from ubunye_core.freshness.standing import Standing, State
 from ubunye_core.store.versions import TableVersion
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Document, Line, Span, Table, Tone, line

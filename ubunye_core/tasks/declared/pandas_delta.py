@@ -159,7 +159,7 @@ def _load_as_of(table: Any, text: str) -> None:
     moment = parse_time(text)
     table.load_as_version(moment)
     # Asked for a time before the first version, deltalake gives the first.
-    if table.version() == 0 and table.history()[-1]["timestamp"] > moment.timestamp() * 1000:
+    if table.version() == 0 and [*table.history()][-1]["timestamp"] > moment.timestamp() * 1000:
         raise ValueError
 
 
