@@ -143,7 +143,7 @@ def test_the_delta_store_needs_no_java_and_no_data_library(monkeypatch):
     record(), record()
     script = (
         "import sys; from ubunye_nb.cli import execute; code = execute(['gate']).exit_code\n"
-        "print(code, {'pandas', 'pyarrow', 'pyspark'} & set(sys.modules))"
+        "print(int(code), {'pandas', 'pyarrow', 'pyspark'} & set(sys.modules))"
     )
     bare = {name: value for name, value in os.environ.items() if name != "JAVA_HOME"}
     assert program("python", "-c", script, env=bare | {"PATH": ""}).out == "0 set()\n"

@@ -76,12 +76,23 @@ def _read_array(dtype: str, shape: list[int], items: Any) -> Any:
 def _moment(value: dt.datetime) -> list[Any]:
     # As the instant, because pytz does not say which of a repeated hour it means.
     instant = value.astimezone(dt.timezone.utc) if value.tzinfo else value
-    return [instant.isoformat(), zone_to_json(value.tzinfo)]
+    return [instant.isoformat(), zone_to_json(value.tzinfo), value.fold]
 
 
-def _read_moment(text: str, zone: Any) -> dt.datetime:
+def _read_moment(text: str, zone: Any, fold: int) -> dt.datetime:
     instant = dt.datetime.fromisoformat(text)
-    return instant if zone is None else instant.astimezone(zone_from_json(zone))
+    if zone is None:
+        return instant.replace(fold=fold)
+    local = instant.astimezone(zone_from_json(zone))
+    return local.replace(fold=fold) if fold else local
+
+
+def _time(value: dt.time) -> list[Any]:
+    return [value.replace(tzinfo=None).isoformat(), zone_to_json(value.tzinfo), value.fold]
+
+
+def _read_time(text: str, zone: Any, fold: int) -> dt.time:
+    return dt.time.fromisoformat(text).replace(tzinfo=zone_from_json(zone), fold=fold)
 
 
 def _read_timestamp(instant: Any, zone: Any) -> Any:
@@ -103,7 +114,7 @@ _WRITERS: dict[type, Callable[[Any], Any]] = {
     Decimal: lambda value: [str(value)],
     UUID: lambda value: [str(value)],
     dt.date: lambda value: [value.isoformat()],
-    dt.time: lambda value: [value.replace(tzinfo=None).isoformat(), zone_to_json(value.tzinfo)],
+    dt.time: _time,
     dt.datetime: _moment,
     dt.timedelta: lambda value: [value.days, value.seconds, value.microseconds],
     np.ndarray: _array,
@@ -123,7 +134,7 @@ _READERS: dict[str, Callable[..., Any]] = {
     "Decimal": Decimal,
     "UUID": UUID,
     "date": dt.date.fromisoformat,
-    "time": lambda text, zone: dt.time.fromisoformat(text).replace(tzinfo=zone_from_json(zone)),
+    "time": _read_time,
     "datetime": _read_moment,
     "timedelta": dt.timedelta,
     "ndarray": _read_array,
