@@ -118,10 +118,10 @@ def test_a_long_hash_shows_progress_and_ctrl_c_cancels_it(nb, spark_kernels):
     # The job would have taken 100 s.
     server = spark_kernels[0]["classic"]
     server.ok(
-        "import time; sc = spark.sparkContext\n"
-        "for _ in range(100):\n"
-        "    if sc.statusTracker().getActiveJobsIds(): time.sleep(0.1)\n"
-        "job = sc._jsc.sc().statusStore().jobsList(None).head()"
+        "import time\n"
+        "for _ in range(300):\n"
+        "    job = spark._jsc.sc().statusStore().jobsList(None).head()\n"
+        "    if job.status().toString() == 'RUNNING': time.sleep(0.1)"
     )
     status, tags = server.value(
         "[job.status().toString(), f'{job.jobTags().toString()} {job.description().toString()}']"

@@ -3,7 +3,7 @@
 import pytest
 from support.commands import program
 
-LUCKY = "people.selectExpr('qty', 'qty', 'item as `a.b c`', \"java_method('java.util.UUID', 'randomUUID') as luck\", 'current_timestamp() as at')"
+LUCKY = "people.selectExpr('qty', 'qty', 'item as `a.b c`', \"java_method('java.util.UUID', 'randomUUID') as luck\", 'map(1, array(struct(current_timestamp(), interval 1 day))) as at')"
 HASH_OF = "fingerprint(__import__('ubunye_core').read_table('{}')).data_hash".format
 
 

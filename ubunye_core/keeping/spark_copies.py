@@ -1,6 +1,5 @@
 """A Spark frame's rows as Parquet that Spark writes and reads. None pass through the driver."""
 
-import base64
 import os
 from collections.abc import Callable
 from functools import partial
@@ -53,7 +52,7 @@ def keep_copy(
             if not dataset.data_hash:
                 raise NotKeptError("its copy could not be hashed")
         if not keeper.has(key := key_of(dataset)):
-            keeper.stage(key, folder, {"uri": uri, "arrow": _arrow_schema(rows)}, undo)
+            keeper.stage(key, folder, {"uri": uri, "schema": rows.schema.jsonValue()}, undo)
         elif undo:
             undo()
     return kept_as(
@@ -76,10 +75,13 @@ def read_copy_without_spark(folder: Path, layout: dict[str, Any]) -> "pa.Table":
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(layout["arrow"])))
     table = pq.read_table(folder / _ROWS, coerce_int96_timestamp_unit="us")
-    columns = (column.cast(field.type) for column, field in zip(table.columns, schema, strict=True))
-    return pa.table(list(columns), schema.names)
+    fields = layout["schema"]["fields"]
+    columns = [
+        column.cast(_as_written(column.type, field["type"]))
+        for column, field in zip(table.columns, fields, strict=True)
+    ]
+    return pa.table(columns, [field["name"] for field in fields])
 
 
 def remove_copy(uri: str) -> None:
@@ -94,7 +96,23 @@ def _local_uri(folder: Path) -> str:
     return f"file://{folder.as_posix()}/{_ROWS}"
 
 
-def _arrow_schema(rows: "DataFrame") -> str:
-    from pyspark.sql.pandas.types import to_arrow_schema
+def _as_written(kind: "pa.DataType", written: Any) -> "pa.DataType":
+    """Spark's Parquet does not mark instants or intervals. `written` is its type, as JSON."""
+    import pyarrow as pa
 
-    return base64.b64encode(to_arrow_schema(rows.schema, timezone="UTC").serialize()).decode()
+    match written:
+        case "timestamp":
+            return pa.timestamp("us", "UTC")
+        case str() if written.startswith("interval "):
+            return pa.duration("us")
+        case {"type": "array"}:
+            return pa.list_(_as_written(kind.value_type, written["elementType"]))
+        case {"type": "map"}:
+            key = _as_written(kind.key_type, written["keyType"])
+            return pa.map_(key, _as_written(kind.item_type, written["valueType"]))
+        case {"type": "struct"}:
+            pairs = zip(kind, written["fields"], strict=True)
+            return pa.struct(
+                [(field.name, _as_written(field.type, w["type"])) for field, w in pairs]
+            )
+    return kind

@@ -28,7 +28,9 @@ class Cards:
     def progress(self, title: str | None, done: int, total: int) -> None:
         document = progress_card(title, done, total) if title else []
         if self._progress is None and document:
-            self._progress = display(_bundle(document), raw=True, display_id=True)
+            # Held before it is shown, so that it is cleared even if an interrupt lands between.
+            self._progress = DisplayHandle()
+            self._progress.display(_bundle(document), raw=True)
         elif self._progress and document != self._shown:
             self._progress.update(_bundle(document) if document else {}, raw=True)
         self._shown = document
