@@ -102,6 +102,8 @@ class Kept(Record):
     uri: _Omitted[str] = None
     columns: _Omitted[list[str]] = None
     table: _Omitted[str] = None
+    # A Delta table that is dropped and made again counts its versions anew.
+    table_id: _Omitted[str] = None
     version: _Omitted[int] = None
     # Only the rows that this version added.
     added: _Omitted[bool] = None

@@ -416,3 +416,11 @@ def test_gc_leaves_the_newest_version_that_has_rows(runs, cli):
     record(ages=(25,), keep=False)
     cli("gc", "--keep", "1", "--yes")
     assert ages("adults@4") == 24
+
+
+def test_gc_deletes_no_folder_on_a_receipts_word(runs, cli, project):
+    (project / "precious").mkdir()
+    path = receipt_file(runs[0])
+    path.write_text(path.read_text().replace('"arrow"', f'"spark", "uri": "{project}/precious"'))
+    assert "adults@1" in cli("gc", "--keep", "1", "--yes").out
+    assert (project / "precious").exists()

@@ -51,3 +51,9 @@ def test_delta_keeps_its_own_versions_until_it_vacuums_them(classic):
         "deltalake.DeltaTable('t.delta').vacuum(0, dry_run=False, enforce_retention_duration=False)"
     )
     assert "has since vacuumed it" in classic.run(HASH_OF("out@1")).evalue
+    classic.ok(
+        "import shutil; shutil.rmtree('t.delta')\n"
+        "spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()"
+    )
+    classic.task("out = people.limit(3)", "t --out out=t.delta")
+    assert "or been dropped" in classic.run(HASH_OF("out@1")).evalue

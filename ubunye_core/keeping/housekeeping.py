@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal
@@ -11,6 +12,7 @@ from ubunye_core.frames import fingerprint
 from ubunye_core.keeping.reading import DamagedError, read_rows
 from ubunye_core.keeping.spark_copies import remove_copy
 from ubunye_core.names import TaskPattern
+from ubunye_core.receipt import UnreadableError
 from ubunye_core.store import Store
 from ubunye_core.store.versions import Tables, TableVersion
 
@@ -94,20 +96,27 @@ def collect(store: Store, retention: Retention, warn: Callable[[str], None]) -> 
     """Free the garbage, and return what was freed. Raises UbunyeError."""
     garbage = find_garbage(store, retention)
     needed = {item.key for item in garbage}
+    copies = {key: uri for key in needed if (uri := _copy_elsewhere(store, key))}
     try:
         store.contents.set_aside(needed)
         # Claims first: a run lets go of its own only after its receipt is saved.
         needed = store.contents.claimed() | _sorted_out(store, retention)[1]
     finally:
         freed = store.contents.empty_aside(needed)
-    for item in garbage:
-        uris = {version.dataset.kept.uri for version in item.versions if version.dataset.kept}
-        for uri in filter(None, uris) if item.key in freed else ():
-            try:
-                remove_copy(uri)
-            except Exception as error:
-                warn(f"Cannot delete {uri} ({type(error).__name__}). Delete it yourself.")
+    for uri in (copies[key] for key in copies.keys() & freed):
+        try:
+            remove_copy(uri)
+        except Exception as error:
+            warn(f"Cannot delete {uri} ({type(error).__name__}). Delete it yourself.")
     return [item for item in garbage if item.key in freed]
+
+
+def _copy_elsewhere(store: Store, key: str) -> str | None:
+    """From this store's own note of it. A receipt can come from anywhere, and name any folder."""
+    with suppress(UnreadableError):
+        uri = store.contents.manifest(key).layout.get("uri")
+        return uri if isinstance(uri, str) else None
+    return None
 
 
 def _sorted_out(store: Store, retention: Retention) -> tuple[list[TableVersion], set[str]]:

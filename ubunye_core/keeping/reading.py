@@ -16,7 +16,9 @@ from ubunye_core.store.contents import Manifest
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_GONE = re.compile("NOT_FOUND|NOT_EXIST|TRUNCATED|RETENTION|VersionNotFound|TIME_TRAVEL")
+_GONE = re.compile(
+    "NOT_FOUND|NOT_EXIST|TRUNCATED|RETENTION|(Version|File)NotFound|MISSING_DELTA|TIME_TRAVEL"
+)
 _WHY_NOT_HERE = {
     "freed": "was freed by gc. Its receipt remains",
     "lost": "is missing from the store. Restore .ubunye/private, or run its task again",
@@ -51,7 +53,10 @@ def read_rows(store: Store, name: str, dataset: Dataset, session: "SparkSession 
         raise UbunyeError(f"{name} was kept by a newer release. Upgrade ubunye-nb.")
     if session is None:
         raise needs_session(name)
-    return _read_elsewhere(store, name, kept, session)
+    rows = _read_elsewhere(store, name, kept, session)
+    # A frame can be appended to a table that has more columns.
+    own = {column.name.lower() for column in dataset.columns or ()}
+    return rows.drop(*(column for column in rows.columns if column.lower() not in own))
 
 
 def needs_session(name: str) -> UbunyeError:
@@ -81,6 +86,8 @@ def _read_elsewhere(store: Store, name: str, kept: Kept, session: "SparkSession"
         else:
             path = place if URL.match(place) else str(store.root / place)
             address = Address("delta", (), kept.table) if kept.table else Address("delta", (path,))
+            if delta.table_id(session, address) != kept.table_id:
+                raise FileNotFoundError
             if kept.added:
                 rows = delta.added_by(session, address, version)[0]
             else:
@@ -97,5 +104,5 @@ def _read_elsewhere(store: Store, name: str, kept: Kept, session: "SparkSession"
         raise DamagedError(f"{name} is no longer at {place}. Run its task again.")
     raise UbunyeError(
         f"{name} was version {version} of the Delta table {kept.table or place}, which has since "
-        "vacuumed it, or is gone. Its receipt remains."
+        "vacuumed it, or been dropped. Its receipt remains."
     )

@@ -60,10 +60,11 @@ def keep_copy(
     )
 
 
-def in_delta(location: str, is_named: bool, version: int, whole: bool) -> Kept:
+def in_delta(location: str, is_named: bool, table_id: str, version: int, whole: bool) -> Kept:
     """Delta has the rows, so nothing is copied."""
     uri, table = (None, location) if is_named else (location, None)
-    return Kept(kind="delta", uri=uri, table=table, version=version, added=not whole or None)
+    added = not whole or None
+    return Kept(kind="delta", uri=uri, table=table, table_id=table_id, version=version, added=added)
 
 
 def read_copy(session: "SparkSession", place: str | Path, names: list[str]) -> "DataFrame":

@@ -19,6 +19,10 @@ def latest_version(session: "SparkSession", address: Address) -> int:
     return int(session.sql(f"describe history {_named(address)} limit 1").collect()[0]["version"])
 
 
+def table_id(session: "SparkSession", address: Address) -> str:
+    return str(session.sql(f"describe detail {_named(address)}").collect()[0]["id"])
+
+
 def asked_version(session: "SparkSession", address: Address) -> int | None:
     """The version that the address's own options choose."""
     if "versionasof" in address.options:

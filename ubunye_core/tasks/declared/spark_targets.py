@@ -45,6 +45,8 @@ class SparkTarget:
         self._staged = local if is_local(session) and isinstance(self.place, FilePlace) else None
         self._rows: DataFrame | None = None
         self._version = no_version("Spark wrote it")
+        # Of a Delta table, once it is written.
+        self.table_id = ""
 
     def skipped(self) -> bool:
         return self.place.mode == "ignore" and self._exists
@@ -121,6 +123,7 @@ class SparkTarget:
         before = delta.latest_version(self._session, address) if is_delta and self._exists else -1
         self._save(next(iter(address.paths), None), self.place.mode)
         if is_delta:
+            self.table_id = delta.table_id(self._session, address)
             commits = delta.commits_after(self._session, address, before)
             crowded = no_version("another job wrote there at the same time")
             self._version = crowded if commits[1:] else delta_version(max([before, *commits]))

@@ -81,9 +81,11 @@ class Targets:
         elif dataset.labels_ignored:
             note = "written without its unnamed integer index"
         version, place = dataset.source_version, target.place
-        if written and is_spark(frame) and version and version.version is not None:
+        if written and isinstance(target, SparkTarget) and version and version.version is not None:
             whole = place.mode != "append" or version.version == 0
-            kept = in_delta(self._locations[name], not place.path, version.version, whole)
+            kept = in_delta(
+                self._locations[name], not place.path, target.table_id, version.version, whole
+            )
             dataset = kept_as(dataset, kept)
         self._recorder.outputs[name] = dataset.model_copy(
             update={

@@ -137,7 +137,9 @@ class BodyWrites:
         if landed.version is None or landed.version.version is None:
             return None
         location = named_place(address, self._touched)[1].location
-        return in_delta(location, bool(address.table), landed.version.version, landed.whole)
+        return in_delta(
+            location, bool(address.table), landed.table_id, landed.version.version, landed.whole
+        )
 
     def _record(self, address: Address, landed: Landed, basis: Basis, asked: bool = True) -> None:
         name, place = named_place(address, self._touched)

@@ -37,6 +37,7 @@ class Landed:
     problem: str | None = None
     # The write added no file.
     nothing: bool = False
+    table_id: str = ""
 
 
 _CROWDED = Landed(None, problem="another job wrote there at the same time")
@@ -84,7 +85,7 @@ class Landing:
             return Landed(self._read(schema), whole=True)
         version = delta.latest_version(self._session, self.address)
         rows = delta.at_version(self._session, self.address, version)
-        return Landed(rows, True, delta_version(version))
+        return self._in_delta(rows, True, version)
 
     def _overwrites_part(self) -> bool:
         options, setting = self.address.options, "spark.sql.sources.partitionOverwriteMode"
@@ -99,11 +100,15 @@ class Landing:
         version = commits[0] if commits else self._version
         table = delta.at_version(session, address, version)
         if self.is_new or (is_whole and commits):
-            return Landed(table, True, delta_version(version))
+            return self._in_delta(table, True, version)
         if not commits:
             return Landed(table.limit(0), nothing=True)
         rows, whole = delta.added_by(session, address, version)
-        return Landed(rows, whole, delta_version(version))
+        return self._in_delta(rows, whole, version)
+
+    def _in_delta(self, rows: "DataFrame", whole: bool, version: int) -> Landed:
+        table_id = delta.table_id(self._session, self.address)
+        return Landed(rows, whole, delta_version(version), table_id=table_id)
 
     def _listing(self) -> list[str]:
         if self.address.table:
