@@ -10,7 +10,7 @@ from ubunye_core.names import TaskName, TaskPattern
 from ubunye_core.receipt import Receipt
 from ubunye_core.redaction import redacted
 from ubunye_core.store import Store
-from ubunye_core.store.history import History
+from ubunye_core.store.history import History, damaged_in
 from ubunye_core.store.notebook_runs import NotebookRun, RunRef
 from ubunye_core.store.receipts import read_receipt
 
@@ -144,7 +144,7 @@ class Selector:
     def _by_id(self, prefix: str) -> Receipt:
         histories = self.histories()
         runs = [run for h in histories for run in h.runs if run.run_id.startswith(prefix.lower())]
-        for damaged in (file for history in histories for file in history.damaged):
+        for damaged in damaged_in(histories):
             if damaged.name.startswith(prefix.lower()):
                 raise UbunyeError(str(damaged))
         if len(runs) == 1:

@@ -146,14 +146,11 @@ class Refresh:
             if (
                 not owner.task
                 and name in self._kernel.names(owner.text).reads
-                and self._is_remade(name, owner)
+                and self._kernel.last_writer(name) is not owner
             ):
                 yield Action(displaced.by, "remind", f"{name} is as it made it. Run {owner} again")
             else:
                 self._kernel.put_back(name, displaced.value)
-
-    def _is_remade(self, name: str, since: Cell) -> bool:
-        return self._kernel.last_writer(name) is not since
 
 
 def _not_stale(

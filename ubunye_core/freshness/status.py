@@ -13,7 +13,7 @@ from ubunye_core.freshness.standing import EDITED, Standing, upstream_of
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.dependencies import BODY
 from ubunye_core.inference.paths import root_of
-from ubunye_core.names import TaskName, TaskPattern
+from ubunye_core.names import TaskName
 from ubunye_core.receipt import MEMORY, VERSION, Dataset, Receipt
 from ubunye_core.recording.spark_meter import SETTINGS, session_parameters
 from ubunye_core.spark.sessions import running_session
@@ -30,7 +30,7 @@ class Inspector:
 
     def __init__(self, store: Store, kernel: Kernel | None, saved_code: SavedCode) -> None:
         self.store, self._kernel, self._saved_code = store, kernel, saved_code
-        self.tables = Tables(store.receipts.histories(TaskPattern()))
+        self.tables = Tables.in_store(store)
         self.graph = Graph(self.tables)
         self.memory = Memory(kernel.namespace if kernel else {}, self.tables)
         self._histories = {history.task: history for history in self.tables.histories}
@@ -236,11 +236,9 @@ class Inspector:
         now = block.dependencies()
         if session := running_session(self._kernel.namespace.get("spark")):
             now.parameters |= session_parameters(session)
-        code = {label: digest(sorted(digests)) for label, digests in now.code.items()}
-        values = {label: parameter.digest for label, parameter in now.parameters.items()}
         for kind, then, current in (
-            ("code of", functions, code),
-            ("parameter", run.parameters, values),
+            ("code of", functions, now.code_digests()),
+            ("parameter", run.parameters, now.parameter_digests()),
         ):
             for label, was in then.items():
                 if label not in current:

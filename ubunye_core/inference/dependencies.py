@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from ubunye_core.digests import digest
+
 # The label of the task's own code. It cannot be the name of a function.
 BODY = "(task)"
 
@@ -27,6 +29,13 @@ class Dependencies:
     untracked: dict[str, str] = field(default_factory=dict)
     # Calls that write data which the receipt does not cover.
     unseen_writes: set[str] = field(default_factory=set)
+
+    def code_digests(self) -> dict[str, str]:
+        """As a receipt has them."""
+        return {label: digest(sorted(self.code[label])) for label in sorted(self.code)}
+
+    def parameter_digests(self) -> dict[str, str]:
+        return {label: self.parameters[label].digest for label in sorted(self.parameters)}
 
     def add(self, other: "Dependencies") -> None:
         for label, digests in other.code.items():

@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Any
 
 from ubunye_core.keeping.reading import needs_session, read_rows
-from ubunye_core.names import TaskPattern
 from ubunye_core.spark.sessions import running_session
 from ubunye_core.store import Store
 from ubunye_core.store.references import Reference
@@ -15,7 +14,7 @@ def read_versions(
     store: Store, reference: Reference, until: datetime | None, as_kept: bool = True
 ) -> list[tuple[TableVersion, Any]]:
     """Raises UbunyeError. Unless `as_kept`, a Spark table on this disk needs no session."""
-    tables, session = Tables(store.receipts.histories(TaskPattern()), until), running_session()
+    tables, session = Tables.in_store(store, until), running_session()
     found = []
     for version in tables.resolve(reference):
         kept = version.dataset.kept

@@ -14,6 +14,7 @@ from ubunye_core.keeping.spark_copies import remove_copy
 from ubunye_core.names import TaskPattern
 from ubunye_core.receipt import UnreadableError
 from ubunye_core.store import Store
+from ubunye_core.store.history import damaged_in
 from ubunye_core.store.versions import Tables, TableVersion
 
 if TYPE_CHECKING:
@@ -121,8 +122,8 @@ def _copy_elsewhere(store: Store, key: str) -> str | None:
 
 def _sorted_out(store: Store, retention: Retention) -> tuple[list[TableVersion], set[str]]:
     """The versions that may go, and the contents of all the others, of any task."""
-    tables = Tables(store.receipts.histories(TaskPattern()))
-    for damaged in (file for history in tables.histories for file in history.damaged):
+    tables = Tables.in_store(store)
+    for damaged in damaged_in(tables.histories):
         raise UbunyeError(f"Nothing was freed. {damaged}")
     expired, remaining = list[TableVersion](), list[TableVersion]()
     for table in tables.all:

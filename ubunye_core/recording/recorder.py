@@ -158,8 +158,7 @@ class Recorder:
 
     def _ended(self, failure: Failure | None, outputs: list[Dataset]) -> Receipt:
         found = self.dependencies
-        code = {label: digest(sorted(digests)) for label, digests in sorted(found.code.items())}
-        parameters = {label: found.parameters[label].digest for label in sorted(found.parameters)}
+        code, parameters = found.code_digests(), found.parameter_digests()
         settings = digest(found.settings) if found.settings else None
         environment = describe_environment(found.libraries, self._identity)
         read = self.versions_read

@@ -20,7 +20,7 @@ def latest_version(session: "SparkSession", address: Address) -> int:
 
 
 def table_id(session: "SparkSession", address: Address) -> str:
-    return str(session.sql(f"describe detail {_named(address)}").collect()[0]["id"])
+    return str(_detail(session, address)["id"])
 
 
 def asked_version(session: "SparkSession", address: Address) -> int | None:
@@ -63,7 +63,7 @@ def _rows_of_files(
     session: "SparkSession", address: Address, table: "DataFrame", uris: list[str]
 ) -> "DataFrame":
     """The rows of `table` that are in these files."""
-    detail = session.sql(f"describe detail {_named(address)}").collect()[0]
+    detail = _detail(session, address)
     location = detail["location"]
     is_plain = all(detail["properties"].get(key, off) == off for key, off in _PLAIN_LAYOUT.items())
     # A catalog may forbid going round it to the files in its buckets.
@@ -78,6 +78,10 @@ def in_files(frame: "DataFrame", uris: list[str]) -> "DataFrame":
     """Spark puts a job's own id in the name of each file that it writes."""
     names = sorted({posixpath.basename(uri) for uri in uris})
     return frame.where(functions_for(frame).col("_metadata.file_name").isin(names))
+
+
+def _detail(session: "SparkSession", address: Address) -> Any:
+    return session.sql(f"describe detail {_named(address)}").collect()[0]
 
 
 def _named(address: Address) -> str:

@@ -36,10 +36,11 @@ def estimated_bytes(frame: Any) -> float | None:
         raise ObservedError
     leaves = [node[2] for node, after in pairwise([*nodes, (0, "", 0.0)]) if after[0] <= node[0]]
     known = [size for size in leaves if size < _UNKNOWN]
-    if not leaves or len(leaves) - len(known) > _driver_leaves(frame):
+    unknown = len(leaves) - len(known)
+    if not leaves or (unknown and unknown > _driver_leaves(frame)):
         return None
     crossed = [size for _, text, size in nodes if text in ("Join Cross", "Join Inner")]
-    return max([sum(known), *(crossed if known == leaves else ())])
+    return max([sum(known), *(() if unknown else crossed)])
 
 
 def _costed_plan(frame: Any) -> str:

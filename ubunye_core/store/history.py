@@ -1,6 +1,6 @@
 """The runs of one task, and which of them are "latest" and "previous"."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -70,6 +70,10 @@ class History:
                 continue
             if until is None or file.when <= until or not file.placed:
                 raise UbunyeError(str(file))
+
+
+def damaged_in(histories: Iterable[History]) -> list[Damaged]:
+    return [file for history in histories for file in history.damaged]
 
 
 def sort_key(run: Receipt) -> tuple[datetime, str]:

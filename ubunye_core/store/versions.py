@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ubunye_core.errors import UbunyeError, counted, did_you_mean, listed
-from ubunye_core.names import TaskName
+from ubunye_core.names import TaskName, TaskPattern
 from ubunye_core.receipt import Dataset, Receipt
+from ubunye_core.store import Store
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.references import Point, Reference
 
@@ -89,6 +90,10 @@ class Tables:
         self.histories = list(histories)
         self.all = [table for history in self.histories for table in _tables(history, until)]
         self._by_name = {(table.task, table.output): table for table in self.all}
+
+    @classmethod
+    def in_store(cls, store: Store, until: datetime | None = None) -> "Tables":
+        return cls(store.receipts.histories(TaskPattern()), until)
 
     def of(self, version: TableVersion) -> TableHistory:
         return self._by_name[version.run.task, version.dataset.name]

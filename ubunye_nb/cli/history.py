@@ -11,6 +11,7 @@ from ubunye_core.keeping.reading import read_rows
 from ubunye_core.names import TaskPattern
 from ubunye_core.spark.sessions import running_session
 from ubunye_core.store import Store
+from ubunye_core.store.history import damaged_in
 from ubunye_core.store.references import Reference, is_reference
 from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import a_limit, with_selector, with_store
@@ -104,7 +105,7 @@ def diff_command(
 @with_store
 def plan_command(store: Store, reference: str) -> Result:
     """The runs that produced a table version, and the versions that they read."""
-    tables = Tables(store.receipts.histories(TaskPattern()))
+    tables = Tables.in_store(store)
     steps = Graph(tables).plan(tables.one(reference))
     return Result(steps_table(steps, tables), steps_json(steps, tables), warnings=_damage(tables))
 
@@ -114,11 +115,11 @@ def plan_command(store: Store, reference: str) -> Result:
 @with_store
 def downstream_command(store: Store, name: str) -> Result:
     """The tasks that read a table or a file, and those that read theirs."""
-    tables = Tables(store.receipts.histories(TaskPattern()))
+    tables = Tables.in_store(store)
     steps = Graph(tables).downstream(tables.one(name) if is_reference(name) else name)
     document = steps_table(steps, tables) if steps else [line(f"No task reads {name}.", "muted")]
     return Result(document, steps_json(steps, tables), warnings=_damage(tables))
 
 
 def _damage(tables: Tables) -> tuple[str, ...]:
-    return tuple(str(file) for history in tables.histories for file in history.damaged)
+    return tuple(map(str, damaged_in(tables.histories)))

@@ -10,6 +10,7 @@ from ubunye_core.errors import UbunyeError, counted, listed
 from ubunye_core.keeping.housekeeping import Retention, collect, find_garbage, verify
 from ubunye_core.receipt import parse_time
 from ubunye_core.spark.sessions import running_session
+from ubunye_core.store.history import damaged_in
 from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import with_selector
 from ubunye_nb.cli.result import Result
@@ -29,7 +30,7 @@ def verify_command(selector: Selector) -> Result:
         state: sum(len(check.versions) for check in checks if check.state == state)
         for state in ("intact", "damaged", "unchecked")
     }
-    receipts = [str(file) for history in tables.histories for file in history.damaged]
+    receipts = list(map(str, damaged_in(tables.histories)))
     problems = [check for check in checks if check.state != "intact"]
     lines = [line(text, "fail") for text in receipts]
     for check in problems:

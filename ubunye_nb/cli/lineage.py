@@ -11,7 +11,7 @@ from ubunye_core.analysis.export import export
 from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError, counted
 from ubunye_core.receipt import Receipt, Status, parse_time
-from ubunye_core.store.history import sort_key
+from ubunye_core.store.history import damaged_in, sort_key
 from ubunye_nb.cli.history import downstream_command, plan_command
 from ubunye_nb.cli.options import with_selector
 from ubunye_nb.cli.result import Result
@@ -61,7 +61,7 @@ def _runs(selector: Selector, wanted: Callable[[Receipt], bool], most: int | Non
     histories = selector.histories()
     runs = [run for history in histories for run in history.runs if wanted(run)]
     newest = sorted(runs, key=sort_key, reverse=True)[:most]
-    damaged = dict.fromkeys(str(file) for history in histories for file in history.damaged)
+    damaged = dict.fromkeys(map(str, damaged_in(histories)))
     return Result(
         views.run_list(newest), [run.to_dict() for run in newest], warnings=tuple(damaged)
     )

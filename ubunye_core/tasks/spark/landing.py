@@ -98,11 +98,10 @@ class Landing:
         if len(commits) > 1:
             return _CROWDED
         version = commits[0] if commits else self._version
-        table = delta.at_version(session, address, version)
         if self.is_new or (is_whole and commits):
-            return self._in_delta(table, True, version)
+            return self._in_delta(delta.at_version(session, address, version), True, version)
         if not commits:
-            return Landed(table.limit(0), nothing=True)
+            return Landed(delta.at_version(session, address, version).limit(0), nothing=True)
         rows, whole = delta.added_by(session, address, version)
         return self._in_delta(rows, whole, version)
 
