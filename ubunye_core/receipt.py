@@ -150,6 +150,12 @@ class Timing(Record):
     seconds: float
 
 
+def step_verb(step: str) -> str:
+    """A timing's step in our words. The engine's are as `Reader:csv`."""
+    kind = step.partition(":")[0].lower()
+    return {"reader": "read", "writer": "write", "expectations": "check"}.get(kind, kind)
+
+
 class Environment(Record):
     python: str | None = None
     implementation: str | None = None

@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING
 
 from ubunye_core import __version__
+from ubunye_nb.api import timings_chart
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-__all__ = ["__version__", "load_ipython_extension", "unload_ipython_extension"]
+__all__ = ["__version__", "load_ipython_extension", "timings_chart", "unload_ipython_extension"]
 
 
 # Imported late, so that the command line never loads IPython.

@@ -106,7 +106,7 @@ def test_an_interrupt_leaves_an_interrupted_receipt_and_a_usable_kernel(kernel):
 
 
 def test_an_interrupt_during_an_await_does_too(kernel):
-    cell = "%%ubunye_task t\nimport asyncio\nprint('asleep', flush=True)\nawait asyncio.sleep(60)"
+    cell = "%%ubunye_task t\nimport asyncio\nprint('asleep', flush=True)\nwhile True: await asyncio.sleep(0.05)"
     assert kernel.run(cell, interrupt_on="asleep").status == "error"
     assert kernel.receipt["status"] == "interrupted"
 

@@ -23,6 +23,26 @@ class Layout(Enum):
 
 
 @dataclass(frozen=True)
+class ColumnPair:
+    name: str
+    old: ColumnDigest | None
+    new: ColumnDigest | None
+
+    @property
+    def values(self) -> State:
+        """Whether it holds the same values, in whichever rows."""
+        if not (self.old and self.old.sum and self.new and self.new.sum):
+            return State.UNKNOWN
+        return State.SAME if self.old.sum == self.new.sum else State.CHANGED
+
+    @property
+    def retyped(self) -> tuple[str, str] | None:
+        if self.old and self.new and self.old.type != self.new.type:
+            return self.old.type, self.new.type
+        return None
+
+
+@dataclass(frozen=True)
 class ColumnChanges:
     changed: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
@@ -58,6 +78,19 @@ class DatasetChange:
     @property
     def same(self) -> bool:
         return self.data is self.schema is State.SAME and self.layout is None
+
+    @property
+    def state(self) -> State:
+        """Of its data and its schema together."""
+        if self.changed:
+            return State.CHANGED
+        return self.schema if self.data is State.SAME else self.data
+
+    @property
+    def edited_columns(self) -> tuple[str, ...]:
+        """Those whose values differ. Every column's do when a row comes or goes, so then none."""
+        same_size = self.before.row_count == self.after.row_count
+        return self.columns.changed if self.columns and same_size else ()
 
     @property
     def labels_unjudged(self) -> bool:
@@ -173,16 +206,21 @@ def _schema_state(before: Dataset, after: Dataset, columns: ColumnChanges | None
     return State.CHANGED if comparable else State.NOT_COMPARABLE
 
 
+def column_pairs(before: Dataset | None, after: Dataset) -> list[ColumnPair]:
+    """Every column of either side. Those that were dropped come last."""
+    old, new = _by_name((before and before.columns) or []), _by_name(after.columns or [])
+    return [ColumnPair(key[0], old.get(key), new.get(key)) for key in new | old]
+
+
 def _column_changes(before: Dataset, after: Dataset) -> ColumnChanges | None:
     if before.columns is None or after.columns is None:
         return None
-    old, new = _by_name(before.columns), _by_name(after.columns)
-    pairs = [(old[key], new[key]) for key in new if key in old]
+    pairs = column_pairs(before, after)
     return ColumnChanges(
-        changed=tuple(b.name for a, b in pairs if a.sum and b.sum and a.sum != b.sum),
-        added=tuple(new[key].name for key in new if key not in old),
-        removed=tuple(old[key].name for key in old if key not in new),
-        retyped=tuple(f"{b.name} {a.type} -> {b.type}" for a, b in pairs if a.type != b.type),
+        changed=tuple(pair.name for pair in pairs if pair.values is State.CHANGED),
+        added=tuple(pair.name for pair in pairs if pair.old is None),
+        removed=tuple(pair.name for pair in pairs if pair.new is None),
+        retyped=tuple(f"{pair.name} {' -> '.join(pair.retyped)}" for pair in pairs if pair.retyped),
     )
 
 

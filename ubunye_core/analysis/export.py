@@ -6,13 +6,13 @@ from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import Receipt
+from ubunye_core.store import Store
 from ubunye_core.store.baseline import Exported, write_baseline
 
 
 def export(selector: Selector, folder: Path) -> list[Exported]:
     """Writes nothing, and raises UbunyeError, unless every current run succeeded."""
-    if folder.resolve().is_relative_to(selector.store.lineage):
-        raise UbunyeError(f"{folder} is inside the store. Choose another folder, such as receipts.")
+    _refuse_inside(selector.store, folder)
     coverage = selector.coverage()
     for notebook in coverage.notebooks:
         if not notebook.finished:
@@ -36,3 +36,16 @@ def export(selector: Selector, folder: Path) -> list[Exported]:
     if not receipts:
         raise UbunyeError("The last notebook run recorded no such task. Name one with -t.")
     return write_baseline(folder, list(receipts.values()))
+
+
+def export_run(store: Store, run: Receipt, folder: Path) -> Exported:
+    """Any one run, current or not. Raises UbunyeError."""
+    _refuse_inside(store, folder)
+    if run.status != "success":
+        raise UbunyeError(f"Run {run.short_id} has status {run.status}. Choose one that succeeded.")
+    return write_baseline(folder, [run])[0]
+
+
+def _refuse_inside(store: Store, folder: Path) -> None:
+    if folder.resolve().is_relative_to(store.lineage):
+        raise UbunyeError(f"{folder} is inside the store. Choose another folder, such as receipts.")

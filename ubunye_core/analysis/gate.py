@@ -55,7 +55,7 @@ def gate(selector: Selector, baseline: str, candidate: str, policy: Policy) -> G
     """Raises UbunyeError where not even one task can be set against a baseline."""
     is_folder = baseline not in ("", "previous", "latest") and Path(baseline).is_dir()
     if baseline != "previous" and not is_folder:
-        return GateReport([_judge(*selector.pair(baseline, candidate), policy)])
+        return GateReport([judge(*selector.pair(baseline, candidate), policy)])
 
     if candidate == "latest":
         coverage = selector.coverage()
@@ -87,7 +87,8 @@ def gate(selector: Selector, baseline: str, candidate: str, policy: Policy) -> G
     return report
 
 
-def _judge(baseline: Receipt | None, candidate: Receipt, policy: Policy) -> Verdict:
+def judge(baseline: Receipt | None, candidate: Receipt, policy: Policy) -> Verdict:
+    """Raises UbunyeError for two runs that cannot be set against each other."""
     if baseline is None:
         new = Finding("task", "warn", "new: it has no baseline", unjudged=True)
         found = [*findings(candidate, None, policy), new]
@@ -118,7 +119,7 @@ def _against_previous(current: Latest, selector: Selector, policy: Policy) -> Ve
         candidate = current.required()
         in_kernel = selector.kernel_runs is not None
         previous = current.history.previous(candidate, across_notebook_runs=not in_kernel)
-        return _judge(previous, candidate, policy)
+        return judge(previous, candidate, policy)
     except UbunyeError as error:
         return Verdict(str(current.history.task), error=str(error))
 
@@ -147,7 +148,7 @@ def _against_exported(
     exported: Exported | None, current: Latest, folder: Path, policy: Policy
 ) -> Verdict:
     try:
-        verdict = _judge(exported.receipt if exported else None, current.required(), policy)
+        verdict = judge(exported.receipt if exported else None, current.required(), policy)
     except UbunyeError as error:
         return Verdict(str(current.history.task), error=str(error))
     old, new = verdict.baseline, verdict.candidate

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
+from ubunye_core.analysis.causes import ValueLookup
 from ubunye_core.analysis.compare import Comparison, compare
 from ubunye_core.errors import UbunyeError
 from ubunye_core.receipt import Receipt
@@ -19,7 +20,13 @@ class Review:
     changed_at_version: tuple[str, ...] = ()
 
 
-def review(receipt: Receipt, store: Store, *, across_notebook_runs: bool = False) -> Review:
+def review(
+    receipt: Receipt,
+    store: Store,
+    values: ValueLookup | None,
+    *,
+    across_notebook_runs: bool = False,
+) -> Review:
     if receipt.status != "success":
         return Review(receipt)
     try:
@@ -37,6 +44,6 @@ def review(receipt: Receipt, store: Store, *, across_notebook_runs: bool = False
     since_first = compare(at_version[-1], receipt).outputs if at_version else {}
     return Review(
         receipt,
-        compare(previous, receipt, store.private.value),
+        compare(previous, receipt, values),
         changed_at_version=tuple(name for name, change in since_first.items() if change.changed),
     )

@@ -9,7 +9,7 @@ from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.analysis.compare import Comparison, is_bump
 from ubunye_core.errors import UbunyeError, counted, listed
 from ubunye_core.names import TaskName
-from ubunye_core.receipt import Dataset, ModelCall, Receipt
+from ubunye_core.receipt import ModelCall, Receipt
 
 if TYPE_CHECKING:
     from ubunye_core.diffing.result import Diff
@@ -45,7 +45,7 @@ class Policy:
     rtol: float = 0
     atol: float = 0
     # Compares two kept outputs under those tolerances. Raises UbunyeError.
-    diff_rows: "Callable[[Dataset, Dataset, float, float], Diff] | None" = None
+    diff_rows: "Callable[[DatasetChange, float, float], Diff] | None" = None
 
     def may_remove(self, task: TaskName, output: str | None = None) -> bool:
         suffix = "" if output is None else f".{output}"
@@ -130,7 +130,7 @@ def _changed_data(
     if finding.status == "ok" or before.data_hash == after.data_hash or not policy.diff_rows:
         return finding
     try:
-        rows = policy.diff_rows(before, after, policy.rtol, policy.atol)
+        rows = policy.diff_rows(change, policy.rtol, policy.atol)
     except UbunyeError as error:
         unapplied = f"{finding.detail}. No tolerance could be applied. {error}"
         return replace(finding, detail=unapplied) if is_tolerant else finding
@@ -204,7 +204,7 @@ def _llm(baseline: Receipt | None, candidate: Receipt, policy: Policy) -> Iterat
     if not (calls := candidate.llm_calls):
         return
     replayed = sum(call.source == "replay" for call in calls)
-    cost = _list_price(calls)
+    cost = list_price(calls)
     bill = "" if cost is None else f", ${cost:.6f} at list prices"
     usage = (
         f"{counted(len(calls), 'call')} ({replayed:,} replayed), {_tokens(calls):,} tokens{bill}"
@@ -216,7 +216,7 @@ def _llm(baseline: Receipt | None, candidate: Receipt, policy: Policy) -> Iterat
         detail = f"{counted(live, 'call')} went live. Run with UBUNYE_LLM_MODE=replay"
         yield Finding("llm", "fail", detail)
     if baseline and (limit := policy.max_llm_cost_increase) is not None:
-        old_cost = _list_price(baseline.llm_calls)
+        old_cost = list_price(baseline.llm_calls)
         if old_cost is None or cost is None:
             old, new = _tokens(baseline.llm_calls), _tokens(calls)
             yield _limited("llm", f"{old:,} -> {new:,} tokens", _growth(old, new), limit)
@@ -229,7 +229,7 @@ def _tokens(calls: Sequence[ModelCall]) -> int:
     return sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in calls)
 
 
-def _list_price(calls: Sequence[ModelCall]) -> float | None:
+def list_price(calls: Sequence[ModelCall]) -> float | None:
     """What the calls would cost live. None if a model that was used has no price."""
     total = 0.0
     for call in calls:

@@ -139,7 +139,10 @@ class Selector:
         return found
 
     def _last_to_run(self) -> History:
-        return max(self.histories(), key=lambda history: history.latest().started)
+        """Of the kernel's own tasks, if it has any: another notebook may be at work too."""
+        histories, own = self.histories(), {ref.task for ref in self.kernel_runs or ()}
+        chosen = [history for history in histories if history.task in own] or histories
+        return max(chosen, key=lambda history: history.latest().started)
 
     def _by_id(self, prefix: str) -> Receipt:
         histories = self.histories()

@@ -7,6 +7,7 @@ from typing import Any
 from ubunye_core.diffing.result import Diff
 from ubunye_core.diffing.terms import Terms, Tolerance
 from ubunye_core.frames import is_spark
+from ubunye_core.progress import working
 
 
 def diff_frames(
@@ -19,10 +20,11 @@ def diff_frames(
 ) -> Diff:
     """`fractions_only` keeps a single tolerance from integers. Raises UbunyeError."""
     terms = partial(Terms.checked, key=key, rtol=rtol, atol=atol, fractions_only=fractions_only)
-    if is_spark(old) or is_spark(new):
-        from ubunye_core.diffing.on_spark import spark_diff
+    with working("diff"):
+        if is_spark(old) or is_spark(new):
+            from ubunye_core.diffing.on_spark import spark_diff
 
-        return spark_diff(old, new, terms)
-    from ubunye_core.diffing.local import local_diff
+            return spark_diff(old, new, terms)
+        from ubunye_core.diffing.local import local_diff
 
-    return local_diff(old, new, terms)
+        return local_diff(old, new, terms)

@@ -1,24 +1,38 @@
-"""The rows behind a change that the gate has found, where both runs kept theirs."""
+"""The rows behind a change between two runs, where both kept theirs."""
 
+from collections.abc import Sequence
+from typing import Any
+
+from ubunye_core.analysis.changes import DatasetChange
 from ubunye_core.diffing import diff_frames
 from ubunye_core.diffing.result import Diff
 from ubunye_core.keeping.reading import read_rows
-from ubunye_core.receipt import Dataset
 from ubunye_core.spark.sessions import running_session
 from ubunye_core.store import Store
 
 
-def diff_outputs(store: Store, before: Dataset, after: Dataset, rtol: float, atol: float) -> Diff:
-    """By a key, if one can be found. Raises UbunyeError.
+def both_sides(store: Store, change: DatasetChange) -> tuple[Any, Any]:
+    """Raises UbunyeError."""
+    session, name = running_session(), change.after.name
+    return (
+        read_rows(store, f"The baseline's {name}", change.before, session),
+        read_rows(store, f"The candidate's {name}", change.after, session),
+    )
+
+
+def diff_outputs(
+    store: Store,
+    change: DatasetChange,
+    rtol: float = 0,
+    atol: float = 0,
+    key: Sequence[str] | None = None,
+) -> Diff:
+    """Unless it is given a key, by one that it finds, if any. Raises UbunyeError.
 
     The tolerances are for floats and decimals. An id or a count that is off by one has changed.
     """
-    session = running_session()
-    old, new = (
-        read_rows(store, f"The {side}'s {dataset.name}", dataset, session)
-        for side, dataset in (("baseline", before), ("candidate", after))
-    )
-    found = diff_frames(old, new, None, rtol, atol, fractions_only=True)
-    if key := found.suggested_key:
-        return diff_frames(old, new, key, rtol, atol, fractions_only=True)
+    old, new = both_sides(store, change)
+    found = diff_frames(old, new, key, rtol, atol, fractions_only=True)
+    if key is None and (unique := found.find_key(change.edited_columns)):
+        return diff_frames(old, new, unique, rtol, atol, fractions_only=True)
     return found

@@ -96,7 +96,7 @@ def local_diff(before: object, after: object, terms_of: Callable[[Schema, Schema
         not terms.key or all(_is_unique(side.hashes(terms.key)) for side in whole),
         any(side.labels_ignored for side in whole),
         terms,
-        partial(_find_key, whole, terms),
+        partial(_first_unique, whole),
     )
 
 
@@ -170,8 +170,8 @@ def _is_unique(hashes: Hashes) -> bool:
     return bool(pd.Index(hashes).is_unique)
 
 
-def _find_key(sides: Sequence[_Side], terms: Terms) -> list[str] | None:
-    for key in terms.possible_keys():
+def _first_unique(sides: Sequence[_Side], keys: list[list[Shared]]) -> list[str] | None:
+    for key in keys:
         if all(_is_unique(s.hashes(key, most)) for most in (_SAMPLE_ROWS, None) for s in sides):
             return [column.name for column in key]
     return None

@@ -98,7 +98,9 @@ class _Differ:
             not terms.key or all(self._unique([terms.key])),
             False,
             terms,
-            partial(run_job, old.whole.sparkSession, "find a key", self._find_key),
+            lambda keys: run_job(
+                old.whole.sparkSession, "find a key", partial(self._first_unique, keys)
+            ),
         )
 
     def _pair(
@@ -163,9 +165,8 @@ class _Differ:
         ]
         return [all(both) for both in zip(*(a.collect()[0] for a in answers), strict=True)]
 
-    def _find_key(self) -> list[str] | None:
+    def _first_unique(self, keys: list[list[Shared]]) -> list[str] | None:
         """An estimate rules out most keys in one pass, and only a likely one is counted."""
-        keys = list(self._terms.possible_keys())
         if not keys:
             return None
         side = self._new

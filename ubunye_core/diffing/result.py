@@ -1,13 +1,14 @@
 """What a row diff gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ubunye_core.diffing.terms import Terms
+from ubunye_core.diffing.terms import Shared, Terms
 from ubunye_core.errors import counted, listed
+from ubunye_core.progress import working
 
 
 class Counts(NamedTuple):
@@ -34,7 +35,7 @@ class Diff:
     # A side has an unnamed integer index that is not 0, 1, 2, ...
     labels_ignored: bool
     _terms: Terms
-    _find_key: Callable[[], list[str] | None] = field(compare=False)
+    _first_unique: Callable[[list[list[Shared]]], list[str] | None] = field(compare=False)
 
     @property
     def key(self) -> list[str]:
@@ -60,8 +61,15 @@ class Diff:
     @cached_property
     def suggested_key(self) -> list[str] | None:
         """Columns that are unique on both sides, if a key could tell more."""
-        could_help = not self.key and self.counts.added and self.counts.removed
-        return self._find_key() if could_help else None
+        return self.find_key()
+
+    def find_key(self, unsteady: Collection[str] = ()) -> list[str] | None:
+        """The same; but with a column whose values are known to differ only as a last resort."""
+        if self.key or not (self.counts.added and self.counts.removed):
+            return None
+        keys = sorted(self._terms.possible_keys(), key=lambda k: any(c.name in unsteady for c in k))
+        with working("find a key"):
+            return self._first_unique(keys)
 
     @property
     def notes(self) -> list[str]:

@@ -15,6 +15,7 @@ from ubunye_core.hashing.result import (
     x1_fingerprint,
 )
 from ubunye_core.hashing.xxh64 import SEED, Hashes, chain_words, filled
+from ubunye_core.progress import advance
 
 # Small enough that a chunk's working arrays stay in the processor's cache.
 CHUNK_ROWS = 32_768
@@ -74,6 +75,7 @@ def rows_x1(table: Table) -> Fingerprint:
         row_sum += int(hashes.sum())
         buckets += np.bincount((hashes >> np.uint64(56)).astype(np.intp), minlength=256)
         sequence.update(hashes.data)
+        advance(rows.stop, table.row_count, "row")
 
     column_sums = [
         ColumnSum(column.name, column.type, None if number in errors else as_hex(sums[number]))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ubunye_core.errors import UbunyeError, sentence
 from ubunye_core.keeping.spark_copies import read_copy, read_copy_without_spark
 from ubunye_core.locations import URL
+from ubunye_core.progress import working
 from ubunye_core.receipt import Dataset, Kept, UnreadableError
 from ubunye_core.spark import delta
 from ubunye_core.spark.addresses import Address, existing_files
@@ -36,6 +37,11 @@ def read_rows(store: Store, name: str, dataset: Dataset, session: "SparkSession 
 
     Raises UbunyeError, which says why the rows of the version `name` are not to be had.
     """
+    with working(f"read {dataset.name}"):
+        return _read(store, name, dataset, session)
+
+
+def _read(store: Store, name: str, dataset: Dataset, session: "SparkSession | None") -> Any:
     kept = dataset.kept
     if kept is None:
         why = dataset.not_kept or "its run kept no rows"

@@ -42,8 +42,6 @@ class Context:
     runs: list[RunRef] = field(default_factory=list)
     # Set by a front end, to show each run as it ends.
     show: Callable[[Recorded], None] | None = None
-    # And a long Spark job: its title, or None once it is over; its tasks that are done; all.
-    progress: Callable[[str | None, int, int], None] | None = None
 
     @classmethod
     def discover(cls, notebook_path: str | None = None) -> "Context":

@@ -5,7 +5,7 @@ import os
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from uuid import uuid4
@@ -17,7 +17,15 @@ from ubunye_core.frames import is_spark
 from ubunye_core.inference.dependencies import BODY, Dependencies
 from ubunye_core.keeping.keeper import Keeper
 from ubunye_core.keeping.spark_copies import keep_copy
-from ubunye_core.receipt import FORMAT_VERSION, Dataset, ExpectationResult, Receipt, Timing, now
+from ubunye_core.receipt import (
+    FORMAT_VERSION,
+    Dataset,
+    ExpectationResult,
+    Receipt,
+    Timing,
+    now,
+    step_verb,
+)
 from ubunye_core.recording.context import Context, Recorded
 from ubunye_core.recording.datasets import Basis, Direction, Place, measured, place_of, unmeasured
 from ubunye_core.recording.environment import describe_environment, environment_hash, time_zone
@@ -138,10 +146,11 @@ class Recorder:
     def timed(
         self, step: str, direction: Direction | None = None, name: str | None = None
     ) -> Iterator[None]:
-        """Time a step. Steps inside it are not counted twice."""
+        """Time a step. Steps inside it are not counted twice. Only the user's code has no name."""
         started, first_inner = time.perf_counter(), len(self._timings)
         try:
-            yield
+            with self._spec.working(f"{step_verb(step)} {name}") if name else nullcontext():
+                yield
         finally:
             inner = sum(timing.seconds for timing in self._timings[first_inner:])
             seconds = round(max(time.perf_counter() - started - inner, 0), 6)

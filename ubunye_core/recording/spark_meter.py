@@ -44,13 +44,8 @@ class SparkMeter:
         timeout: float | None = None,
     ) -> _T:
         self.note(session)
-        title = f"{self._spec.name.short}: {title}"
-        show = None if self._spec.quiet else self._context.progress
-        try:
-            return run_job(session, title, work, show and partial(show, title), timeout)
-        finally:
-            if show:
-                show(None, 0, 0)
+        with self._spec.working(title):
+            return run_job(session, f"{self._spec.name.short}: {title}", work, timeout)
 
     def ask(self, title: str, session: "SparkSession", question: Callable[[], _T]) -> _T:
         """Within the time that a listing may take. Raises NoAnswerError or FileNotFoundError."""

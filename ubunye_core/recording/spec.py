@@ -1,6 +1,7 @@
 """What a user says about a task, checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from packaging.version import InvalidVersion, Version
@@ -8,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 from ubunye_core.errors import UbunyeError
 from ubunye_core.hashing.result import Method, checked_method
 from ubunye_core.names import TaskName
+from ubunye_core.progress import heard_by, working
 
 DEFAULT_VERSION = "0.1.0"
 DEFAULT_PROFILE = "DEV"
@@ -37,6 +39,12 @@ class TaskSpec:
                 f"{self.version!r} is not a version that can be ordered. "
                 'Write it as text with numbers and dots, such as "0.2.0".'
             ) from None
+
+    @contextmanager
+    def working(self, step: str) -> Iterator[None]:
+        """Show the progress of one of our own steps, unless the task is quiet."""
+        with heard_by(None) if self.quiet else working(f"{self.name.short}: {step}"):
+            yield
 
 
 def parse_variables(assignments: Iterable[str], dt: str | None) -> dict[str, str]:

@@ -11,15 +11,12 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from ubunye_core.progress import advance
 from ubunye_core.spark.sessions import is_connect
 
 _T = TypeVar("_T")
 
-# Called with the number of Spark tasks that are done, and of all.
-Progress = Callable[[int, int], None]
-
 _POLL_SECONDS = 0.25
-_QUIET_SECONDS = 2.0
 _CANCEL_SECONDS = 3.0
 
 _worker = threading.local()
@@ -29,7 +26,6 @@ def run_job(
     session: Any,
     title: str,
     work: Callable[[], _T],
-    progress: Progress | None = None,
     timeout: float | None = None,
 ) -> _T:
     """The result of `work`. Raises what it raises, or TimeoutError."""
@@ -52,11 +48,9 @@ def run_job(
         # A daemon, so that a listing that hangs cannot keep the process from ending.
         threading.Thread(target=run, name="ubunye-spark", daemon=True).start()
         while not wait([result], min(_POLL_SECONDS, timeout or _POLL_SECONDS)).done:
-            elapsed = time.monotonic() - started
-            if timeout is not None and elapsed > timeout:
+            if timeout is not None and time.monotonic() - started > timeout:
                 raise TimeoutError
-            if progress and elapsed > _QUIET_SECONDS:
-                progress(*job.tasks())
+            advance(*job.tasks(), "Spark task")
     except BaseException:
         _cancel(job, result)
         raise

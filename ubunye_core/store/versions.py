@@ -101,6 +101,11 @@ class Tables:
     def get(self, task: TaskName, output: str) -> TableHistory | None:
         return self._by_name.get((task, output))
 
+    def made_by(self, run: Receipt, output: str) -> TableVersion | None:
+        table = self.get(run.task, output)
+        versions = reversed(table.versions) if table else ()
+        return next((version for version in versions if version.run.run_id == run.run_id), None)
+
     def named(self, text: str) -> TableHistory:
         """`OUTPUT` or `TASK.OUTPUT`. Raises UbunyeError, which lists what exists."""
         exact = [t for t in self.all if text == f"{t.task.short}.{t.output}"]

@@ -11,14 +11,24 @@ import click
 
 from ubunye_core import __version__
 from ubunye_core.errors import UbunyeError
+from ubunye_core.progress import heard_by
 from ubunye_nb.cli.gate import gate_command
 from ubunye_nb.cli.history import diff_command, history_command
 from ubunye_nb.cli.housekeeping import gc_command, verify_command
 from ubunye_nb.cli.lineage import lineage
 from ubunye_nb.cli.options import Notebook
+from ubunye_nb.cli.report import report_command
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.run import run_command
 from ubunye_nb.cli.status import refresh_command, status_command
+from ubunye_nb.cli.terminal import ProgressLine
+from ubunye_nb.cli.views import (
+    compare_command,
+    graph_command,
+    show_command,
+    table_command,
+    timings_command,
+)
 from ubunye_nb.usage import one_line
 from ubunye_nb.views.document import printable
 from ubunye_nb.views.text import print_document
@@ -28,6 +38,12 @@ from ubunye_nb.views.text import print_document
     commands=[
         run_command,
         gate_command,
+        report_command,
+        show_command,
+        compare_command,
+        table_command,
+        graph_command,
+        timings_command,
         lineage,
         history_command,
         diff_command,
@@ -68,7 +84,8 @@ def execute(words: Sequence[str], kernel: Notebook | None = None) -> Result:
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy code page has no ✓
-    result = execute(sys.argv[1:])
+    with heard_by(ProgressLine() if sys.stderr.isatty() else None):
+        result = execute(sys.argv[1:])
     try:
         if result.as_json:
             print(result.json_text())

@@ -1,17 +1,15 @@
 """`ubunye-nb gate`."""
 
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
 from ubunye_core.analysis.gate import Outcome, gate
 from ubunye_core.analysis.rules import Policy
 from ubunye_core.analysis.selection import Selector
-from ubunye_core.diffing.kept_outputs import diff_outputs
 from ubunye_core.errors import UbunyeError
-from ubunye_nb.cli.options import a_limit, with_selector
+from ubunye_nb.cli.options import with_selector
+from ubunye_nb.cli.policy import with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.views.document import Document, line
 from ubunye_nb.views.gate import first_error, gate_document, gate_json
@@ -20,71 +18,33 @@ from ubunye_nb.views.markdown import as_markdown
 
 @click.command("gate")
 @click.option(
-    "--baseline",
-    metavar="RUN|DIR",
-    default="previous",
-    help="A run id, a receipt file, an exported folder, or previous (the default).",
-)
-@click.option(
     "--candidate",
     metavar="RUN",
     default="latest",
     help="A run id, a receipt file, or latest (the default).",
 )
-@click.option(
-    "--allow-data-change", is_flag=True, help="A changed output warns, and does not fail."
-)
-@click.option(
-    "--allow-removed", metavar="TASK[.OUTPUT]", multiple=True, help="Accept this removal."
-)
-@click.option(
-    "--max-row-change",
-    type=a_limit,
-    metavar="SHARE",
-    help="Fail if a row count moves by more (0.1 is 10%).",
-)
-@click.option(
-    "--max-slowdown", type=a_limit, metavar="SHARE", help="Fail if slower by more than this."
-)
-@click.option("--max-seconds", type=a_limit, metavar="SECONDS", help="Fail if a task takes longer.")
-@click.option("--require-replay", is_flag=True, help="Fail if a model call went live.")
-@click.option(
-    "--max-llm-cost-increase",
-    type=a_limit,
-    metavar="SHARE",
-    help="Fail if model calls cost this much more.",
-)
-@click.option(
-    "--rtol", type=a_limit, default="0", metavar="SHARE", help="Accept floats this close."
-)
-@click.option("--atol", type=a_limit, default="0", metavar="SIZE", help="The same, as a size.")
 @click.option("--show-rows", is_flag=True, help="Print rows that differ, in the summary too.")
-@click.option("--strict", is_flag=True, help="Exit 2 if anything could not be compared.")
 @click.option(
     "--summary",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Append a Markdown report to this file.",
 )
 @with_selector
+@with_policy
 def gate_command(
     selector: Selector,
     baseline: str,
     candidate: str,
     summary: Path | None,
     show_rows: bool,
-    **policy: Any,
+    policy: Policy,
 ) -> Result:
     """Fail if data changed and the task's version did not.
 
     Exit codes: 0 passed, 1 failed, 2 could not judge.
     """
     try:
-        report = gate(
-            selector,
-            baseline,
-            candidate,
-            Policy(diff_rows=partial(diff_outputs, selector.store), **policy),
-        )
+        report = gate(selector, baseline, candidate, policy)
     except UbunyeError as error:
         _append(summary, [line("The gate could not judge."), line(str(error))])
         raise

@@ -17,6 +17,7 @@ from ubunye_core.recording.context import Context
 from ubunye_core.store import BACKENDS, Store
 from ubunye_core.store.private import Source
 from ubunye_nb.cli.result import Result
+from ubunye_nb.pages.site import Site
 from ubunye_nb.views.document import Document
 
 Command = Callable[..., Result]
@@ -103,6 +104,12 @@ def with_selector(command: Command) -> Command:
         return command(Selector(store, TaskPattern.parse(task, usecase, package), runs), **options)
 
     return chosen
+
+
+def site_of(selector: Selector, baseline: Path | None = None) -> Site:
+    live = notebook() if selector.kernel_runs is not None else None
+    folder = baseline.absolute() if baseline else selector.store.root / "receipts"
+    return Site(selector.store, live.kernel if live else None, folder)
 
 
 def _kernel() -> Context | None:

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 
 from ubunye_core.analysis.gate import Outcome
+from ubunye_nb.pages.site import Site
 from ubunye_nb.views.document import Document
 
 
@@ -16,6 +17,10 @@ class Result:
     error: str | None = None
     warnings: tuple[str, ...] = ()
     as_json: bool = False
+    # With a site to ask for more, a notebook shows the document live.
+    site: Site | None = None
+    # Then what a notebook saves of it is kept as small as a card.
+    is_receipt: bool = False
 
     @classmethod
     def refusal(cls, message: str) -> "Result":

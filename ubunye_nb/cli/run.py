@@ -105,7 +105,8 @@ def _progress(notebook: str) -> Iterator[Callable[[int, int], None]]:
 
 def _result_lines(result: "NotebookResult", store: Store) -> list[Line]:
     cards = [
-        card_line(review(receipt, store, across_notebook_runs=True)) for receipt in result.receipts
+        card_line(review(receipt, store, store.private.value, across_notebook_runs=True))
+        for receipt in result.receipts
     ]
     if result.error:
         return cards

@@ -1,17 +1,13 @@
 """`ubunye-nb status`, and `%ubunye refresh`."""
 
-from functools import partial
-
 import click
 
 from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError
 from ubunye_core.freshness.refresh import Refresh
-from ubunye_core.freshness.status import Inspector
 from ubunye_core.names import TaskPattern
-from ubunye_nb.cli.options import Notebook, notebook, with_selector
+from ubunye_nb.cli.options import notebook, site_of, with_selector
 from ubunye_nb.cli.result import Result
-from ubunye_nb.saved_cells import SavedCells
 from ubunye_nb.views.document import line
 from ubunye_nb.views.freshness import action_line, status_document, status_json
 
@@ -21,7 +17,7 @@ from ubunye_nb.views.freshness import action_line, status_document, status_json
 def status_command(selector: Selector) -> Result:
     """Which tasks are stale, and why. In a notebook it also sees variables and functions."""
     wanted = {history.task for history in selector.histories()}
-    look = _inspect(selector, notebook() if selector.kernel_runs is not None else None)
+    look = site_of(selector).inspector
     standings = [standing for standing in look.standings() if standing.task in wanted]
     altered = [version for version in look.altered() if version.run.task in wanted]
     return Result(status_document(standings, altered), status_json(standings, altered))
@@ -44,7 +40,7 @@ def refresh_command(selector: Selector, name: str | None, dry_run: bool) -> Resu
             raise UbunyeError(f"{target.short} has not run in this kernel. Run its cell.")
 
     actions, as_it_goes = [], not (dry_run or live.wants_json)
-    for action in Refresh(kernel, partial(_inspect, selector, live), live.rerun).run(
+    for action in Refresh(kernel, lambda: site_of(selector).inspector, live.rerun).run(
         target, dry_run
     ):
         actions.append(action)
@@ -57,8 +53,3 @@ def refresh_command(selector: Selector, name: str | None, dry_run: bool) -> Resu
     if not actions:
         document.append(line("Nothing is stale.", "ok"))
     return Result(document, payload)
-
-
-def _inspect(selector: Selector, live: Notebook | None) -> Inspector:
-    store = selector.store
-    return Inspector(store, live.kernel() if live else None, SavedCells(store.root).digest)

@@ -1,46 +1,63 @@
-"""What appears under a task's cell: the progress of a long job, and then the card."""
+"""What appears under a cell: the progress of long work, a task's card, and a command's result."""
 
+from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.display import DisplayHandle, display
 
 from ubunye_core.analysis.review import review
+from ubunye_core.progress import Progress
 from ubunye_core.recording.context import Recorded
 from ubunye_core.store import Store
-from ubunye_nb.views.card import card, no_receipt_card, progress_card
-from ubunye_nb.views.document import Document
-from ubunye_nb.views.html import as_html
-from ubunye_nb.views.text import as_text
+from ubunye_nb.cli.result import Result
+from ubunye_nb.views.card import card, no_receipt_card, progress_text
+from ubunye_nb.views.document import Document, line
+from ubunye_nb.views.fitting import bundle, fitted
+from ubunye_nb.widgets.shelf import Shelf
 
 
 class Cards:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, shell: InteractiveShell, store: Store) -> None:
+        self._shell, self._store = shell, store
         self._progress: DisplayHandle | None = None
-        self._shown: Document = []
+        self._said: str | None = None
+        self._cell_id: str | None = None
+        self.shelf = Shelf()
+
+    def before_cell(self, info: ExecutionInfo) -> None:
+        self._cell_id, self._progress = info.cell_id, None
+        self.shelf.before_cell(info.cell_id)
 
     def show(self, recorded: Recorded) -> None:
         if recorded.unsaved:
-            show_document(no_receipt_card(recorded.receipt, recorded.unsaved))
+            document = no_receipt_card(recorded.receipt, recorded.unsaved)
         else:
-            show_document(
-                card(review(recorded.receipt, self._store), self._store.contents.total_size())
-            )
+            reviewed = review(recorded.receipt, self._store, self._store.private.value)
+            document = card(reviewed, self._store.contents.total_size())
+        display(fitted(document), raw=True)
 
-    def progress(self, title: str | None, done: int, total: int) -> None:
-        document = progress_card(title, done, total) if title else []
-        if self._progress is None and document:
-            # Held before it is shown, so that it is cleared even if an interrupt lands between.
+    def show_result(self, result: Result) -> None:
+        static = (fitted if result.is_receipt else bundle)(result.document)
+        if result.site and self._is_attended():
+            self.shelf.show(result.site, result.document, static, self._cell_id)
+        else:
+            display(static, raw=True)
+
+    def progress(self, progress: Progress | None) -> None:
+        before, self._said = self._said, f"… {progress_text(progress)}" if progress else None
+        # A terminal cannot redraw an output, and would print each update.
+        if self._said == before or (before and not hasattr(self._shell, "kernel")):
+            return
+        shown = bundle([line(self._said, "muted")]) if self._said else {}
+        if self._progress:
+            self._progress.update(shown, raw=True)
+        else:
             self._progress = DisplayHandle()
-            self._progress.display(_bundle(document), raw=True)
-        elif self._progress and document != self._shown:
-            self._progress.update(_bundle(document) if document else {}, raw=True)
-        self._shown = document
-        if not document:
-            self._progress = None
+            self._progress.display(shown, raw=True)
+
+    def _is_attended(self) -> bool:
+        """nbconvert and papermill take no input. A widget there would save as a blank."""
+        request = getattr(self._shell, "parent_header", None) or {}
+        return bool(request.get("content", {}).get("allow_stdin"))
 
 
 def show_document(document: Document) -> None:
-    display(_bundle(document), raw=True)
-
-
-def _bundle(document: Document) -> dict[str, str]:
-    return {"text/html": as_html(document), "text/plain": as_text(document)}
+    display(bundle(document), raw=True)

@@ -10,6 +10,7 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
 
+from ubunye_core import progress
 from ubunye_core.errors import UbunyeError
 from ubunye_core.freshness.kernel import Kernel
 from ubunye_core.recording.context import Context, pin_context
@@ -32,9 +33,12 @@ def load(shell: InteractiveShell) -> None:
     unload(shell)
     undo = _loaded[shell] = ExitStack()
     context = pin_context(_notebook_path(shell))
-    cards = Cards(context.store)
-    context.show, context.progress = cards.show, cards.progress
-    undo.callback(vars(context).update, show=None, progress=None)
+    cards = Cards(shell, context.store)
+    context.show = cards.show
+    undo.callback(setattr, context, "show", None)
+    undo.callback(cards.shelf.clear)
+    progress.listen(cards.progress)
+    undo.callback(progress.listen, None)
 
     cells = TaskCells(shell, context)
     undo.callback(cells.abandon)
@@ -45,6 +49,7 @@ def load(shell: InteractiveShell) -> None:
     log = CellLog()
     for event, handler in (
         ("pre_run_cell", log.before_cell),
+        ("pre_run_cell", cards.before_cell),
         ("post_run_cell", log.after_cell),
         ("post_run_cell", cells.after_cell),
         ("post_execute", cells.after_execution),
@@ -54,7 +59,7 @@ def load(shell: InteractiveShell) -> None:
 
     def ubunye(line: str) -> None:
         """The ubunye-nb command line, as in `%ubunye gate`. `%ubunye --help` lists the commands."""
-        _run_command(shell, context, log, line)
+        _run_command(shell, context, log, cards, line)
 
     def ubunye_task(line: str, cell: str) -> None:
         # Reached only through run_cell_magic; a typed cell is rewritten before IPython looks.
@@ -92,7 +97,9 @@ def _notebook_path(shell: InteractiveShell) -> str | None:
     return None
 
 
-def _run_command(shell: InteractiveShell, context: Context, log: CellLog, line: str) -> None:
+def _run_command(
+    shell: InteractiveShell, context: Context, log: CellLog, cards: Cards, line: str
+) -> None:
     with as_usage_error():
         words = split_words(line)
 
@@ -106,7 +113,7 @@ def _run_command(shell: InteractiveShell, context: Context, log: CellLog, line: 
     if result.as_json:
         print(result.json_text())
     elif result.document:
-        show_document(result.document)
+        cards.show_result(result)
     for warning in result.warnings:
         print(printable(warning), file=sys.stderr)
     if result.exit_code:

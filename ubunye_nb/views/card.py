@@ -5,31 +5,41 @@ from ubunye_core.analysis.review import Review
 from ubunye_core.errors import counted, listed
 from ubunye_core.inference.paths import root_of
 from ubunye_core.keeping.keeper import NO_KEEP
+from ubunye_core.progress import Progress
 from ubunye_core.receipt import MEMORY, Receipt
 from ubunye_nb.views import formats
+from ubunye_nb.views import receipt as views
 from ubunye_nb.views.document import Disclosure, Document, Line, Span, Tone
+from ubunye_nb.views.figures import Bars
 from ubunye_nb.views.formats import DOT, MARKS
-from ubunye_nb.views.receipt import details, flow
+from ubunye_nb.views.timings import waterfall
 
+_MOST_BOXES = 4
 _WORTH_SAVING_SECONDS = 1.0
 _LARGE_STORE_BYTES = 5 * 2**30
 
 
 def card(review: Review, store_bytes: int) -> Document:
-    summary = card_line(review)
+    receipt, comparison, first = review.receipt, review.comparison, card_line(review)
     if store_bytes > _LARGE_STORE_BYTES:
         advice = f"the store holds {formats.size(store_bytes)}; see %ubunye gc"
-        summary = Line([*summary.spans, DOT, Span(advice, "muted")])
-    return [Disclosure(summary, details(review.receipt, review.comparison))]
+        first = Line([*first.spans, DOT, Span(advice, "muted")])
+    body = [
+        views.drawn_trace(receipt, comparison, _MOST_BOXES),
+        *views.summary(receipt, comparison),
+        Bars(waterfall(receipt)),
+        *views.facts(views.about_run(receipt, comparison) | views.about_machine(receipt)),
+    ]
+    return [Disclosure(first, body)]
 
 
 def no_receipt_card(receipt: Receipt, reason: str) -> Document:
     return [_line("fail", receipt, [Span(f"no receipt: {reason}", "fail")])]
 
 
-def progress_card(title: str, done: int, total: int) -> Document:
-    count = f"{done:,} of {counted(total, 'Spark task')}" if total else "planning"
-    return [Line([Span(f"… {title}", "muted"), DOT, Span(count, "muted")])]
+def progress_text(progress: Progress) -> str:
+    done = [f"{progress.done:,} of {counted(progress.total, progress.unit)}"] * (progress.total > 0)
+    return " · ".join([progress.title, *done, f"{progress.seconds:.0f} s"])
 
 
 def card_line(review: Review) -> Line:
@@ -40,9 +50,14 @@ def card_line(review: Review) -> Line:
         kind = (receipt.error or "").partition(":")[0]
         outcome = f"failed: {kind}" if receipt.status == "error" else receipt.status
         return _line("fail", receipt, [Span(outcome, "fail"), took])
-    notes = [*_verdict(review), *_reminders(review)]
+    notes = remarks(review)
     tone: Tone = "warn" if any(note.tone == "warn" for note in notes) else "ok"
-    return _line(tone, receipt, [Span(flow(receipt), "muted"), *notes, took])
+    return _line(tone, receipt, [Span(views.flow(receipt), "muted"), *notes, took])
+
+
+def remarks(review: Review) -> list[Span]:
+    """What there is to say of a run that succeeded."""
+    return [*_verdict(review), *_reminders(review)]
 
 
 def _line(tone: Tone, receipt: Receipt, parts: list[Span]) -> Line:

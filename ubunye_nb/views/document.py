@@ -1,11 +1,14 @@
 """The few shapes that every view is made of. All text in them is plain, and untrusted."""
 
 import unicodedata
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Tone = Literal["plain", "strong", "muted", "code", "ok", "warn", "fail"]
+from ubunye_nb.views.places import Place
+
+Tone = Literal["plain", "strong", "muted", "code", "ok", "warn", "fail", "unknown"]
 
 # Escape sequences, line breaks and direction overrides could redraw what is around a name.
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
@@ -18,6 +21,25 @@ class Span:
     tone: Tone = "plain"
     # The whole of something that `text` shortens.
     full: str | None = None
+    # What a click on it shows, in a live view.
+    opens: Place | None = None
+
+
+@dataclass(frozen=True)
+class Badge(Span):
+    """A state that should catch the eye."""
+
+
+@dataclass(frozen=True)
+class Moved(Span):
+    """A cell that has changed."""
+
+    was: str = ""
+    now: str = ""
+
+    @classmethod
+    def between(cls, was: str, now: str, full: str | None = None) -> "Moved":
+        return cls(f"{was} → {now}", "warn", full, was=was, now=now)
 
 
 @dataclass(frozen=True)
@@ -31,6 +53,8 @@ class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[Span]]
     numeric: Sequence[str] = ()
+    # Rows of a user's table, which keep their spaces and never wrap.
+    of_values: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +63,9 @@ class Disclosure:
 
     summary: Line
     body: "Document"
+    # In a report, links to this task lead here.
+    task: str | None = None
+    is_open: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,8 +79,23 @@ class Code:
         return [Span(text, tones.get(text[:1], "plain")) for text in texts]
 
 
-Block = Line | Table | Code | Disclosure
+class Figure(ABC):
+    """A block that only HTML can draw."""
+
+    @abstractmethod
+    def plain(self) -> "Document": ...
+
+
+Block = Line | Table | Code | Disclosure | Figure
 Document = Sequence[Block]
+
+
+def flattened(document: Document) -> Iterator[Line | Table | Code]:
+    for block in document:
+        if isinstance(block, Figure):
+            yield from flattened(block.plain())
+        else:
+            yield block.summary if isinstance(block, Disclosure) else block
 
 
 def line(text: str, tone: Tone = "plain") -> Line:

@@ -3,19 +3,27 @@
 from datetime import timezone
 
 from ubunye_core.analysis.changes import DatasetChange, State
-from ubunye_core.receipt import Receipt, Status
-from ubunye_nb.views.document import Span, Tone
+from ubunye_core.errors import counted
+from ubunye_core.receipt import Dataset, Receipt, Status
+from ubunye_nb.views.document import Badge, Span, Tone
 
 DOT = Span(" · ", "muted")
 
 # A shape for each tone, so that nothing is told by colour alone.
-MARKS: dict[Tone, str] = {"ok": "✓", "warn": "!", "fail": "✗"}
+MARKS: dict[Tone, str] = {"ok": "✓", "warn": "!", "fail": "✗", "unknown": "?"}
 
 _STATUS_TONES: dict[Status, Tone] = {
     "success": "ok",
     "error": "fail",
     "interrupted": "warn",
     "running": "warn",
+}
+
+STATES: dict[State, Badge] = {
+    State.SAME: Badge("= unchanged", "muted"),
+    State.CHANGED: Badge("≠ changed", "warn"),
+    State.UNKNOWN: Badge("? unknown", "unknown"),
+    State.NOT_COMPARABLE: Badge("⊘ not comparable", "unknown"),
 }
 
 
@@ -38,6 +46,10 @@ def count(rows: int | None) -> str:
     return "-" if rows is None else f"{rows:,}"
 
 
+def rows(dataset: Dataset) -> str:
+    return "not counted" if dataset.row_count is None else counted(dataset.row_count, "row")
+
+
 def size(count: int) -> str:
     power = min(max(count.bit_length() - 1, 0) // 10, 4)
     return f"{count / 1024**power:,.{min(power, 1)}f} {('bytes', 'KB', 'MB', 'GB', 'TB')[power]}"
@@ -56,5 +68,6 @@ def status(receipt: Receipt) -> Span:
 def change(found: DatasetChange) -> Span:
     if found.same:
         return Span(found.describe(), "muted")
+    is_open = found.state in (State.UNKNOWN, State.NOT_COMPARABLE)
     prefix = "changed: " if found.data is State.CHANGED else ""
-    return Span(prefix + found.describe(), "warn")
+    return Span(prefix + found.describe(), "unknown" if is_open else "warn")

@@ -1,10 +1,12 @@
 """The gate's report, for people and as the engine's JSON."""
 
+from ubunye_core.analysis.compare import Comparison, is_bump
 from ubunye_core.analysis.gate import GateReport, Outcome, Verdict
 from ubunye_core.analysis.rules import Level
-from ubunye_core.errors import counted
+from ubunye_core.errors import counted, listed
 from ubunye_core.receipt import Receipt
-from ubunye_nb.views.document import Block, Document, Line, Span, Table, line
+from ubunye_nb.views.document import Block, Document, Line, Span, Table, Tone, line
+from ubunye_nb.views.figures import Banner
 from ubunye_nb.views.formats import DOT, MARKS
 from ubunye_nb.views.rows import diff_rows
 
@@ -40,6 +42,46 @@ def gate_document(report: GateReport, show_rows: bool) -> Document:
                     *diff_rows(finding.rows, _SHOWN_ROWS),
                 ]
     return [*blocks, *(line(note, "warn") for note in report.notes), conclusion(report)]
+
+
+def tone_of(verdict: Verdict) -> Tone:
+    """A pass in which something could not be compared does not look like a plain pass."""
+    if verdict.outcome is Outcome.FAILED:
+        return "fail"
+    if verdict.error or any(finding.unjudged for finding in verdict.findings):
+        return "unknown"
+    return "warn" if any(finding.status == "warn" for finding in verdict.findings) else "ok"
+
+
+def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
+    tone = tone_of(verdict)
+    titles: dict[Tone, str] = {
+        "ok": "The gate passes",
+        "warn": "The gate passes, with warnings",
+        "unknown": "The gate passes, but not everything could be compared",
+        "fail": "The gate fails",
+    }
+    is_unjudged = verdict.outcome is Outcome.UNJUDGED
+    body: list[Block] = [line(verdict.error)] if verdict.error else []
+    if comparison and not is_unjudged:
+        body += _cause(comparison)
+    rows = [
+        [Span(f"{MARKS[f.status]} {f.rule}", f.status), Span(f.output or ""), Span(f.detail)]
+        for f in verdict.findings
+        if f.status != "ok"
+    ]
+    body += [Table([], rows)] if rows else []
+    return Banner(tone, "The gate could not judge" if is_unjudged else titles[tone], body)
+
+
+def _cause(comparison: Comparison) -> Document:
+    before, after, blame = comparison.before, comparison.after, comparison.blame
+    if any(change.changed for change in comparison.outputs.values()):
+        said = blame.describe()
+        bump = f" The version went from {before.version} to {after.version}."
+        return [line(f"{said[0].upper()}{said[1:]}." + bump * is_bump(before, after), "strong")]
+    causes = [cause.text for cause in blame.causes]
+    return [line(f"What differs: {listed(causes)}.")] if causes else []
 
 
 def conclusion(report: GateReport) -> Line:

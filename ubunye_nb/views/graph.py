@@ -8,12 +8,13 @@ from ubunye_core.receipt import MEMORY
 from ubunye_core.store.versions import Tables
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Document, Span, Table
+from ubunye_nb.views.places import RunAt
 
 
 def steps_table(steps: Sequence[Step], tables: Tables) -> Document:
     rows = [
         [
-            Span(step.run.task.short, "strong"),
+            Span(step.run.task.short, "strong", opens=RunAt(str(step.run.task), step.run.run_id)),
             Span(step.run.short_id, "code", full=step.run.run_id),
             Span(formats.started(step.run)),
             Span(step.run.notebook or "-", "muted"),
@@ -55,7 +56,5 @@ def _origin(link: Link) -> str:
 
 
 def _made(step: Step, tables: Tables) -> list[str]:
-    histories = filter(None, (tables.get(step.run.task, made.name) for made in step.run.outputs))
-    return [
-        f"{v.dataset.name}@{v.number}" for t in histories for v in t.versions if v.run is step.run
-    ]
+    versions = filter(None, (tables.made_by(step.run, made.name) for made in step.run.outputs))
+    return [f"{version.dataset.name}@{version.number}" for version in versions]

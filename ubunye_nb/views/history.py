@@ -15,6 +15,7 @@ from ubunye_nb.views.document import Code, Document, Line, Span, Table, line
 from ubunye_nb.views.formats import DOT
 
 NO_SOURCE = "Its source is not here: code stays in the private store of the machine that ran it."
+UNSEEN_CHANGE = "The change is in code that has no source."
 
 _WHERE = {
     "here": "kept",
@@ -74,6 +75,11 @@ def whereabouts(dataset: Dataset, store: Store) -> str:
     return f"at {kept.uri}" if kept.uri and state != "freed" else _WHERE[state]
 
 
+def code_diff(old: Source, new: Source) -> str:
+    lines = difflib.unified_diff(old.text.splitlines(), new.text.splitlines(), lineterm="")
+    return "\n".join(list(lines)[2:])
+
+
 def code_changes(
     versions: Sequence[CodeVersion], source_of: Callable[[Receipt], Source | None]
 ) -> list[str | None]:
@@ -82,10 +88,7 @@ def code_changes(
     changes = [first.text if first else None for first in sources[:1]]
     for old, new in pairwise(sources):
         if old and new:
-            lines = difflib.unified_diff(old.text.splitlines(), new.text.splitlines(), lineterm="")
-            changes.append(
-                "\n".join(list(lines)[2:]) or "The change is in code that has no source."
-            )
+            changes.append(code_diff(old, new) or UNSEEN_CHANGE)
         else:
             changes.append(new.text if new else None)
     return changes

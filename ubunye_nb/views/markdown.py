@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ubunye_nb.views.document import Code, Disclosure, Document, Span, Table, printable
+from ubunye_nb.views.document import Code, Document, Span, Table, flattened, printable
 
 # An underscore inside a word is not emphasis, and `daily_sales` should stay easy to read.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
@@ -11,7 +11,7 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=
 
 def as_markdown(document: Document) -> str:
     blocks = []
-    for block in document:
+    for block in flattened(document):
         if isinstance(block, Table):
             headers = [_span(Span(header)) for header in block.headers] or [""] * len(block.rows[0])
             rows = [_row(headers), _row("---" for _ in headers)]
@@ -19,8 +19,7 @@ def as_markdown(document: Document) -> str:
         elif isinstance(block, Code):
             blocks.append("\n".join(f"    {printable(span.text)}" for span in block.lines()))
         else:
-            shown = block.summary if isinstance(block, Disclosure) else block
-            blocks.append("".join(map(_span, shown.spans)))
+            blocks.append("".join(map(_span, block.spans)))
     return "\n\n".join(blocks) + "\n\n"
 
 

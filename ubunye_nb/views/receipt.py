@@ -1,15 +1,20 @@
 """One receipt, and lists of them."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from ubunye_core.analysis.changes import DatasetChange
+from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.analysis.compare import Comparison
-from ubunye_core.errors import counted, listed
+from ubunye_core.analysis.rules import list_price
+from ubunye_core.errors import listed
 from ubunye_core.inference.dependencies import BODY
-from ubunye_core.receipt import MEMORY, Dataset, Receipt
+from ubunye_core.receipt import MEMORY, Dataset, ModelCall, Receipt
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Document, Line, Span, Table, line
+from ubunye_nb.views.figures import Box, Trace
 from ubunye_nb.views.formats import DOT
+from ubunye_nb.views.places import TableAt
+from ubunye_nb.views.timings import timed_steps
 
 
 def run_list(receipts: Sequence[Receipt]) -> Document:
@@ -59,33 +64,82 @@ def shown(receipt: Receipt) -> Document:
     blocks = [*trace(receipt)]
     for dataset in (*receipt.inputs, *receipt.outputs):
         columns = ", ".join(f"{column.name} {column.type}" for column in dataset.columns or ())
-        facts = {
+        hashes = {
             "Data hash": dataset.data_hash and f"{dataset.data_hash} ({dataset.hash_method})",
             "Schema hash": dataset.schema_hash,
             "Columns": columns,
         }
-        blocks += [line(f"{dataset.direction} {dataset.name}", "strong"), *_facts(facts)]
+        blocks += [line(f"{dataset.direction} {dataset.name}", "strong"), *facts(hashes)]
     return blocks
 
 
-def details(receipt: Receipt, comparison: Comparison | None = None) -> Document:
-    return [
-        *_datasets(receipt, comparison),
-        *_expectations(receipt),
-        *_facts(_about(receipt, comparison)),
-    ]
+def details(receipt: Receipt) -> Document:
+    steps = [f"{bar.label} {formats.duration(bar.seconds)}" for bar in timed_steps(receipt)]
+    about = about_run(receipt, None) | {"Timings": listed(steps, 12)} | about_machine(receipt)
+    return [*summary(receipt, None), *facts(about)]
+
+
+def summary(receipt: Receipt, comparison: Comparison | None) -> Document:
+    return [*_datasets(receipt, comparison), *_expectations(receipt), *_model_calls(receipt)]
+
+
+def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> Trace:
+    def side(datasets: Sequence[Dataset], changes: Mapping[str, DatasetChange]) -> list[Box]:
+        boxes = [
+            Box(
+                "table" if dataset.location == MEMORY else "file",
+                dataset.name,
+                formats.rows(dataset),
+                [] if dataset.name not in changes else flags(changes[dataset.name]),
+                table_place(receipt, dataset),
+            )
+            for dataset in datasets
+        ]
+        if len(boxes) <= most:
+            return boxes
+        boxes.sort(key=lambda box: not box.flags)
+        return [*boxes[: most - 1], Box("variable", "…", f"{len(boxes) - most + 1:,} more")]
+
+    took = formats.duration(receipt.duration_sec)
+    return Trace(
+        side(receipt.inputs, comparison.inputs if comparison else {}),
+        Box("task", receipt.task.short, took, outcome_flags(receipt)),
+        side(receipt.outputs, comparison.outputs if comparison else {}),
+    )
+
+
+def flags(change: DatasetChange) -> list[Span]:
+    state = formats.STATES[change.state]
+    return [] if change.state is State.SAME else [Span(state.text, state.tone)]
+
+
+def outcome_flags(receipt: Receipt) -> list[Span]:
+    if receipt.status == "success":
+        return []
+    if receipt.status == "running":
+        return [Span("… running", "unknown")]
+    return [Span("✗ failed" if receipt.status == "error" else "✗ interrupted", "fail")]
+
+
+def table_place(receipt: Receipt, dataset: Dataset) -> TableAt | None:
+    is_version = dataset.direction == "output" and receipt.status == "success"
+    return TableAt(str(receipt.task), receipt.run_id, dataset.name) if is_version else None
 
 
 def _datasets(receipt: Receipt, comparison: Comparison | None) -> Document:
-    rows = [_dataset(d, comparison.inputs if comparison else None) for d in receipt.inputs]
-    rows += [_dataset(d, comparison.outputs if comparison else None) for d in receipt.outputs]
+    rows = [_dataset(receipt, d, comparison.inputs if comparison else None) for d in receipt.inputs]
+    rows += [
+        _dataset(receipt, d, comparison.outputs if comparison else None) for d in receipt.outputs
+    ]
     headers = ["", "Name", "Rows", "Columns", "Data hash", "Schema hash", ""]
     if comparison:
         headers[-1] = "Since last run"
     return [Table(headers, rows, ["Rows", "Columns"])] if rows else []
 
 
-def _dataset(dataset: Dataset, changes: Mapping[str, DatasetChange] | None) -> list[Span]:
+def _dataset(
+    receipt: Receipt, dataset: Dataset, changes: Mapping[str, DatasetChange] | None
+) -> list[Span]:
     note = (
         Span(dataset.hash_error, "warn")
         if dataset.hash_error
@@ -99,7 +153,7 @@ def _dataset(dataset: Dataset, changes: Mapping[str, DatasetChange] | None) -> l
     place = "" if dataset.location in (MEMORY, dataset.name) else f" ({dataset.location})"
     return [
         Span("intermediate" if dataset.intermediate else dataset.direction, "muted"),
-        Span(dataset.name + place),
+        Span(dataset.name + place, opens=table_place(receipt, dataset)),
         Span(formats.count(dataset.row_count)),
         Span(formats.count(None if dataset.columns is None else len(dataset.columns))),
         formats.short_hash(dataset.data_hash),
@@ -122,19 +176,29 @@ def _expectations(receipt: Receipt) -> Document:
     return [Table(["Frame", "Expectation", "Result"], rows)] if rows else []
 
 
-def _about(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | None]:
-    environment = receipt.environment
-    packages = [f"{name} {version}" for name, version in environment.packages.items()]
-    python = f"Python {environment.python} on {environment.platform}"
-    steps = [
-        f"{timing.step.lower()} {timing.input or timing.output or ''}".rstrip()
-        + f" {formats.duration(timing.seconds)}"
-        for timing in receipt.timings
+def _model_calls(receipt: Receipt) -> Document:
+    groups: dict[tuple[str | None, ...], list[ModelCall]] = defaultdict(list)
+    for call in receipt.llm_calls:
+        groups[call.model, call.source, call.status].append(call)
+    rows = [
+        [
+            *(Span(part or "-") for part in kind),
+            Span(formats.count(len(calls))),
+            Span(formats.count(sum(call.input_tokens or 0 for call in calls))),
+            Span(formats.count(sum(call.output_tokens or 0 for call in calls))),
+            Span("no price", "unknown") if cost is None else Span(f"${cost:.6f}"),
+        ]
+        for kind, calls in groups.items()
+        for cost in [list_price(calls)]
     ]
+    numbers = ["Calls", "Tokens in", "Tokens out", "List price"]
+    return [Table(["Model", "Source", "Status", *numbers], rows, numbers)] if rows else []
+
+
+def about_run(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | None]:
     return {
         "Run": _run(receipt),
         "Last run": _run(comparison.before) if comparison else None,
-        "Timings": listed(steps, 12),
         "Code": _hash_and_parts(receipt.code_hash, [p for p in receipt.code_parts if p != BODY]),
         "Config": _hash_and_parts(receipt.config_hash, list(receipt.parameters)),
         "Variables": listed(
@@ -145,13 +209,20 @@ def _about(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | N
             [f"{o.name} ({o.not_kept})" for o in receipt.outputs if o.not_kept and o.row_buckets],
             12,
         ),
-        "Model calls": counted(len(receipt.llm_calls), "call") if receipt.llm_calls else None,
+        "Notebook": receipt.notebook,
+    }
+
+
+def about_machine(receipt: Receipt) -> dict[str, str | None]:
+    environment = receipt.environment
+    packages = [f"{name} {version}" for name, version in environment.packages.items()]
+    python = f"Python {environment.python} on {environment.platform}"
+    return {
         "Environment": environment.python and listed([python, *packages], 12),
         "Identity": ", ".join(
             f"{key.replace('_', ' ')} {str(value)[: 12 if key == 'git_commit' else None]}"
             for key, value in environment.identity.items()
         ),
-        "Notebook": receipt.notebook,
     }
 
 
@@ -165,6 +236,6 @@ def _hash_and_parts(digest: str | None, parts: Sequence[str]) -> str | None:
     )
 
 
-def _facts(facts: Mapping[str, str | None]) -> Document:
-    rows = [[Span(label, "muted"), Span(text)] for label, text in facts.items() if text]
+def facts(texts: Mapping[str, str | None]) -> Document:
+    rows = [[Span(label, "muted"), Span(text)] for label, text in texts.items() if text]
     return [Table([], rows)] if rows else []

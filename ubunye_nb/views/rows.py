@@ -1,16 +1,20 @@
-"""A row diff. This is the one view that shows values."""
+"""Rows, and row diffs. These are the only views that show values."""
 
 import datetime as dt
 import math
+from collections.abc import Iterable
+from itertools import takewhile
+from numbers import Number
 from typing import Any
 
 from ubunye_core.diffing.result import Diff
+from ubunye_core.diffing.windows import Window, differing, window
 from ubunye_core.errors import counted
-from ubunye_core.frames import is_spark
-from ubunye_nb.views.document import Document, Line, Span, Table, line
+from ubunye_nb.views.document import Document, Line, Moved, Span, Table, line
 
-_LONGEST_CELL = 60
-_KINDS = ("changed", "removed", "added")
+KINDS = ("changed", "removed", "added")
+
+_LONGEST_CELL, _LONGEST_TIP = 60, 2000
 # A reader of JSON may take a number for a double.
 _LARGEST_EXACT = 2**53
 
@@ -25,17 +29,31 @@ def diff_summary(found: Diff) -> Document:
 
 def diff_rows(found: Diff, most: int) -> Document:
     blocks: list[Line | Table] = []
-    for kind in _KINDS:
+    for kind in KINDS:
         if not (count := getattr(found.counts, kind)) or not most:
             continue
-        names, rows = _first_rows(getattr(found, kind), most)
-        cells = [list(map(_text, row)) for row in rows]
-        if kind == "changed":
-            names, cells = _as_moves(found, cells)
+        rows = window(getattr(found, kind), most)
         more = f", the first {most:,}" if count > most else ""
         blocks.append(line(f"{counted(count, 'row')} {kind}{more}", "strong"))
-        blocks.append(Table(names, [list(map(_cell, row)) for row in cells]))
+        blocks.append(moves(rows, len(found.key)) if kind == "changed" else values(rows))
     return blocks
+
+
+def values(rows: Window) -> Table:
+    cells = [list(map(_cell, row)) for row in rows.rows]
+    numeric = [n for at, n in enumerate(rows.names) if _are_numbers(row[at] for row in rows.rows)]
+    return Table(rows.names, cells, numeric, of_values=True)
+
+
+def moves(rows: Window, key_size: int) -> Table:
+    """One column for each pair of old and new, marked where the value moved."""
+    cells = [list(map(_cell, row[:key_size])) for row in rows.rows]
+    for at in range(key_size, len(rows.names), 2):
+        old, new = ([row[side] for row in rows.rows] for side in (at, at + 1))
+        for row, was, now, differs in zip(cells, old, new, differing(old, new), strict=True):
+            row.append(_moved(was, now) if differs else _cell(now))
+    names = [name.removesuffix("_old") for name in rows.names[key_size::2]]
+    return Table([*rows.names[:key_size], *names], cells, of_values=True)
 
 
 def diff_json(found: Diff, most: int) -> dict[str, object]:
@@ -51,31 +69,10 @@ def diff_json(found: Diff, most: int) -> dict[str, object]:
         "retyped_columns": found.retyped_columns,
         "notes": found.notes,
     }
-    for kind in _KINDS if most else ():
-        names, rows = _first_rows(getattr(found, kind), most)
-        document[kind] = [dict(zip(names, map(_plain, row), strict=True)) for row in rows]
+    for kind in KINDS if most else ():
+        rows = window(getattr(found, kind), most)
+        document[kind] = [dict(zip(rows.names, map(_plain, row), strict=True)) for row in rows.rows]
     return document
-
-
-def _first_rows(frame: Any, most: int) -> tuple[list[str], list[list[Any]]]:
-    if is_spark(frame):
-        return frame.columns, list(map(list, frame.limit(most).collect()))
-    first = frame.head(most)
-    return list(frame.columns), first.astype(object).where(first.notna(), None).to_numpy().tolist()
-
-
-def _as_moves(found: Diff, texts: list[list[str]]) -> tuple[list[str], list[list[str]]]:
-    """One column for each pair, with an arrow where the value moved."""
-    start = len(found.key)
-    moves = [
-        row[:start]
-        + [
-            old if old == new else f"{old} → {new}"
-            for old, new in zip(row[start::2], row[start + 1 :: 2], strict=True)
-        ]
-        for row in texts
-    ]
-    return [*found.key, *found.by_column], moves
 
 
 def _text(value: Any) -> str:
@@ -86,10 +83,33 @@ def _text(value: Any) -> str:
     return repr(value) if is_hidden else str(value)
 
 
-def _cell(text: str) -> Span:
-    if len(text) > _LONGEST_CELL and " → " not in text:
-        return Span(text[: _LONGEST_CELL - 1] + "…", full=text)
-    return Span(text, "warn" if " → " in text else "muted" if text == "null" else "plain")
+def _cell(value: Any) -> Span:
+    text = _text(value)
+    if len(text) > _LONGEST_CELL:
+        return Span(_part(text, 0), full=text[:_LONGEST_TIP])
+    return Span(text, "muted" if value is None else "plain")
+
+
+def _moved(was: Any, now: Any) -> Moved:
+    old, new = _text(was), _text(now)
+    if old == new:
+        old, new = repr(was), repr(now)
+    if max(len(old), len(new)) <= _LONGEST_CELL:
+        return Moved.between(old, new)
+    # From just before where they part.
+    shared = sum(takewhile(bool, map(str.__eq__, old, new)))
+    start = max(shared - _LONGEST_CELL // 3, 0)
+    full = f"{old[:_LONGEST_TIP]} → {new[:_LONGEST_TIP]}"
+    return Moved.between(_part(old, start), _part(new, start), full)
+
+
+def _part(text: str, start: int) -> str:
+    end = start + _LONGEST_CELL
+    return "…" * (start > 0) + text[start:end] + "…" * (len(text) > end)
+
+
+def _are_numbers(column: Iterable[Any]) -> bool:
+    return all(isinstance(value, Number | None) and not isinstance(value, bool) for value in column)
 
 
 def _plain(value: Any) -> object:

@@ -7,7 +7,7 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table as Grid
 from rich.text import Text
 
-from ubunye_nb.views.document import Code, Disclosure, Document, Line, Span, Table, Tone, printable
+from ubunye_nb.views.document import Code, Document, Span, Table, Tone, flattened, printable
 
 _STYLES: dict[Tone, str] = {
     "strong": "bold",
@@ -15,6 +15,7 @@ _STYLES: dict[Tone, str] = {
     "ok": "green",
     "warn": "yellow",
     "fail": "red",
+    "unknown": "magenta italic",
 }
 # In a log or a pipe, a wrapped line could not be searched for.
 _UNWRAPPED = 10_000
@@ -35,7 +36,7 @@ def print_document(document: Document) -> None:
 
 def _render(document: Document, console: Console) -> None:
     previous = None
-    for block in document:
+    for block in flattened(document):
         if isinstance(previous, Table | Code):
             console.print()
         if isinstance(block, Table):
@@ -43,8 +44,7 @@ def _render(document: Document, console: Console) -> None:
         elif isinstance(block, Code):
             console.print(Text("\n").join(map(_text, block.lines())), soft_wrap=True)
         else:
-            shown: Line = block.summary if isinstance(block, Disclosure) else block
-            console.print(Text.assemble(*map(_text, shown.spans)), soft_wrap=True)
+            console.print(Text.assemble(*map(_text, block.spans)), soft_wrap=True)
         previous = block
 
 

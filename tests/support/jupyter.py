@@ -1,0 +1,134 @@
+"""A real Jupyter server, and a Chromium that can reach nothing else."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+TIMEOUT_MS = 90_000
+expect.set_options(timeout=TIMEOUT_MS)
+
+
+@contextmanager
+def chromium():
+    """That on the PATH, or else Playwright's own."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+class Tab:
+    """A page that notes its errors, and refuses and notes requests to any other host."""
+
+    def __init__(self, browser, host=None, **options):
+        self.page = browser.new_page(**{"viewport": {"width": 1100, "height": 1600}, **options})
+        self.page.set_default_timeout(TIMEOUT_MS)
+        self.errors, self.refused = [], []
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("dialog", lambda dialog: (self.errors.append("dialog"), dialog.dismiss()))
+        self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
+        self.page.route(
+            lambda url: urlsplit(url).scheme.startswith("http") and urlsplit(url).netloc != host,
+            lambda route: (self.refused.append(route.request.url), route.abort()),
+        )
+
+
+class Server:
+    def __init__(self, home, python=sys.executable, app="jupyterlab", path=None):
+        self.folder, self.token = Path(home, "work"), secrets.token_hex()
+        self.folder.mkdir()
+        self.view = "doc/tree" if app == "jupyterlab" else "notebooks"
+        application = "LabApp" if app == "jupyterlab" else "JupyterNotebookApp"
+        flags = [
+            f"--IdentityProvider.token={self.token}",
+            "--ServerApp.ip=127.0.0.1",
+            "--ServerApp.port=0",
+            "--no-browser",
+            "--allow-root",
+            "--log-level=ERROR",
+            f"--{application}.expose_app_in_browser=True",
+            # Or the server itself would go to the internet.
+            "--LabApp.news_url=",
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--LabApp.extension_manager=readonly",
+        ]
+        environment = {"HOME": str(home), "PATH": path or os.environ["PATH"], "LOGNAME": "analyst"}
+        environment["JUPYTER_RUNTIME_DIR"] = str(runtime := Path(home, "runtime"))
+        self._process = subprocess.Popen(
+            [python, "-m", app, *flags], cwd=self.folder, env=environment
+        )
+        while not (found := [f for f in runtime.glob("jpserver-*.json") if f.stat().st_size]):
+            assert self._process.poll() is None, "the server did not start"
+            time.sleep(0.1)
+        self.host = urlsplit(json.loads(found[0].read_text())["url"]).netloc
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self._process.terminate()
+        self._process.wait()
+
+
+class Notebook(Tab):
+    def __init__(self, browser, server, path, cells, **options):
+        super().__init__(browser, server.host, **options)
+        self.file = server.folder / path
+        self.file.parent.mkdir(exist_ok=True)
+        notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+        notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+        nbformat.write(notebook, self.file)
+        self.page.goto(f"http://{server.host}/{server.view}/{path}?token={server.token}")
+        self.wait_for_kernel()
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
+        )
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }",
+            [name, arguments],
+        )
+
+    def run(self, source):
+        """Run it in the notebook's last cell, and give that cell's output."""
+        self.page.evaluate(
+            """source => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                notebook.activeCellIndex = notebook.widgets.length - 1;
+                notebook.activeCell.model.sharedModel.setSource(source);
+            }""",
+            source,
+        )
+        self.command("notebook:run-cell")
+        return self.page.locator(".jp-Cell").last.locator(".jp-OutputArea")
+
+    def live(self, line):
+        view = self.run(f"%ubunye {line}").locator(".u-live")
+        settled(view)
+        return view
+
+    def theme(self, name):
+        self.command("apputils:change-theme", theme=f"JupyterLab {name}")
+        self.page.wait_for_selector(f'[data-jp-theme-name="JupyterLab {name}"]', state="attached")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def saved(self):
+        self.command("docmanager:save")
+        return self.file.read_text()
+
+
+def settled(view):
+    expect(view).to_be_visible()
+    expect(view.locator("[aria-busy]")).to_have_count(0)

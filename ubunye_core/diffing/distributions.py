@@ -1,0 +1,155 @@
+"""How one column's values are spread in two frames, on bins that both share."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any, Literal, Protocol
+
+import numpy as np
+import pandas as pd
+
+from ubunye_core.frames import adapt, is_spark
+from ubunye_core.progress import working
+from ubunye_core.spark.jobs import run_job
+from ubunye_core.spark.sessions import functions_for
+
+_BINS, _CATEGORIES = 20, 10
+# Of each side's commonest values. Past this, the rest are only "other".
+_CANDIDATES = 200
+
+Scale = Literal["number", "time", "category"]
+
+
+@dataclass(frozen=True)
+class Bin:
+    label: str
+    before: int
+    after: int
+    # Of a range: its ends, with times as milliseconds since 1970.
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Distribution:
+    column: str
+    scale: Scale
+    bins: Sequence[Bin]
+    # Rows that no range holds: null, NaN and infinite ones.
+    outside: Bin | None = None
+
+
+class _Column(Protocol):
+    rows: int
+
+    def extent(self, scale: Scale) -> list[float]:
+        """The least and the greatest finite value, if there is one."""
+
+    def histogram(self, scale: Scale, edges: list[float]) -> list[int]: ...
+
+    def counts(self, among: list[str | None] | None = None) -> Counter[str | None]:
+        """Of these values as text, or else of the commonest."""
+
+
+def distribution(old: Any, new: Any, column: str, types: tuple[str, str]) -> Distribution:
+    with working(f"count the values of {column}"):
+        work = partial(_distribution, old, new, column, _scale(types))
+        lazy = next(filter(is_spark, (old, new)), None)
+        return work() if lazy is None else run_job(lazy.sparkSession, f"count {column}", work)
+
+
+def _scale(types: tuple[str, str]) -> Scale:
+    if all(kind.startswith(("int", "uint", "float", "decimal")) for kind in types):
+        return "number"
+    return "time" if all(kind.startswith(("timestamp", "date")) for kind in types) else "category"
+
+
+def _distribution(old: Any, new: Any, name: str, scale: Scale) -> Distribution:
+    sides: list[_Column] = [(_OnSpark if is_spark(f) else _Local)(f, name) for f in (old, new)]
+    ends = [] if scale == "category" else [end for side in sides for end in side.extent(scale)]
+    # Halved first, because the distance between two doubles may not be one.
+    edges = (np.linspace(min(ends) / 2, max(ends) / 2, _BINS + 1) * 2).tolist() if ends else []
+    # Values too close for doubles to tell apart, as large ids are, are counted one by one.
+    if len(set(edges)) <= _BINS:
+        return Distribution(name, "category", _categories(sides))
+    before, after = (side.histogram(scale, edges) for side in sides)
+    bins = [
+        Bin("", was, now, *span)
+        for was, now, span in zip(before, after, pairwise(edges), strict=True)
+    ]
+    outside = Bin("null or not finite", sides[0].rows - sum(before), sides[1].rows - sum(after))
+    return Distribution(name, scale, bins, outside if outside.before or outside.after else None)
+
+
+def _categories(sides: Sequence[_Column]) -> list[Bin]:
+    candidates = list(dict.fromkeys(value for side in sides for value in side.counts()))
+    old, new = (side.counts(candidates) for side in sides)
+    # Those that moved come first, however rare they are.
+    candidates.sort(key=lambda v: (-abs(new[v] - old[v]), -new[v], v or ""))
+    bins = [Bin("null" if v is None else repr(v), old[v], new[v]) for v in candidates[:_CATEGORIES]]
+    rest = Bin(
+        "all others",
+        sides[0].rows - sum(found.before for found in bins),
+        sides[1].rows - sum(found.after for found in bins),
+    )
+    return [*bins, rest] if rest.before or rest.after else bins
+
+
+class _Local:
+    def __init__(self, frame: object, name: str) -> None:
+        self._values = adapt(frame).flat([name]).iloc[:, 0]
+        self.rows = len(self._values)
+
+    def extent(self, scale: Scale) -> list[float]:
+        finite = self._finite(scale)
+        return [float(finite.min()), float(finite.max())] if len(finite) else []
+
+    def histogram(self, scale: Scale, edges: list[float]) -> list[int]:
+        return [int(count) for count in np.histogram(self._finite(scale), edges)[0]]
+
+    def counts(self, among: list[str | None] | None = None) -> Counter[str | None]:
+        present = self._values.dropna()
+        counts = present.astype(object).map(str).value_counts()
+        counts = counts.head(_CANDIDATES) if among is None else counts[counts.index.isin(among)]
+        found: Counter[str | None] = Counter({str(value): n for value, n in counts.items()})
+        return found + Counter({None: self.rows - len(present)})
+
+    def _finite(self, scale: Scale) -> Any:
+        present = self._values.dropna().astype(object if scale == "time" else "float64")
+        if scale == "time":
+            moments = pd.to_datetime(present, utc=True, errors="coerce").dropna()
+            return moments.dt.as_unit("ms").astype("int64").to_numpy("float64")
+        return present[np.isfinite(present)].to_numpy()
+
+
+class _OnSpark:
+    """Only counts come to the driver."""
+
+    def __init__(self, frame: Any, name: str) -> None:
+        names = [f"c{number}" for number in range(len(frame.columns))]
+        self._values = frame.toDF(*names).selectExpr(f"c{frame.columns.index(name)} as v")
+        self.rows = self._values.count()
+
+    def extent(self, scale: Scale) -> list[float]:
+        ends = self._finite(scale).selectExpr("min(v)", "max(v)").collect()[0]
+        return [end for end in ends if end is not None]
+
+    def histogram(self, scale: Scale, edges: list[float]) -> list[int]:
+        at_least = [f"count_if(v >= {edge!r}D)" for edge in edges[1:-1]]
+        totals = self._finite(scale).selectExpr("count(1)", *at_least).collect()[0]
+        return [more - fewer for more, fewer in pairwise([*totals, 0])]
+
+    def counts(self, among: list[str | None] | None = None) -> Counter[str | None]:
+        functions = functions_for(self._values)
+        counts = self._values.selectExpr("string(v) as v").groupBy("v").count()
+        if among is None:
+            counts = counts.orderBy(functions.desc("count"), "v").limit(_CANDIDATES)
+        else:
+            counts = counts.where(functions.col("v").isin(among) | functions.isnull("v"))
+        return Counter(dict(counts.collect()))
+
+    def _finite(self, scale: Scale) -> Any:
+        value = "double(unix_millis(timestamp(v)))" if scale == "time" else "double(v)"
+        return self._values.selectExpr(f"{value} as v").where("abs(v) < double('inf')")

@@ -1,0 +1,24 @@
+"""What a user's code may call, besides the magics."""
+
+from typing import TYPE_CHECKING
+
+from ubunye_core.analysis.selection import Selector
+from ubunye_core.names import TaskPattern
+from ubunye_core.recording.context import current_context
+
+if TYPE_CHECKING:
+    import altair as alt
+
+
+def timings_chart(task: str | None = None, run_id: str = "latest") -> "alt.VConcatChart":
+    """The Altair chart of `%ubunye timings`, to change or to save. Raises UbunyeError.
+
+    Its `vconcat` is the waterfall, the durations and the row counts.
+
+        timings_chart("adults").save("timings.png")
+    """
+    from ubunye_nb import charts
+
+    context = current_context()
+    run = Selector(context.store, TaskPattern.parse(task), context.runs).run(run_id)
+    return charts.timings_chart(run, context.store.receipts.history(run.task))

@@ -1,0 +1,116 @@
+"""`show`, `compare`, `table`, `graph` and `timings`: widgets in a notebook, and text elsewhere."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import click
+
+from ubunye_core.analysis.compare import compare
+from ubunye_core.analysis.selection import Selector
+from ubunye_core.names import TaskPattern
+from ubunye_core.receipt import Receipt
+from ubunye_core.store.references import is_reference
+from ubunye_core.store.versions import Tables
+from ubunye_nb.cli.options import site_of, with_selector
+from ubunye_nb.cli.result import Result
+from ubunye_nb.pages import page
+from ubunye_nb.pages.graph import graph_page, lineage_diagram
+from ubunye_nb.pages.site import Site
+from ubunye_nb.views import places
+from ubunye_nb.views.comparison import comparison_json
+from ubunye_nb.views.timings import waterfall
+
+_task = click.argument("name", metavar="[TASK]", required=False)
+_run_id = click.option(
+    "--run-id", metavar="RUN", default="latest", help="An id or its start. Default: latest."
+)
+
+
+@click.command("show")
+@_task
+@_run_id
+@with_selector
+def show_command(selector: Selector, name: str | None, run_id: str) -> Result:
+    """A run's receipt: summary, trace, timings, code and environment."""
+    run = _run(selector, name, run_id)
+    shown = _shown(site_of(selector), places.RunAt(str(run.task), run.run_id), run.to_dict())
+    return replace(shown, is_receipt=True)
+
+
+@click.command("compare")
+@_task
+@click.option("--run-id1", metavar="RUN", help="Default: the success before the second.")
+@click.option("--run-id2", metavar="RUN", default="latest", help="Default: the task's latest.")
+@click.option(
+    "--export-to",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder that the button exports to. Default: receipts, in the store's root.",
+)
+@with_selector
+def compare_command(
+    selector: Selector, name: str | None, run_id1: str | None, run_id2: str, folder: Path | None
+) -> Result:
+    """Two runs: the gate's verdict, the cause, and the columns, rows and code that differ."""
+    site, after = site_of(selector, folder), _run(selector, name, run_id2)
+    if run_id1:
+        before: Receipt | None = selector.of_task(after.task).pair(run_id1, after.run_id)[0]
+    else:
+        before = site.history(str(after.task)).previous(after)
+    place = places.Compared(str(after.task), before.run_id if before else "", after.run_id)
+    return _shown(site, place, before and comparison_json(compare(before, after, site.values)))
+
+
+@click.command("table")
+@click.argument("reference", metavar="[TASK.]OUTPUT[@V]")
+@with_selector
+def table_command(selector: Selector, reference: str) -> Result:
+    """A table version: its schema, the runs that led to it, and its rows."""
+    site = site_of(selector)
+    tables = Tables(selector.histories())
+    version = tables.one(reference) if is_reference(reference) else tables.named(reference).head
+    place = places.TableAt(str(version.run.task), version.run.run_id, version.dataset.name)
+    payload = {"reference": version.permanent, "version": version.number}
+    return _shown(site, place, payload | version.dataset.to_dict())
+
+
+@click.command("graph")
+@_task
+@with_selector
+def graph_command(selector: Selector, name: str | None) -> Result:
+    """Files, tasks and tables; or only those upstream and downstream of one task."""
+    selector, site = _named(selector, name), site_of(selector)
+    tasks = tuple(str(history.task) for history in selector.histories())
+    place = places.Lineage(() if selector.pattern == TaskPattern() else tasks)
+    drawn = lineage_diagram(site, place)
+    nodes = [
+        {"kind": box.kind, "name": box.name, "marks": [f.text.partition(" ")[2] for f in box.flags]}
+        for box in drawn.boxes
+    ]
+    payload = {"nodes": nodes, "edges": drawn.edges}
+    return Result(graph_page(site, place, drawn), payload, site=site)
+
+
+@click.command("timings")
+@_task
+@_run_id
+@with_selector
+def timings_command(selector: Selector, name: str | None, run_id: str) -> Result:
+    """One run step by step, and durations and row counts over runs."""
+    run = _run(selector, name, run_id)
+    payload = {"run_id": run.run_id, "steps": list(map(asdict, waterfall(run)))}
+    return _shown(site_of(selector), places.Timings(str(run.task), run.run_id), payload)
+
+
+def _shown(site: Site, place: places.Place, payload: object) -> Result:
+    return Result(page(site, place), payload, site=site)
+
+
+def _named(selector: Selector, name: str | None) -> Selector:
+    given = selector.pattern
+    pattern = TaskPattern.parse(name, given.usecase, given.package) if name else given
+    return replace(selector, pattern=pattern)
+
+
+def _run(selector: Selector, name: str | None, run_id: str) -> Receipt:
+    return _named(selector, name).run(run_id)

@@ -1,0 +1,219 @@
+import { above, all, element } from "./dom.js";
+
+const TALLEST = 440;
+const SMALLEST_AT_FIRST = 0.6;
+const ZOOM_STEP = 1.3;
+const PAN_STEP = 60;
+const DRAG_THRESHOLD = 4;
+
+/** The part of a diagram that shows. */
+class Camera {
+  /**
+   * @param {HTMLElement} canvas
+   * @param {SVGSVGElement} svg
+   */
+  constructor(canvas, svg) {
+    const { x, y, width, height } = svg.viewBox.baseVal;
+    this.whole = { x, y, width, height };
+    this.canvas = canvas;
+    this.svg = svg;
+    // The point of the diagram that is in the middle of the canvas.
+    this.x = 0;
+    this.y = 0;
+    this.scale = 1;
+  }
+
+  get fittingScale() {
+    const { clientWidth, clientHeight } = this.canvas;
+    return Math.min(clientWidth / this.whole.width, clientHeight / this.whole.height, 1);
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   * @param {number} scale
+   */
+  look(x, y, scale) {
+    const { whole, canvas } = this;
+    this.scale = Math.min(Math.max(scale, this.fittingScale / 2), 3);
+    this.x = Math.min(Math.max(x, whole.x), whole.x + whole.width);
+    this.y = Math.min(Math.max(y, whole.y), whole.y + whole.height);
+    const [width, height] = [canvas.clientWidth / this.scale, canvas.clientHeight / this.scale];
+    this.svg.setAttribute("viewBox", `${this.x - width / 2} ${this.y - height / 2} ${width} ${height}`);
+  }
+
+  fit() {
+    const { x, y, width, height } = this.whole;
+    this.look(x + width / 2, y + height / 2, this.fittingScale);
+  }
+
+  /**
+   * By screen pixels.
+   * @param {number} right
+   * @param {number} down
+   */
+  pan(right, down) {
+    this.look(this.x + right / this.scale, this.y + down / this.scale, this.scale);
+  }
+
+  /**
+   * About a point that is so many pixels from the middle.
+   * @param {number} factor
+   */
+  zoom(factor, right = 0, down = 0) {
+    const before = this.scale;
+    this.look(this.x, this.y, before * factor);
+    const moved = this.scale / before - 1;
+    this.pan(right * moved, down * moved);
+  }
+
+  /** @param {Element} node */
+  centre(node, scale = Math.max(this.scale, 0.9)) {
+    const at = /** @type {SVGGElement} */ (node).transform.baseVal.getItem(0).matrix;
+    this.look(at.e, at.f, scale);
+  }
+}
+
+/**
+ * Give a diagram pan, zoom and a way to find a box, by pointer and by keyboard.
+ * @param {HTMLElement} canvas
+ */
+export function makeCanvas(canvas) {
+  const camera = new Camera(canvas, /** @type {SVGSVGElement} */ (canvas.querySelector("svg")));
+  const nodes = all(canvas, ".u-node");
+  canvas.tabIndex = 0;
+  canvas.style.height = `${Math.min(Math.max(camera.whole.height + 24, 110), TALLEST)}px`;
+  canvas.before(canvasTools(camera, nodes));
+  listenToPointer(canvas, camera);
+  listenToKeys(canvas, camera);
+  followFocus(canvas, camera, nodes);
+
+  // A diagram in a hidden tab has no size until that tab is chosen.
+  let isPlaced = false;
+  new ResizeObserver(() => {
+    if (!canvas.clientWidth) return;
+    if (isPlaced) return camera.pan(0, 0);
+    isPlaced = true;
+    const first = canvas.querySelector(".u-is-fail") ?? canvas.querySelector(".u-is-warn") ?? nodes[0];
+    if (first && camera.fittingScale < SMALLEST_AT_FIRST) camera.centre(first, 0.8);
+    else camera.fit();
+  }).observe(canvas);
+}
+
+/**
+ * @param {Camera} camera
+ * @param {HTMLElement[]} nodes
+ */
+function canvasTools(camera, nodes) {
+  /** @type {[string, string, () => void][]} */
+  const actions = [
+    ["−", "Zoom out", () => camera.zoom(1 / ZOOM_STEP)],
+    ["+", "Zoom in", () => camera.zoom(ZOOM_STEP)],
+    ["Fit", "Fit", () => camera.fit()],
+  ];
+  const buttons = actions.map(([label, name, act]) => {
+    const button = element("button", { type: "button", "aria-label": name }, label);
+    button.addEventListener("click", act);
+    return button;
+  });
+  const options = nodes
+    .map((node, at) => element("option", { value: String(at) }, node.firstChild?.textContent ?? ""))
+    .sort((a, b) => a.text.localeCompare(b.text, undefined, { numeric: true }));
+  const prompt = element("option", { value: "" }, "Go to…");
+  const finder = element("select", { "aria-label": "Go to", style: "width:180px" }, prompt, ...options);
+  finder.addEventListener("change", () => {
+    const node = finder.value && nodes[Number(finder.value)];
+    if (!node) return;
+    camera.centre(node);
+    node.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true }));
+  });
+  const hint = "Drag or use the arrow keys to pan; Ctrl and the wheel to zoom.";
+  const said = element("span", { class: "u-muted u-title", style: "font-size:12px" }, hint);
+  return element("div", { class: "u-toolbar" }, said, finder, ...buttons);
+}
+
+/**
+ * @param {HTMLElement} canvas
+ * @param {Camera} camera
+ */
+function listenToPointer(canvas, camera) {
+  /** @type {PointerEvent | null} */
+  let last = null;
+  canvas.addEventListener("pointerdown", (event) => (last = event));
+  canvas.addEventListener("pointermove", (event) => {
+    if (!last || !(event.buttons & 1)) return void (last = null);
+    const [right, down] = [last.clientX - event.clientX, last.clientY - event.clientY];
+    if (!canvas.hasPointerCapture(event.pointerId) && Math.hypot(right, down) < DRAG_THRESHOLD) return;
+    // From here on the click goes to the canvas, so a drag never opens a box.
+    canvas.setPointerCapture(event.pointerId);
+    camera.pan(right, down);
+    last = event;
+  });
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      // The wheel alone scrolls the notebook. A pinch on a touchpad comes with Ctrl.
+      if (!event.ctrlKey && !event.metaKey) return;
+      event.preventDefault();
+      const { left, top, width, height } = canvas.getBoundingClientRect();
+      const factor = ZOOM_STEP ** Math.max(Math.min(-event.deltaY / 40, 1), -1);
+      camera.zoom(factor, event.clientX - left - width / 2, event.clientY - top - height / 2);
+    },
+    { passive: false },
+  );
+}
+
+/**
+ * @param {HTMLElement} canvas
+ * @param {Camera} camera
+ */
+function listenToKeys(canvas, camera) {
+  canvas.addEventListener("keydown", (event) => {
+    const open = () => event.target?.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+    const act = {
+      ArrowLeft: () => camera.pan(-PAN_STEP, 0),
+      ArrowRight: () => camera.pan(PAN_STEP, 0),
+      ArrowUp: () => camera.pan(0, -PAN_STEP),
+      ArrowDown: () => camera.pan(0, PAN_STEP),
+      "+": () => camera.zoom(ZOOM_STEP),
+      "=": () => camera.zoom(ZOOM_STEP),
+      "-": () => camera.zoom(1 / ZOOM_STEP),
+      0: () => camera.fit(),
+      Enter: open,
+      " ": open,
+    }[event.key];
+    if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    act();
+  });
+}
+
+/**
+ * Mark the box that was opened, and the arrows of the one in question.
+ * @param {HTMLElement} canvas
+ * @param {Camera} camera
+ * @param {HTMLElement[]} nodes
+ */
+function followFocus(canvas, camera, nodes) {
+  const edges = all(canvas, ".u-edge");
+  /** @param {Event} event */
+  function light(event) {
+    const node = above(event.target, ".u-node") ?? nodes.find((n) => n.hasAttribute("aria-current"));
+    for (const edge of edges) {
+      edge.classList.toggle("u-near", [edge.dataset.from, edge.dataset.to].includes(node?.dataset.node));
+    }
+  }
+  canvas.addEventListener("pointerover", light);
+  canvas.addEventListener("focusin", (event) => {
+    const node = above(event.target, ".u-node:focus-visible");
+    if (node && camera.scale > camera.fittingScale) camera.centre(node, camera.scale);
+    light(event);
+  });
+  canvas.addEventListener("click", (event) => {
+    const opened = above(event.target, ".u-node");
+    if (!opened) return;
+    for (const node of nodes) node.removeAttribute("aria-current");
+    opened.setAttribute("aria-current", "true");
+    light(event);
+  });
+}

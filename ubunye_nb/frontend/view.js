@@ -1,0 +1,145 @@
+// A live view. Python draws it and escapes every name; this only asks for other places.
+
+import { makeCanvas } from "./canvas.js";
+import { above, all, element } from "./dom.js";
+import { makeTabs } from "./tabs.js";
+
+/**
+ * @typedef {Record<string, unknown>} Place One of those in views/places.py.
+ * @typedef {{html?: string, error?: string, progress?: string, script?: string}} Message
+ * @typedef {(place: Place | null, onProgress?: (text: string) => void) => Promise<Message>} Ask
+ */
+
+const QUIET_MS = 1000;
+
+/**
+ * Make the tabs, diagrams and charts in some HTML work. A report needs no more than this.
+ * @param {HTMLElement} root
+ * @param {string} [tab] The label of the tab to start on.
+ */
+export function enhance(root, tab) {
+  for (const holder of all(root, ".u-tabs")) makeTabs(holder, tab);
+  for (const canvas of all(root, ".u-canvas")) makeCanvas(canvas);
+  for (const mark of all(root, ".u-picture path[aria-label], .u-picture line[aria-label]")) {
+    const tip = document.createElementNS("http://www.w3.org/2000/svg", "title");
+    tip.textContent = mark.getAttribute("aria-label");
+    mark.append(tip);
+  }
+}
+
+/**
+ * Show a view in `host`, and keep it live through `ask`.
+ * @param {HTMLElement} host
+ * @param {string} html
+ * @param {Ask} ask
+ */
+export function mount(host, html, ask) {
+  host.innerHTML = html;
+  const root = /** @type {HTMLElement} */ (host.firstElementChild);
+  // Or JupyterLab would take the arrow keys, and letters, as commands.
+  root.dataset.lmSuppressShortcuts = "true";
+  const view = new View(root, ask);
+  root.addEventListener("click", (event) => view.follow(above(event.target, "[data-go]:not(select)")));
+  root.addEventListener("change", (event) => view.follow(above(event.target, "select[data-go]")));
+  enhance(root);
+  view.fetchWhatShows();
+}
+
+class View {
+  /**
+   * @param {HTMLElement} root
+   * @param {Ask} ask
+   */
+  constructor(root, ask) {
+    this.root = root;
+    this.ask = ask;
+    /** @type {WeakMap<HTMLElement, Place>} The last that each region asked for. */
+    this.asked = new WeakMap();
+  }
+
+  /** @param {HTMLElement | null} control */
+  follow(control) {
+    if (!control) return this.fetchWhatShows();
+    /** @type {Place} */
+    const place = JSON.parse(control.dataset.go ?? "");
+    if (control instanceof HTMLSelectElement) place[control.name] = JSON.parse(control.value);
+    const isBelow = "below" in control.dataset;
+    const region = isBelow ? control.closest(".u-holder")?.lastElementChild : above(control, ".u-region");
+    if (!(region instanceof HTMLElement)) return;
+    void this.load(region, place, "leaves" in control.dataset, isBelow);
+  }
+
+  fetchWhatShows() {
+    for (const region of all(this.root, "[data-later]")) {
+      if (region.closest("[hidden]")) continue;
+      const place = JSON.parse(region.dataset.later ?? "");
+      delete region.dataset.later;
+      void this.load(region, place);
+    }
+  }
+
+  /**
+   * @param {HTMLElement} region
+   * @param {Place} place
+   * @param {boolean} leaves Whether it is another view, from which there must be a way back.
+   * @param {boolean} isFresh Whether it has nothing to do with what the region showed.
+   */
+  async load(region, place, leaves = false, isFresh = false) {
+    this.asked.set(region, place);
+    /** @param {string} text */
+    const wait = (text) => this.asked.get(region) === place && say(region, text, "u-muted", true);
+    region.setAttribute("aria-busy", "true");
+    const timer = setTimeout(wait, QUIET_MS, "Waiting for the kernel");
+    const answer = await this.ask(place, (text) => (clearTimeout(timer), wait(text)));
+    clearTimeout(timer);
+    if (this.asked.get(region) !== place) return;
+    region.removeAttribute("aria-busy");
+    region.querySelector(":scope > .u-status")?.remove();
+    if (answer.html === undefined) return say(region, `? ${answer.error}`, "u-unknown", false);
+
+    const focused = region.contains(document.activeElement) ? document.activeElement : null;
+    const tab = region.querySelector(':scope > .u-tabs > * > [aria-selected="true"]')?.textContent;
+    const back = leaves ? wayBack(region) : !isFresh && region.querySelector(":scope > .u-back");
+    region.innerHTML = answer.html;
+    if (back) region.prepend(back);
+    enhance(region, leaves || isFresh ? undefined : (tab ?? undefined));
+    if (focused) {
+      const name = focused.getAttribute("aria-label");
+      const controls = all(region, "button, select");
+      (controls.find((c) => name && c.getAttribute("aria-label") === name) ?? controls[0])?.focus({
+        preventScroll: true,
+      });
+    }
+    this.fetchWhatShows();
+  }
+}
+
+/**
+ * A button that puts back what the region has now, just as it is.
+ * @param {HTMLElement} region
+ */
+function wayBack(region) {
+  const [content, focused] = [[...region.childNodes], document.activeElement];
+  const button = element("button", { type: "button", class: "u-link u-back" }, "← Back");
+  button.addEventListener("click", () => {
+    region.replaceChildren(...content);
+    if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+  });
+  return button;
+}
+
+/**
+ * @param {HTMLElement} region
+ * @param {string} text
+ * @param {string} tone
+ * @param {boolean} isBusy
+ */
+function say(region, text, tone, isBusy) {
+  let status = region.querySelector(":scope > .u-status");
+  if (!status) {
+    const bar = isBusy ? [element("progress", {})] : [];
+    status = element("div", { class: "u-status", role: "status" }, ...bar, element("span", {}));
+    region.prepend(status);
+  }
+  status.lastElementChild?.replaceWith(element("span", { class: tone }, text));
+}

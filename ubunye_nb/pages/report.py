@@ -1,0 +1,114 @@
+"""Every current task on one page that needs nothing else."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import sha256
+
+from ubunye_core import __version__
+from ubunye_core.analysis.compare import compare
+from ubunye_core.analysis.gate import GateReport, Outcome, Verdict
+from ubunye_core.analysis.review import Review
+from ubunye_core.errors import UbunyeError
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import now
+from ubunye_nb.pages import page, table
+from ubunye_nb.pages.compare import differences
+from ubunye_nb.pages.graph import graph_page
+from ubunye_nb.pages.run import run_tabs
+from ubunye_nb.pages.site import Site
+from ubunye_nb.views import places
+from ubunye_nb.views.document import Block, Disclosure, Document, Line, Span, line
+from ubunye_nb.views.figures import Banner, Heading, Later, Tabs, Toolbar
+from ubunye_nb.views.formats import DOT, MARKS
+from ubunye_nb.views.gate import conclusion, tone_of, verdict_banner
+from ubunye_nb.views.html import as_html
+from ubunye_nb.views.markup import Medium, front_end, styles, tag
+from ubunye_nb.views.receipt import flow
+
+# Nothing is fetched, and only our own script runs.
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src '{script}'"
+
+
+@dataclass(frozen=True)
+class Report:
+    site: Site
+    show_rows: bool
+    show_code: bool
+
+    def html(self, gate: GateReport) -> str:
+        script = front_end() + 'enhance(document.querySelector(".ubunye"));'
+        policy = _POLICY.format(
+            script=f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}"
+        )
+        head = (
+            '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+            f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+            '<link rel="icon" href="data:,"><title>ubunye-nb report</title>'
+        )
+        main = tag("main", as_html(self._document(gate), Medium.REPORT))
+        body = tag("body", main + tag("script", script, type="module"))
+        return "<!doctype html>" + tag(
+            "html", tag("head", head + styles("report")) + body, lang="en"
+        )
+
+    def _document(self, gate: GateReport) -> Document:
+        (said,) = conclusion(gate).spans
+        made = Span(f"{now()[:16].replace('T', ' ')} UTC · ubunye-nb {__version__}", "muted")
+        tasks = tuple(v.subject for v in gate.verdicts if v.candidate)
+        notes = [line(note, "warn") for note in gate.notes]
+        verdicts = sorted(gate.verdicts, key=lambda verdict: verdict.outcome is Outcome.PASSED)
+        return [
+            Toolbar([Span("Receipts", "strong"), DOT, made]),
+            Banner("unknown" if gate.outcome is Outcome.UNJUDGED else said.tone, said.text, notes),
+            *graph_page(self.site, places.Lineage(tasks)),
+            Heading("Tasks"),
+            *map(self._task, verdicts),
+        ]
+
+    def _task(self, verdict: Verdict) -> Disclosure:
+        run, before, tone = verdict.candidate, verdict.baseline, tone_of(verdict)
+        named = run or before
+        spans = [Span(MARKS[tone], tone), Span(" ")]
+        spans.append(Span(named.task.short if named else verdict.subject, "strong"))
+        if run is None:
+            return Disclosure(Line(spans), [verdict_banner(verdict, None)], is_open=True)
+        comparison = compare(before, run) if before else None
+        panels = {"Compare": differences(comparison, None)} if comparison else {}
+        panels |= run_tabs(Review(run, comparison))
+        panels["Tables"] = list(self._tables(run.task, run.run_id))
+        tabs = Tabs({name: list(self._filled(body)) for name, body in panels.items() if body})
+        return Disclosure(
+            Line([*spans, DOT, Span(flow(run), "muted")]),
+            [verdict_banner(verdict, comparison), tabs],
+            verdict.subject,
+            is_open=verdict.outcome is not Outcome.PASSED,
+        )
+
+    def _tables(self, task: TaskName, run_id: str) -> Iterator[Block]:
+        tables = self.site.graph.tables
+        run = self.site.history(str(task)).find(run_id)
+        for output in run.outputs if run else ():
+            if run and (version := tables.made_by(run, output.name)):
+                at = str(task), run_id, output.name
+                yield Toolbar(table.title(self.site, version))
+                yield from table.schema(self.site, version, places.TableAt(*at))
+                yield Later(places.Sample(*at), [])
+
+    def _filled(self, document: Document) -> Iterator[Block]:
+        """With the parts that a live view would fetch, as far as they may be shared."""
+        for block in document:
+            if not isinstance(block, Later):
+                yield block
+                continue
+            is_code = isinstance(block.place, places.CodeAt)
+            if isinstance(block.place, places.Charts) or (
+                self.show_code if is_code else self.show_rows
+            ):
+                try:
+                    yield from page(self.site, block.place)
+                except UbunyeError as error:
+                    yield line(str(error), "unknown")
+            elif block.instead:
+                what = "code" if is_code else "rows"
+                yield line(f"A report has no {what} unless it is made with --show-{what}.", "muted")

@@ -1,0 +1,117 @@
+"""One run: its receipt, its code and its timings."""
+
+from functools import cache
+
+from ubunye_core.analysis.review import Review, review
+from ubunye_core.receipt import Receipt
+from ubunye_core.store.history import History
+from ubunye_nb.pages.choices import damage, run_picker
+from ubunye_nb.pages.site import Site, run_in
+from ubunye_nb.views import formats
+from ubunye_nb.views import receipt as views
+from ubunye_nb.views.card import remarks
+from ubunye_nb.views.document import Code, Document, Line, Span, Table, line
+from ubunye_nb.views.figures import Banner, Bars, Button, Later, Picture, Tabs, Toolbar
+from ubunye_nb.views.formats import DOT
+from ubunye_nb.views.history import NO_SOURCE, UNSEEN_CHANGE, code_diff
+from ubunye_nb.views.places import Charts, CodeAt, Compared, RunAt, Timings
+from ubunye_nb.views.timings import waterfall
+
+PRIVATE_CODE = line("Code is private, so it shows only in a live notebook.", "muted")
+
+_MOST_BOXES, _LISTED_RUNS = 12, 10
+
+
+def run_page(site: Site, place: RunAt) -> Document:
+    history = site.history(place.task)
+    run = run_in(history, place.run)
+    reviewed = review(run, site.store, site.values)
+    to_compare = Compared(place.task, "", place.run) if len(history.runs) > 1 else None
+    controls = (run_picker("Run", place, "run", history), Button("Compare", to_compare, "away"))
+    return [
+        Toolbar(title(run), controls),
+        *damage(history),
+        *outcome(reviewed),
+        Tabs(run_tabs(reviewed)),
+    ]
+
+
+def title(run: Receipt) -> list[Span]:
+    took = Span(formats.duration(run.duration_sec), "muted")
+    return [Span(run.task.short, "strong"), DOT, formats.status(run), DOT, took]
+
+
+def outcome(reviewed: Review) -> Document:
+    run = reviewed.receipt
+    if run.status == "running":
+        return [Banner("unknown", "It has not finished")]
+    if run.status != "success":
+        what = "It failed" if run.status == "error" else "It was interrupted"
+        return [Banner("fail", what, [line(run.error)] if run.error else [])]
+    notes = remarks(reviewed)
+    return [Line([span for note in notes for span in (DOT, note)][1:])] if notes else []
+
+
+def run_tabs(reviewed: Review) -> dict[str, Document]:
+    run, comparison = reviewed.receipt, reviewed.comparison
+    task = str(run.task)
+    return {
+        "Summary": [
+            *views.summary(run, comparison),
+            *views.facts(views.about_run(run, comparison)),
+        ],
+        "Trace": [views.drawn_trace(run, comparison, _MOST_BOXES)],
+        "Timings": [Later(Charts(task, run.run_id), [Bars(waterfall(run))])],
+        "Code": [Later(CodeAt(task, run.run_id), [PRIVATE_CODE])],
+        "Environment": _environment(run),
+    }
+
+
+def timings_page(site: Site, place: Timings) -> Document:
+    history = site.history(place.task)
+    run = run_in(history, place.run)
+    picker = run_picker("Run", place, "run", history)
+    return [Toolbar(title(run), [picker]), *damage(history), _charts(run, history)]
+
+
+def charts_part(site: Site, place: Charts) -> Document:
+    history = site.history(place.task)
+    return [_charts(run_in(history, place.run), history)]
+
+
+def code_part(site: Site, place: CodeAt) -> Document:
+    runs = site.runs(place.task, *filter(None, (place.before, place.run)))
+    sources = [found for run in runs if (found := site.store.private.source(run.source_hash))]
+    if len(sources) < len(runs):
+        return [line(NO_SOURCE, "unknown")]
+    if not place.before:
+        return [Code(sources[0].text)]
+    change = code_diff(*sources)
+    return [Code(change, is_diff=True) if change else line(UNSEEN_CHANGE, "unknown")]
+
+
+def _charts(run: Receipt, history: History) -> Picture:
+    @cache
+    def draw() -> str:
+        # Imported late: Altair takes a second to load.
+        from ubunye_nb.charts import as_svg, timings_chart
+
+        return as_svg(timings_chart(run, history))
+
+    instead = [Bars(waterfall(run)), *views.run_list(history.runs[: -_LISTED_RUNS - 1 : -1])]
+    return Picture(f"Timings of {run.task.short}", draw, instead)
+
+
+def _environment(run: Receipt) -> Document:
+    found = run.environment
+    machine = {
+        "Python": found.python and f"{found.python} ({found.implementation})",
+        "Platform": found.platform and f"{found.platform} ({found.machine})",
+        "Backend": run.backend,
+        "Time zone": run.time_zone,
+        "Recorded by": run.engine_version,
+        "Hash": run.environment_hash and formats.short_hash(run.environment_hash).text,
+        **{key.replace("_", " ").capitalize(): str(value) for key, value in found.identity.items()},
+    }
+    rows = [[Span(name), Span(version, "code")] for name, version in found.packages.items()]
+    return [*views.facts(machine), *([Table(["Package", "Version"], rows)] if rows else [])]

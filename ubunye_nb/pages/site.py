@@ -1,0 +1,64 @@
+"""What pages are built from, at one moment."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ubunye_core.analysis.causes import ValueLookup
+from ubunye_core.analysis.compare import Comparison, compare
+from ubunye_core.analysis.graph import Graph
+from ubunye_core.errors import UbunyeError
+from ubunye_core.freshness.kernel import Kernel
+from ubunye_core.freshness.status import Inspector
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import Receipt
+from ubunye_core.store import Store
+from ubunye_core.store.history import History
+from ubunye_nb.saved_cells import SavedCells
+
+
+@dataclass(frozen=True)
+class Site:
+    """It reads the store once. `dataclasses.replace` gives one that will read it again."""
+
+    store: Store
+    # The kernel that works on this store, if one is asking.
+    kernel: Callable[[], Kernel] | None = None
+    # Where a run is exported to. A browser cannot choose it.
+    baseline: Path | None = None
+    # False for a page that is to be shared: it names a parameter, and not its value.
+    shows_values: bool = True
+
+    @cached_property
+    def inspector(self) -> Inspector:
+        kernel = self.kernel() if self.kernel else None
+        return Inspector(self.store, kernel, SavedCells(self.store.root).digest)
+
+    @property
+    def graph(self) -> Graph:
+        return self.inspector.graph
+
+    @property
+    def values(self) -> ValueLookup | None:
+        return self.store.private.value if self.shows_values else None
+
+    def history(self, task: str) -> History:
+        return self.store.receipts.history(TaskName.parse(task))
+
+    def runs(self, task: str, *run_ids: str) -> Sequence[Receipt]:
+        history = self.history(task)
+        return [run_in(history, run_id) for run_id in run_ids]
+
+    def comparison(self, task: str, before: str, after: str) -> Comparison:
+        old, new = self.runs(task, before, after)
+        return compare(old, new, self.values)
+
+
+def run_in(history: History, run_id: str) -> Receipt:
+    if found := history.find(run_id):
+        return found
+    raise UbunyeError(
+        f"Run {run_id[:8]} of {history.task.short} is not in the store, or is unreadable. "
+        "`ubunye-nb lineage list` shows the runs."
+    )

@@ -1,0 +1,1 @@
+"""Views that stay live in a notebook."""

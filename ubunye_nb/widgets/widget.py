@@ -1,0 +1,62 @@
+"""The one widget. Its state is a static view; all else travels in messages, which are not saved."""
+
+from dataclasses import replace
+from typing import Any
+
+import anywidget
+import pydantic
+import traitlets
+
+from ubunye_core.errors import UbunyeError
+from ubunye_core.progress import Progress, heard_by, working
+from ubunye_core.spark.sessions import fault_of
+from ubunye_nb.pages import page
+from ubunye_nb.pages.site import Site
+from ubunye_nb.views.card import progress_text
+from ubunye_nb.views.document import printable
+from ubunye_nb.views.html import as_fragment
+from ubunye_nb.views.markup import front_end, module
+from ubunye_nb.views.places import Place
+
+_PLACE: pydantic.TypeAdapter[Place] = pydantic.TypeAdapter(Place)
+
+
+class LiveView(anywidget.AnyWidget):
+    _esm = module("widget.js")
+    saved = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, site: Site, saved: str, live: str) -> None:
+        super().__init__(saved=saved)
+        # A copy that has read nothing, so that no look at the store is kept alive.
+        self._site, self._live = replace(site), live
+        self.on_msg(LiveView._answer)
+
+    def close(self) -> None:
+        if self.comm is not None:
+            # ipywidgets would keep it for ever.
+            self.layout.close()
+        super().close()
+
+    def _answer(self, request: dict[str, Any], buffers: object) -> None:
+        def send(**message: str) -> None:
+            self.send({"id": request["id"], **message})
+
+        def tell(progress: Progress | None) -> None:
+            if progress:
+                send(progress=printable(progress_text(progress)))
+
+        if request["place"] is None:
+            return send(html=self._live, script=front_end())
+        try:
+            with heard_by(tell), working("draw"):
+                html = as_fragment(
+                    page(replace(self._site), _PLACE.validate_python(request["place"]))
+                )
+        except UbunyeError as error:
+            send(error=printable(str(error)))
+        except KeyboardInterrupt:
+            send(error="Interrupted.")
+        except Exception as error:  # unanswered, the view would wait for ever
+            send(error=f"This could not be shown ({fault_of(error)}). Run the cell again.")
+        else:
+            send(html=html)
