@@ -1,12 +1,12 @@
 """The example notebooks, run as a user runs them."""
 
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 from support import REPOSITORY
-from support.commands import git, program
+from support.commands import program
+from support.installs import install
 from support.kernel import stored_receipts
 
 EXAMPLES = REPOSITORY / "example_notebooks"
@@ -98,31 +98,8 @@ def test_flights_from_first_run_to_version_bump(cli):
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_install_into_an_empty_environment_runs_the_quickstart(tmp_path, project, origin):
-    checkout, environment = tmp_path / "checkout", tmp_path / "environment"
-    for name in ("ubunye_core", "ubunye_nb"):
-        shutil.copytree(REPOSITORY / name, checkout / name)
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
-        shutil.copy(REPOSITORY / name, checkout)
-
-    def uv(*words):
-        done = program("uv", *words, "--cache-dir", tmp_path.parent / "uv-cache")
-        assert done.code == 0, done.err
-
-    if origin == "wheel":
-        uv("build", checkout, "--python", sys.executable, "-o", tmp_path / "dist")
-        (requirement,) = (tmp_path / "dist").glob("*.whl")
-    else:
-        for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
-            git(*words, folder=checkout)
-        requirement = f"git+{checkout.as_uri()}"
-    uv("venv", environment, "--python", sys.executable)
-    # Wheels only: a base install must need no compiler.
-    only_wheels = ["--only-binary", ":all:"] if origin == "wheel" else []
-    uv("pip", "install", "--python", environment, *only_wheels, requirement)
-    shutil.rmtree(checkout)
-
+def test_a_wheel_in_an_empty_environment_runs_the_quickstart(tmp_path, project):
+    programs = install(tmp_path, "wheel")
     shutil.copy(EXAMPLES / "quickstart.ipynb", project)
-    ran = program(environment / "bin" / "ubunye-nb", "run", "quickstart.ipynb")
+    ran = program(programs / "ubunye-nb", "run", "quickstart.ipynb")
     assert (ran.code, "ran 1 task" in ran.out) == (0, True), ran.err

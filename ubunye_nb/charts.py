@@ -9,6 +9,7 @@ import vl_convert
 
 from ubunye_core.analysis.evolution import code_versions
 from ubunye_core.diffing.distributions import Distribution
+from ubunye_core.errors import counted
 from ubunye_core.receipt import Receipt
 from ubunye_core.store.history import History
 from ubunye_nb.views import formats
@@ -33,6 +34,12 @@ _THEME = {
     "legend": _TEXT,
     "axis": {**_TEXT, "gridColor": "#8883", "domainColor": "#8888", "tickColor": "#8888"},
 }
+_ROWS_AXIS = alt.Axis(
+    title="rows",
+    labelExpr="format(datum.value, datum.value < 1e5 ? ',' : '~s')",
+    tickCount=4,
+    tickMinStep=1,
+)
 
 
 def as_svg(chart: alt.TopLevelMixin) -> str:
@@ -51,9 +58,7 @@ def timings_chart(run: Receipt, history: History) -> alt.VConcatChart:
         alt.layer(*marks, _row_counts(runs), title="Rows in each output", height=130),
         spacing=24,
     )
-    resolved: alt.VConcatChart = chart.resolve_scale(
-        color="independent", shape="independent"
-    ).resolve_legend(color="independent", shape="independent")
+    resolved: alt.VConcatChart = chart.resolve_scale(color="independent", shape="independent")
     return resolved
 
 
@@ -70,7 +75,9 @@ def distribution_chart(found: Distribution) -> Any:
                 "rows": rows,
                 "from": low + step * half,
                 "to": low + step * (half + 1),
-                "about": f"{side}: {printable(one.label)}: {rows:,}",
+                "about": f"{side}: {printable(one.label)} {counted(rows, 'row')}".replace(
+                    "  ", " "
+                ),
             }
             for half, (side, rows) in enumerate(zip(sides, (one.before, one.after), strict=True))
         ]
@@ -87,7 +94,6 @@ def distribution_chart(found: Distribution) -> Any:
             description="about:N",
         )
     )
-    count = alt.Axis(title="rows", format="~s", tickCount=4, tickMinStep=1)
     if is_ranged:
         is_time = found.scale == "time"
         x = alt.X(field="from", type="temporal" if is_time else "quantitative", title=None)
@@ -95,13 +101,13 @@ def distribution_chart(found: Distribution) -> Any:
         return chart.properties(height=120).encode(
             x=x.scale(scale).axis(grid=False, tickCount=5),
             x2=alt.X2(field="to"),
-            y=alt.Y("rows:Q", axis=count, stack=None),
+            y=alt.Y("rows:Q", axis=_ROWS_AXIS, stack=None),
             y2=alt.datum(0),
         )
     return chart.properties(height=22 * len(found.bins), width=220).encode(
         y=alt.Y("bin:N", sort=None, axis=_numbered_labels(130)),
         yOffset=alt.YOffset("side:N", sort=sides),
-        x=alt.X("rows:Q", axis=count),
+        x=alt.X("rows:Q", axis=_ROWS_AXIS),
     )
 
 
@@ -201,15 +207,15 @@ def _row_counts(runs: Mapping[int, Receipt]) -> alt.LayerChart:
     ]
     legend = alt.Legend(title=None, labelLimit=110)
     colours = alt.Scale(range=[_TEAL, _VIOLET, _ORANGE, _BLUE, _RED, _GREY])
-    base = _chart(data).encode(
-        x=_run_axis(runs),
-        y=alt.Y("rows:Q", title="rows").axis(format="~s", tickCount=4, tickMinStep=1),
-        color=alt.Color("output:N", legend=legend, scale=colours),
-    )
+    base = _chart(data).encode(x=_run_axis(runs), y=alt.Y("rows:Q", axis=_ROWS_AXIS))
+    # As a stroke, so that the points alone make the legend, with both colour and shape.
+    lines = base.mark_line(aria=False).encode(alt.Stroke("output:N", legend=None, scale=colours))
     points = base.mark_point(filled=True, opacity=1, size=40).encode(
-        shape=alt.Shape("output:N", legend=legend), description="about:N"
+        color=alt.Color("output:N", legend=legend, scale=colours),
+        shape=alt.Shape("output:N", legend=legend),
+        description="about:N",
     )
-    return alt.LayerChart(layer=[base.mark_line(aria=False), points])
+    return alt.LayerChart(layer=[lines, points])
 
 
 def _code_changes(history: History, runs: Mapping[int, Receipt]) -> list[alt.Chart]:

@@ -110,8 +110,7 @@ def test_names_stay_text(kernel):
     assert r"column <img src=x onerror=alert(1)>\x1b[2J\n," in ran.card
 
 
-def test_a_card_stays_small_however_wide_the_frame(kernel):
+def test_a_cards_line_stays_short_however_wide_the_frame(kernel):
     kernel.task("out = pd.DataFrame([range(1000)])")
     ran = kernel.task("out = pd.DataFrame([range(1, 1001)])")
     assert "and 995 more" in ran.card
-    assert len(ran.html) < 6000

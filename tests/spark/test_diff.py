@@ -1,5 +1,7 @@
 import pandas as pd
 import pytest
+from pyspark.sql.pandas.types import from_arrow_schema
+from support import distributions
 from support.diffs import CASES, in_order
 
 from ubunye_core import diff
@@ -28,3 +30,10 @@ def test_a_pandas_frame_goes_to_spark(spark):
         key="id",
     )
     assert in_order(found.changed.collect()) == [(1, None, 0.5)]
+
+
+@pytest.mark.parametrize("name", distributions.CASES)
+def test_each_distribution_is_what_it_is_locally(spark, name):
+    distributions.check(
+        name, lambda table: spark.createDataFrame(table, from_arrow_schema(table.schema))
+    )

@@ -60,6 +60,13 @@ class Server:
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
             "--LabApp.extension_manager=readonly",
         ]
+        settings = Path(home, ".jupyter/lab/user-settings/@jupyterlab/apputils-extension")
+        settings.mkdir(parents=True)
+        (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+        # Its requests are cut off by a reload, and it logs that as an error.
+        (config := Path(home, ".jupyter/labconfig")).mkdir()
+        disabled = {"disabledExtensions": {"@jupyterlab/debugger-extension": True}}
+        (config / "page_config.json").write_text(json.dumps(disabled))
         environment = {"HOME": str(home), "PATH": path or os.environ["PATH"], "LOGNAME": "analyst"}
         environment["JUPYTER_RUNTIME_DIR"] = str(runtime := Path(home, "runtime"))
         self._process = subprocess.Popen(
@@ -82,11 +89,11 @@ class Notebook(Tab):
     def __init__(self, browser, server, path, cells, **options):
         super().__init__(browser, server.host, **options)
         self.file = server.folder / path
-        self.file.parent.mkdir(exist_ok=True)
+        (self.file.parent / ".ubunye").mkdir(parents=True)
         notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(notebook, self.file)
-        self.page.goto(f"http://{server.host}/{server.view}/{path}?token={server.token}")
+        self.page.goto(f"http://{server.host}/{server.view}/{path}?reset&token={server.token}")
         self.wait_for_kernel()
 
     def wait_for_kernel(self):
@@ -123,6 +130,10 @@ class Notebook(Tab):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
         self.page.wait_for_selector(f'[data-jp-theme-name="JupyterLab {name}"]', state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def close(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        self.page.close()
 
     def saved(self):
         self.command("docmanager:save")

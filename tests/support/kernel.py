@@ -11,6 +11,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 TIMEOUT = 120
+WIDGET = "application/vnd.jupyter.widget-view+json"
 PRELUDE = """
 import pandas as pd
 src = pd.DataFrame({"item": ["fig", "kiwi", "lime", "pear"], "qty": [2, 4, 6, 8]})
@@ -79,7 +80,9 @@ class Kernel:
         """Run it as JupyterLab does, which says what cell it is."""
         session = self.client.session
         message = session.msg(
-            "execute_request", {"code": code, "silent": False}, metadata={"cellId": cell_id}
+            "execute_request",
+            {"code": code, "silent": False, "allow_stdin": True},
+            metadata={"cellId": cell_id},
         )
         self.client.shell_channel.send(message)
         self.ok("pass")
@@ -165,7 +168,7 @@ def _collect(ran, kind, content):
         setattr(ran, content["name"], getattr(ran, content["name"]) + content["text"])
     elif kind == "execute_result":
         ran.results.append(content["data"]["text/plain"])
-    elif content.get("transient"):
+    elif content.get("transient") and WIDGET not in content["data"]:
         ran.passing.append(content["data"].get("text/plain", ""))
     elif kind == "display_data":
         ran.displays.append(content["data"])

@@ -1,10 +1,13 @@
 import { above, all, element } from "./dom.js";
 
 const TALLEST = 440;
-const SMALLEST_AT_FIRST = 0.6;
+const SMALLEST_AT_FIRST = 0.55;
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 60;
 const DRAG_THRESHOLD = 4;
+
+/** @type {(value: number, least: number, most: number) => number} */
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 /** The part of a diagram that shows. */
 class Camera {
@@ -35,11 +38,14 @@ class Camera {
    */
   look(x, y, scale) {
     const { whole, canvas } = this;
-    this.scale = Math.min(Math.max(scale, this.fittingScale / 2), 3);
-    this.x = Math.min(Math.max(x, whole.x), whole.x + whole.width);
-    this.y = Math.min(Math.max(y, whole.y), whole.y + whole.height);
+    this.scale = clamp(scale, this.fittingScale / 2, 3);
+    this.x = clamp(x, whole.x, whole.x + whole.width);
+    this.y = clamp(y, whole.y, whole.y + whole.height);
     const [width, height] = [canvas.clientWidth / this.scale, canvas.clientHeight / this.scale];
-    this.svg.setAttribute("viewBox", `${this.x - width / 2} ${this.y - height / 2} ${width} ${height}`);
+    this.svg.setAttribute(
+      "viewBox",
+      `${this.x - width / 2} ${this.y - height / 2} ${width} ${height}`,
+    );
   }
 
   fit() {
@@ -70,7 +76,15 @@ class Camera {
   /** @param {Element} node */
   centre(node, scale = Math.max(this.scale, 0.9)) {
     const at = /** @type {SVGGElement} */ (node).transform.baseVal.getItem(0).matrix;
-    this.look(at.e, at.f, scale);
+    const { whole, canvas } = this;
+    /** @type {(wanted: number, start: number, size: number, shown: number) => number} */
+    const withoutGap = (wanted, start, size, shown) =>
+      shown >= size ? start + size / 2 : clamp(wanted, start + shown / 2, start + size - shown / 2);
+    this.look(
+      withoutGap(at.e, whole.x, whole.width, canvas.clientWidth / scale),
+      withoutGap(at.f, whole.y, whole.height, canvas.clientHeight / scale),
+      scale,
+    );
   }
 }
 
@@ -82,7 +96,7 @@ export function makeCanvas(canvas) {
   const camera = new Camera(canvas, /** @type {SVGSVGElement} */ (canvas.querySelector("svg")));
   const nodes = all(canvas, ".u-node");
   canvas.tabIndex = 0;
-  canvas.style.height = `${Math.min(Math.max(camera.whole.height + 24, 110), TALLEST)}px`;
+  canvas.style.height = `${clamp(camera.whole.height + 24, 110, TALLEST)}px`;
   canvas.before(canvasTools(camera, nodes));
   listenToPointer(canvas, camera);
   listenToKeys(canvas, camera);
@@ -94,7 +108,8 @@ export function makeCanvas(canvas) {
     if (!canvas.clientWidth) return;
     if (isPlaced) return camera.pan(0, 0);
     isPlaced = true;
-    const first = canvas.querySelector(".u-is-fail") ?? canvas.querySelector(".u-is-warn") ?? nodes[0];
+    const first =
+      canvas.querySelector(".u-is-fail") ?? canvas.querySelector(".u-is-warn") ?? nodes[0];
     if (first && camera.fittingScale < SMALLEST_AT_FIRST) camera.centre(first, 0.8);
     else camera.fit();
   }).observe(canvas);
@@ -120,7 +135,12 @@ function canvasTools(camera, nodes) {
     .map((node, at) => element("option", { value: String(at) }, node.firstChild?.textContent ?? ""))
     .sort((a, b) => a.text.localeCompare(b.text, undefined, { numeric: true }));
   const prompt = element("option", { value: "" }, "Go to…");
-  const finder = element("select", { "aria-label": "Go to", style: "width:180px" }, prompt, ...options);
+  const finder = element(
+    "select",
+    { "aria-label": "Go to", style: "width:180px" },
+    prompt,
+    ...options,
+  );
   finder.addEventListener("change", () => {
     const node = finder.value && nodes[Number(finder.value)];
     if (!node) return;
@@ -128,7 +148,7 @@ function canvasTools(camera, nodes) {
     node.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true }));
   });
   const hint = "Drag or use the arrow keys to pan; Ctrl and the wheel to zoom.";
-  const said = element("span", { class: "u-muted u-title", style: "font-size:12px" }, hint);
+  const said = element("span", { class: "u-muted u-hint" }, hint);
   return element("div", { class: "u-toolbar" }, said, finder, ...buttons);
 }
 
@@ -143,7 +163,8 @@ function listenToPointer(canvas, camera) {
   canvas.addEventListener("pointermove", (event) => {
     if (!last || !(event.buttons & 1)) return void (last = null);
     const [right, down] = [last.clientX - event.clientX, last.clientY - event.clientY];
-    if (!canvas.hasPointerCapture(event.pointerId) && Math.hypot(right, down) < DRAG_THRESHOLD) return;
+    if (!canvas.hasPointerCapture(event.pointerId) && Math.hypot(right, down) < DRAG_THRESHOLD)
+      return;
     // From here on the click goes to the canvas, so a drag never opens a box.
     canvas.setPointerCapture(event.pointerId);
     camera.pan(right, down);
@@ -156,7 +177,7 @@ function listenToPointer(canvas, camera) {
       if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
       const { left, top, width, height } = canvas.getBoundingClientRect();
-      const factor = ZOOM_STEP ** Math.max(Math.min(-event.deltaY / 40, 1), -1);
+      const factor = ZOOM_STEP ** clamp(-event.deltaY / 40, -1, 1);
       camera.zoom(factor, event.clientX - left - width / 2, event.clientY - top - height / 2);
     },
     { passive: false },
@@ -198,9 +219,13 @@ function followFocus(canvas, camera, nodes) {
   const edges = all(canvas, ".u-edge");
   /** @param {Event} event */
   function light(event) {
-    const node = above(event.target, ".u-node") ?? nodes.find((n) => n.hasAttribute("aria-current"));
+    const node =
+      above(event.target, ".u-node") ?? nodes.find((n) => n.hasAttribute("aria-current"));
     for (const edge of edges) {
-      edge.classList.toggle("u-near", [edge.dataset.from, edge.dataset.to].includes(node?.dataset.node));
+      edge.classList.toggle(
+        "u-near",
+        [edge.dataset.from, edge.dataset.to].includes(node?.dataset.node),
+      );
     }
   }
   canvas.addEventListener("pointerover", light);

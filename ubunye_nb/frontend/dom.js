@@ -25,5 +25,7 @@ export function all(root, selector) {
  * @param {string} selector
  */
 export function above(target, selector) {
-  return target instanceof Element ? /** @type {HTMLElement | null} */ (target.closest(selector)) : null;
+  return target instanceof Element
+    ? /** @type {HTMLElement | null} */ (target.closest(selector))
+    : null;
 }

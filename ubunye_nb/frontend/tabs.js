@@ -38,5 +38,10 @@ export function makeTabs(holder, wanted) {
       next?.click();
     });
   });
-  select(Math.max(parts.findIndex(({ label }) => label === wanted), 0));
+  select(
+    Math.max(
+      parts.findIndex(({ label }) => label === wanted),
+      0,
+    ),
+  );
 }

@@ -39,7 +39,9 @@ export function mount(host, html, ask) {
   // Or JupyterLab would take the arrow keys, and letters, as commands.
   root.dataset.lmSuppressShortcuts = "true";
   const view = new View(root, ask);
-  root.addEventListener("click", (event) => view.follow(above(event.target, "[data-go]:not(select)")));
+  root.addEventListener("click", (event) =>
+    view.follow(above(event.target, "[data-go]:not(select)")),
+  );
   root.addEventListener("change", (event) => view.follow(above(event.target, "select[data-go]")));
   enhance(root);
   view.fetchWhatShows();
@@ -64,7 +66,9 @@ class View {
     const place = JSON.parse(control.dataset.go ?? "");
     if (control instanceof HTMLSelectElement) place[control.name] = JSON.parse(control.value);
     const isBelow = "below" in control.dataset;
-    const region = isBelow ? control.closest(".u-holder")?.lastElementChild : above(control, ".u-region");
+    const region = isBelow
+      ? control.closest(".u-holder")?.lastElementChild
+      : above(control, ".u-region");
     if (!(region instanceof HTMLElement)) return;
     void this.load(region, place, "leaves" in control.dataset, isBelow);
   }

@@ -19,6 +19,7 @@ from ubunye_nb.views.receipt import flags, outcome_flags
 
 # Past this, the layout takes minutes.
 _MOST_BOXES = 3000
+_STALE = "! stale"
 
 
 def graph_page(site: Site, place: Lineage, drawn: Diagram | None = None) -> Document:
@@ -61,7 +62,7 @@ def lineage_diagram(site: Site, place: Lineage) -> Diagram:
             found.append(Span("≠ changed", "warn"))
         if reviewed.unknown or standing.run is None:
             found.append(Span("? unknown", "unknown"))
-        stale = [Span("! stale", "warn", f"stale: {listed(standing.reasons, 3)}")]
+        stale = [Span(_STALE, "warn", f"stale: {listed(standing.reasons, 3)}")]
         return (
             stale * (standing.state == "stale") + sorted(found, key=lambda f: f.tone != "warn")[:1]
         )
@@ -95,7 +96,8 @@ def _box(node: Node, marks: list[Span]) -> Box:
     task, run = str(node.run.task), node.run
     if node.dataset is None:
         detail = f"v{run.version} · {formats.duration(run.duration_sec)}"
-        return Box("task", node.name, detail, marks, RunAt(task, run.run_id))
+        is_stale = any(mark.text == _STALE for mark in marks)
+        return Box("task", node.name, detail, marks, RunAt(task, run.run_id, is_stale))
     if node.version is None:
         return Box(node.kind, node.name, formats.rows(node.dataset), marks, RunAt(task, run.run_id))
     detail = f"@{node.version.number} · {formats.rows(node.dataset)}"

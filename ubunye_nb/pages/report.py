@@ -73,7 +73,7 @@ class Report:
         spans.append(Span(named.task.short if named else verdict.subject, "strong"))
         if run is None:
             return Disclosure(Line(spans), [verdict_banner(verdict, None)], is_open=True)
-        comparison = compare(before, run) if before else None
+        comparison = compare(before, run, self.site.values) if before else None
         panels = {"Compare": differences(comparison, None)} if comparison else {}
         panels |= run_tabs(Review(run, comparison))
         panels["Tables"] = list(self._tables(run.task, run.run_id))

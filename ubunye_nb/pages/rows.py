@@ -20,9 +20,9 @@ from ubunye_nb.views.figures import Heading, Picker, Picture, Toolbar
 from ubunye_nb.views.places import RowDiff, Sample, Spread
 from ubunye_nb.views.rows import KINDS, diff_summary, moves, values
 
-_ROWS, _COLUMNS, _CHARTS = 15, 200, 4
+_ROWS, _COLUMNS, _CHARTS = 10, 200, 4
 # Pages are read in batches, and only the last batches are held: never a whole table.
-_PAGES_IN_A_BATCH = 20
+_PAGES_IN_A_BATCH = 30
 _BATCH = _ROWS * _PAGES_IN_A_BATCH
 _UNORDERED = f"A Spark frame has no order, so only {_BATCH} of its rows can be paged."
 
@@ -56,6 +56,7 @@ class _Batch:
 class _Differences:
     summary: Document
     key: list[str]
+    by_column: Mapping[str, int]
     batches: Mapping[str, _Batch]
 
 
@@ -108,12 +109,16 @@ def spread_part(site: Site, place: Spread) -> Document:
         for pair in column_pairs(change.before, change.after)
         if pair.old and pair.new and pair.values is State.CHANGED
     ]
+    if not pairs:
+        return []
     try:
-        sides = both_sides(site.store, change) if pairs else None
+        rows = _differences(
+            site.store, RowDiff(place.task, place.before, place.after, place.output)
+        )
+        sides = both_sides(site.store, change)
     except UbunyeError:
         return []  # the row diff above it says why
-    if sides is None:
-        return []
+    pairs.sort(key=lambda pair: -rows.by_column.get(pair[0], 0))
     pager = Pager(place, "page", len(pairs), _CHARTS, "changed columns")
     charts = {
         name: distribution_chart(distribution(*sides, name, types))
@@ -156,4 +161,4 @@ def _differences(store: Store, place: RowDiff) -> _Differences:
     found = diff_outputs(store, _change(Site(store), place), key=key)
     counts = {kind: count for kind in KINDS if (count := getattr(found.counts, kind))}
     batches = {k: _Batch.of(getattr(found, k), n, getattr(place, k)) for k, n in counts.items()}
-    return _Differences(diff_summary(found), found.key, batches)
+    return _Differences(diff_summary(found), found.key, found.by_column, batches)

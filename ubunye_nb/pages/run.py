@@ -3,6 +3,7 @@
 from functools import cache
 
 from ubunye_core.analysis.review import Review, review
+from ubunye_core.errors import listed
 from ubunye_core.receipt import Receipt
 from ubunye_core.store.history import History
 from ubunye_nb.pages.choices import damage, run_picker
@@ -29,19 +30,20 @@ def run_page(site: Site, place: RunAt) -> Document:
     to_compare = Compared(place.task, "", place.run) if len(history.runs) > 1 else None
     controls = (run_picker("Run", place, "run", history), Button("Compare", to_compare, "away"))
     return [
-        Toolbar(title(run), controls),
+        Toolbar(_title(run), controls),
         *damage(history),
-        *outcome(reviewed),
+        *(_staleness(site, run) if place.with_standing else []),
+        *_outcome(reviewed),
         Tabs(run_tabs(reviewed)),
     ]
 
 
-def title(run: Receipt) -> list[Span]:
+def _title(run: Receipt) -> list[Span]:
     took = Span(formats.duration(run.duration_sec), "muted")
     return [Span(run.task.short, "strong"), DOT, formats.status(run), DOT, took]
 
 
-def outcome(reviewed: Review) -> Document:
+def _outcome(reviewed: Review) -> Document:
     run = reviewed.receipt
     if run.status == "running":
         return [Banner("unknown", "It has not finished")]
@@ -71,7 +73,7 @@ def timings_page(site: Site, place: Timings) -> Document:
     history = site.history(place.task)
     run = run_in(history, place.run)
     picker = run_picker("Run", place, "run", history)
-    return [Toolbar(title(run), [picker]), *damage(history), _charts(run, history)]
+    return [Toolbar(_title(run), [picker]), *damage(history), _charts(run, history)]
 
 
 def charts_part(site: Site, place: Charts) -> Document:
@@ -88,6 +90,13 @@ def code_part(site: Site, place: CodeAt) -> Document:
         return [Code(sources[0].text)]
     change = code_diff(*sources)
     return [Code(change, is_diff=True) if change else line(UNSEEN_CHANGE, "unknown")]
+
+
+def _staleness(site: Site, run: Receipt) -> Document:
+    standing = next(s for s in site.inspector.standings() if s.task == run.task)
+    if standing.state != "stale" or standing.run is None or standing.run.run_id != run.run_id:
+        return []
+    return [Banner("warn", "It is stale", [line(listed(standing.reasons, 6))])]
 
 
 def _charts(run: Receipt, history: History) -> Picture:

@@ -9,6 +9,7 @@ from threading import Lock
 from ubunye_core.errors import counted
 from ubunye_nb.views.document import printable
 from ubunye_nb.views.figures import Box, Diagram
+from ubunye_nb.views.formats import shortened
 from ubunye_nb.views.markup import Medium, anchor, encoded, image, styles, tag, text
 
 _HEIGHT, _MARGIN, _POINTS_PER_INCH = 44, 12, 72
@@ -115,7 +116,7 @@ def _node(diagram: Diagram, number: int, width: int, centre: _Point, medium: Med
     inner = (
         tag("title", text(about))
         + shape
-        + tag("text", text(_shortened(box.name)), "u-name", y=-3)
+        + tag("text", text(shortened(printable(box.name), _LONGEST_NAME)), "u-name", y=-3)
         + tag("text", text(box.detail) + flags, "u-detail", y=13)
     )
     place, is_live = box.opens, medium is Medium.LIVE
@@ -142,7 +143,10 @@ def _node(diagram: Diagram, number: int, width: int, centre: _Point, medium: Med
 
 def _width(box: Box) -> int:
     detail = " · ".join([box.detail, *(flag.text for flag in box.flags)])
-    letters = max(_letters(_shortened(box.name)) * _LETTER, _letters(detail) * _SMALL_LETTER)
+    letters = max(
+        _letters(shortened(printable(box.name), _LONGEST_NAME)) * _LETTER,
+        _letters(detail) * _SMALL_LETTER,
+    )
     return round(letters / 2) * 2 + (36 if box.kind == "task" else 24)
 
 
@@ -156,9 +160,3 @@ def _letters(name: str) -> float:
         else 1
         for c in name
     )
-
-
-def _shortened(name: str) -> str:
-    """In the middle, because long names tend to differ at their ends."""
-    name, half = printable(name), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"

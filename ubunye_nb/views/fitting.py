@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ubunye_nb.views.document import Block, Disclosure, Document, Line, Span, Table
 from ubunye_nb.views.figures import Banner, Bars, Box, Later, Tabs, Toolbar, Trace
+from ubunye_nb.views.formats import shortened
 from ubunye_nb.views.html import as_html
 from ubunye_nb.views.text import as_text
 
@@ -79,4 +80,4 @@ class _Shortener:
         ]
 
     def _text(self, text: str) -> str:
-        return text if len(text) <= self._characters else text[: self._characters - 1] + "…"
+        return shortened(text, self._characters)

@@ -55,6 +55,12 @@ def size(count: int) -> str:
     return f"{count / 1024**power:,.{min(power, 1)}f} {('bytes', 'KB', 'MB', 'GB', 'TB')[power]}"
 
 
+def shortened(name: str, most: int) -> str:
+    """In the middle, because long names tend to differ at their ends."""
+    half = most // 2
+    return name if len(name) <= most else f"{name[: half - 1]}…{name[-half:]}"
+
+
 def short_hash(digest: str | None) -> Span:
     if digest is None:
         return Span("none", "muted")

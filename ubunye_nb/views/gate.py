@@ -2,7 +2,7 @@
 
 from ubunye_core.analysis.compare import Comparison, is_bump
 from ubunye_core.analysis.gate import GateReport, Outcome, Verdict
-from ubunye_core.analysis.rules import Level
+from ubunye_core.analysis.rules import Finding, Level
 from ubunye_core.errors import counted, listed
 from ubunye_core.receipt import Receipt
 from ubunye_nb.views.document import Block, Document, Line, Span, Table, Tone, line
@@ -66,12 +66,17 @@ def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
     if comparison and not is_unjudged:
         body += _cause(comparison)
     rows = [
-        [Span(f"{MARKS[f.status]} {f.rule}", f.status), Span(f.output or ""), Span(f.detail)]
+        [_rule(f), Span(f.output or ""), Span(f.detail)]
         for f in verdict.findings
         if f.status != "ok"
     ]
     body += [Table([], rows)] if rows else []
     return Banner(tone, "The gate could not judge" if is_unjudged else titles[tone], body)
+
+
+def _rule(finding: Finding) -> Span:
+    tone: Tone = "unknown" if finding.unjudged else finding.status
+    return Span(f"{MARKS[tone]} {finding.rule}", tone)
 
 
 def _cause(comparison: Comparison) -> Document:

@@ -17,7 +17,7 @@ from ubunye_nb.views.document import (
     Span,
     Table,
 )
-from ubunye_nb.views.formats import MARKS, duration
+from ubunye_nb.views.formats import MARKS, duration, shortened
 from ubunye_nb.views.markup import Medium, anchor, encoded, image, styles, tag, text
 from ubunye_nb.views.places import Place
 
@@ -113,7 +113,7 @@ class _Renderer:
     def _span(self, span: Span) -> str:
         if isinstance(span, Moved):
             both = f"{tag('del', text(span.was))} → {tag('ins', text(span.now))}"
-            return tag("span", both, title=span.full)
+            return tag("span", both, "u-moved", title=span.full)
         inner = text(span.text)
         if span.tone != "plain" or span.full:
             classes = f"u-{span.tone}" + " u-badge" * isinstance(span, Badge)
@@ -132,13 +132,18 @@ class _Renderer:
 
         def cell(name: str, number: int, span: Span) -> str:
             is_long = len(span.text) > _LONGEST_UNWRAPPED and not table.of_values
-            kinds = {"num": number in numeric, "long": is_long, "moved": isinstance(span, Moved)}
+            kinds = {"num": number in numeric, "long": is_long}
             return tag(name, self._span(span), " ".join(f"u-{k}" for k in kinds if kinds[k]))
 
         def row(name: str, spans: Sequence[Span]) -> str:
             return tag("tr", "".join(cell(name, *numbered) for numbered in enumerate(spans)))
 
-        head = row("th", [Span(header) for header in table.headers]) if table.headers else ""
+        def heading(name: str) -> Span:
+            if table.of_values and len(name) > _LONGEST_UNWRAPPED:
+                return Span(shortened(name, _LONGEST_UNWRAPPED), full=name)
+            return Span(name)
+
+        head = row("th", list(map(heading, table.headers))) if table.headers else ""
         rows = head + "".join(row("td", cells) for cells in table.rows)
         return self._scrolling(tag("table", rows, "u-values" * table.of_values))
 

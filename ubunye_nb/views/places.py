@@ -11,6 +11,8 @@ from typing import Literal
 class RunAt:
     task: str
     run: str
+    # Whether to say why it is stale, which takes a look at the whole store.
+    with_standing: bool = False
     view: Literal["run"] = "run"
 
 
