@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support.commands import Exited
 from support.kernel import PRELUDE, Kernel
+from support.models import ModelServer
 
 from ubunye_nb.cli import main
 
@@ -19,7 +20,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 for name in list(os.environ):
-    if name.startswith(("UBUNYE_", "GITHUB_", "DATABRICKS_", "GIT_DIR", "GIT_INDEX")):
+    if name.startswith(
+        ("UBUNYE_", "GITHUB_", "DATABRICKS_", "GIT_DIR", "GIT_INDEX", "OPENAI_", "ANTHROPIC_")
+    ):
         del os.environ[name]
 
 
@@ -43,6 +46,12 @@ def cli(capsys, monkeypatch):
         return Exited(exit.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def model_server():
+    with ModelServer() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

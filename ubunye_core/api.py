@@ -1,5 +1,6 @@
 """The functions that a user's code calls."""
 
+import os
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
@@ -10,6 +11,7 @@ from ubunye_core.diffing.terms import Tolerance
 from ubunye_core.errors import UbunyeError
 from ubunye_core.keeping.by_reference import read_versions
 from ubunye_core.recording.context import current_context
+from ubunye_core.recording.models import model_run
 from ubunye_core.store.references import Reference
 from ubunye_core.tasks.expectations.rules import Expectations
 from ubunye_core.tasks.run import current_run, run_in_progress
@@ -40,6 +42,23 @@ def expect(output: str, /, **rule: Any) -> None:
     except SettingError as error:
         raise UbunyeError(f"In expect({output!r}), {error}") from None
     current_run("expect").checks.expect(output, expected)
+
+
+def log_model(
+    name: str,
+    params: Mapping[str, Any] | None = None,
+    metrics: Mapping[str, Any] | None = None,
+    artifact: str | os.PathLike[str] | bytes | None = None,
+) -> None:
+    """Put a trained model in the running task's receipt, with the active MLflow run if any.
+
+    `artifact` is a saved file or folder, or its bytes. Only its hash is kept. Raises UbunyeError.
+
+        log_model("churn", params={"depth": 4}, metrics={"auc": 0.91}, artifact="churn.joblib")
+    """
+    recorder = current_run("log_model").recorder
+    logged = model_run(name, params or {}, metrics or {}, artifact, recorder.location)
+    recorder.model_runs.append(logged)
 
 
 def read_table(reference: str) -> Any:

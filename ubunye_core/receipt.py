@@ -192,6 +192,20 @@ class ModelCall(Record):
     output_tokens: int | None = None
     cost_usd: float | None = None
     price_usd_per_mtok: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+    # From the length of the text, because the server gave no count.
+    tokens_estimated: _Omitted[bool] = None
+    answer_hash: _Omitted[str] = None
+
+
+class ModelRun(Record):
+    """What `log_model` was told."""
+
+    name: str
+    params: dict[str, JsonValue] = {}
+    metrics: dict[str, float | None] = {}
+    artifact: str | None = None
+    artifact_hash: str | None = None
+    mlflow_run_id: str | None = None
 
 
 class Process(Record):
@@ -271,6 +285,15 @@ class Receipt(Record):
         with suppress(ValueError):
             return parse_time(self.ended_at or "")
         return self.started
+
+    @property
+    def models(self) -> list[ModelRun]:
+        """Those of `model_runs` that are in our form. Another tool's may be in any."""
+        found = []
+        for entry in self.model_runs:
+            with suppress(pydantic.ValidationError):
+                found.append(ModelRun.model_validate(entry))
+        return found
 
     @property
     def short_id(self) -> str:

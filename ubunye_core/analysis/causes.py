@@ -1,5 +1,6 @@
 """Why an output changed: what else differs between the two runs."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -15,7 +16,7 @@ ValueLookup = Callable[[str], str | None]
 
 @dataclass(frozen=True)
 class Cause:
-    kind: Literal["input", "code", "parameter", "variable", "config", "environment"]
+    kind: Literal["input", "code", "parameter", "variable", "config", "environment", "model"]
     text: str
 
 
@@ -41,6 +42,7 @@ def blame(
         *_code_causes(before, after),
         *_config_causes(before, after, values),
     ]
+    causes += _model_causes(before, after, is_explained=bool(causes))
     if changes := environment_changes(before, after):
         moves = [f"{name} {a or 'none'} -> {b or 'none'}" for name, (a, b) in changes.items()]
         causes.append(Cause("environment", f"environment ({listed(moves, 3)})"))
@@ -114,6 +116,23 @@ def _input_causes(
     for dataset in before.inputs:
         if dataset.name not in inputs:
             yield Cause("input", f"dropped input {dataset.name}")
+
+
+def _model_causes(before: Receipt, after: Receipt, is_explained: bool) -> Iterator[Cause]:
+    """Other code or inputs make other requests, which then need no mention."""
+    old, new = (_answers(run) for run in (before, after))
+    if any(old[key] != new[key] for key in old.keys() & new.keys()):
+        yield Cause("model", "model answers")
+    elif old.keys() != new.keys() and not is_explained:
+        yield Cause("model", "model requests")
+
+
+def _answers(run: Receipt) -> dict[str | None, set[str]]:
+    found = defaultdict(set)
+    for call in run.llm_calls:
+        if call.answer_hash:
+            found[call.request_key].add(call.answer_hash)
+    return found
 
 
 def _code_causes(before: Receipt, after: Receipt) -> Iterator[Cause]:

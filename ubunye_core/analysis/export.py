@@ -1,18 +1,38 @@
 """Exporting the current runs as a baseline."""
 
+import json
 from pathlib import Path
 
+from ubunye_core.analysis.graph import Graph
+from ubunye_core.analysis.openlineage import run_events
 from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import Receipt
 from ubunye_core.store import Store
+from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.baseline import Exported, write_baseline
+from ubunye_core.store.versions import Tables
 
 
 def export(selector: Selector, folder: Path) -> list[Exported]:
     """Writes nothing, and raises UbunyeError, unless every current run succeeded."""
     _refuse_inside(selector.store, folder)
+    return write_baseline(folder, _current(selector))
+
+
+def export_events(selector: Selector, folder: Path) -> list[Path]:
+    """The same runs for OpenLineage, as a file of JSON lines for each."""
+    _refuse_inside(selector.store, folder)
+    graph, paths = Graph(Tables.in_store(selector.store)), []
+    for run in _current(selector):
+        events = run_events(graph.step(run), selector.store.root)
+        paths.append(folder.joinpath(*run.task, f"{events[0]['run']['runId']}.jsonl"))
+        write_atomically(paths[-1], "".join(json.dumps(e) + "\n" for e in events).encode())
+    return paths
+
+
+def _current(selector: Selector) -> list[Receipt]:
     coverage = selector.coverage()
     for notebook in coverage.notebooks:
         if not notebook.finished:
@@ -35,7 +55,7 @@ def export(selector: Selector, folder: Path) -> list[Exported]:
             )
     if not receipts:
         raise UbunyeError("The last notebook run recorded no such task. Name one with -t.")
-    return write_baseline(folder, list(receipts.values()))
+    return list(receipts.values())
 
 
 def export_run(store: Store, run: Receipt, folder: Path) -> Exported:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.analysis.compare import Comparison, is_bump
+from ubunye_core.analysis.models import model_moves
 from ubunye_core.errors import UbunyeError, counted, listed
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import ModelCall, Receipt
@@ -58,7 +59,7 @@ def findings(candidate: Receipt, comparison: Comparison | None, policy: Policy) 
     if candidate.status != "success":
         return found
     if comparison:
-        found += _outputs(comparison, policy)
+        found += [*_outputs(comparison, policy), *_metrics(comparison)]
     baseline = comparison.before if comparison else None
     return [*found, *_time(baseline, candidate, policy), *_llm(baseline, candidate, policy)]
 
@@ -156,6 +157,17 @@ def _changed(rule: str, name: str, what: str, comparison: Comparison, policy: Po
     return Finding(rule, "fail", f"changed at version {new}: {detail}. {advice}", name)
 
 
+def _metrics(comparison: Comparison) -> Iterator[Finding]:
+    """Only said, not judged: nothing tells which way is better."""
+    moves = [
+        f"{move.model} {move.name} {move.before:.6g} -> {move.after:.6g}"
+        for move in model_moves(comparison.before, comparison.after)
+        if move.by
+    ]
+    if moves:
+        yield Finding("model", "ok", f"metrics moved: {listed(moves, 12)}")
+
+
 def _growth(before: float, after: float) -> float:
     """Rounded, so that 1.0 -> 1.1 is not over a limit of 0.1. Growth from zero is unbounded."""
     if before == after:
@@ -210,6 +222,8 @@ def _llm(baseline: Receipt | None, candidate: Receipt, policy: Policy) -> Iterat
         f"{counted(len(calls), 'call')} ({replayed:,} replayed), {_tokens(calls):,} tokens{bill}"
     )
     yield Finding("llm", "ok", usage)
+    if refused := sum(call.status == "refused" for call in calls):
+        yield Finding("llm", "warn", f"a limit refused {counted(refused, 'call')}")
 
     live = sum(call.source != "replay" and call.status != "refused" for call in calls)
     if policy.require_replay and live:

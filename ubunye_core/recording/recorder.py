@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import uuid4
 
+from pydantic import JsonValue
+
 from ubunye_core._version import __version__
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
@@ -21,6 +23,8 @@ from ubunye_core.receipt import (
     FORMAT_VERSION,
     Dataset,
     ExpectationResult,
+    ModelCall,
+    ModelRun,
     Receipt,
     Timing,
     now,
@@ -68,6 +72,9 @@ class Recorder:
         # For an input that was read by reference, the version that it was.
         self.versions_read: dict[str, str] = {}
         self.expectations: list[ExpectationResult] = []
+        self.model_runs: list[ModelRun] = []
+        self.llm_calls: list[ModelCall] = []
+        self.llm_budget: dict[str, JsonValue] = {}
         self.dependencies = Dependencies()
         self.spark = SparkMeter(spec, context, self.dependencies)
         self._timings: list[Timing] = []
@@ -195,6 +202,9 @@ class Recorder:
                 "environment_hash": environment_hash(environment),
                 "backend": "spark" if self.spark.used else "pandas",
                 "expectations": self.expectations,
+                "llm_calls": self.llm_calls,
+                "llm_budget": self.llm_budget,
+                "model_runs": [model.to_dict() for model in self.model_runs],
             }
         )
 

@@ -13,6 +13,8 @@ from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.inference.reach import TOO_MANY_FRAMES
 from ubunye_core.keeping.by_reference import read_versions
 from ubunye_core.keeping.keeper import kept_as
+from ubunye_core.llm.ledger import Ledger
+from ubunye_core.llm.settings import stand_in_for_keys
 from ubunye_core.receipt import VERSION, Dataset, Receipt
 from ubunye_core.recording.context import Context, Recorded
 from ubunye_core.recording.datasets import Place, unmeasured
@@ -83,6 +85,7 @@ class TaskRun:
             recorder, touched, self._settled, self.checks, self._lazy_inputs, reads.own
         )
         self._spark = SparkBody(reads, writes, recorder.dependencies)
+        self.ledger = Ledger(context.store, spec.name)
         self._targets: Targets | None = None
         self._while_body_runs = ExitStack()
         self._fault: str | None = None
@@ -92,10 +95,11 @@ class TaskRun:
         """If this raises, the run is over, and its body must not run."""
         try:
             with self._shielded():
+                stand_in_for_keys()
                 self._open_declared()
                 yield
                 self.checks.state_planned(self.plan)
-                self._while_body_runs.enter_context(watching(self._on_call))
+                self._while_body_runs.enter_context(watching(self._on_call, _current_ledger))
         except BaseException as error:
             self.finish(Failure(error))
             raise
@@ -129,7 +133,10 @@ class TaskRun:
         self._while_body_runs.close()
         try:
             with self._shielded():
+                self.recorder.llm_calls, self.recorder.llm_budget = self.ledger.close()
                 self.recorder.dependencies.add(self._body.dependencies())
+                if failure is None and self.ledger.fault:
+                    raise self.ledger.fault
                 if failure is None and self._fault is None:
                     self._conclude()
                 elif failure is None:
@@ -257,6 +264,11 @@ def _runs_started_here() -> list[TaskRun]:
 def run_in_progress() -> TaskRun | None:
     """The innermost run of this thread or coroutine; else the newest, which started the thread."""
     return next(reversed(_runs_started_here() or _running), None)
+
+
+def _current_ledger() -> Ledger | None:
+    run = run_in_progress()
+    return run.ledger if run else None
 
 
 def current_run(asker: str) -> TaskRun:

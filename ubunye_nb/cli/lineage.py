@@ -7,7 +7,7 @@ from typing import get_args
 import click
 
 from ubunye_core.analysis.compare import compare
-from ubunye_core.analysis.export import export
+from ubunye_core.analysis.export import export, export_events
 from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError, counted
 from ubunye_core.receipt import Receipt, Status, parse_time
@@ -104,9 +104,19 @@ def compare_runs(selector: Selector, run_id1: str, run_id2: str) -> Result:
 @click.option(
     "-o", "--output", "folder", required=True, type=click.Path(file_okay=False, path_type=Path)
 )
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["receipts", "openlineage"], case_sensitive=False),
+    default="receipts",
+    help="With openlineage, run events in place of receipts.",
+)
 @with_selector
-def export_runs(selector: Selector, folder: Path) -> Result:
+def export_runs(selector: Selector, folder: Path, form: str) -> Result:
     """Write each task's latest receipt to a folder, to commit as the gate's baseline."""
-    paths = [str(exported.path) for exported in export(selector, folder)]
-    summary = line(f"Exported {counted(len(paths), 'receipt')} to {folder}.", "ok")
+    if form == "receipts":
+        paths, noun = [str(exported.path) for exported in export(selector, folder)], "receipt"
+    else:
+        paths, noun = list(map(str, export_events(selector, folder))), "run"
+    summary = line(f"Exported {counted(len(paths), noun)} to {folder}.", "ok")
     return Result([*(line(path, "muted") for path in paths), summary], {"ok": True, "files": paths})

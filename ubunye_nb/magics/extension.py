@@ -13,6 +13,7 @@ from IPython.core.magic import no_var_expand
 from ubunye_core import progress
 from ubunye_core.errors import UbunyeError
 from ubunye_core.freshness.kernel import Kernel
+from ubunye_core.llm.settings import stand_in_for_keys
 from ubunye_core.recording.context import Context, pin_context
 from ubunye_core.store.private import Source
 from ubunye_nb.cell_syntax import cell_statements
@@ -50,6 +51,7 @@ def load(shell: InteractiveShell) -> None:
     for event, handler in (
         ("pre_run_cell", log.before_cell),
         ("pre_run_cell", cards.before_cell),
+        ("pre_execute", stand_in_for_keys),
         ("post_run_cell", log.after_cell),
         ("post_run_cell", cells.after_cell),
         ("post_execute", cells.after_execution),

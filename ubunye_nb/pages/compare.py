@@ -19,6 +19,7 @@ from ubunye_nb.views import formats
 from ubunye_nb.views.document import Badge, Block, Document, Line, Moved, Span, Table, line
 from ubunye_nb.views.figures import Banner, Button, Heading, Later, Picker, Toolbar
 from ubunye_nb.views.gate import verdict_banner
+from ubunye_nb.views.models import moved_models
 from ubunye_nb.views.places import CodeAt, Compared, Export, RowDiff, Spread
 from ubunye_nb.views.receipt import table_place
 
@@ -68,6 +69,9 @@ def differences(comparison: Comparison, output: str | None) -> Document:
     rows += _datasets(before.inputs, after, after.inputs, comparison.inputs)
     headers = ["", "Name", "State", "Rows", "Detail"]
     blocks: list[Block] = [Heading("Data"), Table(headers, rows, ["Rows"])] if rows else []
+
+    if models := moved_models(before, after):
+        blocks += [Heading("Models"), *models]
 
     changes = sorted(comparison.outputs.values(), key=lambda change: change.after.intermediate)
     changed = {change.after.name: change for change in changes if change.changed}

@@ -110,6 +110,11 @@ def _reminders(review: Review) -> list[Span]:
     if broken := [result for result in receipt.expectations if not result.passed]:
         rules = listed([result.rule for result in broken], 3)
         notes.append(Span(f"{counted(len(broken), 'expectation')} broken: {rules}", "warn"))
+    if calls := receipt.llm_calls:
+        sources = listed(sorted({call.source or "live" for call in calls}))
+        notes.append(Span(f"{counted(len(calls), 'model call')} ({sources})", "muted"))
+    if refused := sum(call.status == "refused" for call in calls):
+        notes.append(Span(f"{refused:,} refused", "warn"))
     if receipt.unseen_writes:
         notes.append(Span(f"not recorded: {listed(receipt.unseen_writes, 3)}", "muted"))
     if moved := [source.name for source in receipt.inputs if source.source_changed]:

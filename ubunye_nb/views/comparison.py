@@ -6,10 +6,12 @@ from dataclasses import asdict
 from ubunye_core.analysis.causes import environment_changes
 from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.analysis.compare import Comparison
+from ubunye_core.analysis.models import model_moves
 from ubunye_core.receipt import Dataset, Receipt
 from ubunye_nb.views import formats
-from ubunye_nb.views.document import Document, Line, Span, Table, line
+from ubunye_nb.views.document import Block, Document, Line, Span, Table, line
 from ubunye_nb.views.formats import DOT
+from ubunye_nb.views.models import moved_models
 
 
 def comparison_document(comparison: Comparison) -> Document:
@@ -21,7 +23,7 @@ def comparison_document(comparison: Comparison) -> Document:
         *_dataset_rows(before.outputs, after.outputs, comparison.outputs),
         *_dataset_rows(before.inputs, after.inputs, comparison.inputs),
     ]
-    blocks: list[Line | Table] = [title]
+    blocks: list[Block] = [title]
     if rows:
         blocks.append(
             Table(
@@ -30,6 +32,7 @@ def comparison_document(comparison: Comparison) -> Document:
                 ["Rows before", "Rows after"],
             )
         )
+    blocks += moved_models(before, after)
     labels = ["Status", "Version", "Started", "Time", "Code", "Config", "Environment"]
     facts = zip(
         (Span(label, "muted") for label in labels), _facts(before), _facts(after), strict=True
@@ -80,6 +83,7 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
         "environment_changes": {name: {"a": a, "b": b} for name, (a, b) in changes.items()},
         "inputs": _datasets_json(before.inputs, after.inputs, comparison.inputs),
         "outputs": _datasets_json(before.outputs, after.outputs, comparison.outputs),
+        "models": [asdict(move) | {"by": move.by} for move in model_moves(before, after)],
         "causes": [asdict(cause) for cause in comparison.blame.causes],
         "untracked": comparison.blame.untracked,
     }

@@ -1,18 +1,17 @@
 """One receipt, and lists of them."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.analysis.compare import Comparison
-from ubunye_core.analysis.rules import list_price
 from ubunye_core.errors import listed
 from ubunye_core.inference.dependencies import BODY
-from ubunye_core.receipt import MEMORY, Dataset, ModelCall, Receipt
+from ubunye_core.receipt import MEMORY, Dataset, Receipt
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Document, Line, Span, Table, line
 from ubunye_nb.views.figures import Box, Trace
 from ubunye_nb.views.formats import DOT
+from ubunye_nb.views.models import model_calls, trained_models
 from ubunye_nb.views.places import TableAt
 from ubunye_nb.views.timings import timed_steps
 
@@ -80,7 +79,12 @@ def details(receipt: Receipt) -> Document:
 
 
 def summary(receipt: Receipt, comparison: Comparison | None) -> Document:
-    return [*_datasets(receipt, comparison), *_expectations(receipt), *_model_calls(receipt)]
+    return [
+        *_datasets(receipt, comparison),
+        *_expectations(receipt),
+        *model_calls(receipt),
+        *trained_models(receipt),
+    ]
 
 
 def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> Trace:
@@ -174,25 +178,6 @@ def _expectations(receipt: Receipt) -> Document:
         for result in receipt.expectations
     ]
     return [Table(["Frame", "Expectation", "Result"], rows)] if rows else []
-
-
-def _model_calls(receipt: Receipt) -> Document:
-    groups: dict[tuple[str | None, ...], list[ModelCall]] = defaultdict(list)
-    for call in receipt.llm_calls:
-        groups[call.model, call.source, call.status].append(call)
-    rows = [
-        [
-            *(Span(part or "-") for part in kind),
-            Span(formats.count(len(calls))),
-            Span(formats.count(sum(call.input_tokens or 0 for call in calls))),
-            Span(formats.count(sum(call.output_tokens or 0 for call in calls))),
-            Span("no price", "unknown") if cost is None else Span(f"${cost:.6f}"),
-        ]
-        for kind, calls in groups.items()
-        for cost in [list_price(calls)]
-    ]
-    numbers = ["Calls", "Tokens in", "Tokens out", "List price"]
-    return [Table(["Model", "Source", "Status", *numbers], rows, numbers)] if rows else []
 
 
 def about_run(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | None]:

@@ -1,16 +1,19 @@
-"""Seeing pandas and Spark read and write, for as long as a task's body runs."""
+"""Seeing pandas and Spark read and write, and SDKs call models, while a task's body runs."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from ubunye_core.llm import sdks
+from ubunye_core.llm.ledger import Ledger
 from ubunye_core.tasks.watching import pandas_calls, spark_calls
 from ubunye_core.tasks.watching.exchange import Call, Listener, exchange
 from ubunye_core.tasks.watching.imports import on_import
 
 # Called before the library does its work.
 Observer = Callable[[Call], Listener]
+FindLedger = Callable[[], Ledger | None]
 
 _lock = threading.Lock()
 _observers: list[Observer] = []
@@ -18,10 +21,10 @@ _undo = ExitStack()
 
 
 @contextmanager
-def watching(observer: Observer) -> Iterator[None]:
+def watching(observer: Observer, find_ledger: FindLedger) -> Iterator[None]:
     with _lock:
         if not _observers:
-            _begin()
+            _begin(find_ledger)
         _observers.append(observer)
     try:
         yield
@@ -32,18 +35,21 @@ def watching(observer: Observer) -> Iterator[None]:
                 _undo.close()
 
 
-def _begin() -> None:
+def _begin(find_ledger: FindLedger) -> None:
+    def watch(module: str) -> None:
+        if module in sdks.MODULES:
+            sdks.hook(module, find_ledger, _undo)
+        else:
+            for watched in spark_calls.functions(module):
+                exchange(watched, _notify, _undo)
+
     for watched in pandas_calls.functions():
         exchange(watched, _notify, _undo)
-    for module in spark_calls.MODULES.keys() & sys.modules.keys():
-        _watch_spark(module)
-    # The body may be the first to import Spark.
-    _undo.enter_context(on_import(spark_calls.MODULES, _watch_spark))
-
-
-def _watch_spark(module: str) -> None:
-    for watched in spark_calls.functions(module):
-        exchange(watched, _notify, _undo)
+    modules = {*spark_calls.MODULES, *sdks.MODULES}
+    for module in modules & sys.modules.keys():
+        watch(module)
+    # The body may be the first to import one.
+    _undo.enter_context(on_import(modules, watch))
 
 
 def _notify(call: Call) -> list[Listener]:

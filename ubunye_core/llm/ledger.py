@@ -1,0 +1,192 @@
+"""One run's model calls: whether each may go, what a replay answers, and what it came to."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pydantic import JsonValue
+
+from ubunye_core.digests import digest
+from ubunye_core.errors import UbunyeError, counted
+from ubunye_core.llm import tokens
+from ubunye_core.llm.answers import Answers
+from ubunye_core.llm.budget import Budget, OverBudgetError
+from ubunye_core.llm.messages import Answer, Request
+from ubunye_core.llm.prices import Prices
+from ubunye_core.llm.settings import MODE, Settings
+from ubunye_core.llm.stragglers import Stragglers
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import ModelCall
+from ubunye_core.store import Store
+
+_USUAL_OUTPUT_TOKENS = 1000
+# These errors come from the request itself, so it would always get them. Others, such as a bad key
+# or a busy server, must not replace a good recording.
+_LASTING_ERRORS = (400, 413, 422)
+
+
+class ReplayError(UbunyeError):
+    """A replay has no answer to a request."""
+
+
+@dataclass(eq=False)
+class Call:
+    """One call, however many times the SDK tries it."""
+
+    request: Request
+    # Among the run's identical requests.
+    turn: int
+    # The client's credentials, to be kept out of a recording.
+    keys: list[str] = field(repr=False)
+    replay: Answer | None = None
+    held_usd: float = 0
+    started: float = field(default_factory=time.monotonic)
+    entry: ModelCall | None = None
+
+
+@dataclass(frozen=True)
+class _Books:
+    settings: Settings
+    answers: Answers
+    prices: Prices
+    budget: Budget
+
+
+class Ledger:
+    """Safe to use from several threads."""
+
+    def __init__(self, store: Store, task: TaskName) -> None:
+        self._store, self._task = store, task
+        self._lock = threading.RLock()
+        self._calls: list[Call] = []
+        self._turns: Counter[str] = Counter()
+        self._longest_output = _USUAL_OUTPUT_TOKENS
+        self._stragglers = Stragglers()
+        # For calls whose answers are still being read. Each settles its call with what has come.
+        self.unfinished: dict[Call, Callable[[], None]] = {}
+        # What fails the run even if its code catches it.
+        self.fault: UbunyeError | None = None
+
+    @cached_property
+    def _books(self) -> _Books:
+        """Read at the first call, so that a task that makes none pays nothing."""
+        settings = Settings.read(self._store.root)
+        answers = Answers(settings.answers.joinpath(*self._task))
+        return _Books(settings, answers, Prices(settings.prices), Budget(settings))
+
+    def begin(self, request: Request, keys: list[str]) -> Call:
+        """Raises UbunyeError if the call may not be made."""
+        with self._lock:
+            call = Call(request, self._turns[request.key], keys)
+            try:
+                self._admit(call)
+            except UbunyeError as error:
+                call.entry = self._entry(request, "refused")
+                self._stragglers.note_refusal()
+                if not isinstance(error, OverBudgetError):
+                    self.fault = self.fault or error
+                raise
+            finally:
+                self._calls.append(call)
+            self._turns[request.key] += 1
+            return call
+
+    def settle(self, call: Call, answer: Answer | None) -> None:
+        """With None, no answer came. Only the first settling of a call counts."""
+        with self._lock:
+            self.unfinished.pop(call, None)
+            if call.entry:
+                return
+            books, request = self._books, call.request
+            is_ok = answer is not None and answer.status < 400
+            used = tokens.used(request, answer) if answer and is_ok else None
+            price = books.prices.find(request, used) if used else None
+            cost = round(price.of(used), 9) if price and used else None
+            call.entry = self._entry(request, "ok" if is_ok else "error").model_copy(
+                update={
+                    "input_tokens": used and used.input,
+                    "output_tokens": used and used.output,
+                    "tokens_estimated": (used and used.estimated) or None,
+                    "cost_usd": cost,
+                    "price_usd_per_mtok": price and list(price),
+                    "answer_hash": answer and digest(answer.to_dict()),
+                }
+            )
+            self._longest_output = max(self._longest_output, used.output if used else 0)
+            spent = 0 if call.replay or not is_ok else call.held_usd if cost is None else cost
+            books.budget.settle(call.held_usd, spent, time.monotonic() - call.started)
+            if (
+                answer
+                and books.settings.mode == "record"
+                and (is_ok or answer.status in _LASTING_ERRORS)
+            ):
+                self._record(call, answer)
+
+    def ran_out(self) -> UbunyeError:
+        """For a task that reads on where its recording had stopped."""
+        error = self._miss("This answer was recorded only as far as the task read it then")
+        self.fault = self.fault or error
+        return error
+
+    def close(self) -> tuple[list[ModelCall], dict[str, JsonValue]]:
+        """The receipt's `llm_calls` and `llm_budget`."""
+        self._stragglers.cancel()
+        for finish in list(self.unfinished.values()):
+            finish()
+        with self._lock:
+            # A call that another thread is still waiting for has been made, all the same.
+            entries = [call.entry or self._entry(call.request, "error") for call in self._calls]
+            self._calls = []
+            return entries, self._books.budget.to_dict() if "_books" in vars(self) else {}
+
+    def _admit(self, call: Call) -> None:
+        books, request = self._books, call.request
+        name, mode = request.model or request.route.partition("?")[0], books.settings.mode
+        stored = [] if mode == "live" else books.answers.stored(request)
+        if mode == "replay":
+            books.budget.admit(name, 0)
+            if call.turn >= len(stored):
+                raise self._miss(
+                    f"This request to {name} has {counted(len(stored), 'recorded answer')}, and "
+                    "is now made more often"
+                    if stored
+                    else f"No answer is recorded for this request to {name}: its prompt, model or "
+                    "options are new"
+                )
+            call.replay = stored[call.turn]
+            return
+        most: float | None = 0
+        if books.settings.max_usd is not None and not tokens.is_free(request):
+            limit = tokens.at_most(request, self._longest_output)
+            price = books.prices.find(request, limit)
+            most = price.of(limit) if price else None
+        books.budget.admit(name, most)
+        call.held_usd = most or 0
+
+    def _miss(self, what: str) -> ReplayError:
+        folder = self._store.location(self._books.answers.folder)
+        return ReplayError(f"{what}. Run it with {MODE}=record and a key, and commit {folder}.")
+
+    def _record(self, call: Call, answer: Answer) -> None:
+        answers = self._books.answers
+        try:
+            answers.save(call.request, call.turn, answer, call.keys)
+        except OSError as error:
+            folder = self._store.location(answers.folder)
+            self.fault = self.fault or UbunyeError(
+                f"An answer cannot be written to {folder} ({error.strerror}). "
+                "Fix that, and record again."
+            )
+
+    def _entry(self, request: Request, status: str) -> ModelCall:
+        mode = self._books.settings.mode if "_books" in vars(self) else None
+        return ModelCall(
+            backend=request.backend,
+            model=request.model,
+            request_key=request.key,
+            status=status,
+            source=mode,
+        )
