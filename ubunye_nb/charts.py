@@ -6,6 +6,7 @@ from typing import Any
 
 import altair as alt
 import vl_convert
+from altair.utils.schemapi import debug_mode
 
 from ubunye_core.analysis.evolution import code_versions
 from ubunye_core.diffing.distributions import Distribution
@@ -36,7 +37,7 @@ _THEME = {
 }
 _ROWS_AXIS = alt.Axis(
     title="rows",
-    labelExpr="format(datum.value, datum.value < 1e5 ? ',' : '~s')",
+    labelExpr="datum.value % 1 ? '' : format(datum.value, datum.value < 1e5 ? ',' : '~s')",
     tickCount=4,
     tickMinStep=1,
 )
@@ -47,6 +48,8 @@ def as_svg(chart: alt.TopLevelMixin) -> str:
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 
+# Altair would check each part against its schema as it is made, which is most of the time.
+@debug_mode(False)
 def timings_chart(run: Receipt, history: History) -> alt.VConcatChart:
     at = next(number for number, other in enumerate(history.runs) if other.run_id == run.run_id)
     first = max(min(at - MOST_RUNS // 2, len(history.runs) - MOST_RUNS), 0)
@@ -62,6 +65,7 @@ def timings_chart(run: Receipt, history: History) -> alt.VConcatChart:
     return resolved
 
 
+@debug_mode(False)
 def distribution_chart(found: Distribution) -> Any:
     """Before is hollow and after is solid, so that colour is not needed to tell them apart."""
     sides, is_ranged = ["before", "after"], found.scale != "category"

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Mapping
+from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +27,17 @@ from ubunye_core.redaction import redacted
 from ubunye_core.store import Store
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.notebook_runs import NotebookRun
+from ubunye_nb.parameters import inject
 
 _SECONDS_TO_STOP = 5
+# Their messages name code and files, and never a value.
+_PLAIN_ERRORS = (
+    "FileNotFoundError",
+    "ImportError",
+    "ModuleNotFoundError",
+    "NameError",
+    "UsageError",
+)
 
 # Called with the number of the cell that starts, counted from 1, and the number of cells.
 Progress = Callable[[int, int], None]
@@ -39,6 +49,16 @@ class NotebookResult:
     receipts: list[Receipt]
     # Why it did not finish.
     error: str | None
+    # The same, without a message that could quote rows.
+    public_error: str | None
+
+
+@dataclass(frozen=True)
+class _Stop:
+    """Why a notebook did not finish."""
+
+    public: str
+    private: str = ""
 
 
 def read_notebook(path: Path) -> NotebookNode:
@@ -64,6 +84,10 @@ class Runner:
     variables: Mapping[str, str]
     # None is this Python, whatever kernel the notebook was last saved with.
     kernel: str | None = None
+    timeout: float | None = None
+    # None for this process's own.
+    environment: Mapping[str, str] | None = None
+    temporary: Path | None = None
 
     def run(self, notebook: NotebookNode, note: NotebookRun, progress: Progress) -> NotebookResult:
         """Execute `notebook` in place, and complete the note that `NotebookRuns.begin` made."""
@@ -71,7 +95,8 @@ class Runner:
             if cell.cell_type == "code":
                 # Past a failure, an old output must not pass for a new one.
                 cell.update(outputs=[], execution_count=None)
-        with tempfile.TemporaryDirectory() as scratch:
+        inject(notebook, self.variables)
+        with tempfile.TemporaryDirectory(dir=self.temporary) as scratch:
             journal = Path(scratch, "journal")
             journal.touch()
             handover = Handover(
@@ -80,7 +105,7 @@ class Runner:
                 variables=dict(self.variables),
                 journal=str(journal),
             )
-            error = self._execute(notebook, handover, Path(scratch), progress)
+            stop = self._execute(notebook, handover, Path(scratch), progress)
             runs = handover.read_journal()
 
         receipts = []
@@ -88,13 +113,14 @@ class Runner:
             if receipt := self.store.receipts.history(ref.task).find(ref.run_id):
                 receipts.append(receipt)
             else:
-                error = error or f"{ref.task.short} ran, and its receipt is not in the store."
-        self.store.notebook_runs.save(note.model_copy(update={"finished": not error, "runs": runs}))
-        return NotebookResult(note.notebook, receipts, error)
+                stop = stop or _Stop(f"{ref.task.short} ran, and its receipt is not in the store.")
+        self.store.notebook_runs.save(note.model_copy(update={"finished": not stop, "runs": runs}))
+        errors = (stop.public + stop.private, stop.public) if stop else (None, None)
+        return NotebookResult(note.notebook, receipts, *errors)
 
     def _execute(
         self, notebook: NotebookNode, handover: Handover, scratch: Path, progress: Progress
-    ) -> str | None:
+    ) -> _Stop | None:
         current, stopping = 0, threading.Event()
 
         def on_cell_start(cell: NotebookNode, cell_index: int) -> None:
@@ -106,7 +132,7 @@ class Runner:
 
         manager = self._kernel_manager(scratch)
         client = NotebookClient(notebook, manager, on_cell_start=on_cell_start)
-        environment = os.environ | {
+        environment = dict(self.environment or os.environ) | {
             "UBUNYE_DIR": str(self.store.root),
             "UBUNYE_LINEAGE_DIR": self.store.lineage,
             "UBUNYE_LINEAGE_BACKEND": self.store.backend,
@@ -124,22 +150,26 @@ class Runner:
                 stdout=subprocess.DEVNULL,
             )
             try:
-                execution.result()
+                execution.result(self.timeout)
             except KeyboardInterrupt:
                 stopping.set()
                 _stop(manager, execution)
                 raise
+            except futures.TimeoutError:
+                stopping.set()
+                _stop(manager, execution)
+                problem = _Stop(f"it was still running after {self.timeout:g} s (--timeout)")
             except CellExecutionError as error:
-                is_ours = error.ename == "UbunyeError"
-                problem = error.evalue if is_ours else f"{error.ename}: {error.evalue}"
+                problem = _raised(error)
             except DeadKernelError:
-                problem = "the kernel died"
+                problem = _Stop("the kernel died")
             except RuntimeError as error:
-                return f"The kernel did not start: {error}"
+                return _Stop(f"The kernel did not start: {error}")
             else:
                 return None
         first_line = notebook.cells[current].source.strip().partition("\n")[0]
-        return f"Cell {current + 1} ({redacted(first_line)[:60]}) failed: {redacted(problem)}"
+        cell = f"Cell {current + 1} ({redacted(first_line)[:60]})"
+        return _Stop(f"{cell} failed: {redacted(problem.public)}", redacted(problem.private))
 
     def _kernel_manager(self, scratch: Path) -> AsyncKernelManager:
         specs = KernelSpecManager() if self.kernel else KernelSpecManager(kernel_dirs=[])
@@ -151,15 +181,28 @@ class Runner:
         except NoSuchKernel:
             known = ", ".join(specs.find_kernel_specs())
             raise UbunyeError(f"There is no kernel {self.kernel}. Use one of: {known}.") from None
+        manager.connection_file = str(scratch / "kernel.json")
         # Sockets in a private folder cannot collide with another run's ports, or be listened to.
         if os.name == "posix" and len(os.fsencode(scratch)) < 90:
             manager.transport, manager.ip = "ipc", str(scratch / "k")
         return manager
 
 
+def _raised(error: CellExecutionError) -> _Stop:
+    if error.ename == "UbunyeError":
+        return _Stop(error.evalue)
+    if error.ename in (*_PLAIN_ERRORS, *_names(UbunyeError)):
+        return _Stop(f"{error.ename}: {error.evalue}")
+    return _Stop(error.ename, f": {error.evalue}")
+
+
+def _names(kind: type[Exception]) -> list[str]:
+    return [kind.__name__, *(name for below in kind.__subclasses__() for name in _names(below))]
+
+
 def _stop(manager: AsyncKernelManager, execution: Future[NotebookNode]) -> None:
     """Interrupt the cell, so that its receipt says so. Kill a kernel that will not stop."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
+    for stop in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
         if not execution.done() and manager.has_kernel:
             run_sync(manager.signal_kernel)(stop)
             wait([execution], _SECONDS_TO_STOP)

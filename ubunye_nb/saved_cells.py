@@ -15,7 +15,7 @@ from ubunye_core.receipt import Receipt
 
 class SavedCells:
     def __init__(self, root: Path) -> None:
-        self._root, self._bodies = root, cache(_task_bodies)
+        self._root, self._bodies = root, cache(task_bodies)
 
     def digest(self, run: Receipt) -> str | None:
         """Of the code that the run's notebook now has for its task. None if that is not known."""
@@ -34,7 +34,7 @@ class SavedCells:
         return None
 
 
-def _task_bodies(path: Path) -> dict[TaskName, list[str]]:
+def task_bodies(path: Path) -> dict[TaskName, list[str]]:
     from ubunye_nb.cell_syntax import named_task
 
     found: dict[TaskName, list[str]] = {}

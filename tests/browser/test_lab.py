@@ -58,7 +58,8 @@ def test_from_a_changed_value_to_its_cell_its_versions_its_lineage_and_its_timin
 
 
 def test_the_keyboard_is_enough(lab):
-    lab.run("%%ubunye_task t\nout = pd.DataFrame({'n': range(400)})")
+    for rows in (300, 400):
+        lab.run(f"%%ubunye_task t\nout = pd.DataFrame({{'n': range({rows})}})")
     view, keys = lab.live("table out"), lab.page.keyboard
     view.get_by_role("tab", name="Schema").focus()
     keys.press("End")
@@ -66,6 +67,11 @@ def test_the_keyboard_is_enough(lab):
     expect(view).to_contain_text("Rows 391 to 400 of 400")
     expect(view.locator(".u-values tr").last).to_have_text("399")
     expect(view.get_by_role("button", name="Last rows")).to_be_focused()
+    view.get_by_label("Version").press("ArrowDown")
+    expect(view).to_contain_text("Rows 1 to 10 of 300")
+    expect(view.get_by_label("Version")).to_be_focused()
+    with lab.page.expect_response(lambda r: r.request.method == "PUT" and "a.ipynb" in r.url):
+        keys.press("Control+s")
 
     view = lab.live("graph")
     node = view.locator(".u-node.u-task")

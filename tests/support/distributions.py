@@ -17,7 +17,7 @@ CASES = {
         [(2, 1), (0, 1)],
         (1, 1),
     ),
-    "extremes": ("float64", [-1e308], [1e308], "number", [(1, 0), (0, 1)], None),
+    "extremes": ("float64", [-1e308], [1e308], "category", [(0, 1), (1, 0)], None),
     "close ids": ("int64", [2**55 + 1], [2**55 + 2], "category", [(0, 1), (1, 0)], None),
     "times": ("timestamp", [DAY], [DAY, DAY + dt.timedelta(9)], "time", [(1, 1), (0, 1)], None),
     "text": (

@@ -128,7 +128,7 @@ def test_the_schema_says_what_became_of_each_column():
     )
     rows = [" ".join(row.split()) for row in shown.splitlines()]
     assert set(rows) >= {
-        "same int64 = same values",
+        "same int64 same values, maybe in other rows",
         "edited int64 ≠ values changed",
         "retyped int64 → float64 ≠ retyped",
         "new int64 + new",
@@ -231,6 +231,21 @@ def test_the_engines_records_show_too(cli):
 def test_a_mistake_is_one_line(cli, words, phrase):
     record()
     cli(*words).refused(phrase)
+
+
+def test_a_value_that_became_zero_is_not_in_a_report_as_the_largest_difference(cli):
+    make({"id": [1], "pay": [98765]})
+    make({"id": [1], "pay": [0]})
+    cli("report", "-o", "a.html")
+    assert re.findall("1 row changed|98765", Path("a.html").read_text()) == ["1 row changed"]
+
+
+def test_of_two_columns_with_one_name_the_changed_one_is_charted():
+    runs = (make(pd.DataFrame([[1, "a", v]], columns=["id", "v", "v"])) for v in "bc")
+    assert re.findall('aria-label="after: (.*?)"', html(places.Spread(T, *runs, "out"))) == [
+        "c 1 row",
+        "b 0 rows",
+    ]
 
 
 def test_a_report_has_rows_and_code_only_on_request(cli):

@@ -25,6 +25,8 @@ class Layout(Enum):
 @dataclass(frozen=True)
 class ColumnPair:
     name: str
+    # Which of the columns of that name it is, from 1.
+    repeat: int
     old: ColumnDigest | None
     new: ColumnDigest | None
 
@@ -209,7 +211,7 @@ def _schema_state(before: Dataset, after: Dataset, columns: ColumnChanges | None
 def column_pairs(before: Dataset | None, after: Dataset) -> list[ColumnPair]:
     """Every column of either side. Those that were dropped come last."""
     old, new = _by_name((before and before.columns) or []), _by_name(after.columns or [])
-    return [ColumnPair(key[0], old.get(key), new.get(key)) for key in new | old]
+    return [ColumnPair(*key, old.get(key), new.get(key)) for key in new | old]
 
 
 def _column_changes(before: Dataset, after: Dataset) -> ColumnChanges | None:

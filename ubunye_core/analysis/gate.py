@@ -44,6 +44,8 @@ class Verdict:
 class GateReport:
     verdicts: Sequence[Verdict]
     notes: Sequence[str] = ()
+    # What was set against what, where the runs' ids would not tell.
+    compared: str | None = None
 
     @property
     def outcome(self) -> Outcome:

@@ -156,7 +156,7 @@ class Selector:
             ids = listed([run.run_id[: len(prefix) + 8] for run in runs])
             raise UbunyeError(f"{prefix} starts several run ids: {ids}. Give more characters.")
         raise UbunyeError(
-            f"{prefix!r} is not a file, and no run id starts with it. "
+            f"{prefix!r} is not a file or a folder, and no run id starts with it. "
             "`ubunye-nb lineage list` shows the runs."
         )
 

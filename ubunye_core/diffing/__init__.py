@@ -1,6 +1,6 @@
 """The rows that differ between two frames. Values are equal where their rows-x1 cells are."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -28,3 +28,15 @@ def diff_frames(
         from ubunye_core.diffing.local import local_diff
 
         return local_diff(old, new, terms)
+
+
+def unique_key(old: Any, new: Any, unsteady: Collection[str]) -> list[str] | None:
+    """Columns that are unique in both frames, if any are. Raises UbunyeError."""
+    with working("find a key"):
+        if is_spark(old) or is_spark(new):
+            from ubunye_core.diffing.on_spark import spark_key
+
+            return spark_key(old, new, unsteady)
+        from ubunye_core.diffing.local import local_key
+
+        return local_key(old, new, unsteady)

@@ -1,5 +1,6 @@
 """How one column's values are spread in two frames, on bins that both share."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 import pandas as pd
 
+from ubunye_core.diffing.windows import as_text
 from ubunye_core.frames import adapt, is_spark
 from ubunye_core.progress import working
 from ubunye_core.spark.jobs import run_job
@@ -53,9 +55,12 @@ class _Column(Protocol):
         """Of these values as text, or else of the commonest."""
 
 
-def distribution(old: Any, new: Any, column: str, types: tuple[str, str]) -> Distribution:
+def distribution(
+    old: Any, new: Any, column: str, types: tuple[str, str], repeat: int = 1
+) -> Distribution:
+    """`repeat` says which of several columns of that name."""
     with working(f"count the values of {column}"):
-        work = partial(_distribution, old, new, column, _scale(types))
+        work = partial(_distribution, old, new, column, repeat, _scale(types))
         lazy = next(filter(is_spark, (old, new)), None)
         return work() if lazy is None else run_job(lazy.sparkSession, f"count {column}", work)
 
@@ -66,12 +71,14 @@ def _scale(types: tuple[str, str]) -> Scale:
     return "time" if all(kind.startswith(("timestamp", "date")) for kind in types) else "category"
 
 
-def _distribution(old: Any, new: Any, name: str, scale: Scale) -> Distribution:
-    sides: list[_Column] = [(_OnSpark if is_spark(f) else _Local)(f, name) for f in (old, new)]
+def _distribution(old: Any, new: Any, name: str, repeat: int, scale: Scale) -> Distribution:
+    sides: list[_Column] = [
+        (_OnSpark if is_spark(f) else _Local)(f, name, repeat) for f in (old, new)
+    ]
     ends = [] if scale == "category" else [end for side in sides for end in side.extent(scale)]
-    # Halved first, because the distance between two doubles may not be one.
-    edges = (np.linspace(min(ends) / 2, max(ends) / 2, _BINS + 1) * 2).tolist() if ends else []
-    # Values too close for doubles to tell apart, as large ids are, are counted one by one.
+    is_drawable = ends and math.isfinite(max(ends) - min(ends))
+    edges = np.linspace(min(ends), max(ends), _BINS + 1).tolist() if is_drawable else []
+    # Values too far apart for a double, or too close, as large ids are, are counted one by one.
     if len(set(edges)) <= _BINS:
         return Distribution(name, "category", _categories(sides))
     before, after = (side.histogram(scale, edges) for side in sides)
@@ -88,7 +95,7 @@ def _categories(sides: Sequence[_Column]) -> list[Bin]:
     old, new = (side.counts(candidates) for side in sides)
     # Those that moved come first, however rare they are.
     candidates.sort(key=lambda v: (-abs(new[v] - old[v]), -new[v], v or ""))
-    bins = [Bin("null" if v is None else repr(v), old[v], new[v]) for v in candidates[:_CATEGORIES]]
+    bins = [Bin(as_text(v), old[v], new[v]) for v in candidates[:_CATEGORIES]]
     rest = Bin(
         "all others",
         sides[0].rows - sum(found.before for found in bins),
@@ -98,8 +105,8 @@ def _categories(sides: Sequence[_Column]) -> list[Bin]:
 
 
 class _Local:
-    def __init__(self, frame: object, name: str) -> None:
-        self._values = adapt(frame).flat([name]).iloc[:, 0]
+    def __init__(self, frame: object, name: str, repeat: int) -> None:
+        self._values = adapt(frame).flat([name]).iloc[:, repeat - 1]
         self.rows = len(self._values)
 
     def extent(self, scale: Scale) -> list[float]:
@@ -127,9 +134,12 @@ class _Local:
 class _OnSpark:
     """Only counts come to the driver."""
 
-    def __init__(self, frame: Any, name: str) -> None:
+    def __init__(self, frame: Any, name: str, repeat: int) -> None:
         names = [f"c{number}" for number in range(len(frame.columns))]
-        self._values = frame.toDF(*names).selectExpr(f"c{frame.columns.index(name)} as v")
+        own = [
+            number for number, column in zip(names, frame.columns, strict=True) if column == name
+        ]
+        self._values = frame.toDF(*names).selectExpr(f"{own[repeat - 1]} as v")
         self.rows = self._values.count()
 
     def extent(self, scale: Scale) -> list[float]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ubunye_core.analysis.changes import DatasetChange
-from ubunye_core.diffing import diff_frames
+from ubunye_core.diffing import diff_frames, unique_key
 from ubunye_core.diffing.result import Diff
 from ubunye_core.keeping.reading import read_rows
 from ubunye_core.spark.sessions import running_session
@@ -32,7 +32,6 @@ def diff_outputs(
     The tolerances are for floats and decimals. An id or a count that is off by one has changed.
     """
     old, new = both_sides(store, change)
-    found = diff_frames(old, new, key, rtol, atol, fractions_only=True)
-    if key is None and (unique := found.find_key(change.edited_columns)):
-        return diff_frames(old, new, unique, rtol, atol, fractions_only=True)
-    return found
+    if key is None:
+        key = unique_key(old, new, change.edited_columns)
+    return diff_frames(old, new, key, rtol, atol, fractions_only=True)

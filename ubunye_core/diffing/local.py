@@ -3,8 +3,7 @@
 Equal rows cancel first, then rows within the tolerances. What is left is paired by key.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -96,8 +95,14 @@ def local_diff(before: object, after: object, terms_of: Callable[[Schema, Schema
         not terms.key or all(_is_unique(side.hashes(terms.key)) for side in whole),
         any(side.labels_ignored for side in whole),
         terms,
-        partial(_first_unique, whole),
+        lambda: _first_unique(whole, terms.possible_keys()),
     )
+
+
+def local_key(before: object, after: object, unsteady: Collection[str]) -> list[str] | None:
+    sides = _Side(before, 0), _Side(after, 1)
+    terms = Terms.checked(sides[0].schema, sides[1].schema, None, 0, 0, False)
+    return _first_unique(sides, terms.possible_keys(unsteady))
 
 
 def _others(count: int, rows: Rows) -> Rows:

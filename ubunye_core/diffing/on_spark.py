@@ -1,6 +1,6 @@
 """A row diff that stays on Spark, in the same steps as the local one. Only counts come back."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -59,10 +59,20 @@ class _Side:
 
 
 def spark_diff(before: Any, after: Any, terms_of: Callable[[Schema, Schema], Terms]) -> Diff:
-    session = (before if is_spark(before) else after).sparkSession
-    old, new = (_Side(_on_spark(session, f), which) for which, f in enumerate((before, after)))
+    old, new = _sides(before, after)
     terms = terms_of(old.schema, new.schema)
-    return run_job(session, "diff", _Differ(old, new, terms).diff)
+    return run_job(old.whole.sparkSession, "diff", _Differ(old, new, terms).diff)
+
+
+def spark_key(before: Any, after: Any, unsteady: Collection[str]) -> list[str] | None:
+    old, new = _sides(before, after)
+    terms = Terms.checked(old.schema, new.schema, None, 0, 0, False)
+    return _Differ(old, new, terms).find_key(unsteady)
+
+
+def _sides(before: Any, after: Any) -> list[_Side]:
+    session = (before if is_spark(before) else after).sparkSession
+    return [_Side(_on_spark(session, f), which) for which, f in enumerate((before, after))]
 
 
 class _Differ:
@@ -98,10 +108,12 @@ class _Differ:
             not terms.key or all(self._unique([terms.key])),
             False,
             terms,
-            lambda keys: run_job(
-                old.whole.sparkSession, "find a key", partial(self._first_unique, keys)
-            ),
+            self.find_key,
         )
+
+    def find_key(self, unsteady: Collection[str] = ()) -> list[str] | None:
+        search = partial(self._first_unique, self._terms.possible_keys(unsteady))
+        return run_job(self._old.whole.sparkSession, "find a key", search)
 
     def _pair(
         self,

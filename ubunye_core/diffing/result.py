@@ -1,12 +1,12 @@
 """What a row diff gives."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ubunye_core.diffing.terms import Shared, Terms
+from ubunye_core.diffing.terms import Terms
 from ubunye_core.errors import counted, listed
 from ubunye_core.progress import working
 
@@ -35,7 +35,7 @@ class Diff:
     # A side has an unnamed integer index that is not 0, 1, 2, ...
     labels_ignored: bool
     _terms: Terms
-    _first_unique: Callable[[list[list[Shared]]], list[str] | None] = field(compare=False)
+    _find_key: Callable[[], list[str] | None] = field(compare=False)
 
     @property
     def key(self) -> list[str]:
@@ -61,15 +61,9 @@ class Diff:
     @cached_property
     def suggested_key(self) -> list[str] | None:
         """Columns that are unique on both sides, if a key could tell more."""
-        return self.find_key()
-
-    def find_key(self, unsteady: Collection[str] = ()) -> list[str] | None:
-        """The same; but with a column whose values are known to differ only as a last resort."""
-        if self.key or not (self.counts.added and self.counts.removed):
-            return None
-        keys = sorted(self._terms.possible_keys(), key=lambda k: any(c.name in unsteady for c in k))
+        could_help = not self.key and self.counts.added and self.counts.removed
         with working("find a key"):
-            return self._first_unique(keys)
+            return self._find_key() if could_help else None
 
     @property
     def notes(self) -> list[str]:
@@ -95,11 +89,15 @@ class Diff:
         if self.by_column:
             parts[-1] += f" ({listed([f'{name} {n:,}' for name, n in self.by_column.items()])})"
         parts = [", ".join(parts) or "no row differs", *self._schema_changes()]
-        if self.largest:
-            name, size = max(self.largest.items(), key=lambda item: item[1])
-            exact = f"{size:.6g}" if isinstance(size, float) else str(size)
-            parts.append(f"the largest difference is {exact}, in {name}")
-        return "; ".join(parts)
+        return "; ".join(parts) + self.largest_remark()
+
+    def largest_remark(self) -> str:
+        """How the summary ends. Where the other value was 0, this is a value."""
+        if not self.largest:
+            return ""
+        name, size = max(self.largest.items(), key=lambda item: item[1])
+        exact = f"{size:.6g}" if isinstance(size, float) else str(size)
+        return f"; the largest difference is {exact}, in {name}"
 
     def __repr__(self) -> str:
         return " ".join([f"Diff: {self.summary()}.", *self.notes])

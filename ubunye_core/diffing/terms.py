@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from numbers import Real
@@ -95,8 +95,11 @@ class Terms:
     def tolerant(self) -> list[Shared]:
         return [column for column in self.shared if column.is_tolerant]
 
-    def possible_keys(self) -> Iterator[list[Shared]]:
-        """The likeliest first. A float is a measurement, however distinct its values are."""
+    def possible_keys(self, unsteady: Collection[str] = ()) -> list[list[Shared]]:
+        """The likeliest first. A float is a measurement, however distinct its values are.
+
+        The `unsteady` columns, whose values are known to differ, are a last resort.
+        """
         repeats = Counter(column.name for column in self.shared)
         usable = [
             column
@@ -110,7 +113,8 @@ class Terms:
             *map(list, combinations(leading, 2)),
             *(leading[:size] for size in range(3, min(len(leading), _LONGEST_KEY) + 1)),
         ]
-        return (key for key in keys if len(key) < len(self.shared))
+        keys = [key for key in keys if len(key) < len(self.shared)]
+        return sorted(keys, key=lambda key: any(column.name in unsteady for column in key))
 
 
 def _numbered(schema: Schema) -> dict[tuple[str, int], int]:

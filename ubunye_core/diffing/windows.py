@@ -23,6 +23,14 @@ def window(frame: Any, count: int, start: int = 0) -> Window:
     return Window(list(flat.columns), values.to_numpy().tolist())
 
 
+def as_text(value: Any) -> str:
+    if value is None:
+        return "null"
+    # In quotes where that is the only way to see it.
+    is_hidden = isinstance(value, str) and (value != value.strip() or value in ("", "null"))
+    return repr(value) if is_hidden else str(value)
+
+
 def differing(old: Sequence[Any], new: Sequence[Any]) -> list[bool]:
     """As a diff sees them, which is not as they print: 1 is 1.0, and is not "1"."""
     import pandas as pd

@@ -2,10 +2,13 @@
 
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NoReturn
+from uuid import uuid4
 
 import click
 
@@ -81,7 +84,20 @@ def execute(words: Sequence[str], kernel: Notebook | None = None) -> Result:
     return replace(result, as_json="--json" in words) if isinstance(result, Result) else Result()
 
 
+@contextmanager
+def _commands_off(is_github: bool) -> Iterator[None]:
+    """GitHub obeys `::` and `##[` in a log, and a name or a value may have them."""
+    token = uuid4().hex
+    if is_github:
+        print(f"::stop-commands::{token}")
+    yield
+    if is_github:
+        print(f"::{token}::")
+
+
 def main() -> NoReturn:
+    # As a cancelled CI job is told to stop. Kernels and scratch folders must still go.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy code page has no ✓
     with heard_by(ProgressLine() if sys.stderr.isatty() else None):
@@ -90,7 +106,10 @@ def main() -> NoReturn:
         if result.as_json:
             print(result.json_text())
         elif result.document:
-            print_document(result.document)
+            with _commands_off(result.annotations is not None):
+                print_document(result.document)
+        for annotation in result.annotations or ():
+            print(annotation, file=sys.stderr if result.as_json else sys.stdout)
         sys.stdout.flush()
     except BrokenPipeError:
         # As after `| head`. Python would try the pipe again at exit, and change the exit code.

@@ -1,22 +1,61 @@
 """`ubunye-nb gate`."""
 
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from ubunye_core.analysis.gate import Outcome, gate
+from ubunye_core.analysis.gate import GateReport, Outcome, Verdict, gate
 from ubunye_core.analysis.rules import Policy
 from ubunye_core.analysis.selection import Selector
+from ubunye_core.diffing.kept_outputs import diff_outputs
 from ubunye_core.errors import UbunyeError
-from ubunye_nb.cli.options import with_selector
+from ubunye_core.recording.spec import parse_variables
+from ubunye_core.store import Store
+from ubunye_core.store.atomic import write_atomically
+from ubunye_nb.cli.options import a_limit, a_web_page, with_run_options, with_selector
 from ubunye_nb.cli.policy import with_policy
 from ubunye_nb.cli.result import Result
-from ubunye_nb.views.document import Document, line
+from ubunye_nb.cli.terminal import cell_progress
+from ubunye_nb.pages.report import Report
+from ubunye_nb.pages.site import Site
+from ubunye_nb.views.ci import annotations, junit
 from ubunye_nb.views.gate import first_error, gate_document, gate_json
-from ubunye_nb.views.markdown import as_markdown
+from ubunye_nb.views.summary import summary_markdown
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_OF_TRIALS = ("base", "data", "timeout", "allow_external_writes", "dt", "assignments", "kernel")
 
 
 @click.command("gate")
+@click.argument("more_notebooks", metavar="", nargs=-1)
+@click.option(
+    "--notebook",
+    "notebooks",
+    metavar="NB...",
+    multiple=True,
+    help="Run these notebooks, folders or patterns at --base and as they are now, and gate that.",
+)
+@click.option("--base", metavar="GITREF", help="The commit to run them at, such as origin/main.")
+@click.option(
+    "--data", metavar="PATH", multiple=True, help="Of the files that git lacks, copy only these."
+)
+@click.option(
+    "--timeout",
+    type=a_limit,
+    default="1800",
+    metavar="SECONDS",
+    help="For each run of a notebook. Default: 1800.",
+)
+@click.option(
+    "--allow-external-writes", is_flag=True, help="Let them write outside the scratch folder."
+)
+@with_run_options
 @click.option(
     "--candidate",
     metavar="RUN",
@@ -24,43 +63,120 @@ from ubunye_nb.views.markdown import as_markdown
     help="A run id, a receipt file, or latest (the default).",
 )
 @click.option("--show-rows", is_flag=True, help="Print rows that differ, in the summary too.")
-@click.option(
-    "--summary",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Append a Markdown report to this file.",
-)
+@click.option("--summary", type=_FILE, help="Append a Markdown report to this file.")
+@click.option("--junit", "junit_file", type=_FILE, help="Write the findings as JUnit XML.")
+@click.option("--report", "page", type=a_web_page, metavar="FILE", help="Write the HTML report.")
 @with_selector
 @with_policy
 def gate_command(
     selector: Selector,
+    policy: Policy,
     baseline: str,
     candidate: str,
-    summary: Path | None,
+    notebooks: tuple[str, ...],
+    more_notebooks: tuple[str, ...],
     show_rows: bool,
-    policy: Policy,
+    summary: Path | None,
+    junit_file: Path | None,
+    page: Path | None,
+    **trial: Any,
 ) -> Result:
     """Fail if data changed and the task's version did not.
 
     Exit codes: 0 passed, 1 failed, 2 could not judge.
     """
+    files = _Files(summary, junit_file, show_rows)
     try:
-        report = gate(selector, baseline, candidate, policy)
+        _check_flags(bool(notebooks), more_notebooks)
+        if notebooks:
+            judging = _trial(selector, policy, [*notebooks, *more_notebooks], show_rows, **trial)
+        else:
+            judging = _stored(selector, policy, baseline, candidate)
+        with judging as (report, store):
+            if page:
+                shown = Report(Site(store, shows_values=False), show_rows, show_code=False)
+                write_atomically(page, shown.html(report).encode())
     except UbunyeError as error:
-        _append(summary, [line("The gate could not judge."), line(str(error))])
+        files.write(GateReport([Verdict("gate", error=str(error))]))
         raise
-    *body, conclusion = document = gate_document(report, show_rows)
-    _append(summary, [conclusion, *body])
+    files.write(report)
+
     names_one_task = selector.pattern.task or candidate != "latest" or Path(baseline).is_file()
     payload = gate_json(report, with_list=len(report.verdicts) > 1 or not names_one_task)
+    result = Result(gate_document(report, show_rows), payload, report.outcome)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        workspace = Path(os.environ.get("GITHUB_WORKSPACE", "."))
+        result = replace(result, annotations=annotations(report, selector.store.root, workspace))
     if report.outcome is not Outcome.UNJUDGED:
-        return Result(document, payload, report.outcome)
+        return result
     # Where the error is all that there is to say, say it once.
-    is_one_error = len({verdict.error for verdict in report.verdicts}) == 1
-    return Result(() if is_one_error else document, payload, report.outcome, first_error(report))
+    is_one_error = len({verdict.error for verdict in report.verdicts}) == 1 and not notebooks
+    why = "The gate could not judge." if notebooks else first_error(report)
+    return replace(result, document=() if is_one_error else result.document, error=why)
 
 
-def _append(summary: Path | None, document: Document) -> None:
-    if summary:
-        summary.parent.mkdir(parents=True, exist_ok=True)
-        with summary.open("a", encoding="utf-8") as file:
-            file.write("\n### " + as_markdown(document))
+@dataclass(frozen=True)
+class _Files:
+    summary: Path | None
+    junit: Path | None
+    show_rows: bool
+
+    def write(self, report: GateReport) -> None:
+        if self.summary:
+            self.summary.parent.mkdir(parents=True, exist_ok=True)
+            with self.summary.open("a", encoding="utf-8") as file:
+                file.write(summary_markdown(report, self.show_rows))
+        if self.junit:
+            write_atomically(self.junit, junit(report))
+
+
+def _check_flags(runs_notebooks: bool, stray: Sequence[str]) -> None:
+    """Raises UbunyeError: a flag that would do nothing may have been meant to guard something."""
+    context = click.get_current_context()
+    given = {
+        option.name: option.opts[0]
+        for option in context.command.params
+        if context.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
+    }
+    if not runs_notebooks:
+        if wrong := [*stray, *(given[name] for name in _OF_TRIALS if name in given)]:
+            raise UbunyeError(
+                f"{wrong[0]} goes with --notebook, as in --notebook a.ipynb --base main."
+            )
+    elif wrong := [given[name] for name in ("baseline", "candidate") if name in given]:
+        raise UbunyeError(f"{wrong[0]} does not go with --notebook, which makes both runs itself.")
+    elif "base" not in given:
+        raise UbunyeError(
+            "--notebook needs a commit to compare with. Add --base, as in --base main."
+        )
+
+
+@contextmanager
+def _stored(
+    selector: Selector, policy: Policy, baseline: str, candidate: str
+) -> Iterator[tuple[GateReport, Store]]:
+    yield gate(selector, baseline, candidate, policy), selector.store
+
+
+@contextmanager
+def _trial(
+    selector: Selector,
+    policy: Policy,
+    notebooks: Sequence[str],
+    show_rows: bool,
+    dt: str | None,
+    assignments: Sequence[str],
+    **options: Any,
+) -> Iterator[tuple[GateReport, Store]]:
+    # Imported late, so that a gate on receipts never loads Jupyter.
+    from ubunye_nb.trial.running import Trial
+
+    def policy_for(store: Store) -> Policy:
+        return replace(policy, diff_rows=partial(diff_outputs, store))
+
+    variables = parse_variables(assignments, dt)
+    trial = Trial(
+        notebooks, variables=variables, shows_errors=show_rows, progress=cell_progress, **options
+    )
+    with trial.judged(selector.store.root, selector.pattern, policy_for) as judged:
+        yield judged

@@ -47,6 +47,29 @@ def a_limit(text: str) -> float:
     raise click.BadParameter(f"{text} is not a number of 0 or more, such as 0.1")
 
 
+def a_web_page(text: str) -> Path:
+    if not text.lower().endswith((".html", ".htm")):
+        raise click.BadParameter(f"{text} is not a web page. End it in .html")
+    return Path(text)
+
+
+def with_run_options(command: Command) -> Command:
+    """Add the flags that say how notebooks are run: `dt`, `assignments` and `kernel`."""
+
+    @click.option("-dt", "dt", metavar="DATE", help="The date that the run is for.")
+    @click.option(
+        "--var", "assignments", metavar="K=V", multiple=True, help="Overrides the cells' own."
+    )
+    @click.option(
+        "--kernel", metavar="NAME", help="An installed Jupyter kernel. Default: this Python."
+    )
+    @functools.wraps(command)
+    def given(**options: Any) -> Result:
+        return command(**options)
+
+    return given
+
+
 def with_store(command: Command) -> Command:
     """Add the flags that choose a store, and pass the command `store`."""
 

@@ -8,10 +8,10 @@ import click
 from ubunye_core.analysis.gate import gate
 from ubunye_core.analysis.rules import Policy
 from ubunye_core.analysis.selection import Selector
-from ubunye_core.errors import UbunyeError, counted
+from ubunye_core.errors import counted
 from ubunye_core.progress import working
 from ubunye_core.store.atomic import write_atomically
-from ubunye_nb.cli.options import site_of, with_selector
+from ubunye_nb.cli.options import a_web_page, site_of, with_selector
 from ubunye_nb.cli.policy import with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.pages.report import Report
@@ -19,7 +19,7 @@ from ubunye_nb.views.document import line
 
 
 @click.command("report")
-@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("-o", "--output", required=True, type=a_web_page, metavar="FILE")
 @click.option(
     "--show-rows", is_flag=True, help="Include the first rows, row diffs and their charts."
 )
@@ -35,8 +35,6 @@ def report_command(
     show_code: bool,
 ) -> Result:
     """Write one self-contained HTML page of the current tasks, with the gate's verdict."""
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise UbunyeError(f"-o writes a web page, and {output} is not one. End it in .html.")
     judged = gate(selector, baseline, "latest", policy)
     site = replace(site_of(selector), shows_values=show_code)
     with working("draw the report"):

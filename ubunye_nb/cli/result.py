@@ -1,6 +1,7 @@
 """What a command gives back. A terminal and a notebook each show it in their own way."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ubunye_core.analysis.gate import Outcome
@@ -17,6 +18,8 @@ class Result:
     error: str | None = None
     warnings: tuple[str, ...] = ()
     as_json: bool = False
+    # GitHub's workflow commands. None where that is not what runs us.
+    annotations: Sequence[str] | None = None
     # With a site to ask for more, a notebook shows the document live.
     site: Site | None = None
     # Then what a notebook saves of it is kept as small as a card.

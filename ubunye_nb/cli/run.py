@@ -1,24 +1,20 @@
 """`ubunye-nb run`."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import click
-from rich.console import Console
-from rich.text import Text
 
 from ubunye_core.analysis.review import review
 from ubunye_core.errors import UbunyeError, counted
 from ubunye_core.recording.spec import parse_variables
 from ubunye_core.store import Store
-from ubunye_nb.cli.options import with_store
+from ubunye_nb.cli.options import with_run_options, with_store
 from ubunye_nb.cli.result import Result
+from ubunye_nb.cli.terminal import cell_progress
 from ubunye_nb.views.card import card_line
-from ubunye_nb.views.document import Line, line, printable
+from ubunye_nb.views.document import Line, line
 
 if TYPE_CHECKING:
     from ubunye_nb.runner import NotebookResult
@@ -32,17 +28,13 @@ if TYPE_CHECKING:
     required=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
 )
-@click.option("-dt", "dt", metavar="DATE", help="The date that the run is for.")
-@click.option(
-    "--var", "assignments", metavar="K=V", multiple=True, help="Overrides the cells' own."
-)
+@with_run_options
 @click.option(
     "-o",
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write the executed notebook here.",
 )
-@click.option("--kernel", metavar="NAME", help="An installed Jupyter kernel. Default: this Python.")
 @with_store
 def run_command(
     store: Store,
@@ -77,7 +69,7 @@ def run_command(
     results = []
     for place, notebook in notebooks.items():
         try:
-            with _progress(place) as progress:
+            with cell_progress(place) as progress:
                 results.append(runner.run(notebook, notes[place], progress))
         finally:
             if output:
@@ -89,18 +81,6 @@ def run_command(
     if failed:
         return Result(lines, payload | {"error": failed[0]}, 1, failed[-1], tuple(failed[:-1]))
     return Result(lines, payload)
-
-
-@contextmanager
-def _progress(notebook: str) -> Iterator[Callable[[int, int], None]]:
-    def text(cell: int, cells: int) -> str:
-        return printable(f"{notebook}: cell {cell} of {cells}")
-
-    if sys.stderr.isatty():
-        with Console(stderr=True).status("Starting a kernel") as status:
-            yield lambda cell, cells: status.update(Text(text(cell, cells)))
-    else:
-        yield lambda cell, cells: print(text(cell, cells), file=sys.stderr)
 
 
 def _result_lines(result: "NotebookResult", store: Store) -> list[Line]:

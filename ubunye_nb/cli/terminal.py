@@ -1,5 +1,9 @@
 """Progress on a terminal."""
 
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 from rich.console import Console
 from rich.status import Status
 from rich.text import Text
@@ -19,3 +23,15 @@ class ProgressLine:
             self._status.start()
         else:
             self._status.stop()
+
+
+@contextmanager
+def cell_progress(notebook: str) -> Iterator[Callable[[int, int], None]]:
+    def text(cell: int, cells: int) -> str:
+        return printable(f"{notebook}: cell {cell} of {cells}")
+
+    if sys.stderr.isatty():
+        with Console(stderr=True).status("Starting a kernel") as status:
+            yield lambda cell, cells: status.update(Text(text(cell, cells)))
+    else:
+        yield lambda cell, cells: print(text(cell, cells), file=sys.stderr)

@@ -36,8 +36,13 @@ export function enhance(root, tab) {
 export function mount(host, html, ask) {
   host.innerHTML = html;
   const root = /** @type {HTMLElement} */ (host.firstElementChild);
-  // Or JupyterLab would take the arrow keys, and letters, as commands.
-  root.dataset.lmSuppressShortcuts = "true";
+  // JupyterLab would take arrows and letters as commands. Its Ctrl+S and Escape must still work.
+  root.addEventListener("keydown", (event) => {
+    const isRunning = event.shiftKey && event.key === "Enter";
+    const isOurs = !(event.ctrlKey || event.metaKey || isRunning || event.key === "Escape");
+    root.toggleAttribute("data-lm-suppress-shortcuts", isOurs);
+    if (isOurs) event.stopPropagation();
+  });
   const view = new View(root, ask);
   root.addEventListener("click", (event) =>
     view.follow(above(event.target, "[data-go]:not(select)")),

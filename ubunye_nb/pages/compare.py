@@ -129,7 +129,7 @@ def _inside(comparison: Comparison, change: DatasetChange) -> Document:
         badges = [s for name in edited[:_MOST_COLUMNS] for s in (Badge(name, "warn"), Span(" "))]
         more = len(edited) - _MOST_COLUMNS
         rest = [Span(f"and {more:,} more", "muted")] * (more > 0)
-        blocks += [Heading("Changed columns"), Line(badges + rest)]
+        blocks += [Heading("Columns with other values"), Line(badges + rest)]
     pairs = column_pairs(change.before, change.after) if change.columns else []
     if reshaped := [pair for pair in pairs if pair.retyped or not (pair.old and pair.new)]:
         blocks += [Heading("Schema changes"), schema_table(reshaped, change)]

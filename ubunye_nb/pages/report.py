@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from ubunye_core import __version__
@@ -21,11 +21,13 @@ from ubunye_nb.views import places
 from ubunye_nb.views.document import Block, Disclosure, Document, Line, Span, line
 from ubunye_nb.views.figures import Banner, Heading, Later, Tabs, Toolbar
 from ubunye_nb.views.formats import DOT, MARKS
-from ubunye_nb.views.gate import conclusion, tone_of, verdict_banner
+from ubunye_nb.views.gate import conclusion, subject, tone_of, verdict_banner
 from ubunye_nb.views.html import as_html
 from ubunye_nb.views.markup import Medium, front_end, styles, tag
 from ubunye_nb.views.receipt import flow
 
+# A chart takes a while to draw. The other tasks get timing bars.
+_MOST_CHARTED = 20
 # Nothing is fetched, and only our own script runs.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src '{script}'"
 
@@ -57,29 +59,39 @@ class Report:
         made = Span(f"{now()[:16].replace('T', ' ')} UTC · ubunye-nb {__version__}", "muted")
         tasks = tuple(v.subject for v in gate.verdicts if v.candidate)
         notes = [line(note, "warn") for note in gate.notes]
-        verdicts = sorted(gate.verdicts, key=lambda verdict: verdict.outcome is Outcome.PASSED)
+        verdicts = sorted(gate.verdicts, key=_rank)
         return [
             Toolbar([Span("Receipts", "strong"), DOT, made]),
             Banner("unknown" if gate.outcome is Outcome.UNJUDGED else said.tone, said.text, notes),
             *graph_page(self.site, places.Lineage(tasks)),
             Heading("Tasks"),
-            *map(self._task, verdicts),
+            *(self._task(v, n < _MOST_CHARTED) for n, v in enumerate(map(self._shared, verdicts))),
         ]
 
-    def _task(self, verdict: Verdict) -> Disclosure:
+    def _shared(self, verdict: Verdict) -> Verdict:
+        """The largest difference may be a row's value."""
+        findings = [
+            replace(f, detail=f.detail.replace(f.rows.largest_remark(), "")) if f.rows else f
+            for f in verdict.findings
+        ]
+        return verdict if self.show_rows else replace(verdict, findings=findings)
+
+    def _task(self, verdict: Verdict, is_charted: bool) -> Disclosure:
         run, before, tone = verdict.candidate, verdict.baseline, tone_of(verdict)
-        named = run or before
-        spans = [Span(MARKS[tone], tone), Span(" ")]
-        spans.append(Span(named.task.short if named else verdict.subject, "strong"))
+        spans = [Span(MARKS[tone], tone), Span(" "), Span(subject(verdict), "strong")]
         if run is None:
             return Disclosure(Line(spans), [verdict_banner(verdict, None)], is_open=True)
+        warnings = [Span(f.detail, tone) for f in verdict.findings if f.status == "warn"]
+        remark = [DOT, warnings[0]] if warnings and tone != "fail" else []
         comparison = compare(before, run, self.site.values) if before else None
         panels = {"Compare": differences(comparison, None)} if comparison else {}
         panels |= run_tabs(Review(run, comparison))
         panels["Tables"] = list(self._tables(run.task, run.run_id))
-        tabs = Tabs({name: list(self._filled(body)) for name, body in panels.items() if body})
+        tabs = Tabs(
+            {name: list(self._filled(body, is_charted)) for name, body in panels.items() if body}
+        )
         return Disclosure(
-            Line([*spans, DOT, Span(flow(run), "muted")]),
+            Line([*spans, DOT, Span(flow(run), "muted"), *remark]),
             [verdict_banner(verdict, comparison), tabs],
             verdict.subject,
             is_open=verdict.outcome is not Outcome.PASSED,
@@ -95,11 +107,14 @@ class Report:
                 yield from table.schema(self.site, version, places.TableAt(*at))
                 yield Later(places.Sample(*at), [])
 
-    def _filled(self, document: Document) -> Iterator[Block]:
+    def _filled(self, document: Document, is_charted: bool) -> Iterator[Block]:
         """With the parts that a live view would fetch, as far as they may be shared."""
         for block in document:
             if not isinstance(block, Later):
                 yield block
+                continue
+            if isinstance(block.place, places.Charts) and not is_charted:
+                yield from block.instead
                 continue
             is_code = isinstance(block.place, places.CodeAt)
             if isinstance(block.place, places.Charts) or (
@@ -112,3 +127,9 @@ class Report:
             elif block.instead:
                 what = "code" if is_code else "rows"
                 yield line(f"A report has no {what} unless it is made with --show-{what}.", "muted")
+
+
+def _rank(verdict: Verdict) -> tuple[int, str]:
+    """The worst first, and then as they ran."""
+    worst = ("fail", "unknown", "warn", "ok").index(tone_of(verdict))
+    return worst, verdict.candidate.started_at if verdict.candidate else ""

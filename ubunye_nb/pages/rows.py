@@ -104,11 +104,7 @@ def spread_part(site: Site, place: Spread) -> Document:
     from ubunye_nb.charts import as_svg, distribution_chart
 
     change = _change(site, place)
-    pairs = [
-        (pair.name, (pair.old.type, pair.new.type))
-        for pair in column_pairs(change.before, change.after)
-        if pair.old and pair.new and pair.values is State.CHANGED
-    ]
+    pairs = [p for p in column_pairs(change.before, change.after) if p.values is State.CHANGED]
     if not pairs:
         return []
     try:
@@ -118,15 +114,15 @@ def spread_part(site: Site, place: Spread) -> Document:
         sides = both_sides(site.store, change)
     except UbunyeError:
         return []  # the row diff above it says why
-    pairs.sort(key=lambda pair: -rows.by_column.get(pair[0], 0))
+    pairs.sort(key=lambda pair: -rows.by_column.get(pair.name, 0))
     pager = Pager(place, "page", len(pairs), _CHARTS, "changed columns")
-    charts = {
-        name: distribution_chart(distribution(*sides, name, types))
-        for name, types in pairs[pager.shown]
-    }
-    pictures = [
-        Picture(f"{name}, before and after", partial(as_svg, c)) for name, c in charts.items()
-    ]
+    pictures = []
+    for pair in pairs[pager.shown]:
+        assert pair.old
+        assert pair.new
+        found = distribution(*sides, pair.name, (pair.old.type, pair.new.type), pair.repeat)
+        draw = partial(as_svg, distribution_chart(found))
+        pictures.append(Picture(f"{pair.name}, before and after", draw))
     return [Heading("Before and after"), *pictures, *pager.toolbar()]
 
 

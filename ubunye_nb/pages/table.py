@@ -101,6 +101,8 @@ def _column_state(pair: ColumnPair, change: DatasetChange) -> Span:
     if pair.values is State.UNKNOWN:
         return Badge("? values unknown", "unknown")
     if pair.values is State.SAME:
-        return Badge("= same values", "muted")
+        # A column's sum does not tell which row has which value.
+        is_whole = change.data is State.SAME
+        return Badge("= same values" if is_whole else "same values, maybe in other rows", "muted")
     is_edited = change.before.row_count == change.after.row_count
     return Badge("≠ values changed", "warn") if is_edited else Badge("same type", "muted")

@@ -112,4 +112,5 @@ def _is_unsafe(char: str) -> bool:
     return (
         unicodedata.category(char) in _UNSAFE_CATEGORIES
         or unicodedata.bidirectional(char) in _DIRECTION_CONTROLS
+        or char in "\ufffe\uffff"  # XML has no way to write them
     )

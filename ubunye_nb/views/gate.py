@@ -20,6 +20,12 @@ _TONES: dict[Outcome, Level] = {
 
 
 def gate_document(report: GateReport, show_rows: bool) -> Document:
+    compared = [line(f"{report.compared}.", "muted")] if report.compared else []
+    notes = (line(note, "warn") for note in report.notes)
+    return [*compared, *verdict_blocks(report, show_rows), *notes, conclusion(report)]
+
+
+def verdict_blocks(report: GateReport, show_rows: bool) -> Document:
     blocks: list[Block] = []
     for verdict in report.verdicts:
         blocks.append(_title(verdict))
@@ -35,13 +41,22 @@ def gate_document(report: GateReport, show_rows: bool) -> Document:
         if verdict.error:
             rows.append([Span("? unknown", "warn"), Span(""), Span(""), Span(verdict.error)])
         blocks.append(Table(["Status", "Rule", "Output", "Detail"], rows))
-        for finding in verdict.findings if show_rows else ():
-            if finding.rows:
-                blocks += [
-                    line(finding.output or "", "muted"),
-                    *diff_rows(finding.rows, _SHOWN_ROWS),
-                ]
-    return [*blocks, *(line(note, "warn") for note in report.notes), conclusion(report)]
+        blocks += finding_rows(verdict) if show_rows else []
+    return blocks
+
+
+def finding_rows(verdict: Verdict) -> Document:
+    return [
+        block
+        for finding in verdict.findings
+        if finding.rows
+        for block in (line(finding.output or "", "muted"), *diff_rows(finding.rows, _SHOWN_ROWS))
+    ]
+
+
+def subject(verdict: Verdict) -> str:
+    named = verdict.candidate or verdict.baseline
+    return named.task.short if named else verdict.subject
 
 
 def tone_of(verdict: Verdict) -> Tone:
@@ -101,8 +116,7 @@ def conclusion(report: GateReport) -> Line:
 
 
 def _title(verdict: Verdict) -> Line:
-    named = verdict.candidate or verdict.baseline
-    spans = [Span(named.task.short if named else verdict.subject, "strong")]
+    spans = [Span(subject(verdict), "strong")]
     if verdict.baseline and verdict.candidate:
         runs = (f"{run.short_id} ({run.version})" for run in (verdict.baseline, verdict.candidate))
         spans += [DOT, Span(" → ".join(runs), "muted")]

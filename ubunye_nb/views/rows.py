@@ -8,7 +8,7 @@ from numbers import Number
 from typing import Any
 
 from ubunye_core.diffing.result import Diff
-from ubunye_core.diffing.windows import Window, differing, window
+from ubunye_core.diffing.windows import Window, as_text, differing, window
 from ubunye_core.errors import counted
 from ubunye_nb.views.document import Document, Line, Moved, Span, Table, line
 
@@ -75,23 +75,15 @@ def diff_json(found: Diff, most: int) -> dict[str, object]:
     return document
 
 
-def _text(value: Any) -> str:
-    if value is None:
-        return "null"
-    # In quotes where that is the only way to see it.
-    is_hidden = isinstance(value, str) and (value != value.strip() or value in ("", "null"))
-    return repr(value) if is_hidden else str(value)
-
-
 def _cell(value: Any) -> Span:
-    text = _text(value)
+    text = as_text(value)
     if len(text) > _LONGEST_CELL:
         return Span(_part(text, 0), full=text[:_LONGEST_TIP])
     return Span(text, "muted" if value is None else "plain")
 
 
 def _moved(was: Any, now: Any) -> Moved:
-    old, new = _text(was), _text(now)
+    old, new = as_text(was), as_text(now)
     if old == new:
         old, new = repr(was), repr(now)
     if max(len(old), len(new)) <= _LONGEST_CELL:

@@ -35,6 +35,7 @@ class Targets:
         }
         self._files: dict[str, Target] = {}
         for name, place in self._places.items():
+            _announce(place)
             if isinstance(place, TablePlace):
                 check_delta_target(place)
             elif not (URL.match(place.path) and "pyspark" in sys.modules):
@@ -95,6 +96,15 @@ class Targets:
                 "write_options_hash": _options_hash(target, frame),
             }
         )
+
+
+def _announce(place: DeclaredPlace) -> None:
+    """Under `gate --notebook`, an audit hook refuses a place outside the scratch folder."""
+    try:
+        if not (isinstance(place, TablePlace) and place.format == "hive"):
+            sys.audit("ubunye.write", place.path, place.shown)
+    except PermissionError as error:
+        raise UbunyeError(str(error)) from None
 
 
 def _options_hash(target: _Writer, frame: object) -> str | None:

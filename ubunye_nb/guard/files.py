@@ -1,0 +1,63 @@
+"""What Python itself does to files, heard through its audit events."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+
+from .bounds import Bounds
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+# For each event, the positions of each path that it changes and of that path's `dir_fd`.
+_CHANGES: dict[str, list[tuple[int, int | None]]] = {
+    "os.chmod": [(0, 2)],
+    "os.link": [(0, 2), (1, 3)],
+    "os.mkdir": [(0, 2)],
+    "os.remove": [(0, 1)],
+    "os.rename": [(0, 2), (1, 3)],
+    "os.rmdir": [(0, 1)],
+    "os.symlink": [(1, 2)],
+    "os.truncate": [(0, None)],
+    "os.utime": [(0, 3)],
+    "shutil.rmtree": [(0, None)],
+}
+# These change a link, and not what it leads to.
+_OF_LINKS = ("os.remove", "os.rename", "os.symlink")
+
+
+def watch_files(bounds: Bounds) -> None:
+    def opened(path: str | bytes, flags: int) -> None:
+        if flags & _WRITING:
+            if bounds.refuses_writes:
+                bounds.check(path)
+        elif os.path.isabs(name := os.fsdecode(path)) and (inside := bounds.in_original(name)):
+            bounds.note("read", inside)
+
+    def changed(event: str, args: tuple[Any, ...]) -> None:
+        for at, folder in _CHANGES[event]:
+            # `rmtree` works from open folders, and has been checked at its top.
+            is_relative = folder is not None and args[folder] not in (None, -1)
+            if not (is_relative or (event == "os.mkdir" and os.path.isdir(args[at]))):
+                bounds.check(args[at], event not in _OF_LINKS)
+
+    def hear(event: str, args: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(args[0], int):
+            with suppress(ValueError):  # Python is about to refuse the path itself
+                opened(os.fspath(args[0]), args[2])
+        elif event == "exec":
+            file = getattr(args[0], "co_filename", "")
+            if os.path.isabs(file) and (inside := bounds.in_original(file)):
+                bounds.note("import", inside)
+                raise ImportError(
+                    f"{file} is in the working tree, and not in the gate's copy of it."
+                )
+        elif not bounds.refuses_writes:
+            return
+        elif event in _CHANGES:
+            changed(event, args)
+        elif event == "ubunye.write":
+            path, shown = args
+            if path is None or not bounds.is_writable(path):
+                bounds.refuse(shown)
+
+    sys.addaudithook(hear)

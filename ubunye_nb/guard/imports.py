@@ -1,0 +1,70 @@
+"""Importing the copy's modules where an editable install, or a path, leads to the working tree."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import spec_from_file_location
+from types import ModuleType
+from typing import Any
+
+from .bounds import Bounds
+
+# Applied to a library's module as soon as that has been imported.
+Patch = Callable[[Any, Bounds], None]
+
+
+def redirect_imports(bounds: Bounds, patches: Mapping[str, Patch]) -> None:
+    # For a module that the working tree no longer has.
+    sys.path[:] = [folder and bounds.copy_of(folder) for folder in sys.path]
+    sys.meta_path.insert(0, _Finder(bounds, patches))
+    for name, module in list(sys.modules.items()):
+        if name in patches:
+            patches[name](module, bounds)
+        # A .pth file has run before us.
+        if inside := bounds.in_original(getattr(module, "__file__", None) or os.sep):
+            bounds.note("import", inside)
+
+
+class _Finder:
+    def __init__(self, bounds: Bounds, patches: Mapping[str, Patch]) -> None:
+        self._bounds, self._patches = bounds, patches
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        finders = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        found = (f.find_spec(name, path, target) for f in finders if hasattr(f, "find_spec"))
+        spec = next(filter(None, found), None)
+        if spec is None:
+            # As the folder of a module that was deleted, and that only a path leads to.
+            copies = [self._bounds.copy_of(folder) for folder in path or sys.path if folder]
+            return PathFinder.find_spec(name, copies)
+        if spec.has_location and spec.origin and self._bounds.in_original(spec.origin):
+            return self._in_copy(name, spec.origin)
+        if name in self._patches and spec.loader:
+            spec.loader = _Patching(spec.loader, self._patches[name], self._bounds)  # type: ignore[assignment]
+        return spec
+
+    def _in_copy(self, name: str, origin: str) -> ModuleSpec | None:
+        """A module may have been a package at that commit, or the other way round."""
+        folder, file = os.path.split(self._bounds.copy_of(origin))
+        stem = (
+            folder if file.startswith("__init__.") else os.path.join(folder, file.partition(".")[0])
+        )
+        for path in (os.path.join(folder, file), os.path.join(stem, "__init__.py"), f"{stem}.py"):
+            if os.path.isfile(path):
+                return spec_from_file_location(name, path)
+        raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+
+class _Patching:
+    def __init__(self, loader: Any, patch: Patch, bounds: Bounds) -> None:
+        self._loader, self._patch, self._bounds = loader, patch, bounds
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._loader.exec_module(module)
+        self._patch(module, self._bounds)
