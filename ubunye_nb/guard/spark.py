@@ -37,7 +37,7 @@ def _check_path(bounds: Bounds, session: Any, path: str) -> None:
 def _check_table(bounds: Bounds, session: Any, name: str) -> None:
     """A local session's own catalog is in memory, and its tables under the working folder."""
     setting = session.conf.get
-    if not _is_own(session) or setting("spark.sql.catalogImplementation", "") == "hive":
+    if not _is_own(session) or setting("spark.sql.catalogImplementation", "in-memory") == "hive":
         bounds.refuse(name)
     catalogs = {
         key.split(".")[3] for key in session.conf.getAll if key.startswith("spark.sql.catalog.")
