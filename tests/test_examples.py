@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 from support import REPOSITORY
-from support.commands import program
+from support.commands import git, program
 from support.installs import install
 from support.kernel import stored_receipts
+from support.repositories import commit
 
 EXAMPLES = REPOSITORY / "example_notebooks"
 
@@ -17,12 +18,20 @@ EXAMPLES = REPOSITORY / "example_notebooks"
     sorted(
         p.name
         for p in EXAMPLES.glob("*.ipynb")
-        if p.stem not in ("flights", "spark", "time_travel")
+        if p.stem not in ("flights", "reviews", "spark", "time_travel")
     ),
 )
 def test_an_example_runs_and_a_second_run_passes_the_gate(cli, project, name):
     shutil.copytree(EXAMPLES, project, dirs_exist_ok=True)
     assert [cli("run", name).code, cli("run", name).code, cli("gate", "--strict").code] == [0, 0, 0]
+
+
+def test_the_model_example_passes_a_pull_requests_gate_with_no_key(cli, project):
+    shutil.copytree(EXAMPLES, project / "examples")
+    git("init")
+    commit()
+    done = cli("gate", "--notebook", "examples/reviews.ipynb", "--base", "HEAD", "--require-replay")
+    assert (done.code, "3 calls (3 replayed)" in done.out) == (0, True), done
 
 
 def test_the_analysis_needs_no_declarations(cli, project):
