@@ -21,7 +21,16 @@ settings.load_profile("seeded")
 
 for name in list(os.environ):
     if name.startswith(
-        ("UBUNYE_", "GITHUB_", "DATABRICKS_", "GIT_DIR", "GIT_INDEX", "OPENAI_", "ANTHROPIC_")
+        (
+            "UBUNYE_",
+            "GITHUB_",
+            "DATABRICKS_",
+            "GIT_DIR",
+            "GIT_INDEX",
+            "JUPYTER_",
+            "OPENAI_",
+            "ANTHROPIC_",
+        )
     ):
         del os.environ[name]
 

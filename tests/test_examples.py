@@ -1,5 +1,7 @@
 """The example notebooks, run as a user runs them."""
 
+import os
+import re
 import shutil
 from pathlib import Path
 
@@ -107,8 +109,17 @@ def test_flights_from_first_run_to_version_bump(cli):
 
 
 @pytest.mark.install
-def test_a_wheel_in_an_empty_environment_runs_the_quickstart(tmp_path, project):
+def test_a_wheel_in_an_empty_environment_runs_the_quickstart_and_has_both_extensions(
+    tmp_path, project
+):
     programs = install(tmp_path, "wheel")
     shutil.copy(EXAMPLES / "quickstart.ipynb", project)
     ran = program(programs / "ubunye-nb", "run", "quickstart.ipynb")
     assert (ran.code, "ran 1 task" in ran.out) == (0, True), ran.err
+
+    for words, name in ((["labextension"], "ubunye-nb"), (["server", "extension"], "ubunye_nb")):
+        listed = program(
+            programs / "jupyter", *words, "list", env=os.environ | {"PATH": str(programs)}
+        )
+        said = re.sub(r"\x1b\[\d+m", "", listed.out + listed.err)
+        assert all(re.search(f"{name} .*{word}", said) for word in ("enabled", "OK")), said

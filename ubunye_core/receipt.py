@@ -195,6 +195,8 @@ class ModelCall(Record):
     # From the length of the text, because the server gave no count.
     tokens_estimated: _Omitted[bool] = None
     answer_hash: _Omitted[str] = None
+    # Other threads made the same request, so which of the answers it got was chance.
+    raced: _Omitted[bool] = None
 
 
 class ModelRun(Record):

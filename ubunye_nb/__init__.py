@@ -7,6 +7,7 @@ from ubunye_nb.api import timings_chart
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
+    from jupyter_server.serverapp import ServerApp
 
 __all__ = ["__version__", "load_ipython_extension", "timings_chart", "unload_ipython_extension"]
 
@@ -22,3 +23,13 @@ def unload_ipython_extension(shell: "InteractiveShell") -> None:
     from ubunye_nb.magics.extension import unload
 
     unload(shell)
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": __name__}]
+
+
+def _load_jupyter_server_extension(server: "ServerApp") -> None:
+    from ubunye_nb.lab.handlers import add_routes
+
+    add_routes(server)

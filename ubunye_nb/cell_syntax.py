@@ -8,6 +8,7 @@ import warnings
 from IPython.core.inputtransformer2 import TransformerManager, leading_indent
 
 from ubunye_core.errors import UbunyeError
+from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.names import TaskName
 
 # These run their code once, in the notebook's namespace.
@@ -44,6 +45,10 @@ def cell_statements(body: str) -> list[ast.stmt]:
             if isinstance(block := getattr(node, field, None), list):
                 block[:] = [inner for outer in block for inner in _opened(outer)]
     return tree.body
+
+
+def body_digest(body: str) -> str:
+    return syntax_digest(cell_statements(body))
 
 
 def _opened(statement: ast.stmt) -> list[ast.stmt]:

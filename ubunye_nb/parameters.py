@@ -21,6 +21,11 @@ def inject(notebook: NotebookNode, variables: Mapping[str, str]) -> None:
         if cell.cell_type == "code" and set(_TAGS) & set(cell.metadata.get("tags", ()))
     ]
     defaults = {name: value for cell in cells for name, value in _assigned(cell.source).items()}
+    for name in variables.keys() - defaults.keys():
+        if meant := next((known for known in defaults if known.lower() == name.lower()), None):
+            raise UbunyeError(
+                f"The parameters cell has {meant}, and not {name}. Use --var {meant}."
+            )
     lines = [
         f"{name} = {_typed(name, text, defaults[name])!r}"
         for name, text in variables.items()

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import nbformat
@@ -22,7 +23,7 @@ from nbformat import NotebookNode
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.receipt import Receipt
-from ubunye_core.recording.context import HANDOVER_VARIABLE, Handover
+from ubunye_core.recording.context import HANDOVER_VARIABLE, Handover, last_of_each
 from ubunye_core.redaction import redacted
 from ubunye_core.store import Store
 from ubunye_core.store.atomic import write_atomically
@@ -36,6 +37,7 @@ _PLAIN_ERRORS = (
     "ImportError",
     "ModuleNotFoundError",
     "NameError",
+    "ReplayAbandoned",
     "UsageError",
 )
 
@@ -46,11 +48,16 @@ Progress = Callable[[int, int], None]
 @dataclass(frozen=True)
 class NotebookResult:
     notebook: str
-    receipts: list[Receipt]
+    every_run: list[Receipt]
     # Why it did not finish.
     error: str | None
     # The same, without a message that could quote rows.
     public_error: str | None
+
+    @property
+    def receipts(self) -> list[Receipt]:
+        """The last run of each task."""
+        return list({run.task: run for run in self.every_run}.values())
 
 
 @dataclass(frozen=True)
@@ -108,13 +115,15 @@ class Runner:
             stop = self._execute(notebook, handover, Path(scratch), progress)
             runs = handover.read_journal()
 
-        receipts = []
+        histories, receipts = cache(self.store.receipts.history), []
         for ref in runs:
-            if receipt := self.store.receipts.history(ref.task).find(ref.run_id):
+            if receipt := histories(ref.task).find(ref.run_id):
                 receipts.append(receipt)
             else:
                 stop = stop or _Stop(f"{ref.task.short} ran, and its receipt is not in the store.")
-        self.store.notebook_runs.save(note.model_copy(update={"finished": not stop, "runs": runs}))
+        self.store.notebook_runs.save(
+            note.model_copy(update={"finished": not stop, "runs": last_of_each(runs)})
+        )
         errors = (stop.public + stop.private, stop.public) if stop else (None, None)
         return NotebookResult(note.notebook, receipts, *errors)
 

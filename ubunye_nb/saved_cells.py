@@ -5,29 +5,26 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
-from ubunye_core.inference.dependencies import BODY
-from ubunye_core.inference.syntax import syntax_digest
+from ubunye_core.freshness.status import is_code_of
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import Receipt
+from ubunye_core.store import Store
 
 
 class SavedCells:
-    def __init__(self, root: Path) -> None:
-        self._root, self._bodies = root, cache(task_bodies)
+    def __init__(self, store: Store) -> None:
+        self._store, self._bodies = store, cache(task_bodies)
 
     def digest(self, run: Receipt) -> str | None:
         """Of the code that the run's notebook now has for its task. None if that is not known."""
         # Imported late, so that the other commands never load IPython.
-        from ubunye_nb.cell_syntax import cell_statements
+        from ubunye_nb.cell_syntax import body_digest
 
-        path = self._root / (run.notebook or "")
         with suppress(OSError, ValueError, LookupError, TypeError, SyntaxError, UbunyeError):
-            digests = [
-                syntax_digest(cell_statements(body)) for body in self._bodies(path)[run.task]
-            ]
-            ran = [found for found in digests if digest([found]) == run.code_parts.get(BODY)]
+            path = self._store.file_at(run.notebook or "")
+            digests = list(map(body_digest, self._bodies(path)[run.task]))
+            ran = [found for found in digests if is_code_of(found, run)]
             # A file saved before the run says nothing of edits that were run but not saved.
             if ran or path.stat().st_mtime > run.ended.timestamp():
                 return (ran or digests)[-1]

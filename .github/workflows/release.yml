@@ -16,6 +16,8 @@ jobs:
         with:
           python-version: "3.12"
       - run: python -m pip install build && python -m build
+        env:
+          UBUNYE_LAB: require
       - name: Attach the wheel and the source archive
         run: |
           test -f "dist/ubunye_nb-${TAG#v}-py3-none-any.whl" || { echo "The tag is not the package's version."; exit 1; }

@@ -27,7 +27,7 @@ def test_a_report_works_from_a_file_with_no_network(browser, cli, project):
 
 
 @pytest.mark.install
-def test_notebook_7_shows_a_live_view_after_a_git_install_with_no_node(browser, tmp_path):
+def test_notebook_7_shows_a_live_view_after_a_git_install_with_no_node(browser, tmp_path, capfd):
     programs = install(tmp_path, "git", "notebook>=7")
     assert shutil.which("node", path=programs) is None
     with Server(tmp_path, programs / "python", "notebook", str(programs)) as server:
@@ -41,3 +41,4 @@ def test_notebook_7_shows_a_live_view_after_a_git_install_with_no_node(browser, 
         expect(notebook.live("graph").locator(".u-node")).to_have_count(3)
         notebook.close()
     assert notebook.refused == []
+    assert "no JupyterLab panel: building that needs Node.js" in capfd.readouterr().err

@@ -41,7 +41,8 @@ def gate(cli, temporary):
 
 
 def test_a_pure_refactor_passes(gate):
-    where = "%%ubunye_task where\nimport os\nwhere = pd.DataFrame({'folder': [os.getcwd()]})"
+    where = "%%ubunye_task where\nimport os\nat = !git log -1 --format=%H\nassert len(at[0]) == 40\nwhere = pd.DataFrame({'folder': [os.getcwd()], 'at': at[0]})\nwhere.to_csv('out/a.csv')"
+    Path("out").mkdir()
     write_notebook("a.ipynb", LOAD, adults(), where)
     commit()
     tidy = "%%ubunye_task adults\nadults = people.query('age > 17').reset_index(drop=True)"
@@ -160,17 +161,46 @@ def test_a_removed_task_fails_and_a_new_task_or_notebook_warns_also_across_a_ren
     write_notebook("a.ipynb", LOAD, adults(), adults(line="gone"), adults(line="let_go"))
     commit()
     Path("a.ipynb").unlink()
-    write_notebook("b.ipynb", LOAD, adults(), adults(line="fresh"))
-    tasks = gate("--json", "--allow-removed", "let_go", notebooks=["b.ipynb"]).json["tasks"]
+    write_notebook("b.ipynb", LOAD, adults())
+    write_notebook("c.ipynb", LOAD, adults(line="fresh"))
+    tasks = gate("--json", "--allow-removed", "let_go", notebooks=["b.ipynb", "c.ipynb"]).json[
+        "tasks"
+    ]
     assert {
         t["task"].rpartition("/")[2]: (t["ok"], t["findings"][-1]["status"]) for t in tasks
     } == {
-        "b.ipynb": (True, "warn"),
+        "c.ipynb": (True, "warn"),
         "adults": (True, "ok"),
         "fresh": (True, "warn"),
         "gone": (False, "fail"),
         "let_go": (True, "ok"),
     }
+
+
+@pytest.mark.parametrize(
+    ("floors", "phrase"),
+    [((30, 21), "1 row removed"), ((21,), "it ran 2 times and now runs 1 time")],
+)
+def test_every_run_of_a_task_is_judged_and_not_only_its_last(gate, floors, phrase):
+    write_notebook("a.ipynb", LOAD, adults(18), adults(21))
+    commit()
+    write_notebook("a.ipynb", LOAD, *map(adults, floors))
+    done = gate()
+    assert (done.code, phrase in done.out) == (1, True), done
+
+
+def test_require_replay_lets_no_call_go_live_from_a_plain_cell(gate, model_server, monkeypatch):
+    for variable in (model_server.addresses | model_server.keys).items():
+        monkeypatch.setenv(*variable)
+    commit()
+    plain = ASK.format("hi").partition("\n")[2]
+    write_notebook("b.ipynb", "import openai\nclient = openai.OpenAI(max_retries=0)", plain)
+    done = gate("--require-replay", notebooks=["b.ipynb"])
+    assert (done.code, "calls a model outside a task" in done.out, model_server.connections) == (
+        2,
+        True,
+        0,
+    )
 
 
 def test_a_folder_covers_its_notebooks_with_tasks_on_either_side(gate):
@@ -275,7 +305,9 @@ def test_the_base_imports_its_own_modules_under_an_editable_install(gate, tmp_pa
     ("code", "phrase"),
     [
         ("%run {top}/rules.py", "runs rules.py from the working tree"),
-        ("people = pd.read_csv('{top}/people.csv')", "reads people.csv from the working tree"),
+        ("!cat {top}/people.csv", "reads people.csv from the working tree"),
+        ("import polars; polars.read_csv('{top}' + '/p*.csv')", "people.csv from the working tree"),
+        ("people = pd.read_csv('{top}' + '/people.csv')", "reads people.csv from the working tree"),
     ],
 )
 def test_a_base_that_would_use_the_working_tree_cannot_be_judged(gate, project, code, phrase):

@@ -95,7 +95,17 @@ def test_each_write_works_inside_and_is_refused_outside_where_reads_still_work(s
     allowed += [("pd.read_sql('select * from old', sqlite3.connect(f'{to}/old.db'))", outside[0])]
     allowed += [("pd.read_sql_table('old', f'sqlite:///{to}/old.db')", outside[0])]
     allowed += [("os.makedirs(f'{to}/.cache/tool'); open(os.devnull, 'w')", tmp_path)]
+    allowed += [
+        (
+            "import jupyter_core.paths as p; p.secure_write(f'{to}/.cache/tool/a').__enter__()",
+            tmp_path,
+        )
+    ]
     refused = list(zip(WRITES, outside, strict=True))
+    refused += [
+        ("open(f'{to}/.cache/b', 'w')", tmp_path),
+        ("df.to_pickle(f'{to}/.cache/c')", tmp_path),
+    ]
     said = attempt(scratch, SET_UP, allowed + refused)
     assert said == dict.fromkeys(allowed, "done") | dict.fromkeys(refused, "refused")
     assert snapshot(tmp_path / "outside") == before
@@ -169,4 +179,4 @@ def test_a_real_editable_install_leads_to_the_copy(scratch, project, build):
         subprocess.check_output(command, cwd=scratch.temporary, env=environment, text=True)
         for environment in (None, scratch.environment())
     ]
-    assert (floors, scratch.objection(is_base=True)) == (["30\n", "18\n"], None)
+    assert (floors, scratch.objection(list)) == (["30\n", "18\n"], None)

@@ -166,6 +166,42 @@ def test_threads_replay_their_own_answers_in_any_order(run):
     assert run(lambda: in_threads(prompts[::-1]), "replay")[0] == answers
 
 
+def test_one_prompt_in_several_threads_is_named_as_a_cause(run, model_server, cli):
+    def twice():
+        with ThreadPoolExecutor(2) as pool:
+            return sorted(pool.map(chat, "aa")), len(stored_receipts("."))
+
+    model_server.pause = 0.2
+    run(twice, "record")
+    model_server.requests.clear()
+    run(twice, "record")
+    assert "threads that sent one prompt" in cli("gate").out
+
+
+def test_code_that_retries_a_missing_answer_for_ever_is_stopped(run):
+    def stubborn():
+        while True:
+            with suppress(Exception):
+                return chat()
+
+    with pytest.raises(BaseException, match="No answer is recorded"):
+        run(stubborn, "replay")
+    assert "No answer is recorded" in stored_receipts(".")[-1]["error"]
+
+
+def test_a_key_in_a_requests_body_is_not_recorded(run):
+    source = {
+        "authentication": {"key": "FAKE1"},
+        "access_token": "FAKE2",
+        "url": "https://u:FAKE3@h.invalid",
+    }
+    run(lambda: chat(extra_body={"data_sources": [source]}), "record")
+    assert (
+        "data_sources" in stored_text("model_answers"),
+        "FAKE" in stored_text("model_answers"),
+    ) == (True, False)
+
+
 def test_the_same_answers_make_the_same_files(run, model_server):
     written = []
     for _ in range(2):

@@ -13,7 +13,14 @@ def install(folder, origin, *others):
     checkout, environment, tools = (folder / name for name in ("checkout", "environment", "tools"))
     for name in ("ubunye_core", "ubunye_nb"):
         shutil.copytree(REPOSITORY / name, checkout / name)
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+    # A clone has no built extension. For a wheel, the one built for this environment spares npm.
+    left_out = ["node_modules", "lib", *["dist"] * (origin == "git")]
+    shutil.copytree(
+        REPOSITORY / "labextension",
+        checkout / "labextension",
+        ignore=shutil.ignore_patterns(*left_out),
+    )
+    for name in ("hatch_build.py", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(REPOSITORY / name, checkout)
     tools.mkdir()
     for name in ("git", "basename", "sed", "uname"):  # `git submodule` is a shell script
@@ -27,7 +34,11 @@ def install(folder, origin, *others):
     if origin == "wheel":
         uv("build", checkout, "--python", sys.executable, "-o", folder / "dist")
         # Wheels only: a base install must need no compiler.
-        wanted = ["--only-binary", ":all:", *(folder / "dist").glob("*.whl")]
+        wanted = [
+            "--only-binary",
+            ":all:",
+            *(f"{wheel}[lab]" for wheel in (folder / "dist").glob("*.whl")),
+        ]
     else:
         for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
             git(*words, folder=checkout)

@@ -15,6 +15,7 @@ import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 TIMEOUT_MS = 90_000
+NOTEBOOK = "[...jupyterapp.shell.widgets('main')].find(w => w.content?.activeCell)"
 expect.set_options(timeout=TIMEOUT_MS)
 
 
@@ -53,7 +54,7 @@ class Server:
             "--ServerApp.port=0",
             "--no-browser",
             "--allow-root",
-            "--log-level=ERROR",
+            "--log-level=WARN",
             f"--{application}.expose_app_in_browser=True",
             # Or the server itself would go to the internet.
             "--LabApp.news_url=",
@@ -86,19 +87,21 @@ class Server:
 
 
 class Notebook(Tab):
-    def __init__(self, browser, server, path, cells, **options):
+    def __init__(self, browser, server, path, cells, view=None, **options):
         super().__init__(browser, server.host, **options)
         self.file = server.folder / path
         (self.file.parent / ".ubunye").mkdir(parents=True)
         notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(notebook, self.file)
-        self.page.goto(f"http://{server.host}/{server.view}/{path}?reset&token={server.token}")
+        self.page.goto(
+            f"http://{server.host}/{view or server.view}/{path}?reset&token={server.token}"
+        )
         self.wait_for_kernel()
 
     def wait_for_kernel(self):
         self.page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
+            f"window.jupyterapp && {NOTEBOOK}?.sessionContext.session?.kernel?.status == 'idle'"
         )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
@@ -108,16 +111,33 @@ class Notebook(Tab):
             [name, arguments],
         )
 
+    def cell(self, number):
+        return self.page.locator(".jp-Cell").nth(number)
+
+    def edit(self, number, source):
+        """Select the cell, and give it this text."""
+        self.page.evaluate(
+            f"""([number, source]) => {{
+                const notebook = {NOTEBOOK}.content;
+                notebook.activeCellIndex = (number + notebook.widgets.length) % notebook.widgets.length;
+                notebook.activeCell.model.sharedModel.setSource(source);
+            }}""",
+            [number, source],
+        )
+
+    def reload(self):
+        """Once JupyterLab has saved its layout, which it does a moment after each change."""
+        self.saved()
+        with self.page.expect_response(
+            lambda r: r.request.method == "PUT" and "workspaces" in r.url
+        ):
+            self.page.evaluate("jupyterapp.shell.expandRight(); jupyterapp.shell.collapseRight()")
+        self.page.reload()
+        self.wait_for_kernel()
+
     def run(self, source):
         """Run it in the notebook's last cell, and give that cell's output."""
-        self.page.evaluate(
-            """source => {
-                const notebook = jupyterapp.shell.currentWidget.content;
-                notebook.activeCellIndex = notebook.widgets.length - 1;
-                notebook.activeCell.model.sharedModel.setSource(source);
-            }""",
-            source,
-        )
+        self.edit(-1, source)
         self.command("notebook:run-cell")
         return self.page.locator(".jp-Cell").last.locator(".jp-OutputArea")
 
@@ -132,11 +152,11 @@ class Notebook(Tab):
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def close(self):
-        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        self.page.evaluate(f"{NOTEBOOK}.sessionContext.shutdown()")
         self.page.close()
 
     def saved(self):
-        self.command("docmanager:save")
+        self.page.evaluate(f"{NOTEBOOK}.context.save()")
         return self.file.read_text()
 
 

@@ -123,6 +123,10 @@ def _model_causes(before: Receipt, after: Receipt, is_explained: bool) -> Iterat
     old, new = (_answers(run) for run in (before, after))
     if any(old[key] != new[key] for key in old.keys() & new.keys()):
         yield Cause("model", "model answers")
+    elif any(call.raced for call in after.llm_calls):
+        yield Cause(
+            "model", "threads that sent one prompt got its answers in any order (send it once)"
+        )
     elif old.keys() != new.keys() and not is_explained:
         yield Cause("model", "model requests")
 

@@ -36,6 +36,15 @@ def is_bump(before: Receipt, after: Receipt) -> bool:
         return False
 
 
+def next_version(version: str | None) -> str | None:
+    try:
+        found = Version(version or "")
+    except InvalidVersion:
+        return None
+    epoch = f"{found.epoch}!" if found.epoch else ""
+    return f"{epoch}{found.major}.{found.minor + 1}.0"
+
+
 def compare(before: Receipt, after: Receipt, values: ValueLookup | None = None) -> Comparison:
     """Raises UbunyeError for runs of two different tasks."""
     if before.task != after.task:

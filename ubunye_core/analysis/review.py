@@ -1,13 +1,19 @@
 """A run that has just ended, set against its task's history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import Literal
 
 from ubunye_core.analysis.causes import ValueLookup
 from ubunye_core.analysis.compare import Comparison, compare
 from ubunye_core.errors import UbunyeError
 from ubunye_core.receipt import Receipt
 from ubunye_core.store import Store
+from ubunye_core.store.history import History
+
+Verdict = Literal[
+    "same", "changed", "unknown", "first run", "no outputs", "failed", "interrupted", "running"
+]
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,24 @@ class Review:
     unknown: str | None = None
     # Outputs that differ from the first run at this version. Running again does not clear these.
     changed_at_version: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        run, comparison = self.receipt, self.comparison
+        if run.status != "success":
+            return "failed" if run.status == "error" else run.status
+        if comparison is None:
+            return "unknown" if self.unknown else "first run"
+        changes = comparison.outputs.values()
+        if (
+            comparison.new_outputs
+            or comparison.missing_outputs
+            or any(c.changed or c.layout for c in changes)
+        ):
+            return "changed"
+        if not changes:
+            return "no outputs"
+        return "same" if all(change.same for change in changes) else "unknown"
 
 
 def review(
@@ -31,19 +55,31 @@ def review(
         return Review(receipt)
     try:
         history = store.receipts.history(receipt.task)
-        previous = history.previous(receipt, across_notebook_runs=across_notebook_runs)
     except (UbunyeError, OSError) as error:
         return Review(receipt, unknown=str(error))
-    if previous is None:
-        return Review(receipt)
-
-    earlier = [
+    found = review_in(history, receipt, values, across_notebook_runs=across_notebook_runs)
+    earlier = (
         run for run in history.successes_before(receipt) if run.variables == receipt.variables
-    ]
-    at_version = list(takewhile(lambda run: run.version == receipt.version, reversed(earlier)))
-    since_first = compare(at_version[-1], receipt).outputs if at_version else {}
-    return Review(
-        receipt,
-        compare(previous, receipt, values),
-        changed_at_version=tuple(name for name, change in since_first.items() if change.changed),
     )
+    at_version = list(takewhile(lambda run: run.version == receipt.version, earlier))
+    since_first = (
+        compare(at_version[-1], receipt).outputs if at_version and found.comparison else {}
+    )
+    return replace(found, changed_at_version=tuple(n for n, c in since_first.items() if c.changed))
+
+
+def review_in(
+    history: History,
+    receipt: Receipt,
+    values: ValueLookup | None,
+    *,
+    across_notebook_runs: bool = False,
+) -> Review:
+    """Against the run before it alone, which costs the same however long the history is."""
+    if receipt.status != "success":
+        return Review(receipt)
+    try:
+        previous = history.previous(receipt, across_notebook_runs=across_notebook_runs)
+    except UbunyeError as error:
+        return Review(receipt, unknown=str(error))
+    return Review(receipt, compare(previous, receipt, values) if previous else None)

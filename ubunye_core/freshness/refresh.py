@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
 from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.freshness.kernel import Cell, Kernel
 from ubunye_core.freshness.restoring import Preparation, StopError
-from ubunye_core.freshness.standing import EDITED, Standing, upstream_of
+from ubunye_core.freshness.standing import EDITED, Standing, in_dependency_order, upstream_of
 from ubunye_core.freshness.status import Inspector
 from ubunye_core.keeping.reading import read_rows
 from ubunye_core.names import TaskName
@@ -67,6 +66,22 @@ class Refresh:
                 yield _not_stale(standing, before[task].waiting, dry_run, self._reran)
         yield from self._put_back(keep=None)
 
+    def restore_inputs(self, task: TaskName) -> Iterator[Action]:
+        """All that a rerun needs first, for someone who will run the cell as it now reads."""
+        look = self._inspect()
+        standing = look.standing(task) if task in self._kernel.tasks else None
+        if standing is None or standing.run is None:
+            return
+        try:
+            restored = Preparation(self._kernel, look, standing, standing.run).to_restore()
+            frames = {label: self._rows(look, version) for label, version in restored.items()}
+        except StopError as error:
+            yield Action(task, "stop", str(error))
+            return
+        for label, version in restored.items():
+            yield Action(task, "restore", f"{label} from {version}")
+        self._kernel.namespace |= frames
+
     def _in_order(
         self, standings: dict[TaskName, Standing], target: TaskName | None
     ) -> list[TaskName]:
@@ -79,22 +94,7 @@ class Refresh:
             for t in dict.fromkeys([*here, *standings])
             if t in wanted and standings[t].state != "fresh"
         ]
-        sorter = TopologicalSorter({task: standings[task].upstream & set(due) for task in due})
-        try:
-            sorter.prepare()
-        except CycleError as error:
-            ring = " -> ".join(task.short for task in error.args[1])
-            raise UbunyeError(
-                f"These tasks read each other's outputs in a cycle: {ring}. Nothing was rerun. "
-                "Run their cells yourself, in the order that you mean."
-            ) from None
-        order, ready = [], list(sorter.get_ready())
-        while ready:
-            order.append(first := min(ready, key=due.index))
-            ready.remove(first)
-            sorter.done(first)
-            ready += sorter.get_ready()
-        return order
+        return in_dependency_order(due, standings)
 
     def _bring_up_to_date(
         self, look: Inspector, standing: Standing, above: set[TaskName], dry_run: bool

@@ -25,8 +25,8 @@ def has_moved(store: Store, dataset: Dataset) -> bool:
         return False
     if URL.match(dataset.location):
         raise CannotTellError("it is remote")
-    path = str(store.root / dataset.location)
     try:
+        path = str(store.file_at(dataset.location))
         if then.kind == "delta":
             return _delta_now(path).version != then.version
         return _differ(then, _files_now(path, then))

@@ -1,8 +1,10 @@
 """Whether one task's last run still stands, and which tasks it rests on."""
 
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
+from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import Receipt
 
@@ -44,3 +46,23 @@ def upstream_of(start: TaskName, standings: dict[TaskName, Standing]) -> set[Tas
         found |= above
         pending += above
     return found - {start}
+
+
+def in_dependency_order(due: list[TaskName], standings: dict[TaskName, Standing]) -> list[TaskName]:
+    """As given, but each after those that it reads. Raises UbunyeError for a cycle."""
+    sorter = TopologicalSorter({task: standings[task].upstream & set(due) for task in due})
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        ring = " -> ".join(task.short for task in error.args[1])
+        raise UbunyeError(
+            f"These tasks read each other's outputs in a cycle: {ring}. Nothing was rerun. "
+            "Run their cells yourself, in the order that you mean."
+        ) from None
+    order, ready = [], list(sorter.get_ready())
+    while ready:
+        order.append(first := min(ready, key=due.index))
+        ready.remove(first)
+        sorter.done(first)
+        ready += sorter.get_ready()
+    return order

@@ -1,6 +1,6 @@
 """Setting each task's last run against the store and the kernel as they are now."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ubunye_core.analysis.compare import compare
 from ubunye_core.analysis.graph import Graph, Link, same_content
@@ -18,11 +18,16 @@ from ubunye_core.receipt import MEMORY, VERSION, Dataset, Receipt
 from ubunye_core.recording.spark_meter import SETTINGS, session_parameters
 from ubunye_core.spark.sessions import running_session
 from ubunye_core.store import Store
+from ubunye_core.store.history import History
 from ubunye_core.store.references import Reference
 from ubunye_core.store.versions import Tables, TableVersion
 
 # The digest of a task's cell as its notebook is saved, if that was after the run.
 SavedCode = Callable[[Receipt], str | None]
+
+
+def is_code_of(cell_digest: str, run: Receipt) -> bool:
+    return digest([cell_digest]) == run.code_parts.get(BODY)
 
 
 class Inspector:
@@ -35,8 +40,17 @@ class Inspector:
         self.memory = Memory(kernel.namespace if kernel else {}, self.tables)
         self._histories = {history.task: history for history in self.tables.histories}
 
-    def standings(self) -> list[Standing]:
-        found = {task: self.standing(task) for task in self._histories}
+    def history(self, task: TaskName) -> History:
+        return self._histories.get(task) or History(task)
+
+    def standings(self, tasks: Iterable[TaskName] | None = None) -> list[Standing]:
+        """Of every task; or of these, and those that they rest on."""
+        found: dict[TaskName, Standing] = {}
+        pending = list(self._histories if tasks is None else tasks)[::-1]
+        while pending:
+            if (task := pending.pop()) in self._histories and task not in found:
+                found[task] = self.standing(task)
+                pending += found[task].upstream
         for standing in found.values():
             above = upstream_of(standing.task, found)
             standing.waiting = sorted(task for task in above if found[task].stale)
@@ -222,7 +236,7 @@ class Inspector:
 
     def _check_code(self, run: Receipt, block: Block | None, found: Standing) -> None:
         saved = self._saved_code(run)
-        if saved and digest([saved]) != run.code_parts.get(BODY):
+        if saved and not is_code_of(saved, run):
             found.stale.append(EDITED)
         functions = {label: made for label, made in run.code_parts.items() if label != BODY}
         if block is None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.llm.messages import Answer, Request
-from ubunye_core.redaction import HIDDEN, redacted
+from ubunye_core.redaction import HIDDEN, is_secret, redacted
 from ubunye_core.store.atomic import write_atomically
 
 # A short key, such as a local server's "none", is also an ordinary word.
@@ -54,15 +54,12 @@ class Answers:
         return self.folder / f"{request.key[-24:]}.json"
 
 
-def _redacted(value: Any) -> Any:
+def _redacted(value: Any, key: str = "") -> Any:
     """A request is stored only for people to read. Its key was made before this."""
+    if key in ("headers", "authentication") or (isinstance(value, str) and is_secret(key, value)):
+        return HIDDEN
     if isinstance(value, dict):
-        return {
-            key: HIDDEN
-            if key in ("headers", "authorization", "authorization_token", "api_key")
-            else _redacted(item)
-            for key, item in value.items()
-        }
+        return {name: _redacted(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(_redacted, value))
     return redacted(value) if isinstance(value, str) else value

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,7 +22,7 @@ from ubunye_core.names import TaskName
 from ubunye_core.receipt import ModelCall
 from ubunye_core.store import Store
 
-_USUAL_OUTPUT_TOKENS = 1000
+_USUAL_OUTPUT_TOKENS, _MOST_MISSES = 1000, 5
 # These errors come from the request itself, so it would always get them. Others, such as a bad key
 # or a busy server, must not replace a good recording.
 _LASTING_ERRORS = (400, 413, 422)
@@ -30,6 +30,10 @@ _LASTING_ERRORS = (400, 413, 422)
 
 class ReplayError(UbunyeError):
     """A replay has no answer to a request."""
+
+
+class ReplayAbandoned(BaseException):
+    """Stops code that retries a missing answer for ever. The run has failed in any case."""
 
 
 @dataclass(eq=False)
@@ -44,6 +48,7 @@ class Call:
     replay: Answer | None = None
     held_usd: float = 0
     started: float = field(default_factory=time.monotonic)
+    thread: int = field(default_factory=threading.get_ident)
     entry: ModelCall | None = None
 
 
@@ -63,6 +68,7 @@ class Ledger:
         self._lock = threading.RLock()
         self._calls: list[Call] = []
         self._turns: Counter[str] = Counter()
+        self._misses: Counter[str] = Counter()
         self._longest_output = _USUAL_OUTPUT_TOKENS
         self._stragglers = Stragglers()
         # For calls whose answers are still being read. Each settles its call with what has come.
@@ -88,6 +94,9 @@ class Ledger:
                 self._stragglers.note_refusal()
                 if not isinstance(error, OverBudgetError):
                     self.fault = self.fault or error
+                    self._misses[request.key] += 1
+                if self._misses[request.key] >= _MOST_MISSES:
+                    raise ReplayAbandoned(str(error)) from None
                 raise
             finally:
                 self._calls.append(call)
@@ -139,6 +148,11 @@ class Ledger:
         with self._lock:
             # A call that another thread is still waiting for has been made, all the same.
             entries = [call.entry or self._entry(call.request, "error") for call in self._calls]
+            raced = _raced(self._calls)
+            entries = [
+                e.model_copy(update={"raced": True}) if e.request_key in raced else e
+                for e in entries
+            ]
             self._calls = []
             return entries, self._books.budget.to_dict() if "_books" in vars(self) else {}
 
@@ -190,3 +204,12 @@ class Ledger:
             status=status,
             source=mode,
         )
+
+
+def _raced(calls: list[Call]) -> set[str]:
+    """The requests that several threads made, and that got several answers."""
+    threads, answers = defaultdict(set), defaultdict(set)
+    for call in calls:
+        threads[call.request.key].add(call.thread)
+        answers[call.request.key].add(call.entry and call.entry.answer_hash)
+    return {key for key in threads if len(threads[key]) > 1 and len(answers[key]) > 1}

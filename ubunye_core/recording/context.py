@@ -24,7 +24,10 @@ class Handover(Record):
     journal: str
 
     def read_journal(self) -> list[RunRef]:
-        return last_of_each(map(RunRef.from_json, Path(self.journal).read_bytes().splitlines()))
+        """Every run, in the order in which they started."""
+        return list(
+            map(RunRef.from_json, dict.fromkeys(Path(self.journal).read_bytes().splitlines()))
+        )
 
 
 @dataclass(frozen=True)

@@ -36,9 +36,14 @@ class Store:
     receipts: Receipts
 
     def __init__(
-        self, root: Path | None = None, lineage_dir: str | None = None, backend: str | None = None
+        self,
+        root: Path | None = None,
+        lineage_dir: str | None = None,
+        backend: str | None = None,
+        bounds: Path | None = None,
     ) -> None:
-        """Raises UbunyeError."""
+        """With `bounds`, no file that a receipt names outside it is read. Raises UbunyeError."""
+        self._bounds = bounds
         self.root = root.resolve() if root else find_root()
         self.private = PrivateStore(self.root / STORE_FOLDER / "private")
         self.contents = Contents(
@@ -56,6 +61,13 @@ class Store:
         else:
             self.receipts = FileReceipts(Path(self.lineage))
             self.notebook_runs = NotebookRuns(FileNotes(Path(self.lineage, ".notebooks")))
+
+    def file_at(self, location: str) -> Path:
+        """Raises PermissionError if it is out of bounds."""
+        path = self.root / location
+        if self._bounds and not path.resolve().is_relative_to(self._bounds):
+            raise PermissionError
+        return path
 
     def location(self, path: str | Path) -> str:
         """A path or a URL as receipts spell it: no credentials, and relative if inside the root."""

@@ -1,8 +1,10 @@
 """The runs of one task, and which of them are "latest" and "previous"."""
 
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
@@ -42,15 +44,17 @@ class History:
     def find(self, run_id: str) -> Receipt | None:
         return next((run for run in self.runs if run.run_id == run_id), None)
 
-    def successes_before(self, run: Receipt) -> list[Receipt]:
-        """Earlier successful runs; only those with the same `dt` and profile, if there are any."""
-        earlier = [
-            other
-            for other in self.runs
-            if other.status == "success" and sort_key(other) < sort_key(run)
-            if other.run_id != run.run_id
-        ]
-        return [other for other in earlier if _batch(other) == _batch(run)] or earlier
+    def successes_before(self, run: Receipt) -> Iterator[Receipt]:
+        """Newest first; only those with the same `dt` and profile, if there are any."""
+        end = bisect_left(self.runs, sort_key(run), key=sort_key)
+
+        def earlier() -> Iterator[Receipt]:
+            runs = (self.runs[at] for at in reversed(range(end)))
+            return (r for r in runs if r.status == "success" and r.run_id != run.run_id)
+
+        alike = (other for other in earlier() if _batch(other) == _batch(run))
+        first = next(alike, None)
+        return chain([first], alike) if first else earlier()
 
     def previous(self, run: Receipt, *, across_notebook_runs: bool = False) -> Receipt | None:
         """The baseline of `run`. Raises UbunyeError if a damaged receipt may be that baseline.
@@ -59,10 +63,14 @@ class History:
         `across_notebook_runs` looks first for a run from before that notebook started.
         """
         earlier = self.successes_before(run)
-        if across_notebook_runs and run.notebook_run_id:
-            earlier = [e for e in earlier if e.notebook_run_id != run.notebook_run_id] or earlier
-        self._refuse_damage(earlier[-1].started if earlier else None, run.started)
-        return earlier[-1] if earlier else None
+        found = next(earlier, None)
+        if found and across_notebook_runs and run.notebook_run_id:
+            others = (
+                e for e in chain([found], earlier) if e.notebook_run_id != run.notebook_run_id
+            )
+            found = next(others, found)
+        self._refuse_damage(found.started if found else None, run.started)
+        return found
 
     def _refuse_damage(self, since: datetime | None, until: datetime | None = None) -> None:
         for file in self.damaged:

@@ -6,11 +6,11 @@ from pathlib import Path
 STORE_FOLDER = ".ubunye"
 
 
-def find_root() -> Path:
+def find_root(start: Path | None = None) -> Path:
     """UBUNYE_DIR; else the nearest folder upwards with a store or a repository; else here."""
     if configured := os.environ.get("UBUNYE_DIR"):
         return Path(configured).expanduser().resolve()
-    here, home = Path.cwd(), Path(os.path.expanduser("~")).resolve()
+    here, home = start or Path.cwd(), Path(os.path.expanduser("~")).resolve()
     for folder in (here, *here.parents):
         # A store or a dotfiles repository in the home folder would swallow every project.
         if folder == home:

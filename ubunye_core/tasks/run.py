@@ -147,7 +147,8 @@ class TaskRun:
             if failure is None:
                 raise
         else:
-            self._record(failure)
+            # Whatever the body made of a missing answer, that is what went wrong.
+            self._record(Failure(self.ledger.fault) if self.ledger.fault else failure)
         finally:
             # The run may be kept, and must not keep frames alive, or their rows on the executors.
             self._settled.release()

@@ -58,7 +58,7 @@ from ubunye_nb.views.text import print_document
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
-def _commands() -> None:
+def commands() -> None:
     """Receipts for notebook cells: run notebooks, look at what they did, and gate changes."""
 
 
@@ -66,7 +66,7 @@ def execute(words: Sequence[str], kernel: Notebook | None = None) -> Result:
     """Run one command. Bad input gives a result with exit code 2, never an exception."""
     program = "%ubunye" if kernel else "ubunye-nb"
     try:
-        result = _commands.main([*words], program, standalone_mode=False, obj=kernel)
+        result = commands.main([*words], program, standalone_mode=False, obj=kernel)
     except click.exceptions.NoArgsIsHelpError as error:
         print(error.format_message())
         return Result()

@@ -15,6 +15,7 @@ from ubunye_core.analysis.rules import Policy
 from ubunye_core.analysis.selection import Selector
 from ubunye_core.diffing.kept_outputs import diff_outputs
 from ubunye_core.errors import UbunyeError
+from ubunye_core.llm.settings import MODE
 from ubunye_core.recording.spec import parse_variables
 from ubunye_core.store import Store
 from ubunye_core.store.atomic import write_atomically
@@ -107,12 +108,13 @@ def gate_command(
     if os.environ.get("GITHUB_ACTIONS") == "true":
         workspace = Path(os.environ.get("GITHUB_WORKSPACE", "."))
         result = replace(result, annotations=annotations(report, selector.store.root, workspace))
-    if report.outcome is not Outcome.UNJUDGED:
+    if report.outcome is not Outcome.UNJUDGED or notebooks:
         return result
     # Where the error is all that there is to say, say it once.
-    is_one_error = len({verdict.error for verdict in report.verdicts}) == 1 and not notebooks
-    why = "The gate could not judge." if notebooks else first_error(report)
-    return replace(result, document=() if is_one_error else result.document, error=why)
+    is_one_error = len({verdict.error for verdict in report.verdicts}) == 1
+    return replace(
+        result, document=() if is_one_error else result.document, error=first_error(report)
+    )
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,12 @@ def _trial(
 
     variables = parse_variables(assignments, dt)
     trial = Trial(
-        notebooks, variables=variables, shows_errors=show_rows, progress=cell_progress, **options
+        notebooks,
+        variables=variables,
+        replays=policy.require_replay and not os.environ.get(MODE),
+        shows_errors=show_rows,
+        progress=cell_progress,
+        **options,
     )
     with trial.judged(selector.store.root, selector.pattern, policy_for) as judged:
         yield judged

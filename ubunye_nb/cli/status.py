@@ -26,8 +26,11 @@ def status_command(selector: Selector) -> Result:
 @click.command("refresh")
 @click.argument("name", metavar="[TASK]", required=False)
 @click.option("--dry-run", is_flag=True, help="Only show the plan.")
+@click.option("--inputs-only", is_flag=True, help="Restore TASK's inputs, for you to run its cell.")
 @with_selector
-def refresh_command(selector: Selector, name: str | None, dry_run: bool) -> Result:
+def refresh_command(
+    selector: Selector, name: str | None, dry_run: bool, inputs_only: bool
+) -> Result:
     """Rerun this kernel's stale tasks in order; or one task, and those that it needs."""
     live = notebook()
     if live is None or selector.kernel_runs is None:
@@ -36,13 +39,17 @@ def refresh_command(selector: Selector, name: str | None, dry_run: bool) -> Resu
     if name or selector.pattern.task:
         pattern = TaskPattern.parse(name) if name else selector.pattern
         (target,) = (history.task for history in Selector(selector.store, pattern).histories())
-        if target not in kernel.tasks:
+        if target not in kernel.tasks and not inputs_only:
             raise UbunyeError(f"{target.short} has not run in this kernel. Run its cell.")
 
     actions, as_it_goes = [], not (dry_run or live.wants_json)
-    for action in Refresh(kernel, lambda: site_of(selector).inspector, live.rerun).run(
-        target, dry_run
-    ):
+    refresh = Refresh(kernel, lambda: site_of(selector).inspector, live.rerun)
+    if inputs_only and (dry_run or target is None):
+        raise UbunyeError("--inputs-only takes a task's name, and no --dry-run.")
+    steps = (
+        refresh.restore_inputs(target) if inputs_only and target else refresh.run(target, dry_run)
+    )
+    for action in steps:
         actions.append(action)
         if as_it_goes and action.kind != "stop":
             live.show([action_line(action, dry_run)])
@@ -51,5 +58,5 @@ def refresh_command(selector: Selector, name: str | None, dry_run: bool) -> Resu
         return Result((), payload, 1, f"Stopped at {actions[-1].task.short}. {actions[-1].why}")
     document = [] if as_it_goes else [action_line(action, dry_run) for action in actions]
     if not actions:
-        document.append(line("Nothing is stale.", "ok"))
+        document.append(line("Its inputs are ready." if inputs_only else "Nothing is stale.", "ok"))
     return Result(document, payload)

@@ -98,7 +98,7 @@ class View {
     /** @param {string} text */
     const wait = (text) => this.asked.get(region) === place && say(region, text, "u-muted", true);
     region.setAttribute("aria-busy", "true");
-    const timer = setTimeout(wait, QUIET_MS, "Waiting for the kernel");
+    const timer = setTimeout(wait, QUIET_MS, "Waiting for an answer");
     const answer = await this.ask(place, (text) => (clearTimeout(timer), wait(text)));
     clearTimeout(timer);
     if (this.asked.get(region) !== place) return;

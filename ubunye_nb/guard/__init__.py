@@ -11,14 +11,17 @@ from importlib import import_module
 from .bounds import SETTINGS_VARIABLE, Bounds
 from .files import watch_files
 from .imports import redirect_imports
-from .libraries import PATCHES
+from .reads import READ_PATCHES
+from .writes import WRITE_PATCHES
 
 SITECUSTOMIZE = "from ubunye_guard import install\n\ninstall()\n"
 
 
 def install() -> None:
     bounds = Bounds(os.environ[SETTINGS_VARIABLE])
-    redirect_imports(bounds, PATCHES if bounds.refuses_writes else {})
+    redirect_imports(
+        bounds, [READ_PATCHES, WRITE_PATCHES] if bounds.refuses_writes else [READ_PATCHES]
+    )
     watch_files(bounds)
     bounds.note("started", "")
     _run_the_hidden_sitecustomize()

@@ -4,12 +4,14 @@ import json
 import os
 import re
 import sys
+from types import FrameType
 from typing import NoReturn
 from urllib.parse import unquote
 
 SETTINGS_VARIABLE = "UBUNYE_GATE_GUARD"
 
 _SCHEME = re.compile(r"(?i)[a-z][a-z0-9+.-]+:(/|\w+:)")
+_DATA_LIBRARIES = ("diskcache", "fsspec", "joblib", "numpy", "pandas", "polars", "pyarrow")
 _DEVICES = ("/dev", "/proc")
 # Where libraries keep caches and settings, besides the hidden folders in the home folder.
 _CACHE_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "IPYTHONDIR", "MPLCONFIGDIR", "HF_HOME")
@@ -21,6 +23,19 @@ class ExternalWriteError(PermissionError):
 
 def is_under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def _is_a_tools_own() -> bool:
+    """Fonts and downloads may be cached. Results may not, as both sides would share them."""
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package != __package__ and (
+            package == "__main__" or package not in sys.stdlib_module_names
+        ):
+            return "-packages" in frame.f_code.co_filename and package not in _DATA_LIBRARIES
+        frame = frame.f_back
+    return True
 
 
 class Bounds:
@@ -69,11 +84,20 @@ class Bounds:
         )
         if is_under(real, self.scratch):
             return True
-        is_hidden = real.startswith(os.path.join(self._home, "."))
-        is_cache = (
-            is_hidden or "__pycache__" in real or any(is_under(real, c) for c in self._caches)
-        )
-        return is_cache and not is_under(real, self.original)
+        return self.is_cache(real) and ("__pycache__" in real or _is_a_tools_own())
+
+    def is_cache(self, path: str) -> bool:
+        real = os.path.realpath(os.fsdecode(path))
+        is_hidden = real.startswith(os.path.join(self._home, ".")) or "__pycache__" in real
+        is_known = is_hidden or any(is_under(real, folder) for folder in self._caches)
+        return is_known and not is_under(real, self.original)
+
+    def note_read(self, place: object) -> None:
+        if isinstance(place, str | bytes | os.PathLike):
+            # Of a pattern, the folder that it starts in.
+            path = re.sub(r"^file:(//)?|[^/]*[*?].*", "", os.path.expanduser(os.fsdecode(place)))
+            if os.path.isabs(path) and "\0" not in path and (inside := self.in_original(path)):
+                self.note("read", inside)
 
     def check(self, place: object, follows_link: bool = True) -> None:
         """Raises ExternalWriteError."""

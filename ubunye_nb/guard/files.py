@@ -30,20 +30,25 @@ def watch_files(bounds: Bounds) -> None:
         if flags & _WRITING:
             if bounds.refuses_writes:
                 bounds.check(path)
-        elif os.path.isabs(name := os.fsdecode(path)) and (inside := bounds.in_original(name)):
-            bounds.note("read", inside)
+        else:
+            bounds.note_read(path)
 
     def changed(event: str, args: tuple[Any, ...]) -> None:
         for at, folder in _CHANGES[event]:
             # `rmtree` works from open folders, and has been checked at its top.
             is_relative = folder is not None and args[folder] not in (None, -1)
-            if not (is_relative or (event == "os.mkdir" and os.path.isdir(args[at]))):
+            is_harmless = event == "os.mkdir" and (
+                os.path.isdir(args[at]) or bounds.is_cache(args[at])
+            )
+            if not (is_relative or is_harmless):
                 bounds.check(args[at], event not in _OF_LINKS)
 
     def hear(event: str, args: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(args[0], int):
             with suppress(ValueError):  # Python is about to refuse the path itself
                 opened(os.fspath(args[0]), args[2])
+        elif event == "sqlite3.connect":
+            bounds.note_read(args[0])
         elif event == "exec":
             file = getattr(args[0], "co_filename", "")
             if os.path.isabs(file) and (inside := bounds.in_original(file)):

@@ -14,20 +14,21 @@ from .bounds import Bounds
 Patch = Callable[[Any, Bounds], None]
 
 
-def redirect_imports(bounds: Bounds, patches: Mapping[str, Patch]) -> None:
+def redirect_imports(bounds: Bounds, groups: Sequence[Mapping[str, Patch]]) -> None:
+    patches = {name: [g[name] for g in groups if name in g] for group in groups for name in group}
     # For a module that the working tree no longer has.
     sys.path[:] = [folder and bounds.copy_of(folder) for folder in sys.path]
     sys.meta_path.insert(0, _Finder(bounds, patches))
     for name, module in list(sys.modules.items()):
-        if name in patches:
-            patches[name](module, bounds)
+        for patch in patches.get(name, ()):
+            patch(module, bounds)
         # A .pth file has run before us.
         if inside := bounds.in_original(getattr(module, "__file__", None) or os.sep):
             bounds.note("import", inside)
 
 
 class _Finder:
-    def __init__(self, bounds: Bounds, patches: Mapping[str, Patch]) -> None:
+    def __init__(self, bounds: Bounds, patches: Mapping[str, list[Patch]]) -> None:
         self._bounds, self._patches = bounds, patches
 
     def find_spec(
@@ -59,12 +60,13 @@ class _Finder:
 
 
 class _Patching:
-    def __init__(self, loader: Any, patch: Patch, bounds: Bounds) -> None:
-        self._loader, self._patch, self._bounds = loader, patch, bounds
+    def __init__(self, loader: Any, patches: list[Patch], bounds: Bounds) -> None:
+        self._loader, self._patches, self._bounds = loader, patches, bounds
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
 
     def exec_module(self, module: ModuleType) -> None:
         self._loader.exec_module(module)
-        self._patch(module, self._bounds)
+        for patch in self._patches:
+            patch(module, self._bounds)

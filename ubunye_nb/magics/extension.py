@@ -17,15 +17,16 @@ from ubunye_core.llm.settings import stand_in_for_keys
 from ubunye_core.recording.context import Context, pin_context
 from ubunye_core.store.private import Source
 from ubunye_nb.cell_syntax import cell_statements
-from ubunye_nb.cli import execute
+from ubunye_nb.cli import commands, execute
 from ubunye_nb.cli.options import Notebook
 from ubunye_nb.magics.cards import Cards, show_document
 from ubunye_nb.magics.cell_log import CellLog
 from ubunye_nb.magics.cells import TaskCells, as_usage_error, briefly
+from ubunye_nb.magics.completion import matcher
 from ubunye_nb.magics.rewrite import ENTRY_POINT
-from ubunye_nb.magics.task_line import task_help
-from ubunye_nb.magics.words import split_words
+from ubunye_nb.magics.task_line import task_command, task_help
 from ubunye_nb.views.document import printable
+from ubunye_nb.words import split_words
 
 _loaded: WeakKeyDictionary[InteractiveShell, ExitStack] = WeakKeyDictionary()
 
@@ -58,6 +59,9 @@ def load(shell: InteractiveShell) -> None:
     ):
         shell.events.register(event, handler)
         undo.callback(shell.events.unregister, event, handler)
+
+    shell.Completer.custom_matchers.append(match := matcher(context.store, task_command, commands))
+    undo.callback(shell.Completer.custom_matchers.remove, match)
 
     def ubunye(line: str) -> None:
         """The ubunye-nb command line, as in `%ubunye gate`. `%ubunye --help` lists the commands."""

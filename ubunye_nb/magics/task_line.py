@@ -13,8 +13,8 @@ from ubunye_core.recording.context import Context
 from ubunye_core.recording.spec import DEFAULT_PROFILE, DEFAULT_VERSION, TaskSpec, parse_variables
 from ubunye_core.tasks.plan import Backend, Plan
 from ubunye_core.tasks.templates import Templates
-from ubunye_nb.magics.words import split_words
 from ubunye_nb.usage import one_line
+from ubunye_nb.words import split_words
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class TaskLine:
 )
 @click.option("--quiet", is_flag=True, help="Show no card.")
 @click.pass_obj
-def _command(
+def task_command(
     context: Context,
     name: str,
     version: str | None,
@@ -108,8 +108,10 @@ def _command(
 def parse_task_line(line: str, context: Context) -> TaskLine:
     """Raises UbunyeError."""
     try:
-        with _command.make_context(_command.name, split_words(line), obj=context) as parsing:
-            parsed: TaskLine = _command.invoke(parsing)
+        with task_command.make_context(
+            task_command.name, split_words(line), obj=context
+        ) as parsing:
+            parsed: TaskLine = task_command.invoke(parsing)
             return parsed
     except click.MissingParameter:
         raise UbunyeError("The task needs a name, as in `%%ubunye_task adults`.") from None
@@ -118,4 +120,4 @@ def parse_task_line(line: str, context: Context) -> TaskLine:
 
 
 def task_help() -> str:
-    return _command.get_help(click.Context(_command, info_name=_command.name))
+    return task_command.get_help(click.Context(task_command, info_name=task_command.name))

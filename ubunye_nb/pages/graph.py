@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from ubunye_core.analysis.pipeline import Node, Pipeline, current_pipeline
-from ubunye_core.analysis.review import review
+from ubunye_core.analysis.review import Review, review_in
 from ubunye_core.errors import counted, listed
 from ubunye_core.names import TaskName
 from ubunye_core.store.history import damaged_in
@@ -44,7 +44,11 @@ def lineage_diagram(site: Site, place: Lineage) -> Diagram:
     if place.tasks:
         pipeline = pipeline.around(map(TaskName.parse, place.tasks))
     standings = {standing.task: standing for standing in site.inspector.standings()}
-    reviews = cache(lambda task: review(site.history(str(task)).runs[-1], site.store, None))
+
+    @cache
+    def reviews(task: TaskName) -> Review:
+        history = site.inspector.history(task)
+        return review_in(history, history.runs[-1], None)
 
     def marks(node: Node) -> list[Span]:
         task = node.run.task

@@ -19,9 +19,9 @@ from ubunye_nb.pages.run import run_tabs
 from ubunye_nb.pages.site import Site
 from ubunye_nb.views import places
 from ubunye_nb.views.document import Block, Disclosure, Document, Line, Span, line
-from ubunye_nb.views.figures import Banner, Heading, Later, Tabs, Toolbar
+from ubunye_nb.views.figures import Heading, Later, Tabs, Toolbar
 from ubunye_nb.views.formats import DOT, MARKS
-from ubunye_nb.views.gate import conclusion, subject, tone_of, verdict_banner
+from ubunye_nb.views.gate import gate_banner, subject, tone_of, verdict_banner
 from ubunye_nb.views.html import as_html
 from ubunye_nb.views.markup import Medium, front_end, styles, tag
 from ubunye_nb.views.receipt import flow
@@ -55,14 +55,12 @@ class Report:
         )
 
     def _document(self, gate: GateReport) -> Document:
-        (said,) = conclusion(gate).spans
         made = Span(f"{now()[:16].replace('T', ' ')} UTC · ubunye-nb {__version__}", "muted")
         tasks = tuple(v.subject for v in gate.verdicts if v.candidate)
-        notes = [line(note, "warn") for note in gate.notes]
         verdicts = sorted(gate.verdicts, key=_rank)
         return [
             Toolbar([Span("Receipts", "strong"), DOT, made]),
-            Banner("unknown" if gate.outcome is Outcome.UNJUDGED else said.tone, said.text, notes),
+            gate_banner(gate),
             *graph_page(self.site, places.Lineage(tasks)),
             Heading("Tasks"),
             *(self._task(v, n < _MOST_CHARTED) for n, v in enumerate(map(self._shared, verdicts))),

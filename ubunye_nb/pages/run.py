@@ -38,6 +38,13 @@ def run_page(site: Site, place: RunAt) -> Document:
     ]
 
 
+def receipt_page(run: Receipt) -> Document:
+    """A receipt by itself, as from a file, with no store to compare it in."""
+    failure = [] if run.status == "success" else _outcome(Review(run))
+    tabs = {name: body for name, body in run_tabs(Review(run)).items() if name != "Code"}
+    return [Toolbar(_title(run)), *failure, Tabs(tabs)]
+
+
 def _title(run: Receipt) -> list[Span]:
     took = Span(formats.duration(run.duration_sec), "muted")
     return [Span(run.task.short, "strong"), DOT, formats.status(run), DOT, took]

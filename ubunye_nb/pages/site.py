@@ -33,7 +33,7 @@ class Site:
     @cached_property
     def inspector(self) -> Inspector:
         kernel = self.kernel() if self.kernel else None
-        return Inspector(self.store, kernel, SavedCells(self.store.root).digest)
+        return Inspector(self.store, kernel, SavedCells(self.store).digest)
 
     @property
     def graph(self) -> Graph:

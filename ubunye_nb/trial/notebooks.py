@@ -1,6 +1,7 @@
 """Which notebooks a trial runs, on each side."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -16,7 +17,9 @@ def within(top: Path, given: str) -> str:
     for full in (path, path.parent.resolve() / path.name, path.resolve()):
         if full.is_relative_to(top):
             return full.relative_to(top).as_posix()
-    raise UbunyeError(f"{given} is outside the repository {top}. Give a path inside it.")
+    raise UbunyeError(
+        f"{given} is outside the repository {top}. Give a path inside it, or a link there."
+    )
 
 
 def matching(tree: Path, wanted: str, known: Sequence[str]) -> list[str]:
@@ -36,6 +39,12 @@ def earlier_names(name: str, top: Path, base: Path, known: Sequence[str]) -> lis
     """The notebooks that are gone, and that had one of this notebook's tasks: it was renamed."""
     gone = (other for other in known if not (top / other).exists())
     return [other for other in gone if _tasks(base / other) & _tasks(top / name)]
+
+
+def named_files(code: str, top: Path) -> list[str]:
+    """The working tree's files that it names in full, for whatever may read them unseen."""
+    names = re.findall(re.escape(str(top)) + r"""/([^\s"']{1,255})""", code)
+    return [name for name in names if (top / name).is_file()]
 
 
 def _tasks(path: Path) -> set[TaskName]:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -81,6 +82,21 @@ class Repository:
             if about.startswith(_SUBMODULE) and (self.top / path / ".git").exists():
                 inner = Repository(self.top / path)
                 inner.check_out(inner.commit(about.split()[2]), folder / path, index)
+
+    def lend_history(self, commit: str, folder: Path) -> None:
+        """Make `folder` a repository of its own at this commit, which reads this one's objects."""
+        hashes = git(self.top, "rev-parse", "--show-object-format")
+        git(folder, "init", "--quiet", "--template=", f"--object-format={hashes}")
+        common = self.top / git(self.top, "rev-parse", "--git-common-dir")
+        (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(common / "objects"))
+        if (common / "shallow").exists():
+            shutil.copy(common / "shallow", folder / ".git")
+        (folder / ".git/HEAD").write_text(f"{commit}\n")
+        git(folder, "read-tree", commit)
+
+    def new_folders(self) -> list[str]:
+        listing = git(self.top, "ls-files", "-z", "--others", "--directory", "--exclude-standard")
+        return [path.rstrip("/") for path in self._split(listing) if path.endswith("/")]
 
     def files(self) -> list[str]:
         """Those that git tracks, and those that it would offer to add."""

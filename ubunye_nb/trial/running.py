@@ -15,7 +15,7 @@ from ubunye_core.names import TaskPattern
 from ubunye_core.progress import working
 from ubunye_core.store import Store
 from ubunye_nb.runner import Progress, Runner, read_notebook
-from ubunye_nb.trial.notebooks import earlier_names, matching, within
+from ubunye_nb.trial.notebooks import earlier_names, matching, named_files, within
 from ubunye_nb.trial.repository import Repository
 from ubunye_nb.trial.scratch import Scratch, scratch_for
 from ubunye_nb.trial.trees import Trees
@@ -31,6 +31,7 @@ class Trial:
     kernel: str | None
     timeout: float
     allow_external_writes: bool
+    replays: bool
     # An exception's message can quote rows.
     shows_errors: bool
     progress: Callable[[str], AbstractContextManager[Progress]]
@@ -50,17 +51,17 @@ class Trial:
         wanted = [within(top, given) for given in self.notebooks]
         if absent := [given for given in self.data if not Path(given).exists()]:
             raise UbunyeError(f"--data {absent[0]} does not exist. Check the path.")
-        trees = Trees(repository, [within(top, given) for given in self.data])
+        trees = Trees(repository, commit, [within(top, given) for given in self.data])
         with scratch_for(top, within(top, str(root)), not self.allow_external_writes) as scratch:
             with working(f"copy {self.base}"):
-                trees.fill(scratch.tree, commit, scratch.folder / "index")
+                trees.fill(scratch.tree, is_base=True)
             then, now = self._names(wanted, repository, commit, scratch.tree)
             for name in now:
                 read_notebook(top / name)  # a damaged one is refused before anything runs
-            before = [self._run(scratch, name, self.base) for name in then]
+            before = [self._run(scratch, name, trees) for name in then]
             scratch.clear_tree()
             with working("copy the working tree"):
-                trees.fill(scratch.tree, None, scratch.folder / "index")
+                trees.fill(scratch.tree, is_base=False)
             scratch.restore_private()
             after = [self._run(scratch, name, None) for name in now]
 
@@ -95,14 +96,15 @@ class Trial:
             now += found
         return list(dict.fromkeys(then)), list(dict.fromkeys(now))
 
-    def _run(self, scratch: Scratch, name: str, base: str | None) -> NotebookOutcome:
+    def _run(self, scratch: Scratch, name: str, base: Trees | None) -> NotebookOutcome:
+        """`base` is given for the base's side."""
         store = scratch.store()
         runner = Runner(
             store,
             self.variables,
             self.kernel,
             self.timeout,
-            scratch.environment(),
+            scratch.environment() | ({MODE: "replay"} if self.replays else {}),
             scratch.temporary,
         )
         try:
@@ -110,8 +112,13 @@ class Trial:
         except UbunyeError:
             return NotebookOutcome(name, [], "it is not a notebook that Jupyter can open")
         note = store.notebook_runs.begin(store.location(scratch.tree / name), str(uuid4()))
-        with self.progress(f"{name} at {base}" if base else name) as progress:
+        with self.progress(f"{name} at {self.base}" if base else name) as progress:
             result = runner.run(notebook, note, progress)
         error = result.error if self.shows_errors else result.public_error
         error = error and error.replace(f"{scratch.tree}/", "")
-        return NotebookOutcome(name, result.receipts, error, scratch.objection(base is not None))
+        code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+        named = named_files(code, scratch.original)
+        unfit = scratch.objection(
+            lambda read: base.changed(scratch.tree, read + named) if base else []
+        )
+        return NotebookOutcome(name, result.every_run, error, unfit)

@@ -1,11 +1,10 @@
 """The folder in which both sides run, one after the other, under the guard."""
 
-import filecmp
 import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,8 +74,11 @@ class Scratch:
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.temporary)),
         }
 
-    def objection(self, is_base: bool) -> str | None:
-        """What the guard saw, since it was last asked, that leaves a run unfit to judge."""
+    def objection(self, outdated: Callable[[list[str]], list[str]]) -> str | None:
+        """What the guard saw, since it was last asked, that leaves a run unfit to judge.
+
+        `outdated` says which of the paths that it read in the working tree it should not have.
+        """
         notes = [json.loads(row) for row in self._journal.read_bytes().splitlines()]
         self._journal.write_bytes(b"")
         writes, imports, reads = (
@@ -93,10 +95,15 @@ class Scratch:
                 f"it runs {listed(imports, 3)} from the working tree, and not from its own copy. "
                 "Import it by name, or by a relative path."
             )
-        if is_base and (newer := [name for name in reads if self._differs(name)]):
+        if newer := outdated(reads):
             return (
                 f"it reads {listed(newer, 3)} from the working tree, where that has changed. "
                 "Read it by a relative path."
+            )
+        if ["model", ""] in notes:
+            return (
+                "it calls a model outside a task, or in another process, where that cannot be "
+                "replayed. The call was refused. Make it in a task's own process."
             )
         if not notes:
             return "its kernel did not load the gate's guard. Use one that keeps PYTHONPATH."
@@ -114,10 +121,6 @@ class Scratch:
         if (aside := self.folder / "private").exists():
             (store := self.tree / self.root / STORE_FOLDER).mkdir(parents=True, exist_ok=True)
             aside.rename(store / "private")
-
-    def _differs(self, name: str) -> bool:
-        then, now = self.tree / name, self.original / name
-        return then.is_file() and not (now.is_file() and filecmp.cmp(then, now, shallow=False))
 
 
 @contextmanager

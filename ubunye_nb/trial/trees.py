@@ -1,5 +1,6 @@
 """Filling a scratch folder with the project, at a commit or as it is now, and with its data."""
 
+import filecmp
 import os
 import re
 import shutil
@@ -23,9 +24,9 @@ _BLOCK = 4096
 
 
 class Trees:
-    def __init__(self, repository: Repository, data: Sequence[str]) -> None:
+    def __init__(self, repository: Repository, base: str, data: Sequence[str]) -> None:
         """`data` narrows the ignored files to these paths in it. Raises UbunyeError."""
-        self._repository, self._top = repository, repository.top
+        self._repository, self._top, self._base = repository, repository.top, base
         self._sizes: Counter[str] = Counter()
         self._total, self._most = 0, limit(GATE_MAX_MB) * 2**20
         self._is_tools = cache(_is_tools)
@@ -34,10 +35,9 @@ class Trees:
         starts = data or [p for p in repository.ignored() if self._is_project(p)]
         self._data = list(self._counted(starts, tracked))
 
-    def fill(self, folder: Path, commit: str | None, index: Path) -> None:
-        """With no commit, as the project is now."""
-        if commit:
-            self._repository.check_out(commit, folder, index)
+    def fill(self, folder: Path, is_base: bool) -> None:
+        if is_base:
+            self._repository.check_out(self._base, folder, folder.parent.with_name("index"))
             for store in list(folder.rglob(STORE_FOLDER)):
                 shutil.rmtree(store, ignore_errors=True)
         else:
@@ -45,8 +45,22 @@ class Trees:
             self._copy(self._current, folder, keeps_links=True)
         self._copy(self._data, folder, keeps_links=False)
         self._cut_links(folder)
-        # For code that finds the project's top by its .git.
-        git(folder, "init", "--quiet", "--template=")
+        # For a notebook that writes into a folder which git does not know of.
+        self._copy(
+            filter(self._is_project, self._repository.new_folders()), folder, keeps_links=True
+        )
+        self._repository.lend_history(self._base, folder)
+
+    def changed(self, base: Path, paths: Iterable[str]) -> list[str]:
+        """Those of these files and folders that the base, laid out in `base`, has otherwise."""
+        wanted = set(paths)
+        return sorted(
+            name
+            for name in {*self._current, *self._repository.files_at(self._base)}
+            if wanted
+            if not wanted.isdisjoint([name, *map(Path.as_posix, Path(name).parents)])
+            and not _is_same(base / name, self._top / name)
+        )
 
     def _is_project(self, path: str) -> bool:
         """A link that leads nowhere, or a deleted file, is not."""
@@ -128,6 +142,12 @@ class Trees:
         for path in paths:
             place = copy / path.relative_to(target)
             place.mkdir() if path.is_dir() else shutil.copy2(path, place)
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.is_file() and other.is_file():
+        return filecmp.cmp(one, other, shallow=False)
+    return one.is_file() == other.is_file()
 
 
 def _is_tools(path: Path) -> bool:

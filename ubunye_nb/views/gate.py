@@ -8,6 +8,7 @@ from ubunye_core.receipt import Receipt
 from ubunye_nb.views.document import Block, Document, Line, Span, Table, Tone, line
 from ubunye_nb.views.figures import Banner
 from ubunye_nb.views.formats import DOT, MARKS
+from ubunye_nb.views.places import Compared
 from ubunye_nb.views.rows import diff_rows
 
 _SHOWN_ROWS = 10
@@ -23,6 +24,17 @@ def gate_document(report: GateReport, show_rows: bool) -> Document:
     compared = [line(f"{report.compared}.", "muted")] if report.compared else []
     notes = (line(note, "warn") for note in report.notes)
     return [*compared, *verdict_blocks(report, show_rows), *notes, conclusion(report)]
+
+
+def gate_page(report: GateReport) -> Document:
+    return [gate_banner(report), *verdict_blocks(report, show_rows=False)]
+
+
+def gate_banner(report: GateReport) -> Banner:
+    (said,) = conclusion(report).spans
+    compared = [line(f"{report.compared}.")] if report.compared else []
+    tone = "unknown" if report.outcome is Outcome.UNJUDGED else said.tone
+    return Banner(tone, said.text, [*compared, *(line(note, "warn") for note in report.notes)])
 
 
 def verdict_blocks(report: GateReport, show_rows: bool) -> Document:
@@ -118,8 +130,9 @@ def conclusion(report: GateReport) -> Line:
 def _title(verdict: Verdict) -> Line:
     spans = [Span(subject(verdict), "strong")]
     if verdict.baseline and verdict.candidate:
+        place = Compared(verdict.subject, verdict.baseline.run_id, verdict.candidate.run_id)
         runs = (f"{run.short_id} ({run.version})" for run in (verdict.baseline, verdict.candidate))
-        spans += [DOT, Span(" → ".join(runs), "muted")]
+        spans += [DOT, Span(" → ".join(runs), "muted", opens=place)]
     return Line(spans)
 
 

@@ -3,10 +3,8 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from packaging.version import InvalidVersion, Version
-
 from ubunye_core.analysis.changes import DatasetChange
-from ubunye_core.analysis.compare import Comparison, compare
+from ubunye_core.analysis.compare import Comparison, compare, next_version
 from ubunye_core.analysis.gate import GateReport, Verdict
 from ubunye_core.analysis.rules import Finding, Level
 from ubunye_core.errors import listed
@@ -56,7 +54,13 @@ def _head(report: GateReport, show_rows: bool) -> Iterator[Block]:
     for task, version in bumps[:_MOST_ROWS]:
         advice = Span("If the change is intended, raise the version: ")
         yield Line(
-            [advice, Span(f"%%ubunye_task {shlex.quote(task)} --version {_next(version)}", "code")]
+            [
+                advice,
+                Span(
+                    f"%%ubunye_task {shlex.quote(task)} --version {next_version(version) or 'NEW'}",
+                    "code",
+                ),
+            ]
         )
     for verdict in report.verdicts if show_rows else ():
         yield from finding_rows(verdict)
@@ -113,11 +117,3 @@ def _table(headers: Sequence[str], rows: list[list[Span]]) -> Document:
     rows.sort(key=lambda row: row[0].tone != "fail")
     more = [line(f"And {len(rows) - _MOST_ROWS:,} more.")] * (len(rows) > _MOST_ROWS)
     return [Table(headers, rows[:_MOST_ROWS]), *more] if rows else []
-
-
-def _next(version: str | None) -> str:
-    try:
-        found = Version(version or "")
-    except InvalidVersion:
-        return "NEW"
-    return f"{f'{found.epoch}!' * bool(found.epoch)}{found.major}.{found.minor + 1}.0"

@@ -61,6 +61,7 @@ runs:
       shell: bash
       run: python "$GITHUB_ACTION_PATH/steps.py" install
       env:
+        UBUNYE_LAB: skip
         INPUT_BACKEND: ${{ inputs.backend }}
         INPUT_ENGINE: ${{ inputs.engine }}
         INPUT_EXTRA_PACKAGES: ${{ inputs.extra-packages }}

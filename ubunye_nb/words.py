@@ -11,11 +11,15 @@ _WORD = re.compile(rf"""(?:{_PIECE.pattern})+|["']""")
 
 def split_words(line: str) -> list[str]:
     """Quotes group words, and a word that starts with # begins a comment. Raises UbunyeError."""
-    words = []
+    return ["".join(map("".join, _PIECE.findall(line[a:b]))) for a, b in word_spans(line)]
+
+
+def word_spans(line: str) -> list[tuple[int, int]]:
+    spans = []
     for word in _WORD.finditer(line):
         if word[0].startswith("#"):
             break
         if word[0] in ("'", '"'):
             raise UbunyeError(f"A {word[0]} is never closed. Close it, or quote the whole value.")
-        words.append("".join(map("".join, _PIECE.findall(word[0]))))
-    return words
+        spans.append(word.span())
+    return spans

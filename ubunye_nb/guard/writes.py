@@ -101,7 +101,7 @@ def _sqlite(module: Any, bounds: Bounds) -> None:
     module.connect = guarded
 
 
-PATCHES: dict[str, Patch] = {
+WRITE_PATCHES: dict[str, Patch] = {
     "pyarrow.parquet.core": _functions("__init__", of="ParquetWriter"),
     "pyarrow.dataset": _functions("write_dataset"),
     "pyarrow.feather": _functions("write_feather"),

@@ -1,0 +1,65 @@
+import type { Cell } from "@jupyterlab/cells";
+
+import { element } from "../../ubunye_nb/frontend/dom.js";
+import { ask, messageOf, type Badge, type Place } from "./api";
+import { button, stateOf } from "./parts";
+import { oneAtATime, type Watcher } from "./watcher";
+
+type Open = (path: string, place: Place) => void;
+
+/** Keep a badge on each task cell of the notebook in view. */
+export function showBadges(watcher: Watcher, open: Open): void {
+  const shown = new WeakMap<Cell, string>();
+
+  function draw(cell: Cell, badge: Badge | undefined, path: string): void {
+    const wanted = JSON.stringify([badge, path]);
+    const editor = cell.editorWidget?.node;
+    if (!editor || shown.get(cell) === wanted) return;
+    shown.set(cell, wanted);
+    editor.querySelector(":scope > .ubunye-badge")?.remove();
+    if (!badge) return;
+    const reason = element("span", { class: "ubunye-quiet" }, badge.reason);
+    const made = button(
+      "badge",
+      "ubunye-badge",
+      () => badge.opens && open(path, badge.opens),
+      stateOf(badge),
+      reason,
+    );
+    made.title = badge.reason;
+    made.disabled = !badge.opens;
+    // Or Enter would go to the notebook, which takes it for "edit this cell".
+    made.addEventListener("keydown", (event) => event.key === "Enter" && event.stopPropagation());
+    editor.append(made);
+  }
+
+  const redraw = oneAtATime(async () => {
+    const panel = watcher.notebook;
+    if (!panel) return;
+    const asked = watcher.about();
+    const badges = new Map<string, Badge>();
+    if (watcher.settings.showBadges && asked.cells?.length) {
+      try {
+        for (const { cell, row } of (await ask("cells", asked)).rows) badges.set(cell, row.badge);
+      } catch (error) {
+        // An old "same" must not stay up.
+        const unknown = {
+          state: "unknown",
+          mark: "?",
+          tone: "unknown",
+          reason: messageOf(error),
+          opens: null,
+        };
+        for (const { id } of asked.cells) badges.set(id, unknown);
+      }
+    }
+    for (const cell of panel.isDisposed ? [] : panel.content.widgets) {
+      // A cell that is out of view has no editor until it is first shown.
+      void cell.ready.then(
+        () => cell.isDisposed || draw(cell, badges.get(cell.model.id), asked.path),
+      );
+    }
+  });
+  watcher.changed.connect(redraw);
+  redraw();
+}

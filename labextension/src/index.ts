@@ -1,0 +1,77 @@
+import { ILayoutRestorer, type JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { ICommandPalette, WidgetTracker } from "@jupyterlab/apputils";
+import type { IDocumentWidget } from "@jupyterlab/docregistry";
+import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
+import { INotebookTracker } from "@jupyterlab/notebook";
+import { ISettingRegistry } from "@jupyterlab/settingregistry";
+import { IStateDB } from "@jupyterlab/statedb";
+import { CommandToolbarButton } from "@jupyterlab/ui-components";
+import type { ReadonlyJSONObject } from "@lumino/coreutils";
+
+import type { Place } from "./api";
+import { showBadges } from "./badges";
+import { addCommands, GATE, LINEAGE, OPEN, RERUN } from "./commands";
+import { ReceiptsPanel } from "./panel";
+import { Tabs } from "./tabs";
+import { addReceiptViewer, RECEIPT_FACTORY } from "./viewer";
+import { Watcher } from "./watcher";
+
+const ID = "ubunye-nb:plugin";
+const SHOW_PANEL = "ubunye:show-panel";
+
+const plugin: JupyterFrontEndPlugin<void> = {
+  id: ID,
+  description: "Receipts, lineage and staleness beside a notebook.",
+  autoStart: true,
+  requires: [INotebookTracker, ISettingRegistry, IStateDB],
+  optional: [ILayoutRestorer, ICommandPalette, IDefaultFileBrowser],
+  async activate(
+    app,
+    notebooks: INotebookTracker,
+    registry: ISettingRegistry,
+    state: IStateDB,
+    restorer: ILayoutRestorer | null,
+    palette: ICommandPalette | null,
+    files: IDefaultFileBrowser | null,
+  ) {
+    const watcher = new Watcher(notebooks, await registry.load(ID), () => files?.model.path ?? "");
+    const tabs = new Tabs(app, notebooks, watcher);
+    const open = (path: string, place: Place) => void tabs.open(path, place);
+    const listed = addCommands(app, watcher, tabs);
+    showBadges(watcher, open);
+
+    const panel = new ReceiptsPanel(watcher, state, open);
+    for (const [id, label] of Object.entries({
+      [LINEAGE]: "Lineage",
+      [RERUN]: "Rerun",
+      [GATE]: "Gate",
+    })) {
+      panel.toolbar.addItem(id, new CommandToolbarButton({ commands: app.commands, id, label }));
+    }
+    app.shell.add(panel, "left", { rank: 450 });
+    app.commands.addCommand(SHOW_PANEL, {
+      label: "Show Receipts",
+      execute: () => app.shell.activateById(panel.id),
+    });
+    for (const command of [SHOW_PANEL, ...listed]) {
+      palette?.addItem({ command, category: "Receipts", args: { isPalette: true } });
+    }
+
+    const viewers = new WidgetTracker<IDocumentWidget>({ namespace: "ubunye-receipts" });
+    addReceiptViewer(app, viewers);
+
+    restorer?.add(panel, panel.id);
+    void restorer?.restore(tabs.tracker, {
+      command: OPEN,
+      args: ({ path, place }) => ({ path, place: place as ReadonlyJSONObject }),
+      name: ({ key }) => key,
+    });
+    void restorer?.restore(viewers, {
+      command: "docmanager:open",
+      args: ({ context }) => ({ path: context.path, factory: RECEIPT_FACTORY }),
+      name: ({ context }) => context.path,
+    });
+  },
+};
+
+export default plugin;

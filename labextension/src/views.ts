@@ -1,0 +1,73 @@
+// The widgets' views in the main area, with the server in the kernel's place.
+
+import { MainAreaWidget } from "@jupyterlab/apputils";
+import { Widget } from "@lumino/widgets";
+
+import { element } from "../../ubunye_nb/frontend/dom.js";
+import { mount } from "../../ubunye_nb/frontend/view.js";
+import { ask, messageOf, type Asked, type Place } from "./api";
+import { receiptIcon } from "./parts";
+
+const TITLES: Record<string, string> = {
+  run: "Receipt",
+  compare: "Compare",
+  graph: "Lineage",
+  gate: "Gate",
+};
+
+export class View extends Widget {
+  constructor() {
+    super();
+    this.addClass("ubunye-view");
+    this.node.tabIndex = -1;
+  }
+
+  /** Fill it with `html`. Its links are asked for from `where`, and told to `moved`. */
+  async fill(
+    html: Promise<{ html: string }>,
+    where: Asked,
+    moved?: (place: Place) => void,
+  ): Promise<void> {
+    const follow = async (place: Place | null) => {
+      try {
+        const answer = await ask("page", { ...where, place: place ?? undefined });
+        if (place) moved?.(place);
+        return answer;
+      } catch (error) {
+        return { error: messageOf(error) };
+      }
+    };
+    try {
+      mount(this.node, (await html).html, follow);
+    } catch (error) {
+      this.node.replaceChildren(element("p", { role: "alert" }, messageOf(error)));
+    }
+  }
+
+  protected onActivateRequest(): void {
+    this.node.focus();
+  }
+}
+
+/** A tab for one kind of view of one task. It remembers its place, to be restored on reload. */
+export class ViewTab extends MainAreaWidget<View> {
+  constructor(
+    public path: string,
+    public place: Place,
+  ) {
+    super({ content: new View() });
+    const task = String(place.task ?? "")
+      .split("/")
+      .pop();
+    this.title.label = [TITLES[String(place.view)], task].filter(Boolean).join(": ");
+    this.title.icon = receiptIcon;
+  }
+
+  get key(): string {
+    return ViewTab.keyOf(this.path, this.place);
+  }
+
+  static keyOf(path: string, place: Place): string {
+    return JSON.stringify([path, place.view, place.task]);
+  }
+}

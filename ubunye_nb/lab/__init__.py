@@ -1,0 +1,1 @@
+"""The Jupyter server extension, which answers the JupyterLab extension from the store."""

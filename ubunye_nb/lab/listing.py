@@ -1,0 +1,153 @@
+"""Tasks and runs, as the rows of the side panel. labextension/src/api.ts has the same types."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from ubunye_core.analysis.review import Review, review_in
+from ubunye_core.errors import UbunyeError
+from ubunye_core.names import TaskPattern
+from ubunye_core.receipt import Receipt, Status
+from ubunye_core.store import Store
+from ubunye_core.store.history import Damaged, History
+from ubunye_nb.views import formats
+from ubunye_nb.views.card import remarks
+from ubunye_nb.views.document import Tone, printable
+from ubunye_nb.views.places import Compared, Place, RunAt
+
+_T = TypeVar("_T")
+
+_LOOKS: dict[str, tuple[str, Tone]] = {
+    "same": ("✓", "ok"),
+    "first run": ("✓", "muted"),
+    "no outputs": ("✓", "muted"),
+    "changed": ("≠", "warn"),
+    "stale": ("!", "warn"),
+    "failed": ("✗", "fail"),
+    "interrupted": ("✗", "fail"),
+    "damaged": ("✗", "fail"),
+    "unknown": ("?", "unknown"),
+    "running": ("…", "muted"),
+    "not run": ("○", "muted"),
+}
+
+
+@dataclass(frozen=True)
+class Badge:
+    state: str
+    mark: str
+    tone: Tone
+    reason: str
+    opens: Place | None
+
+    @classmethod
+    def of(cls, state: str, reason: str = "", opens: Place | None = None) -> "Badge":
+        return cls(state, *_LOOKS[state], printable(reason), opens)
+
+
+@dataclass(frozen=True)
+class RunRow:
+    # None for a damaged receipt.
+    run_id: str | None
+    label: str
+    started: str
+    badge: Badge
+
+
+@dataclass(frozen=True)
+class TaskRow:
+    task: str
+    name: str
+    # Of its last run.
+    started: str | None
+    badge: Badge
+
+
+@dataclass(frozen=True)
+class Page(Generic[_T]):
+    rows: Sequence[_T]
+    total: int
+
+
+@dataclass(frozen=True)
+class Filter:
+    search: str = ""
+    status: Status | None = None
+    since: datetime | None = None
+
+    def runs(self, history: History) -> list[Receipt]:
+        """It searches the task's name, its outputs' names, and the start of each run's id."""
+        wanted = self.search.strip().casefold()
+        is_named = wanted in history.task.short.casefold()
+        return [
+            run
+            for run in history.runs
+            if self.status in (None, run.status)
+            and (self.since is None or run.started.timestamp() >= self.since.timestamp())
+            and (
+                is_named
+                or (len(wanted) >= 4 and run.run_id.startswith(wanted))
+                or any(wanted in output.name.casefold() for output in run.outputs)
+            )
+        ]
+
+    def passes(self, history: History) -> bool:
+        is_named = self.search.strip().casefold() in history.task.short.casefold()
+        return (is_named and not (self.status or self.since)) or bool(self.runs(history))
+
+
+def task_page(store: Store, wanted: Filter, offset: int, limit: int) -> Page[TaskRow]:
+    """The last to have run come first."""
+    histories = list(filter(wanted.passes, store.receipts.histories(TaskPattern())))
+    histories.sort(key=lambda h: -h.runs[-1].started.timestamp() if h.runs else float("-inf"))
+    return Page([task_row(store, h) for h in histories[offset : offset + limit]], len(histories))
+
+
+def run_page(
+    store: Store, history: History, wanted: Filter, offset: int, limit: int
+) -> Page[RunRow]:
+    """Newest first. No filter hides a damaged receipt, which may be of any status."""
+    found: list[Receipt | Damaged] = [*wanted.runs(history), *history.damaged]
+    found.sort(key=lambda one: one.when if isinstance(one, Damaged) else one.started, reverse=True)
+    return Page(
+        [_run_row(store, history, one) for one in found[offset : offset + limit]], len(found)
+    )
+
+
+def task_row(store: Store, history: History) -> TaskRow:
+    started = history.runs[-1].started.isoformat() if history.runs else None
+    if not (history.runs or history.damaged):
+        badge = Badge.of("not run")
+    else:
+        try:
+            badge = _badge(review_in(history, history.latest(), store.private.value))
+        except UbunyeError as error:
+            badge = Badge.of("damaged", str(error))
+    return TaskRow(str(history.task), printable(history.task.short), started, badge)
+
+
+def _run_row(store: Store, history: History, run: Receipt | Damaged) -> RunRow:
+    if isinstance(run, Damaged):
+        return RunRow(
+            None, printable(run.name[:8]), run.when.isoformat(), Badge.of("damaged", str(run))
+        )
+    label = f"{run.short_id} · v{run.version} · {formats.duration(run.duration_sec)}"
+    badge = _badge(review_in(history, run, store.private.value))
+    return RunRow(run.run_id, printable(label), run.started.isoformat(), badge)
+
+
+def _badge(reviewed: Review) -> Badge:
+    run, comparison = reviewed.receipt, reviewed.comparison
+    task = str(run.task)
+    place = (
+        Compared(task, comparison.before.run_id, run.run_id)
+        if comparison
+        else RunAt(task, run.run_id)
+    )
+    notes = (
+        [note.text for note in remarks(reviewed) if note.tone == "warn"]
+        if run.status == "success"
+        else []
+    )
+    return Badge.of(reviewed.verdict, run.error or " · ".join(notes), place)
