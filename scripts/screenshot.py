@@ -3,6 +3,7 @@
 scripts/setup test && .venv/bin/python scripts/screenshot.py
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -59,9 +60,41 @@ def photograph(notebook: Notebook, theme: str) -> None:
     save(graph, "graph")
 
 
+def photograph_lab(notebook: Notebook) -> None:
+    page = notebook.page
+    page.set_viewport_size({"width": 1500, "height": 860})
+    notebook.command("ubunye:show-panel")
+    sales = page.locator(".ubunye-task", has_text=re.compile("^sales")).first
+    sales.get_by_role("button").first.click()
+    for run in (0, 1):
+        sales.get_by_role("checkbox").nth(run).click()
+    sales.get_by_role("button", name="Compare").click()
+    page.locator(".ubunye-view .u-picture").wait_for()
+    notebook.edit(1, CELLS[1])
+    for theme in ("Light", "Dark"):
+        notebook.theme(theme)
+        page.mouse.move(0, 0)
+        page.screenshot(path=IMAGES / f"lab-{theme.lower()}.png")
+
+
 with tempfile.TemporaryDirectory() as home, Server(home) as server, chromium() as browser:
     size = {"viewport": {"width": 1100, "height": 2400}, "device_scale_factor": 1.25}
     sales = Notebook(browser, server, "sales.ipynb", CELLS, **size)
     sales.command("notebook:run-all-cells")
     for name in ("Light", "Dark"):
         photograph(sales, name)
+    sales.close()
+
+    cells = [
+        "%reload_ext ubunye_nb",
+        CELLS[1],
+        PLAIN,
+        *CELLS[-4:-2],
+    ]
+    lab = Notebook(browser, server, "shop/sales.ipynb", cells, "lab/tree", **size)
+    for source in (DATA, cells[0]):
+        lab.edit(0, source)
+        lab.command("notebook:run-all-cells")
+    lab.edit(2, DISCOUNTED)
+    lab.command("notebook:run-cell")
+    photograph_lab(lab)

@@ -88,6 +88,8 @@ export class ReceiptsPanel extends PanelWithToolbar {
       const cells = this.watcher.notebook && (await ask("cells", { ...about, ...asked })).rows;
       const notebook = cells && onePerTask(cells.map(({ row }) => row));
       const store = await first(this.taskCount, (page) => ask("tasks", { ...asked, ...page }));
+      // The notebook knows of edits that are not saved.
+      store.rows = store.rows.map((row) => notebook?.find(({ task }) => task === row.task) ?? row);
       const runs = new Map<string, Page<RunRow>>();
       for (const [list, rows] of Object.entries({ notebook: notebook ?? [], store: store.rows })) {
         for (const { task } of rows) {

@@ -55,7 +55,7 @@ def test_from_a_first_run_through_a_stale_badge_and_a_rerun_to_a_comparison(open
     expect(badges.last).to_contain_text("it read big@1, and there is now big@2")
 
     lab.edit(1, CELLS[1].replace("> 2", "> 6"))
-    lab.page.get_by_role("button", name="Rerun Stale Cells").click()
+    lab.page.locator(".ubunye-panel").get_by_title("Rerun Stale Cells").click()
     expect(badges).to_have_text(
         [re.compile("^≠ changed.*cause: code"), re.compile("^≠ changed.*cause: input big")]
     )

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
-TIMEOUT_MS = 90_000
+TIMEOUT_MS = 60_000
 NOTEBOOK = "[...jupyterapp.shell.widgets('main')].find(w => w.content?.activeCell)"
 expect.set_options(timeout=TIMEOUT_MS)
 

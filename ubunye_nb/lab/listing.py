@@ -6,11 +6,13 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from ubunye_core.analysis.review import Review, review_in
-from ubunye_core.errors import UbunyeError
-from ubunye_core.names import TaskPattern
+from ubunye_core.errors import UbunyeError, listed
+from ubunye_core.freshness.standing import Standing
+from ubunye_core.freshness.status import Inspector
 from ubunye_core.receipt import Receipt, Status
 from ubunye_core.store import Store
 from ubunye_core.store.history import Damaged, History
+from ubunye_nb.saved_cells import SavedCells
 from ubunye_nb.views import formats
 from ubunye_nb.views.card import remarks
 from ubunye_nb.views.document import Tone, printable
@@ -99,9 +101,12 @@ class Filter:
 
 def task_page(store: Store, wanted: Filter, offset: int, limit: int) -> Page[TaskRow]:
     """The last to have run come first."""
-    histories = list(filter(wanted.passes, store.receipts.histories(TaskPattern())))
+    look = Inspector(store, None, SavedCells(store).digest)
+    histories = list(filter(wanted.passes, look.tables.histories))
     histories.sort(key=lambda h: -h.runs[-1].started.timestamp() if h.runs else float("-inf"))
-    return Page([task_row(store, h) for h in histories[offset : offset + limit]], len(histories))
+    shown = histories[offset : offset + limit]
+    standings = {s.task: s for s in look.standings(history.task for history in shown)}
+    return Page([task_row(store, h, standings[h.task]) for h in shown], len(histories))
 
 
 def run_page(
@@ -115,7 +120,7 @@ def run_page(
     )
 
 
-def task_row(store: Store, history: History) -> TaskRow:
+def task_row(store: Store, history: History, standing: Standing | None) -> TaskRow:
     started = history.runs[-1].started.isoformat() if history.runs else None
     if not (history.runs or history.damaged):
         badge = Badge.of("not run")
@@ -124,6 +129,8 @@ def task_row(store: Store, history: History) -> TaskRow:
             badge = _badge(review_in(history, history.latest(), store.private.value))
         except UbunyeError as error:
             badge = Badge.of("damaged", str(error))
+    if standing and standing.state == "stale" and badge.tone != "fail":
+        badge = Badge.of("stale", listed(standing.reasons, 3), badge.opens)
     return TaskRow(str(history.task), printable(history.task.short), started, badge)
 
 

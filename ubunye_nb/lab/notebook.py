@@ -57,11 +57,7 @@ class OpenNotebook:
         for task, cells in self._cells.items():
             if not wanted.passes(history := self._inspector.history(task)):
                 continue
-            row, standing = task_row(self._store, history), self._standings.get(task)
-            if standing and standing.state == "stale" and row.badge.tone != "fail":
-                row = replace(
-                    row, badge=Badge.of("stale", listed(standing.reasons, 3), row.badge.opens)
-                )
+            row = task_row(self._store, history, self._standings.get(task))
             twin = replace(row, badge=Badge.of("unknown", "another cell has this task's name"))
             rows += [
                 CellRow(cell.id, row if cell is self._cell_of(task) else twin) for cell in cells
