@@ -1,38 +1,62 @@
-"""Building the JupyterLab extension into the package, where there is a Node to build it with.
+"""Building the two optional parts: the JupyterLab extension with Node, and the hash kernel in C.
 
-A source archive carries the result, so a wheel made from that needs no Node.
-UBUNYE_LAB=skip leaves the extension out, and UBUNYE_LAB=require fails the build without it.
+Each is left out if it cannot be built. UBUNYE_LAB and UBUNYE_NATIVE, as skip or require, say
+otherwise. A source archive carries the built extension, so a wheel made from that needs no Node.
 """
 
 import hashlib
 import os
+import shlex
 import shutil
 import subprocess
+import sysconfig
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SOURCES = ("labextension/*.json", "labextension/s[rct]*/*", "ubunye_nb/frontend/*.js")
+KERNEL = "ubunye_core/hashing/_native"
 BUILT, SHARED = "labextension/dist", "share/jupyter/labextensions/ubunye-nb"
 
 
-class LabExtension(BuildHookInterface[Any]):
+class OptionalParts(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        wanted = os.environ.get("UBUNYE_LAB")
-        if wanted == "skip":
-            return
-        if problem := self._build():
-            if wanted == "require":
-                raise RuntimeError(f"The JupyterLab extension was not built: {problem}.")
-            self.app.display_warning(f"The JupyterLab extension is left out: {problem}.")
-        elif self.target_name == "sdist":
-            build_data["force_include"][BUILT] = BUILT
-        else:
-            build_data["shared_data"][BUILT] = SHARED
+        is_archive = self.target_name == "sdist"
+        if self._has("UBUNYE_LAB", "The JupyterLab extension", self._build_extension):
+            build_data["force_include" if is_archive else "shared_data"][BUILT] = (
+                BUILT if is_archive else SHARED
+            )
+        library = KERNEL + sysconfig.get_config_var("EXT_SUFFIX")
+        if not is_archive and self._has(
+            "UBUNYE_NATIVE", "The hash kernel", lambda: self._compile(library)
+        ):
+            build_data |= {"pure_python": False, "infer_tag": True}
+            build_data["artifacts"].append(f"/{library}")
 
-    def _build(self) -> str | None:
-        """Why it cannot be built, if it cannot."""
+    def _has(self, variable: str, part: str, build: Callable[[], str | None]) -> bool:
+        """`build` says why it could not, if it could not."""
+        if (wanted := os.environ.get(variable)) == "skip":
+            return False
+        if (problem := build()) and wanted == "require":
+            raise RuntimeError(f"{part} was not built: {problem}.")
+        if problem:
+            self.app.display_warning(f"{part} is left out: {problem}.")
+        return problem is None
+
+    def _compile(self, library: str) -> str | None:
+        linker = shlex.split(sysconfig.get_config_var("LDSHARED") or "")
+        compiler = shlex.split(os.environ.get("CC", "")) or linker[:1]
+        if not (linker and shutil.which(compiler[0])):
+            return "it needs a C compiler"
+        flags = [*linker[1:], "-O3", "-fPIC", "-I", sysconfig.get_path("include")]
+        # A running kernel may have the old one loaded.
+        Path(self.root, library).unlink(missing_ok=True)
+        failed = subprocess.call([*compiler, *flags, f"{KERNEL}.c", "-o", library], cwd=self.root)
+        return "it did not compile" if failed else None
+
+    def _build_extension(self) -> str | None:
         root = Path(self.root)
         sources = sorted(path for pattern in SOURCES for path in root.glob(pattern))
         digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()

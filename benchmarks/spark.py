@@ -5,11 +5,9 @@ scripts/setup bench && .venv/bin/python benchmarks/spark.py
 
 import os
 import shutil
-import statistics
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,6 +15,7 @@ from typing import Any
 import psutil
 from lineitem import lineitem_file
 from pyspark.sql import DataFrame, SparkSession
+from timing import medians
 from ubunye.lineage.content_hash import fingerprint as engine_fingerprint
 
 from ubunye_core import fingerprint
@@ -48,20 +47,12 @@ def session(master: str) -> SparkSession:
 
 
 def median_seconds(frame: DataFrame) -> dict[str, float]:
-    seconds: dict[str, list[float]] = {name: [] for name in CONTENDERS}
-    results = {}
-    # Interleaved, so that a busy moment slows every contender alike. The first round warms the JVM.
-    for _ in range(ROUNDS + 1):
-        for name, contender in CONTENDERS.items():
-            started = time.perf_counter()
-            results[name] = contender(frame)
-            seconds[name].append(time.perf_counter() - started)
-    if (
-        not results["rows-x1"].data_hash
-        or results["rows-v1"].data_hash != results["engine"].data_hash
-    ):
+    # This round also warms the JVM.
+    results = {name: contender(frame) for name, contender in CONTENDERS.items()}
+    theirs = results["engine"].data_hash
+    if not results["rows-x1"].data_hash or results["rows-v1"].data_hash != theirs:
         sys.exit("The digests are wrong, so the times mean nothing.")
-    return {name: statistics.median(times[1:]) for name, times in seconds.items()}
+    return medians({name: partial(run, frame) for name, run in CONTENDERS.items()}, ROUNDS)
 
 
 def speed() -> None:

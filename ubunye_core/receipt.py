@@ -4,6 +4,7 @@ The keys are those of ubunye-engine, with ours beside them. docs/receipts.md des
 """
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
 from functools import cached_property
@@ -12,10 +13,11 @@ from typing import Annotated, Any, Literal, TypeVar
 import pydantic
 from pydantic import AfterValidator, Field, JsonValue
 
-from ubunye_core.errors import UbunyeError
+from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.names import TaskName
 
 FORMAT_VERSION = 1
+DEEPEST = 64
 
 # The location of a frame in a variable, and the format of an input that is a table version.
 MEMORY, VERSION = "memory", "version"
@@ -26,6 +28,7 @@ Severity = Literal["fail", "warn", "quarantine"]
 _R = TypeVar("_R", bound="Record")
 _T = TypeVar("_T")
 _Omitted = Annotated[_T | None, Field(exclude_if=lambda value: value is None)]
+_TOO_DEEP = f"it is nested more than {DEEPEST} levels deep"
 _TIME = pydantic.TypeAdapter(datetime)
 
 
@@ -43,6 +46,15 @@ def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="microseconds")
 
 
+def _refuse_depth(parsed: object) -> None:
+    level: list[Any] = [[parsed]]
+    for _ in range(DEEPEST + 1):
+        members = (one.values() if type(one) is dict else one for one in level)
+        if not (level := [v for values in members for v in values if type(v) in (dict, list)]):
+            return
+    raise UnreadableError(_TOO_DEEP)
+
+
 def _a_time(text: str) -> str:
     parse_time(text)
     return text
@@ -58,12 +70,16 @@ class Record(pydantic.BaseModel):
     def from_json(cls: type[_R], data: bytes) -> _R:
         """Raises UnreadableError."""
         try:
-            return cls.model_validate(json.loads(data))
+            parsed = json.loads(data)
+            _refuse_depth(parsed)
+            return cls.model_validate(parsed)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             key = ".".join(map(str, first["loc"])) or "the top level"
             raise UnreadableError(f"{key}: {first['msg'].removeprefix('Value error, ')}") from None
-        except (ValueError, RecursionError):
+        except RecursionError:
+            raise UnreadableError(_TOO_DEEP) from None
+        except ValueError:
             raise UnreadableError("it is cut short, or is not JSON") from None
 
     def to_dict(self) -> dict[str, Any]:
@@ -296,6 +312,23 @@ class Receipt(Record):
             with suppress(pydantic.ValidationError):
                 found.append(ModelRun.model_validate(entry))
         return found
+
+    @property
+    def flow(self) -> str:
+        """As "people 8 → adults 5 rows"."""
+
+        def side(datasets: Sequence[Dataset]) -> str:
+            sizes = [
+                d.name if d.row_count is None else f"{d.name} {d.row_count:,}" for d in datasets
+            ]
+            return listed(sizes, 3)
+
+        outputs = [output for output in self.outputs if not output.intermediate] or self.outputs
+        if not outputs:
+            return f"{side(self.inputs)} → no outputs" if self.inputs else "no outputs"
+        last = outputs[-1].row_count if len(outputs) <= 3 else None
+        written = side(outputs) + ("" if last is None else " row" if last == 1 else " rows")
+        return f"{side(self.inputs)} → {written}" if self.inputs else written
 
     @property
     def short_id(self) -> str:

@@ -1,14 +1,12 @@
 """A run that has just ended, set against its task's history."""
 
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import Literal
 
 from ubunye_core.analysis.causes import ValueLookup
 from ubunye_core.analysis.compare import Comparison, compare
 from ubunye_core.errors import UbunyeError
 from ubunye_core.receipt import Receipt
-from ubunye_core.store import Store
 from ubunye_core.store.history import History
 
 Verdict = Literal[
@@ -45,30 +43,22 @@ class Review:
 
 
 def review(
+    history: History,
     receipt: Receipt,
-    store: Store,
     values: ValueLookup | None,
     *,
     across_notebook_runs: bool = False,
 ) -> Review:
-    if receipt.status != "success":
-        return Review(receipt)
+    found = against_previous(history, receipt, values, across_notebook_runs=across_notebook_runs)
     try:
-        history = store.receipts.history(receipt.task)
-    except (UbunyeError, OSError) as error:
+        first = history.first_at_version(receipt) if found.comparison else None
+    except UbunyeError as error:
         return Review(receipt, unknown=str(error))
-    found = review_in(history, receipt, values, across_notebook_runs=across_notebook_runs)
-    earlier = (
-        run for run in history.successes_before(receipt) if run.variables == receipt.variables
-    )
-    at_version = list(takewhile(lambda run: run.version == receipt.version, earlier))
-    since_first = (
-        compare(at_version[-1], receipt).outputs if at_version and found.comparison else {}
-    )
+    since_first = compare(first, receipt).outputs if first else {}
     return replace(found, changed_at_version=tuple(n for n, c in since_first.items() if c.changed))
 
 
-def review_in(
+def against_previous(
     history: History,
     receipt: Receipt,
     values: ValueLookup | None,

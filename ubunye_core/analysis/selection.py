@@ -12,7 +12,7 @@ from ubunye_core.redaction import redacted
 from ubunye_core.store import Store
 from ubunye_core.store.history import History, damaged_in
 from ubunye_core.store.notebook_runs import NotebookRun, RunRef
-from ubunye_core.store.receipts import read_receipt
+from ubunye_core.store.receipt_files import read_receipt
 
 _WORDS = ("latest", "previous")
 
@@ -146,7 +146,12 @@ class Selector:
 
     def _by_id(self, prefix: str) -> Receipt:
         histories = self.histories()
-        runs = [run for h in histories for run in h.runs if run.run_id.startswith(prefix.lower())]
+        runs = [
+            h.runs.load(head.run_id)
+            for h in histories
+            for head in h.runs.heads
+            if head.run_id.startswith(prefix.lower())
+        ]
         for damaged in damaged_in(histories):
             if damaged.name.startswith(prefix.lower()):
                 raise UbunyeError(str(damaged))

@@ -1,5 +1,6 @@
 """One pandas column or index level, of any dtype, as rows-x1 reads it."""
 
+import datetime as dt
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,11 +13,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ubunye_core.frames.object_types import MIXED, object_type, without_missing
+from ubunye_core.hashing import kernel
 from ubunye_core.hashing.arrow_cells import arrow_cells
 from ubunye_core.hashing.arrow_types import type_name
+from ubunye_core.hashing.kernel import float_cells, word_cells
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.rows_x1 import Column, chunks, sequence_digest
-from ubunye_core.hashing.tags import NULL_CELL
+from ubunye_core.hashing.tags import NULL_CELL, Tag
 from ubunye_core.hashing.value_cells import Kind, is_nan, kind_of, value_cell
 from ubunye_core.hashing.xxh64 import Hashes
 
@@ -37,6 +40,15 @@ def pandas_column(name: str, labelled: "pd.Series[Any] | pd.Index[Any]") -> Colu
         return Column(name, "string", _objects(name, np.asarray(values)).cells, str(dtype))
     if isinstance(dtype, np.dtype) and dtype.kind in "OSU":
         return _objects(name, values.astype(object, copy=False))
+    if dtype == np.float64:
+        return Column(
+            name, "float64", lambda rows: float_cells(values[rows], NULL_CELL), str(dtype)
+        )
+    if dtype == np.int64:
+        return Column(name, "int64", lambda rows: word_cells(Tag.WHOLE, values[rows]), str(dtype))
+    if isinstance(values, pd.arrays.ArrowExtensionArray):
+        held = values.__arrow_array__()
+        return Column(name, type_name(held.type), lambda rows: arrow_cells(held[rows]), str(dtype))
     try:
         kind = _arrow(values[:0]).type
     except _NOT_CONVERTED:
@@ -91,15 +103,19 @@ def _categories(name: str, values: "pd.Categorical[Any]") -> Column:
 
 
 def _objects(name: str, values: NDArray[np.object_]) -> Column:
-    # The commonest case by far, and pandas can tell it ten times as fast.
-    is_text = len(values) and pd.api.types.infer_dtype(values, skipna=False) == "string"
-    samples = (_distinct(values[rows])[0] for rows in chunks(len(values)))
-    classes: set[type] = {str} if is_text else {cls for s in samples for cls in set(map(type, s))}
+    classes = _classes(values)
     present, nan_is_missing = without_missing(values, classes)
     found = object_type(values, present)
     marks = {cls for cls in classes if kind_of(cls) is Kind.NULL} - {type(None)}
 
     def cells(rows: slice) -> Hashes:
+        if kernel.native and present in ({str}, {dt.date}):
+            # Anything else among them is a mark of a missing value.
+            with suppress(UnicodeEncodeError):
+                kernel.native.texts_and_dates(
+                    made := np.empty(len(values[rows]), "u8"), values[rows]
+                )
+                return made
         distinct, codes = _distinct(values[rows])
         return cells_of(distinct)[codes]
 
@@ -122,6 +138,16 @@ def _objects(name: str, values: NDArray[np.object_]) -> Column:
     if found is MIXED:
         storage.append(_class_sequence(values))
     return Column(name, found.name, cells, ["object", storage])
+
+
+def _classes(values: NDArray[np.object_]) -> set[type]:
+    parts = (values[rows] for rows in chunks(len(values)))
+    if kernel.native:
+        return {cls for part in parts for cls in set(kernel.native.classes(part))}
+    # The commonest case by far, and pandas can tell it ten times as fast.
+    if len(values) and pd.api.types.infer_dtype(values, skipna=False) == "string":
+        return {str}
+    return {cls for part in parts for cls in set(map(type, _distinct(part)[0]))}
 
 
 def _distinct(chunk: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.intp] | slice]:

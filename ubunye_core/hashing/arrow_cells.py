@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pyarrow import types
 
 from ubunye_core.hashing.arrow_types import TEXT_EXTENSIONS, is_list, type_name
+from ubunye_core.hashing.kernel import float_cells, span_cells, word_cells
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.tags import NAN_BITS, NULL_CELL, Tag
 from ubunye_core.hashing.xxh64 import (
@@ -21,6 +22,7 @@ from ubunye_core.hashing.xxh64 import (
     filled,
 )
 
+_NAN_CELL = chain(Tag.FLOAT, NAN_BITS)
 _MICROSECONDS = {"s": 1_000_000, "ms": 1_000, "us": 1}
 _MOST_ELEMENTS_AT_ONCE = 1 << 20
 
@@ -30,7 +32,8 @@ def arrow_cells(array: pa.Array | pa.ChunkedArray) -> Hashes:
     if len(array) == 0 or types.is_null(array.type):
         return filled(len(array), NULL_CELL)
     if isinstance(array, pa.ChunkedArray):
-        return np.concatenate([arrow_cells(chunk) for chunk in array.chunks])
+        parts = [arrow_cells(chunk) for chunk in array.chunks]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
     cells = _present_cells(array)
     if array.null_count:
         cells[_numpy(array.is_null())] = NULL_CELL
@@ -43,12 +46,12 @@ def _present_cells(array: pa.Array) -> Hashes:
     if types.is_integer(kind):
         return _integers(array)
     if types.is_floating(kind):
-        return _floats(_numpy(array))
+        return float_cells(_numpy(array), _NAN_CELL)
     if types.is_boolean(kind):
-        return _words(Tag.BOOLEAN, _numpy(array.fill_null(False)))
+        return word_cells(Tag.BOOLEAN, _numpy(array.fill_null(False)))
     if types.is_date(kind):
         ticks = _ticks(array)
-        return _words(Tag.DATE, ticks if types.is_date32(kind) else ticks // 86_400_000)
+        return word_cells(Tag.DATE, ticks if types.is_date32(kind) else ticks // 86_400_000)
     if types.is_timestamp(kind):
         return _times(Tag.TIMESTAMP, array)
     if types.is_duration(kind):
@@ -78,37 +81,20 @@ def _numpy(array: pa.Array) -> NDArray[Any]:
     return np.asarray(array.to_numpy(zero_copy_only=False))
 
 
-def _words(tag: Tag, values: NDArray[Any]) -> Hashes:
-    words = values.astype(np.int64, copy=False).view(np.uint64)
-    return chain_words(filled(len(words), chain(tag)), words)
-
-
 def _bytes(tag: Tag, array: pa.Array) -> Hashes:
-    wide = array.cast(pa.large_binary())
-    _, offsets, data = wide.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(wide) + 1, wide.offset * 8)
-    seeds = filled(len(wide), chain(tag))
-    return chain_bytes(seeds, memoryview(data or b""), bounds[:-1], np.diff(bounds))
+    is_narrow = types.is_string(array.type) or types.is_binary(array.type)
+    plain, width = (array, 4) if is_narrow else (array.cast(pa.large_binary()), 8)
+    _, offsets, data = plain.buffers()
+    bounds = np.frombuffer(offsets, f"i{width}", len(plain) + 1, plain.offset * width)
+    return span_cells(tag, memoryview(data or b""), bounds)
 
 
 def _integers(array: pa.Array) -> Hashes:
     values = _numpy(array.fill_null(0) if array.null_count else array)
-    cells = _words(Tag.WHOLE, values)
+    cells = word_cells(Tag.WHOLE, values)
     if types.is_uint64(array.type) and (beyond := values >= np.uint64(2**63)).any():
         cells[beyond] = _bytes(Tag.DECIMAL, pa.array(values[beyond]).cast(pa.string()))
     return cells
-
-
-def _floats(narrow: NDArray[Any]) -> Hashes:
-    with np.errstate(all="ignore"):
-        values = narrow.astype(np.float64, copy=False)
-        integers = values.astype(np.int64)
-        # Some processors round 2**63 down to the largest integer, which then compares equal.
-        whole = (integers == values) & (values < 2.0**63)
-    words = np.where(whole, integers, values.view(np.int64)).view(np.uint64)
-    words[np.isnan(values)] = NAN_BITS
-    seeds = np.where(whole, np.uint64(chain(Tag.WHOLE)), np.uint64(chain(Tag.FLOAT)))
-    return chain_words(seeds, words)
 
 
 def _ticks(array: pa.Array) -> Positions:
@@ -121,12 +107,12 @@ def _times(tag: Tag, array: pa.Array) -> Hashes:
     if array.type.unit == "ns":
         micros = ticks // 1000
         nanos = (ticks - micros * 1000).view(np.uint64)
-        cells = _words(tag, micros)
+        cells = word_cells(tag, micros)
         return np.where(nanos, chain_words(cells, nanos), cells) if nanos.any() else cells
     factor = _MICROSECONDS[array.type.unit]
     if max(int(ticks.max()), -int(ticks.min()) - 1) * factor >= 2**63:
         raise UnhashableError("holds a time more than 292,000 years from 1970")
-    return _words(tag, ticks * factor)
+    return word_cells(tag, ticks * factor)
 
 
 def _decimals(array: pa.Array) -> Hashes:
@@ -153,7 +139,7 @@ def _decimals(array: pa.Array) -> Hashes:
     limit = pc.if_else(negative, str(2**63).zfill(80), str(2**63 - 1).zfill(80))
     whole = pc.and_(integral, pc.less_equal(pc.ascii_lpad(digits, 80, "0"), limit))
     cells = _bytes(Tag.DECIMAL, text)
-    cells[_numpy(whole)] = _words(Tag.WHOLE, _numpy(text.filter(whole).cast(pa.int64())))
+    cells[_numpy(whole)] = word_cells(Tag.WHOLE, _numpy(text.filter(whole).cast(pa.int64())))
     return cells
 
 
@@ -179,7 +165,7 @@ def _extension_values(array: pa.ExtensionArray) -> pa.Array:
 
 
 def _sequences(tag: Tag, elements: Hashes, lengths: Positions) -> Hashes:
-    return chain_runs(_words(tag, lengths), elements, lengths)
+    return chain_runs(word_cells(tag, lengths), elements, lengths)
 
 
 def _lists(array: pa.Array) -> Hashes:

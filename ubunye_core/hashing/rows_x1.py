@@ -2,11 +2,17 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+from threading import Event
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ubunye_core.digests import digest
+from ubunye_core.hashing.kernel import fold
 from ubunye_core.hashing.result import (
     ColumnSum,
     Fingerprint,
@@ -14,7 +20,8 @@ from ubunye_core.hashing.result import (
     as_hex,
     x1_fingerprint,
 )
-from ubunye_core.hashing.xxh64 import SEED, Hashes, chain_words, filled
+from ubunye_core.hashing.workers import in_order
+from ubunye_core.hashing.xxh64 import SEED, Hashes, filled
 from ubunye_core.progress import advance
 
 # Small enough that a chunk's working arrays stay in the processor's cache.
@@ -52,6 +59,28 @@ def sequence_digest(column: Column, row_count: int) -> str:
     return sequence.hexdigest()
 
 
+@dataclass(frozen=True)
+class _Chunk:
+    hashes: Hashes
+    buckets: NDArray[np.int64]
+    # By the column's position.
+    sums: list[int]
+    errors: dict[int, str]
+
+
+def _chunk(columns: Sequence[Column], rows: slice, stopped: Event) -> _Chunk:
+    hashes, sums, errors = filled(rows.stop - rows.start, SEED), [0] * len(columns), {}
+    for number, column in enumerate(columns):
+        if stopped.is_set():
+            break
+        try:
+            sums[number] = fold(hashes, column.cells(rows))
+        except UnhashableError as error:
+            errors[number] = f"column {column.name} {error}"
+    tops = (hashes >> np.uint64(56)).view(np.int64)
+    return _Chunk(hashes, np.bincount(tops, minlength=256), sums, errors)
+
+
 def rows_x1(table: Table) -> Fingerprint:
     columns = sorted(table.columns, key=lambda column: column.name)
     sums = [0] * len(columns)
@@ -60,28 +89,23 @@ def rows_x1(table: Table) -> Fingerprint:
     buckets = np.zeros(256, np.int64)
     sequence = hashlib.sha256()
 
-    for rows in chunks(table.row_count):
-        hashes = filled(rows.stop - rows.start, SEED)
-        for number, column in enumerate(columns):
-            if number in errors:
-                continue
-            try:
-                cells = column.cells(rows)
-            except UnhashableError as error:
-                errors[number] = f"column {column.name} {error}"
-                continue
-            sums[number] += int(cells.sum())
-            hashes = chain_words(hashes, cells)
-        row_sum += int(hashes.sum())
-        buckets += np.bincount((hashes >> np.uint64(56)).astype(np.intp), minlength=256)
-        sequence.update(hashes.data)
-        advance(rows.stop, table.row_count, "row")
+    hashed = in_order(partial(_chunk, columns), list(chunks(table.row_count)))
+    with closing(hashed):
+        for chunk in hashed:
+            errors = chunk.errors | errors
+            sums = list(map(add, sums, chunk.sums))
+            row_sum += int(chunk.hashes.sum())
+            buckets += chunk.buckets
+            sequence.update(chunk.hashes.data)
+            advance(int(buckets.sum()), table.row_count, "row")
 
     column_sums = [
         ColumnSum(column.name, column.type, None if number in errors else as_hex(sums[number]))
         for number, column in enumerate(columns)
     ]
-    found = x1_fingerprint(column_sums, row_sum, buckets.tolist(), list(errors.values()))
+    found = x1_fingerprint(
+        column_sums, row_sum, buckets.tolist(), [errors[n] for n in sorted(errors)]
+    )
     if errors:
         return found
 

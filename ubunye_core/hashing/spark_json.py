@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import types
 
 from ubunye_core.hashing.arrow_types import is_list, type_name
@@ -24,6 +25,32 @@ def quoted(text: str) -> str:
     if "\\u00" not in written:
         return written
     return _ESCAPE.sub(lambda escape: escape[0][:2] + escape[0][2:].upper(), written)
+
+
+def joined(*parts: str | pa.Array, null_handling: str = "emit_null") -> pa.Array:
+    texts = (pa.scalar(p, pa.large_string()) if isinstance(p, str) else p for p in (*parts, ""))
+    return pc.binary_join_element_wise(*texts, null_handling=null_handling)
+
+
+def plain_texts(values: pa.Array) -> pa.Array | None:
+    """What `writer` would give, all at once; or None if any value needs its care."""
+    kind = values.type
+    if types.is_integer(kind):
+        return values.cast(pa.large_string())
+    if types.is_string(kind) or types.is_large_string(kind):
+        texts = values.cast(pa.large_string())
+        _, offsets, data = texts.buffers()
+        start, end = np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8)[[0, -1]]
+        raw = np.frombuffer(data or b"", np.uint8)[start:end]
+        is_escaped = ((raw < 0x20) | (raw == ord('"')) | (raw == ord("\\"))).any()
+        return None if is_escaped else joined('"', texts, '"')
+    if types.is_float64(kind):
+        sizes = np.abs(values.drop_null().to_numpy())
+        if ((sizes == 0) | ((sizes >= 1e-3) & (sizes < 1e7))).all():
+            # Arrow too writes the shortest digits, but no ".0".
+            texts = values.cast(pa.large_string())
+            return pc.if_else(pc.equal(pc.floor(values), values), joined(texts, ".0"), texts)
+    return None
 
 
 def writer(kind: pa.DataType) -> Writer:

@@ -9,6 +9,7 @@ from ubunye_core.receipt import Receipt, Record
 from ubunye_core.recording.identity import databricks_context
 from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.store import Store
+from ubunye_core.store.history import History
 from ubunye_core.store.notebook_runs import RunRef
 
 HANDOVER_VARIABLE = "UBUNYE_NOTEBOOK_RUN"
@@ -35,6 +36,8 @@ class Recorded:
     receipt: Receipt
     # Why the receipt is not in the store; None if it is.
     unsaved: str | None
+    # As the run ended.
+    history: History
 
 
 @dataclass

@@ -4,11 +4,22 @@ import getpass
 import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from ubunye_core.redaction import redacted
+from ubunye_core.store.index import stamp_of
 
 _Found = dict[str, object]
+
+
+class _Asked(NamedTuple):
+    stamps: dict[str, str | None]
+    found: _Found
+
+
+_asked: dict[Path, _Asked] = {}
 
 
 def find_identity(root: Path) -> dict[str, str]:
@@ -32,15 +43,38 @@ def _local() -> _Found:
 
 
 def _git(root: Path) -> _Found:
-    command = ["git", "-C", str(root), "rev-parse", "HEAD", "--abbrev-ref", "HEAD"]
+    """Asked again only when a file that decides the answer has changed: git takes a while."""
+    if not any(os.path.exists(os.path.join(folder, ".git")) for folder in (root, *root.parents)):
+        return {}
+    if (known := _asked.get(root)) and known.stamps == _stamps(known.stamps):
+        return known.found
+    head, _, branch = _ask(root, "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
+    names = ("HEAD", branch or "HEAD", "packed-refs", "reftable/tables.list")
+    files = _ask(root, *(word for name in names for word in ("--git-path", name))).splitlines()
+    stamps = _stamps(str(root / file) for file in files)
+    found: _Found = {
+        "git_commit": head,
+        "git_branch": branch != "HEAD" and branch.removeprefix("refs/heads/"),
+    }
+    # Once more, or a commit made before the stamps were taken would never be noticed.
+    if head and files and _ask(root, "HEAD") == head:
+        _asked[root] = _Asked(stamps, found)
+    return found
+
+
+def _ask(root: Path, *words: str) -> str:
+    command = ["git", "-C", str(root), "rev-parse", *words]
     try:
         answer = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=5
         )
     except (OSError, subprocess.SubprocessError):
-        return {}
-    commit, _, branch = answer.stdout.decode(errors="replace").strip().partition("\n")
-    return {"git_commit": commit, "git_branch": branch != "HEAD" and branch}
+        return ""
+    return os.fsdecode(answer.stdout).strip()
+
+
+def _stamps(files: Iterable[str]) -> dict[str, str | None]:
+    return {file: stamp_of(os.stat(file)) if os.path.exists(file) else None for file in files}
 
 
 def _github_actions() -> _Found:

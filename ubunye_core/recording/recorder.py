@@ -27,7 +27,6 @@ from ubunye_core.receipt import (
     ModelRun,
     Receipt,
     Timing,
-    now,
     step_verb,
 )
 from ubunye_core.recording.context import Context, Recorded
@@ -37,6 +36,8 @@ from ubunye_core.recording.identity import find_identity
 from ubunye_core.recording.spark_meter import SparkMeter
 from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.redaction import redacted, redacted_value
+from ubunye_core.store.heads import moment
+from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.liveness import this_process
 from ubunye_core.store.notebook_runs import RunRef
 from ubunye_core.store.private import Source
@@ -79,9 +80,10 @@ class Recorder:
         self.spark = SparkMeter(spec, context, self.dependencies)
         self._timings: list[Timing] = []
         self._identity = find_identity(context.store.root)
+        self.history = self._read_history()
         self.running = Receipt(
             run_id=str(uuid4()),
-            started_at=now(),
+            started_at=self.history.next_moment(),
             task_path=str(spec.name),
             usecase=spec.name.usecase,
             package=spec.name.package,
@@ -168,7 +170,13 @@ class Recorder:
         try:
             outputs = [] if failure else self._keeper.commit(self.outputs.values())
             receipt = self._ended(failure, outputs)
-            return Recorded(receipt, self._save(receipt))
+            self._save_private()
+            # Versions are numbered as runs end, so each is saved before the next reads the clock.
+            with self._context.store.receipts.turn(receipt.task):
+                history = self._read_history()
+                ended = max(history.next_moment(), receipt.started_at)
+                receipt = receipt.model_copy(update={"ended_at": ended})
+                return Recorded(receipt, self._save(receipt), history)
         finally:
             self._keeper.close()
 
@@ -182,7 +190,6 @@ class Recorder:
             update={
                 "status": _status(failure),
                 "error": failure and _public_error(failure),
-                "ended_at": now(),
                 "duration_sec": round(time.perf_counter() - self._clock, 6),
                 "timings": self._timings,
                 "inputs": [
@@ -208,13 +215,22 @@ class Recorder:
             }
         )
 
+    def _read_history(self) -> History:
+        task = self._spec.name
+        try:
+            return self._context.store.receipts.history(task, only_newest=True)
+        except (UbunyeError, OSError) as error:
+            # No run is known, which is not the same as there being none.
+            reason = error.strerror if isinstance(error, OSError) else str(error)
+            unread = Damaged(f"folder of {task.short}", "", str(reason), moment(0), placed=False)
+            return History(task, damaged=[unread])
+
     def _source(self) -> Source:
         texts = dict(sorted(self.dependencies.sources.items()))
         return Source(line=self._spec.line, body=texts.pop(BODY, ""), functions=texts)
 
     def _save(self, receipt: Receipt) -> str | None:
         store = self._context.store
-        values = {p.digest: p.text for p in self.dependencies.parameters.values() if p.text}
         try:
             self._context.note(RunRef(task=receipt.task, run_id=receipt.run_id))
             store.receipts.save(receipt)
@@ -225,12 +241,14 @@ class Recorder:
                 f"cannot write to {store.lineage} ({error.strerror}). "
                 "Fix that, or set UBUNYE_DIR to another folder and restart."
             )
-        # Without these a change is still blamed on the right name, only not with its values.
-        with suppress(OSError):
-            store.private.save_values(values)
-            if receipt.source_hash:
-                store.private.save_source(self._source())
         return None
+
+    def _save_private(self) -> None:
+        """Without these a change is still blamed on the right name, only not with its values."""
+        private, parameters = self._context.store.private, self.dependencies.parameters
+        with suppress(OSError):
+            private.save_values({p.digest: p.text for p in parameters.values() if p.text})
+            private.save_source(self._source())
 
 
 def _status(failure: Failure | None) -> str:

@@ -1,6 +1,7 @@
 """Everything that is kept under one root folder, and the receipts wherever they are."""
 
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
@@ -27,7 +28,11 @@ class Receipts(Protocol):
     def save(self, receipt: Receipt) -> None:
         """Add a run, or replace it whole."""
 
-    def history(self, task: TaskName) -> History: ...
+    def history(self, task: TaskName, only_newest: bool = False) -> History:
+        """`only_newest` is quicker, and may miss damage to an old receipt until that is read."""
+
+    def turn(self, task: TaskName) -> AbstractContextManager[object]:
+        """While it is held, no other run of the task ends, as far as the store can see to that."""
 
     def histories(self, pattern: TaskPattern) -> list[History]: ...
 
@@ -59,7 +64,7 @@ class Store:
             log = DeltaLog(self.lineage)
             self.receipts, self.notebook_runs = DeltaReceipts(log), NotebookRuns(DeltaNotes(log))
         else:
-            self.receipts = FileReceipts(Path(self.lineage))
+            self.receipts = FileReceipts(Path(self.lineage), self.private)
             self.notebook_runs = NotebookRuns(FileNotes(Path(self.lineage, ".notebooks")))
 
     def file_at(self, location: str) -> Path:

@@ -10,7 +10,7 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName, folded
 from ubunye_core.receipt import Receipt
 from ubunye_core.store.atomic import write_atomically
-from ubunye_core.store.receipts import read_receipt
+from ubunye_core.store.receipt_files import read_receipt
 
 _RECEIPTS = "[!.]*/[!.]*/[!.]*.json"
 

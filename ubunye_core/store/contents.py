@@ -39,12 +39,14 @@ class Contents:
         self._bytes: int | None = None
 
     def path(self, key: str) -> Path:
-        # A receipt's text must not choose a path.
-        return self._folder / (key if _KEY.fullmatch(key) else "none")
+        """Where its rows are. A `gc` that was killed may have left them set aside, and whole."""
+        home, aside = self._home(key), self._aside / self._home(key).name
+        is_aside = not home.is_dir() and aside.is_dir() and not home.with_suffix(".freed").exists()
+        return aside if is_aside else home
 
     def state(self, key: str) -> State:
-        path = self.path(key)
-        if path.is_dir():
+        path = self._home(key)
+        if self.path(key).is_dir():
             return "here"
         if path.with_suffix(".freed").exists():
             return "freed"
@@ -74,7 +76,7 @@ class Contents:
     def claim(self, run_id: str, key: str) -> bool:
         """Whether the content is here already, and intact. If so, it stays until `let_go`."""
         (self._area(run_id) / f"{key}.claim").touch()
-        return self._is_intact(key)
+        return self._home(key).is_dir() and self._is_intact(key)
 
     def scratch(self, run_id: str, name: str) -> Path:
         (folder := self._area(run_id) / name).mkdir()
@@ -85,7 +87,8 @@ class Contents:
         write_atomically(folder / _MANIFEST, manifest.to_json(), 0o600)
 
     def commit(self, folder: Path, key: str) -> None:
-        path = self.path(key)
+        path = self._home(key)
+        path.with_suffix(".freed").unlink(missing_ok=True)
         if path.exists() and not self._is_intact(key):
             shutil.rmtree(path, ignore_errors=True)  # which also mends the older versions
         try:
@@ -94,7 +97,6 @@ class Contents:
             if not path.is_dir():  # otherwise another run has just kept the same
                 raise
         path.with_suffix(".kept").touch()
-        path.with_suffix(".freed").unlink(missing_ok=True)
         if self._bytes is not None:
             self._bytes += self.size(key)
 
@@ -104,11 +106,11 @@ class Contents:
     # For gc
 
     def set_aside(self, keys: Iterable[str]) -> None:
-        for key in keys:
+        for key in (key for key in keys if self._home(key).is_dir()):
             self._aside.mkdir(exist_ok=True)
             with suppress(FileNotFoundError):  # another gc was first
                 shutil.rmtree(self._aside / key, ignore_errors=True)
-                self.path(key).rename(self._aside / key)
+                self._home(key).rename(self._aside / key)
 
     def claimed(self) -> set[str]:
         """Also clears what the runs of dead processes have left."""
@@ -122,8 +124,9 @@ class Contents:
         """Put back what is needed after all, and delete the rest. Returns the keys deleted."""
         freed = set()
         for folder in self._aside.glob("*"):
-            path = self.path(folder.name)
-            if folder.name in needed and not path.exists():
+            path = self._home(folder.name)
+            # One that was marked as freed may be half deleted.
+            if folder.name in needed and self.path(folder.name) == folder:
                 self.commit(folder, folder.name)
             elif not path.exists():
                 path.with_suffix(".freed").touch()
@@ -131,6 +134,10 @@ class Contents:
             shutil.rmtree(folder, ignore_errors=True)
         self._bytes = None
         return freed
+
+    def _home(self, key: str) -> Path:
+        # A receipt's text must not choose a path.
+        return self._folder / (key if _KEY.fullmatch(key) else "none")
 
     def _is_intact(self, key: str) -> bool:
         with suppress(UnreadableError):

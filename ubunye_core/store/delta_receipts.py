@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, timezone
 
 from ubunye_core.names import TaskName, TaskPattern
 from ubunye_core.receipt import Receipt, UnreadableError
 from ubunye_core.store.delta_log import DeltaLog, Entry
-from ubunye_core.store.history import Damaged, History, sort_key
+from ubunye_core.store.heads import Runs
+from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.liveness import as_it_stands
 
 
@@ -18,7 +20,10 @@ class DeltaReceipts:
     def save(self, receipt: Receipt) -> None:
         self._log.append("receipt", str(receipt.task), receipt.run_id, receipt.to_json())
 
-    def history(self, task: TaskName) -> History:
+    def turn(self, task: TaskName) -> AbstractContextManager[object]:
+        return nullcontext()  # machines that share a bucket share no lock
+
+    def history(self, task: TaskName, only_newest: bool = False) -> History:
         return self._history(task, self._log.entries("receipt", str(task)))
 
     def histories(self, pattern: TaskPattern) -> list[History]:
@@ -42,7 +47,7 @@ class DeltaReceipts:
             # A clock that is set back must not put a run's start after its end.
             if receipt.status != "running" or receipt.run_id not in runs:
                 runs[receipt.run_id] = receipt
-        return History(task, sorted(map(as_it_stands, runs.values()), key=sort_key), damaged)
+        return History(task, Runs.of([*map(as_it_stands, runs.values())]), damaged)
 
 
 class DeltaNotes:

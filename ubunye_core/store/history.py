@@ -2,13 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from itertools import chain
+from operator import attrgetter
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import Receipt
+from ubunye_core.store.heads import Head, Runs, moment
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,7 @@ class Damaged:
 @dataclass(frozen=True)
 class History:
     task: TaskName
-    # Oldest first.
-    runs: Sequence[Receipt] = ()
+    runs: Runs = field(default_factory=Runs.of)
     damaged: Sequence[Damaged] = ()
 
     def latest(self) -> Receipt:
@@ -42,19 +43,14 @@ class History:
         return self.runs[-1]
 
     def find(self, run_id: str) -> Receipt | None:
-        return next((run for run in self.runs if run.run_id == run_id), None)
+        is_here = any(head.run_id == run_id for head in reversed(self.runs.heads))
+        return self.runs.load(run_id) if is_here else None
 
-    def successes_before(self, run: Receipt) -> Iterator[Receipt]:
-        """Newest first; only those with the same `dt` and profile, if there are any."""
-        end = bisect_left(self.runs, sort_key(run), key=sort_key)
-
-        def earlier() -> Iterator[Receipt]:
-            runs = (self.runs[at] for at in reversed(range(end)))
-            return (r for r in runs if r.status == "success" and r.run_id != run.run_id)
-
-        alike = (other for other in earlier() if _batch(other) == _batch(run))
-        first = next(alike, None)
-        return chain([first], alike) if first else earlier()
+    def next_moment(self) -> str:
+        """Now; or if the clock has stepped back, just after the last run, to keep their order."""
+        last = max(map(attrgetter("ended"), self.runs.heads), default=0)
+        last = max(last, self.runs.heads[-1].started) if self.runs else last
+        return max(datetime.now(timezone.utc), moment(last + 1)).isoformat(timespec="microseconds")
 
     def previous(self, run: Receipt, *, across_notebook_runs: bool = False) -> Receipt | None:
         """The baseline of `run`. Raises UbunyeError if a damaged receipt may be that baseline.
@@ -62,15 +58,35 @@ class History:
         A notebook that runs a task twice would be judged against itself, and always pass.
         `across_notebook_runs` looks first for a run from before that notebook started.
         """
-        earlier = self.successes_before(run)
-        found = next(earlier, None)
-        if found and across_notebook_runs and run.notebook_run_id:
-            others = (
-                e for e in chain([found], earlier) if e.notebook_run_id != run.notebook_run_id
-            )
-            found = next(others, found)
+        earlier = self._successes_before(Head.of(run))
+        head = next(earlier, None)
+        if head and across_notebook_runs and run.notebook_run_id:
+            others = (e for e in chain([head], earlier) if e.notebook_run_id != run.notebook_run_id)
+            head = next(others, head)
+        found = self.runs.load(head.run_id) if head else None
         self._refuse_damage(found.started if found else None, run.started)
         return found
+
+    def first_at_version(self, run: Receipt) -> Receipt | None:
+        """Of the successes with its variables that lead up to it, the first with its version."""
+        own, first = Head.of(run), None
+        for head in self._successes_before(own):
+            if head.variables == own.variables:
+                if head.version != own.version:
+                    break
+                first = head
+        return self.runs.load(first.run_id) if first else None
+
+    def _successes_before(self, run: Head) -> Iterator[Head]:
+        """Newest first; only those with the same `dt` and profile, if there are any."""
+        earlier = self.runs.heads[: bisect_left(self.runs.heads, run[:2])]
+        successes = (
+            h for h in reversed(earlier) if h.status == "success" and h.run_id != run.run_id
+        )
+        alike = (head for head in successes if head.batch == run.batch)
+        if first := next(alike, None):
+            return chain([first], alike)
+        return (h for h in reversed(earlier) if h.status == "success" and h.run_id != run.run_id)
 
     def _refuse_damage(self, since: datetime | None, until: datetime | None = None) -> None:
         for file in self.damaged:
@@ -82,11 +98,3 @@ class History:
 
 def damaged_in(histories: Iterable[History]) -> list[Damaged]:
     return [file for history in histories for file in history.damaged]
-
-
-def sort_key(run: Receipt) -> tuple[datetime, str]:
-    return run.started, run.run_id
-
-
-def _batch(run: Receipt) -> tuple[object, object]:
-    return run.variables.get("dt"), run.profile

@@ -39,7 +39,7 @@ class Source(Record):
 
 class PrivateStore:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def save_values(self, texts_by_digest: Mapping[str, str]) -> None:
         for value_digest, text in texts_by_digest.items():
@@ -68,10 +68,10 @@ class PrivateStore:
         return found if found.digest == source_hash else None
 
     def prepare(self) -> None:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (ignore := self._folder / ".gitignore").exists():
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (ignore := self.folder / ".gitignore").exists():
             write_atomically(ignore, b"*\n", 0o600)
 
     def _path(self, kind: str, name: str) -> Path:
         # Hashed again, because a receipt's text must not choose a path.
-        return self._folder / kind / digest(name)[-32:]
+        return self.folder / kind / digest(name)[-32:]

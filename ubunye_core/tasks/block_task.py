@@ -124,8 +124,7 @@ class BlockTask:
     @cached_property
     def _last_changed_indirectly(self) -> set[tuple[str, str | None]]:
         """Running `add_total(df)` again changes nothing, but df has not stopped being an output."""
-        with suppress(UbunyeError, OSError):
-            history = self.run.context.store.receipts.history(self.run.spec.name)
-            if previous := history.previous(self.run.receipt):
+        with suppress(UbunyeError):
+            if previous := self.run.recorder.history.previous(self.run.receipt):
                 return {(o.name, o.exact_hash) for o in previous.outputs if o.changed_indirectly}
         return set()

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ubunye_core.errors import UbunyeError
@@ -16,7 +16,7 @@ from ubunye_core.keeping.keeper import kept_as
 from ubunye_core.llm.ledger import Ledger
 from ubunye_core.llm.settings import stand_in_for_keys
 from ubunye_core.receipt import VERSION, Dataset, Receipt
-from ubunye_core.recording.context import Context, Recorded
+from ubunye_core.recording.context import Context
 from ubunye_core.recording.datasets import Place, unmeasured
 from ubunye_core.recording.recorder import Failure, Recorder
 from ubunye_core.recording.spec import TaskSpec
@@ -243,8 +243,8 @@ class TaskRun:
         self.recorder.expectations = self.checks.results
         if self._fault and failure is None:
             # Saved as an error, so that no gate can pass on it.
-            stub = self.recorder.finish(Failure(UbunyeError(self._fault))).receipt
-            recorded = Recorded(stub, self._fault)
+            stub = self.recorder.finish(Failure(UbunyeError(self._fault)))
+            recorded = replace(stub, unsaved=self._fault)
         else:
             recorded = self.recorder.finish(failure)
         self.receipt = recorded.receipt

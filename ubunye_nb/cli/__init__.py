@@ -24,7 +24,7 @@ from ubunye_nb.cli.report import report_command
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.run import run_command
 from ubunye_nb.cli.status import refresh_command, status_command
-from ubunye_nb.cli.terminal import ProgressLine
+from ubunye_nb.cli.terminal import ProgressLine, print_document
 from ubunye_nb.cli.views import (
     compare_command,
     graph_command,
@@ -34,7 +34,6 @@ from ubunye_nb.cli.views import (
 )
 from ubunye_nb.usage import one_line
 from ubunye_nb.views.document import printable
-from ubunye_nb.views.text import print_document
 
 
 @click.group(

@@ -10,10 +10,11 @@ from ubunye_core.analysis.compare import compare
 from ubunye_core.analysis.export import export, export_events
 from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError, counted
-from ubunye_core.receipt import Receipt, Status, parse_time
-from ubunye_core.store.history import damaged_in, sort_key
+from ubunye_core.receipt import Status, parse_time
+from ubunye_core.store.heads import Head, ticks
+from ubunye_core.store.history import damaged_in
 from ubunye_nb.cli.history import downstream_command, plan_command
-from ubunye_nb.cli.options import with_selector
+from ubunye_nb.cli.options import wants_json, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.views import receipt as views
 from ubunye_nb.views.comparison import comparison_document, comparison_json
@@ -48,7 +49,7 @@ def search(selector: Selector, status: Status | None, since: str | None) -> Resu
     """Every run that matches."""
     try:
         # Bare digits would be read as seconds since 1970.
-        earliest = None if since is None else parse_time(since if "-" in since else "")
+        earliest = None if since is None else ticks(parse_time(since if "-" in since else ""))
     except ValueError:
         raise UbunyeError(f"--since {since} is not an ISO date. Write it as 2026-11-30.") from None
     return _runs(
@@ -57,14 +58,15 @@ def search(selector: Selector, status: Status | None, since: str | None) -> Resu
     )
 
 
-def _runs(selector: Selector, wanted: Callable[[Receipt], bool], most: int | None = None) -> Result:
-    histories = selector.histories()
-    runs = [run for history in histories for run in history.runs if wanted(run)]
-    newest = sorted(runs, key=sort_key, reverse=True)[:most]
-    damaged = dict.fromkeys(map(str, damaged_in(histories)))
-    return Result(
-        views.run_list(newest), [run.to_dict() for run in newest], warnings=tuple(damaged)
-    )
+def _runs(selector: Selector, wanted: Callable[[Head], bool], most: int | None = None) -> Result:
+    histories = {history.task: history for history in selector.histories()}
+    runs = [(head, task) for task, h in histories.items() for head in h.runs.heads if wanted(head)]
+    newest = sorted(runs, key=lambda run: run[0][:2], reverse=True)[:most]
+    damaged = tuple(dict.fromkeys(map(str, damaged_in(histories.values()))))
+    if not wants_json():
+        return Result(views.run_list(newest), warnings=damaged)
+    receipts = (histories[task].runs.load(head.run_id) for head, task in newest)
+    return Result(payload=[receipt.to_dict() for receipt in receipts], warnings=damaged)
 
 
 @lineage.command()

@@ -32,11 +32,15 @@ class Notebook:
     # Runs a task's cell, and says whether it succeeded.
     rerun: Callable[[Source], bool]
     show: Callable[[Document], None]
-    wants_json: bool
 
 
 def notebook() -> Notebook | None:
     return click.get_current_context().find_object(Notebook)
+
+
+def wants_json() -> bool:
+    context = click.get_current_context()
+    return context.get_parameter_source("json") is click.core.ParameterSource.COMMANDLINE
 
 
 def a_limit(text: str) -> float:

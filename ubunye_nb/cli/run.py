@@ -85,7 +85,14 @@ def run_command(
 
 def _result_lines(result: "NotebookResult", store: Store) -> list[Line]:
     cards = [
-        card_line(review(receipt, store, store.private.value, across_notebook_runs=True))
+        card_line(
+            review(
+                store.receipts.history(receipt.task),
+                receipt,
+                store.private.value,
+                across_notebook_runs=True,
+            )
+        )
         for receipt in result.receipts
     ]
     if result.error:

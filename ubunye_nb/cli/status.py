@@ -6,7 +6,7 @@ from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError
 from ubunye_core.freshness.refresh import Refresh
 from ubunye_core.names import TaskPattern
-from ubunye_nb.cli.options import notebook, site_of, with_selector
+from ubunye_nb.cli.options import notebook, site_of, wants_json, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.views.document import line
 from ubunye_nb.views.freshness import action_line, status_document, status_json
@@ -42,7 +42,7 @@ def refresh_command(
         if target not in kernel.tasks and not inputs_only:
             raise UbunyeError(f"{target.short} has not run in this kernel. Run its cell.")
 
-    actions, as_it_goes = [], not (dry_run or live.wants_json)
+    actions, as_it_goes = [], not (dry_run or wants_json())
     refresh = Refresh(kernel, lambda: site_of(selector).inspector, live.rerun)
     if inputs_only and (dry_run or target is None):
         raise UbunyeError("--inputs-only takes a task's name, and no --dry-run.")

@@ -1,28 +1,51 @@
-"""Progress on a terminal."""
+"""Output and progress on a terminal. Rich is imported only for one: it is slow to load."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from rich.console import Console
-from rich.status import Status
-from rich.text import Text
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ubunye_core.progress import Progress
 from ubunye_nb.views.card import progress_text
-from ubunye_nb.views.document import printable
+from ubunye_nb.views.document import Document, Table, flattened, printable
+from ubunye_nb.views.text import as_text
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+# Rich takes a second for each thousand rows.
+_MOST_ROWS_IN_COLOUR = 300
+
+
+def print_document(document: Document) -> None:
+    rows = sum(len(block.rows) for block in flattened(document) if isinstance(block, Table))
+    if sys.stdout.isatty() and rows <= _MOST_ROWS_IN_COLOUR:
+        from ubunye_nb.views.colour import print_in_colour
+
+        print_in_colour(document)
+    else:
+        print(as_text(document))
 
 
 class ProgressLine:
-    def __init__(self) -> None:
-        self._status = Status("", console=Console(stderr=True))
-
     def __call__(self, progress: Progress | None) -> None:
-        if progress:
-            self._status.update(Text(printable(progress_text(progress))))
-            self._status.start()
-        else:
+        self.show(progress_text(progress) if progress else None)
+
+    def show(self, text: str | None) -> None:
+        from rich.text import Text
+
+        if text is None:
             self._status.stop()
+        else:
+            self._status.update(Text(printable(text)))
+            self._status.start()
+
+    @cached_property
+    def _status(self) -> "Status":
+        from rich.console import Console
+
+        return Console(stderr=True).status("")
 
 
 @contextmanager
@@ -30,8 +53,12 @@ def cell_progress(notebook: str) -> Iterator[Callable[[int, int], None]]:
     def text(cell: int, cells: int) -> str:
         return printable(f"{notebook}: cell {cell} of {cells}")
 
-    if sys.stderr.isatty():
-        with Console(stderr=True).status("Starting a kernel") as status:
-            yield lambda cell, cells: status.update(Text(text(cell, cells)))
-    else:
+    if not sys.stderr.isatty():
         yield lambda cell, cells: print(text(cell, cells), file=sys.stderr)
+        return
+    line = ProgressLine()
+    line.show("Starting a kernel")
+    try:
+        yield lambda cell, cells: line.show(text(cell, cells))
+    finally:
+        line.show(None)

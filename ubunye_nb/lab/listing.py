@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from ubunye_core.analysis.review import Review, review_in
+from ubunye_core.analysis.review import Review, against_previous
 from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.freshness.standing import Standing
 from ubunye_core.freshness.status import Inspector
@@ -126,7 +126,7 @@ def task_row(store: Store, history: History, standing: Standing | None) -> TaskR
         badge = Badge.of("not run")
     else:
         try:
-            badge = _badge(review_in(history, history.latest(), store.private.value))
+            badge = _badge(against_previous(history, history.latest(), store.private.value))
         except UbunyeError as error:
             badge = Badge.of("damaged", str(error))
     if standing and standing.state == "stale" and badge.tone != "fail":
@@ -140,7 +140,7 @@ def _run_row(store: Store, history: History, run: Receipt | Damaged) -> RunRow:
             None, printable(run.name[:8]), run.when.isoformat(), Badge.of("damaged", str(run))
         )
     label = f"{run.short_id} · v{run.version} · {formats.duration(run.duration_sec)}"
-    badge = _badge(review_in(history, run, store.private.value))
+    badge = _badge(against_previous(history, run, store.private.value))
     return RunRow(run.run_id, printable(label), run.started.isoformat(), badge)
 
 

@@ -30,7 +30,7 @@ class Cards:
         if recorded.unsaved:
             document = no_receipt_card(recorded.receipt, recorded.unsaved)
         else:
-            reviewed = review(recorded.receipt, self._store, self._store.private.value)
+            reviewed = review(recorded.history, recorded.receipt, self._store.private.value)
             document = card(reviewed, self._store.contents.total_size())
         display(fitted(document), raw=True)
 

@@ -115,7 +115,7 @@ def _run_command(
     def rerun(source: Source) -> bool:
         return bool(shell.run_cell(source.cell).success)
 
-    result = execute(words, Notebook(context, kernel, rerun, show_document, "--json" in words))
+    result = execute(words, Notebook(context, kernel, rerun, show_document))
     if result.as_json:
         print(result.json_text())
     elif result.document:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from ubunye_core.analysis.pipeline import Node, Pipeline, current_pipeline
-from ubunye_core.analysis.review import Review, review_in
+from ubunye_core.analysis.review import Review, against_previous
 from ubunye_core.errors import counted, listed
 from ubunye_core.names import TaskName
 from ubunye_core.store.history import damaged_in
@@ -48,7 +48,7 @@ def lineage_diagram(site: Site, place: Lineage) -> Diagram:
     @cache
     def reviews(task: TaskName) -> Review:
         history = site.inspector.history(task)
-        return review_in(history, history.runs[-1], None)
+        return against_previous(history, history.runs[-1], None)
 
     def marks(node: Node) -> list[Span]:
         task = node.run.task

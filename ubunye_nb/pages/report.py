@@ -24,7 +24,6 @@ from ubunye_nb.views.formats import DOT, MARKS
 from ubunye_nb.views.gate import gate_banner, subject, tone_of, verdict_banner
 from ubunye_nb.views.html import as_html
 from ubunye_nb.views.markup import Medium, front_end, styles, tag
-from ubunye_nb.views.receipt import flow
 
 # A chart takes a while to draw. The other tasks get timing bars.
 _MOST_CHARTED = 20
@@ -89,7 +88,7 @@ class Report:
             {name: list(self._filled(body, is_charted)) for name, body in panels.items() if body}
         )
         return Disclosure(
-            Line([*spans, DOT, Span(flow(run), "muted"), *remark]),
+            Line([*spans, DOT, Span(run.flow, "muted"), *remark]),
             [verdict_banner(verdict, comparison), tabs],
             verdict.subject,
             is_open=verdict.outcome is not Outcome.PASSED,

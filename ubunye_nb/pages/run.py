@@ -26,7 +26,7 @@ _MOST_BOXES, _LISTED_RUNS = 12, 10
 def run_page(site: Site, place: RunAt) -> Document:
     history = site.history(place.task)
     run = run_in(history, place.run)
-    reviewed = review(run, site.store, site.values)
+    reviewed = review(history, run, site.values)
     to_compare = Compared(place.task, "", place.run) if len(history.runs) > 1 else None
     controls = (run_picker("Run", place, "run", history), Button("Compare", to_compare, "away"))
     return [
@@ -47,7 +47,7 @@ def receipt_page(run: Receipt) -> Document:
 
 def _title(run: Receipt) -> list[Span]:
     took = Span(formats.duration(run.duration_sec), "muted")
-    return [Span(run.task.short, "strong"), DOT, formats.status(run), DOT, took]
+    return [Span(run.task.short, "strong"), DOT, formats.STATUSES[run.status], DOT, took]
 
 
 def _outcome(reviewed: Review) -> Document:
@@ -114,7 +114,8 @@ def _charts(run: Receipt, history: History) -> Picture:
 
         return as_svg(timings_chart(run, history))
 
-    instead = [Bars(waterfall(run)), *views.run_list(history.runs[: -_LISTED_RUNS - 1 : -1])]
+    newest = [(head, run.task) for head in history.runs.heads[: -_LISTED_RUNS - 1 : -1]]
+    instead = [Bars(waterfall(run)), *views.run_list(newest)]
     return Picture(f"Timings of {run.task.short}", draw, instead)
 
 

@@ -52,7 +52,7 @@ def card_line(review: Review) -> Line:
         return _line("fail", receipt, [Span(outcome, "fail"), took])
     notes = remarks(review)
     tone: Tone = "warn" if any(note.tone == "warn" for note in notes) else "ok"
-    return _line(tone, receipt, [Span(views.flow(receipt), "muted"), *notes, took])
+    return _line(tone, receipt, [Span(receipt.flow, "muted"), *notes, took])
 
 
 def remarks(review: Review) -> list[Span]:

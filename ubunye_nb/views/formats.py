@@ -1,6 +1,6 @@
 """How times, hashes and outcomes are written."""
 
-from datetime import timezone
+from datetime import datetime, timezone
 
 from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.errors import counted
@@ -12,13 +12,12 @@ DOT = Span(" · ", "muted")
 # A shape for each tone, so that nothing is told by colour alone.
 MARKS: dict[Tone, str] = {"ok": "✓", "warn": "!", "fail": "✗", "unknown": "?"}
 
-_STATUS_TONES: dict[Status, Tone] = {
-    "success": "ok",
-    "error": "fail",
-    "interrupted": "warn",
-    "running": "warn",
+STATUSES: dict[Status, Span] = {
+    "success": Span("success", "ok"),
+    "error": Span("error", "fail"),
+    "interrupted": Span("interrupted", "warn"),
+    "running": Span("running", "warn"),
 }
-
 STATES: dict[State, Badge] = {
     State.SAME: Badge("= unchanged", "muted"),
     State.CHANGED: Badge("≠ changed", "warn"),
@@ -39,7 +38,11 @@ def duration(seconds: float | None) -> str:
 
 
 def started(receipt: Receipt) -> str:
-    return f"{receipt.started.astimezone(timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
+    return instant(receipt.started)
+
+
+def instant(moment: datetime) -> str:
+    return f"{moment.astimezone(timezone.utc).isoformat(' ')[:19]} UTC"
 
 
 def count(rows: int | None) -> str:
@@ -65,10 +68,6 @@ def short_hash(digest: str | None) -> Span:
     if digest is None:
         return Span("none", "muted")
     return Span(digest.rpartition(":")[2][:12], "code", full=digest)
-
-
-def status(receipt: Receipt) -> Span:
-    return Span(receipt.status, _STATUS_TONES[receipt.status])
 
 
 def change(found: DatasetChange) -> Span:

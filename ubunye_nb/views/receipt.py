@@ -6,7 +6,9 @@ from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.analysis.compare import Comparison
 from ubunye_core.errors import listed
 from ubunye_core.inference.dependencies import BODY
+from ubunye_core.names import TaskName
 from ubunye_core.receipt import MEMORY, Dataset, Receipt
+from ubunye_core.store.heads import Head, moment
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Document, Line, Span, Table, line
 from ubunye_nb.views.figures import Box, Trace
@@ -16,45 +18,30 @@ from ubunye_nb.views.places import TableAt
 from ubunye_nb.views.timings import timed_steps
 
 
-def run_list(receipts: Sequence[Receipt]) -> Document:
-    if not receipts:
+def run_list(runs: Sequence[tuple[Head, TaskName]]) -> Document:
+    if not runs:
         return [line("No run matches.", "muted")]
     rows = [
         [
-            Span(run.short_id, "code", full=run.run_id),
-            Span(run.task.short),
-            Span(run.version or "-"),
-            Span(formats.started(run)),
-            formats.status(run),
-            Span(formats.duration(run.duration_sec)),
-            Span(run.error or flow(run)),
+            Span(head.run_id[:8], "code", full=head.run_id),
+            Span(task.short),
+            Span(head.version or "-"),
+            Span(formats.instant(moment(head.started))),
+            formats.STATUSES[head.status],
+            Span(formats.duration(head.seconds)),
+            Span(head.result),
         ]
-        for run in receipts
+        for head, task in runs
     ]
     return [
         Table(["Run", "Task", "Version", "Started", "Status", "Time", "Result"], rows, ["Time"])
     ]
 
 
-def flow(receipt: Receipt) -> str:
-    """As "people 8 → adults 5 rows"."""
-
-    def side(datasets: Sequence[Dataset]) -> str:
-        sizes = [d.name if d.row_count is None else f"{d.name} {d.row_count:,}" for d in datasets]
-        return listed(sizes, 3)
-
-    outputs = [output for output in receipt.outputs if not output.intermediate] or receipt.outputs
-    if not outputs:
-        return f"{side(receipt.inputs)} → no outputs" if receipt.inputs else "no outputs"
-    last = outputs[-1].row_count if len(outputs) <= 3 else None
-    written = side(outputs) + ("" if last is None else " row" if last == 1 else " rows")
-    return f"{side(receipt.inputs)} → {written}" if receipt.inputs else written
-
-
 def trace(receipt: Receipt) -> Document:
     """From inputs to outputs, with the time of each step."""
     error = [line(receipt.error, "fail")] if receipt.error else []
-    title = Line([Span(receipt.task.short, "strong"), DOT, formats.status(receipt)])
+    title = Line([Span(receipt.task.short, "strong"), DOT, formats.STATUSES[receipt.status]])
     return [title, *error, *details(receipt)]
 
 

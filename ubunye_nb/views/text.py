@@ -1,62 +1,40 @@
-"""A document as text, in colour on a terminal."""
+"""A document as plain text. No line is wrapped, so that a log can be searched."""
 
-import io
-import sys
+from collections.abc import Iterator
 
-from rich.console import Console, JustifyMethod
-from rich.table import Table as Grid
-from rich.text import Text
-
-from ubunye_nb.views.document import Code, Document, Span, Table, Tone, flattened, printable
-
-_STYLES: dict[Tone, str] = {
-    "strong": "bold",
-    "muted": "dim",
-    "ok": "green",
-    "warn": "yellow",
-    "fail": "red",
-    "unknown": "magenta italic",
-}
-# In a log or a pipe, a wrapped line could not be searched for.
-_UNWRAPPED = 10_000
+from ubunye_nb.views.document import Code, Document, Table, flattened, printable
 
 
 def as_text(document: Document) -> str:
-    page = io.StringIO()
-    _render(document, Console(file=page, width=_UNWRAPPED, color_system=None, force_jupyter=False))
-    return "\n".join(row.rstrip() for row in page.getvalue().splitlines()).strip("\n")
-
-
-def print_document(document: Document) -> None:
-    if sys.stdout.isatty():
-        _render(document, Console())
-    else:
-        print(as_text(document))
-
-
-def _render(document: Document, console: Console) -> None:
-    previous = None
+    lines: list[str] = []
     for block in flattened(document):
-        if isinstance(previous, Table | Code):
-            console.print()
         if isinstance(block, Table):
-            console.print(_grid(block))
+            lines += [*_rows(block), ""]
         elif isinstance(block, Code):
-            console.print(Text("\n").join(map(_text, block.lines())), soft_wrap=True)
+            lines += [*(printable(span.text) for span in block.lines()), ""]
         else:
-            console.print(Text.assemble(*map(_text, block.spans)), soft_wrap=True)
-        previous = block
+            lines.append("".join(printable(span.text) for span in block.spans))
+    return "\n".join(map(str.rstrip, lines)).strip("\n")
 
 
-def _text(span: Span) -> Text:
-    return Text(printable(span.text), _STYLES.get(span.tone, ""))
+def _rows(table: Table) -> Iterator[str]:
+    texts = [list(map(printable, table.headers))] if table.headers else []
+    texts += [[printable(span.text) for span in row] for row in table.rows]
+    columns = []
+    for number, cells in enumerate(zip(*texts, strict=True)):
+        widths = list(map(_width, cells))
+        most, is_number = (
+            max(widths),
+            bool(table.headers) and table.headers[number] in table.numeric,
+        )
+        pad = str.rjust if is_number else str.ljust
+        columns.append([pad(c, most + len(c) - w) for c, w in zip(cells, widths, strict=True)])
+    return ("  " + "  ".join(row) for row in zip(*columns, strict=True))
 
 
-def _grid(table: Table) -> Grid:
-    grid = Grid(box=None, show_header=bool(table.headers), padding=(0, 0, 0, 2))
-    for header in table.headers or [""] * len(table.rows[0]):
-        justify: JustifyMethod = "right" if header in table.numeric else "left"
-        grid.add_column(Text(printable(header)), justify=justify, overflow="fold")
-    for cells in table.rows:
-        grid.add_row(*map(_text, cells))
-    return grid
+def _width(text: str) -> int:
+    if text.replace("→", "").isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -1,0 +1,111 @@
+"""Kill a recording or a `gc` at seeded moments, in a store in the working folder.
+
+A script, because each victim is forked from a process that has loaded everything and has no thread.
+"""
+
+import os
+import random
+import signal
+import sys
+
+import pandas as pd
+
+import ubunye_core
+from ubunye_core.names import TaskName
+from ubunye_core.store import Store
+from ubunye_nb.cli import execute
+
+# A moment is just before or after one of these.
+CHANGES = {
+    "open",
+    "write",
+    "flush",
+    "fsync",
+    "close",
+    "replace",
+    "rename",
+    "mkdir",
+    "unlink",
+    "rmdir",
+    "utime",
+    "flock",
+}
+COMMANDS = [
+    "lineage list",
+    "lineage show",
+    "history out",
+    "status",
+    "gc --keep 1",
+    "show",
+    "table out",
+]
+
+
+def record(value):
+    with ubunye_core.task("t", variables={"value": str(value)}) as run:
+        run.output("out", pd.DataFrame({"n": [value, 1]}))
+        run.output("steady", pd.DataFrame({"n": [0]}))
+    return run.receipt.run_id
+
+
+def collect(value):
+    assert execute(["gc", "--keep", "1", "--yes"]).exit_code == 0
+    return ""
+
+
+def in_a_child(work, value, moment):
+    """What it acknowledged, if it lived to; and how many moments it had."""
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        count = 0
+
+        def watch(frame, event, function):
+            nonlocal count
+            name = function.__name__ if event.startswith("c_") else frame.f_code.co_name
+            if name in CHANGES and (count := count + 1) == moment:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        sys.setprofile(watch)
+        said = work(value)
+        sys.setprofile(None)
+        os.write(writing, f"{said} {count}".encode())
+        os._exit(0)
+    os.close(writing)
+    with open(reading) as pipe:
+        said, _, count = pipe.read().partition(" ")
+    assert os.waitpid(child, 0)[1] in (0, signal.SIGKILL)
+    return said, int(count or 0)
+
+
+def check(acknowledged):
+    history = Store().receipts.history(TaskName.parse("t"))
+    successes = [run for run in history.runs if run.status == "success"]
+    assert not history.damaged
+    assert acknowledged <= {run.run_id for run in successes}
+    assert all(run.status in ("success", "interrupted") for run in history.runs)
+    assert ubunye_core.read_table("out@HEAD")["n"][0] == int(successes[-1].variables["value"])
+    assert ubunye_core.read_table("steady@HEAD")["n"][0] == 0
+    for words in ("verify", *COMMANDS):
+        result = execute(words.split())
+        assert result.exit_code == 0, (words, result)
+    is_same = (
+        history.runs[-1] is successes[-1] and successes[-1].variables == successes[-2].variables
+    )
+    assert (execute(["gate"]).exit_code == 0) == is_same
+
+
+def main(seed, kills):
+    chance, acknowledged = random.Random(seed), {record(value) for value in range(3)}
+    check(acknowledged)
+    moments = {work: in_a_child(work, 3, None)[1] for work in (collect, record)}
+    while kills:
+        work = chance.choice([record, record, collect])
+        if work is collect:
+            acknowledged |= {record(chance.randrange(4)) for _ in range(2)}
+        said, count = in_a_child(work, chance.randrange(4), chance.randint(1, moments[work]))
+        acknowledged |= {said} - {""}
+        kills -= not count
+        check(acknowledged)
+
+
+main(*map(int, sys.argv[1:]))

@@ -1,0 +1,230 @@
+"""Faults in and around the store. Nothing acknowledged is lost, and no gate passes falsely."""
+
+import datetime as dt
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.commands import git, program, receipt_file, record
+from support.repositories import commit
+
+import ubunye_core
+from ubunye_core.names import TaskName
+from ubunye_core.store import Store, history, receipt_files, task_folder
+from ubunye_core.store.versions import Tables
+
+CHANGED = (35, 17, 22)
+RECORD = (
+    "import pandas as pd, ubunye_core\n"
+    "def record(ages):\n"
+    "    with ubunye_core.task('adults') as run:\n"
+    "        run.output('adults', pd.DataFrame({'age': ages}))\n"
+    "    return run.receipt\n"
+)
+
+
+def numbers():
+    return {v.run.run_id: v.number for t in Tables.in_store(Store()).all for v in t.versions}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_kill_9_at_25_moments_of_recording_keeping_and_gc(seed):
+    done = program(sys.executable, Path(__file__).with_name("killing.py"), seed, 25)
+    assert done.code == 0, done.err
+
+
+def test_eight_processes_number_their_versions_once_and_for_all():
+    script = RECORD + (
+        "from ubunye_core.store import Store; from ubunye_core.store.versions import Tables\n"
+        "record([0]); print(flush=True); input(); store = Store()\n"
+        "for n in range(12):\n"
+        "    run = record([n])\n"
+        "    print(run.run_id, Tables.in_store(store).made_by(run, 'adults').number)"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    processes = [subprocess.Popen([sys.executable, "-c", script], **pipes) for _ in range(8)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        print(file=process.stdin, flush=True)
+    rows = [row.split() for process in processes for row in process.communicate()[0].splitlines()]
+    assert (len(rows), sorted(numbers().values())) == (96, list(range(1, 105)))
+    assert {run: int(number) for run, number in rows}.items() <= numbers().items()
+
+
+@pytest.mark.parametrize(("room", "status"), [(20_000, "success"), (2500, "interrupted")])
+def test_a_disk_that_fills_up_loses_nothing_and_passes_no_gate(cli, room, status):
+    before = [record().run_id for _ in range(2)]
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))\n"
+    done = program(
+        sys.executable,
+        "-B",
+        "-c",
+        f"{RECORD}{limit}record(range(0, 10**9, 9973)); print('went on')",
+    )
+    assert (done.out, "has no receipt" in done.err) == ("went on\n", status != "success")
+    runs = cli("lineage", "list", "--json").json
+    assert ([run["run_id"] for run in runs[:0:-1]], runs[0]["status"]) == (before, status)
+    assert all("cannot be written" in output["not_kept"] for output in runs[0]["outputs"])
+    assert [cli("verify").code, cli("gate").code] == [0, 1]
+    assert not list(Path(".ubunye").rglob("*.tmp"))
+
+
+def test_a_read_only_store_can_be_read_and_says_that_it_cannot_be_written():
+    for ages in [(34,)] * 30 + [CHANGED]:
+        record(ages=ages)
+    shutil.rmtree(".ubunye/private/index")
+    subprocess.run(["chmod", "-R", "a-w", ".ubunye"], check=True)
+    # Root writes anywhere, unless it gives up that right.
+    plain = [shutil.which("setpriv"), "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    script = (
+        f"{RECORD}from ubunye_nb.cli import execute\nrecord([1])\n"
+        "print([int(execute(w.split()).exit_code) for w in ('gate', 'verify', 'lineage list', 'gc --keep 1 --yes', 'verify')])"
+    )
+    done = program(*plain, sys.executable, "-c", script)
+    subprocess.run(["chmod", "-R", "u+w", ".ubunye"], check=True)
+    assert (done.out, "adults has no receipt: cannot write" in done.err) == (
+        "[1, 0, 0, 2, 0]\n",
+        True,
+    ), done
+
+
+def test_a_clock_that_steps_back_reorders_nothing(cli, monkeypatch):
+    class Behind(dt.datetime):
+        @classmethod
+        def now(cls, zone):
+            return dt.datetime.now(zone) - dt.timedelta(hours=1)
+
+    runs = [record(), record()]
+    monkeypatch.setattr(history, "datetime", Behind)
+    runs.append(record(ages=CHANGED))
+    assert numbers() == {run.run_id: number for number, run in enumerate(runs, 1)}
+    assert (cli("gate").code, ubunye_core.read_table("adults@HEAD")["age"][0]) == (1, 35)
+
+
+@pytest.mark.parametrize("with_index", [False, True])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda text: text[: len(text) // 2],
+        lambda text: "",
+        lambda text: '{"cells": []}',
+        lambda text: text.replace('"ubunye_nb_format": 1', '"ubunye_nb_format": 9'),
+        lambda text: text.replace('"llm_budget": {}', f'"extra": {"[" * 70}{"]" * 70}'),
+    ],
+    ids=["truncated", "empty", "foreign", "newer", "deep"],
+)
+def test_a_spoilt_newest_receipt_is_named_and_stops_the_gate(cli, spoil, with_index):
+    for _ in range(30 if with_index else 2):
+        record()
+    path = receipt_file(record(ages=CHANGED))
+    shutil.rmtree(".ubunye/private/index", ignore_errors=True)
+    assert (cli("gate").code, Path(".ubunye/private/index").exists()) == (1, with_index)
+    path.write_text(spoil(path.read_text()))
+    cli("gate").refused(path.name, "is unreadable")
+    assert path.name in cli("lineage", "list").err
+    cli("gc", "--keep", "1", "--yes").refused("Nothing was freed")
+
+
+def test_files_that_are_no_receipts_are_passed_over_or_named(cli):
+    folder = receipt_file(record()).parent
+    record()
+    for name in (".DS_Store", "notes.txt", "../Thumbs.db", "../../../README.md"):
+        (folder / name).write_bytes(b"\0")
+    assert cli("gate").code == 0
+    os.mkfifo(folder / "pipe.json")
+    (folder / "folder.json").mkdir()
+    (folder / "link.json").symlink_to("nowhere")
+    assert cli("lineage", "list").err.count("is unreadable") == 3
+
+
+def test_a_damaged_version_is_never_read_or_forgiven_and_a_rerun_mends_it(cli):
+    record()
+    key = record(ages=CHANGED).outputs[0].kept.key
+    (rows,) = Path(".ubunye/private/tables", key).glob("*.arrow")
+    rows.write_bytes(rows.read_bytes().replace(bytes([35]), bytes([34])))
+    with pytest.raises(ubunye_core.UbunyeError, match="is damaged"):
+        ubunye_core.read_table("adults@HEAD")
+    assert [cli("verify").code, cli("gate", "--atol", "5").code] == [1, 1]
+    record(ages=CHANGED)
+    assert cli("verify").code == 0
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        Path.unlink,
+        lambda p: p.write_bytes(b""),
+        lambda p: p.write_text(p.read_text().replace("success", "error  ")),
+    ],
+)
+def test_the_index_is_only_a_cache(cli, monkeypatch, spoil):
+    runs = [record(ages=(n + 18,)) for n in range(30)]
+    listed = cli("lineage", "search").out
+    read = []
+    monkeypatch.setattr(
+        task_folder, "read_or_place", lambda *a: read.append(a) or receipt_files.read_or_place(*a)
+    )
+    assert (cli("lineage", "search").out, len(read) < 10) == (listed, True)
+
+    spoil(*Path(".ubunye/private/index").iterdir())
+    assert cli("lineage", "search").out == listed
+    copied = runs[-1].to_dict() | {"run_id": "by-hand", "started_at": "2999-01-01T00:00:00+00:00"}
+    receipt_file(runs[0]).with_name("by-hand.json").write_text(json.dumps(copied))
+    receipt_file(runs[3]).unlink()
+    found = [run["run_id"] for run in cli("lineage", "search", "--json").json]
+    assert found == ["by-hand", *(run.run_id for run in runs[::-1] if run is not runs[3])]
+
+
+def test_a_store_that_was_moved_works_as_before(cli, project, monkeypatch):
+    for ages in [(34,)] * 30 + [CHANGED]:
+        record(ages=ages)
+    before = numbers()
+    project.rename(moved := project.with_name("elsewhere"))
+    monkeypatch.chdir(moved)
+    assert (numbers(), cli("verify").code, cli("gate").code) == (before, 0, 1)
+    assert "1 row" in cli("diff", "adults@HEAD^", "adults@HEAD").out
+
+
+def test_two_clones_receipts_merge_with_no_conflict_and_no_rows(
+    cli, project, tmp_path, monkeypatch
+):
+    git("init", "-b", "main")
+    runs = [record()]
+    commit()
+    git("clone", project, tmp_path / "clone")
+    runs.append(record())
+    commit()
+    monkeypatch.chdir(tmp_path / "clone")
+    runs.append(record(ages=CHANGED))
+    commit()
+    monkeypatch.chdir(project)
+    git("pull", "--no-rebase", "--no-edit", tmp_path / "clone")
+    assert "private" not in git("ls-files")
+    assert [run.run_id for run in Store().receipts.history(TaskName.parse("adults")).runs] == [
+        r.run_id for r in runs
+    ]
+    assert [cli("verify").code, cli("gate").code] == [0, 1]
+    with pytest.raises(ubunye_core.UbunyeError, match="stay on the machine that ran the task"):
+        ubunye_core.read_table("adults@HEAD")
+
+
+def test_a_commit_or_a_new_branch_between_two_runs_is_in_the_second_receipt():
+    git("init", "-b", "main")
+    for change in (
+        ["commit", "--allow-empty", "-m", "a"],
+        ["pack-refs", "--all"],
+        ["commit", "--allow-empty", "-m", "b"],
+        ["switch", "-c", "x/y"],
+        ["reset", "HEAD~1"],
+    ):
+        git(*change)
+        identity = record().environment.identity
+        assert (identity["git_commit"], identity["git_branch"]) == (
+            git("rev-parse", "HEAD"),
+            git("branch", "--show-current"),
+        )

@@ -1,0 +1,50 @@
+"""One receipt's file: reading it, or saying why it cannot be read."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, timezone
+from functools import partial
+from pathlib import Path
+
+from ubunye_core.errors import UbunyeError
+from ubunye_core.receipt import Receipt, UnreadableError, parse_time
+from ubunye_core.store.history import Damaged
+from ubunye_core.store.liveness import as_it_stands
+
+LARGEST_RECEIPT_MB = 64
+
+_STARTED_AT = re.compile(rb'"started_at":\s*"([^"]+)"')
+
+
+def read_receipt(path: Path) -> Receipt:
+    """A receipt anywhere on disk. Raises UbunyeError."""
+    try:
+        return as_it_stands(Receipt.from_json(_contents(path)))
+    except UnreadableError as error:
+        raise UbunyeError(
+            f"{path} is not a readable receipt ({error}). Restore it, or export it again."
+        ) from None
+
+
+def read_or_place(path: Path, modified: float) -> Receipt | Damaged:
+    data = b""
+    try:
+        data = _contents(path)
+        return Receipt.from_json(data)
+    except UnreadableError as error:
+        damaged = partial(Damaged, str(path), path.name, str(error))
+        if started := _STARTED_AT.search(data):
+            with suppress(ValueError):
+                return damaged(parse_time(started[1].decode()), placed=True)
+        return damaged(datetime.fromtimestamp(modified, timezone.utc), placed=False)
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > LARGEST_RECEIPT_MB << 20:
+            raise UnreadableError(f"it is over the limit of {LARGEST_RECEIPT_MB} MB")
+        if path.is_fifo():  # reading it would wait for ever
+            raise UnreadableError("it is a pipe")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(error.strerror) from None
