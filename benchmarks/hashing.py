@@ -38,6 +38,7 @@ def portable(frame: pd.DataFrame) -> Any:
 
 def with_duckdb(frame: pd.DataFrame) -> object:
     columns = ", ".join(f'"{name}"' for name in frame)
+    duckdb.execute("set enable_progress_bar = false")
     return duckdb.from_df(frame).aggregate(f"sum(hash({columns}))").fetchall()
 
 

@@ -1,16 +1,21 @@
 """Receipts for data code: what it read and wrote, and whether that changed."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from ubunye_core._version import __version__
-from ubunye_core.api import diff, expect, log_model, read_table, variables
-from ubunye_core.diffing.result import Diff
 from ubunye_core.errors import UbunyeError
-from ubunye_core.frames import fingerprint
-from ubunye_core.hashing.result import Fingerprint
-from ubunye_core.llm.budget import OverBudgetError
 from ubunye_core.llm.settings import stand_in_for_keys
-from ubunye_core.receipt import Receipt
-from ubunye_core.tasks.checks import ExpectationError
-from ubunye_core.tasks.python_task import task
+
+if TYPE_CHECKING:
+    from ubunye_core.api import diff, expect, log_model, read_table, variables
+    from ubunye_core.diffing.result import Diff
+    from ubunye_core.frames import fingerprint
+    from ubunye_core.hashing.result import Fingerprint
+    from ubunye_core.llm.budget import OverBudgetError
+    from ubunye_core.receipt import Receipt
+    from ubunye_core.tasks.checks import ExpectationError
+    from ubunye_core.tasks.python_task import task
 
 __all__ = [
     "Diff",
@@ -28,6 +33,29 @@ __all__ = [
     "task",
     "variables",
 ]
+
+# Imported when first asked for, so that a command that only reads receipts starts quickly.
+_HOMES = {
+    **dict.fromkeys(("diff", "expect", "log_model", "read_table", "variables"), "api"),
+    "Diff": "diffing.result",
+    "ExpectationError": "tasks.checks",
+    "Fingerprint": "hashing.result",
+    "OverBudgetError": "llm.budget",
+    "Receipt": "receipt",
+    "fingerprint": "frames",
+    "task": "tasks.python_task",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
 
 # A script makes its model client before its first task.
 stand_in_for_keys()

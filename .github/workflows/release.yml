@@ -18,6 +18,7 @@ jobs:
       - run: python -m pip install build && python -m build
         env:
           UBUNYE_LAB: require
+          UBUNYE_NATIVE: skip # one wheel for every machine; the source archive builds the kernel
       - name: Attach the wheel and the source archive
         run: |
           test -f "dist/ubunye_nb-${TAG#v}-py3-none-any.whl" || { echo "The tag is not the package's version."; exit 1; }

@@ -145,7 +145,7 @@ def test_files_that_are_no_receipts_are_passed_over_or_named(cli):
 def test_a_damaged_version_is_never_read_or_forgiven_and_a_rerun_mends_it(cli):
     record()
     key = record(ages=CHANGED).outputs[0].kept.key
-    (rows,) = Path(".ubunye/private/tables", key).glob("*.arrow")
+    rows = max(Path(".ubunye/private/tables", key).glob("*.arrow"), key=os.path.getsize)
     rows.write_bytes(rows.read_bytes().replace(bytes([35]), bytes([34])))
     with pytest.raises(ubunye_core.UbunyeError, match="is damaged"):
         ubunye_core.read_table("adults@HEAD")

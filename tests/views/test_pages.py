@@ -15,7 +15,7 @@ import ubunye_core
 from ubunye_core.errors import UbunyeError
 from ubunye_core.store import Store
 from ubunye_nb import timings_chart
-from ubunye_nb.pages import page
+from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.site import Site
 from ubunye_nb.views import places
 from ubunye_nb.views.html import as_fragment

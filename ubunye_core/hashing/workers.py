@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -50,8 +50,15 @@ def in_order(
             for rows in chunks:
                 pending.append(pool.submit(work, rows, stopped))
                 if len(pending) > 2 * workers:
-                    yield pending.popleft().result()
+                    yield _result(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         finally:
             stopped.set()
+
+
+def _result(future: Future[_T]) -> _T:
+    # Ctrl-C may be delivered to another thread, which does not end a wait in this one.
+    while not wait([future], timeout=0.1).done:
+        pass
+    return future.result()

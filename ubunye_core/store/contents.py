@@ -88,7 +88,6 @@ class Contents:
 
     def commit(self, folder: Path, key: str) -> None:
         path = self._home(key)
-        path.with_suffix(".freed").unlink(missing_ok=True)
         if path.exists() and not self._is_intact(key):
             shutil.rmtree(path, ignore_errors=True)  # which also mends the older versions
         try:
@@ -97,6 +96,7 @@ class Contents:
             if not path.is_dir():  # otherwise another run has just kept the same
                 raise
         path.with_suffix(".kept").touch()
+        path.with_suffix(".freed").unlink(missing_ok=True)
         if self._bytes is not None:
             self._bytes += self.size(key)
 
@@ -110,6 +110,7 @@ class Contents:
             self._aside.mkdir(exist_ok=True)
             with suppress(FileNotFoundError):  # another gc was first
                 shutil.rmtree(self._aside / key, ignore_errors=True)
+                self._home(key).with_suffix(".freed").unlink(missing_ok=True)  # left by a kill
                 self._home(key).rename(self._aside / key)
 
     def claimed(self) -> set[str]:

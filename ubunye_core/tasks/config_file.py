@@ -52,8 +52,10 @@ class ConfigFile:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             advice = "Check the indentation, and quote any value that starts with {{"
             raise UbunyeError(f"{path}, line {line}: {error.problem}. {advice}.") from None
-        except (yaml.YAMLError, RecursionError, ValueError):
-            raise UbunyeError(f"{path} is not YAML in UTF-8. Save it as that.") from None
+        # The last three are how PyYAML refuses a value that does not suit its `!!tag`.
+        except (yaml.YAMLError, RecursionError, ValueError, AttributeError, LookupError):
+            advice = "Save it as that, and check any value after a !!tag"
+            raise UbunyeError(f"{path} is not YAML in UTF-8. {advice}.") from None
 
     def as_typed(self, key: str) -> str | None:
         """A top-level value's own text: `1.10`, not the number 1.1."""

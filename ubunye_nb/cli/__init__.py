@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from typing import NoReturn
 from uuid import uuid4
 
@@ -15,47 +16,36 @@ import click
 from ubunye_core import __version__
 from ubunye_core.errors import UbunyeError
 from ubunye_core.progress import heard_by
-from ubunye_nb.cli.gate import gate_command
-from ubunye_nb.cli.history import diff_command, history_command
-from ubunye_nb.cli.housekeeping import gc_command, verify_command
-from ubunye_nb.cli.lineage import lineage
 from ubunye_nb.cli.options import Notebook
-from ubunye_nb.cli.report import report_command
 from ubunye_nb.cli.result import Result
-from ubunye_nb.cli.run import run_command
-from ubunye_nb.cli.status import refresh_command, status_command
 from ubunye_nb.cli.terminal import ProgressLine, print_document
-from ubunye_nb.cli.views import (
-    compare_command,
-    graph_command,
-    show_command,
-    table_command,
-    timings_command,
-)
 from ubunye_nb.usage import one_line
 from ubunye_nb.views.document import printable
 
+# Each command's module, which has `NAME_command`.
+_MODULES = {
+    **{name: name for name in ("run", "gate", "report", "lineage")},
+    **dict.fromkeys(("show", "compare", "table", "graph", "timings"), "views"),
+    **dict.fromkeys(("history", "diff"), "history"),
+    **dict.fromkeys(("status", "refresh"), "status"),
+    **dict.fromkeys(("verify", "gc"), "housekeeping"),
+}
 
-@click.group(
-    commands=[
-        run_command,
-        gate_command,
-        report_command,
-        show_command,
-        compare_command,
-        table_command,
-        graph_command,
-        timings_command,
-        lineage,
-        history_command,
-        diff_command,
-        status_command,
-        refresh_command,
-        verify_command,
-        gc_command,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+
+class _Commands(click.Group):
+    """Imports only the command that is run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:  # all, to suggest one
+            module = import_module(f"{__name__}.{_MODULES[name]}")
+            self.add_command(getattr(module, f"{name}_command"))
+        return super().get_command(ctx, cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def commands() -> None:
     """Receipts for notebook cells: run notebooks, look at what they did, and gate changes."""

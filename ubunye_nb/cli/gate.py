@@ -23,7 +23,6 @@ from ubunye_nb.cli.options import a_limit, a_web_page, with_run_options, with_se
 from ubunye_nb.cli.policy import with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import cell_progress
-from ubunye_nb.pages.report import Report
 from ubunye_nb.pages.site import Site
 from ubunye_nb.views.ci import annotations, junit
 from ubunye_nb.views.gate import first_error, gate_document, gate_json
@@ -95,6 +94,9 @@ def gate_command(
             judging = _stored(selector, policy, baseline, candidate)
         with judging as (report, store):
             if page:
+                # Imported late, so that a plain gate loads no page.
+                from ubunye_nb.pages.report import Report
+
                 shown = Report(Site(store, shows_values=False), show_rows, show_code=False)
                 write_atomically(page, shown.html(report).encode())
     except UbunyeError as error:

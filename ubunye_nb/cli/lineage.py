@@ -28,12 +28,12 @@ _run_id = click.option(
 )
 
 
-@click.group(commands=[plan_command, downstream_command])
-def lineage() -> None:
+@click.group("lineage", commands=[plan_command, downstream_command])
+def lineage_command() -> None:
     """List, show, compare and export receipts, and follow a table up or down."""
 
 
-@lineage.command("list")
+@lineage_command.command("list")
 @click.option("-n", "most", type=click.IntRange(min=1), default=10, help="How many. Default: 10.")
 @with_selector
 def list_runs(selector: Selector, most: int) -> Result:
@@ -41,7 +41,7 @@ def list_runs(selector: Selector, most: int) -> Result:
     return _runs(selector, lambda run: True, most)
 
 
-@lineage.command()
+@lineage_command.command()
 @click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False))
 @click.option("--since", metavar="DATE", help="An ISO date or time; UTC unless it has a zone.")
 @with_selector
@@ -69,7 +69,7 @@ def _runs(selector: Selector, wanted: Callable[[Head], bool], most: int | None =
     return Result(payload=[receipt.to_dict() for receipt in receipts], warnings=damaged)
 
 
-@lineage.command()
+@lineage_command.command()
 @_run_id
 @with_selector
 def show(selector: Selector, run_id: str) -> Result:
@@ -78,7 +78,7 @@ def show(selector: Selector, run_id: str) -> Result:
     return Result(views.shown(receipt), receipt.to_dict())
 
 
-@lineage.command()
+@lineage_command.command()
 @_run_id
 @with_selector
 def trace(selector: Selector, run_id: str) -> Result:
@@ -90,7 +90,7 @@ def trace(selector: Selector, run_id: str) -> Result:
     )
 
 
-@lineage.command("compare")
+@lineage_command.command("compare")
 @click.option(
     "--run-id1", metavar="RUN", default="previous", help="Default: the success before the second."
 )
@@ -102,7 +102,7 @@ def compare_runs(selector: Selector, run_id1: str, run_id2: str) -> Result:
     return Result(comparison_document(comparison), comparison_json(comparison))
 
 
-@lineage.command("export")
+@lineage_command.command("export")
 @click.option(
     "-o", "--output", "folder", required=True, type=click.Path(file_okay=False, path_type=Path)
 )

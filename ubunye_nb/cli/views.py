@@ -13,8 +13,8 @@ from ubunye_core.store.references import is_reference
 from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import site_of, with_selector
 from ubunye_nb.cli.result import Result
-from ubunye_nb.pages import page
 from ubunye_nb.pages.graph import graph_page, lineage_diagram
+from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.site import Site
 from ubunye_nb.views import places
 from ubunye_nb.views.comparison import comparison_json

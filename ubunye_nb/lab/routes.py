@@ -15,7 +15,7 @@ from ubunye_nb.lab import edits, listing
 from ubunye_nb.lab.listing import Filter
 from ubunye_nb.lab.notebook import Cell, OpenNotebook
 from ubunye_nb.lab.workspace import Workspace
-from ubunye_nb.pages import page
+from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.run import receipt_page
 from ubunye_nb.pages.site import Site
 from ubunye_nb.views.gate import gate_page

@@ -57,10 +57,12 @@ def _result(word: str, choices: Iterator[str], context: CompletionContext) -> Si
 
 
 def _choices(store: Store, command: click.Command, before: list[str], word: str) -> Iterator[str]:
-    while isinstance(command, click.Group) and before and before[0] in command.commands:
-        command, before = command.commands[before[0]], before[1:]
     if isinstance(command, click.Group):
-        yield from command.commands
+        context = click.Context(command)
+        if not before:
+            yield from command.list_commands(context)
+        elif inner := command.get_command(context, before[0]):
+            yield from _choices(store, inner, before[1:], word)
         return
     options = {flag: p for p in command.params if isinstance(p, click.Option) for flag in p.opts}
     option = options.get(before[-1]) if before else None

@@ -12,9 +12,10 @@ from ubunye_core.analysis.review import Review
 from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import now
-from ubunye_nb.pages import page, table
+from ubunye_nb.pages import table
 from ubunye_nb.pages.compare import differences
 from ubunye_nb.pages.graph import graph_page
+from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.run import run_tabs
 from ubunye_nb.pages.site import Site
 from ubunye_nb.views import places

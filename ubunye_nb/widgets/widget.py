@@ -10,7 +10,7 @@ import traitlets
 from ubunye_core.errors import UbunyeError
 from ubunye_core.progress import Progress, heard_by, working
 from ubunye_core.spark.sessions import fault_of
-from ubunye_nb.pages import page
+from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.site import Site
 from ubunye_nb.views.card import progress_text
 from ubunye_nb.views.document import printable
