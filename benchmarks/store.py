@@ -75,8 +75,12 @@ def compare(job: str, times: dict[str, float]) -> None:
 
 
 def commands() -> None:
+    newest = max(Path(".ubunye/lineage/demo/starter/t0").glob("*.json"), key=os.path.getmtime)
+    twin = json.loads(newest.read_bytes()) | {"run_id": str(uuid4())}
+    Path("twin.json").write_text(json.dumps(twin))
     jobs = {
-        "gate": ["gate", *ONE, "--allow-data-change"],
+        "gate, data changed": ["gate", *ONE, "--allow-data-change"],
+        "gate, unchanged": ["gate", *ONE, "--baseline", "twin.json"],
         "lineage list": ["lineage", "list", *ONE],
         "lineage search, no match": ["lineage", "search", "--status", "error"],
         "lineage search, all match": ["lineage", "search", "--status", "success"],

@@ -146,7 +146,9 @@ def test_a_damaged_version_is_never_read_or_forgiven_and_a_rerun_mends_it(cli):
     record()
     key = record(ages=CHANGED).outputs[0].kept.key
     rows = max(Path(".ubunye/private/tables", key).glob("*.arrow"), key=os.path.getsize)
-    rows.write_bytes(rows.read_bytes().replace(bytes([35]), bytes([34])))
+    content = bytearray(rows.read_bytes())
+    content[len(content) // 2] ^= 1
+    rows.write_bytes(content)
     with pytest.raises(ubunye_core.UbunyeError, match="is damaged"):
         ubunye_core.read_table("adults@HEAD")
     assert [cli("verify").code, cli("gate", "--atol", "5").code] == [1, 1]
