@@ -14,6 +14,7 @@ from ubunye_core.locations import URL, is_delta_folder
 from ubunye_core.receipt import SourceVersion, parse_time
 from ubunye_core.recording.versions import delta_version
 from ubunye_core.tasks.files.conversion import to_pandas
+from ubunye_core.tasks.files.places import refuse_existing
 from ubunye_core.tasks.files.storage import explained
 from ubunye_core.tasks.table_places import TablePlace
 
@@ -74,10 +75,8 @@ class DeltaTarget:
 
     def stage(self, frame: object) -> None:
         shown = self.place.shown
-        if self._table and self.place.mode.startswith("error"):
-            raise UbunyeError(
-                f"{shown} exists, and its mode is error. Remove it, or change the mode."
-            )
+        if self._table:
+            refuse_existing(shown, self.place.mode)
         flat = adapt(frame).flat()
         names = list(flat.columns)
         if len({name.lower() for name in names}) < len(names):

@@ -17,7 +17,7 @@ from ubunye_core.tasks.declared.spark_places import (
     spark_explained,
     table_address,
 )
-from ubunye_core.tasks.files.places import FilePlace, format_of
+from ubunye_core.tasks.files.places import FilePlace, format_of, refuse_existing
 from ubunye_core.tasks.files.writing import Target
 from ubunye_core.tasks.table_places import DeclaredPlace, TablePlace
 
@@ -93,10 +93,8 @@ class SparkTarget:
         """Spark empties a folder before it writes, so first find whatever would stop it."""
         assert self._rows is not None
         shown = self.place.shown
-        if self._exists and self.place.mode.startswith("error"):
-            raise UbunyeError(
-                f"{shown} exists, and its mode is error. Remove it, or change the mode."
-            )
+        if self._exists:
+            refuse_existing(shown, self.place.mode)
         if not isinstance(self.place, FilePlace):
             return
         files = files_under(self._session, literal_path(self.place.path)) if self._exists else []

@@ -82,3 +82,9 @@ def extensions(path: str) -> tuple[str | None, str | None]:
 
 def format_of(path: str) -> Format | None:
     return _FORMATS.get(extensions(path)[0] or "")
+
+
+def refuse_existing(shown: str, mode: Mode) -> None:
+    """For a target that is there already. Raises UbunyeError if its mode forbids that."""
+    if mode in ("error", "errorifexists"):
+        raise UbunyeError(f"{shown} exists, and its mode is {mode}. Remove it, or change the mode.")

@@ -15,7 +15,7 @@ from ubunye_core.recording.versions import local_version, no_version
 from ubunye_core.store.atomic import scratch_name
 from ubunye_core.tasks.files.compression import packed, unpacked
 from ubunye_core.tasks.files.encoding import UnwritableError, encoded
-from ubunye_core.tasks.files.places import FilePlace, Format, extensions, format_of
+from ubunye_core.tasks.files.places import FilePlace, Format, extensions, format_of, refuse_existing
 from ubunye_core.tasks.files.spreadsheet import sheet_names
 from ubunye_core.tasks.files.storage import explained, file_system, is_local
 
@@ -97,10 +97,7 @@ class Target:
 
     def _check_replaceable(self) -> None:
         shown, mode = self.place.shown, self.place.mode
-        if mode in ("error", "errorifexists"):
-            raise UbunyeError(
-                f"{shown} exists, and its mode is {mode}. Remove it, or change the mode."
-            )
+        refuse_existing(shown, mode)
         if mode == "ignore":
             return
         if not self._is_folder:
