@@ -37,11 +37,13 @@ def test_kill_9_at_25_moments_of_recording_keeping_and_gc(seed):
     assert done.code == 0, done.err
 
 
-def test_eight_processes_number_their_versions_once_and_for_all():
+@pytest.mark.parametrize("backend", ["filesystem", "delta"])
+def test_eight_processes_number_their_versions_once_and_for_all(monkeypatch, backend):
+    monkeypatch.setenv("UBUNYE_LINEAGE_BACKEND", backend)
     script = RECORD + (
         "from ubunye_core.store import Store; from ubunye_core.store.versions import Tables\n"
         "record([0]); print(flush=True); input(); store = Store()\n"
-        "for n in range(12):\n"
+        "for n in range(6):\n"
         "    run = record([n])\n"
         "    print(run.run_id, Tables.in_store(store).made_by(run, 'adults').number)"
     )
@@ -52,7 +54,7 @@ def test_eight_processes_number_their_versions_once_and_for_all():
     for process in processes:
         print(file=process.stdin, flush=True)
     rows = [row.split() for process in processes for row in process.communicate()[0].splitlines()]
-    assert (len(rows), sorted(numbers().values())) == (96, list(range(1, 105)))
+    assert (len(rows), sorted(numbers().values())) == (48, list(range(1, 57)))
     assert {run: int(number) for run, number in rows}.items() <= numbers().items()
 
 

@@ -32,7 +32,7 @@ class DeltaLog:
     """Every method raises UbunyeError."""
 
     def __init__(self, location: str) -> None:
-        self._location = location
+        self.location = location
         self.shown = redacted(location)
 
     def append(self, kind: Kind, subject: str, key: str, json: bytes) -> None:
@@ -69,7 +69,7 @@ class DeltaLog:
 
     def _open(self, deltalake: Any) -> Any:
         try:
-            table = deltalake.DeltaTable(self._location)
+            table = deltalake.DeltaTable(self.location)
         except deltalake.exceptions.TableNotFoundError:
             return None
         if not {field.name for field in table.schema().fields}.issuperset(_COLUMNS):
@@ -81,7 +81,7 @@ class DeltaLog:
 
     def _create(self, deltalake: Any, schema: Any) -> Any:
         try:
-            return deltalake.DeltaTable.create(self._location, schema, configuration=_SETTINGS)
+            return deltalake.DeltaTable.create(self.location, schema, configuration=_SETTINGS)
         except deltalake.exceptions.DeltaError:
             if table := self._open(deltalake):  # another writer was first
                 return table

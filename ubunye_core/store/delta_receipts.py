@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from datetime import datetime, timezone
 
 from ubunye_core.names import TaskName, TaskPattern
@@ -11,6 +11,7 @@ from ubunye_core.store.delta_log import DeltaLog, Entry
 from ubunye_core.store.heads import Runs
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.liveness import as_it_stands
+from ubunye_core.store.locking import locked
 
 
 class DeltaReceipts:
@@ -21,7 +22,7 @@ class DeltaReceipts:
         self._log.append("receipt", str(receipt.task), receipt.run_id, receipt.to_json())
 
     def turn(self, task: TaskName) -> AbstractContextManager[object]:
-        return nullcontext()  # machines that share a bucket share no lock
+        return locked(self._log.location)
 
     def history(self, task: TaskName, only_newest: bool = False) -> History:
         return self._history(task, self._log.entries("receipt", str(task)))

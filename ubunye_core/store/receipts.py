@@ -1,9 +1,7 @@
 """Receipts as JSON files, in the layout of ubunye-engine."""
 
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ubunye_core.names import TaskName, TaskPattern, folded
@@ -12,11 +10,9 @@ from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.heads import Runs
 from ubunye_core.store.history import History
 from ubunye_core.store.index import Index
+from ubunye_core.store.locking import locked
 from ubunye_core.store.private import PrivateStore
 from ubunye_core.store.task_folder import TaskFolder
-
-if sys.platform != "win32":
-    import fcntl
 
 
 class FileReceipts:
@@ -47,18 +43,8 @@ class FileReceipts:
         )
         return sorted((h for h in found if pattern.matches(h.task)), key=lambda h: h.task)
 
-    @contextmanager
-    def turn(self, task: TaskName) -> Iterator[None]:
-        with ExitStack() as held:
-            # Not every file system can lock. A process that dies lets go by itself.
-            with suppress(OSError):
-                if sys.platform != "win32":
-                    folder = os.open(self._folder.joinpath(*task), os.O_RDONLY)
-                    held.callback(os.close, folder)
-                    fcntl.flock(folder, fcntl.LOCK_EX)
-                    # Closing is not enough if another thread has forked meanwhile.
-                    held.callback(fcntl.flock, folder, fcntl.LOCK_UN)
-            yield
+    def turn(self, task: TaskName) -> AbstractContextManager[None]:
+        return locked(self._folder.joinpath(*task))
 
     def _task(self, place: TaskName) -> TaskFolder:
         if place not in self._tasks:
