@@ -80,13 +80,15 @@ class History:
     def _successes_before(self, run: Head) -> Iterator[Head]:
         """Newest first; only those with the same `dt` and profile, if there are any."""
         earlier = self.runs.heads[: bisect_left(self.runs.heads, run[:2])]
-        successes = (
-            h for h in reversed(earlier) if h.status == "success" and h.run_id != run.run_id
-        )
-        alike = (head for head in successes if head.batch == run.batch)
-        if first := next(alike, None):
-            return chain([first], alike)
-        return (h for h in reversed(earlier) if h.status == "success" and h.run_id != run.run_id)
+
+        def successes() -> Iterator[Head]:
+            return (
+                h for h in reversed(earlier) if h.status == "success" and h.run_id != run.run_id
+            )
+
+        alike = (head for head in successes() if head.batch == run.batch)
+        first = next(alike, None)
+        return chain([first], alike) if first else successes()
 
     def _refuse_damage(self, since: datetime | None, until: datetime | None = None) -> None:
         for file in self.damaged:

@@ -79,11 +79,12 @@ class TaskFolder:
                 self._note(name, stamp, read_or_place(self._path / name, status.st_mtime))
 
     def _note(self, name: str, stamp: str, found: Receipt | Damaged) -> None:
-        is_own = isinstance(found, Receipt) and (found.task, f"{found.run_id}.json") == (
-            self._place,
-            name,
-        )
-        if isinstance(found, Receipt) and is_own and found.status != "running":
+        if (
+            isinstance(found, Receipt)
+            and found.task == self._place
+            and name == f"{found.run_id}.json"
+            and found.status != "running"
+        ):
             self._settled[name] = _Settled(stamp, Head.of(found), found)
             insort(self._heads, self._settled[name].head)
             self._unsaved += 1
@@ -114,10 +115,10 @@ class TaskFolder:
         twins = [
             History(t, Runs.of([*runs.values()]), damaged) for t, runs in others.items() if runs
         ]
+        if not heads and (twins or not damaged):
+            return twins
         runs = Runs(heads, lambda run_id: own.get(run_id) or self._load(run_id))
-        return [History(self._place, runs, damaged)] * bool(
-            heads or (damaged and not twins)
-        ) + twins
+        return [History(self._place, runs, damaged), *twins]
 
     def _load(self, run_id: str) -> Receipt:
         settled = self._settled.get(name := f"{run_id}.json")

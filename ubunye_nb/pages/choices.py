@@ -31,12 +31,14 @@ def when(run: Receipt) -> str:
 
 
 def run_picker(label: str, place: Place, field: str, history: History) -> Picker:
+    heads = nearby(history.runs.heads, lambda head: head.run_id == getattr(place, field))
+    runs = [(number, history.runs.load(head.run_id)) for number, head in heads]
     options = {
         run.run_id: " · ".join(
             [f"#{number} {run.short_id}", f"v{run.version}", when(run)]
             + [run.status] * (run.status != "success")
         )
-        for number, run in nearby(history.runs, lambda run: run.run_id == getattr(place, field))
+        for number, run in runs
     }
     return Picker(label, place, field, options)
 
