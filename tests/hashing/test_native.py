@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import threading
+from decimal import Decimal
 from unittest.mock import patch
 
 import numpy as np
@@ -20,6 +21,7 @@ from xxhash import xxh64_intdigest
 
 from ubunye_core import UbunyeError, fingerprint
 from ubunye_core.hashing import kernel, rows_x1, workers
+from ubunye_core.hashing.columns import Table, TypedColumn
 from ubunye_core.hashing.tags import Tag
 from ubunye_core.hashing.xxh64 import chain
 
@@ -73,17 +75,67 @@ def test_twins_on_every_day_of_four_centuries_and_on_floats_at_the_edges():
     both_agree(pd.Series(unaligned, copy=False))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_twins_on_columns_long_enough_for_whole_blocks(seed):
+    random, rows = np.random.default_rng(seed), 1500 + 77 * seed
+    edges = [0.0, -0.0, 0.5, -1.5, 2.0**51, 2.0**51 - 1, 0.25 - 2.0**51, 2.0**52 + 1, np.inf]
+    # Alike but for their length, or for one byte of any of the words that the memo compares.
+    texts = [pad * n + end for n in range(34) for pad in "a\0" for end in ("", "b", "é")]
+    texts = [random.choice(np.array(texts, object), rows), random.choice(texts[:9], rows)]
+    table = pa.table(
+        {
+            "whole": random.integers(-(2**63), 2**63, rows),
+            "small": np.round(random.normal(0, 50, rows), seed % 2),
+            "scaled": np.trunc(random.normal(0, 2.0**48, rows) * 2) / 2,
+            "bits": random.integers(0, 2**64, rows, np.uint64).view(np.float64),
+            "edges": random.choice([*edges[: 3 * seed], np.nan, -np.nan], rows),
+            "texts": pa.array(texts[0], pa.large_string()),
+            "few": texts[1],
+            "all different": [f"{n:x}" for n in range(rows)],
+        }
+    )
+    both_agree(table[seed:])
+    both_agree(table.to_pandas().astype({"texts": object, "few": object}), 700)
+
+
+class Name(str):
+    pass
+
+
+@pytest.mark.parametrize("usual", ["text", dt.date(2026, 1, 1)])
+@pytest.mark.parametrize(
+    "odd", [1.5, 7, np.nan, pd.NaT, Name("x"), "\ud800", Decimal("NaN"), dt.datetime(2026, 1, 1)]
+)
+def test_twins_see_one_odd_value_wherever_it_is(usual, odd):
+    """Whether or not it is among the values that are sampled to guess the column's type."""
+    frames = [pd.Series([usual] * 600, dtype=object) for _ in range(3)]
+    frames[0][0] = frames[1][599] = odd
+    first, last, without = map(fingerprint, frames)
+    both_agree(frames[1], 100)
+    assert (first.data_hash, first.schema_hash) == (last.data_hash, last.schema_hash)
+    assert last.data_hash not in (None, without.data_hash)
+
+
+def test_a_decimal_nan_among_numbers_is_never_null():
+    with_nan, without = (pd.Series([Decimal(1), v, pd.NA]) for v in (Decimal("NaN"), pd.NA))
+    assert fingerprint(with_nan).data_hash != fingerprint(without).data_hash
+
+
 def test_twins_and_the_reference_at_every_length_up_to_a_buffers_last_byte():
     for size in range(200):
         data = np.frombuffer(bytes(range(size)), np.uint8).copy()
-        (cell,) = kernel.span_cells(Tag.BYTES, data.data, np.array([0, size], np.int32))
+        (cell,) = kernel.worked_out(
+            kernel.span_cells(Tag.BYTES, data.data, np.array([0, size], np.int32))
+        )
         assert cell == xxh64_intdigest(data, chain(Tag.BYTES))
 
 
 @pytest.mark.parametrize("bounds", [[0, 4], [2, 1], [-1, 1]])
 def test_twins_never_read_past_a_buffer_whose_offsets_are_wrong(bounds):
     with pytest.raises(ValueError, match="do not fit"):
-        kernel.span_cells(Tag.BYTES, memoryview(b"abc"), np.array(bounds, np.int64))
+        kernel.worked_out(
+            kernel.span_cells(Tag.BYTES, memoryview(b"abc"), np.array(bounds, np.int64))
+        )
 
 
 @pytest.mark.sanitizer
@@ -179,7 +231,7 @@ def test_ctrl_c_stops_a_hash_at_the_next_column(monkeypatch):
         threading.Event().wait(0.01)
         return np.zeros(rows.stop - rows.start, np.uint64)
 
-    table = rows_x1.Table(10**7, [rows_x1.Column(str(n), "int64", cells) for n in range(5000)])
+    table = Table(10**7, [TypedColumn(str(n), "int64", cells) for n in range(5000)])
     with pytest.raises(KeyboardInterrupt):
         rows_x1.rows_x1(table)
     assert len(calls) < 2500  # of 5,000 in each of 306 chunks

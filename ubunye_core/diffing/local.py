@@ -15,6 +15,7 @@ from ubunye_core.diffing.result import Counts, Diff
 from ubunye_core.diffing.terms import Schema, Shared, Terms
 from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import adapt
+from ubunye_core.hashing.columns import cells_of
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.rows_x1 import chunks
 from ubunye_core.hashing.xxh64 import SEED, Hashes, chain_words, filled
@@ -52,7 +53,7 @@ class _Side:
         for rows in chunks(count):
             for column in held:
                 try:
-                    hashes[rows] = chain_words(hashes[rows], column.cells(rows))
+                    hashes[rows] = chain_words(hashes[rows], cells_of(column, rows))
                 except UnhashableError as error:
                     raise UbunyeError(
                         f"Column {column.name} {error}, which cannot be compared. Drop it."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ubunye_core.frames import adapt, is_spark, library_of
+from ubunye_core.hashing.columns import cells_of
 from ubunye_core.hashing.result import UnhashableError
 
 
@@ -37,7 +38,7 @@ def differing(old: Sequence[Any], new: Sequence[Any]) -> list[bool]:
 
     (both,) = adapt(pd.Series([*old, *new], dtype=object)).table().columns
     try:
-        cells = both.cells(slice(0, len(old) * 2)).tolist()
+        cells = cells_of(both, slice(0, len(old) * 2)).tolist()
     except UnhashableError:  # one of Spark's own types, such as a vector
         cells = list(map(repr, (*old, *new)))
     return [was != now for was, now in zip(cells[: len(old)], cells[len(old) :], strict=True)]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from pyspark.sql import DataFrame as SparkFrame
 
-    from ubunye_core.hashing.rows_x1 import Table
+    from ubunye_core.hashing.columns import Table
 
 Library = Literal["pandas", "pyarrow", "polars", "spark"]
 

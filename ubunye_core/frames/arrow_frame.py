@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ubunye_core.hashing.arrow_cells import arrow_cells
+from ubunye_core.hashing.arrow_cells import pending_cells
 from ubunye_core.hashing.arrow_types import type_name
+from ubunye_core.hashing.columns import Column, Table, TypedColumn
 from ubunye_core.hashing.result import UnhashableError
-from ubunye_core.hashing.rows_x1 import Column, Table
 
 
 class ArrowFrame:
@@ -66,4 +66,4 @@ class PolarsFrame(ArrowFrame):
 
 def _column(name: str, values: pa.ChunkedArray) -> Column:
     kind = values.type
-    return Column(name, type_name(kind), lambda rows: arrow_cells(values[rows]), str(kind))
+    return TypedColumn(name, type_name(kind), lambda rows: pending_cells(values[rows]), str(kind))

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from pyarrow import types
 
 from ubunye_core.digests import compact_json
+from ubunye_core.frames.object_columns import as_arrow
 from ubunye_core.frames.pandas_columns import pandas_column
+from ubunye_core.hashing.columns import Table
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.rows_v1 import blaming
-from ubunye_core.hashing.rows_x1 import Table, chunks
+from ubunye_core.hashing.rows_x1 import chunks
 
 _Named = tuple[str, "pd.Series[Any] | pd.Index[Any]"]
 
@@ -115,7 +117,8 @@ def _engine_array(name: str, values: "pd.Series[Any] | pd.Index[Any]") -> pa.Arr
         # Arrow would coerce some mixtures, such as text and bytes, to one type.
         if values.dtype == object and "mixed" in pandas_column(name, values).type:
             raise UnhashableError("holds values of several types")
-        array = pa.array(values, from_pandas=True)
+        is_objects = values.dtype == object
+        array = as_arrow(values.to_numpy()) if is_objects else pa.array(values, from_pandas=True)
         if types.is_dictionary(array.type):
             array = array.cast(array.type.value_type)
         if types.is_timestamp(array.type) and not array.type.tz:

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import types
 
+from ubunye_core.hashing import kernel
 from ubunye_core.hashing.arrow_types import TEXT_EXTENSIONS, is_list, type_name
-from ubunye_core.hashing.kernel import float_cells, span_cells, word_cells
+from ubunye_core.hashing.kernel import Cells, float_cells, span_cells, word_cells, worked_out
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.tags import NAN_BITS, NULL_CELL, Tag
 from ubunye_core.hashing.xxh64 import (
@@ -24,23 +25,36 @@ from ubunye_core.hashing.xxh64 import (
 
 _NAN_CELL = chain(Tag.FLOAT, NAN_BITS)
 _MICROSECONDS = {"s": 1_000_000, "ms": 1_000, "us": 1}
-_MOST_ELEMENTS_AT_ONCE = 1 << 20
+_MOST_ELEMENTS_AT_ONCE, _PROBED = 1 << 20, 256
+_OFFSET_BYTES = {pa.string(): 4, pa.binary(): 4, pa.large_string(): 8, pa.large_binary(): 8}
 
 
 def arrow_cells(array: pa.Array | pa.ChunkedArray) -> Hashes:
     """One cell hash per value. Raises UnhashableError for a type that rows-x1 has no rule for."""
+    return worked_out(pending_cells(array))
+
+
+def pending_cells(array: pa.Array | pa.ChunkedArray) -> Cells:
+    """The same, left for the kernel to work out where it can."""
     if len(array) == 0 or types.is_null(array.type):
         return filled(len(array), NULL_CELL)
     if isinstance(array, pa.ChunkedArray):
-        parts = [arrow_cells(chunk) for chunk in array.chunks]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
-    cells = _present_cells(array)
-    if array.null_count:
-        cells[_numpy(array.is_null())] = NULL_CELL
+        if array.num_chunks == 1:
+            return pending_cells(array.chunk(0))
+        return np.concatenate([arrow_cells(chunk) for chunk in array.chunks])
+    if not array.null_count:
+        return _present_cells(array)
+    cells = worked_out(_present_cells(array))
+    cells[_numpy(array.is_null())] = NULL_CELL
     return cells
 
 
-def _present_cells(array: pa.Array) -> Hashes:
+def is_repetitive(array: pa.Array) -> bool:
+    """A guess from its first values, at whether work on each distinct one will save time."""
+    return len(array) > _PROBED and len(array[:_PROBED].unique()) < _PROBED / 2
+
+
+def _present_cells(array: pa.Array) -> Cells:
     """Cell hashes, with any hash at all where the value is null."""
     kind = array.type
     if types.is_integer(kind):
@@ -81,19 +95,25 @@ def _numpy(array: pa.Array) -> NDArray[Any]:
     return np.asarray(array.to_numpy(zero_copy_only=False))
 
 
-def _bytes(tag: Tag, array: pa.Array) -> Hashes:
-    is_narrow = types.is_string(array.type) or types.is_binary(array.type)
-    plain, width = (array, 4) if is_narrow else (array.cast(pa.large_binary()), 8)
+def _bytes(tag: Tag, array: pa.Array) -> Cells:
+    plain = array if array.type in _OFFSET_BYTES else array.cast(pa.large_binary())
+    width = _OFFSET_BYTES[plain.type]
+    if not kernel.native and is_repetitive(plain):
+        # NumPy takes many steps over each text, so texts that repeat are hashed once.
+        encoded = plain.dictionary_encode(null_encoding="encode")
+        positions: Positions = _numpy(encoded.indices)
+        return worked_out(_bytes(tag, encoded.dictionary))[positions]
     _, offsets, data = plain.buffers()
     bounds = np.frombuffer(offsets, f"i{width}", len(plain) + 1, plain.offset * width)
     return span_cells(tag, memoryview(data or b""), bounds)
 
 
-def _integers(array: pa.Array) -> Hashes:
+def _integers(array: pa.Array) -> Cells:
     values = _numpy(array.fill_null(0) if array.null_count else array)
-    cells = word_cells(Tag.WHOLE, values)
-    if types.is_uint64(array.type) and (beyond := values >= np.uint64(2**63)).any():
-        cells[beyond] = _bytes(Tag.DECIMAL, pa.array(values[beyond]).cast(pa.string()))
+    if not (types.is_uint64(array.type) and (beyond := values >= np.uint64(2**63)).any()):
+        return word_cells(Tag.WHOLE, values)
+    cells = worked_out(word_cells(Tag.WHOLE, values))
+    cells[beyond] = worked_out(_bytes(Tag.DECIMAL, pa.array(values[beyond]).cast(pa.string())))
     return cells
 
 
@@ -102,13 +122,15 @@ def _ticks(array: pa.Array) -> Positions:
     return _numpy(integers.fill_null(0)).astype(np.int64, copy=False)
 
 
-def _times(tag: Tag, array: pa.Array) -> Hashes:
+def _times(tag: Tag, array: pa.Array) -> Cells:
     ticks = _ticks(array)
     if array.type.unit == "ns":
         micros = ticks // 1000
         nanos = (ticks - micros * 1000).view(np.uint64)
-        cells = word_cells(tag, micros)
-        return np.where(nanos, chain_words(cells, nanos), cells) if nanos.any() else cells
+        if not nanos.any():
+            return word_cells(tag, micros)
+        cells = worked_out(word_cells(tag, micros))
+        return np.where(nanos, chain_words(cells, nanos), cells)
     factor = _MICROSECONDS[array.type.unit]
     if max(int(ticks.max()), -int(ticks.min()) - 1) * factor >= 2**63:
         raise UnhashableError("holds a time more than 292,000 years from 1970")
@@ -138,8 +160,8 @@ def _decimals(array: pa.Array) -> Hashes:
     text = pc.binary_join_element_wise(sign, digits, point, fraction, "")
     limit = pc.if_else(negative, str(2**63).zfill(80), str(2**63 - 1).zfill(80))
     whole = pc.and_(integral, pc.less_equal(pc.ascii_lpad(digits, 80, "0"), limit))
-    cells = _bytes(Tag.DECIMAL, text)
-    cells[_numpy(whole)] = word_cells(Tag.WHOLE, _numpy(text.filter(whole).cast(pa.int64())))
+    cells = worked_out(_bytes(Tag.DECIMAL, text))
+    cells[_numpy(whole)] = arrow_cells(text.filter(whole).cast(pa.int64()))
     return cells
 
 
@@ -165,7 +187,7 @@ def _extension_values(array: pa.ExtensionArray) -> pa.Array:
 
 
 def _sequences(tag: Tag, elements: Hashes, lengths: Positions) -> Hashes:
-    return chain_runs(word_cells(tag, lengths), elements, lengths)
+    return chain_runs(worked_out(word_cells(tag, lengths)), elements, lengths)
 
 
 def _lists(array: pa.Array) -> Hashes:

@@ -1,8 +1,10 @@
 """rows-x1's inner loops: in C if that was built, and otherwise in NumPy, with the same hashes."""
 
 import os
+from collections.abc import Sequence
+from enum import IntEnum
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,20 +24,72 @@ def _load() -> Any:
 native = _load()
 
 
-def word_cells(tag: Tag, values: NDArray[Any]) -> Hashes:
-    words = np.ascontiguousarray(values, np.int64).view(np.uint64)
-    if not native:
-        return chain_words(filled(len(words), chain(tag)), words)
-    native.words(cells := np.empty_like(words), chain(tag), words)
-    return cells
+class _Form(IntEnum):
+    HASHES = 0
+    WORDS = 1
+    FLOATS = 2
+    SPANS = 3
 
 
-def float_cells(narrow: NDArray[Any], nan_cell: int) -> Hashes:
+class Pending(NamedTuple):
+    """Cell hashes that are not worked out yet, so that C can do many columns in one call."""
+
+    form: _Form
+    # Of floats, the cell of a NaN.
+    seed: int
+    values: Any
+    bounds: Any = b""
+
+
+Cells = Hashes | Pending
+
+
+def word_cells(tag: Tag, values: NDArray[Any]) -> Pending:
+    return Pending(_Form.WORDS, chain(tag), np.ascontiguousarray(values, np.int64).view(np.uint64))
+
+
+def float_cells(values: NDArray[Any], nan_cell: int) -> Pending:
     with np.errstate(all="ignore"):
-        values = np.ascontiguousarray(narrow, np.float64)
-        if native:
-            native.floats(cells := np.empty(len(values), np.uint64), values, nan_cell)
-            return cells
+        return Pending(_Form.FLOATS, nan_cell, np.ascontiguousarray(values, np.float64))
+
+
+def span_cells(tag: Tag, data: memoryview, bounds: NDArray[Any]) -> Pending:
+    """`bounds` are Arrow's offsets, of 32 or 64 bits."""
+    return Pending(_Form.SPANS, chain(tag), data, bounds)
+
+
+def worked_out(cells: Cells) -> Hashes:
+    if not isinstance(cells, Pending):
+        return cells
+    count = len(cells.bounds) - 1 if cells.form is _Form.SPANS else len(cells.values)
+    if native:
+        native.over_buffers(hashes := np.empty(count, np.uint64), [cells], False)
+        return hashes
+    if cells.form is _Form.FLOATS:
+        return _floats(cells.values, cells.seed)
+    if cells.form is _Form.WORDS:
+        return chain_words(filled(count, cells.seed), cells.values)
+    wide = cells.bounds.astype(np.int64, copy=False)
+    return chain_bytes(filled(count, cells.seed), cells.values, wide[:-1], np.diff(wide))
+
+
+def fold(hashes: Hashes, columns: Sequence[Cells]) -> list[int]:
+    """Continue each row's hash with its cells, in place. Returns the sum of each column."""
+    if native:
+        pending = [
+            c if isinstance(c, Pending) else Pending(_Form.HASHES, 0, np.ascontiguousarray(c))
+            for c in columns
+        ]
+        return list(native.over_buffers(hashes, pending, True))
+    sums = []
+    for cells in map(worked_out, columns):
+        hashes[:] = chain_words(hashes, cells)
+        sums.append(int(cells.sum()))
+    return sums
+
+
+def _floats(values: NDArray[np.float64], nan_cell: int) -> Hashes:
+    with np.errstate(all="ignore"):
         integers = values.astype(np.int64)
         # Some processors round 2**63 down to the largest integer, which then compares equal.
         whole = (integers == values) & (values < 2.0**63)
@@ -44,20 +98,3 @@ def float_cells(narrow: NDArray[Any], nan_cell: int) -> Hashes:
     cells = chain_words(seeds, words)
     cells[np.isnan(values)] = nan_cell
     return cells
-
-
-def span_cells(tag: Tag, data: memoryview, bounds: NDArray[Any]) -> Hashes:
-    """`bounds` are Arrow's offsets, of 32 or 64 bits."""
-    if native:
-        native.spans(cells := np.empty(len(bounds) - 1, np.uint64), chain(tag), data, bounds)
-        return cells
-    wide = bounds.astype(np.int64, copy=False)
-    return chain_bytes(filled(len(wide) - 1, chain(tag)), data, wide[:-1], np.diff(wide))
-
-
-def fold(hashes: Hashes, cells: Hashes) -> int:
-    """Continue each row's hash with its cell, in place. Returns the sum of the cells."""
-    if native:
-        return int(native.fold(hashes, np.ascontiguousarray(cells)))
-    hashes[:] = chain_words(hashes, cells)
-    return int(cells.sum())

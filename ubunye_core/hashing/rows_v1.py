@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from ubunye_core.hashing.arrow_cells import is_repetitive
 from ubunye_core.hashing.arrow_types import composed_name
 from ubunye_core.hashing.result import Fingerprint, UnhashableError, check_v1_names, v1_fingerprint
 from ubunye_core.hashing.rows_x1 import chunks
@@ -16,6 +17,8 @@ from ubunye_core.hashing.spark_json import joined, plain_texts, quoted, writer
 from ubunye_core.hashing.workers import in_order
 from ubunye_core.hashing.xxh64 import Hashes
 
+# Hashing lines holds the GIL. Between batches, a thread that is writing lines can take it.
+_LINES_AT_ONCE = 512
 # The engine has no names of its own for these, and uses Arrow's.
 _NAMED_BY_ARROW = (
     types.is_dictionary,
@@ -45,17 +48,28 @@ def rows_v1(table: pa.Table, x1: Fingerprint) -> Fingerprint:
 
 
 def _sums(table: pa.Table) -> Hashes:
-    lines = row_texts(table).cast(pa.large_binary()).to_numpy(zero_copy_only=False)
-    hashes = np.frombuffer(b"".join([sha256(line).digest() for line in lines]), ">u8")
+    texts, digests = row_texts(table).cast(pa.large_binary()), []
+    for start in range(0, len(texts), _LINES_AT_ONCE):
+        lines = texts[start : start + _LINES_AT_ONCE].to_numpy(zero_copy_only=False)
+        digests.append(b"".join([sha256(line).digest() for line in lines.tolist()]))
+    hashes = np.frombuffer(b"".join(digests), ">u8")
     return np.asarray(hashes.reshape(-1, 4)[:, :2].sum(axis=0, dtype=np.uint64))
 
 
 def row_texts(table: pa.Table) -> pa.Array:
-    members = []
-    for name in sorted(table.column_names):
+    names = sorted(table.column_names)
+    # Unless the first column is always there, which member needs no comma depends on the row.
+    is_first_known = table[names[0]].null_count == 0 and not types.is_dictionary(
+        table[names[0]].type
+    )
+    parts: list[str | pa.Array] = []
+    for name in names:
         with blaming(name):
-            members.append(_members(name, table[name].combine_chunks()))
-    return joined("{", pc.ascii_ltrim(joined(*members, null_handling="replace"), ","), "}")
+            comma = "" if is_first_known and not parts else ","
+            parts += _member(f"{comma}{quoted(name)}:", table[name].combine_chunks())
+    if not is_first_known:
+        parts = [pc.ascii_ltrim(joined(*parts, null_handling="replace"), ",")]
+    return joined("{", *parts, "}", null_handling="replace")
 
 
 @contextmanager
@@ -69,23 +83,23 @@ def blaming(column: str) -> Iterator[None]:
         raise UnhashableError(f"column {column} holds values that it cannot write") from None
 
 
-def _members(name: str, values: pa.Array) -> pa.Array:
-    """`,"name":value` for each value, and null for a null."""
-    kind, texts = values.type, plain_texts(values)
-    if texts is None:
-        write, positions = writer(kind), None
-        if types.is_primitive(kind) and kind.bit_width in (32, 64):
-            # Write each distinct value once. Distinct by bits, which keeps -0.0 apart from 0.0.
-            encoded = values.view(f"int{kind.bit_width}").dictionary_encode()
-            values, positions = encoded.dictionary.view(kind), encoded.indices
-        elif types.is_string(kind) or types.is_large_string(kind):
-            encoded = values.dictionary_encode()
-            values, positions = encoded.dictionary, encoded.indices
-        texts = pa.array(
-            [v if v is None else write(v) for v in values.to_pylist()], pa.large_string()
-        )
-        texts = texts if positions is None else texts.take(positions)
-    return joined(f",{quoted(name)}:", texts)
+def _member(key: str, values: pa.Array) -> list[str | pa.Array]:
+    """What to join for `key` and each value. A null gives nothing."""
+    kind, distinct, positions = values.type, values, None
+    is_word = types.is_primitive(kind) and kind.bit_width in (32, 64)
+    if is_word or types.is_string(kind) or types.is_large_string(kind):
+        # Distinct by bits, which keeps -0.0 apart from 0.0.
+        bits = values.view(f"int{kind.bit_width}") if is_word else values
+        if not is_repetitive(bits) and (plain := plain_texts(values)) is not None:
+            return [joined(key, *plain)] if values.null_count else [key, *plain]
+        encoded = bits.dictionary_encode()
+        distinct, positions = encoded.dictionary.view(kind), encoded.indices
+    if (plain := plain_texts(distinct)) is None:
+        write = writer(kind)
+        written = [value if value is None else write(value) for value in distinct.to_pylist()]
+        plain = [pa.array(written, pa.large_string())]
+    members = joined(key, *plain)
+    return [members if positions is None else members.take(positions)]
 
 
 def _type_name(kind: pa.DataType) -> str:

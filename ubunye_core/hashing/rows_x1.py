@@ -1,7 +1,7 @@
 """rows-x1: one pass over a table, a chunk of rows at a time."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ubunye_core.digests import digest
-from ubunye_core.hashing.kernel import fold
+from ubunye_core.hashing.columns import Column, Table, cells_of
+from ubunye_core.hashing.kernel import Cells, fold
 from ubunye_core.hashing.result import (
     ColumnSum,
     Fingerprint,
@@ -26,24 +27,8 @@ from ubunye_core.progress import advance
 
 # Small enough that a chunk's working arrays stay in the processor's cache.
 CHUNK_ROWS = 32_768
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    type: str
-    cells: Callable[[slice], Hashes]
-    # JSON-able facts on how the values are stored. Only the exact digest sees them.
-    storage: object = None
-
-
-@dataclass(frozen=True)
-class Table:
-    row_count: int
-    columns: Sequence[Column]
-    # Row labels that the data hash leaves out; None where they are 0, 1, 2, ...
-    ignored_labels: Column | None = None
-    storage: object = None
+# Each call to the kernel hands the GIL over, which is slow; each column held takes memory.
+_COLUMNS_AT_ONCE = 12
 
 
 def chunks(row_count: int) -> Iterator[slice]:
@@ -55,7 +40,7 @@ def sequence_digest(column: Column, row_count: int) -> str:
     """Digest of a column's values in their order."""
     sequence = hashlib.sha256()
     for rows in chunks(row_count):
-        sequence.update(column.cells(rows).data)
+        sequence.update(cells_of(column, rows).data)
     return sequence.hexdigest()
 
 
@@ -69,14 +54,19 @@ class _Chunk:
 
 
 def _chunk(columns: Sequence[Column], rows: slice, stopped: Event) -> _Chunk:
-    hashes, sums, errors = filled(rows.stop - rows.start, SEED), [0] * len(columns), {}
+    hashes, sums, errors = filled(rows.stop - rows.start, SEED), [], {}
+    held: list[Cells] = []
     for number, column in enumerate(columns):
         if stopped.is_set():
             break
         try:
-            sums[number] = fold(hashes, column.cells(rows))
+            held.append(column.pending(rows))
         except UnhashableError as error:
             errors[number] = f"column {column.name} {error}"
+            held.append(np.zeros_like(hashes))
+        if len(held) == _COLUMNS_AT_ONCE or number == len(columns) - 1:
+            sums += fold(hashes, held)
+            held.clear()
     tops = (hashes >> np.uint64(56)).view(np.int64)
     return _Chunk(hashes, np.bincount(tops, minlength=256), sums, errors)
 

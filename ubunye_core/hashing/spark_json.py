@@ -17,6 +17,8 @@ from ubunye_core.hashing.result import UnhashableError
 
 Writer = Callable[[Any], str]
 
+# Of the years 1 to 9999, counted from 1970.
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
 _ESCAPE = re.compile(r"\\(?:u00..|.)")
 
 
@@ -32,24 +34,32 @@ def joined(*parts: str | pa.Array, null_handling: str = "emit_null") -> pa.Array
     return pc.binary_join_element_wise(*texts, null_handling=null_handling)
 
 
-def plain_texts(values: pa.Array) -> pa.Array | None:
-    """What `writer` would give, all at once; or None if any value needs its care."""
+def plain_texts(values: pa.Array) -> list[str | pa.Array] | None:
+    """Parts that join to what `writer` would give; or None if any value needs its care."""
     kind = values.type
     if types.is_integer(kind):
-        return values.cast(pa.large_string())
+        return [values.cast(pa.large_string())]
+    if types.is_date32(kind):
+        days = values.view(pa.int32()).drop_null().to_numpy()
+        # Each is slow to write, so it pays to look for repeats even where there seem to be none.
+        encoded = values.dictionary_encode()
+        if ((days >= _FIRST_DAY) & (days <= _LAST_DAY)).all():
+            texts = joined('"', encoded.dictionary.cast(pa.large_string()), '"')
+            return [texts.take(encoded.indices)]
     if types.is_string(kind) or types.is_large_string(kind):
         texts = values.cast(pa.large_string())
         _, offsets, data = texts.buffers()
         start, end = np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8)[[0, -1]]
         raw = np.frombuffer(data or b"", np.uint8)[start:end]
         is_escaped = ((raw < 0x20) | (raw == ord('"')) | (raw == ord("\\"))).any()
-        return None if is_escaped else joined('"', texts, '"')
+        return None if is_escaped else ['"', texts, '"']
     if types.is_float64(kind):
         sizes = np.abs(values.drop_null().to_numpy())
         if ((sizes == 0) | ((sizes >= 1e-3) & (sizes < 1e7))).all():
             # Arrow too writes the shortest digits, but no ".0".
             texts = values.cast(pa.large_string())
-            return pc.if_else(pc.equal(pc.floor(values), values), joined(texts, ".0"), texts)
+            endings = pa.array(["", ".0"], pa.large_string())
+            return [texts, endings.take(pc.equal(pc.floor(values), values).cast(pa.int8()))]
     return None
 
 
