@@ -3,6 +3,9 @@
 import os
 import re
 
+# The location of a frame in a variable, and the format of an input that is a table version.
+MEMORY, VERSION = "memory", "version"
+
 # Two letters at least, so that C:/ is a drive. `::` chains protocols in fsspec.
 URL = re.compile(r"[A-Za-z][\w+.-]+:[/:]")
 

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -78,6 +80,14 @@ class TaskPattern:
 def folded(text: str) -> str:
     """What is left of a name on a file system that ignores case and Unicode form."""
     return unicodedata.normalize("NFC", text).casefold()
+
+
+def with_repeats(names: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """Each name, and which of that name it is, from 1."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name, seen[name]
 
 
 def _checked(part: str) -> str:

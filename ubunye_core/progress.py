@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 
+from ubunye_core.errors import counted
+
 _QUIET_SECONDS, _TICK_SECONDS = 1.0, 0.25
 
 
@@ -18,6 +20,10 @@ class Progress:
     done: int = 0
     total: int = 0
     unit: str = ""
+
+    def __str__(self) -> str:
+        done = [f"{self.done:,} of {counted(self.total, self.unit)}"] if self.total else []
+        return " · ".join([self.title, *done, f"{self.seconds:.0f} s"])
 
 
 # Called from a thread of its own while the work lasts, and then with None.

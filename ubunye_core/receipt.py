@@ -15,14 +15,12 @@ from pydantic import AfterValidator, Field, JsonValue
 
 from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.names import TaskName
+from ubunye_core.statuses import Status
 
 FORMAT_VERSION = 1
 DEEPEST = 64
 
-# The location of a frame in a variable, and the format of an input that is a table version.
-MEMORY, VERSION = "memory", "version"
 
-Status = Literal["success", "error", "running", "interrupted"]
 Severity = Literal["fail", "warn", "quarantine"]
 
 _R = TypeVar("_R", bound="Record")
@@ -71,7 +69,8 @@ class Record(pydantic.BaseModel):
         """Raises UnreadableError."""
         try:
             parsed = json.loads(data)
-            _refuse_depth(parsed)
+            if data.count(b"{") + data.count(b"[") > DEEPEST:
+                _refuse_depth(parsed)
             return cls.model_validate(parsed)
         except pydantic.ValidationError as error:
             first = error.errors()[0]

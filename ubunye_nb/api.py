@@ -2,10 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.names import TaskPattern
-from ubunye_core.recording.context import current_context
-
 if TYPE_CHECKING:
     import altair as alt
 
@@ -17,8 +13,12 @@ def timings_chart(task: str | None = None, run_id: str = "latest") -> "alt.VConc
 
         timings_chart("adults").save("timings.png")
     """
-    from ubunye_nb import charts
+    # Imported late, because every command imports this module.
+    from ubunye_core.analysis.selection import Selector
+    from ubunye_core.names import TaskPattern
+    from ubunye_core.recording.context import current_context
+    from ubunye_nb.charts import timings
 
     context = current_context()
     run = Selector(context.store, TaskPattern.parse(task), context.runs).run(run_id)
-    return charts.timings_chart(run, context.store.receipts.history(run.task))
+    return timings.timings_chart(run, context.store.receipts.history(run.task))

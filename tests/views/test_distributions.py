@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from support.distributions import CASES, check
 
 from ubunye_core.diffing.distributions import distribution
-from ubunye_nb.charts import as_svg, distribution_chart
+from ubunye_nb.charts.distributions import distribution_chart
+from ubunye_nb.charts.drawing import as_svg
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -1,10 +1,10 @@
 """How one input or output differs between two runs, judged from the two receipts alone."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from enum import Enum
 
 from ubunye_core.errors import counted, listed
+from ubunye_core.names import with_repeats
 from ubunye_core.receipt import ColumnDigest, Dataset
 
 
@@ -227,10 +227,4 @@ def _column_changes(before: Dataset, after: Dataset) -> ColumnChanges | None:
 
 
 def _by_name(columns: list[ColumnDigest]) -> dict[tuple[str, int], ColumnDigest]:
-    """Columns may share a name, so each key also counts the repeats."""
-    repeats: dict[str, int] = defaultdict(int)
-    keyed = {}
-    for column in columns:
-        repeats[column.name] += 1
-        keyed[column.name, repeats[column.name]] = column
-    return keyed
+    return dict(zip(with_repeats(column.name for column in columns), columns, strict=True))

@@ -2,13 +2,15 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from ubunye_core.receipt import MEMORY, Dataset, Receipt
-from ubunye_core.store.versions import Tables, TableVersion, successes
-
-_Mark = tuple[object, ...]
+from ubunye_core.locations import MEMORY
+from ubunye_core.names import TaskName
+from ubunye_core.receipt import Dataset, Receipt
+from ubunye_core.store.briefs import ticks
+from ubunye_core.store.marks import marks_read
+from ubunye_core.store.versions import Tables, TableVersion
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,10 @@ class Step:
 class Graph:
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
-        self._made: dict[_Mark, list[TableVersion]] = defaultdict(list)
+        self._made: dict[str, list[TableVersion]] = defaultdict(list)
         versions = (version for table in tables.all for version in table.versions)
-        for version in sorted(versions, key=lambda version: version.run.ended):
-            output = version.dataset
-            marks = [("version", version.permanent), *_at_place(output)]
-            if not _only_passed_on(version):
-                marks += _anywhere(output)
-            for mark in [*marks, *_named(output)]:
+        for version in sorted(versions, key=_ended):
+            for mark in version.marks:
                 self._made[mark].append(version)
 
     def step(self, run: Receipt) -> Step:
@@ -71,78 +69,49 @@ class Graph:
         For a table or a file, and not one version of it, these are each task's last run.
         """
         exact = isinstance(start, TableVersion)
-        runs = [r for h in self.tables.histories for r in successes(h)[None if exact else -1 :]]
-        steps = list(map(self.step, runs))
+        steps = [
+            self.step(history.runs.load(brief.run_id))
+            for history in self.tables.histories
+            for brief in history.successes()[None if exact else -1 :]
+        ]
 
-        def node(version: TableVersion) -> object:
-            return version.permanent if exact else (version.run.task, version.dataset.name)
+        def node(task: TaskName, output: str, run_id: str) -> object:
+            return task, output, run_id if exact else None
+
+        def node_of(version: TableVersion) -> object:
+            return node(version.task, version.output, version.brief.run_id)
 
         readers: dict[object, list[Step]] = defaultdict(list)
         for step in steps:
             for link in step.links:
                 readers[link.read.location].append(step)
                 if link.producer:
-                    readers[node(link.producer)].append(step)
+                    readers[node_of(link.producer)].append(step)
         if isinstance(start, str):
             is_file = start != MEMORY and start in readers
-            pending = [start if is_file else node(self.tables.named(start).head)]
+            pending = [start if is_file else node_of(self.tables.named(start).head)]
         else:
-            pending = [node(start)]
+            pending = [node_of(start)]
         found: dict[str, Step] = {}
         while pending:
             for step in readers.pop(pending.pop(), ()):
                 found[step.run.run_id] = step
-                pending += [node(TableVersion(step.run, made, 0)) for made in step.run.outputs]
+                pending += [node(step.run.task, o.name, step.run.run_id) for o in step.run.outputs]
         return sorted(found.values(), key=lambda step: step.run.started)
 
     def _producer(self, run: Receipt, read: Dataset) -> TableVersion | None:
         if read.version_of:
-            return next(iter(self._made.get(("version", read.version_of), ())), None)
-        marks = [*_named(read), *_anywhere(read)] if read.location == MEMORY else _at_place(read)
-        for mark in () if read.source_changed else marks:
+            return self._by_permanent.get(read.version_of)
+        for mark in marks_read(read):
             made = self._made.get(mark, [])
-            if earlier := bisect_right(made, run.started, key=lambda version: version.run.ended):
+            if earlier := bisect_right(made, ticks(run.started), key=_ended):
                 return made[earlier - 1]
         return None
 
-
-def same_content(one: Dataset, other: Dataset) -> bool:
-    """As far as both can tell: only frames in this process have an order."""
-    if one.exact_hash and other.exact_hash:
-        return one.exact_hash == other.exact_hash
-    hashes = [(dataset.data_hash, dataset.schema_hash) for dataset in (one, other)]
-    return bool(one.data_hash) and hashes[0] == hashes[1]
+    @cached_property
+    def _by_permanent(self) -> dict[str, TableVersion]:
+        return {v.permanent: v for table in self.tables.all for v in table.versions}
 
 
-def _contents(dataset: Dataset) -> Iterator[str]:
-    """With its order if it has one, so that a frame that a plain cell has sorted is another."""
-    if content := dataset.exact_hash or dataset.data_hash:
-        yield content
-
-
-def _named(dataset: Dataset) -> list[_Mark]:
-    return [("named", dataset.name, content) for content in _contents(dataset)]
-
-
-def _anywhere(dataset: Dataset) -> list[_Mark]:
-    """Under any name. All empty tables of one shape are alike, so they prove nothing."""
-    return [("any", content) for content in _contents(dataset)] if dataset.row_count else []
-
-
-def _at_place(dataset: Dataset) -> list[_Mark]:
-    """A file that is read back has other dtypes, but the same bytes."""
-    if dataset.location == MEMORY:
-        return []
-    version = dataset.source_version
-    states = (version.listing_hash, version.version) if version else ()
-    return [
-        ("place", dataset.location.rstrip("/"), state)
-        for state in (*states, dataset.data_hash)
-        if state is not None
-    ]
-
-
-def _only_passed_on(version: TableVersion) -> bool:
-    """`out = src` did not make src."""
-    frames = (read for read in version.run.inputs if read.location == MEMORY or read.version_of)
-    return any(same_content(read, version.dataset) for read in frames)
+def _ended(version: TableVersion) -> int:
+    return version.brief.ended

@@ -1,8 +1,8 @@
 """How the models that two runs logged differ."""
 
-from collections import Counter
 from dataclasses import dataclass
 
+from ubunye_core.names import with_repeats
 from ubunye_core.receipt import ModelRun, Receipt
 
 
@@ -44,9 +44,6 @@ def model_moves(before: Receipt, after: Receipt) -> list[Move]:
 
 def _by_name(run: Receipt) -> dict[str, ModelRun]:
     """A name that is logged again, as in a loop over folds, is numbered."""
-    seen: Counter[str] = Counter()
-    found = {}
-    for model in run.models:
-        seen[model.name] += 1
-        found[model.name + (f"#{seen[model.name]}" if seen[model.name] > 1 else "")] = model
-    return found
+    models = run.models
+    named = zip(with_repeats(model.name for model in models), models, strict=True)
+    return {name if n == 1 else f"{name}#{n}": model for (name, n), model in named}

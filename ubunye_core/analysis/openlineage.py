@@ -8,8 +8,8 @@ from uuid import NAMESPACE_URL, UUID, uuid5
 
 from ubunye_core._version import __version__
 from ubunye_core.analysis.graph import Link, Step
-from ubunye_core.locations import URL
-from ubunye_core.receipt import MEMORY, VERSION, Dataset, Receipt
+from ubunye_core.locations import MEMORY, URL, VERSION
+from ubunye_core.receipt import Dataset, Receipt
 
 _SPEC = "https://openlineage.io/spec"
 # The project has no address on the web, so this is its package URL.

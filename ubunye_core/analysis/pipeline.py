@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ubunye_core.analysis.graph import Graph, Link, Step
+from ubunye_core.locations import MEMORY, VERSION
 from ubunye_core.names import TaskName
-from ubunye_core.receipt import MEMORY, VERSION, Dataset, Receipt
-from ubunye_core.store.versions import TableVersion, successes
+from ubunye_core.receipt import Dataset, Receipt
+from ubunye_core.store.versions import TableVersion
 
 # A variable is a frame that no task made.
 Kind = Literal["task", "table", "file", "variable"]
@@ -46,9 +47,9 @@ def current_pipeline(graph: Graph) -> Pipeline:
     """Each task's last run. One that failed still has the tables of its last success."""
     drawing = _Drawing(graph, exact=False)
     histories = [history for history in graph.tables.histories if history.runs]
-    for history in sorted(histories, key=lambda history: history.runs[0].started):
-        last = history.runs[-1]
-        made = (successes(history) or [last])[-1]
+    for history in sorted(histories, key=lambda history: history.runs.briefs[0].started):
+        last, successes = history.runs[-1], history.successes()
+        made = history.runs.load(successes[-1].run_id) if successes else last
         drawing.add(last, made, graph.origins(last if last.inputs else made))
     return drawing.finished()
 

@@ -11,6 +11,7 @@ from ubunye_core.analysis.models import model_moves
 from ubunye_core.errors import UbunyeError, counted, listed
 from ubunye_core.names import TaskName
 from ubunye_core.receipt import ModelCall, Receipt
+from ubunye_core.statuses import OUTCOMES
 
 if TYPE_CHECKING:
     from ubunye_core.diffing.result import Diff
@@ -67,9 +68,8 @@ def findings(candidate: Receipt, comparison: Comparison | None, policy: Policy) 
 def _run(candidate: Receipt) -> Finding:
     if candidate.status == "success":
         return Finding("run", "ok", "succeeded")
-    outcome = {"error": "failed", "running": "has not finished", "interrupted": "was interrupted"}
     reason = f": {candidate.error}" if candidate.error else ""
-    return Finding("run", "fail", f"the run {outcome[candidate.status]}{reason}")
+    return Finding("run", "fail", f"the run {OUTCOMES[candidate.status]}{reason}")
 
 
 def _expectations(candidate: Receipt) -> Iterator[Finding]:

@@ -1,18 +1,22 @@
 """From what a user typed to tasks and runs: `-t adults`, the start of a run id, or nothing."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ubunye_core.errors import UbunyeError, did_you_mean, listed
 from ubunye_core.names import TaskName, TaskPattern
-from ubunye_core.receipt import Receipt
 from ubunye_core.redaction import redacted
 from ubunye_core.store import Store
 from ubunye_core.store.history import History, damaged_in
-from ubunye_core.store.notebook_runs import NotebookRun, RunRef
-from ubunye_core.store.receipt_files import read_receipt
+
+if TYPE_CHECKING:
+    from ubunye_core.receipt import Receipt
+    from ubunye_core.store.notebook_runs import NotebookRun, RunRef
 
 _WORDS = ("latest", "previous")
 
@@ -65,6 +69,9 @@ class Selector:
             latest = history.latest()
             return latest if reference == "latest" else _previous(history, latest)
         if os.path.isfile(reference):
+            # Imported late, so that listing runs never loads pydantic.
+            from ubunye_core.store.receipt_files import read_receipt
+
             receipt = read_receipt(Path(reference))
             if not self.pattern.matches(receipt.task):
                 raise UbunyeError(
@@ -86,7 +93,7 @@ class Selector:
             return self.of_task(after.task).run(first), after
         return _previous(self.store.receipts.history(after.task), after), after
 
-    def of_task(self, task: TaskName) -> "Selector":
+    def of_task(self, task: TaskName) -> Selector:
         return replace(self, pattern=TaskPattern(*task))
 
     def coverage(self) -> Coverage:
@@ -147,10 +154,10 @@ class Selector:
     def _by_id(self, prefix: str) -> Receipt:
         histories = self.histories()
         runs = [
-            h.runs.load(head.run_id)
+            h.runs.load(brief.run_id)
             for h in histories
-            for head in h.runs.heads
-            if head.run_id.startswith(prefix.lower())
+            for brief in h.runs.briefs
+            if brief.run_id.startswith(prefix.lower())
         ]
         for damaged in damaged_in(histories):
             if damaged.name.startswith(prefix.lower()):

@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 
 from ubunye_core.diffing.numbers import gaps
 from ubunye_core.diffing.result import Counts, Diff
-from ubunye_core.diffing.terms import Schema, Shared, Terms
-from ubunye_core.errors import UbunyeError
+from ubunye_core.diffing.terms import Schema, Shared, Terms, comparing
 from ubunye_core.frames import adapt
-from ubunye_core.hashing.columns import cells_of
-from ubunye_core.hashing.result import UnhashableError
+from ubunye_core.hashing.kernel import fold
 from ubunye_core.hashing.rows_x1 import chunks
 from ubunye_core.hashing.xxh64 import SEED, Hashes, chain_words, filled
 
@@ -32,7 +30,10 @@ class _Side:
         adapted = adapt(frame)
         self.flat, self._which, self._table = adapted.flat(), which, adapted.table()
         self.labels_ignored = self._table.ignored_labels is not None
-        self.schema = [(column.name, column.type) for column in self._table.columns]
+
+    @property
+    def schema(self) -> Schema:
+        return [(column.name, column.type) for column in self._table.columns]
 
     def __len__(self) -> int:
         return len(self.flat)
@@ -52,12 +53,8 @@ class _Side:
         held = [self._table.columns[column.positions[self._which]] for column in columns]
         for rows in chunks(count):
             for column in held:
-                try:
-                    hashes[rows] = chain_words(hashes[rows], cells_of(column, rows))
-                except UnhashableError as error:
-                    raise UbunyeError(
-                        f"Column {column.name} {error}, which cannot be compared. Drop it."
-                    ) from None
+                with comparing(column.name):
+                    fold(hashes[rows], [column.pending(rows)])
         return hashes
 
 
@@ -137,10 +134,9 @@ def _only_ones(old: Hashes, new: Hashes, keyed: bool) -> tuple[Rows, Rows]:
 
 def _near_pairs(old: _Side, new: _Side, terms: Terms) -> tuple[Rows, Rows]:
     """Pair rows that are equal but for their inexact numbers, in the order of those numbers."""
-    loose = terms.tolerant or [column for column in terms.shared if column.is_fractional]
+    loose, exact = terms.loose, terms.exact
     if not loose:
         return np.empty(0, np.intp), np.empty(0, np.intp)
-    exact = [column for column in terms.shared if column not in loose]
     orders = [
         np.lexsort(
             [

@@ -9,10 +9,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from ubunye_core.diffing.result import Counts, Diff
-from ubunye_core.diffing.terms import Schema, Shared, Terms
+from ubunye_core.diffing.terms import Schema, Shared, Terms, comparing
 from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import adapt, is_spark
-from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.spark_cells import cell
 from ubunye_core.hashing.spark_types import by_position, plain, type_name
 from ubunye_core.spark.checkpoints import checkpointed
@@ -36,12 +35,8 @@ class _Side:
     def hash(self, columns: Iterable[Shared]) -> str:
         cells = []
         for held in (self._columns[column.positions[self._which]] for column in columns):
-            try:
+            with comparing(held.name):
                 cells.append(cell(plain(held), held.kind))
-            except UnhashableError as error:
-                raise UbunyeError(
-                    f"Column {held.name} {error}, which cannot be compared. Drop it."
-                ) from None
         return f"xxhash64({', '.join(['0L', *cells])})"
 
     def in_turn(
@@ -84,11 +79,9 @@ class _Differ:
     def diff(self) -> Diff:
         old, new, terms = self._old, self._new, self._terms
         self._pair(terms.shared, when="true" if terms.comparable else "false", keep=False)
-        loose = terms.tolerant or [column for column in terms.shared if column.is_fractional]
-        if loose and (terms.tolerant or not terms.key):
-            exact = [column for column in terms.shared if column not in loose]
-            within = " and ".join(f"not ({self._differs(column)})" for column in loose)
-            self._measured(self._pair(exact, loose, cancel=within))
+        if terms.loose and (terms.tolerant or not terms.key):
+            within = " and ".join(f"not ({self._differs(column)})" for column in terms.loose)
+            self._measured(self._pair(terms.exact, terms.loose, cancel=within))
         pairs = self._pair(terms.key, when="o_size = 1 and n_size = 1" if terms.key else "false")
         changed, by_column = self._measured(pairs)
 

@@ -2,12 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import combinations
 from numbers import Real
 
 from ubunye_core.errors import UbunyeError, did_you_mean, listed
+from ubunye_core.hashing.result import UnhashableError
+from ubunye_core.names import with_repeats
 
 # One for every numeric column outside the key, or one for each column that is named.
 Tolerance = float | Mapping[str, float]
@@ -60,7 +63,10 @@ class Terms:
         fractions_only: bool,
     ) -> "Terms":
         """Raises UbunyeError."""
-        before, after = _numbered(old), _numbered(new)
+        before, after = (
+            {key: at for at, key in enumerate(with_repeats(name for name, _ in schema))}
+            for schema in (old, new)
+        )
         shared = [
             Shared(name, (before[name, n], at), (old[before[name, n]][1], new[at][1]))
             for (name, n), at in after.items()
@@ -95,6 +101,16 @@ class Terms:
     def tolerant(self) -> list[Shared]:
         return [column for column in self.shared if column.is_tolerant]
 
+    @property
+    def loose(self) -> list[Shared]:
+        """Those in which two rows may differ and still be paired as nearly the same."""
+        return self.tolerant or [column for column in self.shared if column.is_fractional]
+
+    @property
+    def exact(self) -> list[Shared]:
+        loose = set(self.loose)
+        return [column for column in self.shared if column not in loose]
+
     def possible_keys(self, unsteady: Collection[str] = ()) -> list[list[Shared]]:
         """The likeliest first. A float is a measurement, however distinct its values are.
 
@@ -117,14 +133,12 @@ class Terms:
         return sorted(keys, key=lambda key: any(column.name in unsteady for column in key))
 
 
-def _numbered(schema: Schema) -> dict[tuple[str, int], int]:
-    """Each column's position, by its name and which of that name it is."""
-    seen: Counter[str] = Counter()
-    positions = {}
-    for position, (name, _) in enumerate(schema):
-        seen[name] += 1
-        positions[name, seen[name]] = position
-    return positions
+@contextmanager
+def comparing(column: str) -> Iterator[None]:
+    try:
+        yield
+    except UnhashableError as error:
+        raise UbunyeError(f"Column {column} {error}, which cannot be compared. Drop it.") from None
 
 
 def _the_column(what: str, name: str, shared: Sequence[Shared]) -> Shared:

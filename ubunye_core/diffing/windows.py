@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ubunye_core.frames import adapt, is_spark, library_of
-from ubunye_core.hashing.columns import cells_of
 from ubunye_core.hashing.result import UnhashableError
 
 
@@ -35,6 +34,8 @@ def as_text(value: Any) -> str:
 def differing(old: Sequence[Any], new: Sequence[Any]) -> list[bool]:
     """As a diff sees them, which is not as they print: 1 is 1.0, and is not "1"."""
     import pandas as pd
+
+    from ubunye_core.hashing.columns import cells_of
 
     (both,) = adapt(pd.Series([*old, *new], dtype=object)).table().columns
     try:

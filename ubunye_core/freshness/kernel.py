@@ -13,9 +13,11 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.paths import root_of
 from ubunye_core.inference.usage import block_usage
+from ubunye_core.locations import MEMORY
 from ubunye_core.names import TaskName
-from ubunye_core.receipt import MEMORY, Dataset
+from ubunye_core.receipt import Dataset
 from ubunye_core.redaction import redacted
+from ubunye_core.store.briefs import ticks
 from ubunye_core.store.versions import Tables, TableVersion
 
 # From a cell's text to its statements. Raises SyntaxError or UbunyeError.
@@ -138,11 +140,13 @@ class Kernel:
         versions = (
             version
             for table in tables.all
-            if table.task in self.tasks
+            # A variable's table is named after it. Only a receipt tells a file's name.
+            if table.task in self.tasks and (name.startswith("/") or root_of(table.output) == name)
             for version in table.versions
-            if version.run.ended < before and name_of(version.dataset) == name
+            if version.brief.ended < ticks(before)
         )
-        return max(versions, key=lambda version: version.run.ended, default=None)
+        newest_first = sorted(versions, key=lambda version: -version.brief.ended)
+        return next((v for v in newest_first if name_of(v.dataset) == name), None)
 
 
 def name_of(dataset: Dataset) -> str:

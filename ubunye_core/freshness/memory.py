@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ubunye_core.analysis.graph import same_content
 from ubunye_core.frames import is_spark
 from ubunye_core.hashing.result import checked_method
 from ubunye_core.inference.paths import frames_in, root_of
 from ubunye_core.receipt import Dataset
 from ubunye_core.recording.datasets import measured, place_of
+from ubunye_core.store.marks import same_content
 from ubunye_core.store.versions import Tables, TableVersion
 
 

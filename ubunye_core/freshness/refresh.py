@@ -10,8 +10,8 @@ from ubunye_core.freshness.restoring import Preparation, StopError
 from ubunye_core.freshness.standing import EDITED, Standing, in_dependency_order, upstream_of
 from ubunye_core.freshness.status import Inspector
 from ubunye_core.keeping.reading import read_rows
+from ubunye_core.locations import MEMORY
 from ubunye_core.names import TaskName
-from ubunye_core.receipt import MEMORY
 from ubunye_core.spark.sessions import running_session
 from ubunye_core.store.private import Source
 from ubunye_core.store.versions import TableVersion

@@ -8,7 +8,8 @@ from ubunye_core.freshness.kernel import Detour, Kernel, name_of
 from ubunye_core.freshness.standing import Standing
 from ubunye_core.freshness.status import Inspector
 from ubunye_core.inference.paths import root_of
-from ubunye_core.receipt import MEMORY, VERSION, Receipt
+from ubunye_core.locations import MEMORY, VERSION
+from ubunye_core.receipt import Receipt
 from ubunye_core.store.versions import TableVersion
 
 

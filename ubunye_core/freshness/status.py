@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from ubunye_core.analysis.compare import compare
-from ubunye_core.analysis.graph import Graph, Link, same_content
+from ubunye_core.analysis.graph import Graph, Link
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.freshness.kernel import Detour, Kernel, name_of
@@ -13,12 +13,16 @@ from ubunye_core.freshness.standing import EDITED, Standing, upstream_of
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.dependencies import BODY
 from ubunye_core.inference.paths import root_of
+from ubunye_core.locations import MEMORY, VERSION
 from ubunye_core.names import TaskName
-from ubunye_core.receipt import MEMORY, VERSION, Dataset, Receipt
+from ubunye_core.receipt import Dataset, Receipt
 from ubunye_core.recording.spark_meter import SETTINGS, session_parameters
 from ubunye_core.spark.sessions import running_session
+from ubunye_core.statuses import OUTCOMES
 from ubunye_core.store import Store
+from ubunye_core.store.briefs import ticks
 from ubunye_core.store.history import History
+from ubunye_core.store.marks import same_content
 from ubunye_core.store.references import Reference
 from ubunye_core.store.versions import Tables, TableVersion
 
@@ -67,9 +71,7 @@ class Inspector:
             found.unknown.append("it is running")
             return found
         if run.status != "success":
-            found.stale.append(
-                f"its last run {'failed' if run.status == 'error' else 'was interrupted'}"
-            )
+            found.stale.append(f"its last run {OUTCOMES[run.status]}")
         block = self.block(run)
         for link in self.graph.origins(run):
             self._check_input(run, link, block, found)
@@ -217,8 +219,12 @@ class Inspector:
             return
         found.upstream.add(cell.task)
         runs = self._histories[cell.task].runs
-        then = next((r for r in reversed(runs) if r.started < run.started), None)
-        if label in run.untracked and then and compare(then, runs[-1]).blame.causes:
+        then = next((b for b in reversed(runs.briefs) if b.started < ticks(run.started)), None)
+        if (
+            label in run.untracked
+            and then
+            and compare(runs.load(then.run_id), runs[-1]).blame.causes
+        ):
             found.stale.append(f"{cell.task.short} has made {label} again")
 
     def _check_detours(self, run: Receipt, name: str, found: Standing) -> list[Detour]:

@@ -129,9 +129,8 @@ def _sorted_out(store: Store, retention: Retention) -> tuple[list[TableVersion],
     for table in tables.all:
         kept = [version for version in table.versions if version.dataset.kept]
         for number, version in enumerate(kept, 1):
-            (expired if retention.expired(version, len(kept) - number) else remaining).append(
-                version
-            )
+            is_expired = retention.expired(version, len(kept) - number)
+            (expired if is_expired else remaining).append(version)
     return expired, set(_by_content(remaining))
 
 

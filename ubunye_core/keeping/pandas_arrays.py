@@ -66,14 +66,8 @@ class Packer:
         if isinstance(dtype, pd.StringDtype):
             missing = to_json(dtype.na_value)
             if dtype.storage == "python":
-                return [
-                    "text",
-                    self._objects(
-                        np.where(values.isna(), np.array(None), np.asarray(values, object))
-                    ),
-                    "python",
-                    missing,
-                ]
+                texts = np.where(values.isna(), np.array(None), np.asarray(values, object))
+                return ["text", self._objects(texts), "python", missing]
             return ["text", ["arrow", self._add(pa.array(values), hashed)], dtype.storage, missing]
         if isinstance(dtype, pd.ArrowDtype):
             return ["arrow", self._add(pa.array(values), hashed)]

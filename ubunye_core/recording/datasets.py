@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 from ubunye_core.frames import fingerprint, library_of
 from ubunye_core.hashing.result import Method, schema_hash
-from ubunye_core.receipt import MEMORY, ColumnDigest, Dataset
+from ubunye_core.locations import MEMORY
+from ubunye_core.receipt import ColumnDigest, Dataset
 from ubunye_core.spark.sessions import fault_of
 
 if TYPE_CHECKING:

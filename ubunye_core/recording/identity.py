@@ -15,7 +15,7 @@ _Found = dict[str, object]
 
 
 class _Asked(NamedTuple):
-    stamps: dict[str, str | None]
+    stamps: dict[str, int | None]
     found: _Found
 
 
@@ -73,7 +73,7 @@ def _ask(root: Path, *words: str) -> str:
     return os.fsdecode(answer.stdout).strip()
 
 
-def _stamps(files: Iterable[str]) -> dict[str, str | None]:
+def _stamps(files: Iterable[str]) -> dict[str, int | None]:
     return {file: stamp_of(os.stat(file)) if os.path.exists(file) else None for file in files}
 
 

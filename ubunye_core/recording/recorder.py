@@ -36,7 +36,7 @@ from ubunye_core.recording.identity import find_identity
 from ubunye_core.recording.spark_meter import SparkMeter
 from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.redaction import redacted, redacted_value
-from ubunye_core.store.heads import moment
+from ubunye_core.store.briefs import moment
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.liveness import this_process
 from ubunye_core.store.notebook_runs import RunRef

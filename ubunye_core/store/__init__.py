@@ -2,22 +2,23 @@
 
 import os
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.locations import URL, is_delta_folder
 from ubunye_core.names import TaskName, TaskPattern
-from ubunye_core.receipt import Receipt
 from ubunye_core.redaction import redacted
-from ubunye_core.store.contents import Contents
-from ubunye_core.store.delta_log import DeltaLog
-from ubunye_core.store.delta_receipts import DeltaNotes, DeltaReceipts
 from ubunye_core.store.history import History
-from ubunye_core.store.notebook_runs import FileNotes, NotebookRuns
-from ubunye_core.store.private import PrivateStore
 from ubunye_core.store.receipts import FileReceipts
 from ubunye_core.store.root import STORE_FOLDER, find_root
+
+if TYPE_CHECKING:
+    from ubunye_core.receipt import Receipt
+    from ubunye_core.store.contents import Contents
+    from ubunye_core.store.notebook_runs import NotebookRuns
+    from ubunye_core.store.private import PrivateStore
 
 BACKENDS = ("filesystem", "delta")
 
@@ -25,7 +26,7 @@ BACKENDS = ("filesystem", "delta")
 class Receipts(Protocol):
     """Each method raises OSError or UbunyeError."""
 
-    def save(self, receipt: Receipt) -> None:
+    def save(self, receipt: "Receipt") -> None:
         """Add a run, or replace it whole."""
 
     def history(self, task: TaskName, only_newest: bool = False) -> History:
@@ -38,7 +39,7 @@ class Receipts(Protocol):
 
 
 class Store:
-    receipts: Receipts
+    """Each part is imported when it is first used, so that listing runs starts quickly."""
 
     def __init__(
         self,
@@ -50,22 +51,42 @@ class Store:
         """With `bounds`, no file that a receipt names outside it is read. Raises UbunyeError."""
         self._bounds = bounds
         self.root = root.resolve() if root else find_root()
-        self.private = PrivateStore(self.root / STORE_FOLDER / "private")
-        self.contents = Contents(
-            self.root / STORE_FOLDER / "private" / "tables", self.private.prepare
-        )
+        self._private = self.root / STORE_FOLDER / "private"
         backend = (backend or os.environ.get("UBUNYE_LINEAGE_BACKEND", "")).lower()
         usual = f"{STORE_FOLDER}/lineage{'.delta' if backend == 'delta' else ''}"
         given = lineage_dir or os.environ.get("UBUNYE_LINEAGE_DIR") or usual
         # A path or a URL, which may hold credentials.
         self.lineage = given if URL.match(given) else str(self.root / given)
         self.backend = _checked_backend(backend, self.lineage)
+
+    @cached_property
+    def receipts(self) -> Receipts:
+        if self.backend != "delta":
+            return FileReceipts(Path(self.lineage), self._private)
+        from ubunye_core.store.delta_receipts import DeltaReceipts
+
+        return DeltaReceipts(self.lineage)
+
+    @cached_property
+    def notebook_runs(self) -> "NotebookRuns":
+        from ubunye_core.store.delta_receipts import DeltaNotes
+        from ubunye_core.store.notebook_runs import FileNotes, NotebookRuns
+
         if self.backend == "delta":
-            log = DeltaLog(self.lineage)
-            self.receipts, self.notebook_runs = DeltaReceipts(log), NotebookRuns(DeltaNotes(log))
-        else:
-            self.receipts = FileReceipts(Path(self.lineage), self.private)
-            self.notebook_runs = NotebookRuns(FileNotes(Path(self.lineage, ".notebooks")))
+            return NotebookRuns(DeltaNotes(self.lineage))
+        return NotebookRuns(FileNotes(Path(self.lineage, ".notebooks")))
+
+    @cached_property
+    def private(self) -> "PrivateStore":
+        from ubunye_core.store.private import PrivateStore
+
+        return PrivateStore(self._private)
+
+    @cached_property
+    def contents(self) -> "Contents":
+        from ubunye_core.store.contents import Contents
+
+        return Contents(self._private)
 
     def file_at(self, location: str) -> Path:
         """Raises PermissionError if it is out of bounds."""

@@ -2,12 +2,11 @@
 
 import os
 from pathlib import Path
-from uuid import uuid4
 
 
 def scratch_name() -> str:
     """A hidden name, which no reader of a folder takes for data."""
-    return f".{uuid4().hex}.tmp"
+    return f".{os.urandom(16).hex()}.tmp"
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:

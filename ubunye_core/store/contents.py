@@ -7,7 +7,7 @@ content aside before it looks for claims. So whichever comes first, a run's rows
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -18,6 +18,7 @@ from ubunye_core.digests import content_tag, digest
 from ubunye_core.receipt import Process, Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.liveness import is_gone, this_process
+from ubunye_core.store.private_folder import prepare
 
 # `absent` was never on this disk, as in a clone. `lost` was, and gc did not take it.
 State = Literal["here", "freed", "lost", "absent"]
@@ -33,8 +34,8 @@ class Manifest(Record):
 
 
 class Contents:
-    def __init__(self, folder: Path, prepare: Callable[[], None]) -> None:
-        self._folder, self._prepare = folder, prepare
+    def __init__(self, private: Path) -> None:
+        self._folder = folder = private / "tables"
         self._runs, self._aside = folder / ".runs", folder / ".aside"
         self._bytes: int | None = None
 
@@ -147,7 +148,7 @@ class Contents:
 
     def _area(self, run_id: str) -> Path:
         if not (area := self._runs / run_id).exists():
-            self._prepare()
+            prepare(self._folder.parent)
             area.mkdir(parents=True, exist_ok=True)
             (area / "process").write_bytes(this_process().to_json())
         return area

@@ -7,16 +7,16 @@ from datetime import datetime, timezone
 
 from ubunye_core.names import TaskName, TaskPattern
 from ubunye_core.receipt import Receipt, UnreadableError
+from ubunye_core.store.briefs import Runs
 from ubunye_core.store.delta_log import DeltaLog, Entry
-from ubunye_core.store.heads import Runs
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.liveness import as_it_stands
 from ubunye_core.store.locking import locked
 
 
 class DeltaReceipts:
-    def __init__(self, log: DeltaLog) -> None:
-        self._log = log
+    def __init__(self, location: str) -> None:
+        self._log = DeltaLog(location)
 
     def save(self, receipt: Receipt) -> None:
         self._log.append("receipt", str(receipt.task), receipt.run_id, receipt.to_json())
@@ -52,8 +52,8 @@ class DeltaReceipts:
 
 
 class DeltaNotes:
-    def __init__(self, log: DeltaLog) -> None:
-        self._log = log
+    def __init__(self, location: str) -> None:
+        self._log = DeltaLog(location)
 
     def put(self, notebook: str, note: bytes) -> None:
         self._log.append("notebook", notebook, notebook, note)

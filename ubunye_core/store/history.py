@@ -1,16 +1,20 @@
 """The runs of one task, and which of them are "latest" and "previous"."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from itertools import chain
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
-from ubunye_core.receipt import Receipt
-from ubunye_core.store.heads import Head, Runs, moment
+from ubunye_core.store.briefs import Brief, Runs, moment, ticks
+
+if TYPE_CHECKING:
+    from ubunye_core.receipt import Receipt
 
 
 @dataclass(frozen=True)
@@ -35,60 +39,71 @@ class History:
     runs: Runs = field(default_factory=Runs.of)
     damaged: Sequence[Damaged] = ()
 
-    def latest(self) -> Receipt:
+    def latest(self) -> "Receipt":
         """Raises UbunyeError if there is none, or if a damaged receipt may be the latest."""
         self._refuse_damage(self.runs[-1].started if self.runs else None)
         if not self.runs:
             raise UbunyeError(f"{self.task.short} has no runs. Run its cell first.")
         return self.runs[-1]
 
-    def find(self, run_id: str) -> Receipt | None:
-        is_here = any(head.run_id == run_id for head in reversed(self.runs.heads))
+    def find(self, run_id: str) -> "Receipt | None":
+        is_here = any(brief.run_id == run_id for brief in reversed(self.runs.briefs))
         return self.runs.load(run_id) if is_here else None
+
+    def successes(self, until: datetime | None = None) -> list[Brief]:
+        """In the order of their ends, so that a slow run never renumbers earlier versions."""
+        last = ticks(until) if until else math.inf
+        found = (b for b in self.runs.briefs if b.status == "success" and b.ended <= last)
+        return sorted(found, key=attrgetter("ended", "run_id"))
 
     def next_moment(self) -> str:
         """Now; or if the clock has stepped back, just after the last run, to keep their order."""
-        last = max(map(attrgetter("ended"), self.runs.heads), default=0)
-        last = max(last, self.runs.heads[-1].started) if self.runs else last
+        last = max(map(attrgetter("ended"), self.runs.briefs), default=0)
+        last = max(last, self.runs.briefs[-1].started) if self.runs else last
         return max(datetime.now(timezone.utc), moment(last + 1)).isoformat(timespec="microseconds")
 
-    def previous(self, run: Receipt, *, across_notebook_runs: bool = False) -> Receipt | None:
+    def previous(self, run: "Receipt", *, across_notebook_runs: bool = False) -> "Receipt | None":
         """The baseline of `run`. Raises UbunyeError if a damaged receipt may be that baseline.
 
         A notebook that runs a task twice would be judged against itself, and always pass.
         `across_notebook_runs` looks first for a run from before that notebook started.
         """
-        earlier = self._successes_before(Head.of(run))
-        head = next(earlier, None)
-        if head and across_notebook_runs and run.notebook_run_id:
-            others = (e for e in chain([head], earlier) if e.notebook_run_id != run.notebook_run_id)
-            head = next(others, head)
-        found = self.runs.load(head.run_id) if head else None
+        earlier = self._successes_before(Brief.of(run))
+        brief = next(earlier, None)
+        if brief and across_notebook_runs and run.notebook_run_id:
+            others = (
+                e for e in chain([brief], earlier) if e.notebook_run_id != run.notebook_run_id
+            )
+            brief = next(others, brief)
+        found = self.runs.load(brief.run_id) if brief else None
         self._refuse_damage(found.started if found else None, run.started)
         return found
 
-    def first_at_version(self, run: Receipt) -> Receipt | None:
+    def first_at_version(self, run: "Receipt") -> "Receipt | None":
         """Of the successes with its variables that lead up to it, the first with its version."""
-        own, first = Head.of(run), None
-        for head in self._successes_before(own):
-            if head.variables == own.variables:
-                if head.version != own.version:
+        own, first = Brief.of(run), None
+        for brief in self._successes_before(own):
+            if brief.variables == own.variables:
+                if brief.version != own.version:
                     break
-                first = head
+                first = brief
         return self.runs.load(first.run_id) if first else None
 
-    def _successes_before(self, run: Head) -> Iterator[Head]:
+    def _successes_before(self, run: Brief) -> Iterator[Brief]:
         """Newest first; only those with the same `dt` and profile, if there are any."""
-        earlier = self.runs.heads[: bisect_left(self.runs.heads, run[:2])]
+        earlier = self.runs.briefs[: bisect_left(self.runs.briefs, run[:2])]
 
-        def successes() -> Iterator[Head]:
+        def successes(batch: str | None) -> Iterator[Brief]:
             return (
-                h for h in reversed(earlier) if h.status == "success" and h.run_id != run.run_id
+                brief
+                for brief in reversed(earlier)
+                if brief.status == "success" and batch in (brief.batch, None)
+                if brief.run_id != run.run_id
             )
 
-        alike = (head for head in successes() if head.batch == run.batch)
+        alike = successes(run.batch)
         first = next(alike, None)
-        return chain([first], alike) if first else successes()
+        return chain([first], alike) if first else successes(None)
 
     def _refuse_damage(self, since: datetime | None, until: datetime | None = None) -> None:
         for file in self.damaged:

@@ -2,8 +2,6 @@
 
 import socket
 
-import psutil
-
 from ubunye_core.receipt import Process, Receipt
 
 # Start times are derived from the boot time, which moves a little as the clock is adjusted.
@@ -11,6 +9,8 @@ _SAME_START_SECONDS = 5
 
 
 def this_process() -> Process:
+    import psutil
+
     process = psutil.Process()
     return Process(host=socket.gethostname(), pid=process.pid, created=process.create_time())
 
@@ -25,6 +25,9 @@ def as_it_stands(receipt: Receipt) -> Receipt:
 def is_gone(recorded: Process) -> bool:
     if recorded.host != socket.gethostname():
         return False
+    # Imported late: most commands meet no run that is going.
+    import psutil
+
     try:
         process = psutil.Process(recorded.pid)
         reused = abs(process.create_time() - recorded.created) > _SAME_START_SECONDS

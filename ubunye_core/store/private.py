@@ -1,4 +1,4 @@
-"""The part of the store that may hold users' values: readable only by them, ignored by git."""
+"""Code and parameters' values, which stay in the private folder."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +8,7 @@ from pydantic import Field
 from ubunye_core.digests import digest
 from ubunye_core.receipt import Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
+from ubunye_core.store.private_folder import prepare
 
 
 class _ParameterValue(Record):
@@ -44,7 +45,7 @@ class PrivateStore:
     def save_values(self, texts_by_digest: Mapping[str, str]) -> None:
         for value_digest, text in texts_by_digest.items():
             if not (path := self._path("values", value_digest)).exists():
-                self.prepare()
+                prepare(self.folder)
                 write_atomically(path, _ParameterValue(text=text).to_json(), 0o600)
 
     def value(self, value_digest: str) -> str | None:
@@ -56,7 +57,7 @@ class PrivateStore:
 
     def save_source(self, source: Source) -> None:
         if not (path := self._path("code", source.digest)).exists():
-            self.prepare()
+            prepare(self.folder)
             write_atomically(path, source.to_json(), 0o600)
 
     def source(self, source_hash: str | None) -> Source | None:
@@ -66,11 +67,6 @@ class PrivateStore:
         except (OSError, UnreadableError):
             return None
         return found if found.digest == source_hash else None
-
-    def prepare(self) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (ignore := self.folder / ".gitignore").exists():
-            write_atomically(ignore, b"*\n", 0o600)
 
     def _path(self, kind: str, name: str) -> Path:
         # Hashed again, because a receipt's text must not choose a path.

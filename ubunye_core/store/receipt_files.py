@@ -26,7 +26,7 @@ def read_receipt(path: Path) -> Receipt:
         ) from None
 
 
-def read_or_place(path: Path, modified: float) -> Receipt | Damaged:
+def read_or_place(path: Path) -> Receipt | Damaged:
     data = b""
     try:
         data = _contents(path)
@@ -36,7 +36,14 @@ def read_or_place(path: Path, modified: float) -> Receipt | Damaged:
         if started := _STARTED_AT.search(data):
             with suppress(ValueError):
                 return damaged(parse_time(started[1].decode()), placed=True)
-        return damaged(datetime.fromtimestamp(modified, timezone.utc), placed=False)
+        return damaged(_modified(path), placed=False)
+
+
+def _modified(path: Path) -> datetime:
+    for status in (path.stat, path.lstat):  # a link may lead nowhere
+        with suppress(OSError):
+            return datetime.fromtimestamp(status().st_mtime, timezone.utc)
+    return datetime.now(timezone.utc)
 
 
 def _contents(path: Path) -> bytes:

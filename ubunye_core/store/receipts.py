@@ -3,24 +3,26 @@
 import os
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ubunye_core.names import TaskName, TaskPattern, folded
-from ubunye_core.receipt import Receipt
 from ubunye_core.store.atomic import write_atomically
-from ubunye_core.store.heads import Runs
+from ubunye_core.store.briefs import Runs
 from ubunye_core.store.history import History
 from ubunye_core.store.index import Index
 from ubunye_core.store.locking import locked
-from ubunye_core.store.private import PrivateStore
 from ubunye_core.store.task_folder import TaskFolder
+
+if TYPE_CHECKING:
+    from ubunye_core.receipt import Receipt
 
 
 class FileReceipts:
-    def __init__(self, folder: Path, private: PrivateStore) -> None:
+    def __init__(self, folder: Path, private: Path) -> None:
         self._folder, self._private = folder, private
         self._tasks: dict[TaskName, TaskFolder] = {}
 
-    def save(self, receipt: Receipt) -> None:
+    def save(self, receipt: "Receipt") -> None:
         path = self._folder.joinpath(*receipt.task, f"{receipt.run_id}.json")
         write_atomically(path, receipt.to_json())
 

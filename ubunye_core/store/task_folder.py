@@ -1,45 +1,40 @@
-"""One task's folder of receipts, read again only where its files have changed."""
+"""One task's folder of receipts, read again only where its files have changed.
+
+Receipts are imported late here: with a good index, runs can be listed without pydantic.
+"""
 
 import os
 import threading
-from bisect import bisect_left, insort
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName, folded
-from ubunye_core.receipt import Receipt
-from ubunye_core.store.heads import Head, Runs
+from ubunye_core.store.briefs import Brief, Runs
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index import Index, stamp_of
-from ubunye_core.store.liveness import as_it_stands
-from ubunye_core.store.receipt_files import read_or_place
+
+if TYPE_CHECKING:
+    from ubunye_core.receipt import Receipt
 
 _NEWEST = 10
 # The index is saved again once it lacks this many receipts, and a fiftieth of them all.
 _WORTH_SAVING = 25
 
 
-@dataclass
-class _Settled:
-    """A run of this task that has ended, under its own name. Nearly every file is one."""
-
-    stamp: str
-    head: Head
-    receipt: Receipt | None = None
-
-
 class TaskFolder:
     def __init__(self, path: Path, place: TaskName, index: Index) -> None:
         self._path, self._place, self._index = path, place, index
         self._lock = threading.Lock()
-        known = index.read()
-        # Both by the file's name.
-        self._settled = {f"{head.run_id}.json": _Settled(stamp, head) for stamp, head in known}
-        self._others: dict[str, tuple[str, Receipt | Damaged]] = {}
-        self._heads = [head for _, head in known]
+        # Of the settled runs: this task's, ended, and under their own names. Nearly all are.
+        stamps, self._briefs = index.read()
+        # These three are by the file's name.
+        self._stamps = dict(zip(map(_file_of, self._briefs), stamps, strict=True))
+        self._loaded: dict[str, Receipt] = {}
+        self._unsettled: dict[str, Receipt | Damaged] = {}
         self._unsaved = 0
 
     def histories(self, only_newest: bool = False) -> list[History]:
@@ -49,84 +44,111 @@ class TaskFolder:
         """
         with self._lock:
             try:
-                names = set(os.listdir(self._path))
+                names = os.listdir(self._path)
             except (FileNotFoundError, NotADirectoryError):
-                names = set()
-            for name in (self._settled.keys() | self._others.keys()) - names:
-                self._forget(name)
+                names = []
+            known = self._stamps
+            new = [name for name in names if name not in known]
+            gone = known.keys() - names if len(names) - len(new) < len(known) else set()
             if only_newest:
-                newest = (f"{head.run_id}.json" for head in self._heads[-_NEWEST:])
-                names = names.difference(self._settled).union(newest)
-            self._look_at(name for name in names if name.endswith(".json") and name[0] != ".")
-            if self._unsaved >= _WORTH_SAVING + len(self._heads) // 50:
-                self._index.write((self._settled[f"{h.run_id}.json"].stamp, h) for h in self._heads)
+                names = [*new, *self._unsettled, *map(_file_of, self._briefs[-_NEWEST:])]
+            changed = self._changed(names)
+            self._forget({name for name in (*gone, *changed) if name in known})
+            self._read({name: stamp for name, stamp in changed.items() if stamp is not None})
+            if self._unsaved >= _WORTH_SAVING + len(self._briefs) // 50:
+                self._index.write([known[_file_of(brief)] for brief in self._briefs], self._briefs)
                 self._unsaved = 0
             return self._assembled()
 
-    def _look_at(self, names: Iterable[str]) -> None:
-        folder = f"{self._path}{os.sep}"
+    def _changed(self, names: Iterable[str]) -> dict[str, int | None]:
+        """The stamp of each receipt's file that is not as it was; None if it has just gone."""
+        folder, known = f"{self._path}{os.sep}", self._stamps
+        found: dict[str, int | None] = {}
         for name in names:
-            try:
-                status = os.stat(folder + name)
-            except OSError:
-                if not os.path.lexists(folder + name):
-                    self._forget(name)
-                    continue
-                status = os.lstat(folder + name)
-            stamp, settled = stamp_of(status), self._settled.get(name)
-            if stamp != (settled.stamp if settled else self._others.get(name, (None,))[0]):
-                self._forget(name)
-                self._note(name, stamp, read_or_place(self._path / name, status.st_mtime))
+            if name.endswith(".json") and name[0] != ".":
+                try:
+                    stamp: int | None = stamp_of(os.stat(folder + name))
+                except OSError:
+                    stamp = _broken_link_stamp(folder + name)
+                if stamp != known.get(name):
+                    found[name] = stamp
+        return found
 
-    def _note(self, name: str, stamp: str, found: Receipt | Damaged) -> None:
-        if (
-            isinstance(found, Receipt)
-            and found.task == self._place
-            and name == f"{found.run_id}.json"
-            and found.status != "running"
-        ):
-            self._settled[name] = _Settled(stamp, Head.of(found), found)
-            insort(self._heads, self._settled[name].head)
-            self._unsaved += 1
-        else:
-            self._others[name] = stamp, found
+    def _forget(self, names: set[str]) -> None:
+        if names.difference(self._unsettled):
+            self._briefs = [brief for brief in self._briefs if _file_of(brief) not in names]
+        for name in names:
+            for by_name in (self._stamps, self._loaded, self._unsettled):
+                by_name.pop(name, None)
 
-    def _forget(self, name: str) -> None:
-        self._others.pop(name, None)
-        if settled := self._settled.pop(name, None):
-            del self._heads[bisect_left(self._heads, settled.head[:2])]
+    def _read(self, stamps: dict[str, int]) -> None:
+        settled: dict[str, Brief] = {}
+        for name, stamp in stamps.items():
+            found = self._opened(name)
+            if isinstance(found, Damaged) or not self._is_settled(name, found):
+                self._unsettled[name], self._stamps[name] = found, stamp
+                continue
+            settled[name] = Brief.of(found)
+            if len(stamps) < _WORTH_SAVING:  # thousands would take much memory
+                self._loaded[name] = found
+        # Only now, so that Ctrl-C cannot leave a file noted as read and its run unknown.
+        if settled:
+            self._briefs = sorted([*self._briefs, *settled.values()])
+            self._stamps |= {name: stamps[name] for name in settled}
+            self._unsaved += len(settled)
+
+    def _is_settled(self, name: str, run: "Receipt") -> bool:
+        return run.task == self._place and name == _file_of(run) and run.status != "running"
 
     def _assembled(self) -> list[History]:
-        others: dict[TaskName, dict[str, Receipt]] = defaultdict(dict)
+        runs_of, damaged = self._sorted_out() if self._unsettled else ({}, [])
+        own, briefs = runs_of.pop(self._place, {}), list(self._briefs)
+        for run in own.values():
+            insort(briefs, Brief.of(run))
+        twins = [History(t, Runs.of([*r.values()]), damaged) for t, r in runs_of.items() if r]
+        if not briefs and (twins or not damaged):
+            return twins
+        runs = Runs(briefs, lambda run_id: own.get(run_id) or self._load(f"{run_id}.json"))
+        return [History(self._place, runs, damaged), *twins]
+
+    def _sorted_out(self) -> "tuple[dict[TaskName, dict[str, Receipt]], list[Damaged]]":
+        """The unsettled runs of each task, by id, and the damage."""
+        from ubunye_core.store.liveness import as_it_stands
+
+        runs_of: dict[TaskName, dict[str, Receipt]] = defaultdict(dict)
         damaged = []
-        for name, (_, found) in sorted(self._others.items()):
+        for name, found in sorted(self._unsettled.items()):
             if isinstance(found, Damaged):
                 damaged.append(found)
             elif folded(str(found.task)) != folded(str(self._place)):
                 reason = f"it is a run of {found.task}, in another task's folder"
                 damaged.append(Damaged(str(self._path / name), name, reason, found.started, True))
-            elif f"{found.run_id}.json" == name or not (
-                found.run_id in others[found.task] or f"{found.run_id}.json" in self._settled
-            ):
-                others[found.task][found.run_id] = as_it_stands(found)
-        own, heads = others.pop(self._place, {}), list(self._heads)
-        for run in own.values():
-            insort(heads, Head.of(run))
-        twins = [
-            History(t, Runs.of([*runs.values()]), damaged) for t, runs in others.items() if runs
-        ]
-        if not heads and (twins or not damaged):
-            return twins
-        runs = Runs(heads, lambda run_id: own.get(run_id) or self._load(run_id))
-        return [History(self._place, runs, damaged), *twins]
+            else:
+                own_name = _file_of(found)
+                is_settled = own_name in self._stamps and own_name not in self._unsettled
+                if name == own_name or not (is_settled or found.run_id in runs_of[found.task]):
+                    runs_of[found.task][found.run_id] = as_it_stands(found)
+        return runs_of, damaged
 
-    def _load(self, run_id: str) -> Receipt:
-        settled = self._settled.get(name := f"{run_id}.json")
-        if settled and settled.receipt:
-            return settled.receipt
-        found = read_or_place(self._path / name, 0)
-        if isinstance(found, Damaged):
-            raise UbunyeError(str(found))
-        if settled:
-            settled.receipt = found
+    def _load(self, name: str) -> "Receipt":
+        if not (found := self._loaded.get(name)):
+            if isinstance(opened := self._opened(name), Damaged):
+                raise UbunyeError(str(opened))
+            found = self._loaded[name] = opened
         return found
+
+    def _opened(self, name: str) -> "Receipt | Damaged":
+        from ubunye_core.store.receipt_files import read_or_place
+
+        return read_or_place(self._path / name)
+
+
+def _file_of(run: "Brief | Receipt") -> str:
+    return f"{run.run_id}.json"
+
+
+def _broken_link_stamp(path: str) -> int | None:
+    try:
+        return stamp_of(os.lstat(path))
+    except FileNotFoundError:
+        return None

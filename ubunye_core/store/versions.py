@@ -4,30 +4,51 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from ubunye_core.errors import UbunyeError, counted, did_you_mean, listed
 from ubunye_core.names import TaskName, TaskPattern
 from ubunye_core.receipt import Dataset, Receipt
 from ubunye_core.store import Store
+from ubunye_core.store.briefs import Brief
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.references import Point, Reference
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TableVersion:
-    run: Receipt
-    dataset: Dataset
+    """Its receipt is read only when `run` or `dataset` is asked for."""
+
+    history: History
+    brief: Brief
+    output: str
     # From 1, and local to one store.
     number: int
+    marks: Sequence[str]
+
+    @property
+    def task(self) -> TaskName:
+        return self.history.task
+
+    @cached_property
+    def run(self) -> Receipt:
+        return self.history.runs.load(self.brief.run_id)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        for output in self.run.outputs:
+            if output.name == self.output:
+                return output
+        raise UbunyeError(f"The receipt of {self} has just been changed. Try again.")
 
     @property
     def table(self) -> str:
-        task, output = self.run.task.short, self.dataset.name
-        return output if task == output else f"{task}.{output}"
+        task = self.task.short
+        return self.output if task == self.output else f"{task}.{self.output}"
 
     @property
     def permanent(self) -> str:
-        return f"{self.run.task.short}.{self.dataset.name}@{self.run.run_id}"
+        return f"{self.task.short}.{self.output}@{self.brief.run_id}"
 
     def __str__(self) -> str:
         return f"{self.table}@{self.number}"
@@ -64,9 +85,9 @@ class TableHistory:
         return found
 
     def _of_run(self, point: Point) -> TableVersion:
-        found = [v for v in self.versions if v.run.run_id.startswith(point.text.lower())]
+        found = [v for v in self.versions if v.brief.run_id.startswith(point.text.lower())]
         if len(found) > 1:
-            ids = listed([version.run.run_id for version in found])
+            ids = listed([version.brief.run_id for version in found])
             raise UbunyeError(f"{point.text} starts several run ids: {ids}. Give more characters.")
         for file in () if found else self.damaged:
             if file.name.startswith(point.text.lower()):
@@ -76,7 +97,7 @@ class TableHistory:
         return found[0]
 
     def _missing(self, point: Point) -> UbunyeError:
-        newest = [f"@{v.number} (run {v.run.short_id})" for v in reversed(self.versions)]
+        newest = [f"@{v.number} (run {v.brief.run_id[:8]})" for v in reversed(self.versions)]
         return UbunyeError(
             f"{self.head.table}@{point.text} does not exist. It has "
             f"{counted(len(newest), 'version')}: {listed(newest)}."
@@ -96,7 +117,7 @@ class Tables:
         return cls(store.receipts.histories(TaskPattern()), until)
 
     def of(self, version: TableVersion) -> TableHistory:
-        return self._by_name[version.run.task, version.dataset.name]
+        return self._by_name[version.task, version.output]
 
     def get(self, task: TaskName, output: str) -> TableHistory | None:
         return self._by_name.get((task, output))
@@ -104,7 +125,7 @@ class Tables:
     def made_by(self, run: Receipt, output: str) -> TableVersion | None:
         table = self.get(run.task, output)
         versions = reversed(table.versions) if table else ()
-        return next((version for version in versions if version.run.run_id == run.run_id), None)
+        return next((version for version in versions if version.brief.run_id == run.run_id), None)
 
     def named(self, text: str) -> TableHistory:
         """`OUTPUT` or `TASK.OUTPUT`. Raises UbunyeError, which lists what exists."""
@@ -153,24 +174,19 @@ class Tables:
                 table
                 for table in self.all
                 if reference.table in _spellings(table)
-                and any(v.run.run_id.startswith(point.text.lower()) for v in table.versions)
+                and any(v.brief.run_id.startswith(point.text.lower()) for v in table.versions)
             ]
             if len(found) == 1:
                 return found[0]
         return self.named(reference.table)
 
 
-def successes(history: History, until: datetime | None = None) -> list[Receipt]:
-    """In the order of their ends, so that a slow run never renumbers the versions before it."""
-    runs = (r for r in history.runs if r.status == "success" and (not until or r.ended <= until))
-    return sorted(runs, key=lambda run: (run.ended, run.run_id))
-
-
 def _tables(history: History, until: datetime | None) -> list[TableHistory]:
     versions: dict[str, list[TableVersion]] = defaultdict(list)
-    for run in successes(history, until):
-        for output in run.outputs:
-            versions[output.name].append(TableVersion(run, output, len(versions[output.name]) + 1))
+    for brief in history.successes(until):
+        for name, *marks in brief.outputs:
+            number = len(versions[name]) + 1
+            versions[name].append(TableVersion(history, brief, name, number, marks))
     return [
         TableHistory(history.task, name, made, history.damaged) for name, made in versions.items()
     ]

@@ -137,10 +137,8 @@ class Checks:
         # Imported late, so that a task with no expectations never loads narwhals.
         from ubunye_core.tasks.expectations.judging import totals
 
-        frame, recorded = (
-            self._body.frames().get(check.input),
-            self._recorder.inputs.get(check.input),
-        )
+        frame = self._body.frames().get(check.input)
+        recorded = self._recorder.inputs.get(check.input)
         if recorded is None or frame is None:
             hint = did_you_mean(check.input, self._recorder.inputs) or f" Add --in {check.input}."
             raise UbunyeError(f"{check.input} cannot be reconciled with: it is not an input.{hint}")

@@ -95,10 +95,8 @@ def _overridden(
             )
         if name in given:
             raise UbunyeError(f"{flag} {name} is given twice. Keep one.")
-        place, before = (
-            place_from_flag(written, templates) if equals else None,
-            declared.get(name),
-        )
+        place = place_from_flag(written, templates) if equals else None
+        before = declared.get(name)
         if (
             isinstance(place, FilePlace)
             and isinstance(before, FilePlace)

@@ -15,7 +15,8 @@ from ubunye_core.keeping.by_reference import read_versions
 from ubunye_core.keeping.keeper import kept_as
 from ubunye_core.llm.ledger import Ledger
 from ubunye_core.llm.settings import stand_in_for_keys
-from ubunye_core.receipt import VERSION, Dataset, Receipt
+from ubunye_core.locations import VERSION
+from ubunye_core.receipt import Dataset, Receipt
 from ubunye_core.recording.context import Context
 from ubunye_core.recording.datasets import Place, unmeasured
 from ubunye_core.recording.recorder import Failure, Recorder

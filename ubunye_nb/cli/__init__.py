@@ -1,15 +1,15 @@
 """The command line. `%ubunye` runs the same parser and the same commands."""
 
+import gc
 import io
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
-from typing import NoReturn
-from uuid import uuid4
+from typing import Any, NoReturn
 
 import click
 
@@ -22,33 +22,54 @@ from ubunye_nb.cli.terminal import ProgressLine, print_document
 from ubunye_nb.usage import one_line
 from ubunye_nb.views.document import printable
 
-# Each command's module, which has `NAME_command`.
-_MODULES = {
-    **{name: name for name in ("run", "gate", "report", "lineage")},
-    **dict.fromkeys(("show", "compare", "table", "graph", "timings"), "views"),
-    **dict.fromkeys(("history", "diff"), "history"),
-    **dict.fromkeys(("status", "refresh"), "status"),
-    **dict.fromkeys(("verify", "gc"), "housekeeping"),
-}
-
 
 class _Commands(click.Group):
-    """Imports only the command that is run."""
+    """Imports only the command that is run. Its module has it as `NAME_command`."""
+
+    def __init__(self, by_module: Mapping[str, Sequence[str]], **settings: Any) -> None:
+        super().__init__(**settings)
+        self._modules = {name: module for module, names in by_module.items() for name in names}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_MODULES)
+        return sorted({*self._modules, *self.commands})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:  # all, to suggest one
-            module = import_module(f"{__name__}.{_MODULES[name]}")
+        # For a misspelt one all are needed, to suggest the nearest.
+        wanted = [cmd_name] if cmd_name in self.list_commands(ctx) else self._modules
+        for name in set(wanted) - self.commands.keys():
+            module = import_module(f"{__name__}.{self._modules[name]}")
             self.add_command(getattr(module, f"{name}_command"))
         return super().get_command(ctx, cmd_name)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    by_module={
+        "run": ["run"],
+        "gate": ["gate"],
+        "report": ["report"],
+        "views": ["show", "compare", "table", "graph", "timings"],
+        "history": ["history", "diff"],
+        "status": ["status", "refresh"],
+        "housekeeping": ["verify", "gc"],
+    },
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def commands() -> None:
     """Receipts for notebook cells: run notebooks, look at what they did, and gate changes."""
+
+
+@commands.group(
+    cls=_Commands,
+    by_module={
+        "runs": ["list", "search"],
+        "lineage": ["show", "trace", "compare", "export"],
+        "history": ["plan", "downstream"],
+    },
+)
+def lineage() -> None:
+    """List, show, compare and export receipts, and follow a table up or down."""
 
 
 def execute(words: Sequence[str], kernel: Notebook | None = None) -> Result:
@@ -76,7 +97,7 @@ def execute(words: Sequence[str], kernel: Notebook | None = None) -> Result:
 @contextmanager
 def _commands_off(is_github: bool) -> Iterator[None]:
     """GitHub obeys `::` and `##[` in a log, and a name or a value may have them."""
-    token = uuid4().hex
+    token = os.urandom(16).hex()
     if is_github:
         print(f"::stop-commands::{token}")
     yield
@@ -85,6 +106,8 @@ def _commands_off(is_github: bool) -> Iterator[None]:
 
 
 def main() -> NoReturn:
+    # Imports and briefs make many objects and no garbage, and looking for some takes a while.
+    gc.set_threshold(200_000)
     # As a cancelled CI job is told to stop. Kernels and scratch folders must still go.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -108,4 +131,5 @@ def main() -> NoReturn:
         *([result.error] if result.error and not result.as_json else []),
     ):
         print(printable(message), file=sys.stderr)
+    gc.freeze()  # the same goes for the last look, at exit
     sys.exit(int(result.exit_code))

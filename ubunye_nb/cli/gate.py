@@ -1,4 +1,4 @@
-"""`ubunye-nb gate`."""
+"""`ubunye-nb gate`. What only a flag needs is imported late, to keep a plain gate quick."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -13,20 +13,15 @@ import click
 from ubunye_core.analysis.gate import GateReport, Outcome, Verdict, gate
 from ubunye_core.analysis.rules import Policy
 from ubunye_core.analysis.selection import Selector
-from ubunye_core.diffing.kept_outputs import diff_outputs
 from ubunye_core.errors import UbunyeError
 from ubunye_core.llm.settings import MODE
-from ubunye_core.recording.spec import parse_variables
 from ubunye_core.store import Store
 from ubunye_core.store.atomic import write_atomically
 from ubunye_nb.cli.options import a_limit, a_web_page, with_run_options, with_selector
-from ubunye_nb.cli.policy import with_policy
+from ubunye_nb.cli.policy import counting_rows, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import cell_progress
-from ubunye_nb.pages.site import Site
-from ubunye_nb.views.ci import annotations, junit
 from ubunye_nb.views.gate import first_error, gate_document, gate_json
-from ubunye_nb.views.summary import summary_markdown
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _OF_TRIALS = ("base", "data", "timeout", "allow_external_writes", "dt", "assignments", "kernel")
@@ -94,8 +89,8 @@ def gate_command(
             judging = _stored(selector, policy, baseline, candidate)
         with judging as (report, store):
             if page:
-                # Imported late, so that a plain gate loads no page.
                 from ubunye_nb.pages.report import Report
+                from ubunye_nb.pages.site import Site
 
                 shown = Report(Site(store, shows_values=False), show_rows, show_code=False)
                 write_atomically(page, shown.html(report).encode())
@@ -108,6 +103,8 @@ def gate_command(
     payload = gate_json(report, with_list=len(report.verdicts) > 1 or not names_one_task)
     result = Result(gate_document(report, show_rows), payload, report.outcome)
     if os.environ.get("GITHUB_ACTIONS") == "true":
+        from ubunye_nb.views.ci import annotations
+
         workspace = Path(os.environ.get("GITHUB_WORKSPACE", "."))
         result = replace(result, annotations=annotations(report, selector.store.root, workspace))
     if report.outcome is not Outcome.UNJUDGED or notebooks:
@@ -127,10 +124,14 @@ class _Files:
 
     def write(self, report: GateReport) -> None:
         if self.summary:
+            from ubunye_nb.views.summary import summary_markdown
+
             self.summary.parent.mkdir(parents=True, exist_ok=True)
             with self.summary.open("a", encoding="utf-8") as file:
                 file.write(summary_markdown(report, self.show_rows))
         if self.junit:
+            from ubunye_nb.views.ci import junit
+
             write_atomically(self.junit, junit(report))
 
 
@@ -172,11 +173,8 @@ def _trial(
     assignments: Sequence[str],
     **options: Any,
 ) -> Iterator[tuple[GateReport, Store]]:
-    # Imported late, so that a gate on receipts never loads Jupyter.
+    from ubunye_core.recording.spec import parse_variables
     from ubunye_nb.trial.running import Trial
-
-    def policy_for(store: Store) -> Policy:
-        return replace(policy, diff_rows=partial(diff_outputs, store))
 
     variables = parse_variables(assignments, dt)
     trial = Trial(
@@ -187,5 +185,6 @@ def _trial(
         progress=cell_progress,
         **options,
     )
+    policy_for = partial(counting_rows, policy)
     with trial.judged(selector.store.root, selector.pattern, policy_for) as judged:
         yield judged

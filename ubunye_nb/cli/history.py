@@ -37,7 +37,7 @@ def history_command(selector: Selector, name: str, code: bool) -> Result:
             raise UbunyeError(f"{version} has a receipt. {views.NO_SOURCE}")
         return Result([Code(source.text)], {"reference": version.permanent, **source.to_dict()})
     table = tables.named(Reference.parse(name).table if is_reference(name) else name)
-    steps = table_steps(table, next(h for h in tables.histories if h.task == table.task))
+    steps = table_steps(table)
     return Result(
         views.table_history(steps, store),
         views.table_history_json(steps, store),
@@ -49,15 +49,14 @@ def _code_history(selector: Selector) -> Result:
     (history,) = selector.histories()
     if not (versions := code_versions(history)):
         raise UbunyeError(f"{history.task.short} has no successful run. Run its cell.")
-    changes = views.code_changes(
-        versions, lambda run: selector.store.private.source(run.source_hash)
-    )
+    firsts = [history.runs.load(version.run_ids[0]) for version in versions]
+    changes = views.code_changes([selector.store.private.source(r.source_hash) for r in firsts])
     payload = [
-        {"code_version": v.number, "run_ids": [run.run_id for run in v.runs], "change": change}
+        {"code_version": v.number, "run_ids": v.run_ids, "change": change}
         for v, change in zip(versions, changes, strict=True)
     ]
     return Result(
-        views.code_history(versions, changes),
+        views.code_history(versions, firsts, changes),
         payload[::-1],
         warnings=tuple(map(str, history.damaged)),
     )

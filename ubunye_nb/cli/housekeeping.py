@@ -8,11 +8,10 @@ import click
 from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError, counted, listed
 from ubunye_core.keeping.housekeeping import Retention, collect, find_garbage, verify
-from ubunye_core.receipt import parse_time
 from ubunye_core.spark.sessions import running_session
 from ubunye_core.store.history import damaged_in
 from ubunye_core.store.versions import Tables
-from ubunye_nb.cli.options import with_selector
+from ubunye_nb.cli.options import parse_date, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Document, Span, Table, line
@@ -83,8 +82,7 @@ def _moment(text: str) -> datetime:
     try:
         if age := re.fullmatch(r"(\d+(?:\.\d+)?) ?([hdw])", text):
             return datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: float(age[1])})
-        # Bare digits would be read as seconds since 1970.
-        return parse_time(text if "-" in text[1:] else "")
+        return parse_date(text)
     except (ValueError, OverflowError):
         raise UbunyeError(
             f"--older-than {text} is not an age or a date. Write it as 30d, 12h or 2026-11-30."

@@ -5,20 +5,22 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ubunye_core.analysis.selection import Selector
-from ubunye_core.freshness.kernel import Kernel
 from ubunye_core.names import TaskPattern
-from ubunye_core.recording.context import Context
 from ubunye_core.store import BACKENDS, Store
-from ubunye_core.store.private import Source
 from ubunye_nb.cli.result import Result
-from ubunye_nb.pages.site import Site
 from ubunye_nb.views.document import Document
+
+if TYPE_CHECKING:
+    from ubunye_core.freshness.kernel import Kernel
+    from ubunye_core.recording.context import Context
+    from ubunye_core.store.private import Source
 
 Command = Callable[..., Result]
 
@@ -27,10 +29,10 @@ Command = Callable[..., Result]
 class Notebook:
     """What `%ubunye` gives a command that `ubunye-nb` cannot."""
 
-    context: Context
-    kernel: Callable[[], Kernel]
+    context: "Context"
+    kernel: "Callable[[], Kernel]"
     # Runs a task's cell, and says whether it succeeded.
-    rerun: Callable[[Source], bool]
+    rerun: "Callable[[Source], bool]"
     show: Callable[[Document], None]
 
 
@@ -49,6 +51,14 @@ def a_limit(text: str) -> float:
         if math.isfinite(value := float(text)) and value >= 0:
             return value
     raise click.BadParameter(f"{text} is not a number of 0 or more, such as 0.1")
+
+
+def parse_date(text: str) -> datetime:
+    """An ISO date or time. Raises ValueError."""
+    from ubunye_core.receipt import parse_time
+
+    # Bare digits would be read as seconds since 1970.
+    return parse_time(text if "-" in text[1:] else "")
 
 
 def a_web_page(text: str) -> Path:
@@ -133,12 +143,6 @@ def with_selector(command: Command) -> Command:
     return chosen
 
 
-def site_of(selector: Selector, baseline: Path | None = None) -> Site:
-    live = notebook() if selector.kernel_runs is not None else None
-    folder = baseline.absolute() if baseline else selector.store.root / "receipts"
-    return Site(selector.store, live.kernel if live else None, folder)
-
-
-def _kernel() -> Context | None:
+def _kernel() -> "Context | None":
     live = notebook()
     return live.context if live else None

@@ -1,16 +1,30 @@
 """The flags that say what the gate compares with, and what it accepts."""
 
 import functools
-from dataclasses import fields
-from typing import Any
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from ubunye_core.analysis.changes import DatasetChange
 from ubunye_core.analysis.rules import Policy
 from ubunye_core.analysis.selection import Selector
-from ubunye_core.diffing.kept_outputs import diff_outputs
+from ubunye_core.store import Store
 from ubunye_nb.cli.options import Command, a_limit
 from ubunye_nb.cli.result import Result
+
+if TYPE_CHECKING:
+    from ubunye_core.diffing.result import Diff
+
+
+def counting_rows(policy: Policy, store: Store) -> Policy:
+    def diff_rows(change: DatasetChange, rtol: float, atol: float) -> "Diff":
+        # Imported late: a gate that passes has no rows to count.
+        from ubunye_core.diffing.kept_outputs import diff_outputs
+
+        return diff_outputs(store, change, rtol, atol)
+
+    return replace(policy, diff_rows=diff_rows)
 
 
 def with_policy(command: Command) -> Command:
@@ -55,7 +69,7 @@ def with_policy(command: Command) -> Command:
     @functools.wraps(command)
     def chosen(selector: Selector, **options: Any) -> Result:
         given = {f.name: options.pop(f.name) for f in fields(Policy) if f.name in options}
-        policy = Policy(diff_rows=functools.partial(diff_outputs, selector.store), **given)
+        policy = counting_rows(Policy(**given), selector.store)
         return command(selector, policy=policy, **options)
 
     return chosen

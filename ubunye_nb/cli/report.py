@@ -11,9 +11,10 @@ from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import counted
 from ubunye_core.progress import working
 from ubunye_core.store.atomic import write_atomically
-from ubunye_nb.cli.options import a_web_page, site_of, with_selector
+from ubunye_nb.cli.options import a_web_page, with_selector
 from ubunye_nb.cli.policy import with_policy
 from ubunye_nb.cli.result import Result
+from ubunye_nb.cli.sites import site_of
 from ubunye_nb.pages.report import Report
 from ubunye_nb.views.document import line
 

@@ -3,10 +3,15 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from ubunye_core.analysis.gate import Outcome
-from ubunye_nb.pages.site import Site
 from ubunye_nb.views.document import Document
+
+if TYPE_CHECKING:
+    from ubunye_nb.pages.site import Site
+
+# As for a gate that could not judge.
+_REFUSED = 2
 
 
 @dataclass(frozen=True)
@@ -21,15 +26,13 @@ class Result:
     # GitHub's workflow commands. None where that is not what runs us.
     annotations: Sequence[str] | None = None
     # With a site to ask for more, a notebook shows the document live.
-    site: Site | None = None
+    site: "Site | None" = None
     # Then what a notebook saves of it is kept as small as a card.
     is_receipt: bool = False
 
     @classmethod
     def refusal(cls, message: str) -> "Result":
-        return cls(
-            payload={"ok": False, "error": message}, exit_code=Outcome.UNJUDGED, error=message
-        )
+        return cls(payload={"ok": False, "error": message}, exit_code=_REFUSED, error=message)
 
     def json_text(self) -> str:
         return json.dumps(self.payload, indent=2)

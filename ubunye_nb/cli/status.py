@@ -6,8 +6,9 @@ from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError
 from ubunye_core.freshness.refresh import Refresh
 from ubunye_core.names import TaskPattern
-from ubunye_nb.cli.options import notebook, site_of, wants_json, with_selector
+from ubunye_nb.cli.options import notebook, wants_json, with_selector
 from ubunye_nb.cli.result import Result
+from ubunye_nb.cli.sites import site_of
 from ubunye_nb.views.document import line
 from ubunye_nb.views.freshness import action_line, status_document, status_json
 

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ubunye_core.progress import Progress
-from ubunye_nb.views.card import progress_text
 from ubunye_nb.views.document import Document, Table, flattened, printable
 from ubunye_nb.views.text import as_text
 
@@ -30,7 +29,7 @@ def print_document(document: Document) -> None:
 
 class ProgressLine:
     def __call__(self, progress: Progress | None) -> None:
-        self.show(progress_text(progress) if progress else None)
+        self.show(str(progress) if progress else None)
 
     def show(self, text: str | None) -> None:
         from rich.text import Text

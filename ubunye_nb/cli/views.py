@@ -11,8 +11,9 @@ from ubunye_core.names import TaskPattern
 from ubunye_core.receipt import Receipt
 from ubunye_core.store.references import is_reference
 from ubunye_core.store.versions import Tables
-from ubunye_nb.cli.options import site_of, with_selector
+from ubunye_nb.cli.options import with_selector
 from ubunye_nb.cli.result import Result
+from ubunye_nb.cli.sites import site_of
 from ubunye_nb.pages.graph import graph_page, lineage_diagram
 from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.site import Site

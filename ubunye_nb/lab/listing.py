@@ -9,8 +9,9 @@ from ubunye_core.analysis.review import Review, against_previous
 from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.freshness.standing import Standing
 from ubunye_core.freshness.status import Inspector
-from ubunye_core.receipt import Receipt, Status
+from ubunye_core.statuses import Status
 from ubunye_core.store import Store
+from ubunye_core.store.briefs import Brief, ticks
 from ubunye_core.store.history import Damaged, History
 from ubunye_nb.saved_cells import SavedCells
 from ubunye_nb.views import formats
@@ -78,19 +79,19 @@ class Filter:
     status: Status | None = None
     since: datetime | None = None
 
-    def runs(self, history: History) -> list[Receipt]:
+    def runs(self, history: History) -> list[Brief]:
         """It searches the task's name, its outputs' names, and the start of each run's id."""
         wanted = self.search.strip().casefold()
         is_named = wanted in history.task.short.casefold()
+        since = self.since and self.since.astimezone()
         return [
             run
-            for run in history.runs
-            if self.status in (None, run.status)
-            and (self.since is None or run.started.timestamp() >= self.since.timestamp())
+            for run in history.runs.briefs
+            if run.passes(self.status, since)
             and (
                 is_named
                 or (len(wanted) >= 4 and run.run_id.startswith(wanted))
-                or any(wanted in output.name.casefold() for output in run.outputs)
+                or any(wanted in name.casefold() for name, *_ in run.outputs)
             )
         ]
 
@@ -103,7 +104,7 @@ def task_page(store: Store, wanted: Filter, offset: int, limit: int) -> Page[Tas
     """The last to have run come first."""
     look = Inspector(store, None, SavedCells(store).digest)
     histories = list(filter(wanted.passes, look.tables.histories))
-    histories.sort(key=lambda h: -h.runs[-1].started.timestamp() if h.runs else float("-inf"))
+    histories.sort(key=lambda h: -h.runs.briefs[-1].started if h.runs else float("-inf"))
     shown = histories[offset : offset + limit]
     standings = {s.task: s for s in look.standings(history.task for history in shown)}
     return Page([task_row(store, h, standings[h.task]) for h in shown], len(histories))
@@ -113,8 +114,10 @@ def run_page(
     store: Store, history: History, wanted: Filter, offset: int, limit: int
 ) -> Page[RunRow]:
     """Newest first. No filter hides a damaged receipt, which may be of any status."""
-    found: list[Receipt | Damaged] = [*wanted.runs(history), *history.damaged]
-    found.sort(key=lambda one: one.when if isinstance(one, Damaged) else one.started, reverse=True)
+    found: list[Brief | Damaged] = [*wanted.runs(history), *history.damaged]
+    found.sort(
+        key=lambda one: ticks(one.when) if isinstance(one, Damaged) else one.started, reverse=True
+    )
     return Page(
         [_run_row(store, history, one) for one in found[offset : offset + limit]], len(found)
     )
@@ -134,11 +137,11 @@ def task_row(store: Store, history: History, standing: Standing | None) -> TaskR
     return TaskRow(str(history.task), printable(history.task.short), started, badge)
 
 
-def _run_row(store: Store, history: History, run: Receipt | Damaged) -> RunRow:
-    if isinstance(run, Damaged):
-        return RunRow(
-            None, printable(run.name[:8]), run.when.isoformat(), Badge.of("damaged", str(run))
-        )
+def _run_row(store: Store, history: History, one: Brief | Damaged) -> RunRow:
+    if isinstance(one, Damaged):
+        badge = Badge.of("damaged", str(one))
+        return RunRow(None, printable(one.name[:8]), one.when.isoformat(), badge)
+    run = history.runs.load(one.run_id)
     label = f"{run.short_id} · v{run.version} · {formats.duration(run.duration_sec)}"
     badge = _badge(against_previous(history, run, store.private.value))
     return RunRow(run.run_id, printable(label), run.started.isoformat(), badge)

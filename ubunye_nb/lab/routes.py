@@ -18,7 +18,7 @@ from ubunye_nb.lab.workspace import Workspace
 from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.run import receipt_page
 from ubunye_nb.pages.site import Site
-from ubunye_nb.views.gate import gate_page
+from ubunye_nb.views.banners import gate_page
 from ubunye_nb.views.html import as_fragment, as_html
 from ubunye_nb.views.markup import Medium
 from ubunye_nb.views.places import Export, Place

@@ -8,7 +8,7 @@ from ubunye_core.progress import Progress
 from ubunye_core.recording.context import Recorded
 from ubunye_core.store import Store
 from ubunye_nb.cli.result import Result
-from ubunye_nb.views.card import card, no_receipt_card, progress_text
+from ubunye_nb.views.card import card, no_receipt_card
 from ubunye_nb.views.document import Document, line
 from ubunye_nb.views.fitting import bundle, fitted
 from ubunye_nb.widgets.shelf import Shelf
@@ -42,7 +42,7 @@ class Cards:
             display(static, raw=True)
 
     def progress(self, progress: Progress | None) -> None:
-        before, self._said = self._said, f"… {progress_text(progress)}" if progress else None
+        before, self._said = self._said, f"… {progress}" if progress else None
         # A terminal cannot redraw an output, and would print each update.
         if self._said == before or (before and not hasattr(self._shell, "kernel")):
             return

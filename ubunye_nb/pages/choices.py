@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import timezone
 from typing import Any, TypeVar
 
-from ubunye_core.receipt import Receipt
+from ubunye_core.store.briefs import Brief, moment
 from ubunye_core.store.history import History
 from ubunye_nb.views.document import Document, Span, line
 from ubunye_nb.views.figures import Button, Picker, Toolbar
@@ -26,19 +25,18 @@ def nearby(items: Sequence[_T], is_chosen: Callable[[_T], bool]) -> list[tuple[i
     ]
 
 
-def when(run: Receipt) -> str:
-    return f"{run.started.astimezone(timezone.utc):%d %b %H:%M} UTC"
+def when(run: Brief) -> str:
+    return f"{moment(run.started):%d %b %H:%M} UTC"
 
 
 def run_picker(label: str, place: Place, field: str, history: History) -> Picker:
-    heads = nearby(history.runs.heads, lambda head: head.run_id == getattr(place, field))
-    runs = [(number, history.runs.load(head.run_id)) for number, head in heads]
+    briefs = nearby(history.runs.briefs, lambda brief: brief.run_id == getattr(place, field))
     options = {
         run.run_id: " · ".join(
-            [f"#{number} {run.short_id}", f"v{run.version}", when(run)]
+            [f"#{number} {run.run_id[:8]}", f"v{run.version}", when(run)]
             + [run.status] * (run.status != "success")
         )
-        for number, run in runs
+        for number, run in briefs
     }
     return Picker(label, place, field, options)
 

@@ -16,9 +16,10 @@ from ubunye_nb.pages.run import PRIVATE_CODE
 from ubunye_nb.pages.site import Site, run_in
 from ubunye_nb.pages.table import schema_table
 from ubunye_nb.views import formats
+from ubunye_nb.views.banners import verdict_banner
+from ubunye_nb.views.changes import STATES
 from ubunye_nb.views.document import Badge, Block, Document, Line, Moved, Span, Table, line
 from ubunye_nb.views.figures import Banner, Button, Heading, Later, Picker, Toolbar
-from ubunye_nb.views.gate import verdict_banner
 from ubunye_nb.views.models import moved_models
 from ubunye_nb.views.places import CodeAt, Compared, Export, RowDiff, Spread
 from ubunye_nb.views.receipt import table_place
@@ -104,17 +105,17 @@ def _datasets(
         if change.before.row_count != dataset.row_count:
             count = Moved.between(formats.count(change.before.row_count), count.text)
         detail = "" if change.same else change.reason or change.describe()
-        state = Badge("≈ same values", "warn") if change.layout else formats.STATES[change.state]
+        state = Badge("≈ same values", "warn") if change.layout else STATES[change.state]
         rows.append(
             row(
                 dataset,
-                formats.STATES[State.CHANGED] if change.changed else state,
+                STATES[State.CHANGED] if change.changed else state,
                 count,
                 detail,
                 True,
             )
         )
-    gone = Badge("- missing", "warn") if run.status == "success" else formats.STATES[State.UNKNOWN]
+    gone = Badge("- missing", "warn") if run.status == "success" else STATES[State.UNKNOWN]
     why = "" if run.status == "success" else "the run did not succeed"
     return rows + [
         row(dataset, gone, Span(formats.count(dataset.row_count)), why, False)

@@ -11,11 +11,12 @@ from ubunye_core.names import TaskName
 from ubunye_core.store.history import damaged_in
 from ubunye_nb.pages.site import Site
 from ubunye_nb.views import formats
+from ubunye_nb.views.changes import change_flags
 from ubunye_nb.views.document import Document, Span, Table, line
 from ubunye_nb.views.figures import Box, Button, Diagram, Toolbar
 from ubunye_nb.views.formats import DOT
 from ubunye_nb.views.places import Lineage, RunAt, TableAt
-from ubunye_nb.views.receipt import flags, outcome_flags
+from ubunye_nb.views.receipt import outcome_flags
 
 # Past this, the layout takes minutes.
 _MOST_BOXES = 3000
@@ -58,10 +59,10 @@ def lineage_diagram(site: Site, place: Lineage) -> Diagram:
         changes = reviewed.comparison.outputs if reviewed.comparison else {}
         if node.version:
             change = changes.get(node.version.dataset.name)
-            return flags(change) if change else []
+            return change_flags(change) if change else []
         if failed := outcome_flags(node.run):
             return failed
-        found = [flag for change in changes.values() for flag in flags(change)]
+        found = [flag for change in changes.values() for flag in change_flags(change)]
         if reviewed.comparison and reviewed.comparison.missing_outputs:
             found.append(Span("≠ changed", "warn"))
         if reviewed.unknown or standing.run is None:

@@ -19,10 +19,11 @@ from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.run import run_tabs
 from ubunye_nb.pages.site import Site
 from ubunye_nb.views import places
+from ubunye_nb.views.banners import gate_banner, verdict_banner
 from ubunye_nb.views.document import Block, Disclosure, Document, Line, Span, line
 from ubunye_nb.views.figures import Heading, Later, Tabs, Toolbar
 from ubunye_nb.views.formats import DOT, MARKS
-from ubunye_nb.views.gate import gate_banner, subject, tone_of, verdict_banner
+from ubunye_nb.views.gate import subject, tone_of
 from ubunye_nb.views.html import as_html
 from ubunye_nb.views.markup import Medium, front_end, styles, tag
 

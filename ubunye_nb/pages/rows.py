@@ -101,7 +101,8 @@ def row_diff_part(site: Site, place: RowDiff) -> Document:
 def spread_part(site: Site, place: Spread) -> Document:
     # Imported late: these load Altair and pandas.
     from ubunye_core.diffing.distributions import distribution
-    from ubunye_nb.charts import as_svg, distribution_chart
+    from ubunye_nb.charts.distributions import distribution_chart
+    from ubunye_nb.charts.drawing import as_svg
 
     change = _change(site, place)
     pairs = [p for p in column_pairs(change.before, change.after) if p.values is State.CHANGED]

@@ -5,17 +5,19 @@ from functools import cache
 from ubunye_core.analysis.review import Review, review
 from ubunye_core.errors import listed
 from ubunye_core.receipt import Receipt
+from ubunye_core.statuses import OUTCOMES
 from ubunye_core.store.history import History
 from ubunye_nb.pages.choices import damage, run_picker
 from ubunye_nb.pages.site import Site, run_in
 from ubunye_nb.views import formats
 from ubunye_nb.views import receipt as views
 from ubunye_nb.views.card import remarks
-from ubunye_nb.views.document import Code, Document, Line, Span, Table, line
+from ubunye_nb.views.document import Code, Document, Line, Span, Table, Tone, line
 from ubunye_nb.views.figures import Banner, Bars, Button, Later, Picture, Tabs, Toolbar
 from ubunye_nb.views.formats import DOT
 from ubunye_nb.views.history import NO_SOURCE, UNSEEN_CHANGE, code_diff
 from ubunye_nb.views.places import Charts, CodeAt, Compared, RunAt, Timings
+from ubunye_nb.views.run_list import run_list
 from ubunye_nb.views.timings import waterfall
 
 PRIVATE_CODE = line("Code is private, so it shows only in a live notebook.", "muted")
@@ -52,11 +54,9 @@ def _title(run: Receipt) -> list[Span]:
 
 def _outcome(reviewed: Review) -> Document:
     run = reviewed.receipt
-    if run.status == "running":
-        return [Banner("unknown", "It has not finished")]
     if run.status != "success":
-        what = "It failed" if run.status == "error" else "It was interrupted"
-        return [Banner("fail", what, [line(run.error)] if run.error else [])]
+        tone: Tone = "unknown" if run.status == "running" else "fail"
+        return [Banner(tone, f"It {OUTCOMES[run.status]}", [line(run.error)] if run.error else [])]
     notes = remarks(reviewed)
     return [Line([span for note in notes for span in (DOT, note)][1:])] if notes else []
 
@@ -110,12 +110,13 @@ def _charts(run: Receipt, history: History) -> Picture:
     @cache
     def draw() -> str:
         # Imported late: Altair takes a second to load.
-        from ubunye_nb.charts import as_svg, timings_chart
+        from ubunye_nb.charts.drawing import as_svg
+        from ubunye_nb.charts.timings import timings_chart
 
         return as_svg(timings_chart(run, history))
 
-    newest = [(head, run.task) for head in history.runs.heads[: -_LISTED_RUNS - 1 : -1]]
-    instead = [Bars(waterfall(run)), *views.run_list(newest)]
+    newest = [(brief, run.task) for brief in history.runs.briefs[: -_LISTED_RUNS - 1 : -1]]
+    instead = [Bars(waterfall(run)), *run_list(newest)]
     return Picture(f"Timings of {run.task.short}", draw, instead)
 
 

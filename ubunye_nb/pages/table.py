@@ -17,6 +17,7 @@ from ubunye_nb.pages.choices import Pager, damage, nearby, when
 from ubunye_nb.pages.graph import diagram
 from ubunye_nb.pages.site import Site, run_in
 from ubunye_nb.views import formats
+from ubunye_nb.views.changes import change_span
 from ubunye_nb.views.document import Badge, Document, Line, Moved, Span, Table, line
 from ubunye_nb.views.figures import Button, Later, Picker, Tabs, Toolbar
 from ubunye_nb.views.formats import DOT
@@ -35,7 +36,7 @@ def table_page(site: Site, place: TableAt) -> Document:
         raise UbunyeError(f"Run {place.run[:8]} made no {place.output}. Choose another run.")
     versions = tables.of(version).versions
     options = {
-        other.run.run_id: f"@{number} · {formats.rows(other.dataset)} · {when(other.run)}"
+        other.run.run_id: f"@{number} · {formats.rows(other.dataset)} · {when(other.brief)}"
         for number, other in nearby(versions, lambda other: other is version)
     }
     previous = versions[version.number - 2] if version.number > 1 else None
@@ -71,9 +72,7 @@ def schema(site: Site, version: TableVersion, place: TableAt) -> Document:
         return [line(f"? Its columns are unknown: {why}", "unknown")]
     earlier = site.graph.tables.of(version).versions[: version.number - 1]
     change = dataset_change(earlier[-1].dataset, version.dataset) if earlier else None
-    lead = (
-        [Span(f"Since @{version.number - 1}: ", "muted"), formats.change(change)] if change else []
-    )
+    lead = [Span(f"Since @{version.number - 1}: ", "muted"), change_span(change)] if change else []
     change = change if change and change.columns else None
     pairs = column_pairs(change.before if change else None, version.dataset)
     if change:

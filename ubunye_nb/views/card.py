@@ -5,8 +5,8 @@ from ubunye_core.analysis.review import Review
 from ubunye_core.errors import counted, listed
 from ubunye_core.inference.paths import root_of
 from ubunye_core.keeping.keeper import NO_KEEP
-from ubunye_core.progress import Progress
-from ubunye_core.receipt import MEMORY, Receipt
+from ubunye_core.locations import MEMORY
+from ubunye_core.receipt import Receipt
 from ubunye_nb.views import formats
 from ubunye_nb.views import receipt as views
 from ubunye_nb.views.document import Disclosure, Document, Line, Span, Tone
@@ -35,11 +35,6 @@ def card(review: Review, store_bytes: int) -> Document:
 
 def no_receipt_card(receipt: Receipt, reason: str) -> Document:
     return [_line("fail", receipt, [Span(f"no receipt: {reason}", "fail")])]
-
-
-def progress_text(progress: Progress) -> str:
-    done = [f"{progress.done:,} of {counted(progress.total, progress.unit)}"] * (progress.total > 0)
-    return " · ".join([progress.title, *done, f"{progress.seconds:.0f} s"])
 
 
 def card_line(review: Review) -> Line:

@@ -9,6 +9,7 @@ from ubunye_core.analysis.compare import Comparison
 from ubunye_core.analysis.models import model_moves
 from ubunye_core.receipt import Dataset, Receipt
 from ubunye_nb.views import formats
+from ubunye_nb.views.changes import change_span
 from ubunye_nb.views.document import Block, Document, Line, Span, Table, line
 from ubunye_nb.views.formats import DOT
 from ubunye_nb.views.models import moved_models
@@ -59,7 +60,7 @@ def _dataset_rows(
     for name, dataset in (new | old).items():
         counts = (side[name].row_count if name in side else None for side in (old, new))
         only = Span("new" if name in new else "missing", "warn")
-        note = formats.change(changes[name]) if name in changes else only
+        note = change_span(changes[name]) if name in changes else only
         rows.append(
             [
                 Span(dataset.direction, "muted"),

@@ -4,9 +4,10 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from ubunye_nb.views.places import Place
+if TYPE_CHECKING:
+    from ubunye_nb.views.places import Place
 
 Tone = Literal["plain", "strong", "muted", "code", "ok", "warn", "fail", "unknown"]
 
@@ -22,7 +23,7 @@ class Span:
     # The whole of something that `text` shortens.
     full: str | None = None
     # What a click on it shows, in a live view.
-    opens: Place | None = None
+    opens: "Place | None" = None
 
 
 @dataclass(frozen=True)

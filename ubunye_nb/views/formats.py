@@ -1,11 +1,14 @@
-"""How times, hashes and outcomes are written."""
+"""How times, sizes, hashes and statuses are written."""
 
 from datetime import datetime, timezone
+from typing import TYPE_CHECKING
 
-from ubunye_core.analysis.changes import DatasetChange, State
 from ubunye_core.errors import counted
-from ubunye_core.receipt import Dataset, Receipt, Status
-from ubunye_nb.views.document import Badge, Span, Tone
+from ubunye_core.statuses import Status
+from ubunye_nb.views.document import Span, Tone
+
+if TYPE_CHECKING:
+    from ubunye_core.receipt import Dataset, Receipt
 
 DOT = Span(" · ", "muted")
 
@@ -17,12 +20,6 @@ STATUSES: dict[Status, Span] = {
     "error": Span("error", "fail"),
     "interrupted": Span("interrupted", "warn"),
     "running": Span("running", "warn"),
-}
-STATES: dict[State, Badge] = {
-    State.SAME: Badge("= unchanged", "muted"),
-    State.CHANGED: Badge("≠ changed", "warn"),
-    State.UNKNOWN: Badge("? unknown", "unknown"),
-    State.NOT_COMPARABLE: Badge("⊘ not comparable", "unknown"),
 }
 
 
@@ -37,7 +34,7 @@ def duration(seconds: float | None) -> str:
     return f"{minutes} min {rest} s"
 
 
-def started(receipt: Receipt) -> str:
+def started(receipt: "Receipt") -> str:
     return instant(receipt.started)
 
 
@@ -49,7 +46,7 @@ def count(rows: int | None) -> str:
     return "-" if rows is None else f"{rows:,}"
 
 
-def rows(dataset: Dataset) -> str:
+def rows(dataset: "Dataset") -> str:
     return "not counted" if dataset.row_count is None else counted(dataset.row_count, "row")
 
 
@@ -68,11 +65,3 @@ def short_hash(digest: str | None) -> Span:
     if digest is None:
         return Span("none", "muted")
     return Span(digest.rpartition(":")[2][:12], "code", full=digest)
-
-
-def change(found: DatasetChange) -> Span:
-    if found.same:
-        return Span(found.describe(), "muted")
-    is_open = found.state in (State.UNKNOWN, State.NOT_COMPARABLE)
-    prefix = "changed: " if found.data is State.CHANGED else ""
-    return Span(prefix + found.describe(), "unknown" if is_open else "warn")

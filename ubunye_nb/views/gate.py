@@ -1,15 +1,12 @@
 """The gate's report, for people and as the engine's JSON."""
 
-from ubunye_core.analysis.compare import Comparison, is_bump
 from ubunye_core.analysis.gate import GateReport, Outcome, Verdict
-from ubunye_core.analysis.rules import Finding, Level
-from ubunye_core.errors import counted, listed
+from ubunye_core.analysis.rules import Level
+from ubunye_core.errors import counted
 from ubunye_core.receipt import Receipt
 from ubunye_nb.views.document import Block, Document, Line, Span, Table, Tone, line
-from ubunye_nb.views.figures import Banner
 from ubunye_nb.views.formats import DOT, MARKS
 from ubunye_nb.views.places import Compared
-from ubunye_nb.views.rows import diff_rows
 
 _SHOWN_ROWS = 10
 
@@ -24,17 +21,6 @@ def gate_document(report: GateReport, show_rows: bool) -> Document:
     compared = [line(f"{report.compared}.", "muted")] if report.compared else []
     notes = (line(note, "warn") for note in report.notes)
     return [*compared, *verdict_blocks(report, show_rows), *notes, conclusion(report)]
-
-
-def gate_page(report: GateReport) -> Document:
-    return [gate_banner(report), *verdict_blocks(report, show_rows=False)]
-
-
-def gate_banner(report: GateReport) -> Banner:
-    (said,) = conclusion(report).spans
-    compared = [line(f"{report.compared}.")] if report.compared else []
-    tone = "unknown" if report.outcome is Outcome.UNJUDGED else said.tone
-    return Banner(tone, said.text, [*compared, *(line(note, "warn") for note in report.notes)])
 
 
 def verdict_blocks(report: GateReport, show_rows: bool) -> Document:
@@ -58,6 +44,8 @@ def verdict_blocks(report: GateReport, show_rows: bool) -> Document:
 
 
 def finding_rows(verdict: Verdict) -> Document:
+    from ubunye_nb.views.rows import diff_rows
+
     return [
         block
         for finding in verdict.findings
@@ -78,42 +66,6 @@ def tone_of(verdict: Verdict) -> Tone:
     if verdict.error or any(finding.unjudged for finding in verdict.findings):
         return "unknown"
     return "warn" if any(finding.status == "warn" for finding in verdict.findings) else "ok"
-
-
-def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
-    tone = tone_of(verdict)
-    titles: dict[Tone, str] = {
-        "ok": "The gate passes",
-        "warn": "The gate passes, with warnings",
-        "unknown": "The gate passes, but not everything could be compared",
-        "fail": "The gate fails",
-    }
-    is_unjudged = verdict.outcome is Outcome.UNJUDGED
-    body: list[Block] = [line(verdict.error)] if verdict.error else []
-    if comparison and not is_unjudged:
-        body += _cause(comparison)
-    rows = [
-        [_rule(f), Span(f.output or ""), Span(f.detail)]
-        for f in verdict.findings
-        if f.status != "ok"
-    ]
-    body += [Table([], rows)] if rows else []
-    return Banner(tone, "The gate could not judge" if is_unjudged else titles[tone], body)
-
-
-def _rule(finding: Finding) -> Span:
-    tone: Tone = "unknown" if finding.unjudged else finding.status
-    return Span(f"{MARKS[tone]} {finding.rule}", tone)
-
-
-def _cause(comparison: Comparison) -> Document:
-    before, after, blame = comparison.before, comparison.after, comparison.blame
-    if any(change.changed for change in comparison.outputs.values()):
-        said = blame.describe()
-        bump = f" The version went from {before.version} to {after.version}."
-        return [line(f"{said[0].upper()}{said[1:]}." + bump * is_bump(before, after), "strong")]
-    causes = [cause.text for cause in blame.causes]
-    return [line(f"What differs: {listed(causes)}.")] if causes else []
 
 
 def conclusion(report: GateReport) -> Line:

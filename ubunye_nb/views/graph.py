@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ubunye_core.analysis.graph import Link, Step
 from ubunye_core.errors import listed
-from ubunye_core.receipt import MEMORY
+from ubunye_core.locations import MEMORY
 from ubunye_core.store.versions import Tables
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Document, Span, Table

@@ -1,7 +1,7 @@
 """The versions of a table, and of a task's code."""
 
 import difflib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from ubunye_core.analysis.changes import ColumnChanges
@@ -11,6 +11,7 @@ from ubunye_core.receipt import Dataset, Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.private import Source
 from ubunye_nb.views import formats
+from ubunye_nb.views.changes import change_span
 from ubunye_nb.views.document import Code, Document, Line, Span, Table, line
 from ubunye_nb.views.formats import DOT
 
@@ -34,7 +35,7 @@ def table_history(steps: Sequence[TableStep], store: Store) -> Document:
             Span(formats.count(step.version.dataset.row_count)),
             Span(str(step.code_version)),
             Span(whereabouts(step.version.dataset, store), "muted"),
-            formats.change(step.change) if step.change else Span("first version", "muted"),
+            change_span(step.change) if step.change else Span("first version", "muted"),
         ]
         for step in reversed(steps)
     ]
@@ -80,11 +81,8 @@ def code_diff(old: Source, new: Source) -> str:
     return "\n".join(list(lines)[2:])
 
 
-def code_changes(
-    versions: Sequence[CodeVersion], source_of: Callable[[Receipt], Source | None]
-) -> list[str | None]:
+def code_changes(sources: Sequence[Source | None]) -> list[str | None]:
     """The first one's text, and then each one's diff. None where a source is not here."""
-    sources = [source_of(version.runs[0]) for version in versions]
     changes = [first.text if first else None for first in sources[:1]]
     for old, new in pairwise(sources):
         if old and new:
@@ -94,13 +92,13 @@ def code_changes(
     return changes
 
 
-def code_history(versions: Sequence[CodeVersion], changes: Sequence[str | None]) -> Document:
+def code_history(
+    versions: Sequence[CodeVersion], firsts: Sequence[Receipt], changes: Sequence[str | None]
+) -> Document:
     blocks: list[Line | Code] = []
-    for version, change in reversed(list(zip(versions, changes, strict=True))):
-        first = version.runs[0]
-        about = (
-            f"{counted(len(version.runs), 'run')} from {first.short_id}, {formats.started(first)}"
-        )
+    for version, first, change in reversed(list(zip(versions, firsts, changes, strict=True))):
+        about = f"{counted(len(version.run_ids), 'run')} from {first.short_id}, "
+        about += formats.started(first)
         blocks.append(
             Line([Span(f"Code version {version.number}", "strong"), DOT, Span(about, "muted")])
         )

@@ -2,40 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 
-from ubunye_core.analysis.changes import DatasetChange, State
+from ubunye_core.analysis.changes import DatasetChange
 from ubunye_core.analysis.compare import Comparison
 from ubunye_core.errors import listed
 from ubunye_core.inference.dependencies import BODY
-from ubunye_core.names import TaskName
-from ubunye_core.receipt import MEMORY, Dataset, Receipt
-from ubunye_core.store.heads import Head, moment
+from ubunye_core.locations import MEMORY
+from ubunye_core.receipt import Dataset, Receipt
 from ubunye_nb.views import formats
+from ubunye_nb.views.changes import change_flags, change_span
 from ubunye_nb.views.document import Document, Line, Span, Table, line
 from ubunye_nb.views.figures import Box, Trace
 from ubunye_nb.views.formats import DOT
 from ubunye_nb.views.models import model_calls, trained_models
 from ubunye_nb.views.places import TableAt
 from ubunye_nb.views.timings import timed_steps
-
-
-def run_list(runs: Sequence[tuple[Head, TaskName]]) -> Document:
-    if not runs:
-        return [line("No run matches.", "muted")]
-    rows = [
-        [
-            Span(head.run_id[:8], "code", full=head.run_id),
-            Span(task.short),
-            Span(head.version or "-"),
-            Span(formats.instant(moment(head.started))),
-            formats.STATUSES[head.status],
-            Span(formats.duration(head.seconds)),
-            Span(head.result),
-        ]
-        for head, task in runs
-    ]
-    return [
-        Table(["Run", "Task", "Version", "Started", "Status", "Time", "Result"], rows, ["Time"])
-    ]
 
 
 def trace(receipt: Receipt) -> Document:
@@ -81,7 +61,7 @@ def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> T
                 "table" if dataset.location == MEMORY else "file",
                 dataset.name,
                 formats.rows(dataset),
-                [] if dataset.name not in changes else flags(changes[dataset.name]),
+                [] if dataset.name not in changes else change_flags(changes[dataset.name]),
                 table_place(receipt, dataset),
             )
             for dataset in datasets
@@ -97,11 +77,6 @@ def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> T
         Box("task", receipt.task.short, took, outcome_flags(receipt)),
         side(receipt.outputs, comparison.outputs if comparison else {}),
     )
-
-
-def flags(change: DatasetChange) -> list[Span]:
-    state = formats.STATES[change.state]
-    return [] if change.state is State.SAME else [Span(state.text, state.tone)]
 
 
 def outcome_flags(receipt: Receipt) -> list[Span]:
@@ -140,7 +115,7 @@ def _dataset(
         note = Span(dataset.source_note or "its source changed before it was hashed", "warn")
     elif changes is not None:
         found = changes.get(dataset.name)
-        note = formats.change(found) if found else Span("new", "warn")
+        note = change_span(found) if found else Span("new", "warn")
     place = "" if dataset.location in (MEMORY, dataset.name) else f" ({dataset.location})"
     return [
         Span("intermediate" if dataset.intermediate else dataset.direction, "muted"),

@@ -23,11 +23,8 @@ def _rows(table: Table) -> Iterator[str]:
     columns = []
     for number, cells in enumerate(zip(*texts, strict=True)):
         widths = list(map(_width, cells))
-        most, is_number = (
-            max(widths),
-            bool(table.headers) and table.headers[number] in table.numeric,
-        )
-        pad = str.rjust if is_number else str.ljust
+        is_number = table.headers and table.headers[number] in table.numeric
+        most, pad = max(widths), str.rjust if is_number else str.ljust
         columns.append([pad(c, most + len(c) - w) for c, w in zip(cells, widths, strict=True)])
     return ("  " + "  ".join(row) for row in zip(*columns, strict=True))
 

@@ -12,7 +12,6 @@ from ubunye_core.progress import Progress, heard_by, working
 from ubunye_core.spark.sessions import fault_of
 from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.site import Site
-from ubunye_nb.views.card import progress_text
 from ubunye_nb.views.document import printable
 from ubunye_nb.views.html import as_fragment
 from ubunye_nb.views.markup import front_end, module
@@ -43,7 +42,7 @@ class LiveView(anywidget.AnyWidget):
 
         def tell(progress: Progress | None) -> None:
             if progress:
-                send(progress=printable(progress_text(progress)))
+                send(progress=printable(str(progress)))
 
         if request["place"] is None:
             return send(html=self._live, script=front_end())

@@ -36,9 +36,8 @@ class BodyReads:
                 "find a source", session, lambda: (resolved(session, address), frame.schema)
             )
         except NoAnswerError as error:
-            self._recorder.dependencies.untracked[named_place(address, self._touched)[0]] = str(
-                error
-            )
+            name = named_place(address, self._touched)[0]
+            self._recorder.dependencies.untracked[name] = str(error)
             return
         address = read[0]
         if address.identity in self.own or read in self._seen or not self._touched.may_read():

@@ -1,59 +1,40 @@
-"""Altair charts, and drawing them with no browser and no network."""
+"""One run step by step, and durations and row counts over runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
 
 import altair as alt
-import vl_convert
 from altair.utils.schemapi import debug_mode
 
 from ubunye_core.analysis.evolution import code_versions
-from ubunye_core.diffing.distributions import Distribution
-from ubunye_core.errors import counted
 from ubunye_core.receipt import Receipt
 from ubunye_core.store.history import History
+from ubunye_nb.charts.drawing import (
+    BLUE,
+    GREY,
+    ORANGE,
+    RED,
+    ROWS_AXIS,
+    TEAL,
+    VIOLET,
+    chart_of,
+    numbered_labels,
+)
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import printable
 from ubunye_nb.views.timings import KINDS, OTHER, waterfall
 
-MOST_RUNS = 200
-
-_WIDTH, _MOST_OUTPUTS = 520, 6
-# As in styles/trace.css.
-_BLUE, _VIOLET, _TEAL, _ORANGE, _GREY = "#4c8ed9", "#8b6fd6", "#2aa198", "#e08a2e", "#999999"
-_RED = "#e5484d"
-# Drawn in a page, a chart takes that page's text colour, and so its theme.
-_INK = "currentColor"
-_TEXT = {"labelColor": _INK, "titleColor": _INK, "labelFontSize": 11, "titleFontWeight": "normal"}
-_THEME = {
-    "background": "transparent",
-    "font": "Helvetica, Arial, sans-serif",
-    "view": {"stroke": None},
-    "title": {"color": _INK, "subtitleColor": _INK, "anchor": "start", "fontSize": 13},
-    "text": {"color": _INK},
-    "legend": _TEXT,
-    "axis": {**_TEXT, "gridColor": "#8883", "domainColor": "#8888", "tickColor": "#8888"},
-}
-_ROWS_AXIS = alt.Axis(
-    title="rows",
-    labelExpr="datum.value % 1 ? '' : format(datum.value, datum.value < 1e5 ? ',' : '~s')",
-    tickCount=4,
-    tickMinStep=1,
-)
-
-
-def as_svg(chart: alt.TopLevelMixin) -> str:
-    spec = chart.to_dict(validate=False) | {"config": _THEME}
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+MOST_RUNS, _MOST_OUTPUTS = 200, 6
 
 
 # Altair would check each part against its schema as it is made, which is most of the time.
 @debug_mode(False)
 def timings_chart(run: Receipt, history: History) -> alt.VConcatChart:
-    at = next(number for number, other in enumerate(history.runs) if other.run_id == run.run_id)
+    at = next(
+        number for number, other in enumerate(history.runs.briefs) if other.run_id == run.run_id
+    )
     first = max(min(at - MOST_RUNS // 2, len(history.runs) - MOST_RUNS), 0)
-    runs = dict(list(enumerate(history.runs, 1))[first : first + MOST_RUNS])
+    runs = dict(enumerate(history.runs[first : first + MOST_RUNS], first + 1))
     marks = _code_changes(history, runs)
     chart = alt.vconcat(
         _waterfall(run),
@@ -63,66 +44,6 @@ def timings_chart(run: Receipt, history: History) -> alt.VConcatChart:
     )
     resolved: alt.VConcatChart = chart.resolve_scale(color="independent", shape="independent")
     return resolved
-
-
-@debug_mode(False)
-def distribution_chart(found: Distribution) -> Any:
-    """Before is hollow and after is solid, so that colour is not needed to tell them apart."""
-    sides, is_ranged = ["before", "after"], found.scale != "category"
-    data = []
-    for number, one in enumerate(found.bins):
-        low, step = one.low or 0, (one.high or 0) / 2 - (one.low or 0) / 2
-        data += [
-            {
-                "bin": f"{number} {printable(one.label)}",
-                "side": side,
-                "rows": rows,
-                "from": low + step * half,
-                "to": low + step * (half + 1),
-                "about": f"{side}: {printable(one.label)} {counted(rows, 'row')}".replace(
-                    "  ", " "
-                ),
-            }
-            for half, (side, rows) in enumerate(zip(sides, (one.before, one.after), strict=True))
-        ]
-    outside = found.outside
-    note = f"{outside.label}: {outside.before:,} → {outside.after:,}" if outside else ""
-    title = alt.Title(printable(found.column), subtitle=note, limit=340)
-    legend = alt.Legend(title=None, orient="top", symbolType="square")
-    chart = (
-        _chart(data, title=title, width=300)
-        .mark_bar(strokeWidth=1)
-        .encode(
-            fill=alt.Fill("side:N", legend=legend).scale(domain=sides, range=["#8882", _BLUE]),
-            stroke=alt.Stroke("side:N", legend=legend).scale(domain=sides, range=[_GREY, _BLUE]),
-            description="about:N",
-        )
-    )
-    if is_ranged:
-        is_time = found.scale == "time"
-        x = alt.X(field="from", type="temporal" if is_time else "quantitative", title=None)
-        scale = alt.Scale(type="utc") if is_time else alt.Scale(zero=False, nice=False)
-        return chart.properties(height=120).encode(
-            x=x.scale(scale).axis(grid=False, tickCount=5),
-            x2=alt.X2(field="to"),
-            y=alt.Y("rows:Q", axis=_ROWS_AXIS, stack=None),
-            y2=alt.datum(0),
-        )
-    return chart.properties(height=22 * len(found.bins), width=220).encode(
-        y=alt.Y("bin:N", sort=None, axis=_numbered_labels(130)),
-        yOffset=alt.YOffset("side:N", sort=sides),
-        x=alt.X("rows:Q", axis=_ROWS_AXIS),
-    )
-
-
-def _chart(rows: Sequence[Mapping[str, object]], **properties: Any) -> alt.Chart:
-    return alt.Chart({"values": rows}, **{"width": _WIDTH, **properties})
-
-
-def _numbered_labels(limit: int) -> alt.Axis:
-    """Two rows may have one label, so each starts with a number, which is not shown."""
-    shown = "slice(datum.label, indexof(datum.label, ' ') + 1)"
-    return alt.Axis(title=None, labelExpr=shown, labelLimit=limit, ticks=False, labelPadding=6)
 
 
 def _time_unit(longest: float) -> tuple[str, float]:
@@ -143,10 +64,10 @@ def _waterfall(run: Receipt) -> alt.LayerChart:
         }
         for number, bar in enumerate(bars)
     ]
-    steps = _chart(data, height=20 * max(len(bars), 1)).encode(
-        y=alt.Y("step:N", sort=None, axis=_numbered_labels(150))
+    steps = chart_of(data, height=20 * max(len(bars), 1)).encode(
+        y=alt.Y("step:N", sort=None, axis=numbered_labels(150))
     )
-    colours = alt.Scale(domain=[*KINDS, OTHER], range=[_BLUE, _VIOLET, _TEAL, _ORANGE, _GREY])
+    colours = alt.Scale(domain=[*KINDS, OTHER], range=[BLUE, VIOLET, TEAL, ORANGE, GREY])
     drawn = steps.mark_bar(cornerRadius=2, height=11).encode(
         x=alt.X("from:Q", title=unit).axis(tickCount=6),
         x2=alt.X2(field="to"),
@@ -180,12 +101,12 @@ def _durations(runs: Mapping[int, Receipt], chosen: Receipt) -> alt.LayerChart:
         for number, run in runs.items()
     ]
     outcomes = ["succeeded", "did not succeed"]
-    base = _chart(data).encode(x=_run_axis(runs), y=alt.Y("took:Q", title=unit).axis(tickCount=4))
-    joined = base.mark_line(color=_BLUE, aria=False).transform_filter(
+    base = chart_of(data).encode(x=_run_axis(runs), y=alt.Y("took:Q", title=unit).axis(tickCount=4))
+    joined = base.mark_line(color=BLUE, aria=False).transform_filter(
         alt.datum.outcome == outcomes[0]
     )
     points = base.mark_point(filled=True, opacity=1).encode(
-        color=alt.Color("outcome:N", title=None).scale(domain=outcomes, range=[_BLUE, _RED]),
+        color=alt.Color("outcome:N", title=None).scale(domain=outcomes, range=[BLUE, RED]),
         shape=alt.Shape("outcome:N", title=None).scale(
             domain=outcomes, range=["circle", "triangle-down"]
         ),
@@ -210,8 +131,8 @@ def _row_counts(runs: Mapping[int, Receipt]) -> alt.LayerChart:
         if output.name in names
     ]
     legend = alt.Legend(title=None, labelLimit=110)
-    colours = alt.Scale(range=[_TEAL, _VIOLET, _ORANGE, _BLUE, _RED, _GREY])
-    base = _chart(data).encode(x=_run_axis(runs), y=alt.Y("rows:Q", axis=_ROWS_AXIS))
+    colours = alt.Scale(range=[TEAL, VIOLET, ORANGE, BLUE, RED, GREY])
+    base = chart_of(data).encode(x=_run_axis(runs), y=alt.Y("rows:Q", axis=ROWS_AXIS))
     # As a stroke, so that the points alone make the legend, with both colour and shape.
     lines = base.mark_line(aria=False).encode(alt.Stroke("output:N", legend=None, scale=colours))
     points = base.mark_point(filled=True, opacity=1, size=40).encode(
@@ -223,14 +144,14 @@ def _row_counts(runs: Mapping[int, Receipt]) -> alt.LayerChart:
 
 
 def _code_changes(history: History, runs: Mapping[int, Receipt]) -> list[alt.Chart]:
-    starts = {version.runs[0].run_id: version.number for version in code_versions(history)[1:]}
+    starts = {version.run_ids[0]: version.number for version in code_versions(history)[1:]}
     data = [
         {"run": number - 0.5, "about": f"code {starts[run.run_id]}"}
         for number, run in runs.items()
         if run.run_id in starts
     ]
-    marks = _chart(data).encode(x=_run_axis(runs))
-    rules = marks.mark_rule(color=_GREY, strokeDash=[4, 3]).encode(description="about:N")
+    marks = chart_of(data).encode(x=_run_axis(runs))
+    rules = marks.mark_rule(color=GREY, strokeDash=[4, 3]).encode(description="about:N")
     labels = marks.mark_text(baseline="bottom", dy=-2, y=0, fontSize=10, aria=False)
     # More labels than this would overlap. The rules still tell on hover.
     return [rules, labels.encode(text="about:N")] if len(data) <= 10 else [rules]

@@ -1,0 +1,1 @@
+"""Altair charts. Import them late: Altair takes a second to load."""

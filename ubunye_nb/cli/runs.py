@@ -1,0 +1,56 @@
+"""`ubunye-nb lineage list` and `search`, which need only the briefs of runs."""
+
+from datetime import datetime
+from typing import get_args
+
+import click
+
+from ubunye_core.analysis.selection import Selector
+from ubunye_core.errors import UbunyeError
+from ubunye_core.statuses import Status
+from ubunye_core.store.history import damaged_in
+from ubunye_nb.cli.options import parse_date, wants_json, with_selector
+from ubunye_nb.cli.result import Result
+from ubunye_nb.views.run_list import run_list
+
+
+@click.command("list")
+@click.option("-n", "most", type=click.IntRange(min=1), default=10, help="How many. Default: 10.")
+@with_selector
+def list_command(selector: Selector, most: int) -> Result:
+    """The newest runs."""
+    return _runs(selector, most=most)
+
+
+@click.command("search")
+@click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False))
+@click.option("--since", metavar="DATE", help="An ISO date or time; UTC unless it has a zone.")
+@with_selector
+def search_command(selector: Selector, status: Status | None, since: str | None) -> Result:
+    """Every run that matches."""
+    try:
+        earliest = None if since is None else parse_date(since)
+    except ValueError:
+        raise UbunyeError(f"--since {since} is not an ISO date. Write it as 2026-11-30.") from None
+    return _runs(selector, status, earliest)
+
+
+def _runs(
+    selector: Selector,
+    status: Status | None = None,
+    since: datetime | None = None,
+    most: int | None = None,
+) -> Result:
+    histories = {history.task: history for history in selector.histories()}
+    runs = [
+        (brief, task)
+        for task, history in histories.items()
+        for brief in history.runs.briefs[-most if most else None :]
+        if brief.passes(status, since)
+    ]
+    newest = sorted(runs, key=lambda run: run[0][:2], reverse=True)[:most]
+    damaged = tuple(dict.fromkeys(map(str, damaged_in(histories.values()))))
+    if not wants_json():
+        return Result(run_list(newest), warnings=damaged)
+    receipts = (histories[task].runs.load(brief.run_id) for brief, task in newest)
+    return Result(payload=[receipt.to_dict() for receipt in receipts], warnings=damaged)

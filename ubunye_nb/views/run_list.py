@@ -1,0 +1,28 @@
+"""Runs as a table, from their briefs alone."""
+
+from collections.abc import Sequence
+
+from ubunye_core.names import TaskName
+from ubunye_core.store.briefs import Brief, moment
+from ubunye_nb.views import formats
+from ubunye_nb.views.document import Document, Span, Table, line
+
+
+def run_list(runs: Sequence[tuple[Brief, TaskName]]) -> Document:
+    if not runs:
+        return [line("No run matches.", "muted")]
+    rows = [
+        [
+            Span(run.run_id[:8], "code", full=run.run_id),
+            Span(task.short),
+            Span(run.version or "-"),
+            Span(formats.instant(moment(run.started))),
+            formats.STATUSES[run.status],
+            Span(formats.duration(run.seconds)),
+            Span(run.result),
+        ]
+        for run, task in runs
+    ]
+    return [
+        Table(["Run", "Task", "Version", "Started", "Status", "Time", "Result"], rows, ["Time"])
+    ]
