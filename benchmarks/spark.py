@@ -13,8 +13,8 @@ from functools import partial
 from typing import Any
 
 import psutil
-from lineitem import lineitem_file
 from pyspark.sql import DataFrame, SparkSession
+from tables import flights, lineitem_file
 from timing import medians
 from ubunye.lineage.content_hash import fingerprint as engine_fingerprint
 
@@ -58,16 +58,19 @@ def median_seconds(frame: DataFrame) -> dict[str, float]:
 def speed() -> None:
     spark = session(f"local[{CORES}]")
     print(f"Spark {spark.version}, {CORES} cores\n")
-    print("| Money as | Scan | Engine | rows-x1 | rows-v1 |\n|---|---|---|---|---|")
+    print("| Table | Scan | Engine | rows-x1 | Times a scan | rows-v1 |\n" + "|---" * 6 + "|")
     decimals = spark.read.parquet(str(lineitem_file()))
     with tempfile.TemporaryDirectory() as folder:
         money = {n: decimals[n].cast("double") for n, kind in decimals.dtypes if "decimal" in kind}
-        decimals.withColumns(money).write.mode("overwrite").parquet(folder)
-        for label, frame in (("doubles", spark.read.parquet(folder)), ("decimals", decimals)):
-            times = median_seconds(frame)
-            plain, engine = times.pop("scan"), times.pop("engine")
-            ours = " | ".join(f"{t:.2f} s, {engine / t:.1f}x" for t in times.values())
-            print(f"| {label} | {plain:.2f} s | {engine:.2f} s | {ours} |")
+        decimals.withColumns(money).write.parquet(f"{folder}/lineitem")
+        flights().to_parquet(f"{folder}/flights")
+        tables = {name: spark.read.parquet(f"{folder}/{name}") for name in ("lineitem", "flights")}
+        for label, frame in (tables | {"lineitem, decimals": decimals}).items():
+            plain, engine, x1, v1 = median_seconds(frame).values()
+            print(
+                f"| {label} | {plain:.2f} s | {engine:.2f} s | {x1:.2f} s, {engine / x1:.1f}x "
+                f"| {x1 / plain:.2f} | {v1:.2f} s, {engine / v1:.1f}x |"
+            )
     spark.stop()
 
 

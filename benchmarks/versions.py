@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 from datacompy import PandasCompare
-from lineitem import lineitem_frame
+from tables import lineitem_frame
 
 from ubunye_core import diff, task
 

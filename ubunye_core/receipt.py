@@ -27,7 +27,7 @@ _R = TypeVar("_R", bound="Record")
 _T = TypeVar("_T")
 _Omitted = Annotated[_T | None, Field(exclude_if=lambda value: value is None)]
 _TOO_DEEP = f"it is nested more than {DEEPEST} levels deep"
-_TIME = pydantic.TypeAdapter(datetime)
+_TIME = pydantic.TypeAdapter(datetime, config=pydantic.ConfigDict(defer_build=True))
 
 
 class UnreadableError(UbunyeError):

@@ -42,7 +42,7 @@ _PLAIN_ERRORS = (
 )
 
 # Called with the number of the cell that starts, counted from 1, and the number of cells.
-Progress = Callable[[int, int], None]
+CellProgress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ class Runner:
     environment: Mapping[str, str] | None = None
     temporary: Path | None = None
 
-    def run(self, notebook: NotebookNode, note: NotebookRun, progress: Progress) -> NotebookResult:
+    def run(
+        self, notebook: NotebookNode, note: NotebookRun, progress: CellProgress
+    ) -> NotebookResult:
         """Execute `notebook` in place, and complete the note that `NotebookRuns.begin` made."""
         for cell in notebook.cells:
             if cell.cell_type == "code":
@@ -128,7 +130,7 @@ class Runner:
         return NotebookResult(note.notebook, receipts, *errors)
 
     def _execute(
-        self, notebook: NotebookNode, handover: Handover, scratch: Path, progress: Progress
+        self, notebook: NotebookNode, handover: Handover, scratch: Path, progress: CellProgress
     ) -> _Stop | None:
         current, stopping = 0, threading.Event()
 

@@ -306,6 +306,18 @@ def test_gate_and_lineage_import_no_data_library_and_no_ipython():
     assert program(sys.executable, "-m", "ubunye_nb", "gate").code == 0
 
 
+def test_listing_indexed_runs_loads_no_pydantic(cli):
+    for _ in range(30):
+        record()
+    script = (
+        "import sys; from ubunye_nb.cli import execute; from ubunye_nb.views.text import as_text\n"
+        "print(as_text(execute(['lineage', 'list']).document)); assert 'pydantic' not in sys.modules"
+    )
+    done = program(sys.executable, "-c", script)
+    assert (done.code, done.out.count("success")) == (0, 10)
+    assert done.out == cli("lineage", "list").out
+
+
 def test_the_engine_reads_our_store(project):
     where = ["-d", project, "-u", "notebooks", "-p", "default", "-t", "adults"]
     first, second = record(), record()

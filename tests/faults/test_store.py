@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ from support.repositories import commit
 
 import ubunye_core
 from ubunye_core.names import TaskName
-from ubunye_core.store import Store, history, receipt_files, task_folder
+from ubunye_core.store import Store, history, receipt_files
 from ubunye_core.store.versions import Tables
 
 CHANGED = (35, 17, 22)
@@ -29,6 +30,14 @@ RECORD = (
 
 def numbers():
     return {v.run.run_id: v.number for t in Tables.in_store(Store()).all for v in t.versions}
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The receipts' files that have been read."""
+    paths, read = [], receipt_files.read_or_place
+    monkeypatch.setattr(receipt_files, "read_or_place", lambda p: paths.append(p) or read(p))
+    return paths
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -121,11 +130,11 @@ def test_a_clock_that_steps_back_reorders_nothing(cli, monkeypatch):
     ids=["truncated", "empty", "foreign", "newer", "deep"],
 )
 def test_a_spoilt_newest_receipt_is_named_and_stops_the_gate(cli, spoil, with_index):
-    for _ in range(30 if with_index else 2):
-        record()
+    record(), record()
     path = receipt_file(record(ages=CHANGED))
-    shutil.rmtree(".ubunye/private/index", ignore_errors=True)
-    assert (cli("gate").code, Path(".ubunye/private/index").exists()) == (1, with_index)
+    assert cli("gate").code == 1
+    if not with_index:
+        shutil.rmtree(".ubunye/private/index")
     path.write_text(spoil(path.read_text()))
     cli("gate").refused(path.name, "is unreadable")
     assert path.name in cli("lineage", "list").err
@@ -166,14 +175,11 @@ def test_a_damaged_version_is_never_read_or_forgiven_and_a_rerun_mends_it(cli):
         lambda p: p.write_text(p.read_text().replace("success", "error  ")),
     ],
 )
-def test_the_index_is_only_a_cache(cli, monkeypatch, spoil):
+def test_the_index_is_only_a_cache(cli, opened, spoil):
     runs = [record(ages=(n + 18,)) for n in range(30)]
     listed = cli("lineage", "search").out
-    read = []
-    monkeypatch.setattr(
-        task_folder, "read_or_place", lambda *a: read.append(a) or receipt_files.read_or_place(*a)
-    )
-    assert (cli("lineage", "search").out, len(read) < 10) == (listed, True)
+    opened.clear()
+    assert (cli("lineage", "search").out, opened) == (listed, [])
 
     spoil(*Path(".ubunye/private/index").iterdir())
     assert cli("lineage", "search").out == listed
@@ -182,6 +188,45 @@ def test_the_index_is_only_a_cache(cli, monkeypatch, spoil):
     receipt_file(runs[3]).unlink()
     found = [run["run_id"] for run in cli("lineage", "search", "--json").json]
     assert found == ["by-hand", *(run.run_id for run in runs[::-1] if run is not runs[3])]
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("diff adults@2 adults@HEAD", "1 row added"),
+        ("lineage plan adults@7", "adults@7"),
+        ("status", "adults"),
+        ("graph", "adults"),
+        ("gate --allow-data-change", "passes"),
+    ],
+)
+def test_a_command_reads_only_the_receipts_that_it_needs(cli, opened, command, said):
+    for n in range(25):
+        record(ages=(n + 18,))
+    shutil.rmtree(".ubunye/private/index")
+    first = cli(*command.split()).out
+    opened.clear()
+    assert (cli(*command.split()).out, said in first, len(opened) <= 2) == (first, True, True)
+
+
+def test_a_receipt_that_is_edited_or_put_back_overrules_the_index(cli):
+    run = [record() for _ in range(3)][1]
+    for status in ("error", "success", "interrupted"):
+        receipt_file(run).write_text(json.dumps(run.to_dict() | {"status": status}))
+        for _ in range(2):  # the second time from the index
+            listed = cli("lineage", "list").out.splitlines()
+            assert (len(listed), status in listed[2]) == (4, True)
+
+
+def test_ctrl_c_while_receipts_are_read_loses_none(monkeypatch):
+    runs, store, read = [record().run_id for _ in range(4)], Store(), receipt_files.read_or_place
+    shutil.rmtree(".ubunye/private/index")
+    steps = iter([read, read, lambda path: signal.default_int_handler(2, None)])
+    with monkeypatch.context() as patch:
+        patch.setattr(receipt_files, "read_or_place", lambda path: next(steps)(path))
+        with pytest.raises(KeyboardInterrupt):
+            store.receipts.history(TaskName.parse("adults"))
+    assert [run.run_id for run in store.receipts.history(TaskName.parse("adults")).runs] == runs
 
 
 def test_a_store_that_was_moved_works_as_before(cli, project, monkeypatch):

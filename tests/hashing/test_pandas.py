@@ -1,5 +1,6 @@
 import datetime as dt
 import io
+import itertools
 import os
 import sys
 from decimal import Decimal
@@ -198,6 +199,28 @@ def test_rows_v1_gives_the_engines_digest_or_an_error_never_a_third(rule):
         )
         assert ours.error is None
         assert (ours.data_hash, ours.schema_hash) == (theirs.data_hash, theirs.schema_hash)
+
+
+@pytest.mark.parametrize("first", ["a first", "a null"])
+def test_rows_v1_is_the_engines_over_several_chunks_of_repeated_and_distinct_values(first):
+    from ubunye.lineage.content_hash import fingerprint as engine_fingerprint
+
+    random, rows = np.random.default_rng(7), 34_000
+    kinds = {
+        "whole": lambda n: n,
+        "money": lambda n: n / 4,
+        "tiny": lambda n: n / 1e9 or -0.0,
+        "text": lambda n: f"é{n}",
+        "quoted": lambda n: f'"{n}\n',
+        "day": lambda n: dt.date.min + dt.timedelta(n * 90),
+    }
+    columns = {first: [None if first == "a null" and n % 3 else 1.5 for n in range(rows)]}
+    for (name, value), count in itertools.product(kinds.items(), (5, 40_000)):
+        values = [*map(value, random.integers(0, count, rows).tolist())]
+        columns[f"{name} {count}"] = values
+        columns[f"{name} {count} with nulls"] = [*values[:-9], *[None] * 9]
+    frame = pd.DataFrame(columns).astype({"text 5": "category", "quoted 5": object})
+    assert fingerprint(frame, "rows-v1").data_hash == engine_fingerprint(frame).data_hash
 
 
 def test_what_is_not_a_frame_or_a_method_is_refused():

@@ -9,7 +9,7 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.receipt import Receipt
 from ubunye_core.store.history import History
 
-Verdict = Literal[
+Gist = Literal[
     "same", "changed", "unknown", "first run", "no outputs", "failed", "interrupted", "running"
 ]
 
@@ -24,7 +24,7 @@ class Review:
     changed_at_version: tuple[str, ...] = ()
 
     @property
-    def verdict(self) -> Verdict:
+    def gist(self) -> Gist:
         run, comparison = self.receipt, self.comparison
         if run.status != "success":
             return "failed" if run.status == "error" else run.status

@@ -1,6 +1,6 @@
 """Recognising and hashing frames. A library is imported only when one of its frames is met."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeGuard
 
@@ -37,8 +37,8 @@ class Frame(Protocol):
     def table(self) -> "Table":
         """The columns as rows-x1 reads them."""
 
-    def engine_table(self) -> "pa.Table":
-        """The table that ubunye-engine would hash. Raises UnhashableError."""
+    def engine_rows(self) -> "Callable[[slice], pa.Table]":
+        """Gives some rows of the table that ubunye-engine would hash. Raises UnhashableError."""
 
     def flat(self, names: Sequence[str] | None = None) -> "pd.DataFrame":
         """These columns, or all, named as rows-x1 names them. An index that is data is one."""
@@ -94,7 +94,7 @@ def fingerprint(frame: object, method: str = "rows-x1") -> Fingerprint:
     from ubunye_core.hashing.rows_v1 import rows_v1
 
     try:
-        return rows_v1(adapted.engine_table(), result)
+        return rows_v1(adapted.engine_rows(), result)
     except UnhashableError as error:
         return v1_refused(result, error)
 

@@ -1,7 +1,7 @@
 """Arrow tables, and Polars frames through Arrow."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,8 @@ class ArrowFrame:
         columns = map(_column, self._table.column_names, self._table.columns)
         return Table(self._table.num_rows, list(columns))
 
-    def engine_table(self) -> pa.Table:
-        return self._table
+    def engine_rows(self) -> Callable[[slice], pa.Table]:
+        return lambda rows: self._table[rows]
 
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         table = self._table if names is None else self._table.select(names)

@@ -40,15 +40,6 @@ def object_column(name: str, values: Objects) -> Column:
     return _surveyed(name, values)
 
 
-def as_arrow(values: Objects) -> pa.Array:
-    """With the type that Arrow infers. Dates are slow to convert, so each is converted once."""
-    if not len(values) or type(values[0]) is not dt.date:
-        return pa.array(values, from_pandas=True)
-    distinct, codes = _distinct(values)
-    converted = pa.array(distinct, from_pandas=True)
-    return converted if distinct is values else converted.take(codes)
-
-
 class _CommonColumn:
     """One that seems to be all text or all dates. Hashing it finds out, in the same pass."""
 
@@ -105,7 +96,7 @@ def _natively(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
 
 
 def _by_arrow(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
-    distinct, codes = _distinct(chunk)
+    distinct, codes = distinct_objects(chunk)
     is_pure = countOf(map(type, distinct), cls) == len(distinct)
     classes = {cls} if is_pure else set(map(type, distinct))
     # Arrow would take a number for a day.
@@ -116,7 +107,7 @@ def _by_arrow(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
 
 
 def _surveyed(name: str, values: Objects) -> Column:
-    parts = (_distinct(values[rows])[0].tolist() for rows in chunks(len(values)))
+    parts = (distinct_objects(values[rows])[0].tolist() for rows in chunks(len(values)))
     classes = {cls for part in parts for cls in set(map(type, part))}
     present, nan_is_missing = without_missing(values, classes)
     found = object_type(values, present)
@@ -130,7 +121,7 @@ def _surveyed(name: str, values: Objects) -> Column:
 
 def _cells(chunk: Objects, found: ObjectType, has_marks: bool, nan_is_missing: bool) -> Hashes:
     """`has_marks` is for missing values other than None."""
-    distinct, codes = _distinct(chunk)
+    distinct, codes = distinct_objects(chunk)
     if has_marks or nan_is_missing:
         distinct = distinct.copy()
         for row in np.flatnonzero(pd.isna(distinct)):
@@ -146,7 +137,7 @@ def _cells(chunk: Objects, found: ObjectType, has_marks: bool, nan_is_missing: b
         raise UnhashableError("holds a value that contains itself") from None
 
 
-def _distinct(chunk: Objects) -> tuple[Objects, NDArray[np.intp] | slice]:
+def distinct_objects(chunk: Objects) -> tuple[Objects, NDArray[np.intp] | slice]:
     """Each object once, and the index that gives the chunk back.
 
     Readers share one object among equal values. Identity is quick to test, and unlike equality it

@@ -1,20 +1,17 @@
 """pandas frames and Series: which columns there are, the index included, and their names."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import types
 
 from ubunye_core.digests import compact_json
-from ubunye_core.frames.object_columns import as_arrow
+from ubunye_core.frames.engine_columns import engine_column
 from ubunye_core.frames.pandas_columns import pandas_column
 from ubunye_core.hashing.columns import Table
-from ubunye_core.hashing.result import UnhashableError
-from ubunye_core.hashing.rows_v1 import blaming
 from ubunye_core.hashing.rows_x1 import chunks
 
 _Named = tuple[str, "pd.Series[Any] | pd.Index[Any]"]
@@ -69,14 +66,15 @@ class PandasFrame:
         levels = [] if _is_position(self._index) else _levels(self._index)
         return [*levels, *zip(names, self._values, strict=True)]
 
-    def engine_table(self) -> pa.Table:
+    def engine_rows(self) -> Callable[[slice], pa.Table]:
         named: list[_Named] = list(zip(map(str, self._labels), self._values, strict=True))
         if any(name is not None for name in self._index.names):
             # The engine calls reset_index, which pads a label to the depth of the header.
             padding = [""] * (0 if self._header is None else self._header.nlevels - 1)
             levels = _levels(self._index)
             named = [(str((n, *padding)) if padding else n, level) for n, level in levels] + named
-        return pa.table([_engine_array(*column) for column in named], [name for name, _ in named])
+        names, columns = [name for name, _ in named], [engine_column(*one) for one in named]
+        return lambda rows: pa.table([column(rows) for column in columns], names)
 
 
 def _name(label: Any, several_levels: bool) -> str:
@@ -109,20 +107,3 @@ def _levels(index: "pd.Index[Any]") -> list[_Named]:
         unnamed = f"level_{number}" if index.nlevels > 1 else "index"
         levels.append((unnamed if name is None else str(name), index.get_level_values(number)))
     return levels
-
-
-def _engine_array(name: str, values: "pd.Series[Any] | pd.Index[Any]") -> pa.Array:
-    """A column after the conversions that the engine makes before it hashes a pandas frame."""
-    with blaming(name):
-        # Arrow would coerce some mixtures, such as text and bytes, to one type.
-        if values.dtype == object and "mixed" in pandas_column(name, values).type:
-            raise UnhashableError("holds values of several types")
-        is_objects = values.dtype == object
-        array = as_arrow(values.to_numpy()) if is_objects else pa.array(values, from_pandas=True)
-        if types.is_dictionary(array.type):
-            array = array.cast(array.type.value_type)
-        if types.is_timestamp(array.type) and not array.type.tz:
-            return array.cast(pa.timestamp(array.type.unit, "UTC"))
-        if types.is_float16(array.type):
-            return array.cast(pa.float32())
-        return array.cast(pa.string()) if types.is_null(array.type) else array

@@ -1,6 +1,6 @@
 """rows-v1: the digests of ubunye-engine 0.8, bit for bit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
 
@@ -33,14 +33,15 @@ _NAMED_BY_ARROW = (
 )
 
 
-def rows_v1(table: pa.Table, x1: Fingerprint) -> Fingerprint:
+def rows_v1(engine_rows: Callable[[slice], pa.Table], x1: Fingerprint) -> Fingerprint:
     """`x1` with the digests of rows-v1. Raises UnhashableError, naming the column."""
+    table = engine_rows(slice(0, 0))
     names = sorted(table.column_names)
     check_v1_names(names)
     schema = [(name, _type_name(table[name].type)) for name in names]
 
     sums = np.zeros(2, np.uint64)
-    hashed = in_order(lambda rows, _: _sums(table[rows]), list(chunks(table.num_rows)))
+    hashed = in_order(lambda rows, _: _sums(engine_rows(rows)), list(chunks(x1.row_count or 0)))
     with closing(hashed):
         for part in hashed:
             sums += part

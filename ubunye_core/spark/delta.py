@@ -9,6 +9,7 @@ from ubunye_core.spark.sessions import functions_for
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+CROWDED = "another job wrote there at the same time"
 # These commit without changing a row.
 _UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END", "COMPUTE STATS")
 _RECENT_COMMITS = 5
@@ -35,11 +36,12 @@ def asked_version(session: "SparkSession", address: Address) -> int | None:
     return int(history.where(sql.col("timestamp") <= until).agg(sql.max("version")).collect()[0][0])
 
 
-def commits_after(session: "SparkSession", address: Address, version: int) -> list[int]:
-    """The later versions that may have changed rows."""
+def version_after_write(session: "SparkSession", address: Address, before: int) -> int | None:
+    """`before` again if the write made no commit. None if several may have changed rows."""
     rows = session.sql(f"describe history {_named(address)} limit {_RECENT_COMMITS}").collect()
     upkeep = {row["version"] for row in rows if row["operation"] in _UPKEEP}
-    return [later for later in range(version + 1, rows[0]["version"] + 1) if later not in upkeep]
+    commits = [later for later in range(before + 1, rows[0]["version"] + 1) if later not in upkeep]
+    return None if len(commits) > 1 else max([before, *commits])
 
 
 def at_version(session: "SparkSession", address: Address, version: int) -> "DataFrame":

@@ -1,6 +1,6 @@
 """The briefs of one folder's receipts, saved to spare the next process reading them all.
 
-It is only a cache. Each entry has its file's stamp, and one that is damaged is not used.
+It is only a cache. A run whose file has another stamp, or whose line is damaged, is read again.
 """
 
 import json
@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
@@ -26,31 +27,59 @@ def stamp_of(status: os.stat_result) -> int:
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
+class Block(NamedTuple):
+    """One line of an index: some runs, each with the stamp of its file."""
+
+    stamps: list[int]
+    briefs: list[Brief]
+
+
 class Index:
     def __init__(self, private: Path, folder: Path) -> None:
         self._private = private
         # Another release may judge a receipt otherwise, or have other fields.
         self._path = private / "index" / digest([str(folder), __version__, Brief._fields])[-32:]
 
-    def read(self) -> tuple[list[int], list[Brief]]:
-        """The stamps and the briefs, oldest first."""
-        with suppress(OSError):
-            content = self._path.read_bytes()
-            checksum, text = content[:_CHECKSUM], content[_CHECKSUM:]
-            if xxh3_128_hexdigest(text).encode() == checksum:
-                stamps, *columns = json.loads(text)
-                fields = (map(values.__getitem__, picks) for values, picks in columns)
-                return stamps, list(map(partial(tuple.__new__, Brief), zip(*fields, strict=True)))
-        return [], []
+    def read(self) -> list[Block]:
+        """In the order of their writing. A run may be in several, and the last one stands."""
+        try:
+            lines = self._path.read_bytes().split(b"\n")
+        except OSError:
+            return []
+        return [block for line in lines if (block := _decoded(line))]
 
-    def write(self, stamps: Sequence[int], briefs: Sequence[Brief]) -> None:
+    def replace(self, block: Block) -> None:
+        with suppress(OSError):
+            if self._prepared():
+                write_atomically(self._path, _encoded(block), 0o600)
+
+    def append(self, block: Block) -> None:
+        with suppress(OSError):
+            if self._prepared():
+                with open(self._path, "ab", 0, opener=partial(os.open, mode=0o600)) as file:
+                    file.write(b"\n" + _encoded(block))
+
+    def _prepared(self) -> bool:
         # Looking at receipts elsewhere must not start a store here.
-        if self._private.parent.is_dir():
-            with suppress(OSError):
-                prepare(self._private)
-                columns = map(_packed, zip(*briefs, strict=True))
-                text = json.dumps([stamps, *columns], separators=(",", ":")).encode()
-                write_atomically(self._path, xxh3_128_hexdigest(text).encode() + text, 0o600)
+        if is_store := self._private.parent.is_dir():
+            prepare(self._private)
+            self._path.parent.mkdir(exist_ok=True)
+        return is_store
+
+
+def _encoded(block: Block) -> bytes:
+    fields = map(_packed, zip(*block.briefs, strict=True))
+    text = json.dumps([block.stamps, *fields], separators=(",", ":")).encode()
+    return xxh3_128_hexdigest(text).encode() + text
+
+
+def _decoded(line: bytes) -> Block | None:
+    checksum, text = line[:_CHECKSUM], line[_CHECKSUM:]
+    if xxh3_128_hexdigest(text).encode() != checksum:
+        return None
+    stamps, *packed = json.loads(text)
+    fields = (map(values.__getitem__, picks) for values, picks in packed)
+    return Block(stamps, list(map(partial(tuple.__new__, Brief), zip(*fields, strict=True))))
 
 
 def _packed(field: Sequence[object]) -> tuple[list[object], list[int]]:

@@ -1,7 +1,7 @@
 """Receipts as JSON files, in the layout of ubunye-engine."""
 
 import os
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,9 @@ class FileReceipts:
     def save(self, receipt: "Receipt") -> None:
         path = self._folder.joinpath(*receipt.task, f"{receipt.run_id}.json")
         write_atomically(path, receipt.to_json())
+        if receipt.status != "running":
+            with suppress(OSError):  # it is saved all the same
+                self._task(receipt.task).notice(path.name)
 
     def history(self, task: TaskName, only_newest: bool = False) -> History:
         histories = self._task(task).histories(only_newest)

@@ -8,6 +8,8 @@ import threading
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain, filterfalse
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,27 +17,35 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName, folded
 from ubunye_core.store.briefs import Brief, Runs
 from ubunye_core.store.history import Damaged, History
-from ubunye_core.store.index import Index, stamp_of
+from ubunye_core.store.index import Block, Index, stamp_of
 
 if TYPE_CHECKING:
     from ubunye_core.receipt import Receipt
 
 _NEWEST = 10
-# The index is saved again once it lacks this many receipts, and a fiftieth of them all.
-_WORTH_SAVING = 25
+# The index is written anew once this many runs, and a hundredth of them all, were appended.
+_FEW = 25
 
 
 class TaskFolder:
     def __init__(self, path: Path, place: TaskName, index: Index) -> None:
         self._path, self._place, self._index = path, place, index
         self._lock = threading.Lock()
+        blocks = index.read()
+        briefs = [brief for block in blocks for brief in block.briefs]
+        names = list(map(_file_of, briefs))
         # Of the settled runs: this task's, ended, and under their own names. Nearly all are.
-        stamps, self._briefs = index.read()
+        self._briefs = sorted(dict(zip(names, briefs, strict=True)).values())
         # These three are by the file's name.
-        self._stamps = dict(zip(map(_file_of, self._briefs), stamps, strict=True))
+        self._stamps = dict(zip(names, chain(*(block.stamps for block in blocks)), strict=True))
         self._loaded: dict[str, Receipt] = {}
         self._unsettled: dict[str, Receipt | Damaged] = {}
-        self._unsaved = 0
+        self._appended = sum(len(block.briefs) for block in blocks[1:])
+
+    def notice(self, name: str) -> None:
+        """Index a file that was just saved, so that no other process has to read it."""
+        with self._lock:
+            self._look_at([name], ())
 
     def histories(self, only_newest: bool = False) -> list[History]:
         """Where the file system ignores case, `Sales` and `sales` share one folder.
@@ -48,17 +58,26 @@ class TaskFolder:
             except (FileNotFoundError, NotADirectoryError):
                 names = []
             known = self._stamps
-            new = [name for name in names if name not in known]
+            new = list(filterfalse(known.__contains__, names))
             gone = known.keys() - names if len(names) - len(new) < len(known) else set()
             if only_newest:
                 names = [*new, *self._unsettled, *map(_file_of, self._briefs[-_NEWEST:])]
-            changed = self._changed(names)
-            self._forget({name for name in (*gone, *changed) if name in known})
-            self._read({name: stamp for name, stamp in changed.items() if stamp is not None})
-            if self._unsaved >= _WORTH_SAVING + len(self._briefs) // 50:
-                self._index.write([known[_file_of(brief)] for brief in self._briefs], self._briefs)
-                self._unsaved = 0
+            self._look_at(names, gone)
             return self._assembled()
+
+    def _look_at(self, names: Iterable[str], gone: Iterable[str]) -> None:
+        changed = self._changed(names)
+        self._forget({name for name in (*gone, *changed) if name in self._stamps})
+        if settled := self._read({n: stamp for n, stamp in changed.items() if stamp is not None}):
+            self._appended += len(settled)
+            if self._appended < _FEW + len(self._briefs) // 100:
+                self._index.append(self._block(settled))
+            else:
+                self._index.replace(self._block(self._briefs))
+                self._appended = 0
+
+    def _block(self, briefs: list[Brief]) -> Block:
+        return Block([self._stamps[_file_of(brief)] for brief in briefs], briefs)
 
     def _changed(self, names: Iterable[str]) -> dict[str, int | None]:
         """The stamp of each receipt's file that is not as it was; None if it has just gone."""
@@ -81,7 +100,8 @@ class TaskFolder:
             for by_name in (self._stamps, self._loaded, self._unsettled):
                 by_name.pop(name, None)
 
-    def _read(self, stamps: dict[str, int]) -> None:
+    def _read(self, stamps: dict[str, int]) -> list[Brief]:
+        """Returns the runs among them that are settled."""
         settled: dict[str, Brief] = {}
         for name, stamp in stamps.items():
             found = self._opened(name)
@@ -89,13 +109,13 @@ class TaskFolder:
                 self._unsettled[name], self._stamps[name] = found, stamp
                 continue
             settled[name] = Brief.of(found)
-            if len(stamps) < _WORTH_SAVING:  # thousands would take much memory
+            if len(stamps) < _FEW:  # thousands would take much memory
                 self._loaded[name] = found
         # Only now, so that Ctrl-C cannot leave a file noted as read and its run unknown.
-        if settled:
-            self._briefs = sorted([*self._briefs, *settled.values()])
-            self._stamps |= {name: stamps[name] for name in settled}
-            self._unsaved += len(settled)
+        for name, brief in sorted(settled.items(), key=itemgetter(1)):
+            insort(self._briefs, brief)
+            self._stamps[name] = stamps[name]
+        return list(settled.values())
 
     def _is_settled(self, name: str, run: "Receipt") -> bool:
         return run.task == self._place and name == _file_of(run) and run.status != "running"

@@ -1,5 +1,6 @@
 """The command line. `%ubunye` runs the same parser and the same commands."""
 
+import atexit
 import gc
 import io
 import os
@@ -16,7 +17,7 @@ import click
 from ubunye_core import __version__
 from ubunye_core.errors import UbunyeError
 from ubunye_core.progress import heard_by
-from ubunye_nb.cli.options import Notebook
+from ubunye_nb.cli.options import LiveNotebook
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import ProgressLine, print_document
 from ubunye_nb.usage import one_line
@@ -72,7 +73,7 @@ def lineage() -> None:
     """List, show, compare and export receipts, and follow a table up or down."""
 
 
-def execute(words: Sequence[str], kernel: Notebook | None = None) -> Result:
+def execute(words: Sequence[str], kernel: LiveNotebook | None = None) -> Result:
     """Run one command. Bad input gives a result with exit code 2, never an exception."""
     program = "%ubunye" if kernel else "ubunye-nb"
     try:
@@ -108,6 +109,7 @@ def _commands_off(is_github: bool) -> Iterator[None]:
 def main() -> NoReturn:
     # Imports and briefs make many objects and no garbage, and looking for some takes a while.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # As a cancelled CI job is told to stop. Kernels and scratch folders must still go.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -131,5 +133,4 @@ def main() -> NoReturn:
         *([result.error] if result.error and not result.as_json else []),
     ):
         print(printable(message), file=sys.stderr)
-    gc.freeze()  # the same goes for the last look, at exit
     sys.exit(int(result.exit_code))

@@ -26,7 +26,7 @@ Command = Callable[..., Result]
 
 
 @dataclass(frozen=True)
-class Notebook:
+class LiveNotebook:
     """What `%ubunye` gives a command that `ubunye-nb` cannot."""
 
     context: "Context"
@@ -36,8 +36,8 @@ class Notebook:
     show: Callable[[Document], None]
 
 
-def notebook() -> Notebook | None:
-    return click.get_current_context().find_object(Notebook)
+def live_notebook() -> LiveNotebook | None:
+    return click.get_current_context().find_object(LiveNotebook)
 
 
 def wants_json() -> bool:
@@ -113,7 +113,7 @@ def with_store(command: Command) -> Command:
         lineage_backend: str | None,
         **options: Any,
     ) -> Result:
-        kernel = _kernel()
+        kernel = _kernel_context()
         if kernel and not (usecase_dir or lineage_dir or lineage_backend):
             return command(store=kernel.store, **options)
         root = usecase_dir or (kernel.store.root if kernel else None)
@@ -135,7 +135,7 @@ def with_selector(command: Command) -> Command:
     def chosen(
         store: Store, task: str | None, package: str | None, usecase: str | None, **options: Any
     ) -> Result:
-        kernel = _kernel()
+        kernel = _kernel_context()
         is_kernels = kernel and kernel.store.lineage == store.lineage
         runs = kernel.runs if kernel and is_kernels else None
         return command(Selector(store, TaskPattern.parse(task, usecase, package), runs), **options)
@@ -143,6 +143,6 @@ def with_selector(command: Command) -> Command:
     return chosen
 
 
-def _kernel() -> "Context | None":
-    live = notebook()
+def _kernel_context() -> "Context | None":
+    live = live_notebook()
     return live.context if live else None

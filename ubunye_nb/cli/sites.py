@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from ubunye_core.analysis.selection import Selector
-from ubunye_nb.cli.options import notebook
+from ubunye_nb.cli.options import live_notebook
 from ubunye_nb.pages.site import Site
 
 
 def site_of(selector: Selector, baseline: Path | None = None) -> Site:
-    live = notebook() if selector.kernel_runs is not None else None
+    live = live_notebook() if selector.kernel_runs is not None else None
     folder = baseline.absolute() if baseline else selector.store.root / "receipts"
     return Site(selector.store, live.kernel if live else None, folder)

@@ -6,7 +6,7 @@ from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import UbunyeError
 from ubunye_core.freshness.refresh import Refresh
 from ubunye_core.names import TaskPattern
-from ubunye_nb.cli.options import notebook, wants_json, with_selector
+from ubunye_nb.cli.options import live_notebook, wants_json, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.views.document import line
@@ -33,7 +33,7 @@ def refresh_command(
     selector: Selector, name: str | None, dry_run: bool, inputs_only: bool
 ) -> Result:
     """Rerun this kernel's stale tasks in order; or one task, and those that it needs."""
-    live = notebook()
+    live = live_notebook()
     if live is None or selector.kernel_runs is None:
         raise UbunyeError("refresh works in a notebook, on its own store. Use `ubunye-nb run`.")
     kernel, target = live.kernel(), None

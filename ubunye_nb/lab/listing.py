@@ -100,7 +100,7 @@ class Filter:
         return (is_named and not (self.status or self.since)) or bool(self.runs(history))
 
 
-def task_page(store: Store, wanted: Filter, offset: int, limit: int) -> Page[TaskRow]:
+def task_rows(store: Store, wanted: Filter, offset: int, limit: int) -> Page[TaskRow]:
     """The last to have run come first."""
     look = Inspector(store, None, SavedCells(store).digest)
     histories = list(filter(wanted.passes, look.tables.histories))
@@ -110,7 +110,7 @@ def task_page(store: Store, wanted: Filter, offset: int, limit: int) -> Page[Tas
     return Page([task_row(store, h, standings[h.task]) for h in shown], len(histories))
 
 
-def run_page(
+def run_rows(
     store: Store, history: History, wanted: Filter, offset: int, limit: int
 ) -> Page[RunRow]:
     """Newest first. No filter hides a damaged receipt, which may be of any status."""
@@ -160,4 +160,4 @@ def _badge(reviewed: Review) -> Badge:
         if run.status == "success"
         else []
     )
-    return Badge.of(reviewed.verdict, run.error or " · ".join(notes), place)
+    return Badge.of(reviewed.gist, run.error or " · ".join(notes), place)

@@ -25,7 +25,7 @@ from ubunye_nb.words import split_words
 
 
 @dataclass(frozen=True)
-class Cell:
+class OpenCell:
     id: str
     source: str
 
@@ -44,9 +44,9 @@ class Rerun:
 
 
 class OpenNotebook:
-    def __init__(self, store: Store, path: Path, cells: Sequence[Cell]) -> None:
+    def __init__(self, store: Store, path: Path, cells: Sequence[OpenCell]) -> None:
         self._store, self._name = store, store.location(path)
-        self._cells: dict[TaskName, list[Cell]] = {}
+        self._cells: dict[TaskName, list[OpenCell]] = {}
         for cell in cells:
             if task := named_task(cell.source)[0]:
                 self._cells.setdefault(task, []).append(cell)
@@ -128,7 +128,7 @@ class OpenNotebook:
     def _standings(self) -> dict[TaskName, Standing]:
         return {standing.task: standing for standing in self._inspector.standings(self._cells)}
 
-    def _cell_of(self, task: TaskName) -> Cell:
+    def _cell_of(self, task: TaskName) -> OpenCell:
         """Of several with its name, the one that ran last; or else the lowest."""
         cells, runs = self._cells[task], self._inspector.history(task).runs
         if len(cells) == 1 or not runs:
@@ -142,7 +142,7 @@ class OpenNotebook:
             return self._saved.digest(run)
         return self._digest(self._cell_of(run.task), run)
 
-    def _digest(self, cell: Cell, run: Receipt) -> str:
+    def _digest(self, cell: OpenCell, run: Receipt) -> str:
         """A cell that is half typed, or whose task line differs, is not the one that ran."""
         parts = split_task_cell(cell.source.splitlines(keepends=True))
         assert parts

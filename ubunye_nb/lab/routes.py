@@ -13,7 +13,7 @@ from ubunye_core.names import TaskName
 from ubunye_core.receipt import Receipt, UnreadableError
 from ubunye_nb.lab import edits, listing
 from ubunye_nb.lab.listing import Filter
-from ubunye_nb.lab.notebook import Cell, OpenNotebook
+from ubunye_nb.lab.notebook import OpenCell, OpenNotebook
 from ubunye_nb.lab.workspace import Workspace
 from ubunye_nb.pages.routing import page
 from ubunye_nb.pages.run import receipt_page
@@ -36,7 +36,7 @@ class Asked:
     offset: Annotated[int, Field(ge=0)] = 0
     limit: Annotated[int, Field(ge=1, le=200)] = 50
     task: str = ""
-    cells: Annotated[list[Cell], Field(max_length=_MOST_CELLS)] = field(default_factory=list)
+    cells: Annotated[list[OpenCell], Field(max_length=_MOST_CELLS)] = field(default_factory=list)
     source: str = ""
     place: Place | None = None
     # Whether it is to fill a view, and not to replace a part of one.
@@ -51,13 +51,13 @@ def _stamp(workspace: Workspace, asked: Asked) -> object:
 
 
 def _tasks(workspace: Workspace, asked: Asked) -> object:
-    return listing.task_page(workspace.store(asked.path), asked.filter, asked.offset, asked.limit)
+    return listing.task_rows(workspace.store(asked.path), asked.filter, asked.offset, asked.limit)
 
 
 def _runs(workspace: Workspace, asked: Asked) -> object:
     store = workspace.store(asked.path)
     history = store.receipts.history(TaskName.parse(asked.task))
-    return listing.run_page(store, history, asked.filter, asked.offset, asked.limit)
+    return listing.run_rows(store, history, asked.filter, asked.offset, asked.limit)
 
 
 def _cells(workspace: Workspace, asked: Asked) -> object:

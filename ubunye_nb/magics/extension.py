@@ -18,7 +18,7 @@ from ubunye_core.recording.context import Context, pin_context
 from ubunye_core.store.private import Source
 from ubunye_nb.cell_syntax import cell_statements
 from ubunye_nb.cli import commands, execute
-from ubunye_nb.cli.options import Notebook
+from ubunye_nb.cli.options import LiveNotebook
 from ubunye_nb.magics.cards import Cards, show_document
 from ubunye_nb.magics.cell_log import CellLog
 from ubunye_nb.magics.cells import TaskCells, as_usage_error, briefly
@@ -115,7 +115,7 @@ def _run_command(
     def rerun(source: Source) -> bool:
         return bool(shell.run_cell(source.cell).success)
 
-    result = execute(words, Notebook(context, kernel, rerun, show_document))
+    result = execute(words, LiveNotebook(context, kernel, rerun, show_document))
     if result.as_json:
         print(result.json_text())
     elif result.document:

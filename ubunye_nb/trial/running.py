@@ -14,7 +14,7 @@ from ubunye_core.llm.settings import MODE, mode
 from ubunye_core.names import TaskPattern
 from ubunye_core.progress import working
 from ubunye_core.store import Store
-from ubunye_nb.runner import Progress, Runner, read_notebook
+from ubunye_nb.runner import CellProgress, Runner, read_notebook
 from ubunye_nb.trial.notebooks import earlier_names, matching, named_files, within
 from ubunye_nb.trial.repository import Repository
 from ubunye_nb.trial.scratch import Scratch, scratch_for
@@ -34,7 +34,7 @@ class Trial:
     replays: bool
     # An exception's message can quote rows.
     shows_errors: bool
-    progress: Callable[[str], AbstractContextManager[Progress]]
+    progress: Callable[[str], AbstractContextManager[CellProgress]]
 
     @contextmanager
     def judged(

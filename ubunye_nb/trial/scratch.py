@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 import ubunye_core
 from ubunye_core.errors import UbunyeError, listed
+from ubunye_core.keeping.spark_copies import TABLES_URI
 from ubunye_core.llm.settings import PRICES, STORE
 from ubunye_core.redaction import redacted
 from ubunye_core.store import Store
@@ -48,11 +49,10 @@ class Scratch:
 
     def environment(self) -> dict[str, str]:
         given = without_git_variables()
-        given.pop("UBUNYE_TABLES_URI", None)
+        given.pop(TABLES_URI, None)
         for name in given.keys() & {STORE, PRICES}:
-            if (path := Path(given[name])).is_absolute() and path.resolve().is_relative_to(
-                self.original
-            ):
+            path = Path(given[name])
+            if path.is_absolute() and path.resolve().is_relative_to(self.original):
                 given[name] = str(self.tree / path.resolve().relative_to(self.original))
         ours = [str(Path(ubunye_core.__file__).parent), str(Path(__file__).parents[1])]
         settings = {

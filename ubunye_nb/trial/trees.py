@@ -141,7 +141,10 @@ class Trees:
         self._total = total  # the other run has its own copy
         for path in paths:
             place = copy / path.relative_to(target)
-            place.mkdir() if path.is_dir() else shutil.copy2(path, place)
+            if path.is_dir():
+                place.mkdir()
+            else:
+                shutil.copy2(path, place)
 
 
 def _is_same(one: Path, other: Path) -> bool:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from IPython.display import DisplayHandle
 
-from ubunye_nb.pages.site import Site
 from ubunye_nb.views.document import Document
 from ubunye_nb.views.html import as_html
 from ubunye_nb.views.markup import Medium
 
 if TYPE_CHECKING:
+    from ubunye_nb.pages.site import Site
     from ubunye_nb.widgets.widget import LiveView
 
 MOST_LIVE = 30
@@ -32,7 +32,7 @@ class Shelf:
         self._shown: deque[_Shown] = deque()
 
     def show(
-        self, site: Site, document: Document, static: dict[str, str], cell_id: str | None
+        self, site: "Site", document: Document, static: dict[str, str], cell_id: str | None
     ) -> None:
         # Imported late: ipywidgets would slow the loading of the extension.
         from ubunye_nb.widgets.widget import LiveView

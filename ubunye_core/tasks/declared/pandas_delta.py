@@ -14,7 +14,7 @@ from ubunye_core.locations import URL, is_delta_folder
 from ubunye_core.receipt import SourceVersion, parse_time
 from ubunye_core.recording.versions import delta_version
 from ubunye_core.tasks.files.conversion import to_pandas
-from ubunye_core.tasks.files.places import refuse_existing
+from ubunye_core.tasks.files.places import refuse_existing, refuse_twin_columns
 from ubunye_core.tasks.files.storage import explained
 from ubunye_core.tasks.table_places import TablePlace
 
@@ -79,8 +79,7 @@ class DeltaTarget:
             refuse_existing(shown, self.place.mode)
         flat = adapt(frame).flat()
         names = list(flat.columns)
-        if len({name.lower() for name in names}) < len(names):
-            raise UbunyeError(f"Cannot write {shown}: two columns have one name. Rename one.")
+        refuse_twin_columns(shown, names)
         held = {}
         if self._table and self._schema_mode != "overwrite":
             held = {field.name: field.type for field in pa.schema(self._table.schema().to_arrow())}

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ubunye_core.errors import UbunyeError
 from ubunye_core.recording.datasets import Place
 from ubunye_core.recording.recorder import Recorder
 from ubunye_core.spark.addresses import Address, files_under, resolved
@@ -14,7 +13,7 @@ from ubunye_core.tasks.declared.spark_places import (
     spark_explained,
     table_address,
 )
-from ubunye_core.tasks.files.places import FilePlace, Format, format_of
+from ubunye_core.tasks.files.places import FilePlace, Format, format_of, the_format
 from ubunye_core.tasks.spark.inputs import SparkInputs
 from ubunye_core.tasks.table_places import DeclaredPlace, TablePlace, anchored
 
@@ -58,12 +57,5 @@ def _read(session: "SparkSession", place: DeclaredPlace) -> "tuple[Address, Data
 
 
 def _format(session: "SparkSession", place: FilePlace) -> Format:
-    if named := place.format or format_of(place.path):
-        return named
-    formats = set(map(format_of, files_under(session, place.path)))
-    if len(formats) == 1 and (only := formats.pop()):
-        return only
-    raise UbunyeError(
-        f"Cannot tell the format of {place.shown} from its extensions. "
-        "Narrow it with a pattern such as *.csv, or add #format=csv."
-    )
+    named = place.format or format_of(place.path)
+    return named or the_format(place.shown, files_under(session, place.path))

@@ -17,7 +17,12 @@ from ubunye_core.tasks.declared.spark_places import (
     spark_explained,
     table_address,
 )
-from ubunye_core.tasks.files.places import FilePlace, format_of, refuse_existing
+from ubunye_core.tasks.files.places import (
+    FilePlace,
+    format_of,
+    refuse_existing,
+    refuse_twin_columns,
+)
 from ubunye_core.tasks.files.writing import Target
 from ubunye_core.tasks.table_places import DeclaredPlace, TablePlace
 
@@ -103,8 +108,7 @@ class SparkTarget:
                 f"{shown} holds something other than a previous output, so it was left alone. "
                 "Choose another folder."
             )
-        if len({name.lower() for name in self._rows.columns}) < len(self._rows.columns):
-            raise UbunyeError(f"Cannot write {shown}: two columns have one name. Rename one.")
+        refuse_twin_columns(shown, self._rows.columns)
         unfit = (
             ("array", "map", "struct", "binary", "void", "variant")
             if self.format == "csv"
@@ -122,9 +126,8 @@ class SparkTarget:
         self._save(next(iter(address.paths), None), self.place.mode)
         if is_delta:
             self.table_id = delta.table_id(self._session, address)
-            commits = delta.commits_after(self._session, address, before)
-            crowded = no_version("another job wrote there at the same time")
-            self._version = crowded if commits[1:] else delta_version(max([before, *commits]))
+            version = delta.version_after_write(self._session, address, before)
+            self._version = no_version(delta.CROWDED) if version is None else delta_version(version)
 
     def _save(self, path: str | None, mode: str) -> None:
         assert self._rows is not None

@@ -1,10 +1,11 @@
 """Where a declared source or target is, and in what format."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ubunye_core.errors import UbunyeError
+from ubunye_core.errors import UbunyeError, listed
 from ubunye_core.tasks.files.options import Options
 from ubunye_core.tasks.settings import SettingError
 from ubunye_core.tasks.templates import Templates
@@ -82,6 +83,24 @@ def extensions(path: str) -> tuple[str | None, str | None]:
 
 def format_of(path: str) -> Format | None:
     return _FORMATS.get(extensions(path)[0] or "")
+
+
+def the_format(shown: str, files: Collection[str]) -> Format:
+    """The one that all these files have. Raises UbunyeError."""
+    formats = set(map(format_of, files))
+    if len(formats) == 1 and (only := formats.pop()):
+        return only
+    kinds = listed(sorted({f".{extensions(file)[0] or ''}" for file in files})) or "none"
+    raise UbunyeError(
+        f"Cannot tell the format of {shown} from its extensions ({kinds}). "
+        "Narrow it with a pattern such as *.csv, or add #format=csv."
+    )
+
+
+def refuse_twin_columns(shown: str, names: Collection[str]) -> None:
+    """Spark and Delta ignore the case of a name. Raises UbunyeError."""
+    if len({name.lower() for name in names}) < len(names):
+        raise UbunyeError(f"Cannot write {shown}: two columns have one name. Rename one.")
 
 
 def refuse_existing(shown: str, mode: Mode) -> None:

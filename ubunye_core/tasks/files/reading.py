@@ -21,7 +21,7 @@ from ubunye_core.tasks.files.json_lines import as_column, read_records
 from ubunye_core.tasks.files.layout import EMPTY, LayoutError
 from ubunye_core.tasks.files.listing import data_files, partitions
 from ubunye_core.tasks.files.options import Options
-from ubunye_core.tasks.files.places import FilePlace, Format, extensions, format_of
+from ubunye_core.tasks.files.places import FilePlace, Format, the_format
 from ubunye_core.tasks.files.spreadsheet import read_sheet
 from ubunye_core.tasks.files.storage import explained, file_system, is_local
 
@@ -40,14 +40,7 @@ class Source:
         with explained("read", place.shown):
             system, path = file_system(place)
             files = data_files(system, path, place)
-        formats = {place.format or format_of(file) for file in files.values()}
-        if len(formats) > 1 or (only := formats.pop()) is None:
-            kinds = listed(sorted({f".{extensions(file)[0] or ''}" for file in files.values()}))
-            raise UbunyeError(
-                f"Cannot tell the format of {place.shown} from its extensions ({kinds}). "
-                "Narrow it with a pattern such as *.csv, or add #format=csv."
-            )
-        return cls(place, system, files, only)
+        return cls(place, system, files, place.format or the_format(place.shown, files.values()))
 
     def version(self) -> SourceVersion:
         with explained("read", self.place.shown):

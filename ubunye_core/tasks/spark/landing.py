@@ -40,7 +40,7 @@ class Landed:
     table_id: str = ""
 
 
-_CROWDED = Landed(None, problem="another job wrote there at the same time")
+_CROWDED = Landed(None, problem=delta.CROWDED)
 
 
 class Landing:
@@ -94,13 +94,12 @@ class Landing:
 
     def _added_to_delta(self, is_whole: bool) -> Landed:
         session, address = self._session, self.address
-        commits = delta.commits_after(session, address, self._version)
-        if len(commits) > 1:
+        if (version := delta.version_after_write(session, address, self._version)) is None:
             return _CROWDED
-        version = commits[0] if commits else self._version
-        if self.is_new or (is_whole and commits):
+        has_committed = version != self._version
+        if self.is_new or (is_whole and has_committed):
             return self._in_delta(delta.at_version(session, address, version), True, version)
-        if not commits:
+        if not has_committed:
             return Landed(delta.at_version(session, address, version).limit(0), nothing=True)
         rows, whole = delta.added_by(session, address, version)
         return self._in_delta(rows, whole, version)
