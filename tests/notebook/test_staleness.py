@@ -175,6 +175,49 @@ def test_a_plain_cell_between_two_tasks_has_to_be_run(kernel, between, body):
     assert set(status(kernel).values()) == {"fresh"}
 
 
+@pytest.mark.parametrize(
+    ("plain", "expected"),
+    [
+        ("mine = pd.DataFrame({'price': [10.0]})", [12.0]),
+        ("from ubunye_core import read_table; mine = read_table('base@HEAD')", [24.0]),
+    ],
+)
+@pytest.mark.parametrize("body", ["mine['price'] *= 1.2; out = mine", "out = mine * 1.2"])
+def test_a_frame_that_only_equals_a_tasks_output_is_never_replaced_by_it(
+    kernel, plain, expected, body
+):
+    kernel.ok("price = 10.0")
+    kernel.task("base = pd.DataFrame({'price': [price]})", "A")
+    kernel.ok(plain)
+    kernel.task(body, "B")
+    kernel.ok("price = 20.0")
+    tasks, text = refresh(kernel)
+    assert (tasks, plain[:20] in text, kernel.value("out.price.tolist()")) == (["A"], True, [12.0])
+    kernel.ok(plain)
+    assert (refresh(kernel)[0], kernel.value("out.price.tolist()")) == (["B"], expected)
+    assert set(status(kernel).values()) == {"fresh"}
+
+
+def test_nor_is_one_that_equals_another_kernels_output(new_kernel):
+    here, other = new_kernel(), new_kernel()
+    here.task("base = pd.DataFrame({'price': [10.0]})", "A")
+    other.task("base = pd.DataFrame({'price': [10.0]})", "theirs")
+    here.task("out = base * 1.2", "B")
+    other.task("base = pd.DataFrame({'price': [20.0]})", "theirs")
+    tasks, text = refresh(here)
+    assert (tasks, "the cell of A" in text, here.value("base.price.tolist()")) == ([], True, [10.0])
+    here.task("base = pd.DataFrame({'price': [10.0]})", "A")
+    assert (refresh(here)[0], here.value("out.price.tolist()")) == (["B"], [12.0])
+    assert status(here)["B"] == "fresh"
+
+
+def test_a_name_that_a_later_plain_cell_took_is_restored_time_after_time(chain):
+    chain.ok("base = src.tail(1).copy()")
+    for floor, expected in ((4, [12, 16]), (6, [16]), (4, [12, 16])):
+        chain.ok(f"floor = {floor}")
+        assert (refresh(chain)[0], chain.value("out.qty.tolist()")) == (["A", "B"], expected)
+
+
 def test_a_cycle_is_reported(kernel):
     kernel.task("x = src[['qty']]", "A")
     kernel.task("y = x + 1", "B")

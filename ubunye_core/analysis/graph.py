@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ubunye_core.locations import MEMORY
@@ -15,6 +15,7 @@ from ubunye_core.store.versions import Tables, TableVersion
 
 @dataclass(frozen=True)
 class Link:
+    reader: Receipt
     read: Dataset
     # None if no recorded run made it: a file from outside, or a frame from a plain cell.
     producer: TableVersion | None
@@ -36,7 +37,7 @@ class Graph:
                 self._made[mark].append(version)
 
     def step(self, run: Receipt) -> Step:
-        return Step(run, [Link(read, self._producer(run, read)) for read in run.inputs])
+        return Step(run, [Link(run, read, self._producer(run, read)) for read in run.inputs])
 
     def origins(self, run: Receipt) -> list[Link]:
         """A run's links; but where a task read its own earlier output, what that run was given."""
@@ -50,7 +51,7 @@ class Graph:
                 earlier = (
                     e for e in self.step(link.producer.run).links if e.read.name == link.read.name
                 )
-                link = next(earlier, Link(link.read, None))
+                link = next(earlier, replace(link, producer=None))
             found.append(link)
         return found
 

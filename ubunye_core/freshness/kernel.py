@@ -3,7 +3,7 @@
 import ast
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -15,7 +15,7 @@ from ubunye_core.inference.paths import root_of
 from ubunye_core.inference.usage import block_usage
 from ubunye_core.locations import MEMORY
 from ubunye_core.names import TaskName
-from ubunye_core.receipt import Dataset
+from ubunye_core.receipt import Dataset, Receipt
 from ubunye_core.redaction import redacted
 from ubunye_core.store.briefs import ticks
 from ubunye_core.store.versions import Tables, TableVersion
@@ -37,6 +37,8 @@ class Cell:
     task: TaskName | None = None
     # Not a cell: a refresh gave this variable its value back.
     put_back: str | None = None
+    # Not a cell: a refresh read this input back from its producer.
+    restored: str | None = None
 
     def __str__(self) -> str:
         if self.task:
@@ -96,6 +98,19 @@ class Kernel:
         """The last plain cell that made this variable, and did not only change it."""
         plain = (c for c in self._newest_first(before) if not c.task)
         return next((c for c in plain if variable in set.difference(*self.names(c.text))), None)
+
+    def giver(self, variable: str, reader: Receipt) -> Cell | None:
+        """The cell that gave a run this variable. None if a refresh did, or if it is not known."""
+        for cell in self._newest_first(reader.started):
+            if variable in (cell.put_back, cell.restored):
+                break
+            if cell.task != reader.task and variable in self.names(cell.text).writes:
+                return cell
+        return None
+
+    def restore(self, frames: Mapping[str, object]) -> None:
+        self.namespace |= frames
+        self.cells += [Cell("", datetime.now(timezone.utc), restored=name) for name in frames]
 
     def put_back(self, variable: str, value: object) -> None:
         self.namespace[variable] = value

@@ -80,7 +80,7 @@ class Refresh:
             return
         for label, version in restored.items():
             yield Action(task, "restore", f"{label} from {version}")
-        self._kernel.namespace |= frames
+        self._kernel.restore(frames)
 
     def _in_order(
         self, standings: dict[TaskName, Standing], target: TaskName | None
@@ -121,7 +121,7 @@ class Refresh:
             is_later = owner and owner.began > run.ended and owner.task not in above
             if owner and owner.task != task and (is_later or name not in writes):
                 self._displaced.setdefault(name, _Displaced(kernel.namespace[name], owner, task))
-        kernel.namespace |= frames
+        kernel.restore(frames)
         self._reran.add(task)
         # Its own later stage of a variable is about to be made anew.
         self._displaced = {n: d for n, d in self._displaced.items() if d.owner.task != task}

@@ -1,5 +1,6 @@
 """What a task's inputs need before it can be rerun, or why a rerun would be wrong."""
 
+from dataclasses import replace
 from datetime import datetime, timezone
 
 from ubunye_core.analysis.graph import Link
@@ -32,12 +33,13 @@ class Preparation:
                     f"Run {self._cells_behind(root_of(label))}, then its own."
                 )
             self._check_plain_cells(root_of(label), edited=False)
-        for link in self._look.graph.origins(run):
+        for link in self._look.origins(run):
             read = link.read
             if read.format == VERSION:
                 continue
             self._check_plain_cells(name_of(read), edited=link.producer is None)
             if read.location == MEMORY:
+                link = self._without_guess(link)
                 changes_it = read.name in made or bool(block and block.may_write(name_of(read)))
                 if self._needs_restoring(link, changes_it):
                     restored[read.name] = self._restorable(link)
@@ -46,6 +48,23 @@ class Preparation:
                     f"It rewrites {read.location}, which it reads. Run its cell yourself."
                 )
         return restored
+
+    def _without_guess(self, link: Link) -> Link:
+        """Only the cell in between knows whether a newer version is what the task should read."""
+        look, cell = self._look, self._look.cell_between(link)
+        if not (cell and link.producer and look.is_outdated(link.producer)):
+            return link
+        head, name = look.head(link.producer), root_of(link.read.name)
+        now = self._kernel.last_writer(name) if cell.task else self._kernel.last_maker(name)
+        # Where the code shows the way from the producer, its cells have been checked already.
+        is_traced = any(d.version is link.producer for d in self._detours(name, self._run.started))
+        is_remade = now and now.task == cell.task and now.began > head.run.ended
+        if not (is_remade or (is_traced and not cell.task)):
+            raise StopError(
+                f"{link.read.name} was the same as {link.producer}, and there is now {head}. "
+                f"Run {cell}, which made it, then refresh again."
+            )
+        return replace(link, producer=None)
 
     def _needs_restoring(self, link: Link, changes_it: bool) -> bool:
         label, memory = link.read.name, self._look.memory

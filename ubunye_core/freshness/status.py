@@ -1,12 +1,13 @@
 """Setting each task's last run against the store and the kernel as they are now."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from ubunye_core.analysis.compare import compare
 from ubunye_core.analysis.graph import Graph, Link
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError, listed
-from ubunye_core.freshness.kernel import Detour, Kernel, name_of
+from ubunye_core.freshness.kernel import Cell, Detour, Kernel, name_of
 from ubunye_core.freshness.memory import Memory
 from ubunye_core.freshness.sources import CannotTellError, has_moved
 from ubunye_core.freshness.standing import EDITED, Standing, upstream_of
@@ -73,7 +74,7 @@ class Inspector:
         if run.status != "success":
             found.stale.append(f"its last run {OUTCOMES[run.status]}")
         block = self.block(run)
-        for link in self.graph.origins(run):
+        for link in self.origins(run):
             self._check_input(run, link, block, found)
         self._check_code(run, block, found)
         if run.untracked:
@@ -101,6 +102,27 @@ class Inspector:
         if self._kernel and self._is_here(run.task) and source and source.line is not None:
             return self._kernel.block(source.body)
         return None
+
+    def origins(self, run: Receipt) -> list[Link]:
+        """Less any producer that the cell in between has shown to be a coincidence."""
+        return [
+            replace(link, producer=None) if self._is_disproved(link) else link
+            for link in self.graph.origins(run)
+        ]
+
+    def cell_between(self, link: Link) -> Cell | None:
+        """One that made a frame which only equals the producer's. It may not come from there."""
+        if not (self._kernel and link.producer and link.read.location == MEMORY):
+            return None
+        cell = self._kernel.giver(root_of(link.read.name), link.reader)
+        return None if cell and cell.task and self._is_here(link.producer.task) else cell
+
+    def _is_disproved(self, link: Link) -> bool:
+        """The cell ran when there was a newer version, and still made the older one's rows."""
+        if not (link.producer and (cell := self.cell_between(link))):
+            return False
+        newer = self.tables.of(link.producer).versions[link.producer.number :]
+        return bool(newer) and newer[0].brief.ended < ticks(cell.began)
 
     def head(self, version: TableVersion) -> TableVersion:
         return self.tables.of(version).head
