@@ -2,9 +2,12 @@ import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from support import FIXTURES
 from support.commands import receipt_file, record
+
+from ubunye_core import task
 
 RECORDS = FIXTURES / "engine_records"
 
@@ -57,6 +60,14 @@ def test_show_and_trace_take_the_latest_run_or_an_id(cli):
         2,
     )
     assert "LookupError at line" in cli("lineage", "trace").out
+
+
+@pytest.mark.parametrize("values", [[5, 8], []])
+def test_compare_names_a_column_that_was_renamed_even_with_no_rows(cli, values):
+    for name in ("net", "gross"):
+        with task("prices") as run:
+            run.output("out", pd.DataFrame({name: values}))
+    assert "new column gross, dropped column net" in cli("lineage", "compare").out
 
 
 def test_compare_names_the_columns_and_the_cause(cli):

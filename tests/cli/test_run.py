@@ -82,7 +82,7 @@ def test_a_deleted_task_does_not_pass_on_its_old_receipt(cli):
     write_notebook("n.ipynb", A)
     cli("run", "n.ipynb")
     gated = cli("gate", "--baseline", "receipts")
-    assert (gated.code, "it did not run" in gated.out) == (1, True)
+    assert (gated.code, "it did not run" in gated.out, "not gated" in gated.out) == (1, True, False)
     assert cli("gate", "--baseline", "receipts", "--allow-removed", "b").code == 0
     cli("gate", "--baseline", "receipts", "-t", "b").refused("n.ipynb did not run b")
     assert "n.ipynb no longer runs it" in cli("gate").out

@@ -6,14 +6,14 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.store import Store
 from ubunye_nb.lab.edits import as_task, bumped
 from ubunye_nb.lab.listing import Filter
-from ubunye_nb.lab.notebook import Cell, OpenNotebook
+from ubunye_nb.lab.notebook import OpenCell, OpenNotebook
 
 A = "%%ubunye_task a\nbase = src[src.qty > 2].copy()"
 B = "%%ubunye_task b\nout = base.head(2)"
 
 
 def opened(kernel, *sources):
-    cells = [Cell(str(number), source) for number, source in enumerate(sources)]
+    cells = [OpenCell(str(number), source) for number, source in enumerate(sources)]
     return OpenNotebook(Store(kernel.folder), kernel.folder / "a.ipynb", cells)
 
 

@@ -83,6 +83,18 @@ def test_a_damaged_last_receipt_makes_the_verdict_unknown(kernel):
     assert verdict(kernel).startswith(f"unknown: The receipt {path} is unreadable")
 
 
+@pytest.mark.parametrize("is_new_kernel", [False, True])
+def test_an_old_receipt_that_was_damaged_is_mentioned(new_kernel, is_new_kernel):
+    kernel = new_kernel()
+    kernel.task("out = src.head(1)")
+    (path,) = kernel.folder.rglob(f"{kernel.receipt['run_id']}.json")
+    for _ in range(12):
+        kernel.task(BIG)
+    path.write_text(path.read_text()[:500])
+    said = verdict(new_kernel() if is_new_kernel else kernel)
+    assert said.startswith("same as last run · 1 unreadable receipt")
+
+
 def test_a_last_run_in_another_notebook_is_pointed_out(new_kernel, project):
     for name in ("a.ipynb", "b.ipynb"):
         (project / name).touch()

@@ -77,7 +77,7 @@ def gate(selector: Selector, baseline: str, candidate: str, policy: Policy) -> G
             "Run a notebook that has a %%ubunye_task cell, or name a task with -t."
         )
 
-    report = GateReport(verdicts, list(_notes(coverage)))
+    report = GateReport(verdicts, list(_notes(coverage, {verdict.subject for verdict in verdicts})))
     if report.outcome is Outcome.PASSED and not any(verdict.baseline for verdict in verdicts):
         # New tasks only warn beside judged ones, but a gate that compared nothing has not passed.
         error = (
@@ -184,9 +184,8 @@ def _unfinished_notebooks(coverage: Coverage) -> Iterator[Verdict]:
             yield Verdict(notebook.notebook, [Finding("run", "fail", detail)])
 
 
-def _notes(coverage: Coverage) -> Iterator[str]:
-    if coverage.left_out:
-        tasks = listed([task.short for task in coverage.left_out])
+def _notes(coverage: Coverage, judged: set[str]) -> Iterator[str]:
+    if tasks := listed([task.short for task in coverage.left_out if str(task) not in judged]):
         yield f"Not in the last run of any notebook, so not gated: {tasks}. Use -t to gate one."
     newer = [
         current.history.task.short

@@ -22,6 +22,8 @@ class Review:
     unknown: str | None = None
     # Outputs that differ from the first run at this version. Running again does not clear these.
     changed_at_version: tuple[str, ...] = ()
+    # Older receipts that cannot be read. That first run may be among them.
+    unreadable: int = 0
 
     @property
     def gist(self) -> Gist:
@@ -55,7 +57,8 @@ def review(
     except UbunyeError as error:
         return Review(receipt, unknown=str(error))
     since_first = compare(first, receipt).outputs if first else {}
-    return replace(found, changed_at_version=tuple(n for n, c in since_first.items() if c.changed))
+    changed = tuple(name for name, change in since_first.items() if change.changed)
+    return replace(found, changed_at_version=changed, unreadable=len(history.damaged))
 
 
 def against_previous(

@@ -82,7 +82,11 @@ class _Differ:
         if terms.loose and (terms.tolerant or not terms.key):
             within = " and ".join(f"not ({self._differs(column)})" for column in terms.loose)
             self._measured(self._pair(terms.exact, terms.loose, cancel=within))
-        pairs = self._pair(terms.key, when="o_size = 1 and n_size = 1" if terms.key else "false")
+        if terms.key:
+            pairs = self._pair(terms.key, when="o_size = 1 and n_size = 1")
+        else:
+            # Pairing by no column would move every row that is left to one partition.
+            pairs = self._left.limit(0).crossJoin(self._right.limit(0))
         changed, by_column = self._measured(pairs)
 
         parts = {new.value(column): column.name for column in terms.key}

@@ -30,7 +30,7 @@ class Receipts(Protocol):
         """Add a run, or replace it whole."""
 
     def history(self, task: TaskName, only_newest: bool = False) -> History:
-        """`only_newest` is quicker, and may miss damage to an old receipt until that is read."""
+        """`only_newest` is quicker, and may miss a recent edit of an old receipt."""
 
     def turn(self, task: TaskName) -> AbstractContextManager[object]:
         """While it is held, no other run of the task ends, as far as the store can see to that."""

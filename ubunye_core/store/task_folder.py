@@ -22,7 +22,7 @@ from ubunye_core.store.index import Block, Index, stamp_of
 if TYPE_CHECKING:
     from ubunye_core.receipt import Receipt
 
-_NEWEST = 10
+_NEWEST = 250
 # The index is written anew once this many runs, and a hundredth of them all, were appended.
 _FEW = 25
 
@@ -30,7 +30,7 @@ _FEW = 25
 class TaskFolder:
     def __init__(self, path: Path, place: TaskName, index: Index) -> None:
         self._path, self._place, self._index = path, place, index
-        self._lock = threading.Lock()
+        self._lock, self._has_looked = threading.Lock(), False
         blocks = index.read()
         briefs = [brief for block in blocks for brief in block.briefs]
         names = list(map(_file_of, briefs))
@@ -50,7 +50,7 @@ class TaskFolder:
     def histories(self, only_newest: bool = False) -> list[History]:
         """Where the file system ignores case, `Sales` and `sales` share one folder.
 
-        With `only_newest`, an old receipt that was edited in place is noticed only if it is read.
+        With `only_newest`, an old receipt that was edited in place since the last look is missed.
         """
         with self._lock:
             try:
@@ -60,9 +60,10 @@ class TaskFolder:
             known = self._stamps
             new = list(filterfalse(known.__contains__, names))
             gone = known.keys() - names if len(names) - len(new) < len(known) else set()
-            if only_newest:
+            if only_newest and self._has_looked:
                 names = [*new, *self._unsettled, *map(_file_of, self._briefs[-_NEWEST:])]
             self._look_at(names, gone)
+            self._has_looked = True
             return self._assembled()
 
     def _look_at(self, names: Iterable[str], gone: Iterable[str]) -> None:

@@ -130,6 +130,9 @@ def _reminders(review: Review) -> list[Span]:
         notes.append(
             Span(f"{listed(earlier, 3)} changed earlier at version {receipt.version}", "warn")
         )
+    if review.unreadable:
+        count = counted(review.unreadable, "unreadable receipt")
+        notes.append(Span(f"{count}; see %ubunye lineage list", "warn"))
     before = comparison.before
     if before.version != receipt.version:
         notes.append(Span(f"version {before.version} → {receipt.version}", "muted"))

@@ -56,9 +56,7 @@ class Target:
                 data = encoded(adapt(frame).flat(), self.format, self.place.options)
             except UnwritableError as error:
                 raise UbunyeError(f"Cannot write {self.place.shown}: {error}") from None
-            self._system.makedirs(
-                self._scratch if self._is_folder else posixpath.dirname(self.path), exist_ok=True
-            )
+            self._make_folder(self._scratch if self._is_folder else posixpath.dirname(self.path))
             if self._is_folder:
                 self._system.pipe_file(f"{self._scratch}/{self._part()}", data)
                 self._system.pipe_file(f"{self._scratch}/{_MARKER}", b"")
@@ -118,6 +116,14 @@ class Target:
                 f"{shown} holds something other than a previous output, so it was left alone. "
                 "Choose another folder, or name a file such as out.parquet."
             )
+
+    def _make_folder(self, path: str) -> None:
+        try:
+            self._system.makedirs(path, exist_ok=True)
+        except (FileExistsError, NotADirectoryError):
+            raise UbunyeError(
+                f"Cannot write {self.place.shown}: a folder in its path is a file. Choose another."
+            ) from None
 
     def _check_sheets(self) -> None:
         sheets = sheet_names(unpacked(self.path, self._system.cat_file(self.path)))
