@@ -109,7 +109,8 @@ def cost(shape: str, method: str) -> str:
 def growth() -> None:
     print("\n| Rows by columns | Size | Hash | Time | Extra memory |\n|---|---|---|---|---|")
     for shape in ("1 lineitem", "10 lineitem", "500 columns", "5000 columns"):
-        for method in ("rows-x1", "portable", "rows-v1")[: 3 if "lineitem" in shape else 2]:
+        # On the widest, rows-v1 takes minutes.
+        for method in ("rows-x1", "portable", "rows-v1")[: 2 if "5000" in shape else 3]:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 print(pool.submit(cost, shape, method).result())
 

@@ -35,7 +35,9 @@ def test_polars_frames_have_them_too(name):
 
 @pytest.mark.parametrize(("name", "expected"), load("rows_v1_lines.json").items())
 def test_rows_v1_writes_each_row_as_the_engine_does(name, expected):
-    assert row_texts(vector(name)).to_pylist() == expected["lines"]
+    assert [t.decode() for some in row_texts(vector(name)) for t in some.to_pylist()] == expected[
+        "lines"
+    ]
 
 
 def test_column_sums_are_those_of_the_worked_example():

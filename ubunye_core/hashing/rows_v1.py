@@ -19,6 +19,9 @@ from ubunye_core.hashing.xxh64 import Hashes
 
 # Hashing lines holds the GIL. Between batches, a thread that is writing lines can take it.
 _LINES_AT_ONCE = 512
+# A chunk is held as text, so a wider table gets fewer rows, until calls would cost more than cells.
+_CELLS_AT_ONCE, _FEWEST_ROWS = 2**19, 512
+_JOINED_AT_ONCE = 2048
 # The engine has no names of its own for these, and uses Arrow's.
 _NAMED_BY_ARROW = (
     types.is_dictionary,
@@ -41,7 +44,8 @@ def rows_v1(engine_rows: Callable[[slice], pa.Table], x1: Fingerprint) -> Finger
     schema = [(name, _type_name(table[name].type)) for name in names]
 
     sums = np.zeros(2, np.uint64)
-    hashed = in_order(lambda rows, _: _sums(engine_rows(rows)), list(chunks(x1.row_count or 0)))
+    parts = chunks(x1.row_count or 0, max(_CELLS_AT_ONCE // len(names), _FEWEST_ROWS))
+    hashed = in_order(lambda rows, _: _sums(engine_rows(rows)), list(parts))
     with closing(hashed):
         for part in hashed:
             sums += part
@@ -49,28 +53,36 @@ def rows_v1(engine_rows: Callable[[slice], pa.Table], x1: Fingerprint) -> Finger
 
 
 def _sums(table: pa.Table) -> Hashes:
-    texts, digests = row_texts(table).cast(pa.large_binary()), []
-    for start in range(0, len(texts), _LINES_AT_ONCE):
-        lines = texts[start : start + _LINES_AT_ONCE].to_numpy(zero_copy_only=False)
-        digests.append(b"".join([sha256(line).digest() for line in lines.tolist()]))
+    digests = []
+    for texts in row_texts(table):
+        for start in range(0, len(texts), _LINES_AT_ONCE):
+            lines = texts[start : start + _LINES_AT_ONCE].to_numpy(zero_copy_only=False)
+            digests.append(b"".join([sha256(line).digest() for line in lines.tolist()]))
     hashes = np.frombuffer(b"".join(digests), ">u8")
     return np.asarray(hashes.reshape(-1, 4)[:, :2].sum(axis=0, dtype=np.uint64))
 
 
-def row_texts(table: pa.Table) -> pa.Array:
+def row_texts(table: pa.Table) -> Iterator[pa.Array]:
+    """In UTF-8, some rows at a time."""
     names = sorted(table.column_names)
     # Unless the first column is always there, which member needs no comma depends on the row.
     is_first_known = table[names[0]].null_count == 0 and not types.is_dictionary(
         table[names[0]].type
     )
-    parts: list[str | pa.Array] = []
+    members: list[str | pa.Array] = []
     for name in names:
         with blaming(name):
-            comma = "" if is_first_known and not parts else ","
-            parts += _member(f"{comma}{quoted(name)}:", table[name].combine_chunks())
-    if not is_first_known:
-        parts = [pc.ascii_ltrim(joined(*parts, null_handling="replace"), ",")]
-    return joined("{", *parts, "}", null_handling="replace")
+            comma = "" if is_first_known and not members else ","
+            members += _member(f"{comma}{quoted(name)}:", table[name].combine_chunks())
+    for rows in chunks(table.num_rows, _JOINED_AT_ONCE):
+        parts = [part if isinstance(part, str) else _spelt_out(part[rows]) for part in members]
+        if not is_first_known:
+            parts = [pc.ascii_ltrim(joined(*parts, null_handling="replace"), ",")]
+        yield joined("{", *parts, "}", null_handling="replace").cast(pa.large_binary())
+
+
+def _spelt_out(texts: pa.Array) -> pa.Array:
+    return texts.dictionary_decode() if types.is_dictionary(texts.type) else texts
 
 
 @contextmanager
@@ -100,7 +112,7 @@ def _member(key: str, values: pa.Array) -> list[str | pa.Array]:
         written = [value if value is None else write(value) for value in distinct.to_pylist()]
         plain = [pa.array(written, pa.large_string())]
     members = joined(key, *plain)
-    return [members if positions is None else members.take(positions)]
+    return [members if positions is None else pa.DictionaryArray.from_arrays(positions, members)]
 
 
 def _type_name(kind: pa.DataType) -> str:

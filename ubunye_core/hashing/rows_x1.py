@@ -31,9 +31,10 @@ CHUNK_ROWS = 32_768
 _COLUMNS_AT_ONCE = 12
 
 
-def chunks(row_count: int) -> Iterator[slice]:
-    for start in range(0, row_count, CHUNK_ROWS):
-        yield slice(start, min(start + CHUNK_ROWS, row_count))
+def chunks(row_count: int, at_most: int | None = None) -> Iterator[slice]:
+    size = min(at_most or CHUNK_ROWS, CHUNK_ROWS)
+    for start in range(0, row_count, size):
+        yield slice(start, min(start + size, row_count))
 
 
 def sequence_digest(column: Column, row_count: int) -> str:
