@@ -6,14 +6,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
-from support import FIXTURES
-from support.commands import program, receipt_file, record
+from support import RECORDS
+from support.commands import CHANGED, program, receipt_file, record
 
 from ubunye_core import task
 
-RECORDS = FIXTURES / "engine_records"
 VERDICTS = json.loads((RECORDS / "gate_verdicts.json").read_text())
-CHANGED = (35, 17, 22)
 
 
 def flagged(exited):
@@ -193,31 +191,6 @@ def test_export_refuses_a_failed_run_and_writes_nothing(cli):
     record("fine"), record(), record(fail=True)
     cli("lineage", "export", "-o", "receipts").refused("adults has status error")
     assert not Path("receipts").exists()
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda text: text[: len(text) // 2],
-        lambda text: "",
-        lambda text: "[]",
-        lambda text: "[" * 100_000,
-        lambda text: text.replace('"success"', '"fine"'),
-        lambda text: text.replace('"ubunye_nb_format": 1', '"ubunye_nb_format": 2'),
-        lambda text: text.replace('"task_name": "adults"', '"task_name": "other"'),
-    ],
-)
-def test_an_unreadable_newest_receipt_is_never_skipped(cli, damage):
-    record(), record()
-    path = receipt_file(record(ages=CHANGED))
-    path.write_text(damage(path.read_text()))
-    for words in (
-        ["gate"],
-        ["gate", "-t", "adults"],
-        ["lineage", "show"],
-        ["lineage", "export", "-o", "x"],
-    ):
-        cli(*words).refused(path.name, "unreadable")
 
 
 def test_a_damaged_receipt_stops_only_a_gate_that_needs_it(cli):

@@ -4,12 +4,10 @@ import sys
 
 import pandas as pd
 import pytest
-from support import FIXTURES
+from support import RECORDS
 from support.commands import receipt_file, record
 
 from ubunye_core import task
-
-RECORDS = FIXTURES / "engine_records"
 
 
 def ids(exited):

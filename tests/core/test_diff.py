@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.commands import keep
 from support.diffs import BIG, CASES, in_order
 
-from ubunye_core import UbunyeError, diff, task
+from ubunye_core import UbunyeError, diff
 
 OLD = pd.DataFrame({"shop": list("NNS"), "till": [1, 2, 1], "eur": [1.0, 2.0, 3.0]})
 
@@ -92,11 +93,6 @@ def test_a_wrong_argument_is_named(arguments, phrase):
     with pytest.raises(UbunyeError) as raised:
         diff(**{"a": OLD, "b": OLD} | arguments)
     assert phrase in str(raised.value)
-
-
-def keep(frame, **options):
-    with task("t", **options) as run:
-        run.output("out", frame)
 
 
 def test_the_command_shows_old_and_new_values_with_every_digit(cli):

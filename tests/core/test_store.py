@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import FIXTURES
+from support import FIXTURES, RECORDS
 from support.commands import git, receipt_file, record
 
 from ubunye_core.names import TaskName, TaskPattern
@@ -12,9 +12,7 @@ from ubunye_core.receipt import Receipt
 from ubunye_core.store import Store
 
 ADULTS = TaskName.parse("adults")
-ENGINE_RECORDS = [
-    p for p in (FIXTURES / "engine_records").glob("*.json") if p.stem != "gate_verdicts"
-]
+ENGINE_RECORDS = [p for p in RECORDS.glob("*.json") if p.stem != "gate_verdicts"]
 
 
 @pytest.mark.parametrize("path", sorted(ENGINE_RECORDS), ids=lambda path: path.stem)

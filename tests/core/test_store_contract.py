@@ -11,7 +11,7 @@ import boto3
 import deltalake
 import pandas as pd
 import pytest
-from support import FIXTURES
+from support import FIXTURES, RECORDS
 from support.commands import program, record, write_notebook
 from support.s3 import s3_server
 
@@ -58,7 +58,7 @@ def test_runs_come_back_whole_and_in_order_and_each_once(backend):
 
 
 def test_another_tools_record_keeps_its_keys(backend):
-    theirs = Receipt.from_json((FIXTURES / "engine_records" / "baseline.json").read_bytes())
+    theirs = Receipt.from_json((RECORDS / "baseline.json").read_bytes())
     Store().receipts.save(theirs)
     assert Store().receipts.history(theirs.task).latest().to_json() == theirs.to_json()
 

@@ -9,7 +9,7 @@ from threading import Barrier
 
 import pandas as pd
 import pytest
-from support import FIXTURES
+from support import RECORDS
 from support.commands import git, receipt_file, record
 from support.kernel import stored_receipts
 
@@ -133,7 +133,7 @@ def test_a_store_that_cannot_be_written_warns_and_the_code_still_runs(project):
 
 def test_a_receipt_has_every_key_of_the_engines():
     ours = json.loads(receipt_file(record()).read_text())
-    theirs = json.loads((FIXTURES / "engine_records" / "baseline.json").read_text())
+    theirs = json.loads((RECORDS / "baseline.json").read_text())
     assert set(ours) >= {*theirs, "model_runs"}
     assert set(ours["environment"]) >= {*theirs["environment"], "identity"}
     for side in ("inputs", "outputs"):

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from support import FIXTURES
-from support.commands import git, receipt_file, record
+from support.commands import git, keep, receipt_file, record
 from support.frames import pandas_rules
 from support.vectors import DIGESTS, vector
 
@@ -71,12 +71,6 @@ FRAMES = {
 }
 
 
-def keep(frame, name="t", **options):
-    with task(name, **options) as run:
-        run.output("out", frame)
-    return run.receipt.outputs[0]
-
-
 def assert_identical(back, frame):
     check = pd.testing.assert_series_equal if frame.ndim == 1 else pd.testing.assert_frame_equal
     assert fingerprint(back).exact_hash == fingerprint(frame).exact_hash
@@ -86,7 +80,7 @@ def assert_identical(back, frame):
 
 @pytest.mark.parametrize("name", FRAMES)
 def test_a_frame_reads_back_as_it_was(name):
-    assert keep(FRAMES[name]).not_kept is None
+    assert keep(FRAMES[name]).outputs[0].not_kept is None
     assert_identical(read_table("out@HEAD"), FRAMES[name])
 
 
@@ -174,12 +168,15 @@ def test_any_frame_reads_back_equal(tmp_path_factory, frame):
 
 
 def test_identical_content_is_stored_once_and_near_twins_are_not_confused():
-    first = keep(SALES)
+    first = keep(SALES).outputs[0]
     files = {path: path.stat().st_mtime_ns for path in TABLES.rglob("*.arrow")}
-    assert keep(SALES.copy(), "other").kept == first.kept
+    assert keep(SALES.copy(), "other").outputs[0].kept == first.kept
     assert {path: path.stat().st_mtime_ns for path in TABLES.rglob("*.arrow")} == files
     for twins in ([[0.0], [-0.0]], [[[[1]]], [[(1,)]]], [["a", None, np.nan], ["a", np.nan, None]]):
-        keys = [keep(pd.Series(v, dtype=None if v[0] == 0 else object)).kept.key for v in twins]
+        keys = [
+            keep(pd.Series(v, dtype=None if v[0] == 0 else object)).outputs[0].kept.key
+            for v in twins
+        ]
         assert keys[0] != keys[1]
 
 
@@ -212,7 +209,7 @@ class Size(enum.IntEnum):
 )
 def test_what_is_not_kept_says_why(monkeypatch, frame, options, reason):
     monkeypatch.setenv("UBUNYE_KEEP_MAX_MB", "0.005")
-    assert reason in keep(frame, **options).not_kept
+    assert reason in keep(frame, **options).outputs[0].not_kept
     with pytest.raises(UbunyeError, match="out@1 has a receipt but was not kept") as raised:
         read_table("out")
     assert reason in str(raised.value)

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.commands import git, program, receipt_file, record
+from support.commands import CHANGED, git, program, receipt_file, record
 from support.repositories import commit
 
 import ubunye_core
@@ -18,7 +18,6 @@ from ubunye_core.names import TaskName
 from ubunye_core.store import Store, history, receipt_files
 from ubunye_core.store.versions import Tables
 
-CHANGED = (35, 17, 22)
 RECORD = (
     "import pandas as pd, ubunye_core\n"
     "def record(ages):\n"
@@ -124,10 +123,12 @@ def test_a_clock_that_steps_back_reorders_nothing(cli, monkeypatch):
         lambda text: text[: len(text) // 2],
         lambda text: "",
         lambda text: '{"cells": []}',
+        lambda text: text.replace('"success"', '"fine"'),
+        lambda text: text.replace('"task_name": "adults"', '"task_name": "other"'),
         lambda text: text.replace('"ubunye_nb_format": 1', '"ubunye_nb_format": 9'),
         lambda text: text.replace('"llm_budget": {}', f'"extra": {"[" * 70}{"]" * 70}'),
     ],
-    ids=["truncated", "empty", "foreign", "newer", "deep"],
+    ids=["truncated", "empty", "foreign", "edited", "misfiled", "newer", "deep"],
 )
 def test_a_spoilt_newest_receipt_is_named_and_stops_the_gate(cli, spoil, with_index):
     record(), record()
@@ -136,7 +137,8 @@ def test_a_spoilt_newest_receipt_is_named_and_stops_the_gate(cli, spoil, with_in
     if not with_index:
         shutil.rmtree(".ubunye/private/index")
     path.write_text(spoil(path.read_text()))
-    cli("gate").refused(path.name, "is unreadable")
+    for words in ("gate", "gate -t adults", "lineage show", "lineage export -o x"):
+        cli(*words.split()).refused(path.name, "is unreadable")
     assert path.name in cli("lineage", "list").err
     cli("gc", "--keep", "1", "--yes").refused("Nothing was freed")
 

@@ -90,7 +90,7 @@ def test_a_source_is_bound_a_target_is_written_and_both_are_timed(kernel, job):
             "Cannot write new.parquet: column x",
         ),
         ("--out a=old.csv --out b=old.csv/b.csv", "b = a", "one place"),
-        ("--out a=mine/file.txt/a.csv", "", "Cannot write mine/file.txt/a.csv"),
+        ("--out a=mine/file.txt/a.csv", "", "a.csv: a folder in its path is a file"),
         ("--out a=old.csv", "ubunye_core.expect('a', row_count={'min': 9})", "at least 9 expected"),
         ("--out b=b.csv", "b = pd.Series({2024: 1})", "without its labels"),
         ("--out a=mine", "", "other than a previous output"),

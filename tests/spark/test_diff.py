@@ -23,6 +23,16 @@ def test_each_case_gives_what_it_gives_locally(sessions, name):
     assert (repr(found), found.changed.columns) == (repr(local), list(local.changed))
 
 
+def test_with_no_key_the_rows_are_never_moved_to_one_partition(sessions):
+    spark = sessions["classic"]
+    executions = spark._jsparkSession.sharedState().statusStore().executionsList
+    last = max([-1, *(executions().apply(n).executionId() for n in range(executions().size()))])
+    assert diff(spark.range(9), spark.range(3, 12)).counts == (3, 3, 0)
+    runs = [executions().apply(n) for n in range(executions().size())]
+    plans = [run.physicalPlanDescription() for run in runs if run.executionId() > last]
+    assert {"SinglePartition" in plan for plan in plans if "Window" in plan} == {False}
+
+
 def test_a_pandas_frame_goes_to_spark(spark):
     found = diff(
         pd.DataFrame({"id": [0, 1], "x": [0.5, None]}),

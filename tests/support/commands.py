@@ -11,6 +11,9 @@ import pandas as pd
 
 import ubunye_core
 
+# Ages that give `record` another output than its own do.
+CHANGED = (35, 17, 22)
+
 
 @dataclass
 class Exited:
@@ -59,6 +62,15 @@ def record(name="adults", ages=(34, 17, 22), *, fail=False, outputs=("adults",),
                 run.output(output, people[people["age"] >= 18].reset_index(drop=True))
     except LookupError:
         pass
+    return run.receipt
+
+
+def keep(frame, name="t", reads=None, **options):
+    """Record a run whose output `out` is this frame, and return its receipt."""
+    with ubunye_core.task(name, **options) as run:
+        for label, given in (reads or {}).items():
+            run.input(label, given)
+        run.output("out", pd.DataFrame(frame) if isinstance(frame, dict) else frame)
     return run.receipt
 
 

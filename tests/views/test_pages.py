@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from support.commands import receipt_file, record
+from support import RECORDS
+from support.commands import keep, receipt_file, record
 
 import ubunye_core
 from ubunye_core.errors import UbunyeError
@@ -24,12 +25,8 @@ from ubunye_nb.views.text import as_text
 T = "notebooks/default/t"
 
 
-def make(frame, name="t", reads=None, **options):
-    with ubunye_core.task(name, **options) as run:
-        for label, given in (reads or {}).items():
-            run.input(label, given)
-        run.output("out", frame if isinstance(frame, pd.DataFrame) else pd.DataFrame(frame))
-    return run.receipt.run_id
+def make(*given, **options):
+    return keep(*given, **options).run_id
 
 
 def text(place):
@@ -205,8 +202,7 @@ def test_the_timings_chart_is_valid_altair_with_the_runs_own_numbers():
 
 
 def test_the_engines_records_show_too(cli):
-    fixtures = Path(__file__).parents[1] / "fixtures" / "engine_records"
-    records = [json.loads(path.read_text()) for path in fixtures.rglob("*.json")]
+    records = [json.loads(path.read_text()) for path in RECORDS.rglob("*.json")]
     runs = [found for found in records if isinstance(found, dict) and "run_id" in found]
     for run in runs:
         path = Path(".ubunye/lineage", run["usecase"], run["package"], run["task_name"])
