@@ -82,6 +82,10 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
+def shortened(run_id: str) -> str:
+    return run_id[:8]
+
+
 def with_repeats(names: Iterable[str]) -> Iterator[tuple[str, int]]:
     """Each name, and which of that name it is, from 1."""
     seen: Counter[str] = Counter()

@@ -14,7 +14,7 @@ import pydantic
 from pydantic import AfterValidator, Field, JsonValue
 
 from ubunye_core.errors import UbunyeError, listed
-from ubunye_core.names import TaskName
+from ubunye_core.names import TaskName, shortened
 from ubunye_core.statuses import Status
 
 FORMAT_VERSION = 1
@@ -331,7 +331,7 @@ class Receipt(Record):
 
     @property
     def short_id(self) -> str:
-        return self.run_id[:8]
+        return shortened(self.run_id)
 
     @property
     def is_ours(self) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ubunye_core.errors import UbunyeError, did_you_mean, listed
-from ubunye_core.names import TaskName, TaskPattern
+from ubunye_core.names import TaskName, TaskPattern, shortened
 from ubunye_core.redaction import redacted
 from ubunye_core.store import Store
 from ubunye_core.store.history import History, damaged_in
@@ -138,7 +138,7 @@ class Selector:
             history = self.store.receipts.history(ref.task)
             receipt = history.find(ref.run_id)
             newest = _latest(history)
-            gone = f"Run {ref.run_id[:8]} of {ref.task.short} has no receipt. Run it again."
+            gone = f"Run {shortened(ref.run_id)} of {ref.task.short} has no receipt. Run it again."
             if receipt and not newest.problem:
                 found.append(Latest(history, receipt))
             else:

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from ubunye_core.errors import UbunyeError, counted, did_you_mean, listed
-from ubunye_core.names import TaskName, TaskPattern
+from ubunye_core.names import TaskName, TaskPattern, shortened
 from ubunye_core.receipt import Dataset, Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.briefs import Brief
@@ -97,7 +97,7 @@ class TableHistory:
         return found[0]
 
     def _missing(self, point: Point) -> UbunyeError:
-        newest = [f"@{v.number} (run {v.brief.run_id[:8]})" for v in reversed(self.versions)]
+        newest = [f"@{v.number} (run {shortened(v.brief.run_id)})" for v in reversed(self.versions)]
         return UbunyeError(
             f"{self.head.table}@{point.text} does not exist. It has "
             f"{counted(len(newest), 'version')}: {listed(newest)}."

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from ubunye_core.names import shortened
 from ubunye_core.store.briefs import Brief, moment
 from ubunye_core.store.history import History
 from ubunye_nb.views.document import Document, Span, line
@@ -33,7 +34,7 @@ def run_picker(label: str, place: Place, field: str, history: History) -> Picker
     briefs = nearby(history.runs.briefs, lambda brief: brief.run_id == getattr(place, field))
     options = {
         run.run_id: " · ".join(
-            [f"#{number} {run.run_id[:8]}", f"v{run.version}", when(run)]
+            [f"#{number} {shortened(run.run_id)}", f"v{run.version}", when(run)]
             + [run.status] * (run.status != "success")
         )
         for number, run in briefs

@@ -11,7 +11,7 @@ from ubunye_core.analysis.graph import Graph
 from ubunye_core.errors import UbunyeError
 from ubunye_core.freshness.kernel import Kernel
 from ubunye_core.freshness.status import Inspector
-from ubunye_core.names import TaskName
+from ubunye_core.names import TaskName, shortened
 from ubunye_core.receipt import Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
@@ -59,6 +59,6 @@ def run_in(history: History, run_id: str) -> Receipt:
     if found := history.find(run_id):
         return found
     raise UbunyeError(
-        f"Run {run_id[:8]} of {history.task.short} is not in the store, or is unreadable. "
+        f"Run {shortened(run_id)} of {history.task.short} is not in the store, or is unreadable. "
         "`ubunye-nb lineage list` shows the runs."
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ubunye_core.names import TaskName
+from ubunye_core.names import TaskName, shortened
 from ubunye_core.store.briefs import Brief, moment
 from ubunye_nb.views import formats
 from ubunye_nb.views.document import Document, Span, Table, line
@@ -13,7 +13,7 @@ def run_list(runs: Sequence[tuple[Brief, TaskName]]) -> Document:
         return [line("No run matches.", "muted")]
     rows = [
         [
-            Span(run.run_id[:8], "code", full=run.run_id),
+            Span(shortened(run.run_id), "code", full=run.run_id),
             Span(task.short),
             Span(run.version or "-"),
             Span(formats.instant(moment(run.started))),
