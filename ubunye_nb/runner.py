@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -68,6 +68,13 @@ class _Stop:
     private: str = ""
 
 
+class _Manager(AsyncKernelManager):
+    launcher: Sequence[str] = ()
+
+    def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
+        return [*self.launcher, *super().format_kernel_cmd(extra_arguments)]
+
+
 def read_notebook(path: Path) -> NotebookNode:
     """Raises UbunyeError."""
     try:
@@ -95,6 +102,8 @@ class Runner:
     # None for this process's own.
     environment: Mapping[str, str] | None = None
     temporary: Path | None = None
+    # The words to put before the kernel's command.
+    launcher: Sequence[str] = ()
 
     def run(
         self, notebook: NotebookNode, note: NotebookRun, progress: CellProgress
@@ -184,9 +193,8 @@ class Runner:
 
     def _kernel_manager(self, scratch: Path) -> AsyncKernelManager:
         specs = KernelSpecManager() if self.kernel else KernelSpecManager(kernel_dirs=[])
-        manager = AsyncKernelManager(
-            kernel_name=self.kernel or "python3", kernel_spec_manager=specs
-        )
+        manager = _Manager(kernel_name=self.kernel or "python3", kernel_spec_manager=specs)
+        manager.launcher = self.launcher
         try:
             specs.get_kernel_spec(manager.kernel_name)
         except NoSuchKernel:

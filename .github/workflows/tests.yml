@@ -25,6 +25,7 @@ jobs:
         with:
           distribution: temurin
           java-version: "17"
+      - run: sudo apt-get update -qq && sudo apt-get install -qq -y mariadb-server-core
       - if: matrix.python == '3.11'
         run: scripts/lint
       - run: scripts/test

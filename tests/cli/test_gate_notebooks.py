@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import duckdb
 import nbformat
 import psutil
 import pytest
@@ -18,6 +19,7 @@ from markdown_it import MarkdownIt
 from support.commands import git, program, write_notebook
 from support.kernel import stored_receipts
 from support.repositories import LOAD, PEOPLE, adults, commit, snapshot, start_repository
+from support.web import web_server
 
 
 @pytest.fixture(autouse=True)
@@ -281,6 +283,57 @@ def test_a_write_outside_is_refused_before_it_happens_unless_allowed(gate, tmp_p
         True,
         True,
     )
+
+
+def test_a_notebook_that_would_destroy_data_is_stopped_and_cannot_be_judged(
+    gate, project, tmp_path
+):
+    (kept := tmp_path / "kept.csv").write_text(PEOPLE)
+    real = str(tmp_path / "real.duckdb")
+    duckdb.connect(real).execute("create table t as from range(1000)").close()
+    routes = {
+        "shell": f"!rm {kept}",
+        "duckdb": f"try: duckdb.connect({real!r}).execute('create or replace table t as from people')\nexcept Exception: pass",
+        "copy": f"duckdb.sql(\"copy (from people limit 1) to '{project}/people.csv'\")",
+    }
+    commit()
+    for name, code in routes.items():
+        write_notebook(f"{name}.ipynb", "import duckdb", LOAD, code, adults(line=name))
+    done = gate("--json", notebooks=[f"{name}.ipynb" for name in routes])
+    errors = [task["error"] for task in done.json["tasks"]]
+    assert done.code == 2
+    assert [re.search("write to (.*?),", error)[1] for error in errors] == [
+        str(kept),
+        "the DuckDB database real",
+        f"{project}/people.csv",
+    ]
+    assert kept.read_text() == PEOPLE
+    assert duckdb.connect(real).sql("select count(*) from t").fetchall() == [(1000,)]
+
+
+def test_a_webhook_is_refused_by_its_host_and_sent_once_that_is_allowed(gate):
+    with web_server() as (url, requests):
+        post = f"import requests\ntry: requests.post('{url}/T0/FAKE1')\nexcept Exception: pass"
+        write_notebook("a.ipynb", LOAD, adults(), post)
+        commit()
+        host, refused = url.removeprefix("http://"), gate()
+        assert refused.code == 2
+        assert f"pass --allow-host {host}." in refused.out
+        assert "FAKE1" not in refused.out
+        assert requests == []
+        assert gate("--allow-host", host).code == 0
+        assert requests == ["POST /T0/FAKE1"] * 2
+
+
+def test_without_a_sandbox_a_shell_command_is_refused(gate, tmp_path, monkeypatch):
+    monkeypatch.setattr("ubunye_nb.sandbox.is_available", lambda *given: False)
+    (kept := tmp_path / "kept.csv").touch()
+    commit()
+    write_notebook("a.ipynb", LOAD, adults(), f"!rm {kept}")
+    done = gate()
+    assert done.code == 2
+    assert "As it is now, it starts rm, and that was refused" in done.out
+    assert kept.exists()
 
 
 def test_the_base_imports_its_own_modules_under_an_editable_install(gate, tmp_path, monkeypatch):

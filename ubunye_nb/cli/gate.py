@@ -24,7 +24,10 @@ from ubunye_nb.cli.terminal import cell_progress
 from ubunye_nb.views.gate import first_error, gate_document, gate_json
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_OF_TRIALS = ("base", "data", "timeout", "allow_external_writes", "dt", "assignments", "kernel")
+_OF_TRIALS = (
+    *("base", "data", "timeout", "allow_external_writes", "allowed_hosts"),
+    *("dt", "assignments", "kernel"),
+)
 
 
 @click.command("gate")
@@ -49,6 +52,13 @@ _OF_TRIALS = ("base", "data", "timeout", "allow_external_writes", "dt", "assignm
 )
 @click.option(
     "--allow-external-writes", is_flag=True, help="Let them write outside the scratch folder."
+)
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    metavar="HOST[:PORT]",
+    multiple=True,
+    help="Let them send any request to this host, such as a POST.",
 )
 @with_run_options
 @click.option(

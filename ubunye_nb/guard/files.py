@@ -1,9 +1,11 @@
 """What Python itself does to files, heard through its audit events."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 from .bounds import Bounds
 
@@ -11,6 +13,7 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # For each event, the positions of each path that it changes and of that path's `dir_fd`.
 _CHANGES: dict[str, list[tuple[int, int | None]]] = {
     "os.chmod": [(0, 2)],
+    "os.chown": [(0, 3)],
     "os.link": [(0, 2), (1, 3)],
     "os.mkdir": [(0, 2)],
     "os.remove": [(0, 1)],
@@ -26,10 +29,13 @@ _OF_LINKS = ("os.remove", "os.rename", "os.symlink")
 
 
 def watch_files(bounds: Bounds) -> None:
+    refuses_writes = bounds.settings.refuses_writes
+
     def opened(path: str | bytes, flags: int) -> None:
         if flags & _WRITING:
-            if bounds.refuses_writes:
+            if refuses_writes:
                 bounds.check(path)
+                bounds.check_new_in_home(path)
         else:
             bounds.note_read(path)
 
@@ -37,9 +43,7 @@ def watch_files(bounds: Bounds) -> None:
         for at, folder in _CHANGES[event]:
             # `rmtree` works from open folders, and has been checked at its top.
             is_relative = folder is not None and args[folder] not in (None, -1)
-            is_harmless = event == "os.mkdir" and (
-                os.path.isdir(args[at]) or bounds.is_cache(args[at])
-            )
+            is_harmless = event == "os.mkdir" and os.path.isdir(args[at])
             if not (is_relative or is_harmless):
                 bounds.check(args[at], event not in _OF_LINKS)
 
@@ -48,15 +52,15 @@ def watch_files(bounds: Bounds) -> None:
             with suppress(ValueError):  # Python is about to refuse the path itself
                 opened(os.fspath(args[0]), args[2])
         elif event == "sqlite3.connect":
-            bounds.note_read(args[0])
+            bounds.note_read(re.sub(r"\?.*", "", unquote(os.fsdecode(args[0]))))
         elif event == "exec":
             file = getattr(args[0], "co_filename", "")
             if os.path.isabs(file) and (inside := bounds.in_original(file)):
-                bounds.note("import", inside)
+                bounds.journal.note("import", inside)
                 raise ImportError(
                     f"{file} is in the working tree, and not in the gate's copy of it."
                 )
-        elif not bounds.refuses_writes:
+        elif not refuses_writes:
             return
         elif event in _CHANGES:
             changed(event, args)

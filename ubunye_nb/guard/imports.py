@@ -14,21 +14,27 @@ from .bounds import Bounds
 Patch = Callable[[Any, Bounds], None]
 
 
-def redirect_imports(bounds: Bounds, groups: Sequence[Mapping[str, Patch]]) -> None:
-    patches = {name: [g[name] for g in groups if name in g] for group in groups for name in group}
+def redirect_imports(
+    bounds: Bounds, groups: Sequence[Mapping[str, Patch]], for_all: Patch | None = None
+) -> None:
+    """Also apply each group's patch to the module that it names, and `for_all` to every module."""
+
+    def patches(name: str) -> list[Patch]:
+        return [group[name] for group in groups if name in group] + ([for_all] if for_all else [])
+
     # For a module that the working tree no longer has.
     sys.path[:] = [folder and bounds.copy_of(folder) for folder in sys.path]
     sys.meta_path.insert(0, _Finder(bounds, patches))
     for name, module in list(sys.modules.items()):
-        for patch in patches.get(name, ()):
+        for patch in patches(name):
             patch(module, bounds)
         # A .pth file has run before us.
         if inside := bounds.in_original(getattr(module, "__file__", None) or os.sep):
-            bounds.note("import", inside)
+            bounds.journal.note("import", inside)
 
 
 class _Finder:
-    def __init__(self, bounds: Bounds, patches: Mapping[str, list[Patch]]) -> None:
+    def __init__(self, bounds: Bounds, patches: Callable[[str], list[Patch]]) -> None:
         self._bounds, self._patches = bounds, patches
 
     def find_spec(
@@ -43,8 +49,8 @@ class _Finder:
             return PathFinder.find_spec(name, copies)
         if spec.has_location and spec.origin and self._bounds.in_original(spec.origin):
             return self._in_copy(name, spec.origin)
-        if name in self._patches and spec.loader:
-            spec.loader = _Patching(spec.loader, self._patches[name], self._bounds)  # type: ignore[assignment]
+        if (patches := self._patches(name)) and hasattr(spec.loader, "exec_module"):
+            spec.loader = _Patching(spec.loader, patches, self._bounds)  # type: ignore[assignment]
         return spec
 
     def _in_copy(self, name: str, origin: str) -> ModuleSpec | None:
@@ -67,6 +73,11 @@ class _Patching:
         return getattr(self._loader, name)
 
     def exec_module(self, module: ModuleType) -> None:
+        # Libraries choose how to read a package's files by the class of its loader.
+        if spec := getattr(module, "__spec__", None):
+            spec.loader = self._loader
+        if getattr(module, "__loader__", None) is self:
+            module.__loader__ = self._loader
         self._loader.exec_module(module)
         for patch in self._patches:
             patch(module, self._bounds)

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from .bounds import Bounds
-from .calls import before, first_of
+from .calls import Arguments, before, first_of
 from .imports import Patch
 
 _SOURCES = ("source", "input_file", "table_uri", "database", "path", "paths")
 
 
-def _note(bounds: Bounds, arguments: dict[str, Any]) -> None:
+def _note(bounds: Bounds, arguments: Arguments) -> None:
     given = first_of(arguments, *_SOURCES)
     for place in given if isinstance(given, list | tuple) else [given]:
         bounds.note_read(place)
@@ -28,10 +28,10 @@ def _readers(*prefixes: str, of: str | None = None) -> Patch:
 def _http(module: Any, bounds: Bounds) -> None:
     """A task's replay never gets this far, so it is a plain cell's call, or another process's."""
 
-    def check(arguments: dict[str, Any]) -> None:
+    def check(arguments: Arguments) -> None:
         is_sdks = "x-stainless-lang" in arguments["request"].headers
         if is_sdks and os.environ.get("UBUNYE_LLM_MODE", "").strip().lower() == "replay":
-            bounds.note("model", "")
+            bounds.journal.note("model")
             raise PermissionError("The gate refused a live model call.")
 
     for client in (module.Client, module.AsyncClient):

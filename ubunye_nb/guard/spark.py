@@ -5,21 +5,22 @@ from functools import partial
 from typing import Any
 
 from .bounds import Bounds
-from .calls import before, first_of
+from .calls import Arguments, before, first_of
 from .imports import Patch
-
-WRITING_SQL = re.compile(
-    r"(?is)(^|;|\))(\s|--[^\n]*|/\*.*?\*/)*"
-    r"(insert|update|delete|merge|upsert|truncate|copy|alter|vacuum|optimize|restore"
-    r"|(drop|create|replace)(?!\s+(or\s+replace\s+)?(global\s+)?temp))\s+\w"
-)
+from .sql import only_reads
 
 _QUOTED_PATH = re.compile(
     r"""(?i)`([^`]*/[^`]*)`|\b(?:location|directory|path)\s*=?\s*['"]([^'"]+)"""
 )
 _FILE_FORMATS = ("csv", "json", "parquet", "orc", "text", "xml", "avro", "delta")
+_CATALOG_WRITES = ("createTable", "createDatabase", "dropTable", "dropDatabase", "truncateTable")
 _HARMLESS = ("noop", "console", "memory")
 _SET_UP = "_ubunye_guard"
+_JVM_WRITES = re.compile(
+    r"save(?!AsTable)\w*|delete\w*|rename|create(NewFile)?|mkdirs|append|truncate|concat"
+    r"|(copy|move)(FromLocalFile)?|setCheckpointDir"
+)
+_JVM_SQL = re.compile(r"execute(Large)?(Update|Query)?|prepare(Statement|Call)|addBatch")
 
 
 def _is_own(session: Any) -> bool:
@@ -36,8 +37,10 @@ def _check_path(bounds: Bounds, session: Any, path: str) -> None:
 
 def _check_table(bounds: Bounds, session: Any, name: str) -> None:
     """A local session's own catalog is in memory, and its tables under the working folder."""
+    if not _is_own(session):
+        bounds.refuse(name)
     setting = session.conf.get
-    if not _is_own(session) or setting("spark.sql.catalogImplementation", "in-memory") == "hive":
+    if setting("spark.sql.catalogImplementation", "in-memory") == "hive":
         bounds.refuse(name)
     catalogs = {
         key.split(".")[3] for key in session.conf.getAll if key.startswith("spark.sql.catalog.")
@@ -47,34 +50,44 @@ def _check_table(bounds: Bounds, session: Any, name: str) -> None:
     bounds.check(setting("spark.sql.warehouse.dir"))
 
 
+def _set_up(arguments: Arguments) -> None:
+    """Keep what a writer is told, which Spark itself keeps in the JVM."""
+    given = {str(key).lower(): value for key, value in arguments.items()}
+    if "key" in given:
+        given[str(given["key"]).lower()] = given.get("value")
+    arguments["self"].__dict__.setdefault(_SET_UP, {}).update(given)
+
+
+def _session_of(owner: Any) -> Any:
+    return first_of(vars(owner), "_spark", "_session", "_sparkSession")
+
+
+def _to_files(bounds: Bounds, arguments: Arguments, is_save: bool = False) -> None:
+    writer = arguments["self"]
+    given = vars(writer).get(_SET_UP, {}) | {k: v for k, v in arguments.items() if v is not None}
+    form = str(first_of(given, "format", "source") or "parquet").lower() if is_save else "csv"
+    if checkpoint := first_of(given, "checkpointlocation", "checkpointLocation"):
+        _check_path(bounds, _session_of(writer), str(checkpoint))
+    # A stream's function runs in a Python process, which is guarded if it is on this machine.
+    if form in _HARMLESS or ("func" in given and _is_own(_session_of(writer))):
+        return
+    if form not in _FILE_FORMATS or not given.get("path"):
+        bounds.refuse(f"a {form} target of Spark")
+    _check_path(bounds, _session_of(writer), str(given["path"]))
+
+
+def _to_table(bounds: Bounds, arguments: Arguments) -> None:
+    owner = arguments["self"]
+    _check_table(bounds, _session_of(owner), first_of(arguments, "name", "tableName") or "a table")
+    if path := (vars(owner).get(_SET_UP, {}) | arguments).get("path"):
+        bounds.check(path)
+
+
 def _writers(module: Any, bounds: Bounds) -> None:
-    def set_up(arguments: dict[str, Any]) -> None:
-        given = {str(key).lower(): value for key, value in arguments.items()}
-        if "key" in given:
-            given[str(given["key"]).lower()] = given.get("value")
-        vars(arguments["self"]).setdefault(_SET_UP, {}).update(given)
-
-    def to_files(arguments: dict[str, Any], is_save: bool = False) -> None:
-        writer = arguments["self"]
-        given = vars(writer).get(_SET_UP, {}) | {
-            k: v for k, v in arguments.items() if v is not None
-        }
-        form = str(first_of(given, "format", "source") or "parquet").lower() if is_save else "csv"
-        if form in _HARMLESS:
-            return
-        if form not in _FILE_FORMATS or not given.get("path"):
-            bounds.refuse(f"a {form} target of Spark")
-        _check_path(bounds, writer._spark, str(given["path"]))
-
-    def to_table(arguments: dict[str, Any]) -> None:
-        writer = arguments["self"]
-        _check_table(bounds, writer._spark, first_of(arguments, "name", "tableName") or "a table")
-        if path := (vars(writer).get(_SET_UP, {}) | arguments).get("path"):
-            bounds.check(path)
-
+    to_files, to_table = partial(_to_files, bounds), partial(_to_table, bounds)
     first, second = module.DataFrameWriter, module.DataFrameWriterV2
     for writer in (first, second):
-        before(writer, ["format", "option", "options"], set_up)
+        before(writer, ["format", "option", "options"], _set_up)
     before(first, _FILE_FORMATS, to_files)
     before(first, ["save"], partial(to_files, is_save=True))
     before(first, ["jdbc"], lambda arguments: bounds.refuse("a jdbc target of Spark"))
@@ -83,10 +96,42 @@ def _writers(module: Any, bounds: Bounds) -> None:
     before(second, ends, to_table)
 
 
+def _streams(module: Any, bounds: Bounds) -> None:
+    writer = module.DataStreamWriter
+    before(writer, ["format", "option", "options", "foreachBatch"], _set_up)
+    before(writer, ["start"], partial(_to_files, bounds, is_save=True))
+    before(writer, ["toTable"], partial(_to_table, bounds))
+
+
+def _table_writers(owner: str, *names: str) -> Patch:
+    def patch(module: Any, bounds: Bounds) -> None:
+        before(getattr(module, owner), names, partial(_to_table, bounds))
+
+    return patch
+
+
+def _jvm(module: Any, bounds: Bounds) -> None:
+    """RDDs, models, Hadoop's file systems and JDBC all reach the JVM through this one call."""
+
+    def check(arguments: Arguments) -> None:
+        name = arguments[0].name
+        given = [value for at, value in arguments.items() if isinstance(at, int) and at]
+        if _JVM_SQL.fullmatch(name) and given and isinstance(given[0], str):
+            if not only_reads(given[0]):
+                bounds.refuse("a database, with JDBC")
+        elif _JVM_WRITES.fullmatch(name):
+            texts = (str(v) for v in given if isinstance(v, str | module.JavaObject))
+            places = [text for text in texts if text.startswith("/") or ":/" in text.split(" ")[0]]
+            for place in places[-1:] if name.startswith("copy") else places:
+                bounds.check(place)
+
+    before(module.JavaMember, ["__call__"], check)
+
+
 def _sql(module: Any, bounds: Bounds) -> None:
-    def check(arguments: dict[str, Any]) -> None:
+    def check(arguments: Arguments) -> None:
         session, query = arguments["self"], arguments["sqlQuery"]
-        if not WRITING_SQL.search(query):
+        if only_reads(query):
             return
         # What follows the first of these is only read.
         target = re.split(r"(?i)\b(?:select|using\s+(?:\(|\w+\.))", query)[0]
@@ -98,7 +143,7 @@ def _sql(module: Any, bounds: Bounds) -> None:
 
 
 def _delta(module: Any, bounds: Bounds) -> None:
-    def check(arguments: dict[str, Any]) -> None:
+    def check(arguments: Arguments) -> None:
         table = arguments["self"]
         _check_path(bounds, table._spark, table.detail().first()["location"])
 
@@ -111,5 +156,12 @@ SPARK_PATCHES: dict[str, Patch] = {
     "pyspark.sql.connect.readwriter": _writers,
     "pyspark.sql.session": _sql,
     "pyspark.sql.connect.session": _sql,
+    "pyspark.sql.streaming.readwriter": _streams,
+    "pyspark.sql.connect.streaming.readwriter": _streams,
+    "pyspark.sql.merge": _table_writers("MergeIntoWriter", "merge"),
+    "pyspark.sql.connect.merge": _table_writers("MergeIntoWriter", "merge"),
+    "pyspark.sql.catalog": _table_writers("Catalog", *_CATALOG_WRITES),
+    "pyspark.sql.connect.catalog": _table_writers("Catalog", *_CATALOG_WRITES),
     "delta.tables": _delta,
+    "py4j.java_gateway": _jvm,
 }

@@ -31,6 +31,7 @@ class Trial:
     kernel: str | None
     timeout: float
     allow_external_writes: bool
+    allowed_hosts: Sequence[str]
     replays: bool
     # An exception's message can quote rows.
     shows_errors: bool
@@ -52,7 +53,10 @@ class Trial:
         if absent := [given for given in self.data if not Path(given).exists()]:
             raise UbunyeError(f"--data {absent[0]} does not exist. Check the path.")
         trees = Trees(repository, commit, [within(top, given) for given in self.data])
-        with scratch_for(top, within(top, str(root)), not self.allow_external_writes) as scratch:
+        refuses_writes = not self.allow_external_writes
+        with scratch_for(
+            top, within(top, str(root)), refuses_writes, self.allowed_hosts
+        ) as scratch:
             with working(f"copy {self.base}"):
                 trees.fill(scratch.tree, is_base=True)
             then, now = self._names(wanted, repository, commit, scratch.tree)
@@ -60,6 +64,7 @@ class Trial:
                 read_notebook(top / name)  # a damaged one is refused before anything runs
             before = [self._run(scratch, name, trees) for name in then]
             scratch.clear_tree()
+            scratch.renew_home()
             with working("copy the working tree"):
                 trees.fill(scratch.tree, is_base=False)
             scratch.restore_private()
@@ -106,6 +111,7 @@ class Trial:
             self.timeout,
             scratch.environment() | ({MODE: "replay"} if self.replays else {}),
             scratch.temporary,
+            scratch.launcher,
         )
         try:
             notebook = read_notebook(scratch.tree / name)

@@ -1,0 +1,134 @@
+"""DuckDB. A database outside the scratch folder is opened read-only, and COPY stays inside."""
+
+import os
+import re
+import sys
+import tempfile
+from functools import partial, wraps
+from typing import Any
+
+from .bounds import Bounds
+from .calls import Arguments, before, first_of, replace
+from .imports import Patch
+
+_TEXT = r"""'((?:[^']|'')*)'|"([^"]*)"|(\?|\$\w+)"""
+_ATTACH = re.compile(
+    r"""(?is)\battach\s+(?:or\s+replace\s+)?(?:database\s+)?(?:if\s+not\s+exists\s+)?"""
+    r"""'(?P<path>(?:[^']|'')*)'(?:\s+as\s+(?:"[^"]*"|\w+))?(?:\s*\((?P<options>[^()]*)\))?"""
+)
+_TARGET = re.compile(rf"(?is)(?:\bto|\bexport\s+database(?:\s+\w+\s+to)?)\s*(?:{_TEXT})")
+_ON_A_SERVER = re.compile(
+    r"(?i)^(md|motherduck|postgres(ql)?|mysql|ducklake):|\btype\s+'?(?!sqlite|duckdb)"
+)
+_PASSED_THROUGH = re.compile(r"(?i)\b(postgres|mysql)_execute\s*\(")
+_REFUSED = re.compile(r'database "([^"]*)" which is attached in read-only mode')
+_RUN_SQL = ("execute", "executemany", "sql", "query", "from_query")
+_CHANGE_TABLES = (
+    "append",
+    "appender",
+    "create",
+    "create_view",
+    "insert",
+    "insert_into",
+    "to_table",
+    "to_view",
+    "update",
+)
+
+
+def _duckdb(module: Any, bounds: Bounds) -> None:
+    connect, parse = module.connect, module.extract_statements
+
+    @wraps(connect)
+    def connected(
+        database: Any = ":memory:", read_only: bool = False, config: Any = None, **others: Any
+    ) -> Any:
+        if _is_outside(bounds, os.fsdecode(database)):
+            bounds.note_read(database)
+            # It would spill beside the database.
+            read_only, config = True, {"temp_directory": tempfile.gettempdir(), **(config or {})}
+        return connect(database, read_only, config or {}, **others)
+
+    def checked(sql: Any, parameters: object) -> Any:
+        """Return the SQL to run in its place."""
+        text = getattr(sql, "query", sql)
+        if not isinstance(text, str) or not re.search(r"(?i)copy|export|attach|_execute", text):
+            return sql
+        if _PASSED_THROUGH.search(text):
+            bounds.refuse("a database, with duckdb")
+        for statement in parse(text):
+            if statement.type.name in ("COPY", "EXPORT"):
+                _check_target(bounds, statement.query, parameters)
+        return _ATTACH.sub(partial(_attached, bounds), sql) if isinstance(sql, str) else sql
+
+    def guarded(function: Any, sql_at: int | None) -> Any:
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if sql_at is not None and len(args) > sql_at:
+                rest = args[sql_at + 1 :]
+                parameters = [*rest, kwargs.get("parameters"), kwargs.get("params")]
+                args = (*args[:sql_at], checked(args[sql_at], parameters), *rest)
+            elif sql_at is not None and "query" in kwargs:
+                kwargs["query"] = checked(kwargs["query"], list(kwargs.values()))
+            # DuckDB finds a frame by its name among the variables of whoever calls it.
+            caller = sys._getframe(1)
+            names = {**caller.f_locals, "_ubunye_call": partial(function, *args, **kwargs)}
+            try:
+                return eval("_ubunye_call()", caller.f_globals, names)
+            except module.Error as error:
+                if refused := _REFUSED.search(str(error)):
+                    bounds.journal.note("write", f"the DuckDB database {refused[1]}")
+                raise
+
+        return call
+
+    module.connect = connected
+    connection, relation = module.DuckDBPyConnection, module.DuckDBPyRelation
+    for owner, sql_at in ((module, 0), (connection, 1), (relation, 2)):
+        for name in (*_RUN_SQL, *_CHANGE_TABLES):
+            if function := getattr(owner, name, None):
+                replace(owner, name, guarded(function, sql_at if name in _RUN_SQL else None))
+
+    def check_file(arguments: Arguments) -> None:
+        bounds.check(first_of(arguments, "file_name", "filename", 1))
+
+    before(relation, ["to_csv", "write_csv", "to_parquet", "write_parquet"], check_file)
+    before(module, ["write_csv"], check_file)
+
+
+def _is_outside(bounds: Bounds, database: str) -> bool:
+    """Raises ExternalWriteError if opening it would create a file outside."""
+    if _ON_A_SERVER.match(database):
+        return True
+    path = database.removeprefix("sqlite:")
+    if path.startswith(":") or bounds.is_writable(path):
+        return False
+    if "://" not in path and not os.path.exists(os.path.expanduser(path)):
+        bounds.refuse(path)
+    return True
+
+
+def _attached(bounds: Bounds, attach: re.Match[str]) -> str:
+    options = attach["options"] or ""
+    if not (_ON_A_SERVER.search(options) or _is_outside(bounds, attach["path"].replace("''", "'"))):
+        return attach[0]
+    head = attach[0][: attach.start("options") - attach.start() - 1] if options else attach[0]
+    kept = [part for part in options.split(",") if not re.match(r"(?i)\s*(read_|$)", part)]
+    return f"{head} ({','.join([*kept, 'READ_ONLY'])})"
+
+
+def _check_target(bounds: Bounds, statement: str, parameters: object) -> None:
+    """The target of a COPY is its last TO: any other is inside its query."""
+    for text, name, placeholder in _TARGET.findall(statement)[-1:]:
+        for place in _texts(parameters) if placeholder else [text.replace("''", "'") or name]:
+            bounds.check(place)
+
+
+def _texts(given: object) -> list[str]:
+    if isinstance(given, dict | list | tuple):
+        parts = given.values() if isinstance(given, dict) else given
+        return [text for part in parts for text in _texts(part)]
+    return [given] if isinstance(given, str) else []
+
+
+DUCKDB_PATCHES: dict[str, Patch] = {"duckdb": _duckdb}

@@ -1,0 +1,68 @@
+"""A run's own home folder, in which libraries can keep caches without changing the user's.
+
+It starts as links to what the user's has. A link under a hidden name is replaced by a copy just
+before something is written through it.
+"""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+
+_MOST_LINKS_AHEAD = 200
+_LARGEST_COPY = 256 << 20
+
+
+def link_home(real: str, own: str) -> None:
+    os.mkdir(own)
+    for name in os.listdir(real) if os.path.isdir(real) else ():
+        link_entry(os.path.join(real, name), os.path.join(own, name))
+
+
+def link_entry(real: str, link: str) -> None:
+    os.symlink(real, link)
+    # A library may resolve the path of its cache, and would then write to the user's own.
+    name = os.path.basename(link)
+    if name.startswith("."):
+        _expand_ahead(link, levels=3 if "cache" in name.lower() else 2)
+
+
+def copy_before_write(own: str, path: str, follows_link: bool) -> None:
+    """Make `path` the run's own, if it is under a hidden name in the home folder `own`."""
+    if not path.startswith(os.path.join(own, ".")):
+        return
+    place = own
+    # If this fails, the link stays, and the write through it is refused.
+    with suppress(OSError):
+        for part in os.path.relpath(path, own).split(os.sep):
+            place = os.path.join(place, part)
+            if not _leads_out(place, own) or (place == path and not follows_link):
+                continue
+            if os.path.isdir(place):
+                _expand(place)
+            elif os.path.isfile(place) and os.path.getsize(place) <= _LARGEST_COPY:
+                handle, copy = tempfile.mkstemp(dir=os.path.dirname(own))
+                os.close(handle)
+                os.replace(shutil.copy2(place, copy), place)
+
+
+def _leads_out(path: str, own: str) -> bool:
+    return os.path.islink(path) and not os.path.realpath(path).startswith(os.path.dirname(own))
+
+
+def _expand(link: str) -> None:
+    """Replace a link to a folder with a folder of links."""
+    real = os.path.realpath(link)
+    folder = tempfile.mkdtemp(dir=os.path.dirname(link))
+    for name in os.listdir(real):
+        os.symlink(os.path.join(real, name), os.path.join(folder, name))
+    os.unlink(link)
+    os.rename(folder, link)
+
+
+def _expand_ahead(link: str, levels: int) -> None:
+    with suppress(OSError):  # it is no folder, or cannot be read
+        if levels and len(names := os.listdir(link)) <= _MOST_LINKS_AHEAD:
+            _expand(link)
+            for name in names:
+                _expand_ahead(os.path.join(link, name), levels - 1)

@@ -1,0 +1,205 @@
+"""Requests over HTTP, gRPC and FTP. Those that can change something are refused."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial, wraps
+from typing import Any
+from urllib.parse import urlsplit
+
+from .bounds import Bounds
+from .callers import is_called_from
+from .calls import Arguments, around, before, first_of
+from .databases import checked_statement
+from .hosts import Address, is_allowed, refuse_host
+from .imports import Patch
+from .sockets import checked_call, is_checked
+
+_READING_METHODS = ("GET", "HEAD", "OPTIONS", "PROPFIND")
+# Routes that take a POST and change nothing: models, searches, file listings and signing in.
+_READING_ROUTES = re.compile(
+    r"(/(chat/completions|v1/completions|embeddings|rerank|api/(chat|generate|embed|show)"
+    r"|_m?search|_count|paths-info/[^/]+|token)"
+    r"|:(\w*[gG]enerateContent|\w*[eE]mbedContents?|countTokens|\w*[pP]redict))/?$"
+)
+# To any other client, a POST to /messages may send one.
+_MODEL_SDKS = ("openai._base_client", "anthropic._base_client")
+_MODEL_ROUTES = re.compile(
+    r"/(completions|responses|messages|moderations|count_tokens|input_tokens|invoke[\w-]*"
+    r"|(audio|images)/\w+)$"
+)
+_SIGNING_IN = ("google.auth.transport", "botocore.credentials")
+# AWS and gRPC services name each operation after what it does.
+_READING_OPERATION = re.compile(
+    r"(Batch|Stream)?(Get|Head|List|Describe|Select|Query|Scan|Search|Read|Lookup|Count|Check)"
+    r"|AssumeRole|Create(Read)?Session|CreateToken|SplitReadStream|RunQuery|InvokeModel|Converse"
+    r"|InvokeEndpoint|(Stream)?GenerateContent|(Batch)?EmbedContent|Predict"
+)
+_SQL_OPERATIONS = {"StartQueryExecution": "QueryString", "ExecuteStatement": "Sql"}
+_FTP_WRITES = re.compile(r"(?i)(STO[RU]|APPE|DELE|RNFR|X?MKD|X?RMD|SITE|MFMT)\b")
+
+
+def _check_request(bounds: Bounds, method: str, address: Address, path: str) -> None:
+    path = path.partition("?")[0]
+    is_reading = method.upper() in _READING_METHODS or (
+        method.upper() != "DELETE"
+        and (
+            _READING_ROUTES.search(path)
+            or (_MODEL_ROUTES.search(path) and is_called_from(_MODEL_SDKS))
+            or is_called_from(_SIGNING_IN)
+        )
+    )
+    if not (is_reading or is_checked(bounds) or is_allowed(address, bounds.settings.allowed_hosts)):
+        refuse_host(bounds, address, f"send a {method.upper()} request to")
+
+
+def _check_url(bounds: Bounds, method: str, url: object) -> None:
+    parts = urlsplit(str(url))
+    port = parts.port or (80 if parts.scheme in ("http", "ws") else 443)
+    _check_request(bounds, method, Address(parts.hostname or "", port), parts.path)
+
+
+def _http_client(module: Any, bounds: Bounds) -> None:
+    """urllib, requests and botocore all send through it."""
+
+    def check(arguments: Arguments) -> None:
+        connection, method, url = arguments["self"], arguments["method"], arguments["url"] or "/"
+        # Through a proxy, the host is that of the URL or of the tunnel.
+        if not url.startswith("/") and "://" in url:
+            _check_url(bounds, method, url)
+        elif connection._tunnel_host:
+            address = Address(connection._tunnel_host, connection._tunnel_port)
+            _check_request(bounds, method, address, url)
+        else:
+            _check_request(bounds, method, Address(connection.host, connection.port), url)
+
+    before(module.HTTPConnection, ["putrequest"], check)
+
+
+def _httpx(module: Any, bounds: Bounds) -> None:
+    @contextmanager
+    def sending(arguments: Arguments) -> Iterator[None]:
+        request = arguments["request"]
+        _check_url(bounds, request.method, request.url)
+        with checked_call(bounds):
+            yield
+
+    around(module.HTTPTransport, ["handle_request"], sending)
+    around(module.AsyncHTTPTransport, ["handle_async_request"], sending)
+
+
+def _aiohttp(module: Any, bounds: Bounds) -> None:
+    @contextmanager
+    def sending(arguments: Arguments) -> Iterator[None]:
+        is_upgrade = "upgrade" in map(str.lower, dict(arguments.get("headers") or {}))
+        url = arguments["self"]._build_url(arguments["str_or_url"])
+        _check_url(bounds, "WebSocket" if is_upgrade else arguments["method"], url)
+        with checked_call(bounds):
+            yield
+
+    around(module.ClientSession, ["_request"], sending)
+
+
+def _curl_cffi(module: Any, bounds: Bounds) -> None:
+    def check(arguments: Arguments) -> None:
+        _check_url(bounds, arguments["method"], arguments["url"])
+
+    for session in (module.Session, module.AsyncSession):
+        before(session, ["request"], check)
+
+
+def _botocore(client: str, module: Any, bounds: Bounds) -> None:
+    @contextmanager
+    def calling(arguments: Arguments) -> Iterator[None]:
+        operation, given = arguments["operation_name"], arguments["api_params"]
+        meta = arguments["self"].meta
+        if sql := given.get(_SQL_OPERATIONS.get(operation)):
+            with checked_statement(bounds, sql, f"a {meta.service_model.service_name} database"):
+                yield
+        elif _READING_OPERATION.match(operation):
+            with checked_call(bounds):
+                yield
+        elif meta.service_model.service_name == "s3":
+            bounds.refuse(f"s3://{given.get('Bucket')}/{given.get('Key', '')}")
+        else:
+            yield  # it is judged as the POST that it is
+
+    around(getattr(module, client), ["_make_api_call"], calling)
+
+
+def _grpc(module: Any, bounds: Bounds) -> None:
+    """Spark Connect's plans are checked by `spark`."""
+    channel, start = module.Channel, module.Channel.__init__
+
+    @wraps(start)
+    def started(self: Any, target: str, *args: Any, **kwargs: Any) -> None:
+        self._ubunye_address = Address.parse(target.rpartition("///")[2])
+        start(self, target, *args, **kwargs)
+
+    def checking(make: Any) -> Any:
+        @wraps(make)
+        def made(self: Any, method: str, *args: Any, **kwargs: Any) -> Any:
+            call = make(self, method, *args, **kwargs)
+            # A stub makes one of these for each of its methods, whether or not it is used.
+            call._ubunye_route = (self._ubunye_address, method)
+            return call
+
+        return made
+
+    def check(arguments: Arguments) -> None:
+        address, method = arguments[0]._ubunye_route
+        name = method.rpartition("/")[2]
+        if not (
+            method.startswith("/spark.connect.")
+            or _READING_OPERATION.match(name)
+            or is_checked(bounds)
+            or is_allowed(address, bounds.settings.allowed_hosts)
+        ):
+            refuse_host(bounds, address, f"send the gRPC call {name} to")
+
+    channel.__init__ = started
+    for kind in ("unary_unary", "unary_stream", "stream_unary", "stream_stream"):
+        setattr(channel, kind, checking(getattr(channel, kind)))
+    for name, member in list(vars(module).items()):
+        if name.endswith("MultiCallable") and name != "_BaseMultiCallable":
+            before(member, {"__call__", "with_call", "future"} & vars(member).keys(), check)
+
+
+def _ftp(module: Any, bounds: Bounds) -> None:
+    def check(arguments: Arguments) -> None:
+        address = Address(arguments["self"].host, arguments["self"].port)
+        command = _FTP_WRITES.match(arguments["line"])
+        if command and not is_allowed(address, bounds.settings.allowed_hosts):
+            refuse_host(bounds, address, f"send the FTP command {command[0]} to")
+
+    before(module.FTP, ["putcmd"], check)
+
+
+def _sql_client(client: str, *methods: str) -> Patch:
+    """For a warehouse's client that sends SQL by POST, and is no DB-API driver."""
+
+    def patch(module: Any, bounds: Bounds) -> None:
+        def querying(arguments: Arguments) -> Any:
+            place = f"a database, with {module.__name__}"
+            if getattr(arguments.get("job_config"), "destination", None):
+                bounds.refuse(place)
+            return checked_statement(bounds, first_of(arguments, "query", "cmd", 1), place)
+
+        around(getattr(module, client), methods, querying)
+
+    return patch
+
+
+WEB_PATCHES: dict[str, Patch] = {
+    "http.client": _http_client,
+    "httpx._transports.default": _httpx,
+    "httpx2._transports.default": _httpx,
+    "aiohttp.client": _aiohttp,
+    "curl_cffi.requests.session": _curl_cffi,
+    "botocore.client": partial(_botocore, "BaseClient"),
+    "aiobotocore.client": partial(_botocore, "AioBaseClient"),
+    "grpc._channel": _grpc,
+    "grpc.aio._channel": _grpc,
+    "ftplib": _ftp,
+    "google.cloud.bigquery.client": _sql_client("Client", "query", "query_and_wait"),
+}
