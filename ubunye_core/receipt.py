@@ -233,6 +233,16 @@ class Process(Record):
     created: float
 
 
+class PrivateDigests(Record):
+    """Of the parameters that are hidden in whole or in part, under a key that the store keeps.
+
+    Nothing can be guessed from them. Two can be compared only if their key is the same.
+    """
+
+    key_id: str
+    digests: dict[str, str]
+
+
 class Receipt(Record):
     run_id: str = Field(min_length=1)
     # Early in the file, so that a receipt that was cut short can still be placed in time.
@@ -264,8 +274,10 @@ class Receipt(Record):
     code_parts: dict[str, str] = {}
     parameters: dict[str, str] = {}
     settings_hash: str | None = None
+    private_digests: _Omitted[PrivateDigests] = None
     untracked: dict[str, str] = {}
     unseen_writes: list[str] = []
+    appends: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
     # Of its exact text, which is in the private store.
     source_hash: _Omitted[str] = None
 

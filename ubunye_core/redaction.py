@@ -29,6 +29,9 @@ _SETTING = re.compile(r"""(?<![\w.-])([\w.-]{1,64})(["']?\s{0,4}[=:]\s{0,4})""")
 _SETTING_VALUE = re.compile(
     r"""\{[^}]{0,512}\}|"[^"]{0,512}"|'[^']{0,512}'|(?:(?:Bearer|Basic) )?[^\s;&"']+"""
 )
+_QUERY = re.compile(
+    r"""(?<![A-Za-z])([A-Za-z][\w+.-]{1,31}://)([^\s?"'<>]{0,2048})\?([^\s"'<>]*)"""
+)
 _KNOWN_TOKENS = re.compile(
     r"\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abp]-|hf_|dapi|AKIA|ASIA|AIza|eyJ|Bearer )"
     r"(?=[\w.-]{0,256}\d)[\w.-]{16,}"
@@ -53,11 +56,42 @@ def redacted_value(name: str, value: str) -> str:
 
 
 def redacted(text: str) -> str:
-    """`text` without the credentials of any URL, connection string or setting in it."""
+    """Return text that may be stored or shown: no credentials, and no values in a URL's query."""
+    text = without_credentials(text)
+    return _QUERY.sub(_hide_query, text) if "?" in text else text
+
+
+def redacted_url(url: str) -> str:
+    """The same for a text that is one URL, in which a value may have spaces or quotes."""
+    address, mark, query = url.partition("?")
+    whole = _hide_values(query) if "=" in query else query
+    return redacted(address + mark + whole)
+
+
+def without_credentials(text: str) -> str:
+    """Return the text without the credentials of any URL, connection string or setting in it."""
     text = _KNOWN_TOKENS.sub(HIDDEN, text)
     if "@" in text:
         text = _ORACLE_LOGIN.sub(f"{HIDDEN}@", _USER_AND_PASSWORD.sub(_hide_login, text))
     return _without_settings(text)
+
+
+def _hide_query(url: re.Match[str]) -> str:
+    # Elsewhere than on the web, a ? with no = after it is a wildcard.
+    if "=" not in url[3] and not url[1].lower().startswith("http"):
+        return url[0]
+    return f"{url[1]}{url[2]}?{_hide_values(url[3])}"
+
+
+def _hide_values(query: str) -> str:
+    """A key has no name that can be listed: it may be `appid`, `rlkey`, or the whole query."""
+    query, mark, fragment = query.partition("#")
+    pairs = (item.partition("=") for item in query.split("&"))
+    # Padded base64 looks like a name with no value.
+    hidden = (
+        f"{name}={HIDDEN}" if value.strip("=") else name and HIDDEN for name, _, value in pairs
+    )
+    return "&".join(hidden) + mark + fragment
 
 
 def _without_settings(text: str) -> str:

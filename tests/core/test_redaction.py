@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ubunye_core.redaction import is_secret, redacted
+from ubunye_core.redaction import is_secret, redacted, redacted_url
 
 FORMS = [
     "postgresql://u:{}@db.invalid/x",
@@ -32,8 +32,8 @@ def test_what_is_left_does_not_depend_on_the_secret(form, secret):
 @pytest.mark.parametrize(
     "text",
     [
-        "https://h.invalid:8080/a.csv?page=2",
-        "https://h.invalid:8080/users?name=a@example.org",
+        "https://h.invalid:8080/a.csv",
+        "s3://bucket/part-?.csv",
         "abfss://raw@account.dfs.core.windows.net/a.csv",
         "qty > @floor and key == 1",
         "someone@example.org",
@@ -42,6 +42,33 @@ def test_what_is_left_does_not_depend_on_the_secret(form, secret):
 )
 def test_other_text_is_left_alone(text):
     assert redacted(text) == text
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        (
+            "https://h.invalid/a.csv?appid=FAKE1&page=2",
+            "https://h.invalid/a.csv?appid=***&page=***",
+        ),
+        (
+            "https://h.invalid:8080/users?name=a@example.org",
+            "https://h.invalid:8080/users?name=***",
+        ),
+        ("https://h.invalid/a.csv?FAKE1", "https://h.invalid/a.csv?***"),
+        ("https://h.invalid/a.csv?RkFLRTE==", "https://h.invalid/a.csv?***"),
+        ("jdbc:mysql://h.invalid/x?user=u#orders", "jdbc:mysql://h.invalid/x?user=***#orders"),
+    ],
+)
+def test_no_value_of_a_query_is_left_whatever_its_name(url, shown):
+    assert redacted_url(url) == shown
+    assert redacted(f"Cannot read {url} now") == f"Cannot read {shown} now"
+    assert redacted(shown) == shown
+
+
+def test_a_value_with_a_space_hides_no_later_one_from_us():
+    url = "https://h.invalid/w?q=New York&appid=FAKE1"
+    assert redacted_url(url) == "https://h.invalid/w?q=***&appid=***"
 
 
 def test_names_that_mark_a_secret():

@@ -5,6 +5,7 @@ import enum
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
@@ -228,6 +229,7 @@ def test_a_failed_run_leaves_no_version_and_no_rows():
 def test_rows_and_code_are_private_and_a_clone_says_that_it_has_none(project, monkeypatch, cli):
     git("init")
     record()
+    Path(".ubunye/.gitignore").unlink()
     git("add", ".")
     git("commit", "-m", "receipts")
     assert "private" not in git("ls-files")
@@ -421,3 +423,16 @@ def test_gc_deletes_no_folder_on_a_receipts_word(runs, cli, project):
     path.write_text(path.read_text().replace('"arrow"', f'"spark", "uri": "{project}/precious"'))
     assert "adults@1" in cli("gc", "--keep", "1", "--yes").out
     assert (project / "precious").exists()
+
+
+def test_a_sparse_frame_is_hashed_and_kept_without_being_made_dense():
+    rows, columns = 100_000, 200
+    column = pd.arrays.SparseArray(np.where(np.arange(rows) % 9973, 0.0, 1.5), fill_value=0.0)
+    frame = pd.DataFrame({f"c{n}": column for n in range(columns)})
+    tracemalloc.start()
+    keep(frame, reads={"given": frame})
+    back, peak = read_table("out"), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    pd.testing.assert_frame_equal(back, frame)
+    # Its dense form would be 160 MB.
+    assert peak < rows * columns * 8 / 5

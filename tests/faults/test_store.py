@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import IN_CI
 from support.commands import CHANGED, git, program, receipt_file, record
 from support.repositories import commit
 
@@ -101,6 +103,102 @@ def test_a_read_only_store_can_be_read_and_says_that_it_cannot_be_written():
         "[1, 0, 0, 2, 0]\n",
         True,
     ), done
+
+
+def test_the_users_own_writes_get_the_disk_before_our_copies_do(project):
+    script = (
+        "import numpy as np, pandas as pd, ubunye_core\n"
+        "frames = [pd.DataFrame({'n': np.random.default_rng(n).random(1_000_000)}) for n in (1, 2)]\n"
+        "with ubunye_core.task('t') as run:\n"
+        "    run.output('small', frames[0].head())\n"
+        "    for n, frame in enumerate(frames):\n"
+        "        frame.to_parquet(f'{n}.parquet')\n"
+        "assert all(pd.read_parquet(f'{n}.parquet').equals(frame) for n, frame in enumerate(frames))\n"
+        "print(*(output.not_kept for output in run.receipt.outputs), sep='\\n')"
+    )
+    # A real file system of 20 MB, which only this command sees.
+    small_disk = 'mount -t tmpfs -o size=20m none "$PWD" && cd "$PWD" && exec "$@"'
+    mounting = [shutil.which("unshare"), "--map-root-user", "--mount", "sh", "-c", small_disk, "sh"]
+    if not IN_CI and program(*mounting, "true").code:
+        pytest.skip("this user cannot mount a file system")
+    done = program(*mounting, sys.executable, "-c", script)
+    assert done.code == 0, done.err
+    kept, *files = done.out.splitlines()
+    assert kept == "None"
+    assert files == ["it would leave under 23 MB free on the disk"] * 2
+
+
+def test_a_copy_that_could_not_be_finished_is_gone_before_the_task_goes_on():
+    script = RECORD + (
+        "import pathlib, resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
+        "with ubunye_core.task('t') as run:\n"
+        "    run.output('out', pd.DataFrame({'n': range(0, 10**9, 9973)}))\n"
+        "    print(list(pathlib.Path('.ubunye').rglob('*.arrow')))"
+    )
+    assert program(sys.executable, "-B", "-c", script).out == "[]\n"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["", "-t t", "-t t --baseline receipts", "--baseline receipts/notebooks/default/t.json"],
+)
+def test_a_kernels_gate_cannot_judge_a_run_that_has_no_receipt(new_kernel, flags):
+    kernel = new_kernel()
+    kernel.task("out = src.head(1)")
+    kernel.ok("%ubunye lineage export -o receipts")
+    kernel.task("out = src.head(1)")
+    limit = (
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({}, resource.RLIM_INFINITY))"
+    )
+    kernel.ok(limit.format(0))
+    assert "no receipt" in kernel.task("out = src.head(2)").card
+    kernel.ok(limit.format("resource.RLIM_INFINITY"))
+    assert "The last run of t has no receipt" in kernel.run(f"%ubunye gate {flags}").evalue
+    kernel.task("out = src.head(1)")
+    kernel.ok(f"%ubunye gate {flags}")
+
+
+INTERRUPT_AT = """
+import signal, sys
+def interrupt_at(step):
+    def trace(frame, event, argument):
+        global steps
+        if 'ubunye_' not in frame.f_code.co_filename:
+            return None
+        steps += 1
+        if steps == step:
+            sys.settrace(None)
+            signal.raise_signal(signal.SIGINT)
+        return trace
+    global steps
+    steps = 0
+    sys.settrace(trace)
+"""
+
+
+def test_an_interrupt_at_any_line_of_ours_leaves_no_run_running(new_kernel):
+    kernel = new_kernel()
+    kernel.ok(f"{INTERRUPT_AT}code = pd.DataFrame.to_csv.__code__, pd.read_csv.__code__")
+
+    def run(step):
+        # A hook, so that the cell that sets it is not itself interrupted.
+        kernel.ok(
+            "def once():\n"
+            f"    get_ipython().events.unregister('pre_execute', once); interrupt_at({step})\n"
+            "get_ipython().events.register('pre_execute', once)"
+        )
+        kernel.run("%%ubunye_task t\nout = src.head(2)\nout.to_csv('a.csv')")
+        statuses = {receipt["status"] for receipt in kernel.receipts()}
+        assert statuses <= {"success", "interrupted"}, step
+        kernel.run("counted = steps; sys.settrace(None)")
+
+    run(0), run(0)
+    total = kernel.value("counted")
+    for step in random.Random(7).sample(range(1, total), int(os.environ.get("EXAMPLES", "120"))):
+        run(step)
+    assert "interrupted" in {receipt["status"] for receipt in kernel.receipts()}
+    assert kernel.value("code == (pd.DataFrame.to_csv.__code__, pd.read_csv.__code__)")
+    assert "same as last run" in kernel.task("out = src.head(2)\nout.to_csv('a.csv')").card
 
 
 def test_a_clock_that_steps_back_reorders_nothing(cli, monkeypatch):
@@ -246,6 +344,7 @@ def test_two_clones_receipts_merge_with_no_conflict_and_no_rows(
 ):
     git("init", "-b", "main")
     runs = [record()]
+    Path(".ubunye/.gitignore").unlink()
     commit()
     git("clone", project, tmp_path / "clone")
     runs.append(record())

@@ -10,6 +10,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support.commands import program
 from support.frames import column, pandas_rules
 
@@ -228,3 +230,18 @@ def test_what_is_not_a_frame_or_a_method_is_refused():
         fingerprint([1])
     with pytest.raises(UbunyeError, match="Use rows-x1 or rows-v1"):
         fingerprint(SALES, "md5")
+
+
+@given(
+    cells=st.lists(st.sampled_from([0, 1, 2]), max_size=12),
+    kinds=st.sampled_from(
+        [(0, 5, 7), (np.nan, 0.0, 1.5), (0.0, np.nan, 2.0), (False, True, True), ("", "a", "b")]
+    ),
+)
+def test_a_sparse_column_hashes_as_its_dense_form_does(cells, kinds):
+    dense = pd.Series(
+        [kinds[0], *(kinds[n] for n in cells)], dtype=object if kinds[0] == "" else None
+    )[1:]
+    sparse = dense.astype(pd.SparseDtype(dense.dtype, kinds[0]))
+    assert fingerprint(sparse).data_hash == fingerprint(dense).data_hash
+    assert fingerprint(sparse).order_hash == fingerprint(dense).order_hash

@@ -113,7 +113,7 @@ def test_loop_targets_and_feeders_are_intermediate(kernel):
             "cols = ['qty']",
             "out = src[cols]",
             "cols = ['item']",
-            "cause: parameter cols ['qty'] -> ['item']",
+            "cause: parameter cols",
         ),
         (
             "cfg = {'n': 1, 'x': 1}",
@@ -143,7 +143,7 @@ def test_loop_targets_and_feeders_are_intermediate(kernel):
             "import numpy as np\nf = np.sqrt",
             "out = f(src.qty)",
             "f = np.log",
-            "cause: parameter f sqrt -> log",
+            "cause: parameter f",
         ),
         (
             "import dataclasses\n@dataclasses.dataclass\nclass C:\n    n: int\nc = C(1)",
@@ -215,7 +215,7 @@ def test_loop_targets_and_feeders_are_intermediate(kernel):
             "token = 'fig'",
             "out = src[src.item == token]",
             "token = 'x'",
-            "cause unknown; untracked: token",
+            "cause: parameter token",
         ),
     ],
 )

@@ -155,7 +155,7 @@ def test_reload_records_once_into_the_same_store_and_unload_leaves_nothing(new_k
 
     kernel.ok("%unload_ext ubunye_nb")
     assert kernel.value(hooks) == [loaded[0] - 1, False, *kernel.value(hooks)[2:-2], [], []]
-    assert sum(kernel.value(hooks)[2:-2]) == sum(loaded[2:-2]) - 6
+    assert sum(kernel.value(hooks)[2:-2]) == sum(loaded[2:-2]) - 8
     assert "not found" in kernel.run("%%ubunye_task t\nout = src").stderr
 
 

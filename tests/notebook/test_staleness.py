@@ -375,3 +375,44 @@ def test_a_stale_task_of_another_kernel_is_named(new_kernel, project):
         [],
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "body"),
+    [
+        ("", "out = src.head(n); out.to_csv('ledger.csv', mode='a', header=False)"),
+        (
+            "",
+            "out = src.head(n)\nwith open('ledger.csv', 'a') as file: file.write(out.to_csv(header=False))",
+        ),
+        ("", "out = src.head(n)\n!echo a >> ledger.csv"),
+        (
+            "",
+            "out = src.head(n); out.to_sql('t', sqlite3.connect('ledger.db'), if_exists='append')",
+        ),
+        ("--out out=ledger.delta#mode=append", "out = src.head(n)"),
+    ],
+)
+def test_refresh_stops_at_a_task_that_appends_unless_it_is_allowed(kernel, line, body):
+    def ledger():
+        files = (f for place in kernel.folder.glob("ledger*") for f in (place, *place.rglob("*")))
+        return [file.read_bytes() for file in files if file.is_file()]
+
+    kernel.ok("import sqlite3\nn = 1")
+    kernel.task(body, f"post {line}")
+    kernel.ok("n = 2")
+    before = ledger()
+    assert "so a rerun would add its rows again" in kernel.run("%ubunye refresh post").evalue
+    assert ledger() == before
+    kernel.ok("%ubunye refresh post --allow-append")
+    assert ledger() != before
+
+
+def test_refresh_reruns_a_task_that_appends_only_to_what_it_has_just_replaced(kernel):
+    kernel.ok("n = 1")
+    kernel.task(
+        "src.head(n).to_csv('a.csv')\nsrc.tail(1).to_csv('a.csv', mode='a', header=False)", "chunks"
+    )
+    kernel.ok("n = 2")
+    kernel.ok("%ubunye refresh chunks")
+    assert len((kernel.folder / "a.csv").read_text().splitlines()) == 4

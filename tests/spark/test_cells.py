@@ -26,7 +26,7 @@ def test_a_change_is_blamed_on_the_input_or_on_the_sessions_zone(nb):
     card = nb.task(body).card
     nb.ok("spark.conf.set('spark.sql.session.timeZone', 'UTC')")
     assert "column hour" in card
-    assert "spark.sql.session.timeZone 'UTC' -> 'Asia/Tokyo'" in card
+    assert "cause: parameter spark.sql.session.timeZone" in card
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_small_frames_are_hashed_though_spark_cannot_size_them_or_their_join(cla
     classic.ok(
         "listed = spark.createDataFrame([(1,), (2,)], 'id long')\n"
         "open('a.txt', 'w').write('x')\n"
-        "text = spark.sparkContext.textFile('a.txt').map(lambda line: (line,)).toDF('line string')"
+        "text = spark.sparkContext.textFile('a.txt').zipWithIndex().toDF('line string, n long')"
     )
     classic.task(
         "joined = listed.join(spark.range(10**5), 'id').join(spark.range(10**5), 'id')\nlines = text"
@@ -159,3 +159,70 @@ def test_an_observation_is_left_for_the_users_own_job(classic):
     classic.ok("from pyspark.sql import Observation; seen = Observation()")
     classic.task("out = people.observe(seen, F.count('*').alias('n'))")
     assert "Observation" in classic.dataset("outputs", "out")["hash_error"]
+
+
+COUNTED = """
+import os
+def note(value, log=os.path.abspath('calls')):
+    open(log, 'a').write('x')
+    return value
+def calls():
+    return os.path.getsize('calls') if os.path.exists('calls') else 0
+def noted_batches(batches):
+    for batch in batches:
+        yield batch.map(note)
+noted = F.udf(note, 'long')
+ids = spark.range(10)
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "body", "count"),
+    [
+        ("t", "out = ids.select(noted('id').alias('n'))", 0),
+        ("t", "out = ids.mapInPandas(noted_batches, 'id long')", 0),
+        (
+            "t",
+            "out = ids.select(noted('id').alias('n')); out.write.parquet(os.path.abspath('a'))",
+            10,
+        ),
+        (
+            "t",
+            "out = ids.select(noted('id').alias('n')); out.coalesce(1).write.csv(os.path.abspath('a'))",
+            10,
+        ),
+        ("t --out out", "out = ids.select(noted('id').alias('n'))", 10),
+    ],
+)
+def test_a_udf_runs_only_as_often_as_it_is_asked_to(nb, line, body, count):
+    nb.ok(COUNTED)
+    nb.task(body, line)
+    assert nb.value("calls()") == count
+    assert (10 in [output["row_count"] for output in nb.receipt["outputs"]]) is bool(count)
+    nb.task("more = out.limit(3)", "reader")
+    assert nb.value("calls()") == count
+
+
+def test_a_function_on_an_rdd_is_not_run_and_an_edit_to_it_is_not_passed(classic):
+    classic.ok(COUNTED)
+    body = "out = spark.sparkContext.parallelize([1]).map(lambda n: (note(n) + {},)).toDF('n long')"
+    assert (
+        "would run your Python function; ask with --out NAME" in classic.task(body.format(1)).card
+    )
+    classic.task(body.format(1))
+    assert classic.run("%ubunye gate -t t").status == "ok"
+    classic.task(body.format(2))
+    assert (
+        "out could not be compared, and may have changed (cause: code)"
+        in classic.run("%ubunye gate -t t").evalue
+    )
+    assert classic.value("calls()") == 0
+
+
+def test_the_columns_of_a_pivot_are_shared_only_as_digests(nb):
+    nb.ok("wide = people.groupBy('qty').pivot('item').count()")
+    nb.task("out = wide.where('qty > 2'); out.write.mode('append').parquet(os.path.abspath('a'))")
+    assert "kiwi" not in json.dumps(nb.receipt)
+    assert nb.receipt["appends"] == ["a"]
+    if "connect" not in nb.value("type(spark).__module__"):
+        assert "kiwi" in nb.value("__import__('ubunye_core').read_table('out').columns")

@@ -7,8 +7,8 @@ from typing import Literal
 
 from ubunye_core.analysis.changes import DatasetChange, Layout, State
 from ubunye_core.errors import listed
-from ubunye_core.inference.dependencies import BODY
-from ubunye_core.receipt import Dataset, Receipt
+from ubunye_core.inference.dependencies import BODY, SETTINGS_LABEL, VARIABLE_PREFIX
+from ubunye_core.receipt import Dataset, PrivateDigests, Receipt
 
 # From a parameter's digest to its value, where that may be shown.
 ValueLookup = Callable[[str], str | None]
@@ -47,7 +47,12 @@ def blame(
         moves = [f"{name} {a or 'none'} -> {b or 'none'}" for name, (a, b) in changes.items()]
         causes.append(Cause("environment", f"environment ({listed(moves, 3)})"))
 
-    untracked = [*after.untracked, *before.untracked]
+    differing, uncompared = hidden_changes(before.private_digests, after.private_digests)
+    for label in differing:
+        cause = _hidden_cause(label)
+        if not any(f"{other.text} ".startswith(f"{cause.text} ") for other in causes):
+            causes.append(cause)
+    untracked = [*after.untracked, *before.untracked, *uncompared]
     for name, change in inputs.items():
         if change.data is not State.SAME and _same_files(change.before, change.after) is None:
             untracked.append(f"input {name}")
@@ -57,6 +62,24 @@ def blame(
     if any(call.source != "replay" for call in after.llm_calls):
         untracked.append("live model calls")
     return Blame(tuple(causes), tuple(dict.fromkeys(untracked)))
+
+
+def hidden_changes(
+    before: PrivateDigests | None, after: PrivateDigests | None
+) -> tuple[list[str], list[str]]:
+    """Return the hidden parameters that differ, and those that cannot be compared."""
+    old, new = (side.digests if side else {} for side in (before, after))
+    shared = old.keys() & new.keys() if before and after and before.key_id == after.key_id else ()
+    differing = [label for label in new if label in shared and old[label] != new[label]]
+    return differing, [label for label in new | old if label not in shared]
+
+
+def _hidden_cause(label: str) -> Cause:
+    if label.startswith(VARIABLE_PREFIX):
+        return Cause("variable", f"variable {label.removeprefix(VARIABLE_PREFIX)}")
+    if label == SETTINGS_LABEL:
+        return Cause("config", "config")
+    return Cause("parameter", f"parameter {label}")
 
 
 def environment_changes(

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import TypeVar
 
 from ubunye_core.errors import counted, listed
 from ubunye_core.names import with_repeats
+from ubunye_core.pseudonyms import name_key
 from ubunye_core.receipt import ColumnDigest, Dataset
+
+_Named = TypeVar("_Named", ColumnDigest, Dataset)
 
 
 class State(Enum):
@@ -208,9 +212,22 @@ def _schema_state(before: Dataset, after: Dataset, columns: ColumnChanges | None
     return State.CHANGED if comparable else State.NOT_COMPARABLE
 
 
+def spelt_as(old: list[_Named], new: list[_Named]) -> list[_Named]:
+    """Return `old` with the names of `new`, where one has a name and the other its pseudonym."""
+    lone = {item.name for item in new} ^ {item.name for item in old}
+    names = {name_key(item.name): item.name for item in new if item.name in lone}
+    return [
+        item.model_copy(update={"name": names[name_key(item.name)]})
+        if item.name in lone and name_key(item.name) in names
+        else item
+        for item in old
+    ]
+
+
 def column_pairs(before: Dataset | None, after: Dataset) -> list[ColumnPair]:
     """Every column of either side. Those that were dropped come last."""
-    old, new = _by_name((before and before.columns) or []), _by_name(after.columns or [])
+    columns = spelt_as((before and before.columns) or [], after.columns or [])
+    old, new = _by_name(columns), _by_name(after.columns or [])
     return [ColumnPair(*key, old.get(key), new.get(key)) for key in new | old]
 
 

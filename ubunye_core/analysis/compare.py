@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from packaging.version import InvalidVersion, Version
 
 from ubunye_core.analysis.causes import Blame, ValueLookup, blame
-from ubunye_core.analysis.changes import DatasetChange, dataset_change
+from ubunye_core.analysis.changes import DatasetChange, dataset_change, spelt_as
 from ubunye_core.errors import UbunyeError
 from ubunye_core.receipt import Dataset, Receipt
 
@@ -52,6 +52,11 @@ def compare(before: Receipt, after: Receipt, values: ValueLookup | None = None) 
             f"Run {before.short_id} is of {before.task.short} and run {after.short_id} is of "
             f"{after.task.short}. Choose two runs of one task."
         )
+    sides = {
+        side: spelt_as(getattr(before, side), getattr(after, side))
+        for side in ("inputs", "outputs")
+    }
+    before = before.model_copy(update=sides)
     inputs = _changes(before.inputs, after.inputs)
     outputs = _changes(before.outputs, after.outputs)
     return Comparison(before, after, inputs, outputs, blame(before, after, inputs, values))

@@ -100,6 +100,11 @@ def judge(baseline: Receipt | None, candidate: Receipt, policy: Policy) -> Verdi
         found = findings(candidate, comparison, policy)
     gaps = [f"{f.output or f.rule}: {f.detail}" for f in found if f.unjudged and policy.strict]
     error = f"--strict needs a verdict on everything. {listed(gaps, 3)}" if gaps else None
+    if baseline and (blocked := [f.output or f.rule for f in found if f.blocks]):
+        error = error or (
+            f"{listed(blocked, 3)} could not be compared, and may have changed "
+            f"({comparison.blame.describe()}). Have it hashed, or raise the task's version."
+        )
     return Verdict(str(candidate.task), found, baseline, candidate, error)
 
 

@@ -10,6 +10,7 @@ from ubunye_core.analysis.compare import Comparison, is_bump
 from ubunye_core.analysis.models import model_moves
 from ubunye_core.errors import UbunyeError, counted, listed
 from ubunye_core.names import TaskName
+from ubunye_core.pseudonyms import name_key
 from ubunye_core.receipt import ModelCall, Receipt
 from ubunye_core.statuses import OUTCOMES
 
@@ -30,6 +31,8 @@ class Finding:
     output: str | None = None
     # A warning that stands for a missing verdict. Under --strict the gate then cannot judge.
     unjudged: bool = False
+    # The same without --strict, because something that the output depends on has changed.
+    blocks: bool = False
     # The rows behind it. They are shown only on request.
     rows: "Diff | None" = None
 
@@ -50,8 +53,16 @@ class Policy:
     diff_rows: "Callable[[DatasetChange, float, float], Diff] | None" = None
 
     def may_remove(self, task: TaskName, output: str | None = None) -> bool:
-        suffix = "" if output is None else f".{output}"
-        return any("/".join(task[start:]) + suffix in self.allow_removed for start in range(3))
+        tasks = ["/".join(task[start:]) for start in range(3)]
+        if output is None:
+            return any(name in self.allow_removed for name in tasks)
+        outputs = (
+            allowed.removeprefix(f"{name}.")
+            for allowed in self.allow_removed
+            for name in tasks
+            if allowed.startswith(f"{name}.")
+        )
+        return name_key(output) in map(name_key, outputs)
 
 
 def findings(candidate: Receipt, comparison: Comparison | None, policy: Policy) -> list[Finding]:
@@ -117,10 +128,19 @@ def _data(name: str, change: DatasetChange, comparison: Comparison, policy: Poli
     if change.data is State.CHANGED:
         return _changed_data(name, change, comparison, policy)
     if change.data is not State.SAME:
-        return Finding("data", "warn", f"{change.data.value}: {change.reason}", name, unjudged=True)
+        detail = f"{change.data.value}: {change.reason}"
+        blocks = _may_hide_a_change(change, comparison, policy)
+        return Finding("data", "warn", detail, name, unjudged=True, blocks=blocks)
     if change.labels_unjudged:
         return Finding("data", "warn", f"{change.describe()}. {_NAME_THE_INDEX}", name)
     return Finding("data", "ok", "same values" if change.changed else change.describe(), name)
+
+
+def _may_hide_a_change(change: DatasetChange, comparison: Comparison, policy: Policy) -> bool:
+    before, after = comparison.before, comparison.after
+    is_excused = is_bump(before, after) or policy.allow_data_change or change.after.intermediate
+    is_unmeasured = before.is_ours and after.is_ours and change.data is State.UNKNOWN
+    return is_unmeasured and bool(comparison.blame.causes) and not is_excused
 
 
 def _changed_data(

@@ -66,7 +66,7 @@ class Selector:
         """The run that a file, an id or the start of one, `latest` or `previous` stands for."""
         if reference in _WORDS:
             history = self._last_to_run()
-            latest = history.latest()
+            latest = self._latest(history).required()
             return latest if reference == "latest" else _previous(history, latest)
         if os.path.isfile(reference):
             # Imported late, so that listing runs never loads pydantic.
@@ -104,7 +104,7 @@ class Selector:
             return Coverage(self._noted(self.kernel_runs))
         noted = self.store.notebook_runs.all()
         if not noted:
-            return Coverage([_latest(history) for history in self.histories()])
+            return Coverage(list(map(self._latest, self.histories())))
         # The last run of a notebook that was deleted or renamed speaks for nothing.
         notebooks = [run for run in noted if (self.store.root / run.notebook).exists()]
         latest = self._noted([ref for notebook in notebooks for ref in notebook.runs])
@@ -114,7 +114,7 @@ class Selector:
 
     def _named_task(self) -> Coverage:
         (history,) = self.histories()
-        latest = _latest(history)
+        latest = self._latest(history)
         receipt = latest.receipt
         if receipt is None or receipt.notebook_run_id is None or self.kernel_runs is not None:
             return Coverage([latest])
@@ -137,19 +137,33 @@ class Selector:
                 continue
             history = self.store.receipts.history(ref.task)
             receipt = history.find(ref.run_id)
-            newest = _latest(history)
+            newest = self._latest(history)
             gone = f"Run {shortened(ref.run_id)} of {ref.task.short} has no receipt. Run it again."
             if receipt and not newest.problem:
                 found.append(Latest(history, receipt))
             else:
-                found.append(Latest(history, problem=newest.problem if history.damaged else gone))
+                found.append(
+                    Latest(
+                        history, problem=newest.problem if history.damaged or ref.unsaved else gone
+                    )
+                )
         return found
+
+    def _latest(self, history: History) -> Latest:
+        for ref in self.kernel_runs or ():
+            if ref.task == history.task and ref.unsaved:
+                problem = f"The last run of {ref.task.short} has no receipt: {ref.unsaved}"
+                return Latest(history, problem=problem)
+        try:
+            return Latest(history, history.latest())
+        except UbunyeError as error:
+            return Latest(history, problem=str(error))
 
     def _last_to_run(self) -> History:
         """Of the kernel's own tasks, if it has any: another notebook may be at work too."""
         histories, own = self.histories(), {ref.task for ref in self.kernel_runs or ()}
         chosen = [history for history in histories if history.task in own] or histories
-        return max(chosen, key=lambda history: history.latest().started)
+        return max(chosen, key=lambda history: self._latest(history).required().started)
 
     def _by_id(self, prefix: str) -> Receipt:
         histories = self.histories()
@@ -190,10 +204,3 @@ def _previous(history: History, run: Receipt) -> Receipt:
     raise UbunyeError(
         f"{run.task.short} has no successful run before {run.short_id}. Run it again."
     )
-
-
-def _latest(history: History) -> Latest:
-    try:
-        return Latest(history, history.latest())
-    except UbunyeError as error:
-        return Latest(history, problem=str(error))

@@ -1,12 +1,14 @@
 """The rows behind a change between two runs, where both kept theirs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ubunye_core.analysis.changes import DatasetChange
 from ubunye_core.diffing import diff_frames, unique_key
 from ubunye_core.diffing.result import Diff
 from ubunye_core.keeping.reading import read_rows
+from ubunye_core.pseudonyms import name_key
 from ubunye_core.spark.sessions import running_session
 from ubunye_core.store import Store
 
@@ -33,5 +35,9 @@ def diff_outputs(
     """
     old, new = both_sides(store, change)
     if key is None:
-        key = unique_key(old, new, change.edited_columns)
-    return diff_frames(old, new, key, rtol, atol, fractions_only=True)
+        key = unique_key(old, new, list(map(store.names.reveal, change.edited_columns)))
+    recorded = {c.name for side in (change.before, change.after) for c in side.columns or ()}
+    return replace(
+        diff_frames(old, new, key, rtol, atol, fractions_only=True),
+        _shown=lambda name: name_key(name) if name_key(name) in recorded else name,
+    )

@@ -36,10 +36,17 @@ class Diff:
     labels_ignored: bool
     _terms: Terms
     _find_key: Callable[[], list[str] | None] = field(compare=False)
+    # What a summary calls each column. The gate's must not name one that a receipt does not.
+    _shown: Callable[[str], str] = str
 
     @property
     def key(self) -> list[str]:
         return [column.name for column in self._terms.key]
+
+    @property
+    def edited_columns(self) -> list[str]:
+        """Those in which paired rows differ, as the summary calls them."""
+        return list(map(self._shown, self.by_column))
 
     @property
     def added_columns(self) -> list[str]:
@@ -87,7 +94,8 @@ class Diff:
         kinds = zip(self.counts, Counts._fields, strict=True)
         parts = [f"{counted(count, 'row')} {kind}" for count, kind in kinds if count]
         if self.by_column:
-            parts[-1] += f" ({listed([f'{name} {n:,}' for name, n in self.by_column.items()])})"
+            counts = [f"{self._shown(name)} {count:,}" for name, count in self.by_column.items()]
+            parts[-1] += f" ({listed(counts)})"
         parts = [", ".join(parts) or "no row differs", *self._schema_changes()]
         return "; ".join(parts) + self.largest_remark()
 
@@ -97,12 +105,17 @@ class Diff:
             return ""
         name, size = max(self.largest.items(), key=lambda item: item[1])
         exact = f"{size:.6g}" if isinstance(size, float) else str(size)
-        return f"; the largest difference is {exact}, in {name}"
+        return f"; the largest difference is {exact}, in {self._shown(name)}"
 
     def __repr__(self) -> str:
         return " ".join([f"Diff: {self.summary()}.", *self.notes])
 
     def _schema_changes(self) -> list[str]:
-        retyped = [f"{name} {old} -> {new}" for name, (old, new) in self.retyped_columns.items()]
-        kinds = {"new": self.added_columns, "dropped": self.removed_columns, "retyped": retyped}
+        kinds = {
+            "new": list(map(self._shown, self.added_columns)),
+            "dropped": list(map(self._shown, self.removed_columns)),
+            "retyped": [
+                f"{self._shown(n)} {a} -> {b}" for n, (a, b) in self.retyped_columns.items()
+            ],
+        }
         return [f"{kind} column{'s' * (len(n) > 1)} {listed(n)}" for kind, n in kinds.items() if n]

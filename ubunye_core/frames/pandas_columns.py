@@ -27,7 +27,7 @@ def pandas_column(name: str, labelled: "pd.Series[Any] | pd.Index[Any]") -> Colu
     if isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype):
         return TypedColumn(name, "string", lambda rows: _label_cells(values[rows]), str(dtype))
     if isinstance(dtype, pd.SparseDtype):
-        return pandas_column(name, pd.Series(values.to_dense(), copy=False))
+        return _sparse(name, values)
     if isinstance(dtype, pd.StringDtype) and dtype.storage == "python":
         return TypedColumn(
             name, "string", object_column(name, np.asarray(values)).pending, str(dtype)
@@ -80,6 +80,31 @@ def _label_cells(values: Any) -> Hashes:
     codes, labels = values.factorize()
     cells = arrow_cells(pa.array([str(label) for label in labels], pa.string()))
     return _by_code(cells)[np.asarray(codes, np.intp)]
+
+
+def _sparse(name: str, values: Any) -> Column:
+    """It hashes as its dense form does, of which only a chunk exists at a time."""
+    at = values.sp_index.to_int_index().indices
+    # The first absent cell stands for them all, and comes after those that are stored.
+    gaps = np.flatnonzero(np.append(at, -1) != np.arange(len(at) + 1))[:1]
+    taken = np.append(at, gaps[gaps < len(values)]).astype(np.intp)
+    compact = values.take(taken).to_dense() if len(taken) else values.to_dense()
+    distinct = pandas_column(name, pd.Series(compact, copy=False))
+
+    def cells(rows: slice) -> Hashes:
+        first, last = map(int, np.searchsorted(at, [rows.start, rows.stop]))
+        found = np.empty(rows.stop - rows.start, np.uint64)
+        if len(taken) > len(at):
+            found[:] = absent()
+        if last > first:
+            found[at[first:last] - rows.start] = cells_of(distinct, slice(first, last))
+        return found
+
+    @cache
+    def absent() -> np.uint64:
+        return np.uint64(cells_of(distinct, slice(len(at), len(taken)))[0])
+
+    return TypedColumn(name, distinct.type, cells, distinct.storage)
 
 
 def _categories(name: str, values: "pd.Categorical[Any]") -> Column:

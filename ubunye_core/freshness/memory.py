@@ -5,21 +5,24 @@ from typing import Any
 from ubunye_core.frames import is_spark
 from ubunye_core.hashing.result import checked_method
 from ubunye_core.inference.paths import frames_in, root_of
+from ubunye_core.pseudonyms import name_key
 from ubunye_core.receipt import Dataset
 from ubunye_core.recording.datasets import measured, place_of
 from ubunye_core.store.marks import same_content
+from ubunye_core.store.real_names import RealNames
 from ubunye_core.store.versions import Tables, TableVersion
 
 
 class Memory:
     """Good until any code runs: it hashes each frame once."""
 
-    def __init__(self, namespace: dict[str, Any], tables: Tables) -> None:
-        self._namespace, self._tables = namespace, tables
+    def __init__(self, namespace: dict[str, Any], tables: Tables, names: RealNames) -> None:
+        self._namespace, self._tables, self._names = namespace, tables, names
         self._hashed: dict[tuple[int, str], tuple[Any, Dataset]] = {}
 
     def frame(self, label: str) -> Any:
         """None if there is none."""
+        label = self._names.reveal(label)
         root = root_of(label)
         return (frames_in(root, self._namespace.get(root)) or {}).get(label)
 
@@ -35,6 +38,8 @@ class Memory:
 
     def maker(self, label: str, frame: Any) -> TableVersion | None:
         """The latest HEAD of this name that the frame equals."""
-        heads = (table.head for table in self._tables.all if table.output == label)
+        heads = (
+            table.head for table in self._tables.all if name_key(table.output) == name_key(label)
+        )
         newest_first = sorted(heads, key=lambda head: head.run.ended, reverse=True)
         return next((head for head in newest_first if self.holds(frame, head.dataset)), None)

@@ -12,6 +12,7 @@ from ubunye_core.freshness.status import Inspector
 from ubunye_core.keeping.reading import read_rows
 from ubunye_core.locations import MEMORY
 from ubunye_core.names import TaskName
+from ubunye_core.receipt import Receipt
 from ubunye_core.spark.sessions import running_session
 from ubunye_core.store.private import Source
 from ubunye_core.store.versions import TableVersion
@@ -36,10 +37,15 @@ class _Displaced:
 
 class Refresh:
     def __init__(
-        self, kernel: Kernel, inspect: Callable[[], Inspector], rerun: Callable[[Source], bool]
+        self,
+        kernel: Kernel,
+        inspect: Callable[[], Inspector],
+        rerun: Callable[[Source], bool],
+        may_append: bool = False,
     ) -> None:
         """`rerun` runs a task's cell, and says whether it succeeded."""
         self._kernel, self._inspect, self._rerun = kernel, inspect, rerun
+        self._may_append = may_append
         self._displaced: dict[str, _Displaced] = {}
         self._reran: set[TaskName] = set()
 
@@ -73,6 +79,7 @@ class Refresh:
         if standing is None or standing.run is None:
             return
         try:
+            self._check_appends(standing.run)
             restored = Preparation(self._kernel, look, standing, standing.run).to_restore()
             frames = {label: self._rows(look, version) for label, version in restored.items()}
         except StopError as error:
@@ -106,6 +113,7 @@ class Refresh:
             raise StopError("It is not a cell whose source is kept here. Run its code yourself.")
         if EDITED in standing.stale:
             raise StopError("Its cell has been edited, and refresh has only the old one. Run it.")
+        self._check_appends(run)
         restored = Preparation(kernel, look, standing, run).to_restore()
         for label, version in restored.items():
             yield Action(task, "restore", f"{label} from {version}")
@@ -127,6 +135,13 @@ class Refresh:
         self._displaced = {n: d for n, d in self._displaced.items() if d.owner.task != task}
         if not self._rerun(source):
             raise StopError("It failed, so nothing after it was rerun.")
+
+    def _check_appends(self, run: Receipt) -> None:
+        if run.appends and not self._may_append:
+            raise StopError(
+                f"It appends ({listed(run.appends, 3)}), so a rerun would add its rows again. "
+                "If that is intended, run its cell, or pass --allow-append."
+            )
 
     def _rows(self, look: Inspector, version: TableVersion) -> Any:
         session = running_session(self._kernel.namespace.get("spark"))

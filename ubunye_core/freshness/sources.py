@@ -4,6 +4,7 @@ import os
 
 from ubunye_core.errors import UbunyeError
 from ubunye_core.locations import URL
+from ubunye_core.pseudonyms import name_key
 from ubunye_core.receipt import Dataset, SourceVersion, parse_time
 from ubunye_core.recording.versions import files_version, local_facts, local_version
 from ubunye_core.store import Store
@@ -23,10 +24,13 @@ def has_moved(store: Store, dataset: Dataset) -> bool:
         raise CannotTellError((then and then.reason) or "its version was not taken")
     if then.chosen:
         return False
-    if URL.match(dataset.location):
+    location = store.names.reveal(dataset.location)
+    if name_key(location) == location:
+        raise CannotTellError("its name is private to the machine that ran the task")
+    if URL.match(location):
         raise CannotTellError("it is remote")
     try:
-        path = str(store.file_at(dataset.location))
+        path = str(store.file_at(location))
         if then.kind == "delta":
             return _delta_now(path).version != then.version
         return _differ(then, _files_now(path, then))

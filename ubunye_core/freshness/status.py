@@ -1,6 +1,7 @@
 """Setting each task's last run against the store and the kernel as they are now."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from ubunye_core.analysis.compare import compare
@@ -12,7 +13,7 @@ from ubunye_core.freshness.memory import Memory
 from ubunye_core.freshness.sources import CannotTellError, has_moved
 from ubunye_core.freshness.standing import EDITED, Standing, upstream_of
 from ubunye_core.inference.block import Block
-from ubunye_core.inference.dependencies import BODY
+from ubunye_core.inference.dependencies import BODY, SETTINGS_LABEL, VARIABLE_PREFIX
 from ubunye_core.inference.paths import root_of
 from ubunye_core.locations import MEMORY, VERSION
 from ubunye_core.names import TaskName
@@ -31,6 +32,13 @@ from ubunye_core.store.versions import Tables, TableVersion
 SavedCode = Callable[[Receipt], str | None]
 
 
+def _hidden(run: Receipt) -> dict[str, str]:
+    """Return the private digests of the run's parameters, without those of its task line."""
+    digests = run.private_digests.digests if run.private_digests else {}
+    of_line = (SETTINGS_LABEL, VARIABLE_PREFIX)
+    return {label: found for label, found in digests.items() if not label.startswith(of_line)}
+
+
 def is_code_of(cell_digest: str, run: Receipt) -> bool:
     return digest([cell_digest]) == run.code_parts.get(BODY)
 
@@ -42,7 +50,7 @@ class Inspector:
         self.store, self._kernel, self._saved_code = store, kernel, saved_code
         self.tables = Tables.in_store(store)
         self.graph = Graph(self.tables)
-        self.memory = Memory(kernel.namespace if kernel else {}, self.tables)
+        self.memory = Memory(kernel.namespace if kernel else {}, self.tables, store.names)
         self._histories = {history.task: history for history in self.tables.histories}
 
     def history(self, task: TaskName) -> History:
@@ -79,7 +87,7 @@ class Inspector:
         self._check_code(run, block, found)
         if run.untracked:
             found.unknown.append(f"untracked: {listed(list(run.untracked))}")
-        for label in [*run.untracked, *run.parameters] if block else ():
+        for label in [*run.untracked, *run.parameters, *_hidden(run)] if block else ():
             self._check_object(run, label, found)
         return found
 
@@ -180,7 +188,8 @@ class Inspector:
                 found.unknown.append(f"only its kernel can see {label}")
             return
         detours = [] if link.producer else self._check_detours(run, root_of(label), found)
-        frame = (block.inputs() if block else {}).get(label, self.memory.frame(label))
+        reached = block.inputs() if block else {}
+        frame = reached.get(self.store.names.reveal(label), self.memory.frame(label))
         if frame is None:
             if link.producer is None:
                 found.unknown.append(f"there is no variable {label}")
@@ -268,7 +277,7 @@ class Inspector:
             found.stale.append(EDITED)
         functions = {label: made for label, made in run.code_parts.items() if label != BODY}
         if block is None:
-            if unseen := [*functions, *run.parameters]:
+            if unseen := list(dict.fromkeys([*functions, *run.parameters, *_hidden(run)])):
                 found.unknown.append(f"cannot see {listed(unseen, 3)} from here")
             elif saved is None and not self._is_here(run.task):
                 found.unknown.append("its code cannot be found")
@@ -281,6 +290,7 @@ class Inspector:
         for kind, then, current in (
             ("code of", functions, now.code_digests()),
             ("parameter", run.parameters, now.parameter_digests()),
+            ("parameter", _hidden(run), self._hidden_now(run, now.hidden)),
         ):
             for label, was in then.items():
                 if label not in current:
@@ -289,7 +299,21 @@ class Inspector:
                     found.unknown.append(f"it changes {label} itself")
                 elif current[label] != was:
                     runs = self._runs_after(run) if kind == "parameter" else []
-                    readers = [r for r in runs if r.parameters.get(label) == current[label]]
+                    readers = [
+                        later
+                        for later in runs
+                        if current[label]
+                        in (later.parameters.get(label), _hidden(later).get(label))
+                    ]
                     self._changed(run, label, f"{kind} {label} has changed", readers, found)
-        for label in run.parameters.keys() - SETTINGS:
+        for label in (run.parameters | _hidden(run)).keys() - SETTINGS:
             self._check_detours(run, root_of(label), found)
+
+    def _hidden_now(self, run: Receipt, hidden: dict[str, str]) -> dict[str, str]:
+        """Return the digests to set against the run's. There are none if its key is gone."""
+        if run.private_digests:
+            with suppress(OSError):
+                now = self.store.private.private_digests(hidden)
+                if now.key_id == run.private_digests.key_id:
+                    return now.digests
+        return {}

@@ -1,11 +1,15 @@
 """What a run depends on, besides its frames."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ubunye_core.digests import digest
+from ubunye_core.redaction import without_credentials
 
 # The label of the task's own code. It cannot be the name of a function.
 BODY = "(task)"
+# Among the hidden parameters, the labels of the declared settings and of a `--var`.
+SETTINGS_LABEL, VARIABLE_PREFIX = "(settings)", "--var "
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Dependencies:
     # Its exact text, where that is to be had. Private.
     sources: dict[str, str] = field(default_factory=dict)
     parameters: dict[str, Parameter] = field(default_factory=dict)
+    # A digest of the whole of each parameter that has a part hidden, as a secret is. Private.
+    hidden: dict[str, str] = field(default_factory=dict)
     # Declared sources, targets and expectations, as text with no credentials.
     settings: list[str] = field(default_factory=list)
     libraries: set[str] = field(default_factory=set)
@@ -29,6 +35,14 @@ class Dependencies:
     untracked: dict[str, str] = field(default_factory=dict)
     # Calls that write data which the receipt does not cover.
     unseen_writes: set[str] = field(default_factory=set)
+    # What it adds to, so that a second run would add the same again.
+    appends: set[str] = field(default_factory=set)
+
+    def add_settings(self, settings: Callable[[Callable[[str], str]], list[str]]) -> None:
+        """`settings` writes them with the given way of hiding credentials."""
+        self.settings += (shared := settings(without_credentials))
+        if (whole := settings(str)) != shared:
+            self.hidden[SETTINGS_LABEL] = digest(whole)
 
     def code_digests(self) -> dict[str, str]:
         """As a receipt has them."""
@@ -41,6 +55,8 @@ class Dependencies:
         for label, digests in other.code.items():
             self.code.setdefault(label, set()).update(digests)
         self.parameters = other.parameters | self.parameters
+        self.hidden = other.hidden | self.hidden
+        self.appends |= other.appends
         self.sources = other.sources | self.sources
         self.settings += other.settings
         self.libraries |= other.libraries

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 import sys
+from collections.abc import Callable
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -13,7 +14,7 @@ from uuid import UUID
 from xxhash import xxh3_128_hexdigest
 
 from ubunye_core.frames import fingerprint
-from ubunye_core.redaction import redacted
+from ubunye_core.redaction import without_credentials
 
 LARGEST_ARRAY_MB = 64
 LONGEST_TEXT = 1_000_000
@@ -29,16 +30,16 @@ class TooLargeError(Exception):
     """A value is past a limit. The message says which."""
 
 
-def spelling(value: Any) -> str | None:
-    """Text that differs whenever the value does, less any credentials; None if it is not plain."""
+def spelling(value: Any, hide: Callable[[str], str] = without_credentials) -> str | None:
+    """Text that differs whenever the value does, less what is hidden; None if it is not plain."""
     cls = type(value)
     if issubclass(cls, Enum):
-        return f"{cls.__name__}.{value.name}={spelling(value.value)}"
+        return f"{cls.__name__}.{value.name}={spelling(value.value, hide)}"
     if issubclass(cls, str | PurePath):
         text = str.__str__(value) if issubclass(cls, str) else PurePath.as_posix(value)
         if len(text) > LONGEST_TEXT:
             raise TooLargeError(f"text of more than {LONGEST_TEXT:,} characters")
-        return repr(redacted(text))
+        return repr(hide(text))
     if cls is int:
         return str(value) if value.bit_length() < 4096 else hex(value)
     if cls in _BY_REPR:
@@ -50,7 +51,7 @@ def spelling(value: Any) -> str | None:
         _refuse_over_limit(len(value))
         return f"bytes {DIGEST_MARK}{xxh3_128_hexdigest(value)}"
     if cls is re.Pattern:
-        return f"pattern {spelling(value.pattern)} {value.flags}"
+        return f"pattern {spelling(value.pattern, hide)} {value.flags}"
     library = str(cls.__module__).partition(".")[0]
     return _numpy(value) if library == "numpy" else _pandas(value) if library == "pandas" else None
 

@@ -40,7 +40,7 @@ from ubunye_core.inference.paths import (
 )
 from ubunye_core.inference.plain import DIGEST_MARK, TooLargeError, spelling
 from ubunye_core.inference.usage import QUERY_VARIABLE, Read, Usage
-from ubunye_core.redaction import HIDDEN, is_secret
+from ubunye_core.redaction import HIDDEN, is_secret, redacted, without_credentials
 from ubunye_core.spark.sessions import is_session
 
 TOO_MANY_FRAMES = f"it holds more than {MOST_FRAMES} frames"
@@ -65,6 +65,13 @@ class _Tally:
     label: str
     budget: int = MOST_ITEMS
     plain: bool = False
+    # The whole of each part that the description leaves out.
+    hidden: list[str] = field(default_factory=list)
+
+    def hide(self, text: str) -> str:
+        if (shared := without_credentials(text)) != text:
+            self.hidden.append(text)
+        return shared
 
 
 class Reach:
@@ -106,10 +113,12 @@ class Reach:
         except TooLargeError as error:
             self.dependencies.untracked[label] = f"it is {error}"
             return
-        if tally.plain and is_secret(name, value):
-            self.dependencies.untracked[label] = "its name marks it as a secret"
-        elif tally.plain:
-            shown = text if len(text) <= _LONGEST_SHOWN and DIGEST_MARK not in text else None
+        is_secret_itself = tally.plain and is_secret(name, value)
+        if tally.hidden or is_secret_itself:
+            self.dependencies.hidden[label] = digest([text, tally.hidden])
+        if tally.plain and not is_secret_itself:
+            is_short = len(text) <= _LONGEST_SHOWN and DIGEST_MARK not in text
+            shown = redacted(text) if is_short else None
             self.dependencies.parameters[label] = Parameter(digest(text), shown)
 
     # From code to values
@@ -118,6 +127,7 @@ class Reach:
         for method in usage.file_methods:
             self.dependencies.untracked[f".{method}()"] = _OUTSIDE
         self.dependencies.unseen_writes |= usage.unseen_writes
+        self.dependencies.appends |= usage.appends
         if not scope.prefix:
             self.mutated += [path for path in usage.mutated if path.name not in scope.closure]
         for read, bound in usage.reads.items():
@@ -183,7 +193,7 @@ class Reach:
         tally.budget -= 1
         if tally.budget < 0 or depth > DEEPEST:
             raise TooLargeError(f"more than {MOST_ITEMS:,} items, or {DEEPEST} levels deep")
-        if (text := spelling(value)) is not None:
+        if (text := spelling(value, tally.hide)) is not None:
             tally.plain = True
             tally.budget -= len(text) // 100
             return text
@@ -194,7 +204,10 @@ class Reach:
             return self._describe_code(value, tally, depth)
         if cls in (set, frozenset):
             tally.plain = True
-            return f"{{{', '.join(sorted(self._describe(v, tally, depth + 1) for v in value))}}}"
+            first_hidden = len(tally.hidden)
+            parts = sorted(self._describe(item, tally, depth + 1) for item in value)
+            tally.hidden[first_hidden:] = sorted(tally.hidden[first_hidden:])
+            return f"{{{', '.join(parts)}}}"
         if is_users_module(cls.__module__):
             self._add_class(cls)
         if (items := members(value)) is None or _has_library_base(cls):
@@ -216,6 +229,8 @@ class Reach:
         key = self._describe(step.key, tally, depth + 1)
         tally.plain = was_plain
         if isinstance(step.key, str) and not is_frame(item) and is_secret(step.key, item):
+            tally.hidden.append(self._describe(item, tally, depth + 1))
+            tally.plain = was_plain
             return f"{key}: {HIDDEN}"
         return f"{key}: {self._describe(item, tally, depth + 1)}"
 

@@ -21,6 +21,8 @@ _FILE_METHODS |= {"read_text", "rglob", "stat"}
 _UNWATCHED_WRITER = re.compile(r"(write|sink)_\w+|to_sql|savetxt|savez\w*|tofile|mergeInto|toTable")
 _CHAIN = re.compile(r"\.writeStream|\.when_(not_)?matched")
 _MOVE = re.compile(r"os\.(rename|replace)|shutil\.(move|copy\w*)|dbutils\.fs\.(mv|cp)")
+_APPEND_MODE = re.compile(r"a[bt+]*|append")
+_INSERT = re.compile(r"(?i)\binsert\s+into\b")
 _WRITE_MODE = re.compile(r"[wax][bt+]*")
 
 
@@ -49,6 +51,8 @@ class Usage:
     feeds: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     file_methods: set[str] = field(default_factory=set)
     unseen_writes: set[str] = field(default_factory=set)
+    # Those calls, and SQL, that add to what is there.
+    appends: set[str] = field(default_factory=set)
     has_query: bool = False
 
 
@@ -161,6 +165,8 @@ class _Scanner(ast.NodeVisitor):
         self.generic_visit(node)
         if write := _unseen_write(node):
             self.usage.unseen_writes.add(write)
+        if append := _unseen_append(node, write):
+            self.usage.appends.add(append)
         if not isinstance(node.func, ast.Attribute):
             return
         in_place = any(
@@ -334,6 +340,22 @@ def _unseen_write(call: ast.Call) -> str | None:
     return (
         name if isinstance(call.func, ast.Attribute) and _UNWATCHED_WRITER.fullmatch(name) else None
     )
+
+
+def _unseen_append(call: ast.Call, write: str | None) -> str | None:
+    """The name of a call that adds to a file or a table by a route that is not watched."""
+    name = str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
+    given = [*call.args, *(keyword.value for keyword in call.keywords)]
+    parts = (part for argument in given for part in ast.walk(argument))
+    texts = [p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)]
+    if write and any(
+        isinstance(a, ast.Constant) and _APPEND_MODE.fullmatch(str(a.value)) for a in given
+    ):
+        return name
+    if name.startswith(("execute", "sql")) and any(map(_INSERT.search, texts)):
+        return "INSERT"
+    is_shell = name in ("system", "getoutput", "run_cell_magic")
+    return ">>" if is_shell and any(">>" in text for text in texts) else None
 
 
 def _names_bound_in(nodes: Sequence[ast.AST]) -> set[str]:

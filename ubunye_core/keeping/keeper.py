@@ -1,5 +1,7 @@
 """Keeping one run's outputs. Their rows wait in a scratch area until the run has succeeded."""
 
+import shutil
+import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +17,9 @@ from ubunye_core.spark.sessions import fault_of
 from ubunye_core.store.contents import Contents
 
 NO_KEEP = "keeping was turned off"
+# The user's own writes come first. So this much stays free, or half of a small disk; and at least
+# room for a few more files as large as the one being kept.
+_MARGIN_BYTES, _FURTHER_WRITES = 1 << 30, 3
 
 
 class NotKeptError(Exception):
@@ -33,9 +38,15 @@ class Keeper:
     def __init__(self, contents: Contents, run_id: str, enabled: bool) -> None:
         self.contents, self._run_id, self._enabled = contents, run_id, enabled
         self._staged: dict[str, _Staged] = {}
+        self._unfinished: list[Path] = []
+        self._lock = threading.RLock()
 
     def attempt(self, dataset: Dataset, keeping: Callable[[], Dataset]) -> Dataset:
         """What `keeping` gives, or `dataset` with the reason why not. It never fails the run."""
+        with self._lock:
+            return self._attempt(dataset, keeping)
+
+    def _attempt(self, dataset: Dataset, keeping: Callable[[], Dataset]) -> Dataset:
         try:
             if not self._enabled:
                 raise NotKeptError(NO_KEEP)
@@ -48,6 +59,8 @@ class Keeper:
             reason = f"the store cannot be written ({error.strerror or type(error).__name__})"
         except Exception as error:
             reason = f"keeping it raised {fault_of(error)}"
+        finally:
+            self._remove_unfinished()
         return dataset.model_copy(update={"kept": None, "not_kept": reason})
 
     def keep_frame(self, dataset: Dataset, frame: object) -> Dataset:
@@ -57,14 +70,21 @@ class Keeper:
     def has(self, key: str) -> bool:
         return key in self._staged or self.contents.claim(self._run_id, key)
 
-    def scratch(self) -> Path:
-        return self.contents.scratch(self._run_id, uuid4().hex)
+    def scratch(self, size: float) -> Path:
+        """Return a folder for rows of about this size. Raises NotKeptError if the disk is short."""
+        self._unfinished.append(folder := self.contents.scratch(self._run_id, uuid4().hex))
+        disk = shutil.disk_usage(folder)
+        margin = max(min(_MARGIN_BYTES, disk.total / 2), _FURTHER_WRITES * size)
+        if disk.free - size < margin:
+            raise NotKeptError(f"it would leave under {margin / 2**20:,.0f} MB free on the disk")
+        return folder
 
     def stage(
         self, key: str, folder: Path, layout: dict[str, Any], undo: Callable[[], None] | None = None
     ) -> None:
         self.contents.seal(folder, layout)
         self._staged[key] = _Staged(folder, undo, layout)
+        self._unfinished.remove(folder)
 
     def layout(self, key: str) -> dict[str, Any]:
         return (
@@ -86,6 +106,11 @@ class Keeper:
         self._staged.clear()
         self.contents.let_go(self._run_id)
 
+    def _remove_unfinished(self) -> None:
+        """At once, because the task's code may be about to need the room."""
+        while self._unfinished:
+            shutil.rmtree(self._unfinished.pop(), ignore_errors=True)
+
     def _commit(self, output: Dataset) -> Dataset:
         key = output.kept.key if output.kept else None
         if key in self._staged:
@@ -95,11 +120,11 @@ class Keeper:
 
     def _frame(self, dataset: Dataset, frame: object) -> Kept:
         # Imported late, so that loading the extension loads no data library.
-        from ubunye_core.keeping.packing import pack
+        from ubunye_core.keeping.packing import pack, stored_cells
         from ubunye_core.keeping.plain_values import UnkeepableError
 
         # Before any conversion, from the least that it could take.
-        check_size((dataset.row_count or 0) * len(dataset.columns or ()))
+        check_size(stored_cells(frame))
         try:
             packed = pack(frame)
         except UnkeepableError as error:
@@ -107,7 +132,7 @@ class Keeper:
         check_size(packed.bytes)
         key = content_key(dataset.exact_hash, packed.layout, packed.residue)
         if not self.has(key):
-            packed.write(folder := self.scratch())
+            packed.write(folder := self.scratch(packed.bytes))
             self.stage(key, folder, packed.layout)
         return Kept(kind="arrow", key=key)
 

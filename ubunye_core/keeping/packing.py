@@ -38,6 +38,15 @@ class Packed:
                 file.write_table(table, _BATCH_ROWS)
 
 
+def stored_cells(frame: Any) -> int:
+    """Return the number of its cells, without those of pandas' sparse columns."""
+    rows, columns = (*frame.shape, 1)[:2]
+    if library_of(frame) == "pandas":
+        kinds = frame.dtypes if frame.ndim == 2 else [frame.dtype]
+        columns = sum(not isinstance(kind, pd.SparseDtype) for kind in kinds)
+    return int(rows * columns)
+
+
 def pack(frame: Any) -> Packed:
     """Raises UnkeepableError."""
     library = library_of(frame)

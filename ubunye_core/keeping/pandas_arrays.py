@@ -77,7 +77,11 @@ class Packer:
             ends = [self.column(end, hashed) for end in (values.left, values.right)]
             return ["interval", *ends, values.closed]
         if isinstance(values, pd.arrays.SparseArray):
-            return ["sparse", self._numpy(values.to_dense(), hashed), to_json(values.fill_value)]
+            sparse: Any = values
+            # The exact digest does not tell a stored cell that equals the fill from an absent one.
+            at = self._add(pa.array(sparse.sp_index.to_int_index().indices), False)
+            stored = self._numpy(sparse.sp_values, hashed)
+            return ["points", at, stored, len(values), to_json(values.fill_value)]
         raise UnkeepableError(f"is of type {dtype}")
 
     def _add(self, array: pa.Array | pa.ChunkedArray, hashed: bool) -> int:
@@ -125,6 +129,14 @@ def _names_offset(name: str | None, offset: object) -> bool:
         return bool(name) and pd.tseries.frequencies.to_offset(str(name)) == offset
     except ValueError:
         return False
+
+
+def _sparse(values: Any, positions: Any, length: int, fill: object) -> Any:
+    kind: Any = pd.arrays.SparseArray
+    dtype = pd.SparseDtype(values.dtype, fill)  # type: ignore[arg-type]
+    if hasattr(kind, "from_indices"):  # since pandas 3.1
+        return kind.from_indices(values, positions, length, dtype=dtype)
+    return kind(values, sparse_index=type(kind([]).sp_index)(length, positions), dtype=dtype)
 
 
 class Unpacker:
@@ -175,7 +187,9 @@ class Unpacker:
                 return pd.arrays.IntervalArray.from_arrays(
                     self.column(left), self.column(right), closed
                 )
-            case ["sparse", dense, fill]:
+            case ["points", at, stored, length, fill]:
+                return _sparse(self.column(stored), self._numbers(at), length, from_json(fill))
+            case ["sparse", dense, fill]:  # as stores of format 1 may have it
                 values = self.column(dense)
                 return pd.arrays.SparseArray(
                     values, dtype=pd.SparseDtype(values.dtype, from_json(fill))

@@ -7,6 +7,7 @@ from ubunye_core.errors import UbunyeError, sentence
 from ubunye_core.keeping.spark_copies import read_copy, read_copy_without_spark
 from ubunye_core.locations import URL
 from ubunye_core.progress import working
+from ubunye_core.pseudonyms import name_key
 from ubunye_core.receipt import Dataset, Kept, UnreadableError
 from ubunye_core.spark import delta
 from ubunye_core.spark.addresses import Address, existing_files
@@ -42,10 +43,12 @@ def read_rows(store: Store, name: str, dataset: Dataset, session: "SparkSession 
 
 
 def _read(store: Store, name: str, dataset: Dataset, session: "SparkSession | None") -> Any:
-    kept = dataset.kept
-    if kept is None:
+    if dataset.kept is None:
         why = dataset.not_kept or "its run kept no rows"
         raise UbunyeError(f"{name} has a receipt but was not kept: {sentence(why)}")
+    kept, real = dataset.kept, store.names.reveal
+    places = {"uri": kept.uri and real(kept.uri), "table": kept.table and real(kept.table)}
+    kept = kept.model_copy(update=places | {"columns": list(map(real, kept.columns or ()))})
     if kept.kind == "arrow":
         from ubunye_core.keeping.packing import unpack
 
@@ -61,8 +64,8 @@ def _read(store: Store, name: str, dataset: Dataset, session: "SparkSession | No
         raise needs_session(name)
     rows = _read_elsewhere(store, name, kept, session)
     # A frame can be appended to a table that has more columns.
-    own = {column.name.lower() for column in dataset.columns or ()}
-    return rows.drop(*(column for column in rows.columns if column.lower() not in own))
+    own = {real(column.name).lower() for column in dataset.columns or ()}
+    return rows.drop(*(c for c in rows.columns if own.isdisjoint([c.lower(), name_key(c)])))
 
 
 def needs_session(name: str) -> UbunyeError:

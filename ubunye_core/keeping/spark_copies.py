@@ -34,14 +34,14 @@ def keep_copy(
         raise NotKeptError(f"Spark is not on this machine's disk, and {TABLES_URI} is not set")
     if redacted(base) != base:
         raise NotKeptError(f"{TABLES_URI} holds a credential, and a receipt would show it")
-    check_size((dataset.row_count or 0) * len(rows.columns) * _CELL_BYTES)
+    check_size(size := (dataset.row_count or 0) * len(rows.columns) * _CELL_BYTES)
 
     def key_of(found: Dataset) -> str:
         return content_key(found.data_hash, found.hash_method, rows.dtypes, base)
 
     key = key_of(dataset)
     if not keeper.has(key):
-        folder = keeper.scratch()
+        folder = keeper.scratch(0 if base else size)
         uri = f"{base}/{uuid4().hex}" if base else None
         place, undo = uri or _local_uri(folder), partial(remove_copy, uri) if uri else None
         # By position: Parquet takes no repeated names.

@@ -67,6 +67,7 @@ class Ledger:
         self._store, self._task = store, task
         self._lock = threading.RLock()
         self._calls: list[Call] = []
+        self._entries: list[ModelCall] = []
         self._turns: Counter[str] = Counter()
         self._misses: Counter[str] = Counter()
         self._longest_output = _USUAL_OUTPUT_TOKENS
@@ -153,8 +154,9 @@ class Ledger:
                 e.model_copy(update={"raced": True}) if e.request_key in raced else e
                 for e in entries
             ]
-            self._calls = []
-            return entries, self._books.budget.to_dict() if "_books" in vars(self) else {}
+            # A run that is interrupted as it ends asks again.
+            self._calls, self._entries = [], self._entries + entries
+            return self._entries, self._books.budget.to_dict() if "_books" in vars(self) else {}
 
     def _admit(self, call: Call) -> None:
         books, request = self._books, call.request

@@ -46,6 +46,8 @@ class Context:
     notebook: str | None = None
     handover: Handover | None = None
     runs: list[RunRef] = field(default_factory=list)
+    # Names of columns, frames and files that were looked for among the data's values, in vain.
+    cleared_names: set[str] = field(default_factory=set)
     # Set by a front end, to show each run as it ends.
     show: Callable[[Recorded], None] | None = None
 
@@ -68,6 +70,9 @@ class Context:
         if self.handover:
             with open(self.handover.journal, "a", encoding="utf-8") as journal:
                 journal.write(run.model_dump_json() + "\n")
+
+    def note_unsaved(self, run: RunRef) -> None:
+        self.runs = last_of_each([*self.runs, run])
 
 
 def last_of_each(runs: Iterable[RunRef]) -> list[RunRef]:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,8 @@ from ubunye_core._version import __version__
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import is_spark
-from ubunye_core.inference.dependencies import BODY, Dependencies
+from ubunye_core.inference.dependencies import BODY, VARIABLE_PREFIX, Dependencies
+from ubunye_core.interrupts import uninterrupted
 from ubunye_core.keeping.keeper import Keeper
 from ubunye_core.keeping.spark_copies import keep_copy
 from ubunye_core.receipt import (
@@ -25,14 +26,17 @@ from ubunye_core.receipt import (
     ExpectationResult,
     ModelCall,
     ModelRun,
+    PrivateDigests,
     Receipt,
     Timing,
     step_verb,
 )
+from ubunye_core.recording.concealing import pseudonyms_for, with_pseudonyms
 from ubunye_core.recording.context import Context, Recorded
 from ubunye_core.recording.datasets import Basis, Direction, Place, measured, place_of, unmeasured
 from ubunye_core.recording.environment import describe_environment, environment_hash, time_zone
 from ubunye_core.recording.identity import find_identity
+from ubunye_core.recording.labels import Labels
 from ubunye_core.recording.spark_meter import SparkMeter
 from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.redaction import redacted, redacted_value
@@ -61,10 +65,14 @@ class Failure:
 
 
 class Recorder:
-    """Creating one starts the run, and saves it as `running`."""
+    """Call `begin`, which saves the run as `running`, and then `finish`."""
 
-    def __init__(self, spec: TaskSpec, context: Context) -> None:
-        self._clock = time.perf_counter()
+    def __init__(
+        self, spec: TaskSpec, context: Context, frames: Callable[[], Mapping[str, object]]
+    ) -> None:
+        """`frames` gives those that the task's code has, by name."""
+        self._clock, self._frames = time.perf_counter(), frames
+        self._labels = Labels(context.cleared_names, context.store.names.among)
         self._spec, self._context = spec, context
         self.hashes_inputs = spec.hash_inputs
         self.variables = context.variables_of(spec)
@@ -103,6 +111,9 @@ class Recorder:
             process=this_process(),
         )
         self._keeper = Keeper(context.store.contents, self.running.run_id, spec.keep)
+        self.ended: Receipt | None = None
+
+    def begin(self) -> None:
         self._save(self.running)
 
     def location(self, path: str) -> str:
@@ -125,8 +136,11 @@ class Recorder:
             return unmeasured(name, direction, place, "input hashing is off")
         with self.timed("Hash", direction, name):
             if is_spark(frame):
-                return self.spark.dataset(name, direction, place, frame, basis, asked)
-            return measured(name, direction, place, frame, self._spec.method, "materialised")
+                dataset = self.spark.dataset(name, direction, place, frame, basis, asked)
+            else:
+                dataset = measured(name, direction, place, frame, self._spec.method, "materialised")
+            self._labels.note(frame, dataset)
+            return dataset
 
     def keep(self, dataset: Dataset, frame: object) -> Dataset:
         """Have the frame, as it is now, become a version if the run succeeds."""
@@ -169,14 +183,16 @@ class Recorder:
     def finish(self, failure: Failure | None) -> Recorded:
         try:
             outputs = [] if failure else self._keeper.commit(self.outputs.values())
-            receipt = self._ended(failure, outputs)
+            receipt = self._concealed(self._ended(failure, outputs))
             self._save_private()
             # Versions are numbered as runs end, so each is saved before the next reads the clock.
             with self._context.store.receipts.turn(receipt.task):
                 history = self._read_history()
                 ended = max(history.next_moment(), receipt.started_at)
                 receipt = receipt.model_copy(update={"ended_at": ended})
-                return Recorded(receipt, self._save(receipt), history)
+                with uninterrupted():
+                    unsaved, self.ended = self._save(receipt), receipt
+                return Recorded(receipt, unsaved, history)
         finally:
             self._keeper.close()
 
@@ -185,7 +201,7 @@ class Recorder:
         code, parameters = found.code_digests(), found.parameter_digests()
         settings = digest(found.settings) if found.settings else None
         environment = describe_environment(found.libraries, self._identity)
-        read = self.versions_read
+        read, private = self.versions_read, self._private_digests()
         return self.running.model_copy(
             update={
                 "status": _status(failure),
@@ -202,8 +218,10 @@ class Recorder:
                 "code_parts": code,
                 "parameters": parameters,
                 "settings_hash": settings,
+                "private_digests": private,
                 "untracked": dict(sorted(found.untracked.items())),
                 "unseen_writes": sorted(found.unseen_writes),
+                "appends": sorted(found.appends),
                 "source_hash": self._source().digest,
                 "environment": environment,
                 "environment_hash": environment_hash(environment),
@@ -214,6 +232,33 @@ class Recorder:
                 "model_runs": [model.to_dict() for model in self.model_runs],
             }
         )
+
+    def _private_digests(self) -> PrivateDigests | None:
+        hidden = self.dependencies.hidden | {
+            VARIABLE_PREFIX + name: digest(value)
+            for name, value in self.variables.items()
+            if value != self.running.variables[name]
+        }
+        try:
+            return self._context.store.private.private_digests(hidden) if hidden else None
+        except OSError:
+            why = "it is hidden, and the private store cannot be written"
+            self.dependencies.untracked |= dict.fromkeys(hidden, why)
+            return None
+
+    def _concealed(self, receipt: Receipt) -> Receipt:
+        """Return it with pseudonyms for the names that are values of the data."""
+        # The variables' values, and the places on the task line, were typed as names.
+        typed = [self._spec.line or "", *filter(None, self.variables.values())]
+        sources = [*self.dependencies.sources.values(), *typed]
+        datasets = (*receipt.inputs, *receipt.outputs)
+        names = self._labels.from_data(datasets, sources, self._frames().values())
+        if not names:
+            return receipt
+        pseudonyms = pseudonyms_for(receipt, names)
+        with suppress(OSError):
+            self._context.store.names.add(pseudonyms, on_disk=self._spec.keep)
+        return with_pseudonyms(receipt, pseudonyms)
 
     def _read_history(self) -> History:
         task = self._spec.name
@@ -230,18 +275,22 @@ class Recorder:
         return Source(line=self._spec.line, body=texts.pop(BODY, ""), functions=texts)
 
     def _save(self, receipt: Receipt) -> str | None:
-        store = self._context.store
+        """Return why it could not be saved, if so."""
+        store, run = self._context.store, RunRef(task=receipt.task, run_id=receipt.run_id)
         try:
-            self._context.note(RunRef(task=receipt.task, run_id=receipt.run_id))
+            self._context.note(run)
+            store.begin()
             store.receipts.save(receipt)
+            return None
         except UbunyeError as error:
-            return str(error)
+            reason = str(error)
         except OSError as error:
-            return (
+            reason = (
                 f"cannot write to {store.lineage} ({error.strerror}). "
                 "Fix that, or set UBUNYE_DIR to another folder and restart."
             )
-        return None
+        self._context.note_unsaved(run.model_copy(update={"unsaved": reason}))
+        return reason
 
     def _save_private(self) -> None:
         """Without these a change is still blamed on the right name, only not with its values."""

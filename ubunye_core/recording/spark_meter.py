@@ -1,6 +1,7 @@
 """A run's Spark jobs: asking Spark about a frame, and hashing it if that is affordable."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,6 +13,7 @@ from ubunye_core.recording.context import Context
 from ubunye_core.recording.datasets import Basis, Direction, Place, measured, schema_only
 from ubunye_core.recording.spec import TaskSpec
 from ubunye_core.spark.jobs import run_job
+from ubunye_core.spark.plans import calls_users_code
 from ubunye_core.spark.sessions import fault_of
 from ubunye_core.spark.sizes import ObservedError, estimated_bytes
 
@@ -22,6 +24,7 @@ _T = TypeVar("_T")
 
 # These change what a query computes, so a change in one is blamed on it.
 SETTINGS = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled")
+RUNS_UDF = "hashing it would run your Python function"
 
 
 class NoAnswerError(Exception):
@@ -70,8 +73,16 @@ class SparkMeter:
     def refusal(self, name: str, frame: "DataFrame") -> str | None:
         """Why this frame is not hashed unless that is asked for."""
         if id(frame) not in self._refusals:
-            self._refusals[id(frame)] = (frame, self._too_large(name, frame))
+            reason = RUNS_UDF if self.runs_udf(name, frame) else self._too_large(name, frame)
+            self._refusals[id(frame)] = (frame, reason)
         return self._refusals[id(frame)][1]
+
+    def runs_udf(self, name: str, frame: "DataFrame") -> bool:
+        # A frame that cannot be planned cannot be computed either, and that says why.
+        with suppress(NoAnswerError, FileNotFoundError):
+            question = partial(calls_users_code, frame)
+            return not frame.isStreaming and self.ask(f"plan {name}", frame.sparkSession, question)
+        return False
 
     def dataset(
         self,
@@ -87,7 +98,7 @@ class SparkMeter:
             return known[1].model_copy(update=about)
         if not asked and (reason := self.refusal(name, frame)):
             flag = "--in" if direction == "input" else "--out"
-            advice = f"ask with {flag} NAME, or raise {SPARK_AUTO_MB}"
+            advice = f"ask with {flag} NAME" + f", or raise {SPARK_AUTO_MB}" * (reason != RUNS_UDF)
             return schema_only(name, direction, place, frame, f"not measured: {reason}; {advice}")
         work = partial(measured, name, direction, place, frame, self._spec.method, basis)
         dataset = self.run(f"hash {name}", frame.sparkSession, work)

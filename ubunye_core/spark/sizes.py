@@ -8,7 +8,7 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from ubunye_core.spark.sessions import is_connect
+from ubunye_core.spark.plans import plan_text, rdd_leaves
 
 _NODE = re.compile(
     r"^([ :+|-]*)(.*), Statistics\(sizeInBytes=([\d.E+]+) ([KMGTPE]?)i?B[,)]", re.MULTILINE
@@ -30,7 +30,7 @@ def estimated_bytes(frame: Any) -> float | None:
     """
     nodes = [
         (len(indent), text, float(size) * 1024 ** " KMGTPE".index(unit or " "))
-        for indent, text, size, unit in _NODE.findall(_costed_plan(frame))
+        for indent, text, size, unit in _NODE.findall(plan_text(frame, "cost"))
     ]
     if any(text.startswith("CollectMetrics ") for _, text, _ in nodes):
         raise ObservedError
@@ -43,28 +43,10 @@ def estimated_bytes(frame: Any) -> float | None:
     return max([sum(known), *(() if unknown else crossed)])
 
 
-def _costed_plan(frame: Any) -> str:
-    """What `explain` prints. Capturing that would swallow what other threads print."""
-    if is_connect(frame):
-        return str(frame._explain_string(mode="cost"))
-    utilities = frame.sparkSession._jvm.PythonSQLUtils
-    return str(utilities.explainString(frame._jdf.queryExecution(), "cost"))
-
-
 def _driver_leaves(frame: Any) -> int:
     """Classic Spark has no size for what `createDataFrame` was given, which fitted in memory."""
-    if is_connect(frame):
-        return 0
-    plan = frame._jdf.queryExecution().optimizedPlan()
-    plans = [plan, *_items(plan.subqueriesAll())]
     return sum(
-        leaf.nodeName() == "LogicalRDD"
-        and float(str(leaf.stats().sizeInBytes())) >= _UNKNOWN
+        float(str(leaf.stats().sizeInBytes())) >= _UNKNOWN
         and _DRIVER_RDDS.issuperset(_RDD.findall(leaf.rdd().toDebugString()))
-        for part in plans
-        for leaf in _items(part.collectLeaves())
+        for leaf in rdd_leaves(frame)
     )
-
-
-def _items(sequence: Any) -> list[Any]:
-    return [sequence.apply(number) for number in range(sequence.size())]

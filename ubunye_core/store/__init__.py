@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Protocol
 from ubunye_core.errors import UbunyeError
 from ubunye_core.locations import URL, is_delta_folder
 from ubunye_core.names import TaskName, TaskPattern
-from ubunye_core.redaction import redacted
+from ubunye_core.redaction import redacted, redacted_url
 from ubunye_core.store.history import History
+from ubunye_core.store.private_folder import ignore_if_new
+from ubunye_core.store.real_names import RealNames
 from ubunye_core.store.receipts import FileReceipts
 from ubunye_core.store.root import STORE_FOLDER, find_root
 
@@ -83,10 +85,19 @@ class Store:
         return PrivateStore(self._private)
 
     @cached_property
+    def names(self) -> RealNames:
+        return RealNames(self._private)
+
+    @cached_property
     def contents(self) -> "Contents":
         from ubunye_core.store.contents import Contents
 
         return Contents(self._private)
+
+    def begin(self) -> None:
+        """Call it before a run's first write. Raises OSError."""
+        if self.lineage.startswith(f"{self._private.parent}{os.sep}"):
+            ignore_if_new(self._private.parent)
 
     def file_at(self, location: str) -> Path:
         """Raises PermissionError if it is out of bounds."""
@@ -98,7 +109,7 @@ class Store:
     def location(self, path: str | Path) -> str:
         """A path or a URL as receipts spell it: no credentials, and relative if inside the root."""
         if URL.match(str(path)):
-            return redacted(str(path))
+            return redacted_url(str(path))
         for full in (Path(os.path.abspath(path)), Path(path).resolve()):
             if full.is_relative_to(self.root):
                 return full.relative_to(self.root).as_posix()

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from pydantic import Field
+
 from ubunye_core.digests import digest
 from ubunye_core.errors import UbunyeError
 from ubunye_core.names import TaskName
@@ -14,6 +16,8 @@ from ubunye_core.store.atomic import write_atomically
 class RunRef(Record):
     task: TaskName
     run_id: str
+    # Why its end could not be saved. Only the process that ran it knows.
+    unsaved: str | None = Field(default=None, exclude=True)
 
 
 class NotebookRun(Record):

@@ -1,14 +1,20 @@
 """Code and parameters' values, which stay in the private folder."""
 
+import ast
+import hmac
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
 
 from ubunye_core.digests import digest
-from ubunye_core.receipt import Record, UnreadableError
+from ubunye_core.receipt import PrivateDigests, Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.private_folder import prepare
+
+_NUMBERS = (ast.Expression, ast.Constant, ast.UnaryOp, ast.USub, ast.List, ast.Set, ast.Load)
 
 
 class _ParameterValue(Record):
@@ -54,6 +60,32 @@ class PrivateStore:
             return _ParameterValue.from_json(self._path("values", value_digest).read_bytes()).text
         except (OSError, UnreadableError):
             return None
+
+    def number(self, value_digest: str) -> str | None:
+        """The same, if it has only numbers and booleans. Text could be a row's, or a secret."""
+        text = self.value(value_digest)
+        with suppress(SyntaxError, ValueError):
+            parts = ast.walk(ast.parse(text or "", mode="eval"))
+            if all(
+                isinstance(part, _NUMBERS) and not isinstance(getattr(part, "value", 0), str)
+                for part in parts
+            ):
+                return text
+        return None
+
+    def private_digests(self, digests: Mapping[str, str]) -> PrivateDigests:
+        """Return them under this store's own key, which is made if need be. Raises OSError."""
+        if not (path := self.folder / "key").exists():
+            prepare(self.folder)
+            write_atomically(path, os.urandom(32), 0o600)
+        key = path.read_bytes()
+
+        def keyed(text: str) -> str:
+            return hmac.new(key, text.encode(), "sha256").hexdigest()[:32]
+
+        return PrivateDigests(
+            key_id=keyed(""), digests={label: keyed(digests[label]) for label in sorted(digests)}
+        )
 
     def save_source(self, source: Source) -> None:
         if not (path := self._path("code", source.digest)).exists():

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ubunye_core.errors import UbunyeError, counted, did_you_mean, listed
 from ubunye_core.names import TaskName, TaskPattern, shortened
+from ubunye_core.pseudonyms import name_key
 from ubunye_core.receipt import Dataset, Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.briefs import Brief
@@ -110,17 +111,17 @@ class Tables:
     def __init__(self, histories: Iterable[History], until: datetime | None = None) -> None:
         self.histories = list(histories)
         self.all = [table for history in self.histories for table in _tables(history, until)]
-        self._by_name = {(table.task, table.output): table for table in self.all}
+        self._by_name = {(table.task, name_key(table.output)): table for table in self.all}
 
     @classmethod
     def in_store(cls, store: Store, until: datetime | None = None) -> "Tables":
         return cls(store.receipts.histories(TaskPattern()), until)
 
     def of(self, version: TableVersion) -> TableHistory:
-        return self._by_name[version.task, version.output]
+        return self._by_name[version.task, name_key(version.output)]
 
     def get(self, task: TaskName, output: str) -> TableHistory | None:
-        return self._by_name.get((task, output))
+        return self._by_name.get((task, name_key(output)))
 
     def made_by(self, run: Receipt, output: str) -> TableVersion | None:
         table = self.get(run.task, output)
@@ -129,8 +130,8 @@ class Tables:
 
     def named(self, text: str) -> TableHistory:
         """`OUTPUT` or `TASK.OUTPUT`. Raises UbunyeError, which lists what exists."""
-        exact = [t for t in self.all if text == f"{t.task.short}.{t.output}"]
-        found = exact or [t for t in self.all if text in _spellings(t)]
+        exact = [t for t in self.all if _is_called(t, text, [f"{t.task.short}."])]
+        found = exact or [t for t in self.all if _is_called(t, text, _prefixes(t))]
         if len(found) == 1:
             return found[0]
         if found:
@@ -173,7 +174,7 @@ class Tables:
             found = [
                 table
                 for table in self.all
-                if reference.table in _spellings(table)
+                if _is_called(table, reference.table, _prefixes(table))
                 and any(v.brief.run_id.startswith(point.text.lower()) for v in table.versions)
             ]
             if len(found) == 1:
@@ -185,13 +186,19 @@ def _tables(history: History, until: datetime | None) -> list[TableHistory]:
     versions: dict[str, list[TableVersion]] = defaultdict(list)
     for brief in history.successes(until):
         for name, *marks in brief.outputs:
-            number = len(versions[name]) + 1
-            versions[name].append(TableVersion(history, brief, name, number, marks))
+            made = versions[name_key(name)]
+            made.append(TableVersion(history, brief, name, len(made) + 1, marks))
     return [
-        TableHistory(history.task, name, made, history.damaged) for name, made in versions.items()
+        TableHistory(history.task, made[-1].output, made, history.damaged)
+        for made in versions.values()
     ]
 
 
-def _spellings(table: TableHistory) -> list[str]:
-    tasks = ("/".join(table.task[start:]) for start in range(3))
-    return [table.output, *(f"{task}.{table.output}" for task in tasks)]
+def _prefixes(table: TableHistory) -> list[str]:
+    return ["", *("/".join(table.task[start:]) + "." for start in range(3))]
+
+
+def _is_called(table: TableHistory, text: str, prefixes: list[str]) -> bool:
+    """A table that has a pseudonym answers to its real name too."""
+    names = (text.removeprefix(prefix) for prefix in prefixes if text.startswith(prefix))
+    return name_key(table.output) in map(name_key, names)

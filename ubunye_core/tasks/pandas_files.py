@@ -35,6 +35,9 @@ class PandasFiles:
             return None
         if call.frame is not None:
             self._checks.before_write(call.frame)
+            mode = call.options.get("mode") or getattr(call.file, "mode", "")
+            if str(mode).startswith("a") or call.options.get("append"):
+                self._touched.note_append(self._place(call, path)[1], path)
             return partial(self._wrote, call, path)
         if self._touched.has_written(path) or not (_is_there(path) and self._touched.may_read()):
             return None

@@ -1,7 +1,7 @@
 """What a task declares, on its line or in config.yaml, beyond what is inferred."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -70,11 +70,11 @@ class Plan:
             outputs=_overridden("--out", self.outputs, outputs, templates),
         )
 
-    def settings(self) -> list[str]:
+    def settings(self, hide: Callable[[str], str]) -> list[str]:
         """What belongs in `config_hash`. Not paths: a file is judged by what it holds."""
         places = [*self.inputs.items(), *self.outputs.items()]
         return [
-            *(f"{n} {p.setting()}" for n, p in places if p),
+            *(f"{n} {p.setting(hide)}" for n, p in places if p),
             *(
                 f"{name} {rules.model_dump(exclude_none=True)}"
                 for name, rules in self.expectations.items()

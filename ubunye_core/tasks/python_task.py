@@ -4,7 +4,8 @@ import ast
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from types import FrameType, TracebackType
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -43,6 +44,15 @@ class _Code:
 
     def finish(self, error: BaseException | None) -> None:
         self.run.finish(Failure.raised_in(self._filename, error))
+
+    @contextmanager
+    def finishing_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if not self.run.is_over:
+                self.finish(error)
+            raise
 
     def frames(self) -> dict[str, Any]:
         return self.read | {name: output.frame for name, output in self.written.items()}
@@ -123,15 +133,19 @@ class Task:
     def __enter__(self) -> Run:
         caller = sys._getframe(1)
         code = _Code(self._spec, {**caller.f_globals, **caller.f_locals}, caller.f_code.co_filename)
-        with code.run.starting():
-            _add_with_block(code.reach, caller)
-        self._open.append(code)
-        return Run(code)
+        with code.finishing_on_error():
+            with code.run.starting():
+                _add_with_block(code.reach, caller)
+            run = Run(code)
+            self._open.append(code)
+        return run
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._open.pop().finish(error)
+        code = self._open.pop()
+        with code.finishing_on_error():
+            code.finish(error)
 
     def __call__(self, function: Callable[_P, _T]) -> Callable[_P, _T]:
         inner = inspect.unwrap(function)
@@ -146,41 +160,33 @@ class Task:
 
         @functools.wraps(function)
         def recorded(*args: Any, **kwargs: Any) -> Any:
-            code = self._start_call(function, args, kwargs)
-            try:
-                result = function(*args, **kwargs)
-            except BaseException as error:
-                code.finish(error)
-                raise
-            return self._returned(code, result)
+            with self._calling(function, args, kwargs) as code:
+                return self._returned(code, function(*args, **kwargs))
 
         @functools.wraps(function)
         async def awaited(*args: Any, **kwargs: Any) -> Any:
-            code = self._start_call(function, args, kwargs)
-            try:
-                result = await cast(Any, function)(*args, **kwargs)
-            except BaseException as error:
-                code.finish(error)
-                raise
-            return self._returned(code, result)
+            with self._calling(function, args, kwargs) as code:
+                return self._returned(code, await cast(Any, function)(*args, **kwargs))
 
         return cast(
             Callable[_P, _T], awaited if inspect.iscoroutinefunction(function) else recorded
         )
 
-    def _start_call(
+    @contextmanager
+    def _calling(
         self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> _Code:
+    ) -> Iterator[_Code]:
         inner = inspect.unwrap(function)
         arguments = inspect.signature(function).bind(*args, **kwargs).arguments
         code = _Code(self._spec, inner.__globals__, inner.__code__.co_filename)
-        with code.run.starting():
-            code.reach.add_value(inner.__name__, function)
-            for name, value in arguments.items():
-                code.reach.add_value(name, value, name)
-            for label, frame in code.reach.frames.items():
-                code.input(label, frame, asked=False)
-        return code
+        with code.finishing_on_error():
+            with code.run.starting():
+                code.reach.add_value(inner.__name__, function)
+                for name, value in arguments.items():
+                    code.reach.add_value(name, value, name)
+                for label, frame in code.reach.frames.items():
+                    code.input(label, frame, asked=False)
+            yield code
 
     def _returned(self, code: _Code, result: Any) -> Any:
         """The function's result, less any rows that were quarantined."""

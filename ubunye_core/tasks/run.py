@@ -1,8 +1,8 @@
 """The life of one run, whether it is a cell, a function or a `with` block."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
@@ -11,6 +11,7 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.frames import is_spark
 from ubunye_core.inference.dependencies import Dependencies
 from ubunye_core.inference.reach import TOO_MANY_FRAMES
+from ubunye_core.interrupts import uninterrupted
 from ubunye_core.keeping.by_reference import read_versions
 from ubunye_core.keeping.keeper import kept_as
 from ubunye_core.llm.ledger import Ledger
@@ -74,8 +75,7 @@ class TaskRun:
         self, spec: TaskSpec, context: Context, body: Body, plan: Plan | None = None
     ) -> None:
         self.spec, self.context, self.plan = spec, context, plan or Plan()
-        self.recorder = recorder = Recorder(spec, context)
-        self.receipt: Receipt = self.recorder.running
+        self.recorder = recorder = Recorder(spec, context, body.frames)
         self._body = body
         self._settled, self._lazy_inputs = SettledRows(recorder), SparkInputs(recorder)
         self.checks = Checks(recorder, body, self._settled)
@@ -95,19 +95,30 @@ class TaskRun:
     def starting(self) -> Iterator[None]:
         """If this raises, the run is over, and its body must not run."""
         try:
+            self.recorder.begin()
             with self._shielded():
                 stand_in_for_keys()
                 self._open_declared()
                 yield
                 self.checks.state_planned(self.plan)
-                self._while_body_runs.enter_context(watching(self._on_call, _current_ledger))
+                with uninterrupted():
+                    self._while_body_runs.enter_context(watching(self._on_call, _current_ledger))
+            with uninterrupted():
+                _started_here.set((*_runs_started_here(), self))
+                _running.append(self)
+                self._while_body_runs.callback(_running.remove, self)
+                self._while_body_runs.enter_context(self.recorder.timed("Transform"))
         except BaseException as error:
             self.finish(Failure(error))
             raise
-        _started_here.set((*_runs_started_here(), self))
-        _running.append(self)
-        self._while_body_runs.callback(_running.remove, self)
-        self._while_body_runs.enter_context(self.recorder.timed("Transform"))
+
+    @property
+    def receipt(self) -> Receipt:
+        return self.recorder.ended or self.recorder.running
+
+    @property
+    def is_over(self) -> bool:
+        return self.recorder.ended is not None
 
     def input(self, name: str, frame: object, asked: bool = True) -> None:
         if is_spark(frame):
@@ -131,7 +142,16 @@ class TaskRun:
 
     def finish(self, failure: Failure | None) -> None:
         """Save the receipt. Raises what fails a run whose body succeeded, such as a broken rule."""
-        self._while_body_runs.close()
+        try:
+            self._finish(failure)
+        except KeyboardInterrupt as interrupt:
+            if not self.is_over:  # it came while the receipt was being made
+                self._finish(failure or Failure(interrupt))
+            raise
+
+    def _finish(self, failure: Failure | None) -> None:
+        with uninterrupted():
+            self._while_body_runs.close()
         try:
             with self._shielded():
                 self.recorder.llm_calls, self.recorder.llm_budget = self.ledger.close()
@@ -173,7 +193,7 @@ class TaskRun:
             raise UbunyeError(f"R{self._fault[1:]}") from None
 
     def _open_declared(self) -> None:
-        self.recorder.dependencies.settings += self.plan.settings()
+        self.recorder.dependencies.add_settings(self.plan.settings)
         for name, reference in self.plan.references.items():
             self._body.bind(name, self.read(name, reference))
         sources, targets = self.plan.sources, self.plan.targets
@@ -212,33 +232,47 @@ class TaskRun:
             to_write[name] = self._settled.fixed(name, frame) if is_spark(frame) else frame
 
         self._lazy_inputs.hash()
+        rows = {}
+        for name, output in outputs.items():
+            self.recorder.outputs[name], rows[name] = self._measured(name, output)
+        # A Spark frame is kept from its sources, which must then be verified, and may be replaced.
+        self._keep({n: f for n, f in rows.items() if is_spark(f) and n not in to_write})
+        self._lazy_inputs.verify()
+        self.recorder.outputs |= self._touched.outputs(taken=outputs)
+        if self._targets:
+            self._targets.write(to_write)
+        # After the user's own writes, which need the disk more, and which Delta may have kept.
+        self._keep(rows | to_write)
         for name, output in outputs.items():
             marks = {
                 "changed_indirectly": output.changed_indirectly,
                 "intermediate": output.intermediate,
             }
-            dataset = self._measured(name, output, keep=name not in to_write)
-            self.recorder.outputs[name] = dataset.model_copy(update=marks)
-        self._lazy_inputs.verify()
-        self.recorder.outputs |= self._touched.outputs(taken=outputs)
-        if self._targets:
-            self._targets.write(to_write)
-        # Only now is it known which of them Delta keeps.
-        for name, frame in to_write.items():
-            self.recorder.outputs[name] = self.recorder.keep(self.recorder.outputs[name], frame)
+            self.recorder.outputs[name] = self.recorder.outputs[name].model_copy(update=marks)
 
-    def _measured(self, name: str, output: Output, keep: bool) -> Dataset:
+    def _keep(self, frames: Mapping[str, Any]) -> None:
+        for name, frame in frames.items():
+            if frame is not None:
+                self.recorder.outputs[name] = self.recorder.keep(self.recorder.outputs[name], frame)
+
+    def _measured(self, name: str, output: Output) -> tuple[Dataset, Any]:
+        """Also return the frame whose rows were hashed."""
         frame, recorder = output.frame, self.recorder
         if frame is None:
-            return unmeasured(name, "output", Place("container"), TOO_MANY_FRAMES)
+            return unmeasured(name, "output", Place("container"), TOO_MANY_FRAMES), None
         if is_spark(frame):
             rows = self._settled.of(frame)
+            # Hashing it and then keeping it would call the function twice for each row.
+            if output.asked and rows.basis == "recomputed" and recorder.spark.runs_udf(name, frame):
+                with suppress(UbunyeError):  # hashing it will fail too, and say why
+                    self._settled.fixed(name, frame)
+                rows = self._settled.of(frame)
             frame, asked = rows.frame, output.asked or rows.basis != "recomputed"
             dataset = recorder.measure(name, "output", frame, basis=rows.basis, asked=asked)
             dataset = kept_as(dataset, rows.kept)
         else:
             dataset = output.dataset or recorder.measure(name, "output", frame)
-        return recorder.keep(dataset, frame) if keep else dataset
+        return dataset, frame
 
     def _record(self, failure: Failure | None) -> None:
         self.recorder.expectations = self.checks.results
@@ -248,7 +282,6 @@ class TaskRun:
             recorded = replace(stub, unsaved=self._fault)
         else:
             recorded = self.recorder.finish(failure)
-        self.receipt = recorded.receipt
         if self.context.show and (recorded.unsaved or not self.spec.quiet):
             self.context.show(recorded)
         if recorded.unsaved:

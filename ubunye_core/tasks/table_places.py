@@ -1,13 +1,13 @@
 """A declared source or target that is a table: Delta, one in Spark's catalog, or a database's."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar, get_args
 
 from ubunye_core.errors import UbunyeError, did_you_mean
 from ubunye_core.locations import URL, is_delta_folder
-from ubunye_core.redaction import is_secret, redacted
+from ubunye_core.redaction import is_secret
 from ubunye_core.spark.addresses import spark_options
 from ubunye_core.tasks.files.places import FilePlace, Mode, extensions, split_flag
 from ubunye_core.tasks.templates import Templates
@@ -36,14 +36,14 @@ class TablePlace:
     def needs_spark(self) -> bool:
         return self.path is None
 
-    def setting(self) -> str:
+    def setting(self, hide: Callable[[str], str]) -> str:
         """What decides the rows, besides the place itself."""
         options = {
-            key: redacted(value)
+            key: hide(value)
             for key, value in sorted(self.options.items())
             if key not in ("url", "user") and not is_secret(key, value)
         }
-        return f"{self.format} {self.mode} {options} {redacted(self.sql or '')}"
+        return f"{self.format} {self.mode} {options} {hide(self.sql or '')}"
 
 
 DeclaredPlace = FilePlace | TablePlace

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ubunye_core.errors import UbunyeError
-from ubunye_core.redaction import redacted, redacted_value
+from ubunye_core.locations import URL
+from ubunye_core.redaction import redacted, redacted_url, redacted_value
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,16 @@ class Templates:
     def render_for_show(self, text: str) -> str:
         """With every credential hidden, also one that a variable puts in the middle of a path."""
         if "{" not in text:
-            return redacted(text)
+            return _shown(text)
         variables, environment = (
             {name: value and redacted_value(name, value) for name, value in mapping.items()}
             for mapping in (self.variables, os.environ)
         )
-        return redacted(_render(text, variables, environment))
+        return _shown(_render(text, variables, environment))
+
+
+def _shown(place: str) -> str:
+    return redacted_url(place) if URL.match(place.removeprefix("jdbc:")) else redacted(place)
 
 
 def _render(text: str, variables: Mapping[str, str | None], env: Mapping[str, str | None]) -> str:

@@ -51,6 +51,11 @@ class Touched:
     def has_written(self, place: object) -> bool:
         return any(written.place == place for written in self._written.values())
 
+    def note_append(self, name: str, place: object) -> None:
+        """Call it before the write. One that follows the run's own first write is not counted."""
+        if not self.has_written(place):
+            self._recorder.dependencies.appends.add(name)
+
     def wrote(self, name: str, place: object, adds: bool, made: Callable[[str], Written]) -> None:
         """A second write replaces the first, unless it adds to it. `made` gets the name."""
         if not self._record_outputs:

@@ -17,7 +17,7 @@ from ubunye_core.errors import UbunyeError
 from ubunye_core.llm.settings import MODE
 from ubunye_core.store import Store
 from ubunye_core.store.atomic import write_atomically
-from ubunye_nb.cli.options import a_limit, a_web_page, with_run_options, with_selector
+from ubunye_nb.cli.options import a_limit, a_web_page, for_reader, with_run_options, with_selector
 from ubunye_nb.cli.policy import counting_rows, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import cell_progress
@@ -98,11 +98,12 @@ def gate_command(
         else:
             judging = _stored(selector, policy, baseline, candidate)
         with judging as (report, store):
+            document = for_reader(gate_document(report, show_rows), store)
             if page:
                 from ubunye_nb.pages.report import Report
                 from ubunye_nb.pages.site import Site
 
-                shown = Report(Site(store, shows_values=False), show_rows, show_code=False)
+                shown = Report(Site(store, shows="none"), show_rows, show_code=False)
                 write_atomically(page, shown.html(report).encode())
     except UbunyeError as error:
         files.write(GateReport([Verdict("gate", error=str(error))]))
@@ -111,7 +112,7 @@ def gate_command(
 
     names_one_task = selector.pattern.task or candidate != "latest" or Path(baseline).is_file()
     payload = gate_json(report, with_list=len(report.verdicts) > 1 or not names_one_task)
-    result = Result(gate_document(report, show_rows), payload, report.outcome)
+    result = Result(document, payload, report.outcome)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         from ubunye_nb.views.ci import annotations
 

@@ -10,6 +10,7 @@ from ubunye_core.analysis.selection import Selector
 from ubunye_core.errors import counted
 from ubunye_nb.cli.options import with_selector
 from ubunye_nb.cli.result import Result
+from ubunye_nb.cli.sites import site_of
 from ubunye_nb.views import receipt as views
 from ubunye_nb.views.comparison import comparison_document, comparison_json
 from ubunye_nb.views.document import line
@@ -51,7 +52,7 @@ def trace_command(selector: Selector, run_id: str) -> Result:
 @with_selector
 def compare_command(selector: Selector, run_id1: str, run_id2: str) -> Result:
     """What differs between two runs of a task, and why."""
-    comparison = compare(*selector.pair(run_id1, run_id2), selector.store.private.value)
+    comparison = compare(*selector.pair(run_id1, run_id2), site_of(selector).values)
     return Result(comparison_document(comparison), comparison_json(comparison))
 
 

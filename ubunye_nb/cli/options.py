@@ -2,9 +2,11 @@
 
 import functools
 import math
+import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from ubunye_core.store.private import Source
 
 Command = Callable[..., Result]
+# Azure Pipelines and Jenkins do not set the first.
+_CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,20 @@ class LiveNotebook:
 
 def live_notebook() -> LiveNotebook | None:
     return click.get_current_context().find_object(LiveNotebook)
+
+
+def is_ci() -> bool:
+    """Whether the output goes to a log that others can read."""
+    return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in _CI_VARIABLES)
+
+
+def for_reader(document: Document, store: Store) -> Document:
+    """Return it with real names for pseudonyms, if it goes only to the screen of the user."""
+    if live_notebook() or is_ci() or not sys.stdout.isatty():
+        return document
+    from ubunye_nb.views.rewording import reworded
+
+    return reworded(document, store.names.reveal)
 
 
 def wants_json() -> bool:
@@ -117,7 +135,8 @@ def with_store(command: Command) -> Command:
         if kernel and not (usecase_dir or lineage_dir or lineage_backend):
             return command(store=kernel.store, **options)
         root = usecase_dir or (kernel.store.root if kernel else None)
-        return command(store=Store(root, lineage_dir, lineage_backend), **options)
+        result = command(store=(store := Store(root, lineage_dir, lineage_backend)), **options)
+        return replace(result, document=for_reader(result.document, store))
 
     return chosen
 

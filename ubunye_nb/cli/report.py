@@ -37,7 +37,7 @@ def report_command(
 ) -> Result:
     """Write one self-contained HTML page of the current tasks, with the gate's verdict."""
     judged = gate(selector, baseline, "latest", policy)
-    site = replace(site_of(selector), shows_values=show_code)
+    site = replace(site_of(selector), shows="all" if show_code else "none")
     with working("draw the report"):
         write_atomically(output, Report(site, show_rows, show_code).html(judged).encode())
     said = f"Wrote {output}: {counted(len(judged.verdicts), 'task')}."

@@ -9,6 +9,7 @@ from ubunye_nb.views.document import Document
 
 if TYPE_CHECKING:
     from ubunye_nb.pages.site import Site
+    from ubunye_nb.views.places import Place
 
 # As for a gate that could not judge.
 _REFUSED = 2
@@ -27,6 +28,8 @@ class Result:
     annotations: Sequence[str] | None = None
     # With a site to ask for more, a notebook shows the document live.
     site: "Site | None" = None
+    # What to draw again for the live view, which may show values that the saved one may not.
+    place: "Place | None" = None
     # Then what a notebook saves of it is kept as small as a card.
     is_receipt: bool = False
 

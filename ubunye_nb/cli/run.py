@@ -10,7 +10,7 @@ from ubunye_core.analysis.review import review
 from ubunye_core.errors import UbunyeError, counted
 from ubunye_core.recording.spec import parse_variables
 from ubunye_core.store import Store
-from ubunye_nb.cli.options import with_run_options, with_store
+from ubunye_nb.cli.options import is_ci, with_run_options, with_store
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import cell_progress
 from ubunye_nb.views.card import card_line
@@ -56,6 +56,7 @@ def run_command(
     if output and output.exists() and output.samefile(paths[0]):
         raise UbunyeError("-o would overwrite the notebook itself. Choose another file.")
     places = {store.location(path): path for path in paths}
+    store.begin()
     # All are marked first: whatever stops this command, no older run is left to pass the gate.
     notes = {
         place: store.notebook_runs.begin(place, str(uuid4()))
@@ -89,7 +90,7 @@ def _result_lines(result: "NotebookResult", store: Store) -> list[Line]:
             review(
                 store.receipts.history(receipt.task),
                 receipt,
-                store.private.value,
+                None if is_ci() else store.private.number,
                 across_notebook_runs=True,
             )
         )

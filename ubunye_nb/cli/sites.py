@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from ubunye_core.analysis.selection import Selector
-from ubunye_nb.cli.options import live_notebook
-from ubunye_nb.pages.site import Site
+from ubunye_nb.cli.options import is_ci, live_notebook
+from ubunye_nb.pages.site import Shown, Site
 
 
 def site_of(selector: Selector, baseline: Path | None = None) -> Site:
     live = live_notebook() if selector.kernel_runs is not None else None
     folder = baseline.absolute() if baseline else selector.store.root / "receipts"
-    return Site(selector.store, live.kernel if live else None, folder)
+    # What a notebook shows is saved with it.
+    shows: Shown = "none" if is_ci() else "numbers" if live_notebook() else "all"
+    return Site(selector.store, live.kernel if live else None, folder, shows)

@@ -28,9 +28,10 @@ def status_command(selector: Selector) -> Result:
 @click.argument("name", metavar="[TASK]", required=False)
 @click.option("--dry-run", is_flag=True, help="Only show the plan.")
 @click.option("--inputs-only", is_flag=True, help="Restore TASK's inputs, for you to run its cell.")
+@click.option("--allow-append", is_flag=True, help="Also rerun tasks that add to a file or table.")
 @with_selector
 def refresh_command(
-    selector: Selector, name: str | None, dry_run: bool, inputs_only: bool
+    selector: Selector, name: str | None, dry_run: bool, inputs_only: bool, allow_append: bool
 ) -> Result:
     """Rerun this kernel's stale tasks in order; or one task, and those that it needs."""
     live = live_notebook()
@@ -44,7 +45,7 @@ def refresh_command(
             raise UbunyeError(f"{target.short} has not run in this kernel. Run its cell.")
 
     actions, as_it_goes = [], not (dry_run or wants_json())
-    refresh = Refresh(kernel, lambda: site_of(selector).inspector, live.rerun)
+    refresh = Refresh(kernel, lambda: site_of(selector).inspector, live.rerun, allow_append)
     if inputs_only and (dry_run or target is None):
         raise UbunyeError("--inputs-only takes a task's name, and no --dry-run.")
     steps = (

@@ -104,7 +104,7 @@ def timings_command(selector: Selector, name: str | None, run_id: str) -> Result
 
 
 def _shown(site: Site, place: places.Place, payload: object) -> Result:
-    return Result(page(site, place), payload, site=site)
+    return Result(page(site, place), payload, site=site, place=place)
 
 
 def _named(selector: Selector, name: str | None) -> Selector:

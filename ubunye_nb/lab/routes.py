@@ -72,7 +72,8 @@ def _page(workspace: Workspace, asked: Asked) -> object:
     if asked.place is None:
         raise UbunyeError("The request names no place.")
     folder = _baseline(workspace, asked) if isinstance(asked.place, Export) else None
-    document = page(Site(workspace.store(asked.path), baseline=folder), asked.place)
+    site = Site(workspace.store(asked.path), baseline=folder)
+    document = site.with_real_names(page(site, asked.place))
     return {"html": as_html(document, Medium.LIVE) if asked.whole else as_fragment(document)}
 
 

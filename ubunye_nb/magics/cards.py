@@ -1,5 +1,7 @@
 """What appears under a cell: the progress of long work, a task's card, and a command's result."""
 
+from dataclasses import replace
+
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.display import DisplayHandle, display
 
@@ -30,14 +32,19 @@ class Cards:
         if recorded.unsaved:
             document = no_receipt_card(recorded.receipt, recorded.unsaved)
         else:
-            reviewed = review(recorded.history, recorded.receipt, self._store.private.value)
+            reviewed = review(recorded.history, recorded.receipt, self._store.private.number)
             document = card(reviewed, self._store.contents.total_size())
         display(fitted(document), raw=True)
 
     def show_result(self, result: Result) -> None:
         static = (fitted if result.is_receipt else bundle)(result.document)
         if result.site and self._is_attended():
-            self.shelf.show(result.site, result.document, static, self._cell_id)
+            # Imported late, as most cells show only a card.
+            from ubunye_nb.pages.routing import page
+
+            site = replace(result.site, shows="all")
+            live = page(site, result.place) if result.place else result.document
+            self.shelf.show(site, site.with_real_names(live), static, self._cell_id)
         else:
             display(static, raw=True)
 

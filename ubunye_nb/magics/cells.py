@@ -29,7 +29,7 @@ def briefly(error: BaseException) -> BaseException:
     return error
 
 
-@dataclass
+@dataclass(eq=False)
 class _OpenCell:
     task: BlockTask
     filename: str
@@ -58,14 +58,13 @@ class TaskCells:
         ):
             raise UsageError("%%ubunye_task cannot go with this magic. Remove one of the two.")
         try:
-            task = self._start(self.rewriter.cells[number])
+            self._start(self.rewriter.cells[number], caller.f_code.co_filename, execution)
         except UbunyeError as error:
             raise briefly(error) from None
         except KeyboardInterrupt:
             raise briefly(KeyboardInterrupt(_INTERRUPTED)) from None
-        self._open.append(_OpenCell(task, caller.f_code.co_filename, execution, _last_shown()))
 
-    def _start(self, cell: TaskCell) -> BlockTask:
+    def _start(self, cell: TaskCell, filename: str, execution: ExecutionResult) -> None:
         with as_usage_error():
             line = parse_task_line(cell.line, self._context)
             if not cell.body.strip():
@@ -77,13 +76,24 @@ class TaskCells:
         task = BlockTask(
             replace(line.spec, line=cell.line), self._context, line.plan, self._shell.user_ns
         )
+        # Before it starts, so that no interrupt can leave a run that nothing will close.
+        self._open.append(_OpenCell(task, filename, execution, _last_shown()))
         task.start(cell.body, statements)
-        return task
+
+    def _innermost(self) -> _OpenCell | None:
+        while self._open and self._open[-1].task.run.is_over:
+            self._open.pop()
+        return self._open[-1] if self._open else None
+
+    def close_interrupted(self, *event: object) -> None:
+        """Close each run whose cell has ended, but whose `after_cell` an interrupt cut short."""
+        while (cell := self._innermost()) and not _is_executing(cell.execution):
+            self._close(KeyboardInterrupt())
+            cell.execution.error_in_exec = cell.execution.error_in_exec or KeyboardInterrupt()
 
     def after_cell(self, result: ExecutionResult | None) -> None:
-        if not self._open:
+        if not (cell := self._innermost()):
             return
-        cell = self._open[-1]
         is_inner = result is not cell.execution
         if result is None or (is_inner and result is not self._shell.last_execution_result):
             # An interrupt landed in IPython's own code, which then lost the cell's result.
@@ -107,31 +117,38 @@ class TaskCells:
     def after_execution(self) -> None:
         """A silent execution, such as each cell of `%run other.ipynb`, has only this event."""
         result = self._shell.last_execution_result
-        if (
-            self._open
-            and result is self._open[-1].execution
-            and getattr(result.info, "silent", False)
-        ):
+        cell = self._innermost()
+        if cell and result is cell.execution and getattr(result.info, "silent", False):
             self.after_cell(result)
 
     def abandon(self) -> None:
-        while self._open:
+        while self._innermost():
             self._close(UbunyeError("The extension was unloaded while the task ran."))
 
     def _close(self, error: BaseException | None) -> None:
-        cell = self._open.pop()
+        cell = self._open[-1]
         try:
             cell.task.run.finish(Failure.raised_in(cell.filename, error))
         except UbunyeError as problem:
             self._fail(cell.execution, briefly(problem))
         except KeyboardInterrupt:
             self._fail(cell.execution, briefly(KeyboardInterrupt(_INTERRUPTED)))
+        except Exception:
+            self._open.remove(cell)  # it would only fail again
+            raise
+        self._innermost()
 
     def _fail(self, execution: ExecutionResult, error: BaseException) -> None:
         # IPython only prints what an event handler raises, and Run All would go on.
         execution.error_in_exec = error
         self._shell.last_execution_succeeded = False
         self._shell.showtraceback((type(error), error, None))
+
+
+def _is_executing(execution: ExecutionResult) -> bool:
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    running = (f for f in frames if f.f_code.co_name == "run_cell_async")
+    return any(frame.f_locals.get("result") is execution for frame in running)
 
 
 def _last_shown() -> BaseException | None:

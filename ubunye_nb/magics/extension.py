@@ -50,11 +50,13 @@ def load(shell: InteractiveShell) -> None:
     undo.callback(shell.input_transformers_cleanup.remove, cells.rewriter)
     log = CellLog()
     for event, handler in (
+        ("pre_run_cell", cells.close_interrupted),
         ("pre_run_cell", log.before_cell),
         ("pre_run_cell", cards.before_cell),
         ("pre_execute", stand_in_for_keys),
         ("post_run_cell", log.after_cell),
         ("post_run_cell", cells.after_cell),
+        ("post_run_cell", cells.close_interrupted),
         ("post_execute", cells.after_execution),
     ):
         shell.events.register(event, handler)

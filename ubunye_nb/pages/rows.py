@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-from ubunye_core.analysis.changes import DatasetChange, State, column_pairs
+from ubunye_core.analysis.changes import ColumnPair, DatasetChange, State, column_pairs
 from ubunye_core.diffing.kept_outputs import both_sides, diff_outputs
 from ubunye_core.diffing.windows import Window, window
 from ubunye_core.errors import UbunyeError, counted
@@ -73,9 +73,7 @@ def row_diff_part(site: Site, place: RowDiff) -> Document:
     batches = {kind: _first_of_batch(getattr(place, kind)) for kind in KINDS}
     found = _differences(site.store, replace(place, columns=0, **batches))  # type: ignore[arg-type]
     change = _change(site, place)
-    shared = [
-        pair.name for pair in column_pairs(change.before, change.after) if pair.old and pair.new
-    ]
+    shared = [pair.name for pair in _real_columns(site, change) if pair.old and pair.new]
     keys = [[], found.key, *([name] for name in shared[:_COLUMNS])]
     options = {json.dumps(key): " + ".join(key) or "no key" for key in keys}
     start = RowDiff(place.task, place.before, place.after, place.output, json.dumps(found.key))
@@ -105,7 +103,7 @@ def spread_part(site: Site, place: Spread) -> Document:
     from ubunye_nb.charts.drawing import as_svg
 
     change = _change(site, place)
-    pairs = [p for p in column_pairs(change.before, change.after) if p.values is State.CHANGED]
+    pairs = [p for p in _real_columns(site, change) if p.values is State.CHANGED]
     if not pairs:
         return []
     try:
@@ -125,6 +123,11 @@ def spread_part(site: Site, place: Spread) -> Document:
         draw = partial(as_svg, distribution_chart(found))
         pictures.append(Picture(f"{pair.name}, before and after", draw))
     return [Heading("Before and after"), *pictures, *pager.toolbar()]
+
+
+def _real_columns(site: Site, change: DatasetChange) -> list[ColumnPair]:
+    pairs = column_pairs(change.before, change.after)
+    return [replace(pair, name=site.store.names.reveal(pair.name)) for pair in pairs]
 
 
 def _first_of_batch(page: int) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from ubunye_core.analysis.causes import ValueLookup
 from ubunye_core.analysis.compare import Comparison, compare
@@ -16,6 +17,10 @@ from ubunye_core.receipt import Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
 from ubunye_nb.saved_cells import SavedCells
+from ubunye_nb.views.document import Document
+from ubunye_nb.views.rewording import reworded
+
+Shown = Literal["all", "numbers", "none"]
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,8 @@ class Site:
     kernel: Callable[[], Kernel] | None = None
     # Where a run is exported to. A browser cannot choose it.
     baseline: Path | None = None
-    # False for a page that is to be shared: it names a parameter, and not its value.
-    shows_values: bool = True
+    # Which of the parameters' values it shows. It names the others.
+    shows: Shown = "all"
 
     @cached_property
     def inspector(self) -> Inspector:
@@ -41,7 +46,12 @@ class Site:
 
     @property
     def values(self) -> ValueLookup | None:
-        return self.store.private.value if self.shows_values else None
+        private = self.store.private
+        return {"all": private.value, "numbers": private.number, "none": None}[self.shows]
+
+    def with_real_names(self, document: Document) -> Document:
+        """For a live view, which is not saved."""
+        return reworded(document, self.store.names.reveal)
 
     def history(self, task: str) -> History:
         return self.store.receipts.history(TaskName.parse(task))

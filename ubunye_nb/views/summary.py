@@ -103,7 +103,7 @@ def _rows(change: DatasetChange, finding: Finding) -> str:
 
 
 def _columns(change: DatasetChange, finding: Finding) -> str:
-    edited = list(finding.rows.by_column) if finding.rows else []
+    edited = finding.rows.edited_columns if finding.rows else []
     parts = [listed(edited or change.edited_columns, 8)]
     parts += [change.describe_schema()] if change.columns and change.columns.schema_differs else []
     return "; ".join(filter(None, parts)) or "-"

@@ -48,9 +48,8 @@ class LiveView(anywidget.AnyWidget):
             return send(html=self._live, script=front_end())
         try:
             with heard_by(tell), working("draw"):
-                html = as_fragment(
-                    page(replace(self._site), _PLACE.validate_python(request["place"]))
-                )
+                site, place = replace(self._site), _PLACE.validate_python(request["place"])
+                html = as_fragment(site.with_real_names(page(site, place)))
         except UbunyeError as error:
             send(error=printable(str(error)))
         except KeyboardInterrupt:

@@ -36,6 +36,8 @@ class Targets:
         self._files: dict[str, Target] = {}
         for name, place in self._places.items():
             _announce(place)
+            if place.mode == "append":
+                recorder.dependencies.appends.add(self._locations[name])
             if isinstance(place, TablePlace):
                 check_delta_target(place)
             elif not (URL.match(place.path) and "pyspark" in sys.modules):

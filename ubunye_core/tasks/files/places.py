@@ -1,7 +1,7 @@
 """Where a declared source or target is, and in what format."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -46,7 +46,7 @@ class FilePlace:
             raise UbunyeError(f"In the options of {shown}, {error}") from None
         return cls(path, shown, None if named is None else format_named(named), options)
 
-    def setting(self) -> str:
+    def setting(self, hide: Callable[[str], str]) -> str:
         """What decides the rows, besides the place itself."""
         return f"{self.format} {self.mode} {self.options.model_dump_json()}"
 

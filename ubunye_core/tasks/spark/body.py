@@ -79,6 +79,8 @@ class SparkBody:
         statement = parse_statement(query)
         if statement.reads_unseen:
             self._dependencies.untracked[SQL] = "not every table that it reads could be named"
+        if re.search(r"(?i)\binsert\s+into\b", query):
+            self._dependencies.appends.add("INSERT")
         if statement.writes_unseen:
             self._dependencies.unseen_writes.add(SQL)
         for address in statement.reads:

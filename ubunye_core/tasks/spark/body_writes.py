@@ -60,6 +60,11 @@ class BodyWrites:
         replaces = mode == "overwrite" and chain[-1].watched.name != "insertInto"
         fixed = self._checks.before_write(frame)
         landing = self._landing(session, address)
+        ending = chain[-1].watched.name
+        is_insert = ending == "insertInto" and not chain[-1].arguments.get("overwrite")
+        if "append" in (mode, ending) or (is_insert and mode != "overwrite"):
+            target = landing.address if isinstance(landing, Landing) else address
+            self._touched.note_append(named_place(target, self._touched)[0], target.identity)
         readable = landing if isinstance(landing, Landing) and landing.can_read_back else None
         if readable is None and fixed is None:
             # If this fails, the write is about to fail in the same way, with Spark's own message.

@@ -3,7 +3,7 @@
 import re
 
 from ubunye_core.recording.datasets import Place
-from ubunye_core.redaction import redacted
+from ubunye_core.redaction import redacted_url
 from ubunye_core.spark.addresses import Address, name_parts
 from ubunye_core.tasks.touched import Touched
 
@@ -23,5 +23,5 @@ def named_place(address: Address, touched: Touched) -> tuple[str, Place]:
         return name, Place(format, location + more)
     # A query is never named: it can hold values.
     table = address.options.get("dbtable") or address.options.get("table", "")
-    url = redacted(address.options.get("url", format))
+    url = redacted_url(address.options.get("url", format))
     return table if _PLAIN_NAME.fullmatch(table) else format, Place(format, url)
