@@ -124,6 +124,13 @@ class Kept(Record):
     added: _Omitted[bool] = None
 
 
+class CatalogName(Record):
+    """A table's full name, and the address of the catalog that has it."""
+
+    namespace: str
+    name: str
+
+
 class Dataset(Record):
     """One input or output."""
 
@@ -151,6 +158,7 @@ class Dataset(Record):
     write_options_hash: _Omitted[str] = None
     kept: _Omitted[Kept] = None
     not_kept: _Omitted[str] = None
+    catalog: _Omitted[CatalogName] = None
     # Of an input that was read by reference: the version, as TASK.OUTPUT@RUN_ID.
     version_of: _Omitted[str] = None
     labels_ignored: bool = False
@@ -205,6 +213,10 @@ class ModelCall(Record):
     source: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    # Both are among the input tokens.
+    cache_read_tokens: _Omitted[int] = None
+    cache_write_tokens: _Omitted[int] = None
+    # With the prices of the cache and of batches, which the pair below leaves out.
     cost_usd: float | None = None
     price_usd_per_mtok: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
     # From the length of the text, because the server gave no count.

@@ -2,10 +2,15 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from openlineage.client import event_v2, facet_v2
+from openlineage.client.naming import dataset as naming
 from openlineage.client.serde import Serde
 
 import ubunye_core
+from ubunye_core.analysis.openlineage_names import stored_name
+from ubunye_core.receipt import Dataset
+from ubunye_core.redaction import redacted_url
 
 FACETS = {
     "schema": facet_v2.schema_dataset.SchemaDatasetFacet,
@@ -62,3 +67,33 @@ def test_events_are_the_official_clients_and_join_the_tasks(cli, project):
     assert load["inputs"][0]["name"] == str(project / "people.csv")
     assert load["outputs"][0]["name"] == adults["inputs"][0]["name"] == "default.load.people"
     assert adults["outputs"][0]["outputFacets"]["outputStatistics"]["rowCount"] == 1
+
+
+@pytest.mark.parametrize(
+    ("location", "expected"),
+    [
+        ("abfss://bronze@acct.dfs.core.windows.net/x", naming.ABFSS("bronze", "acct", "/x")),
+        ("abfs://gold@acct.dfs.core.windows.net/x/", naming.ABFSS("gold", "acct", "/x")),
+        ("wasbs://raw@acct.blob.core.windows.net/a/b.csv", naming.WASBS("raw", "acct", "a/b.csv")),
+        ("s3a://bucket/a/b", naming.S3("bucket", "a/b")),
+        ("gcs://bucket/a", naming.GCS("bucket", "a")),
+        ("hdfs://node:8020/a", naming.HDFS("node", "8020", "/a")),
+        (
+            "jdbc:postgresql://h.invalid/shop?user=u#Orders",
+            naming.Postgres("h.invalid", "5432", "shop", "public", "orders"),
+        ),
+        (
+            "jdbc:postgresql://u:p@h.invalid:6432/shop#sales.orders",
+            naming.Postgres("h.invalid", "6432", "shop", "sales", "orders"),
+        ),
+        ("jdbc:mysql://h.invalid/shop#orders", naming.MySQL("h.invalid", "3306", "shop", "orders")),
+        (
+            "jdbc:oracle:thin:u/p@//h.invalid:1522/shop#hr.staff",
+            naming.Oracle("h.invalid", "1522", "shop", "hr", "staff"),
+        ),
+        ("jdbc:hive2://h.invalid/shop#orders", naming.Hive("h.invalid", "10000", "shop", "orders")),
+    ],
+)
+def test_a_place_has_the_name_that_the_official_client_gives_it(location, expected):
+    dataset = Dataset(name="d", direction="input", format="any", location=redacted_url(location))
+    assert stored_name(dataset, Path()) == (expected.get_namespace(), expected.get_name())

@@ -122,7 +122,9 @@ def test_a_call_is_counted_priced_recorded_and_replayed_with_no_key_or_connectio
             3,
         )
         assert (call.price_usd_per_mtok, call.tokens_estimated) == (price, None)
-        assert call.cost_usd == pytest.approx((10 * price[0] + 3 * price[1]) / 1e6)
+        # Four of Claude's ten come from its cache, at a tenth of the price.
+        paid = 6.4 if "claude" in way.__name__ else 10
+        assert call.cost_usd == pytest.approx((paid * price[0] + 3 * price[1]) / 1e6)
     assert [r.llm_budget["spent_usd"] for r in (recorded, replayed)] == [call.cost_usd, 0]
     assert not re.search(f"{KEY}|crumb|127.0.0.1|stainless", stored_text("model_answers"))
     assert "reply 1" not in stored_text(".ubunye/lineage")
@@ -360,3 +362,120 @@ def test_another_answer_is_named_as_the_cause_and_a_live_call_fails_require_repl
         True,
         True,
     )
+
+
+def on_bedrock(url, model):
+    keys = {"aws_access_key": "a", "aws_secret_key": "b", "aws_region": "us-east-1"}
+    client = anthropic.AnthropicBedrock(base_url=url, **keys)
+    return client.messages.create(model=model, max_tokens=9, messages=said("hi"))
+
+
+def on_vertex(url, model):
+    client = anthropic.AnthropicVertex(
+        base_url=url, region="global", project_id="p", access_token="a"
+    )
+    return client.messages.create(model=model, max_tokens=9, messages=said("hi"))
+
+
+def on_azure(url, model):
+    client = openai.AzureOpenAI(
+        azure_endpoint=url, azure_deployment=model, api_version="1", api_key="a"
+    )
+    return client.chat.completions.create(model=GPT, messages=said("hi"))
+
+
+@pytest.mark.parametrize(
+    ("way", "model", "other"),
+    [
+        (
+            on_bedrock,
+            "anthropic.claude-haiku-4-5-20251001-v1:0",
+            "anthropic.claude-sonnet-4-5-20250929-v1:0",
+        ),
+        (on_vertex, "claude-haiku-4-5@20251001", "claude-sonnet-4-5@20250929"),
+        (on_azure, GPT, "gpt-4o"),
+    ],
+)
+def test_a_model_that_is_named_in_the_path_is_in_the_key_and_the_receipt(
+    run, model_server, way, model, other
+):
+    url = model_server.addresses["ANTHROPIC_BASE_URL"]
+    (call,) = run(lambda: way(url, model), "record")[1].llm_calls
+    assert call.model == model
+    assert call.cost_usd > 0
+    assert run(lambda: way(url, model), "replay")[1].llm_calls[0].source == "replay"
+    with pytest.raises(UbunyeError, match="No answer is recorded"):
+        run(lambda: way(url, other), "replay")
+
+
+def in_background():
+    client = openai.OpenAI()
+    started = client.responses.create(model=GPT, input="hi", background=True)
+    return [client.responses.retrieve(started.id).id for _ in range(3)]
+
+
+def in_a_batch():
+    client = anthropic.Anthropic()
+    params = {"model": CLAUDE, "max_tokens": 9, "messages": said("hi")}
+    batch = client.messages.batches.create(requests=[{"custom_id": "a", "params": params}])
+    return len(list(client.messages.batches.results(batch.id)))
+
+
+@pytest.mark.parametrize(
+    ("way", "cost"), [(in_background, 0.15 + 0.6), (in_a_batch, 2 * (1 + 5) / 2)]
+)
+def test_deferred_work_is_priced_once_when_it_is_fetched_and_refused_under_a_limit(
+    run, model_server, way, cost
+):
+    usage = {"input_tokens": 10**6, "output_tokens": 10**6}
+    results = [
+        {
+            "custom_id": name,
+            "result": {
+                "type": "succeeded",
+                "message": {"id": name, "model": CLAUDE, "usage": usage},
+            },
+        }
+        for name in "ab"
+    ]
+    model_server.later = {
+        "/v1/responses/r1": [{"id": "r1", "model": GPT, "usage": usage}],
+        "/v1/messages/batches/r1": [{"id": "r1", "results_url": "/results"}],
+        "/results": results,
+    }
+    receipt = run(way)[1]
+    assert sum(call.cost_usd or 0 for call in receipt.llm_calls) == pytest.approx(cost)
+    assert receipt.llm_budget["spent_usd"] == pytest.approx(cost)
+    with pytest.raises(OverBudgetError, match="background or batch work"):
+        run(way, max_usd=100)
+    assert len(model_server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("way", "usage", "micro_usd"),
+    [
+        (claude, {"cache_creation_input_tokens": 1000}, 6.4 + 1250 + 15),
+        (
+            claude,
+            {
+                "cache_creation_input_tokens": 1000,
+                "cache_creation": {"ephemeral_1h_input_tokens": 1000},
+            },
+            6.4 + 2000 + 15,
+        ),
+        (chat, {"prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 1000}}, 75 + 1.8),
+    ],
+)
+def test_cached_tokens_have_their_own_prices(run, model_server, way, usage, micro_usd):
+    model_server.usage = usage
+    assert run(way)[1].llm_calls[0].cost_usd == pytest.approx(micro_usd / 1e6)
+
+
+def test_a_limit_counts_a_prompt_that_is_to_be_cached_at_the_price_of_that(run):
+    def ask(**marks):
+        block = {"type": "text", "text": "word " * 6000, **marks}
+        anthropic.Anthropic().messages.create(model=CLAUDE, max_tokens=9, messages=said([block]))
+
+    run(ask, max_usd=0.015)
+    with pytest.raises(OverBudgetError):
+        run(lambda: ask(cache_control={"type": "ephemeral", "ttl": "1h"}), max_usd=0.015)

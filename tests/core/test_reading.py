@@ -12,6 +12,7 @@ import fsspec
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -370,3 +371,100 @@ def test_text_in_a_workbook_stays_text():
         (t, "s", None) for t in ["=A1", *texts]
     ]
     assert read("o.xlsx")["id"][0] == 2**55 + 1
+
+
+def test_a_partition_may_start_with_an_underscore():
+    pd.DataFrame({"_day": [1, 2], "n": [5, 6]}).to_parquet("days", partition_cols=["_day"])
+    Path("days/_temporary").mkdir()
+    Path("days/_temporary/a.parquet").write_text("half")
+    assert read("days").to_dict("list") == {"n": [5, 6], "_day": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    "about", [[["Source", "the till"], ["Year", 2026]], [["Made by the till."]]]
+)
+@pytest.mark.parametrize("count", [3, 200])
+def test_a_sheet_of_one_column_is_never_passed_over_for_the_notes(about, count):
+    book = openpyxl.Workbook()
+    for row in [["id"], *([f"a{n}"] for n in range(count))]:
+        book.active.append(row)
+    book.create_sheet("About")
+    for row in about:
+        book["About"].append(row)
+    book.save("a.xlsx")
+    if len(about) > 1:
+        with pytest.raises(UbunyeError, match="Choose one of sheet=Sheet, sheet=About"):
+            read("a.xlsx")
+    assert len(read("a.xlsx" + "#sheet=Sheet" * (len(about) > 1))) == count
+
+
+@pytest.mark.parametrize("codes", [["1.1", "1.10"], ["2.8", "2.9", "2.10"]])
+def test_codes_that_would_become_equal_or_out_of_order_are_asked_about(codes):
+    text = "k,code\n" + "".join(f"x,{code}\n" for code in codes)
+    with pytest.raises(UbunyeError, match=r"column code may hold codes.*text=code or decimal=\."):
+        read_text(text)
+    assert read("a.csv#text=code")["code"].tolist() == codes
+    assert read("a.csv#decimal=.")["code"].tolist() == list(map(float, codes))
+    assert read_text("k,price\nx,1.10\ny,2.5\nz,1.90\n")["price"].tolist() == [1.1, 2.5, 1.9]
+
+
+def test_a_sheets_leading_zeros_are_kept():
+    book = openpyxl.Workbook()
+    for row in [
+        [],
+        [None, "zip", "plus", "n"],
+        [None, 2134, 21340001, 7],
+        [None, 90210, 902101234, 8],
+    ]:
+        book.active.append(row)
+    for row in (3, 4):
+        book.active[f"B{row}"].number_format = "00000"
+        book.active[f"C{row}"].number_format = "00000\\-0000"
+    book.save("a.xlsx")
+    expected = {"zip": ["02134", "90210"], "plus": ["02134-0001", "90210-1234"], "n": [7, 8]}
+    assert read("a.xlsx").to_dict("list") == expected
+
+
+@pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
+def test_a_formula_that_was_never_worked_out_is_named(engine):
+    pd.DataFrame({"k": ["x"], "twice": ["=2*3"]}).to_excel("a.xlsx", index=False, engine=engine)
+    with pytest.raises(UbunyeError, match="the formula in cell B2 has no saved result"):
+        read("a.xlsx")
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["k", "twice"])
+        sheet.write(1, 0, "x")
+        sheet.write_formula(1, 1, "=2*3", None, 6)
+    assert read("a.xlsx")["twice"].tolist() == [6]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            ",,city\nZA,a,Durban\nZA,b,Soweto\n",
+            {"_c0": ["ZA", "ZA"], "_c1": ["a", "b"], "city": ["Durban", "Soweto"]},
+        ),
+        (
+            '"city" "n"\n"1" "Cape Town" 4\n"2" "a \\"b\\"" NA\n',
+            {"_c0": [1, 2], "city": ["Cape Town", 'a "b"'], "n": [4, None]},
+        ),
+        (
+            '"city"\t"n"\n"x"\t"Durban"\t4\n"y"\t"Soweto"\t5\n',
+            {"_c0": ["x", "y"], "city": ["Durban", "Soweto"], "n": [4, 5]},
+        ),
+        (
+            "city,n\n1,Durban,4\n2,Soweto,5\n",
+            {"_c0": [1, 2], "city": ["Durban", "Soweto"], "n": [4, 5]},
+        ),
+        ('"city"\n"1" "Durban"\n"2" "Soweto"\n', {"_c0": [1, 2], "city": ["Durban", "Soweto"]}),
+        ('"city" "n"\n"Durban" 4\n', {"city": ["Durban"], "n": [4]}),
+    ],
+)
+def test_a_header_that_leaves_out_the_row_labels_is_read(text, expected):
+    assert read_text(text).to_dict("list") == expected
+
+
+def test_a_stray_separator_in_each_row_is_not_taken_for_row_names():
+    with pytest.raises(UbunyeError, match="unclear which is the header"):
+        read_text("name,city\nLee, Ann,Durban\nDoe, Jo,Soweto\n")

@@ -82,3 +82,18 @@ def test_a_wrong_place_or_value_is_named(kernel, line, body, phrase):
     ran = kernel.run(f"%%ubunye_task t {line}\n{body}")
     assert phrase in ran.evalue
     assert not (kernel.folder / "t.delta").exists()
+
+
+def test_a_time_before_the_oldest_surviving_version_is_an_error(kernel):
+    for _ in range(3):
+        kernel.task("pass", "t --out src=t.delta")
+    kernel.ok(
+        "import deltalake, os\ntable = deltalake.DeltaTable('t.delta'); table.create_checkpoint()\n"
+        "first = pd.Timestamp([*table.history()][-1]['timestamp'] + 1, unit='ms').isoformat()\n"
+        "for n in (0, 1): os.remove(f't.delta/_delta_log/{n:020}.json')"
+    )
+    for moment in (kernel.value("first"), "2001-01-01"):
+        ran = kernel.run(f"%%ubunye_task read --in back=t.delta#timestampAsOf={moment}\npass")
+        assert "it has no such version" in ran.evalue
+    kernel.task("pass", "read --in back=t.delta#timestampAsOf=2999-01-01")
+    assert kernel.dataset("inputs", "back")["source_version"]["version"] == 2

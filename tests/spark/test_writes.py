@@ -170,3 +170,18 @@ def test_a_frame_is_hashed_as_it_was_before_the_cell_replaced_its_table(classic)
 def test_a_file_that_is_moved_away_is_said_to_be_unrecorded(classic):
     body = "import shutil\npeople.write.csv('o'); shutil.move('o', 'final')"
     assert "not recorded: shutil.move" in classic.task(body).card
+
+
+def test_openlineage_names_a_catalog_table_by_its_metastore_and_database(nb):
+    nb.ok("spark.conf.set('spark.hadoop.hive.metastore.uris', 'thrift://meta.invalid:9083')")
+    nb.task("people.write.saveAsTable('sold'); out = spark.table('sold').limit(1)", "a")
+    nb.task("out = sold.limit(1)", "b --in sold=default.sold#format=hive --out out=few#format=hive")
+    nb.ok("spark.conf.unset('spark.hadoop.hive.metastore.uris')")
+    names = []
+    for task in "ab":
+        nb.ok(f"%ubunye lineage export -t {task} -o {task} --format openlineage")
+        (file,) = (nb.folder / task).rglob("*.jsonl")
+        event = json.loads(file.read_text().splitlines()[-1])
+        names += [(d["namespace"], d["name"]) for d in event["inputs"] + event["outputs"]]
+    tables = [name for namespace, name in names if namespace == "hive://meta.invalid:9083"]
+    assert tables == ["default.sold", "default.sold", "default.few"]

@@ -16,6 +16,8 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests, self.statuses, self.connections = [], [], 0
+        # What a GET finds, by its path: a document, or the lines of a file.
+        self.later, self.usage = {}, {}
         self.words, self.pause, self.lock = 3, 0, threading.Lock()
         url = f"http://127.0.0.1:{self.server_port}"
         self.addresses = {"OPENAI_BASE_URL": f"{url}/v1", "ANTHROPIC_BASE_URL": url}
@@ -36,7 +38,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self._send(200, {"object": "list", "data": [{"id": "small", "object": "model"}]})
+        if self.path in self.server.later:
+            return self._send(200, *self.server.later[self.path])
+        return self._send(200, {"object": "list", "data": [{"id": "small", "object": "model"}]})
 
     def do_POST(self):
         raw, server = self.rfile.read(int(self.headers["content-length"])), self.server
@@ -50,11 +54,16 @@ class _Handler(BaseHTTPRequestHandler):
         if status != 200:
             return self._send(status, {"error": {"type": "error", "message": f"no, {KEY}"}})
         parts = [f"reply {number}:", *[" word"] * server.words]
-        whole, events = _FORMS[self.path.rpartition("/")[2]](asked, parts, server.words)
+        if asked.get("background") or self.path.endswith("batches"):
+            return self._send(200, {"id": "r1", "status": "queued", "usage": None})
+        # Bedrock and Vertex have the model in the path, and answer as Anthropic does.
+        form = _FORMS.get(self.path.partition("?")[0].rpartition("/")[2], _messages)
+        whole, events = form({"model": self.path} | asked, parts, server.words)
+        whole["usage"] |= server.usage
         return self._stream(events) if asked.get("stream") else self._send(200, whole)
 
-    def _send(self, status, document):
-        body = gzip.compress(json.dumps(document).encode())
+    def _send(self, status, *lines):
+        body = gzip.compress("\n".join(map(json.dumps, lines)).encode())
         self.send_response(status)
         headers = {"content-type": "application/json", "content-encoding": "gzip"}
         headers |= {"content-length": len(body), "retry-after-ms": 1, "set-cookie": "id=crumb"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from ubunye_core._version import __version__
 from ubunye_core.analysis.graph import Link, Step
-from ubunye_core.locations import MEMORY, URL, VERSION
+from ubunye_core.analysis.openlineage_names import stored_name
+from ubunye_core.locations import MEMORY, VERSION
 from ubunye_core.receipt import Dataset, Receipt
 
 _SPEC = "https://openlineage.io/spec"
@@ -57,18 +57,9 @@ def _source(run: Receipt, link: Link, root: Path) -> tuple[str, str]:
 
 def _name(run: Receipt, dataset: Dataset, root: Path) -> tuple[str, str]:
     """Its namespace, and its name there."""
-    location = dataset.location
-    if location == MEMORY or dataset.format == VERSION:
+    if dataset.location == MEMORY or dataset.format in (VERSION, "view"):
         return f"ubunye://{run.usecase}", f"{run.package}.{run.task_name}.{dataset.name}"
-    if location.startswith("jdbc:"):
-        address, _, table = location.removeprefix("jdbc:").partition("#")
-        return address, table or dataset.name
-    if URL.match(location):
-        parts = urlsplit(location)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}", parts.path.strip("/") or "/"
-    if dataset.format in ("hive", "table") or (dataset.kept and dataset.kept.table):
-        return "hive", location
-    return "file", (root / location).as_posix()
+    return stored_name(dataset, root)
 
 
 def _described(dataset: Dataset, direction: str, name: tuple[str, str]) -> Json:

@@ -131,12 +131,12 @@ def _names_offset(name: str | None, offset: object) -> bool:
         return False
 
 
-def _sparse(values: Any, positions: Any, length: int, fill: object) -> Any:
+def _sparse(values: Any, positions: Any, length: int, fill: Any) -> Any:
     kind: Any = pd.arrays.SparseArray
-    dtype = pd.SparseDtype(values.dtype, fill)  # type: ignore[arg-type]
     if hasattr(kind, "from_indices"):  # since pandas 3.1
-        return kind.from_indices(values, positions, length, dtype=dtype)
-    return kind(values, sparse_index=type(kind([]).sp_index)(length, positions), dtype=dtype)
+        return kind.from_indices(values, positions, length, fill)
+    index = type(kind([]).sp_index)(length, positions)
+    return kind(values, sparse_index=index, dtype=pd.SparseDtype(values.dtype, fill))
 
 
 class Unpacker:

@@ -20,9 +20,9 @@ class Budget:
         self._spent = self._held = 0.0
         self._ended, self._seconds = 0, 0.0
 
-    def admit(self, model: str, most_usd: float | None) -> None:
+    def admit(self, model: str, most_usd: float | None, is_deferred: bool = False) -> None:
         """`most_usd` is None if there is no price. Raises OverBudgetError."""
-        if reason := self._objection(model, most_usd):
+        if reason := self._objection(model, most_usd, is_deferred):
             self._refused += 1
             raise OverBudgetError(f"A call to {model} was refused: {reason}")
         self._calls += 1
@@ -44,7 +44,7 @@ class Budget:
             "refused": self._refused,
         }
 
-    def _objection(self, model: str, most_usd: float | None) -> str | None:
+    def _objection(self, model: str, most_usd: float | None, is_deferred: bool) -> str | None:
         limits = self._limits
         if limits.max_calls is not None and self._calls + 1 > limits.max_calls:
             return f"{MAX_CALLS} is {limits.max_calls:g}. Raise it, or make fewer calls."
@@ -58,6 +58,11 @@ class Budget:
             )
         if limits.max_usd is None:
             return None
+        if is_deferred:
+            return (
+                f"{MAX_USD} is set, and the cost of background or batch work is known only once "
+                "it is spent. Make the call in the foreground, or unset the limit."
+            )
         if most_usd is None:
             return f"{MAX_USD} is set, and {model} has no price. {HOW_TO_PRICE}"
         if (total := self._spent + self._held + most_usd) > limits.max_usd:

@@ -68,6 +68,7 @@ class Ledger:
         self._lock = threading.RLock()
         self._calls: list[Call] = []
         self._entries: list[ModelCall] = []
+        self._paid: set[str] = set()
         self._turns: Counter[str] = Counter()
         self._misses: Counter[str] = Counter()
         self._longest_output = _USUAL_OUTPUT_TOKENS
@@ -112,20 +113,15 @@ class Ledger:
                 return
             books, request = self._books, call.request
             is_ok = answer is not None and answer.status < 400
-            used = tokens.used(request, answer) if answer and is_ok else None
-            price = books.prices.find(request, used) if used else None
-            cost = round(price.of(used), 9) if price and used else None
-            call.entry = self._entry(request, "ok" if is_ok else "error").model_copy(
-                update={
-                    "input_tokens": used and used.input,
-                    "output_tokens": used and used.output,
-                    "tokens_estimated": (used and used.estimated) or None,
-                    "cost_usd": cost,
-                    "price_usd_per_mtok": price and list(price),
-                    "answer_hash": answer and digest(answer.to_dict()),
-                }
+            work = self._unpaid(
+                request, tokens.work_in(request, answer) if answer and is_ok else []
             )
-            self._longest_output = max(self._longest_output, used.output if used else 0)
+            update = self._bill(request, work) | {
+                "answer_hash": answer and digest(answer.to_dict())
+            }
+            call.entry = self._entry(request, "ok" if is_ok else "error").model_copy(update=update)
+            cost = call.entry.cost_usd
+            self._longest_output = max([self._longest_output, *(w.tokens.output for w in work)])
             spent = 0 if call.replay or not is_ok else call.held_usd if cost is None else cost
             books.budget.settle(call.held_usd, spent, time.monotonic() - call.started)
             if (
@@ -134,6 +130,31 @@ class Ledger:
                 and (is_ok or answer.status in _LASTING_ERRORS)
             ):
                 self._record(call, answer)
+
+    def _unpaid(self, request: Request, work: list[tokens.Work]) -> list[tokens.Work]:
+        """An answer can be fetched many times, and is paid for once."""
+        is_new = request.route.startswith("POST")
+        unpaid = [one for one in work if is_new or one.id not in self._paid]
+        self._paid |= {one.id for one in work if one.id}
+        return unpaid
+
+    def _bill(self, request: Request, work: list[tokens.Work]) -> dict[str, object]:
+        """Return the call's keys for its model, its tokens and its cost."""
+        if not work:
+            return {}
+        prices = [self._books.prices.find(request, one.model, one.tokens) for one in work]
+        costs = [p.of(w.tokens, w.is_batched) for p, w in zip(prices, work, strict=True) if p]
+        is_priced = len(costs) == len(work)
+        return {
+            "model": request.model or work[0].model,
+            "input_tokens": sum(one.tokens.input for one in work),
+            "output_tokens": sum(one.tokens.output for one in work),
+            "cache_read_tokens": sum(one.tokens.cache_read for one in work) or None,
+            "cache_write_tokens": sum(one.tokens.cache_write for one in work) or None,
+            "tokens_estimated": any(one.tokens.estimated for one in work) or None,
+            "cost_usd": round(sum(costs), 9) if is_priced else None,
+            "price_usd_per_mtok": list(prices[0][:2]) if is_priced and prices[0] else None,
+        }
 
     def ran_out(self) -> UbunyeError:
         """For a task that reads on where its recording had stopped."""
@@ -177,9 +198,9 @@ class Ledger:
         most: float | None = 0
         if books.settings.max_usd is not None and not tokens.is_free(request):
             limit = tokens.at_most(request, self._longest_output)
-            price = books.prices.find(request, limit)
+            price = books.prices.find(request, request.model, limit)
             most = price.of(limit) if price else None
-        books.budget.admit(name, most)
+        books.budget.admit(name, most, tokens.is_deferred(request))
         call.held_usd = most or 0
 
     def _miss(self, what: str) -> ReplayError:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import unquote
 
 import pydantic
 from pydantic import JsonValue
@@ -17,6 +18,9 @@ from ubunye_core.redaction import redacted
 
 _EVENT_STREAM, _JSON = "text/event-stream", "application/json"
 _LAST_EVENT = re.compile(r"\[DONE\]$|^event: ?(message_stop|response\.(completed|incomplete))")
+_MODEL_IN_PATH = re.compile(r"/model/(.+)/[\w-]+$|/models/([^/]+):\w+$|/deployments/([^/]+)/")
+# Bedrock streams binary frames, each with one event in base64.
+_BEDROCK_EVENT = re.compile(rb'"bytes": ?"([\w+/=]+)"')
 _MODEL_FIELD = re.compile(rb'name="model"\r\n\r\n([^\r]{1,200})\r\n')
 
 
@@ -31,9 +35,20 @@ class Request:
     base_url: str
 
     @classmethod
-    def of(cls, backend: str, route: str, base_url: str, media: str, content: bytes) -> "Request":
+    def of(
+        cls, backend: str, route: str, base_url: str, path: str, media: str, content: bytes
+    ) -> "Request":
+        """`path` is where it is really sent. Bedrock, Vertex and Azure name the model there."""
         if media.startswith(_JSON) and content:
-            return cls(backend, route, json.loads(content), base_url)
+            body = json.loads(content)
+            if (found := _MODEL_IN_PATH.search(path)) and isinstance(body, dict):
+                named = unquote(found[1] or found[2] or found[3])
+                # An Azure deployment answers as its own model, whichever the body asks for.
+                if body.setdefault("model", named) != named:
+                    body["deployment"] = named
+                if "stream" in path.rpartition("/")[2]:
+                    body["stream"] = True
+            return cls(backend, route, body, base_url)
         if boundary := media.partition("boundary=")[2].strip('"'):
             content = content.replace(boundary.encode(), b"")  # it is random
         model = _MODEL_FIELD.search(content)
@@ -92,11 +107,19 @@ class Answer(pydantic.BaseModel):
         return [json.dumps(self.body).encode() if self.base64 is None else b64decode(self.base64)]
 
     def documents(self) -> list[dict[str, Any]]:
-        """Its body, or the data of each event, where that is a JSON object."""
+        """Its body, or each of its events or lines, where that is a JSON object."""
         found: list[Any] = [self.body]
-        for event in self.events or ():
+        texts: list[str | bytes] = [
+            "\n".join(re.findall(r"(?m)^data: ?(.*)", event)) for event in self.events or ()
+        ]
+        content = b64decode(self.base64 or "")
+        if "eventstream" in self.media:
+            texts += map(b64decode, _BEDROCK_EVENT.findall(content))
+        elif content.startswith(b"{"):
+            texts += content.splitlines()
+        for text in texts:
             with suppress(ValueError):
-                found.append(json.loads("\n".join(re.findall(r"(?m)^data: ?(.*)", event))))
+                found.append(json.loads(text))
         return [document for document in found if isinstance(document, dict)]
 
     def to_dict(self) -> dict[str, Any]:

@@ -15,14 +15,33 @@ from ubunye_core.llm.tokens import Tokens
 HOW_TO_PRICE = f'Install the extra [llm], or give it as {{"MODEL": [IN, OUT]}} in a {PRICES} file.'
 
 _Rate = Annotated[float, pydantic.Field(ge=0, allow_inf_nan=False)]
+_Rates = Annotated[list[_Rate], pydantic.Field(min_length=2, max_length=5)]
+
+
+# Both makers halve the price of a batch.
+_BATCH_SHARE = 0.5
+# Anthropic's. They stand in where the user's own prices say nothing of the cache.
+_CACHE_WRITE, _CACHE_WRITE_1H = 1.25, 2
 
 
 class Price(NamedTuple):
     input: float
     output: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
 
-    def of(self, tokens: Tokens) -> float:
-        return (tokens.input * self.input + tokens.output * self.output) / 1e6
+    def of(self, tokens: Tokens, is_batched: bool = False) -> float:
+        plain = max(tokens.input - tokens.cache_read - tokens.cache_write, 0)
+        brief = tokens.cache_write - tokens.cache_write_1h
+        counts = (plain, tokens.output, tokens.cache_read, brief, tokens.cache_write_1h)
+        share = _BATCH_SHARE if is_batched else 1
+        return share * sum(count * rate for count, rate in zip(counts, self, strict=True)) / 1e6
+
+
+def _own_price(rates: list[float]) -> Price:
+    usual = [rates[0], rates[0] * _CACHE_WRITE, rates[0] * _CACHE_WRITE_1H]
+    return Price(*rates, *usual[len(rates) - 2 :])
 
 
 class Prices:
@@ -30,7 +49,7 @@ class Prices:
         """Raises UbunyeError."""
         try:
             given = json.loads(file.read_bytes()) if file else {}
-            self._own = pydantic.TypeAdapter(dict[str, tuple[_Rate, _Rate]]).validate_python(given)
+            self._own = pydantic.TypeAdapter(dict[str, _Rates]).validate_python(given)
         except OSError as error:
             raise UbunyeError(
                 f"{PRICES} cannot be read ({error.strerror}). Check its path."
@@ -41,27 +60,37 @@ class Prices:
                 "million input tokens, and for a million output tokens."
             ) from None
 
-    def find(self, request: Request, tokens: Tokens) -> Price | None:
+    def find(self, request: Request, model: str | None, tokens: Tokens) -> Price | None:
         """The tokens matter, because a long prompt may cost more for each."""
-        if request.model is None:
+        if model is None:
             return None
-        if request.model in self._own:
-            return Price(*self._own[request.model])
+        if model in self._own:
+            return _own_price(self._own[model])
         try:
             import genai_prices
         except ImportError:
             return None
-        counts = max(tokens.input, 1), max(tokens.output, 1)
-        usage = genai_prices.Usage(input_tokens=counts[0], output_tokens=counts[1])
+        read, written = max(tokens.input, 1), max(tokens.output, 1)
+
+        def rates(seller: dict[str, Any], **cached: int) -> tuple[float, float]:
+            usage = genai_prices.Usage(input_tokens=read, output_tokens=written, **cached)
+            found = genai_prices.calc_price(usage, model, **seller)
+            each = found.input_price / read, found.output_price / written
+            return round(float(each[0]) * 1e6, 9), round(float(each[1]) * 1e6, 9)
+
         # A proxy has an address of its own, and the maker's prices.
         sellers: list[dict[str, Any]] = [
             {"provider_api_url": request.base_url},
+            *([{"provider_id": "aws"}] if "anthropic." in model else []),
             {"provider_id": request.backend},
             {},
         ]
         for seller in sellers:
             with suppress(LookupError):
-                found = genai_prices.calc_price(usage, request.model, **seller)
-                costs = found.input_price / counts[0], found.output_price / counts[1]
-                return Price(*(round(float(cost) * 1e6, 9) for cost in costs))
+                return Price(
+                    *rates(seller),
+                    rates(seller, cache_read_tokens=read)[0],
+                    rates(seller, cache_write_tokens=read)[0],
+                    rates(seller, cache_write_tokens=read, cache_write_1h_tokens=read)[0],
+                )
         return None

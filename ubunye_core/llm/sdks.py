@@ -94,6 +94,7 @@ class _Attempts:
             self._backend,
             f"{request.method} {self._path}{query}".rstrip("?"),
             str(self._client.base_url),
+            request.url.path,
             request.headers.get("content-type", ""),
             request.content,
         )

@@ -38,7 +38,8 @@ def with_pseudonyms(run: Receipt, pseudonyms: Mapping[str, str]) -> Receipt:
             kept = kept.model_copy(update={"columns": [pseudonyms.get(c, c) for c in kept.columns]})
         columns = old.columns and [changed(column, ("name",)) for column in old.columns]
         new = changed(old, ("name", "location"), ("hash_error", "not_kept"))
-        return new.model_copy(update={"columns": columns, "kept": kept})
+        catalog = old.catalog if new.location == old.location else None
+        return new.model_copy(update={"columns": columns, "kept": kept, "catalog": catalog})
 
     return changed(run, messages=("error",)).model_copy(
         update={

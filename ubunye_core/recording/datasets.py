@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Literal
 from ubunye_core.frames import fingerprint, library_of
 from ubunye_core.hashing.result import Method, schema_hash
 from ubunye_core.locations import MEMORY
-from ubunye_core.receipt import ColumnDigest, Dataset
+from ubunye_core.receipt import CatalogName, ColumnDigest, Dataset
+from ubunye_core.spark.addresses import VIEW, Address
 from ubunye_core.spark.sessions import fault_of
 
 if TYPE_CHECKING:
@@ -22,6 +23,14 @@ Basis = Literal["materialised", "recomputed", "written"]
 class Place:
     format: str
     location: str = MEMORY
+    catalog: CatalogName | None = None
+
+    @classmethod
+    def of_address(cls, address: Address, location: str) -> "Place":
+        namespace, name = address.catalog or ("", "")
+        is_stored = address.catalog and address.format != VIEW
+        catalog = CatalogName(namespace=namespace, name=name) if is_stored else None
+        return cls(address.format or "table", location, catalog)
 
 
 def place_of(frame: object) -> Place:
@@ -77,4 +86,4 @@ def measured(
 
 
 def _dataset(name: str, direction: Direction, place: Place) -> Dataset:
-    return Dataset(name=name, direction=direction, format=place.format, location=place.location)
+    return Dataset(name=name, direction=direction, **vars(place))

@@ -151,7 +151,7 @@ class Recorder:
                 return self._keeper.keep_frame(dataset, frame)
 
             def rehash(rows: object) -> Dataset:
-                place = Place(dataset.format, dataset.location)
+                place = Place(dataset.format, dataset.location, dataset.catalog)
                 return measured(dataset.name, "output", place, rows, self._spec.method, "written")
 
             copy = partial(keep_copy, self._keeper, dataset, frame, rehash)

@@ -26,7 +26,11 @@ class FileFacts:
 
 def is_data_file(relative: str) -> bool:
     """Spark's rule: `_SUCCESS`, checksums and hidden folders are not data. Nor is a lock file."""
-    return not any(part.startswith(("_", ".", "~$")) for part in relative.split("/"))
+    # But `_day=1` is a partition.
+    return not any(
+        part.startswith((".", "~$")) or (part.startswith("_") and "=" not in part)
+        for part in relative.split("/")
+    )
 
 
 def local_version(path: str) -> SourceVersion:

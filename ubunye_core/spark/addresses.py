@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -27,6 +28,8 @@ class Address:
     paths: tuple[str, ...] = ()
     table: str | None = None
     options: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # Of a table, once `resolved`: its catalog's address, and its full name there.
+    catalog: tuple[str, str] | None = None
 
     @classmethod
     def of_table(
@@ -75,6 +78,8 @@ def quoted_name(name: str) -> str:
 
 def resolved(session: "SparkSession", address: Address) -> Address:
     """With the format that Spark will use, and with relative paths as Spark takes them."""
+    if address.table:
+        address = replace(address, catalog=_in_catalog(session, address.table))
     if address.table and session.catalog.tableExists(address.table):
         return replace(address, format=_provider(session, address.table))
     format = address.format or str(session.conf.get("spark.sql.sources.default")).lower()
@@ -125,6 +130,23 @@ def existing_files(session: "SparkSession", frame: "DataFrame") -> bool:
 def literal_path(path: str) -> str:
     """Spark writes to a path as it is, and reads it as a pattern."""
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
+
+
+def _in_catalog(session: "SparkSession", table: str) -> tuple[str, str]:
+    parts = name_parts(table.lower())
+    if len(parts) < 3:
+        current = [session.catalog.currentCatalog(), session.catalog.currentDatabase()]
+        parts = [*current[: 3 - len(parts)], *parts]
+    name = ".".join(parts[1:] if parts[0] in ("spark_catalog", "hive_metastore") else parts)
+    with suppress(Exception):  # a managed session may refuse to show its settings
+        if name.count(".") > 1 and (
+            host := session.conf.get("spark.databricks.workspaceUrl", None)
+        ):
+            return f"unitycatalog://{host}", name
+        for key in ("spark.hadoop.hive.metastore.uris", "hive.metastore.uris"):
+            if uris := session.conf.get(key, None):
+                return f"hive://{uris.split(',')[0].rpartition('//')[2]}", name
+    return "hive", name
 
 
 def _provider(session: "SparkSession", table: str) -> str:

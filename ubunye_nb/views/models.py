@@ -18,12 +18,13 @@ def model_calls(receipt: Receipt) -> Document:
     rows = [
         [*(Span(part or "-") for part in kind), *_usage(calls)] for kind, calls in groups.items()
     ]
-    numbers = ["Calls", "Tokens in", "Tokens out", "List price"]
+    numbers = ["Calls", "Tokens in", "Tokens out", "Cost"]
     return [Table(["Model", "Source", "Status", *numbers], rows, numbers)] if rows else []
 
 
 def _usage(calls: list[ModelCall]) -> list[Span]:
     about, cost = "about " * any(call.tokens_estimated for call in calls), list_price(calls)
+    cost = cost and (sum(call.cost_usd or 0 for call in calls) or cost)
     return [
         Span(formats.count(len(calls))),
         Span(about + formats.count(sum(call.input_tokens or 0 for call in calls))),

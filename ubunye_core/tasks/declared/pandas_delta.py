@@ -155,10 +155,10 @@ def _digest(column: pa.Array) -> str | None:
 
 def _load_as_of(table: Any, text: str) -> None:
     moment = parse_time(text)
-    table.load_as_version(moment)
-    # Asked for a time before the first version, deltalake gives the first.
-    if table.version() == 0 and [*table.history()][-1]["timestamp"] > moment.timestamp() * 1000:
+    # Asked for a time before the oldest version that survives, deltalake would give that version.
+    if min(commit["timestamp"] for commit in table.history()) > moment.timestamp() * 1000:
         raise ValueError
+    table.load_as_version(moment)
 
 
 def _open(deltalake: Any, place: TablePlace) -> Any:

@@ -33,7 +33,7 @@ def read_with_spark(
     with recorder.timed("Reader:spark", "input", name), spark_explained("read", place.shown):
         address, frame = recorder.spark.run(f"read {name}", session, read)
     location = recorder.location(place.shown) if place.path else place.shown
-    recorded = Place(address.format or "table", location)
+    recorded = Place.of_address(address, location)
     return inputs.add_read(name, frame, address, recorded, declared=True, again=lambda: read()[1])
 
 

@@ -5,7 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ubunye_core.errors import UbunyeError
-from ubunye_core.receipt import SourceVersion
+from ubunye_core.receipt import CatalogName, SourceVersion
+from ubunye_core.recording.datasets import Place
 from ubunye_core.recording.spark_meter import SparkMeter
 from ubunye_core.recording.versions import delta_version, no_version
 from ubunye_core.spark import delta
@@ -76,6 +77,10 @@ class SparkTarget:
         self._rows = None
         if self._staged:
             self._staged.discard()
+
+    @property
+    def catalog(self) -> CatalogName | None:
+        return Place.of_address(self._address, "").catalog
 
     def version(self) -> SourceVersion:
         return self._version

@@ -94,6 +94,7 @@ class Targets:
             update={
                 "format": target.format,
                 "location": self._locations[name],
+                "catalog": target.catalog if isinstance(target, SparkTarget) else None,
                 "source_note": note,
                 "write_options_hash": _options_hash(target, frame),
             }

@@ -25,6 +25,8 @@ from ubunye_core.tasks.files.options import Options
 
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?(\r\n|\r|\n)')
+# R's `write.table` puts a space between quoted names. With one name, the first row shows it.
+_R_HEADER = re.compile(r'"[^"\r\n]*"(( "[^"\r\n]*")+\r?\n|\r?\n"\d+" )')
 # Also the longest row that can be read.
 _BLOCK = 1 << 22
 
@@ -46,8 +48,13 @@ def read_delimited(data: bytes, usual: str, options: Options) -> tuple[pa.Table,
     separator = options.sep
     if hint := _EXCEL_HINT.match(text):
         text, separator, hinted_lines = text[hint.end() :], separator or hint[1], 1
-    separator = separator or _separator(text, usual, options)
+    separator = separator or (" " if _R_HEADER.match(text) else _separator(text, usual, options))
     sample, ends = _sample(text, separator, options)
+    if options.header is not False and _has_row_names(sample, text, options):
+        text = separator + text  # as `write.csv` would have written it
+        if options.escape is None and '\\"' in text:
+            options = options.model_copy(update={"escape": "\\"})
+        sample, ends = _sample(text, separator, options)
     first = first_table_row(sample, options)
     if len(sample[first]) > 1 and all(cell[:1] == " " for cell in sample[first][1:]):
         # Typed with a space after each separator, which would hide a quote from Arrow.
@@ -58,6 +65,20 @@ def read_delimited(data: bytes, usual: str, options: Options) -> tuple[pa.Table,
     body = text[ends[skipped - 1] if skipped else 0 :]
     cells = _cells(body, separator, len(sample[first]), options, hinted_lines + skipped)
     return named_table(header, cells, options), separator
+
+
+def _has_row_names(sample: Rows, text: str, options: Options) -> bool:
+    """R's `write.table` starts each row with its name, and gives that column no header."""
+    header, *rows = [row for row in sample if row] or [[]]
+    names = [row[0] for row in rows]
+    if not rows or options.skip_rows or any(len(row) != len(header) + 1 for row in rows):
+        return False
+    # Not a title over two columns, a stray separator in a text, or one that ends each row.
+    is_quoted = all(line.startswith(options.quote) for line in text.splitlines()[:2])
+    sep_is_tab = text.partition("\n")[0].count("\t") > 0
+    is_marked = is_quoted or names == [str(n) for n in range(1, len(names) + 1)] or sep_is_tab
+    is_title = len(header) == 1 and not names[0].isdigit()
+    return is_marked and not is_title and len(set(names)) == len(names) and any(r[-1] for r in rows)
 
 
 def _reader(

@@ -48,10 +48,7 @@ def first_table_row(sample: Rows, options: Options) -> int:
     if options.skip_rows is not None or options.header is False:
         return used[0]
     widest = max(filled(sample[number]) for number in used)
-    # A header names every column, except that pandas leaves its index's name out.
-    header = next(
-        n for n in used if filled(sample[n]) >= widest - (not sample[n][0].strip() and widest > 1)
-    )
+    header = next(n for n in used if filled(sample[n]) + _unnamed(sample[n], widest) >= widest)
     if header == used[0]:
         return header
     set_apart = not filled(sample[header - 1])
@@ -65,6 +62,14 @@ def first_table_row(sample: Rows, options: Options) -> int:
         f"row {used[0] + 1} has fewer values than row {header + 1}, so it is unclear which is the "
         f"header. Say which, with skipRows={used[0]} or skipRows={header}"
     )
+
+
+def _unnamed(row: Sequence[str], width: int) -> int:
+    """A header names every column, except that pandas leaves out the levels of its index."""
+    leading = next((n for n, cell in enumerate(row) if cell.strip()), 0)
+    # A title that is centred over the table is followed by empty cells.
+    reaches_the_end = all(cell.strip() for cell in row[leading:width]) and len(row) >= width
+    return leading if reaches_the_end else min(leading, width > 1)
 
 
 def named_table(header: Sequence[str] | None, cells: pa.Table, options: Options) -> pa.Table:

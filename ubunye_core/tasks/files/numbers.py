@@ -91,7 +91,20 @@ def as_numbers(
             return plain.cast(pa.int64())
         except pa.ArrowInvalid:
             return None
+    if not chosen and _are_numbered_like_sections(plain):
+        raise LayoutError(
+            f"column {name} may hold codes, in which .1 and .10 differ. "
+            f"Say which, with text={name} or decimal={mark}"
+        )
     return None if _any_match(plain, _TOO_LONG_FOR_A_FLOAT) else plain.cast(pa.float64())
+
+
+def _are_numbered_like_sections(values: pa.Array) -> bool:
+    """Whether it has both 1.1 and 1.10, or counts on from 1.9 to 1.10."""
+    padded = values.filter(pc.match_substring_regex(values, r"^\d+\.[1-9]\d*0$"))
+    shorter = pc.utf8_rtrim(padded, "0")
+    before = pc.replace_substring_regex(padded.filter(pc.ends_with(padded, ".10")), "10$", "9")
+    return bool(pc.any(pc.is_in(values, pa.concat_arrays([shorter, before]))).as_py())
 
 
 def _ambiguous(name: str, marks: str) -> LayoutError:

@@ -2,13 +2,18 @@
 
 import datetime as dt
 import io
+import re
 
 import pyarrow as pa
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineSheet, CalamineWorkbook
 
 from ubunye_core.errors import did_you_mean, listed
+from ubunye_core.tasks.files.cell_formats import restore_formatting
 from ubunye_core.tasks.files.layout import LayoutError, first_table_row, named_table, sample_size
 from ubunye_core.tasks.files.options import Options
+
+_NOTES = re.compile(r"(?i)\b(notes?|about|read ?me|info|cover|instructions?|help|metadata)\b")
+_LONGEST_NOTES, _WORDS_IN_A_VALUE = 30, 4
 
 
 def sheet_names(data: bytes) -> list[str]:
@@ -23,8 +28,8 @@ def read_sheet(data: bytes, options: Options) -> pa.Table:
         raise LayoutError(f"it has no sheet {options.sheet}.{hint}")
     sheets = map(workbook.get_sheet_by_name, names if options.sheet is None else [options.sheet])
     used = [sheet for sheet in sheets if sheet.height]
-    # A single column beside a table is a page of notes.
-    used = [sheet for sheet in used if sheet.width > 1] or used
+    tables = [sheet for sheet in used if not _is_notes(sheet)]
+    used = tables if any(not _NOTES.search(sheet.name) for sheet in tables) else used
     if len(used) > 1:
         choices = listed([f"sheet={sheet.name}" for sheet in used])
         raise LayoutError(f"it has several sheets. Choose one of {choices}")
@@ -34,6 +39,8 @@ def read_sheet(data: bytes, options: Options) -> pa.Table:
         for sheet in used
         for row in sheet.to_python(skip_empty_area=False)
     ]
+    for sheet in used:
+        restore_formatting(data, sheet.name, rows)
     # Columns left empty as a margin would hide that a row starts with its first value.
     margin = used[0].start[1] if used and used[0].start else 0
     rows = [row[margin:] for row in rows]
@@ -44,6 +51,17 @@ def read_sheet(data: bytes, options: Options) -> pa.Table:
         str(n): pa.array([row[n] for row in body], pa.large_string()) for n in range(len(rows[0]))
     }
     return named_table(header, pa.table(columns), options)
+
+
+def _is_notes(sheet: CalamineSheet) -> bool:
+    """A short column of sentences, or one that is named as notes are."""
+    if sheet.width > 1 or sheet.height > _LONGEST_NOTES:
+        return False
+    cells = [row[0] for row in sheet.to_python() if row[0] != ""]
+    is_prose = any(
+        isinstance(cell, str) and len(cell.split()) > _WORDS_IN_A_VALUE for cell in cells
+    )
+    return bool(_NOTES.search(sheet.name)) or is_prose or len(cells) == 1
 
 
 def _text(cell: object) -> str:

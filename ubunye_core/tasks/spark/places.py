@@ -14,7 +14,7 @@ def named_place(address: Address, touched: Touched) -> tuple[str, Place]:
     format = address.format or "table"
     if address.table:
         name = ".".join(name_parts(address.table))
-        return name, Place(format, name)
+        return name, Place.of_address(address, name)
     if address.paths:
         name, location = touched.named(
             address.paths[0].removeprefix("file://").removeprefix("file:")
