@@ -16,7 +16,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-SOURCES = ("labextension/*.json", "labextension/s[rct]*/*", "ubunye_nb/frontend/*.js")
+SOURCES = ("labextension/*.json", "labextension/s[rct]*/*", "ubunye_nb/ui/frontend/*.js")
 KERNEL = "ubunye_core/hashing/_native"
 BUILT, SHARED = "labextension/dist", "share/jupyter/labextensions/ubunye-nb"
 

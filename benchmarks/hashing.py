@@ -25,13 +25,13 @@ from timing import medians, seconds
 from ubunye.lineage.content_hash import fingerprint as engine_fingerprint
 
 from ubunye_core import fingerprint
-from ubunye_core.hashing import kernel
+from ubunye_core.hashing import loops
 
 ROUNDS = 5
 
 
 def portable(frame: pd.DataFrame) -> Any:
-    with patch.object(kernel, "native", None):
+    with patch.object(loops, "native", None):
         return fingerprint(frame)
 
 
@@ -116,7 +116,7 @@ def growth() -> None:
 
 
 if __name__ == "__main__":
-    if not kernel.native:
+    if not loops.native:
         sys.exit("The native kernel was not built. Install a C compiler, and set up again.")
     print(f"Python {platform.python_version()}, pandas {pd.__version__}, {os.cpu_count()} cores\n")
     speed()

@@ -93,12 +93,15 @@ def commands() -> None:
 
 
 def panel() -> None:
-    from ubunye_nb.lab.notebook import OpenCell
-    from ubunye_nb.lab.routes import ROUTES, Asked
-    from ubunye_nb.lab.workspace import Workspace
+    from ubunye_nb.server.notebook import OpenCell
+    from ubunye_nb.server.routes import ROUTES, RouteRequest
+    from ubunye_nb.server.workspace import Workspace
 
     peer = seconds(lambda: [json.loads(path.read_bytes()) for path in Path().rglob("*.json")])
-    workspace, asked = Workspace(Path()), Asked(task="demo/starter/t0", cells=[OpenCell("0", CELL)])
+    workspace, asked = (
+        Workspace(Path()),
+        RouteRequest(task="demo/starter/t0", cells=[OpenCell("0", CELL)]),
+    )
     listing = partial(ROUTES["tasks"], workspace, asked)
     compare("the panel's first listing", {"peer": peer, "ours": seconds(listing)})
     compare("its later listings", {"peer": peer, **medians({"ours": listing}, 3)})

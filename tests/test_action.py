@@ -73,7 +73,7 @@ def test_the_steps_gate_a_pull_request_from_a_shallow_checkout(tmp_path, project
 
     install, gate = STEPS
     assert run(install)[0] == 0
-    assert list(python.glob("lib/*/site-packages/ubunye_nb/frontend/view.js"))
+    assert list(python.glob("lib/*/site-packages/ubunye_nb/ui/frontend/view.js"))
 
     code, output, log = run(gate)
     assert (code, output, "::error file=a.ipynb" in log) == (1, "passed=false\n", True), log

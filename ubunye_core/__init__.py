@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ubunye_core._version import __version__
-from ubunye_core.errors import UbunyeError
-from ubunye_core.llm.settings import stand_in_for_keys
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.llm_settings import stand_in_for_keys
 
 if TYPE_CHECKING:
+    from ubunye_core.adapters.llm.budget import OverBudgetError
     from ubunye_core.api import diff, expect, log_model, read_table, variables
-    from ubunye_core.diffing.result import Diff
-    from ubunye_core.frames import fingerprint
+    from ubunye_core.compare.row_diff import Diff
     from ubunye_core.hashing.result import Fingerprint
-    from ubunye_core.llm.budget import OverBudgetError
-    from ubunye_core.receipt import Receipt
-    from ubunye_core.tasks.checks import ExpectationError
-    from ubunye_core.tasks.python_task import task
+    from ubunye_core.model.receipt import Receipt
+    from ubunye_core.plugins.registry import fingerprint
+    from ubunye_core.runtime.checks import ExpectationError
+    from ubunye_core.runtime.python_task import task
 
 __all__ = [
     "Diff",
@@ -37,13 +37,13 @@ __all__ = [
 # Imported when first asked for, so that a command that only reads receipts starts quickly.
 _HOMES = {
     **dict.fromkeys(("diff", "expect", "log_model", "read_table", "variables"), "api"),
-    "Diff": "diffing.result",
-    "ExpectationError": "tasks.checks",
+    "Diff": "compare.row_diff",
+    "ExpectationError": "runtime.checks",
     "Fingerprint": "hashing.result",
-    "OverBudgetError": "llm.budget",
-    "Receipt": "receipt",
-    "fingerprint": "frames",
-    "task": "tasks.python_task",
+    "OverBudgetError": "adapters.llm.budget",
+    "Receipt": "model.receipt",
+    "fingerprint": "plugins.registry",
+    "task": "runtime.python_task",
 }
 
 

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from ubunye_core.diffing import diff_frames
-from ubunye_core.diffing.result import Diff
-from ubunye_core.diffing.terms import Tolerance
-from ubunye_core.errors import UbunyeError
-from ubunye_core.keeping.by_reference import read_versions
-from ubunye_core.recording.context import current_context
-from ubunye_core.recording.models import model_run
+from ubunye_core.compare.diff_terms import Tolerance
+from ubunye_core.compare.frames import diff_frames
+from ubunye_core.compare.row_diff import Diff
+from ubunye_core.expectations.rules import Expectations
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.settings import SettingError
+from ubunye_core.runtime.context import current_context
+from ubunye_core.runtime.models import model_run
+from ubunye_core.runtime.run import current_run, run_in_progress
 from ubunye_core.store.references import Reference
-from ubunye_core.tasks.expectations.rules import Expectations
-from ubunye_core.tasks.run import current_run, run_in_progress
-from ubunye_core.tasks.settings import SettingError
+from ubunye_core.store.snapshots.by_reference import read_versions
 
 
 def variables() -> Mapping[str, str | None]:

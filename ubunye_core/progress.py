@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 
-from ubunye_core.errors import counted
+from ubunye_core.model.errors import counted
 
 _QUIET_SECONDS, _TICK_SECONDS = 1.0, 0.25
 

@@ -14,13 +14,13 @@ __all__ = ["__version__", "load_ipython_extension", "timings_chart", "unload_ipy
 
 # Imported late, so that the command line never loads IPython.
 def load_ipython_extension(shell: "InteractiveShell") -> None:
-    from ubunye_nb.magics.extension import load
+    from ubunye_nb.ipython.extension import load
 
     load(shell)
 
 
 def unload_ipython_extension(shell: "InteractiveShell") -> None:
-    from ubunye_nb.magics.extension import unload
+    from ubunye_nb.ipython.extension import unload
 
     unload(shell)
 
@@ -30,6 +30,6 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 
 def _load_jupyter_server_extension(server: "ServerApp") -> None:
-    from ubunye_nb.lab.handlers import add_routes
+    from ubunye_nb.server.handlers import add_routes
 
     add_routes(server)

@@ -14,10 +14,10 @@ def timings_chart(task: str | None = None, run_id: str = "latest") -> "alt.VConc
         timings_chart("adults").save("timings.png")
     """
     # Imported late, because every command imports this module.
-    from ubunye_core.analysis.selection import Selector
-    from ubunye_core.names import TaskPattern
-    from ubunye_core.recording.context import current_context
-    from ubunye_nb.charts import timings
+    from ubunye_core.model.names import TaskPattern
+    from ubunye_core.runtime.context import current_context
+    from ubunye_core.store.selection import Selector
+    from ubunye_nb.ui.charts import timings
 
     context = current_context()
     run = Selector(context.store, TaskPattern.parse(task), context.runs).run(run_id)

@@ -1,4 +1,4 @@
-// The server's routes. ubunye_nb/lab has the same types.
+// The server's routes. ubunye_nb/server has the same types.
 
 import { URLExt } from "@jupyterlab/coreutils";
 import { ServerConnection } from "@jupyterlab/services";

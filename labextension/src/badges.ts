@@ -1,6 +1,6 @@
 import type { Cell } from "@jupyterlab/cells";
 
-import { element } from "../../ubunye_nb/frontend/dom.js";
+import { element } from "../../ubunye_nb/ui/frontend/dom.js";
 import { ask, messageOf, type Badge, type Place } from "./api";
 import { button, stateOf } from "./parts";
 import { oneAtATime, type Watcher } from "./watcher";

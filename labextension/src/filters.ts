@@ -1,4 +1,4 @@
-import { element } from "../../ubunye_nb/frontend/dom.js";
+import { element } from "../../ubunye_nb/ui/frontend/dom.js";
 import type { Filter } from "./api";
 
 const STATUSES = {

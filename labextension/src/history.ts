@@ -1,6 +1,6 @@
 // A task's row in the panel, which opens into its runs.
 
-import { element } from "../../ubunye_nb/frontend/dom.js";
+import { element } from "../../ubunye_nb/ui/frontend/dom.js";
 import type { Page, Place, RunRow, TaskRow } from "./api";
 import { button, stateOf, timeOf } from "./parts";
 

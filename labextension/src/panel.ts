@@ -2,7 +2,7 @@ import type { IStateDB } from "@jupyterlab/statedb";
 import { PanelWithToolbar } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
 
-import { all, element } from "../../ubunye_nb/frontend/dom.js";
+import { all, element } from "../../ubunye_nb/ui/frontend/dom.js";
 import {
   ask,
   messageOf,

@@ -3,7 +3,7 @@
 import { Time } from "@jupyterlab/coreutils";
 import { LabIcon } from "@jupyterlab/ui-components";
 
-import { element } from "../../ubunye_nb/frontend/dom.js";
+import { element } from "../../ubunye_nb/ui/frontend/dom.js";
 import type { Badge } from "./api";
 
 function icon(name: string, path: string): LabIcon {

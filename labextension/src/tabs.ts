@@ -4,7 +4,7 @@ import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { WidgetTracker } from "@jupyterlab/apputils";
 import type { INotebookTracker } from "@jupyterlab/notebook";
 
-import { above } from "../../ubunye_nb/frontend/dom.js";
+import { above } from "../../ubunye_nb/ui/frontend/dom.js";
 import { ask, type Place } from "./api";
 import { ViewTab } from "./views";
 import type { Watcher } from "./watcher";

@@ -3,8 +3,8 @@
 import { MainAreaWidget } from "@jupyterlab/apputils";
 import { Widget } from "@lumino/widgets";
 
-import { element } from "../../ubunye_nb/frontend/dom.js";
-import { mount } from "../../ubunye_nb/frontend/view.js";
+import { element } from "../../ubunye_nb/ui/frontend/dom.js";
+import { mount } from "../../ubunye_nb/ui/frontend/view.js";
 import { ask, messageOf, type Asked, type Place } from "./api";
 import { receiptIcon } from "./parts";
 

@@ -283,7 +283,7 @@ def test_listing_indexed_runs_loads_no_pydantic(cli):
     for _ in range(30):
         record()
     script = (
-        "import sys; from ubunye_nb.cli import execute; from ubunye_nb.views.text import as_text\n"
+        "import sys; from ubunye_nb.cli import execute; from ubunye_nb.ui.documents.text import as_text\n"
         "print(as_text(execute(['lineage', 'list']).document)); assert 'pydantic' not in sys.modules"
     )
     done = program(sys.executable, "-c", script)

@@ -326,7 +326,7 @@ def test_a_webhook_is_refused_by_its_host_and_sent_once_that_is_allowed(gate):
 
 
 def test_without_a_sandbox_a_shell_command_is_refused(gate, tmp_path, monkeypatch):
-    monkeypatch.setattr("ubunye_nb.sandbox.is_available", lambda *given: False)
+    monkeypatch.setattr("ubunye_nb.ci.sandbox.is_available", lambda *given: False)
     (kept := tmp_path / "kept.csv").touch()
     commit()
     write_notebook("a.ipynb", LOAD, adults(), f"!rm {kept}")

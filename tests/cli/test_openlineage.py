@@ -8,9 +8,9 @@ from openlineage.client.naming import dataset as naming
 from openlineage.client.serde import Serde
 
 import ubunye_core
-from ubunye_core.analysis.openlineage_names import stored_name
-from ubunye_core.receipt import Dataset
-from ubunye_core.redaction import redacted_url
+from ubunye_core.lineage.openlineage_names import stored_name
+from ubunye_core.model.receipt import Dataset
+from ubunye_core.model.redaction import redacted_url
 
 FACETS = {
     "schema": facet_v2.schema_dataset.SchemaDatasetFacet,

@@ -17,10 +17,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ubunye_core import UbunyeError, fingerprint
-from ubunye_core.tasks.files.reading import Source
-from ubunye_core.tasks.files.writing import Target
-from ubunye_core.tasks.table_places import place_from_flag
-from ubunye_core.tasks.templates import Templates
+from ubunye_core.sources.files.reading import Source
+from ubunye_core.sources.files.writing import Target
+from ubunye_core.sources.tables import location_from_flag
+from ubunye_core.sources.templates import Templates
 
 CLEAN = "id,land,day,eur,paid,qty\n00123,NA,2024-01-15,1234.5,true,3\n00456,Zoë,2024-02-03,-2.25,false,\n"
 EXPECTED = pd.DataFrame(
@@ -37,7 +37,7 @@ SEMICOLONS = CLEAN.replace(",", ";")
 
 
 def place(text):
-    return place_from_flag(text, Templates({}))
+    return location_from_flag(text, Templates({}))
 
 
 def read(text):

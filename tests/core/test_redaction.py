@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ubunye_core.redaction import is_secret, redacted, redacted_url
+from ubunye_core.model.redaction import is_secret, redacted, redacted_url
 
 FORMS = [
     "postgresql://u:{}@db.invalid/x",

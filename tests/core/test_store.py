@@ -7,8 +7,8 @@ import pytest
 from support import FIXTURES, RECORDS
 from support.commands import git, receipt_file, record
 
-from ubunye_core.names import TaskName, TaskPattern
-from ubunye_core.receipt import Receipt
+from ubunye_core.model.names import TaskName, TaskPattern
+from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
 
 ADULTS = TaskName.parse("adults")

@@ -15,8 +15,8 @@ from support import FIXTURES, RECORDS
 from support.commands import program, record, write_notebook
 from support.s3 import s3_server
 
-from ubunye_core.names import TaskName, TaskPattern
-from ubunye_core.receipt import Receipt
+from ubunye_core.model.names import TaskName, TaskPattern
+from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
 
 ADULTS = TaskName.parse("adults")

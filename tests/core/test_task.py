@@ -14,8 +14,8 @@ from support.commands import git, receipt_file, record
 from support.kernel import stored_receipts
 
 from ubunye_core import UbunyeError, fingerprint, task, variables
-from ubunye_core.analysis.compare import compare
-from ubunye_core.names import TaskName
+from ubunye_core.compare.comparison import compare
+from ubunye_core.model.names import TaskName
 from ubunye_core.store import Store
 
 PEOPLE = pd.DataFrame({"age": [34, 17, 22]})

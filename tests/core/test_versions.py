@@ -23,7 +23,7 @@ from support.frames import pandas_rules
 from support.vectors import DIGESTS, vector
 
 from ubunye_core import UbunyeError, fingerprint, read_table, task
-from ubunye_core.keeping.packing import pack, unpack
+from ubunye_core.adapters.eager.packing import pack, unpack
 
 TABLES = Path(".ubunye/private/tables")
 SALES = pd.DataFrame(

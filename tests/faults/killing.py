@@ -11,7 +11,7 @@ import sys
 import pandas as pd
 
 import ubunye_core
-from ubunye_core.names import TaskName
+from ubunye_core.model.names import TaskName
 from ubunye_core.store import Store
 from ubunye_nb.cli import execute
 

@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 from support.commands import receipt_file, record
 
 from ubunye_core import UbunyeError
-from ubunye_core.receipt import Receipt, UnreadableError
-from ubunye_core.recording.context import Context
+from ubunye_core.engine.config import read_config
+from ubunye_core.model.receipt import Receipt, UnreadableError
+from ubunye_core.runtime.context import Context
+from ubunye_core.sources.templates import Templates
 from ubunye_core.store import Store
 from ubunye_core.store.references import Reference
 from ubunye_core.store.versions import Tables
-from ubunye_core.tasks.config import read_config
-from ubunye_core.tasks.templates import Templates
 from ubunye_nb.cli import execute
-from ubunye_nb.magics.task_line import parse_task_line
-from ubunye_nb.views.text import as_text
+from ubunye_nb.ipython.task_line import parse_task_line
+from ubunye_nb.ui.documents.text import as_text
 
 MANY = settings(max_examples=400)
 ODD = [

@@ -16,7 +16,7 @@ from support.commands import CHANGED, git, program, receipt_file, record
 from support.repositories import commit
 
 import ubunye_core
-from ubunye_core.names import TaskName
+from ubunye_core.model.names import TaskName
 from ubunye_core.store import Store, history, receipt_files
 from ubunye_core.store.versions import Tables
 

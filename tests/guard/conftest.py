@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ubunye_nb.trial.scratch import scratch_for
+from ubunye_nb.ci.scratch import scratch_for
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from support.databases import mariadb, postgres
 from support.guarded import expect
 
-from ubunye_nb.guard.sql import only_reads
+from ubunye_nb.ci.guard.sql import only_reads
 
 POSTGRES_SET_UP = """
 import os, asyncpg, pandas as pd, pg8000.dbapi, psycopg, psycopg2, psycopg2.extras, sqlalchemy

@@ -16,7 +16,7 @@ from support.guarded import expect
 from support.repositories import snapshot
 from support.s3 import s3_server
 
-from ubunye_nb.trial.scratch import scratch_for
+from ubunye_nb.ci.scratch import scratch_for
 
 # Each writes in the folder `to`, which holds `old.txt` and `old.db`.
 WRITES = [
@@ -214,9 +214,9 @@ def test_a_bucket_can_be_read_and_not_written(sandboxed):
             "boto3.client('sqs', 'us-east-1').create_queue(QueueName='jobs')",
         ]
         expect(sandboxed, set_up, reads, writes, to="results", **environment)
-        assert [found["Key"] for found in s3.list_objects_v2(Bucket="results")["Contents"]] == [
-            "old.csv"
-        ]
+        assert [
+            found["Key"] for found in s3.list_objects_v2(Bucket="results")["SnapshotFolders"]
+        ] == ["old.csv"]
 
 
 @pytest.mark.spark

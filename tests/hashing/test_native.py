@@ -20,17 +20,17 @@ from support.frames import VALUES
 from xxhash import xxh64_intdigest
 
 from ubunye_core import UbunyeError, fingerprint
-from ubunye_core.hashing import kernel, rows_x1, workers
+from ubunye_core.hashing import loops, rows_x1, workers
 from ubunye_core.hashing.columns import Table, TypedColumn
 from ubunye_core.hashing.tags import Tag
 from ubunye_core.hashing.xxh64 import chain
 
 
 def both_agree(frame, chunk_rows=rows_x1.CHUNK_ROWS):
-    assert kernel.native, "the kernel was not built: install a C compiler"
+    assert loops.native, "the kernel was not built: install a C compiler"
     with patch.object(rows_x1, "CHUNK_ROWS", chunk_rows):
         native = fingerprint(frame)
-    with patch.object(kernel, "native", None):
+    with patch.object(loops, "native", None):
         assert (native, native.error) == (fingerprint(frame), None)
 
 
@@ -124,8 +124,8 @@ def test_a_decimal_nan_among_numbers_is_never_null():
 def test_twins_and_the_reference_at_every_length_up_to_a_buffers_last_byte():
     for size in range(200):
         data = np.frombuffer(bytes(range(size)), np.uint8).copy()
-        (cell,) = kernel.worked_out(
-            kernel.span_cells(Tag.BYTES, data.data, np.array([0, size], np.int32))
+        (cell,) = loops.worked_out(
+            loops.span_cells(Tag.BYTES, data.data, np.array([0, size], np.int32))
         )
         assert cell == xxh64_intdigest(data, chain(Tag.BYTES))
 
@@ -133,8 +133,8 @@ def test_twins_and_the_reference_at_every_length_up_to_a_buffers_last_byte():
 @pytest.mark.parametrize("bounds", [[0, 4], [2, 1], [-1, 1]])
 def test_twins_never_read_past_a_buffer_whose_offsets_are_wrong(bounds):
     with pytest.raises(ValueError, match="do not fit"):
-        kernel.worked_out(
-            kernel.span_cells(Tag.BYTES, memoryview(b"abc"), np.array(bounds, np.int64))
+        loops.worked_out(
+            loops.span_cells(Tag.BYTES, memoryview(b"abc"), np.array(bounds, np.int64))
         )
 
 
@@ -169,8 +169,8 @@ def test_the_same_under_the_address_sanitizer(tmp_path):
         for name in ("libasan.so", "libstdc++.so")
     ]
     script = (
-        "import importlib.util as u, sys, pytest; from ubunye_core.hashing import kernel\n"
-        f"kernel.native = u.module_from_spec(u.spec_from_file_location('_native', {str(library)!r}))\n"
+        "import importlib.util as u, sys, pytest; from ubunye_core.hashing import loops\n"
+        f"loops.native = u.module_from_spec(u.spec_from_file_location('_native', {str(library)!r}))\n"
         f"sys.exit(pytest.main([{__file__!r}, '-q', '-s', '-k', 'twins', '-p', 'no:cacheprovider']))"
     )
     # The system's allocator everywhere, or the sanitizer would not know where a buffer ends.

@@ -6,7 +6,7 @@ from support.frames import pandas_rules
 from support.vectors import DIGESTS, load, vector
 
 from ubunye_core import fingerprint
-from ubunye_core.hashing.rows_v1 import row_texts
+from ubunye_core.engine.rows_v1 import row_texts
 
 
 @pytest.mark.parametrize("method", ["rows-x1", "rows-v1"])

@@ -2,11 +2,11 @@
 
 import pytest
 
-from ubunye_core.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError
 from ubunye_core.store import Store
-from ubunye_nb.lab.edits import as_task, bumped
-from ubunye_nb.lab.listing import Filter
-from ubunye_nb.lab.notebook import OpenCell, OpenNotebook
+from ubunye_nb.server.edits import as_task, bumped
+from ubunye_nb.server.listing import Filter
+from ubunye_nb.server.notebook import OpenCell, OpenNotebook
 
 A = "%%ubunye_task a\nbase = src[src.qty > 2].copy()"
 B = "%%ubunye_task b\nout = base.head(2)"

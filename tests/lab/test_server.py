@@ -12,7 +12,7 @@ import pytest
 from support.commands import receipt_file, record
 from support.jupyter import Server
 
-from ubunye_nb.lab.routes import ROUTES
+from ubunye_nb.server.routes import ROUTES
 
 pytestmark = pytest.mark.xdist_group("server")
 
@@ -20,7 +20,7 @@ T = "notebooks/default/adults"
 CONFIG = """
 import os, time
 from jupyter_server.auth import Authorizer
-from ubunye_nb.lab import routes
+from ubunye_nb.server import routes
 
 class ByHeader(Authorizer):
     def is_authorized(self, handler, user, action, resource):

@@ -8,7 +8,7 @@ from support.commands import git, program, record
 from support.kernel import WIDGET, stored_text
 from support.web import web_server
 
-from ubunye_core.pseudonyms import name_key
+from ubunye_core.model.pseudonyms import name_key
 
 PEOPLE = """
 import polars as pl, pyarrow as pa

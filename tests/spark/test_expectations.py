@@ -7,7 +7,7 @@ import pytest
 from support.expectations import MISFITS, RECONCILED, RECONCILIATIONS, RULES, TABLE, results, run
 
 from ubunye_core import ExpectationError, expect, fingerprint, task
-from ubunye_core.tasks.expectations.judging import subject_of
+from ubunye_core.expectations.judging import subject_of
 
 
 @pytest.fixture

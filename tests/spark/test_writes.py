@@ -20,14 +20,14 @@ def delta_rows(folder, version=None):
 
 def test_the_frame_and_its_file_have_the_hash_of_what_landed(nb):
     ran = nb.task(f"out = {LUCKY}\nout.write.parquet('o [1]')")
-    landed = fingerprint(
+    written = fingerprint(
         pq.read_table(nb.folder / "o [1]", coerce_int96_timestamp_unit="us")
     ).data_hash
     assert [(d["name"], d["data_hash"], d["hash_basis"]) for d in nb.receipt["outputs"]] == [
-        ("out", landed, "written"),
-        ("o [1]", landed, "written"),
+        ("out", written, "written"),
+        ("o [1]", written, "written"),
     ]
-    assert nb.value("fingerprint(out).data_hash") != landed
+    assert nb.value("fingerprint(out).data_hash") != written
     assert "Exception" not in ran.stderr
 
 
@@ -116,11 +116,11 @@ def test_rules_judge_the_rows_that_land(nb, line, body):
         f"out = spark.range(20_000).selectExpr(\"java_method('java.util.UUID', 'randomUUID') as luck\")\n{body}",
         line,
     )
-    landed = pq.read_table(nb.folder / "o")
+    written = pq.read_table(nb.folder / "o")
     assert nb.receipt["expectations"][0]["failed"] == sum(
-        luck >= "8" for luck in landed["luck"].to_pylist()
+        luck >= "8" for luck in written["luck"].to_pylist()
     )
-    assert nb.dataset("outputs", "out")["data_hash"] == fingerprint(landed).data_hash
+    assert nb.dataset("outputs", "out")["data_hash"] == fingerprint(written).data_hash
 
 
 def test_a_broken_rule_stops_the_bodys_own_write(classic):

@@ -4,7 +4,7 @@ import datetime as dt
 
 import pyarrow as pa
 
-from ubunye_core.diffing.distributions import distribution
+from ubunye_core.compare.distributions import distribution
 
 DAY = dt.datetime(2026, 1, 1, tzinfo=dt.timezone.utc)
 # Type, before, after; then the scale, the bins that hold a row, and the rows outside them.

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.distributions import CASES, check
 
-from ubunye_core.diffing.distributions import distribution
-from ubunye_nb.charts.distributions import distribution_chart
-from ubunye_nb.charts.drawing import as_svg
+from ubunye_core.compare.distributions import distribution
+from ubunye_nb.ui.charts.distributions import distribution_chart
+from ubunye_nb.ui.charts.drawing import as_svg
 
 
 @pytest.mark.parametrize("name", CASES)

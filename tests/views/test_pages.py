@@ -13,14 +13,14 @@ from support import RECORDS
 from support.commands import keep, receipt_file, record
 
 import ubunye_core
-from ubunye_core.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError
 from ubunye_core.store import Store
 from ubunye_nb import timings_chart
-from ubunye_nb.pages.routing import page
-from ubunye_nb.pages.site import Site
-from ubunye_nb.views import places
-from ubunye_nb.views.html import as_fragment
-from ubunye_nb.views.text import as_text
+from ubunye_nb.ui.documents import routes as places
+from ubunye_nb.ui.documents.html import as_fragment
+from ubunye_nb.ui.documents.text import as_text
+from ubunye_nb.ui.pages.routing import page
+from ubunye_nb.ui.pages.site import Site
 
 T = "notebooks/default/t"
 

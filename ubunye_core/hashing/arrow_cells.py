@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import types
 
-from ubunye_core.hashing import kernel
+from ubunye_core.hashing import loops
 from ubunye_core.hashing.arrow_types import TEXT_EXTENSIONS, is_list, type_name
-from ubunye_core.hashing.kernel import Cells, float_cells, span_cells, word_cells, worked_out
+from ubunye_core.hashing.loops import Cells, float_cells, span_cells, word_cells, worked_out
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.tags import NAN_BITS, NULL_CELL, Tag
 from ubunye_core.hashing.xxh64 import (
@@ -98,7 +98,7 @@ def _numpy(array: pa.Array) -> NDArray[Any]:
 def _bytes(tag: Tag, array: pa.Array) -> Cells:
     plain = array if array.type in _OFFSET_BYTES else array.cast(pa.large_binary())
     width = _OFFSET_BYTES[plain.type]
-    if not kernel.native and is_repetitive(plain):
+    if not loops.native and is_repetitive(plain):
         # NumPy takes many steps over each text, so texts that repeat are hashed once.
         encoded = plain.dictionary_encode(null_encoding="encode")
         positions: Positions = _numpy(encoded.indices)

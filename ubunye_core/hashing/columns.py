@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ubunye_core.hashing.kernel import Cells, worked_out
+from ubunye_core.hashing.loops import Cells, worked_out
 from ubunye_core.hashing.xxh64 import Hashes
 
 

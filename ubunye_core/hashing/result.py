@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, get_args
 
-from ubunye_core.digests import digest
-from ubunye_core.errors import UbunyeError, listed
+from ubunye_core.model.digests import digest
+from ubunye_core.model.errors import UbunyeError, listed
 
 Method = Literal["rows-x1", "rows-v1"]
 METHODS: tuple[Method, ...] = get_args(Method)

@@ -11,9 +11,8 @@ from threading import Event
 import numpy as np
 from numpy.typing import NDArray
 
-from ubunye_core.digests import digest
 from ubunye_core.hashing.columns import Column, Table, cells_of
-from ubunye_core.hashing.kernel import Cells, fold
+from ubunye_core.hashing.loops import Cells, fold
 from ubunye_core.hashing.result import (
     ColumnSum,
     Fingerprint,
@@ -23,6 +22,7 @@ from ubunye_core.hashing.result import (
 )
 from ubunye_core.hashing.workers import in_order
 from ubunye_core.hashing.xxh64 import SEED, Hashes, filled
+from ubunye_core.model.digests import digest
 from ubunye_core.progress import advance
 
 # Small enough that a chunk's working arrays stay in the processor's cache.

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from ubunye_core.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError
 
 _T = TypeVar("_T")
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ubunye_core.frames import is_frame
-from ubunye_core.inference.dependencies import BODY, Dependencies
+from ubunye_core.inference.collector import DependencyCollector
 from ubunye_core.inference.paths import Path, follow, frames_in
-from ubunye_core.inference.reach import Reach
 from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.inference.usage import Usage, block_usage
+from ubunye_core.model.dependencies import BODY, Dependencies
+from ubunye_core.plugins.registry import is_frame
 
 
 @dataclass(frozen=True)
@@ -38,24 +38,26 @@ class Block:
         doubted = {read.path.name for read in usage.reads if read.uncertain}
         doubted -= {read.path.name for read in usage.reads if not read.uncertain}
         self._doubted_ids = {name: id(namespace[name]) for name in doubted if name in namespace}
-        self._reaches: dict[str | None, Reach] = {}
+        self._collectors: dict[str | None, DependencyCollector] = {}
         for name in (None, *sorted(self._doubted_ids)):
-            self._reaches[name] = Reach(namespace)
-            self._reaches[name].add_block(_reading(usage, name, doubted))
+            self._collectors[name] = DependencyCollector(namespace)
+            self._collectors[name].add_block(_reading(usage, name, doubted))
 
-        self._labels = {name: set(reach.frames) for name, reach in self._reaches.items()}
+        self._labels = {name: set(collector.frames) for name, collector in self._collectors.items()}
         self._before = {label: weakref.ref(frame) for label, frame in self._visible_frames()}
         self._inputs: dict[str, Callable[[], Any]] = {}
-        for reach in self._reaches.values():
-            self._inputs |= {label: weakref.ref(frame) for label, frame in reach.frames.items()}
-            reach.frames.clear()
+        for collector in self._collectors.values():
+            self._inputs |= {label: weakref.ref(frame) for label, frame in collector.frames.items()}
+            collector.frames.clear()
 
     def inputs(self) -> dict[str, Any]:
         """The frames that the block may read. Ask before it runs."""
         return {label: frame() for label, frame in self._inputs.items()}
 
     def may_write(self, name: str) -> bool:
-        mutated = {path.name for reach in self._reaches.values() for path in reach.mutated}
+        mutated = {
+            path.name for collector in self._collectors.values() for path in collector.mutated
+        }
         return name in self._usage.maybe_bound | mutated
 
     # The rest is for after the block has run.
@@ -72,14 +74,14 @@ class Block:
     def dependencies(self) -> Dependencies:
         found = Dependencies(code={BODY: {self._digest}})
         for name in self._standing():
-            reach = self._reaches[name]
-            reach.add_imports()
-            found.add(reach.dependencies)
-            found.untracked |= dict.fromkeys(reach.frames, "it was imported while the task ran")
+            collector = self._collectors[name]
+            collector.add_imports()
+            found.add(collector.dependencies)
+            found.untracked |= dict.fromkeys(collector.frames, "it was imported while the task ran")
         return found
 
     def candidates(self) -> list[Candidate]:
-        reaches = [self._reaches[name] for name in self._standing()]
+        collectors = [self._collectors[name] for name in self._standing()]
         read = {id(frame()) for frame in self._inputs.values()}
         found: dict[str, Candidate] = {}
         for name in list(self._namespace):
@@ -91,10 +93,10 @@ class Block:
                     is_alias = id(candidate.frame) in read and label not in self._inputs
                     if self._is_new(candidate) or (is_alias and name in self._usage.maybe_bound):
                         found[label] = candidate
-        for reach in reaches:
-            found |= self._at(reach.mutated, written=True)
-        for reach in reaches:
-            for label, candidate in self._at(reach.read_paths, written=False).items():
+        for collector in collectors:
+            found |= self._at(collector.mutated, written=True)
+        for collector in collectors:
+            for label, candidate in self._at(collector.read_paths, written=False).items():
                 if candidate.frame is not None:
                     found.setdefault(label, replace(candidate, written=label not in self._inputs))
         return [candidate for candidate in found.values() if not candidate.name.startswith("_")]
@@ -135,7 +137,7 @@ class Block:
     def _at(self, paths: Iterable[Path], written: bool) -> dict[str, Candidate]:
         found = {}
         places = {
-            (place := follow(name, self._namespace[name], steps)).label: (name, place.value)
+            (location := follow(name, self._namespace[name], steps)).label: (name, location.value)
             for name, steps in paths
             if name in self._namespace
         }

@@ -11,10 +11,10 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 from weakref import WeakKeyDictionary
 
-from ubunye_core.digests import digest
 from ubunye_core.inference.paths import Path
 from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.inference.usage import FunctionNode, Read, Usage, function_usage
+from ubunye_core.model.digests import digest
 
 
 @dataclass(frozen=True)

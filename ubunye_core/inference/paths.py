@@ -9,9 +9,9 @@ from itertools import islice
 from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from ubunye_core.frames import is_frame
 from ubunye_core.inference.origins import is_users_module
-from ubunye_core.redaction import redacted
+from ubunye_core.model.redaction import redacted
+from ubunye_core.plugins.registry import is_frame
 
 # Limits on one name's contents. Past them it is listed as left out, and the cell does not wait.
 MOST_FRAMES = 100

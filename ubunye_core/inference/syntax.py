@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 
-from ubunye_core.digests import digest
+from ubunye_core.model.digests import digest
 
 _NOT_MEANING = {"ctx", "kind", "type_comment"}
 

@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from ubunye_core.errors import UbunyeError
-from ubunye_core.locations import URL, is_delta_folder
-from ubunye_core.names import TaskName, TaskPattern
-from ubunye_core.redaction import redacted, redacted_url
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.locations import URL, is_delta_folder
+from ubunye_core.model.names import TaskName, TaskPattern
+from ubunye_core.model.redaction import redacted, redacted_url
 from ubunye_core.store.history import History
 from ubunye_core.store.private_folder import ignore_if_new
 from ubunye_core.store.real_names import RealNames
@@ -17,10 +17,10 @@ from ubunye_core.store.receipts import FileReceipts
 from ubunye_core.store.root import STORE_FOLDER, find_root
 
 if TYPE_CHECKING:
-    from ubunye_core.receipt import Receipt
-    from ubunye_core.store.contents import Contents
+    from ubunye_core.model.receipt import Receipt
     from ubunye_core.store.notebook_runs import NotebookRuns
     from ubunye_core.store.private import PrivateStore
+    from ubunye_core.store.snapshots.folders import SnapshotFolders
 
 BACKENDS = ("filesystem", "delta")
 
@@ -34,7 +34,7 @@ class Receipts(Protocol):
     def history(self, task: TaskName, only_newest: bool = False) -> History:
         """`only_newest` is quicker, and may miss a recent edit of an old receipt."""
 
-    def turn(self, task: TaskName) -> AbstractContextManager[object]:
+    def lock(self, task: TaskName) -> AbstractContextManager[object]:
         """While it is held, no other run of the task ends, as far as the store can see to that."""
 
     def histories(self, pattern: TaskPattern) -> list[History]: ...
@@ -89,10 +89,10 @@ class Store:
         return RealNames(self._private)
 
     @cached_property
-    def contents(self) -> "Contents":
-        from ubunye_core.store.contents import Contents
+    def snapshots(self) -> "SnapshotFolders":
+        from ubunye_core.store.snapshots.folders import SnapshotFolders
 
-        return Contents(self._private)
+        return SnapshotFolders(self._private)
 
     def begin(self) -> None:
         """Call it before a run's first write. Raises OSError."""

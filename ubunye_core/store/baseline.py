@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ubunye_core.digests import digest
-from ubunye_core.errors import UbunyeError
-from ubunye_core.names import TaskName, folded
-from ubunye_core.receipt import Receipt
+from ubunye_core.model.digests import digest
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskName, folded
+from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.receipt_files import read_receipt
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ubunye_core.digests import digest
-from ubunye_core.errors import UbunyeError, needs
-from ubunye_core.redaction import redacted
+from ubunye_core.model.digests import digest
+from ubunye_core.model.errors import UbunyeError, needs
+from ubunye_core.model.redaction import redacted
 
 Kind = Literal["receipt", "notebook"]
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime, timezone
 
-from ubunye_core.names import TaskName, TaskPattern
-from ubunye_core.receipt import Receipt, UnreadableError
-from ubunye_core.store.briefs import Runs
+from ubunye_core.model.names import TaskName, TaskPattern
+from ubunye_core.model.receipt import Receipt, UnreadableError
 from ubunye_core.store.delta_log import DeltaLog, Entry
 from ubunye_core.store.history import Damaged, History
+from ubunye_core.store.index_entries import Runs
 from ubunye_core.store.liveness import as_it_stands
 from ubunye_core.store.locking import locked
 
@@ -21,7 +21,7 @@ class DeltaReceipts:
     def save(self, receipt: Receipt) -> None:
         self._log.append("receipt", str(receipt.task), receipt.run_id, receipt.to_json())
 
-    def turn(self, task: TaskName) -> AbstractContextManager[object]:
+    def lock(self, task: TaskName) -> AbstractContextManager[object]:
         return locked(self._log.location)
 
     def history(self, task: TaskName, only_newest: bool = False) -> History:

@@ -9,12 +9,12 @@ from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from ubunye_core.errors import UbunyeError
-from ubunye_core.names import TaskName
-from ubunye_core.store.briefs import Brief, Runs, moment, ticks
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskName
+from ubunye_core.store.index_entries import IndexEntry, Runs, moment, ticks
 
 if TYPE_CHECKING:
-    from ubunye_core.receipt import Receipt
+    from ubunye_core.model.receipt import Receipt
 
 
 @dataclass(frozen=True)
@@ -47,19 +47,19 @@ class History:
         return self.runs[-1]
 
     def find(self, run_id: str) -> "Receipt | None":
-        is_here = any(brief.run_id == run_id for brief in reversed(self.runs.briefs))
+        is_here = any(entry.run_id == run_id for entry in reversed(self.runs.entries))
         return self.runs.load(run_id) if is_here else None
 
-    def successes(self, until: datetime | None = None) -> list[Brief]:
+    def successes(self, until: datetime | None = None) -> list[IndexEntry]:
         """In the order of their ends, so that a slow run never renumbers earlier versions."""
         last = ticks(until) if until else math.inf
-        found = (b for b in self.runs.briefs if b.status == "success" and b.ended <= last)
+        found = (b for b in self.runs.entries if b.status == "success" and b.ended <= last)
         return sorted(found, key=attrgetter("ended", "run_id"))
 
     def next_moment(self) -> str:
         """Now; or if the clock has stepped back, just after the last run, to keep their order."""
-        last = max(map(attrgetter("ended"), self.runs.briefs), default=0)
-        last = max(last, self.runs.briefs[-1].started) if self.runs else last
+        last = max(map(attrgetter("ended"), self.runs.entries), default=0)
+        last = max(last, self.runs.entries[-1].started) if self.runs else last
         return max(datetime.now(timezone.utc), moment(last + 1)).isoformat(timespec="microseconds")
 
     def previous(self, run: "Receipt", *, across_notebook_runs: bool = False) -> "Receipt | None":
@@ -68,37 +68,37 @@ class History:
         A notebook that runs a task twice would be judged against itself, and always pass.
         `across_notebook_runs` looks first for a run from before that notebook started.
         """
-        earlier = self._successes_before(Brief.of(run))
-        brief = next(earlier, None)
-        if brief and across_notebook_runs and run.notebook_run_id:
+        earlier = self._successes_before(IndexEntry.of(run))
+        entry = next(earlier, None)
+        if entry and across_notebook_runs and run.notebook_run_id:
             others = (
-                e for e in chain([brief], earlier) if e.notebook_run_id != run.notebook_run_id
+                e for e in chain([entry], earlier) if e.notebook_run_id != run.notebook_run_id
             )
-            brief = next(others, brief)
-        found = self.runs.load(brief.run_id) if brief else None
+            entry = next(others, entry)
+        found = self.runs.load(entry.run_id) if entry else None
         self._refuse_damage(found.started if found else None, run.started)
         return found
 
     def first_at_version(self, run: "Receipt") -> "Receipt | None":
         """Of the successes with its variables that lead up to it, the first with its version."""
-        own, first = Brief.of(run), None
-        for brief in self._successes_before(own):
-            if brief.variables == own.variables:
-                if brief.version != own.version:
+        own, first = IndexEntry.of(run), None
+        for entry in self._successes_before(own):
+            if entry.variables == own.variables:
+                if entry.version != own.version:
                     break
-                first = brief
+                first = entry
         return self.runs.load(first.run_id) if first else None
 
-    def _successes_before(self, run: Brief) -> Iterator[Brief]:
+    def _successes_before(self, run: IndexEntry) -> Iterator[IndexEntry]:
         """Newest first; only those with the same `dt` and profile, if there are any."""
-        earlier = self.runs.briefs[: bisect_left(self.runs.briefs, run[:2])]
+        earlier = self.runs.entries[: bisect_left(self.runs.entries, run[:2])]
 
-        def successes(batch: str | None) -> Iterator[Brief]:
+        def successes(batch: str | None) -> Iterator[IndexEntry]:
             return (
-                brief
-                for brief in reversed(earlier)
-                if brief.status == "success" and batch in (brief.batch, None)
-                if brief.run_id != run.run_id
+                entry
+                for entry in reversed(earlier)
+                if entry.status == "success" and batch in (entry.batch, None)
+                if entry.run_id != run.run_id
             )
 
         alike = successes(run.batch)

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from xxhash import xxh3_128_hexdigest
 
 from ubunye_core._version import __version__
-from ubunye_core.digests import digest
+from ubunye_core.model.digests import digest
 from ubunye_core.store.atomic import write_atomically
-from ubunye_core.store.briefs import Brief
+from ubunye_core.store.index_entries import IndexEntry
 from ubunye_core.store.private_folder import prepare
 
 _CHECKSUM = 32
@@ -31,14 +31,16 @@ class Block(NamedTuple):
     """One line of an index: some runs, each with the stamp of its file."""
 
     stamps: list[int]
-    briefs: list[Brief]
+    entries: list[IndexEntry]
 
 
 class Index:
     def __init__(self, private: Path, folder: Path) -> None:
         self._private = private
         # Another release may judge a receipt otherwise, or have other fields.
-        self._path = private / "index" / digest([str(folder), __version__, Brief._fields])[-32:]
+        self._path = (
+            private / "index" / digest([str(folder), __version__, IndexEntry._fields])[-32:]
+        )
 
     def read(self) -> list[Block]:
         """In the order of their writing. A run may be in several, and the last one stands."""
@@ -68,7 +70,7 @@ class Index:
 
 
 def _encoded(block: Block) -> bytes:
-    fields = map(_packed, zip(*block.briefs, strict=True))
+    fields = map(_packed, zip(*block.entries, strict=True))
     text = json.dumps([block.stamps, *fields], separators=(",", ":")).encode()
     return xxh3_128_hexdigest(text).encode() + text
 
@@ -79,7 +81,7 @@ def _decoded(line: bytes) -> Block | None:
         return None
     stamps, *packed = json.loads(text)
     fields = (map(values.__getitem__, picks) for values, picks in packed)
-    return Block(stamps, list(map(partial(tuple.__new__, Brief), zip(*fields, strict=True))))
+    return Block(stamps, list(map(partial(tuple.__new__, IndexEntry), zip(*fields, strict=True))))
 
 
 def _packed(field: Sequence[object]) -> tuple[list[object], list[int]]:

@@ -2,7 +2,7 @@
 
 import socket
 
-from ubunye_core.receipt import Process, Receipt
+from ubunye_core.model.receipt import Process, Receipt
 
 # Start times are derived from the boot time, which moves a little as the clock is adjusted.
 _SAME_START_SECONDS = 5

@@ -6,10 +6,10 @@ from typing import Protocol
 
 from pydantic import Field
 
-from ubunye_core.digests import digest
-from ubunye_core.errors import UbunyeError
-from ubunye_core.names import TaskName
-from ubunye_core.receipt import Record, UnreadableError
+from ubunye_core.model.digests import digest
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskName
+from ubunye_core.model.receipt import Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
 
 

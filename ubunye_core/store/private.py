@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ubunye_core.digests import digest
-from ubunye_core.receipt import PrivateDigests, Record, UnreadableError
+from ubunye_core.model.digests import digest
+from ubunye_core.model.receipt import PrivateDigests, Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.private_folder import prepare
 

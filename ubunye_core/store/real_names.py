@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from ubunye_core.pseudonyms import name_key, revealed
+from ubunye_core.model.pseudonyms import name_key, revealed
 from ubunye_core.store.private_folder import prepare
 
 

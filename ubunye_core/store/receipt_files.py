@@ -6,8 +6,8 @@ from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
 
-from ubunye_core.errors import UbunyeError
-from ubunye_core.receipt import Receipt, UnreadableError, parse_time
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.receipt import Receipt, UnreadableError, parse_time
 from ubunye_core.store.history import Damaged
 from ubunye_core.store.liveness import as_it_stands
 

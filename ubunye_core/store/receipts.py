@@ -5,16 +5,16 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ubunye_core.names import TaskName, TaskPattern, folded
+from ubunye_core.model.names import TaskName, TaskPattern, folded
 from ubunye_core.store.atomic import write_atomically
-from ubunye_core.store.briefs import Runs
 from ubunye_core.store.history import History
 from ubunye_core.store.index import Index
+from ubunye_core.store.index_entries import Runs
 from ubunye_core.store.locking import locked
 from ubunye_core.store.task_folder import TaskFolder
 
 if TYPE_CHECKING:
-    from ubunye_core.receipt import Receipt
+    from ubunye_core.model.receipt import Receipt
 
 
 class FileReceipts:
@@ -48,7 +48,7 @@ class FileReceipts:
         )
         return sorted((h for h in found if pattern.matches(h.task)), key=lambda h: h.task)
 
-    def turn(self, task: TaskName) -> AbstractContextManager[None]:
+    def lock(self, task: TaskName) -> AbstractContextManager[None]:
         return locked(self._folder.joinpath(*task))
 
     def _task(self, place: TaskName) -> TaskFolder:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ubunye_core.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError
 
 _POINT = r"HEAD(?:\^|~\d*)*|\d+|[0-9a-f][0-9a-f-]{3,35}"
 _REFERENCE = re.compile(rf"(.+)@({_POINT})(?:\.\.({_POINT}))?", re.IGNORECASE)

@@ -13,14 +13,14 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ubunye_core.errors import UbunyeError
-from ubunye_core.names import TaskName, folded
-from ubunye_core.store.briefs import Brief, Runs
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskName, folded
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index import Block, Index, stamp_of
+from ubunye_core.store.index_entries import IndexEntry, Runs
 
 if TYPE_CHECKING:
-    from ubunye_core.receipt import Receipt
+    from ubunye_core.model.receipt import Receipt
 
 _NEWEST = 250
 # The index is written anew once this many runs, and a hundredth of them all, were appended.
@@ -32,15 +32,15 @@ class TaskFolder:
         self._path, self._place, self._index = path, place, index
         self._lock, self._has_looked = threading.Lock(), False
         blocks = index.read()
-        briefs = [brief for block in blocks for brief in block.briefs]
-        names = list(map(_file_of, briefs))
+        entries = [entry for block in blocks for entry in block.entries]
+        names = list(map(_file_of, entries))
         # Of the settled runs: this task's, ended, and under their own names. Nearly all are.
-        self._briefs = sorted(dict(zip(names, briefs, strict=True)).values())
+        self._briefs = sorted(dict(zip(names, entries, strict=True)).values())
         # These three are by the file's name.
         self._stamps = dict(zip(names, chain(*(block.stamps for block in blocks)), strict=True))
         self._loaded: dict[str, Receipt] = {}
         self._unsettled: dict[str, Receipt | Damaged] = {}
-        self._appended = sum(len(block.briefs) for block in blocks[1:])
+        self._appended = sum(len(block.entries) for block in blocks[1:])
 
     def notice(self, name: str) -> None:
         """Index a file that was just saved, so that no other process has to read it."""
@@ -77,8 +77,8 @@ class TaskFolder:
                 self._index.replace(self._block(self._briefs))
                 self._appended = 0
 
-    def _block(self, briefs: list[Brief]) -> Block:
-        return Block([self._stamps[_file_of(brief)] for brief in briefs], briefs)
+    def _block(self, entries: list[IndexEntry]) -> Block:
+        return Block([self._stamps[_file_of(entry)] for entry in entries], entries)
 
     def _changed(self, names: Iterable[str]) -> dict[str, int | None]:
         """The stamp of each receipt's file that is not as it was; None if it has just gone."""
@@ -96,25 +96,25 @@ class TaskFolder:
 
     def _forget(self, names: set[str]) -> None:
         if names.difference(self._unsettled):
-            self._briefs = [brief for brief in self._briefs if _file_of(brief) not in names]
+            self._briefs = [entry for entry in self._briefs if _file_of(entry) not in names]
         for name in names:
             for by_name in (self._stamps, self._loaded, self._unsettled):
                 by_name.pop(name, None)
 
-    def _read(self, stamps: dict[str, int]) -> list[Brief]:
+    def _read(self, stamps: dict[str, int]) -> list[IndexEntry]:
         """Returns the runs among them that are settled."""
-        settled: dict[str, Brief] = {}
+        settled: dict[str, IndexEntry] = {}
         for name, stamp in stamps.items():
             found = self._opened(name)
             if isinstance(found, Damaged) or not self._is_settled(name, found):
                 self._unsettled[name], self._stamps[name] = found, stamp
                 continue
-            settled[name] = Brief.of(found)
+            settled[name] = IndexEntry.of(found)
             if len(stamps) < _FEW:  # thousands would take much memory
                 self._loaded[name] = found
         # Only now, so that Ctrl-C cannot leave a file noted as read and its run unknown.
-        for name, brief in sorted(settled.items(), key=itemgetter(1)):
-            insort(self._briefs, brief)
+        for name, entry in sorted(settled.items(), key=itemgetter(1)):
+            insort(self._briefs, entry)
             self._stamps[name] = stamps[name]
         return list(settled.values())
 
@@ -123,13 +123,13 @@ class TaskFolder:
 
     def _assembled(self) -> list[History]:
         runs_of, damaged = self._sorted_out() if self._unsettled else ({}, [])
-        own, briefs = runs_of.pop(self._place, {}), list(self._briefs)
+        own, entries = runs_of.pop(self._place, {}), list(self._briefs)
         for run in own.values():
-            insort(briefs, Brief.of(run))
+            insort(entries, IndexEntry.of(run))
         twins = [History(t, Runs.of([*r.values()]), damaged) for t, r in runs_of.items() if r]
-        if not briefs and (twins or not damaged):
+        if not entries and (twins or not damaged):
             return twins
-        runs = Runs(briefs, lambda run_id: own.get(run_id) or self._load(f"{run_id}.json"))
+        runs = Runs(entries, lambda run_id: own.get(run_id) or self._load(f"{run_id}.json"))
         return [History(self._place, runs, damaged), *twins]
 
     def _sorted_out(self) -> "tuple[dict[TaskName, dict[str, Receipt]], list[Damaged]]":
@@ -164,7 +164,7 @@ class TaskFolder:
         return read_or_place(self._path / name)
 
 
-def _file_of(run: "Brief | Receipt") -> str:
+def _file_of(run: "IndexEntry | Receipt") -> str:
     return f"{run.run_id}.json"
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from ubunye_core.errors import UbunyeError, counted, did_you_mean, listed
-from ubunye_core.names import TaskName, TaskPattern, shortened
-from ubunye_core.pseudonyms import name_key
-from ubunye_core.receipt import Dataset, Receipt
+from ubunye_core.model.errors import UbunyeError, counted, did_you_mean, listed
+from ubunye_core.model.names import TaskName, TaskPattern, shortened
+from ubunye_core.model.pseudonyms import name_key
+from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.store import Store
-from ubunye_core.store.briefs import Brief
 from ubunye_core.store.history import Damaged, History
+from ubunye_core.store.index_entries import IndexEntry
 from ubunye_core.store.references import Point, Reference
 
 
@@ -21,11 +21,11 @@ class TableVersion:
     """Its receipt is read only when `run` or `dataset` is asked for."""
 
     history: History
-    brief: Brief
+    entry: IndexEntry
     output: str
     # From 1, and local to one store.
     number: int
-    marks: Sequence[str]
+    link_keys: Sequence[str]
 
     @property
     def task(self) -> TaskName:
@@ -33,7 +33,7 @@ class TableVersion:
 
     @cached_property
     def run(self) -> Receipt:
-        return self.history.runs.load(self.brief.run_id)
+        return self.history.runs.load(self.entry.run_id)
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -49,7 +49,7 @@ class TableVersion:
 
     @property
     def permanent(self) -> str:
-        return f"{self.task.short}.{self.output}@{self.brief.run_id}"
+        return f"{self.task.short}.{self.output}@{self.entry.run_id}"
 
     def __str__(self) -> str:
         return f"{self.table}@{self.number}"
@@ -86,9 +86,9 @@ class TableHistory:
         return found
 
     def _of_run(self, point: Point) -> TableVersion:
-        found = [v for v in self.versions if v.brief.run_id.startswith(point.text.lower())]
+        found = [v for v in self.versions if v.entry.run_id.startswith(point.text.lower())]
         if len(found) > 1:
-            ids = listed([version.brief.run_id for version in found])
+            ids = listed([version.entry.run_id for version in found])
             raise UbunyeError(f"{point.text} starts several run ids: {ids}. Give more characters.")
         for file in () if found else self.damaged:
             if file.name.startswith(point.text.lower()):
@@ -98,7 +98,7 @@ class TableHistory:
         return found[0]
 
     def _missing(self, point: Point) -> UbunyeError:
-        newest = [f"@{v.number} (run {shortened(v.brief.run_id)})" for v in reversed(self.versions)]
+        newest = [f"@{v.number} (run {shortened(v.entry.run_id)})" for v in reversed(self.versions)]
         return UbunyeError(
             f"{self.head.table}@{point.text} does not exist. It has "
             f"{counted(len(newest), 'version')}: {listed(newest)}."
@@ -126,7 +126,7 @@ class Tables:
     def made_by(self, run: Receipt, output: str) -> TableVersion | None:
         table = self.get(run.task, output)
         versions = reversed(table.versions) if table else ()
-        return next((version for version in versions if version.brief.run_id == run.run_id), None)
+        return next((version for version in versions if version.entry.run_id == run.run_id), None)
 
     def named(self, text: str) -> TableHistory:
         """`OUTPUT` or `TASK.OUTPUT`. Raises UbunyeError, which lists what exists."""
@@ -175,7 +175,7 @@ class Tables:
                 table
                 for table in self.all
                 if _is_called(table, reference.table, _prefixes(table))
-                and any(v.brief.run_id.startswith(point.text.lower()) for v in table.versions)
+                and any(v.entry.run_id.startswith(point.text.lower()) for v in table.versions)
             ]
             if len(found) == 1:
                 return found[0]
@@ -184,10 +184,10 @@ class Tables:
 
 def _tables(history: History, until: datetime | None) -> list[TableHistory]:
     versions: dict[str, list[TableVersion]] = defaultdict(list)
-    for brief in history.successes(until):
-        for name, *marks in brief.outputs:
+    for entry in history.successes(until):
+        for name, *link_keys in entry.outputs:
             made = versions[name_key(name)]
-            made.append(TableVersion(history, brief, name, len(made) + 1, marks))
+            made.append(TableVersion(history, entry, name, len(made) + 1, link_keys))
     return [
         TableHistory(history.task, made[-1].output, made, history.damaged)
         for made in versions.values()

@@ -15,13 +15,13 @@ from typing import Any, NoReturn
 import click
 
 from ubunye_core import __version__
-from ubunye_core.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError
 from ubunye_core.progress import heard_by
 from ubunye_nb.cli.options import LiveNotebook
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import ProgressLine, print_document
-from ubunye_nb.usage import one_line
-from ubunye_nb.views.document import printable
+from ubunye_nb.cli.usage import one_line
+from ubunye_nb.ui.documents.document import printable
 
 
 class _Commands(click.Group):

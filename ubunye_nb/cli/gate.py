@@ -10,18 +10,18 @@ from typing import Any
 
 import click
 
-from ubunye_core.analysis.gate import GateReport, Outcome, Verdict, gate
-from ubunye_core.analysis.rules import Policy
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.errors import UbunyeError
-from ubunye_core.llm.settings import MODE
+from ubunye_core.gate.rules import Policy
+from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict, gate
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.llm_settings import MODE
 from ubunye_core.store import Store
 from ubunye_core.store.atomic import write_atomically
+from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import a_limit, a_web_page, for_reader, with_run_options, with_selector
 from ubunye_nb.cli.policy import counting_rows, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import cell_progress
-from ubunye_nb.views.gate import first_error, gate_document, gate_json
+from ubunye_nb.ui.documents.gate import first_error, gate_document, gate_json
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _OF_TRIALS = (
@@ -100,8 +100,8 @@ def gate_command(
         with judging as (report, store):
             document = for_reader(gate_document(report, show_rows), store)
             if page:
-                from ubunye_nb.pages.report import Report
-                from ubunye_nb.pages.site import Site
+                from ubunye_nb.ui.pages.report import Report
+                from ubunye_nb.ui.pages.site import Site
 
                 shown = Report(Site(store, shows="none"), show_rows, show_code=False)
                 write_atomically(page, shown.html(report).encode())
@@ -114,7 +114,7 @@ def gate_command(
     payload = gate_json(report, with_list=len(report.verdicts) > 1 or not names_one_task)
     result = Result(document, payload, report.outcome)
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        from ubunye_nb.views.ci import annotations
+        from ubunye_nb.ui.documents.ci import annotations
 
         workspace = Path(os.environ.get("GITHUB_WORKSPACE", "."))
         result = replace(result, annotations=annotations(report, selector.store.root, workspace))
@@ -135,13 +135,13 @@ class _Files:
 
     def write(self, report: GateReport) -> None:
         if self.summary:
-            from ubunye_nb.views.summary import summary_markdown
+            from ubunye_nb.ui.documents.summary import summary_markdown
 
             self.summary.parent.mkdir(parents=True, exist_ok=True)
             with self.summary.open("a", encoding="utf-8") as file:
                 file.write(summary_markdown(report, self.show_rows))
         if self.junit:
-            from ubunye_nb.views.ci import junit
+            from ubunye_nb.ui.documents.ci import junit
 
             write_atomically(self.junit, junit(report))
 
@@ -184,11 +184,11 @@ def _trial(
     assignments: Sequence[str],
     **options: Any,
 ) -> Iterator[tuple[GateReport, Store]]:
-    from ubunye_core.recording.spec import parse_variables
-    from ubunye_nb.trial.running import Trial
+    from ubunye_core.runtime.spec import parse_variables
+    from ubunye_nb.ci.notebook_gate import NotebookGate
 
     variables = parse_variables(assignments, dt)
-    trial = Trial(
+    trial = NotebookGate(
         notebooks,
         variables=variables,
         replays=policy.require_replay and not os.environ.get(MODE),

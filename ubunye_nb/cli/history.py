@@ -2,24 +2,24 @@
 
 import click
 
-from ubunye_core.analysis.evolution import code_versions, table_steps
-from ubunye_core.analysis.graph import Graph
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.diffing import diff_frames
-from ubunye_core.errors import UbunyeError
-from ubunye_core.keeping.reading import read_rows
-from ubunye_core.names import TaskPattern
-from ubunye_core.spark.sessions import running_session
+from ubunye_core.adapters.spark.sessions import running_session
+from ubunye_core.compare.evolution import code_versions, table_steps
+from ubunye_core.compare.frames import diff_frames
+from ubunye_core.lineage.graph import Graph
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskPattern
 from ubunye_core.store import Store
 from ubunye_core.store.history import damaged_in
 from ubunye_core.store.references import Reference, is_reference
+from ubunye_core.store.selection import Selector
+from ubunye_core.store.snapshots.reading import read_rows
 from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import a_limit, with_selector, with_store
 from ubunye_nb.cli.result import Result
-from ubunye_nb.views import history as views
-from ubunye_nb.views.document import Code, line
-from ubunye_nb.views.graph import steps_json, steps_table
-from ubunye_nb.views.rows import diff_json, diff_rows, diff_summary
+from ubunye_nb.ui.documents import history as views
+from ubunye_nb.ui.documents.document import Code, line
+from ubunye_nb.ui.documents.graph import steps_json, steps_table
+from ubunye_nb.ui.documents.rows import diff_json, diff_rows, diff_summary
 
 
 @click.command("history")

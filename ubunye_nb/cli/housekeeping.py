@@ -5,16 +5,16 @@ from datetime import datetime, timedelta, timezone
 
 import click
 
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.errors import UbunyeError, counted, listed
-from ubunye_core.keeping.housekeeping import Retention, collect, find_garbage, verify
-from ubunye_core.spark.sessions import running_session
+from ubunye_core.adapters.spark.sessions import running_session
+from ubunye_core.model.errors import UbunyeError, counted, listed
 from ubunye_core.store.history import damaged_in
+from ubunye_core.store.selection import Selector
+from ubunye_core.store.snapshots.housekeeping import Retention, collect, find_garbage, verify
 from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import parse_date, with_selector
 from ubunye_nb.cli.result import Result
-from ubunye_nb.views import formats
-from ubunye_nb.views.document import Document, Span, Table, line
+from ubunye_nb.ui.documents import formats
+from ubunye_nb.ui.documents.document import Document, Span, Table, line
 
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-from ubunye_core.analysis.compare import compare
-from ubunye_core.analysis.export import export, export_events
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.errors import counted
+from ubunye_core.compare.comparison import compare
+from ubunye_core.lineage.export import export, export_events
+from ubunye_core.model.errors import counted
+from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
-from ubunye_nb.views import receipt as views
-from ubunye_nb.views.comparison import comparison_document, comparison_json
-from ubunye_nb.views.document import line
+from ubunye_nb.ui.documents import receipt as views
+from ubunye_nb.ui.documents.comparison import comparison_document, comparison_json
+from ubunye_nb.ui.documents.document import line
 
 _run_id = click.option(
     "--run-id",

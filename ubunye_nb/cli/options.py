@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.names import TaskPattern
+from ubunye_core.model.names import TaskPattern
 from ubunye_core.store import BACKENDS, Store
+from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.result import Result
-from ubunye_nb.views.document import Document
+from ubunye_nb.ui.documents.document import Document
 
 if TYPE_CHECKING:
-    from ubunye_core.freshness.kernel import Kernel
-    from ubunye_core.recording.context import Context
+    from ubunye_core.lineage.execution_log import KernelState
+    from ubunye_core.runtime.context import Context
     from ubunye_core.store.private import Source
 
 Command = Callable[..., Result]
@@ -34,7 +34,7 @@ class LiveNotebook:
     """What `%ubunye` gives a command that `ubunye-nb` cannot."""
 
     context: "Context"
-    kernel: "Callable[[], Kernel]"
+    kernel: "Callable[[], KernelState]"
     # Runs a task's cell, and says whether it succeeded.
     rerun: "Callable[[Source], bool]"
     show: Callable[[Document], None]
@@ -53,7 +53,7 @@ def for_reader(document: Document, store: Store) -> Document:
     """Return it with real names for pseudonyms, if it goes only to the screen of the user."""
     if live_notebook() or is_ci() or not sys.stdout.isatty():
         return document
-    from ubunye_nb.views.rewording import reworded
+    from ubunye_nb.ui.documents.rewording import reworded
 
     return reworded(document, store.names.reveal)
 
@@ -73,7 +73,7 @@ def a_limit(text: str) -> float:
 
 def parse_date(text: str) -> datetime:
     """An ISO date or time. Raises ValueError."""
-    from ubunye_core.receipt import parse_time
+    from ubunye_core.model.receipt import parse_time
 
     # Bare digits would be read as seconds since 1970.
     return parse_time(text if "-" in text[1:] else "")

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ubunye_core.analysis.changes import DatasetChange
-from ubunye_core.analysis.rules import Policy
-from ubunye_core.analysis.selection import Selector
+from ubunye_core.compare.changes import DatasetChange
+from ubunye_core.gate.rules import Policy
 from ubunye_core.store import Store
+from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import Command, a_limit
 from ubunye_nb.cli.result import Result
 
 if TYPE_CHECKING:
-    from ubunye_core.diffing.result import Diff
+    from ubunye_core.compare.row_diff import Diff
 
 
 def counting_rows(policy: Policy, store: Store) -> Policy:
     def diff_rows(change: DatasetChange, rtol: float, atol: float) -> "Diff":
         # Imported late: a gate that passes has no rows to count.
-        from ubunye_core.diffing.kept_outputs import diff_outputs
+        from ubunye_core.compare.snapshot_diffs import diff_outputs
 
         return diff_outputs(store, change, rtol, atol)
 

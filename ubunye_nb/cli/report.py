@@ -5,18 +5,18 @@ from pathlib import Path
 
 import click
 
-from ubunye_core.analysis.gate import gate
-from ubunye_core.analysis.rules import Policy
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.errors import counted
+from ubunye_core.gate.rules import Policy
+from ubunye_core.gate.verdicts import gate
+from ubunye_core.model.errors import counted
 from ubunye_core.progress import working
 from ubunye_core.store.atomic import write_atomically
+from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import a_web_page, with_selector
 from ubunye_nb.cli.policy import with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
-from ubunye_nb.pages.report import Report
-from ubunye_nb.views.document import line
+from ubunye_nb.ui.documents.document import line
+from ubunye_nb.ui.pages.report import Report
 
 
 @click.command("report")

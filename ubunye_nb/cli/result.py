@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ubunye_nb.views.document import Document
+from ubunye_nb.ui.documents.document import Document
 
 if TYPE_CHECKING:
-    from ubunye_nb.pages.site import Site
-    from ubunye_nb.views.places import Place
+    from ubunye_nb.ui.documents.routes import Route
+    from ubunye_nb.ui.pages.site import Site
 
 # As for a gate that could not judge.
 _REFUSED = 2
@@ -29,7 +29,7 @@ class Result:
     # With a site to ask for more, a notebook shows the document live.
     site: "Site | None" = None
     # What to draw again for the live view, which may show values that the saved one may not.
-    place: "Place | None" = None
+    place: "Route | None" = None
     # Then what a notebook saves of it is kept as small as a card.
     is_receipt: bool = False
 

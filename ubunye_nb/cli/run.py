@@ -6,18 +6,18 @@ from uuid import uuid4
 
 import click
 
-from ubunye_core.analysis.review import review
-from ubunye_core.errors import UbunyeError, counted
-from ubunye_core.recording.spec import parse_variables
+from ubunye_core.gate.review import review
+from ubunye_core.model.errors import UbunyeError, counted
+from ubunye_core.runtime.spec import parse_variables
 from ubunye_core.store import Store
 from ubunye_nb.cli.options import is_ci, with_run_options, with_store
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import cell_progress
-from ubunye_nb.views.card import card_line
-from ubunye_nb.views.document import Line, line
+from ubunye_nb.ui.documents.card import card_line
+from ubunye_nb.ui.documents.document import Line, line
 
 if TYPE_CHECKING:
-    from ubunye_nb.runner import NotebookResult
+    from ubunye_nb.ci.runner import NotebookResult
 
 
 @click.command("run")
@@ -46,7 +46,7 @@ def run_command(
 ) -> Result:
     """Run each notebook in a fresh kernel, in its own folder. The file is left untouched."""
     # Imported late, so that the other commands never load Jupyter.
-    from ubunye_nb.runner import Runner, read_notebook, write_notebook
+    from ubunye_nb.ci.runner import Runner, read_notebook, write_notebook
 
     runner = Runner(store, parse_variables(assignments, dt), kernel)
     if output and len(paths) > 1:

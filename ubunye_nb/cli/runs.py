@@ -5,13 +5,13 @@ from typing import get_args
 
 import click
 
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.errors import UbunyeError
-from ubunye_core.statuses import Status
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.statuses import Status
 from ubunye_core.store.history import damaged_in
+from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import parse_date, wants_json, with_selector
 from ubunye_nb.cli.result import Result
-from ubunye_nb.views.run_list import run_list
+from ubunye_nb.ui.documents.run_list import run_list
 
 
 @click.command("list")
@@ -43,14 +43,14 @@ def _runs(
 ) -> Result:
     histories = {history.task: history for history in selector.histories()}
     runs = [
-        (brief, task)
+        (entry, task)
         for task, history in histories.items()
-        for brief in history.runs.briefs[-most if most else None :]
-        if brief.passes(status, since)
+        for entry in history.runs.entries[-most if most else None :]
+        if entry.passes(status, since)
     ]
     newest = sorted(runs, key=lambda run: run[0][:2], reverse=True)[:most]
     damaged = tuple(dict.fromkeys(map(str, damaged_in(histories.values()))))
     if not wants_json():
         return Result(run_list(newest), warnings=damaged)
-    receipts = (histories[task].runs.load(brief.run_id) for brief, task in newest)
+    receipts = (histories[task].runs.load(entry.run_id) for entry, task in newest)
     return Result(payload=[receipt.to_dict() for receipt in receipts], warnings=damaged)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ubunye_core.analysis.selection import Selector
+from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import is_ci, live_notebook
-from ubunye_nb.pages.site import Shown, Site
+from ubunye_nb.ui.pages.site import Shown, Site
 
 
 def site_of(selector: Selector, baseline: Path | None = None) -> Site:

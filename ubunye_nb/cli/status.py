@@ -2,15 +2,15 @@
 
 import click
 
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.errors import UbunyeError
-from ubunye_core.freshness.refresh import Refresh
-from ubunye_core.names import TaskPattern
+from ubunye_core.lineage.refresh import Refresh
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskPattern
+from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import live_notebook, wants_json, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
-from ubunye_nb.views.document import line
-from ubunye_nb.views.freshness import action_line, status_document, status_json
+from ubunye_nb.ui.documents.document import line
+from ubunye_nb.ui.documents.freshness import action_line, status_document, status_json
 
 
 @click.command("status")
@@ -19,9 +19,9 @@ def status_command(selector: Selector) -> Result:
     """Which tasks are stale, and why. In a notebook it also sees variables and functions."""
     wanted = {history.task for history in selector.histories()}
     look = site_of(selector).inspector
-    standings = [standing for standing in look.standings() if standing.task in wanted]
+    statuses = [status for status in look.statuses() if status.task in wanted]
     altered = [version for version in look.altered() if version.run.task in wanted]
-    return Result(status_document(standings, altered), status_json(standings, altered))
+    return Result(status_document(statuses, altered), status_json(statuses, altered))
 
 
 @click.command("refresh")

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ubunye_core.progress import Progress
-from ubunye_nb.views.document import Document, Table, flattened, printable
-from ubunye_nb.views.text import as_text
+from ubunye_nb.ui.documents.document import Document, Table, flattened, printable
+from ubunye_nb.ui.documents.text import as_text
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -20,7 +20,7 @@ _MOST_ROWS_IN_COLOUR = 300
 def print_document(document: Document) -> None:
     rows = sum(len(block.rows) for block in flattened(document) if isinstance(block, Table))
     if sys.stdout.isatty() and rows <= _MOST_ROWS_IN_COLOUR:
-        from ubunye_nb.views.colour import print_in_colour
+        from ubunye_nb.ui.documents.colour import print_in_colour
 
         print_in_colour(document)
     else:

@@ -5,21 +5,21 @@ from pathlib import Path
 
 import click
 
-from ubunye_core.analysis.compare import compare
-from ubunye_core.analysis.selection import Selector
-from ubunye_core.names import TaskPattern
-from ubunye_core.receipt import Receipt
+from ubunye_core.compare.comparison import compare
+from ubunye_core.model.names import TaskPattern
+from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.references import is_reference
+from ubunye_core.store.selection import Selector
 from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
-from ubunye_nb.pages.graph import graph_page, lineage_diagram
-from ubunye_nb.pages.routing import page
-from ubunye_nb.pages.site import Site
-from ubunye_nb.views import places
-from ubunye_nb.views.comparison import comparison_json
-from ubunye_nb.views.timings import waterfall
+from ubunye_nb.ui.documents import routes as places
+from ubunye_nb.ui.documents.comparison import comparison_json
+from ubunye_nb.ui.documents.timings import waterfall
+from ubunye_nb.ui.pages.graph import graph_page, lineage_diagram
+from ubunye_nb.ui.pages.routing import page
+from ubunye_nb.ui.pages.site import Site
 
 _task = click.argument("name", metavar="[TASK]", required=False)
 _run_id = click.option(
@@ -103,7 +103,7 @@ def timings_command(selector: Selector, name: str | None, run_id: str) -> Result
     return _shown(site_of(selector), places.Timings(str(run.task), run.run_id), payload)
 
 
-def _shown(site: Site, place: places.Place, payload: object) -> Result:
+def _shown(site: Site, place: places.Route, payload: object) -> Result:
     return Result(page(site, place), payload, site=site, place=place)
 
 

@@ -1,0 +1,238 @@
+"""One run's model calls: whether each may go, what a replay answers, and what it came to."""
+
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pydantic import JsonValue
+
+from ubunye_core.adapters.llm import tokens
+from ubunye_core.adapters.llm.answers import Answers
+from ubunye_core.adapters.llm.budget import Budget, OverBudgetError
+from ubunye_core.adapters.llm.messages import Answer, Request
+from ubunye_core.adapters.llm.prices import Prices
+from ubunye_core.adapters.llm.stragglers import Stragglers
+from ubunye_core.model.digests import digest
+from ubunye_core.model.errors import UbunyeError, counted
+from ubunye_core.model.llm_settings import MODE, Settings
+from ubunye_core.model.names import TaskName
+from ubunye_core.model.receipt import ModelCall
+from ubunye_core.store import Store
+
+_USUAL_OUTPUT_TOKENS, _MOST_MISSES = 1000, 5
+# These errors come from the request itself, so it would always get them. Others, such as a bad key
+# or a busy server, must not replace a good recording.
+_LASTING_ERRORS = (400, 413, 422)
+
+
+class ReplayError(UbunyeError):
+    """A replay has no answer to a request."""
+
+
+class ReplayAbandoned(BaseException):
+    """Stops code that retries a missing answer for ever. The run has failed in any case."""
+
+
+@dataclass(eq=False)
+class Call:
+    """One call, however many times the SDK tries it."""
+
+    request: Request
+    # Among the run's identical requests.
+    turn: int
+    # The client's credentials, to be kept out of a recording.
+    keys: list[str] = field(repr=False)
+    replay: Answer | None = None
+    held_usd: float = 0
+    started: float = field(default_factory=time.monotonic)
+    thread: int = field(default_factory=threading.get_ident)
+    entry: ModelCall | None = None
+
+
+@dataclass(frozen=True)
+class _Books:
+    settings: Settings
+    answers: Answers
+    prices: Prices
+    budget: Budget
+
+
+class Ledger:
+    """Safe to use from several threads."""
+
+    def __init__(self, store: Store, task: TaskName) -> None:
+        self._store, self._task = store, task
+        self._lock = threading.RLock()
+        self._calls: list[Call] = []
+        self._entries: list[ModelCall] = []
+        self._paid: set[str] = set()
+        self._turns: Counter[str] = Counter()
+        self._misses: Counter[str] = Counter()
+        self._longest_output = _USUAL_OUTPUT_TOKENS
+        self._stragglers = Stragglers()
+        # For calls whose answers are still being read. Each settles its call with what has come.
+        self.unfinished: dict[Call, Callable[[], None]] = {}
+        # What fails the run even if its code catches it.
+        self.fault: UbunyeError | None = None
+
+    @cached_property
+    def _books(self) -> _Books:
+        """Read at the first call, so that a task that makes none pays nothing."""
+        settings = Settings.read(self._store.root)
+        answers = Answers(settings.answers.joinpath(*self._task))
+        return _Books(settings, answers, Prices(settings.prices), Budget(settings))
+
+    def begin(self, request: Request, keys: list[str]) -> Call:
+        """Raises UbunyeError if the call may not be made."""
+        with self._lock:
+            call = Call(request, self._turns[request.key], keys)
+            try:
+                self._admit(call)
+            except UbunyeError as error:
+                call.entry = self._entry(request, "refused")
+                self._stragglers.note_refusal()
+                if not isinstance(error, OverBudgetError):
+                    self.fault = self.fault or error
+                    self._misses[request.key] += 1
+                if self._misses[request.key] >= _MOST_MISSES:
+                    raise ReplayAbandoned(str(error)) from None
+                raise
+            finally:
+                self._calls.append(call)
+            self._turns[request.key] += 1
+            return call
+
+    def settle(self, call: Call, answer: Answer | None) -> None:
+        """With None, no answer came. Only the first settling of a call counts."""
+        with self._lock:
+            self.unfinished.pop(call, None)
+            if call.entry:
+                return
+            books, request = self._books, call.request
+            is_ok = answer is not None and answer.status < 400
+            work = self._unpaid(
+                request, tokens.work_in(request, answer) if answer and is_ok else []
+            )
+            update = self._bill(request, work) | {
+                "answer_hash": answer and digest(answer.to_dict())
+            }
+            call.entry = self._entry(request, "ok" if is_ok else "error").model_copy(update=update)
+            cost = call.entry.cost_usd
+            self._longest_output = max([self._longest_output, *(w.tokens.output for w in work)])
+            spent = 0 if call.replay or not is_ok else call.held_usd if cost is None else cost
+            books.budget.settle(call.held_usd, spent, time.monotonic() - call.started)
+            if (
+                answer
+                and books.settings.mode == "record"
+                and (is_ok or answer.status in _LASTING_ERRORS)
+            ):
+                self._record(call, answer)
+
+    def _unpaid(self, request: Request, work: list[tokens.Work]) -> list[tokens.Work]:
+        """An answer can be fetched many times, and is paid for once."""
+        is_new = request.route.startswith("POST")
+        unpaid = [one for one in work if is_new or one.id not in self._paid]
+        self._paid |= {one.id for one in work if one.id}
+        return unpaid
+
+    def _bill(self, request: Request, work: list[tokens.Work]) -> dict[str, object]:
+        """Return the call's keys for its model, its tokens and its cost."""
+        if not work:
+            return {}
+        prices = [self._books.prices.find(request, one.model, one.tokens) for one in work]
+        costs = [p.of(w.tokens, w.is_batched) for p, w in zip(prices, work, strict=True) if p]
+        is_priced = len(costs) == len(work)
+        return {
+            "model": request.model or work[0].model,
+            "input_tokens": sum(one.tokens.input for one in work),
+            "output_tokens": sum(one.tokens.output for one in work),
+            "cache_read_tokens": sum(one.tokens.cache_read for one in work) or None,
+            "cache_write_tokens": sum(one.tokens.cache_write for one in work) or None,
+            "tokens_estimated": any(one.tokens.estimated for one in work) or None,
+            "cost_usd": round(sum(costs), 9) if is_priced else None,
+            "price_usd_per_mtok": list(prices[0][:2]) if is_priced and prices[0] else None,
+        }
+
+    def ran_out(self) -> UbunyeError:
+        """For a task that reads on where its recording had stopped."""
+        error = self._miss("This answer was recorded only as far as the task read it then")
+        self.fault = self.fault or error
+        return error
+
+    def close(self) -> tuple[list[ModelCall], dict[str, JsonValue]]:
+        """The receipt's `llm_calls` and `llm_budget`."""
+        self._stragglers.cancel()
+        for finish in list(self.unfinished.values()):
+            finish()
+        with self._lock:
+            # A call that another thread is still waiting for has been made, all the same.
+            entries = [call.entry or self._entry(call.request, "error") for call in self._calls]
+            raced = _raced(self._calls)
+            entries = [
+                e.model_copy(update={"raced": True}) if e.request_key in raced else e
+                for e in entries
+            ]
+            # A run that is interrupted as it ends asks again.
+            self._calls, self._entries = [], self._entries + entries
+            return self._entries, self._books.budget.to_dict() if "_books" in vars(self) else {}
+
+    def _admit(self, call: Call) -> None:
+        books, request = self._books, call.request
+        name, mode = request.model or request.route.partition("?")[0], books.settings.mode
+        stored = [] if mode == "live" else books.answers.stored(request)
+        if mode == "replay":
+            books.budget.admit(name, 0)
+            if call.turn >= len(stored):
+                raise self._miss(
+                    f"This request to {name} has {counted(len(stored), 'recorded answer')}, and "
+                    "is now made more often"
+                    if stored
+                    else f"No answer is recorded for this request to {name}: its prompt, model or "
+                    "options are new"
+                )
+            call.replay = stored[call.turn]
+            return
+        most: float | None = 0
+        if books.settings.max_usd is not None and not tokens.is_free(request):
+            limit = tokens.at_most(request, self._longest_output)
+            price = books.prices.find(request, request.model, limit)
+            most = price.of(limit) if price else None
+        books.budget.admit(name, most, tokens.is_deferred(request))
+        call.held_usd = most or 0
+
+    def _miss(self, what: str) -> ReplayError:
+        folder = self._store.location(self._books.answers.folder)
+        return ReplayError(f"{what}. Run it with {MODE}=record and a key, and commit {folder}.")
+
+    def _record(self, call: Call, answer: Answer) -> None:
+        answers = self._books.answers
+        try:
+            answers.save(call.request, call.turn, answer, call.keys)
+        except OSError as error:
+            folder = self._store.location(answers.folder)
+            self.fault = self.fault or UbunyeError(
+                f"An answer cannot be written to {folder} ({error.strerror}). "
+                "Fix that, and record again."
+            )
+
+    def _entry(self, request: Request, status: str) -> ModelCall:
+        mode = self._books.settings.mode if "_books" in vars(self) else None
+        return ModelCall(
+            backend=request.backend,
+            model=request.model,
+            request_key=request.key,
+            status=status,
+            source=mode,
+        )
+
+
+def _raced(calls: list[Call]) -> set[str]:
+    """The requests that several threads made, and that got several answers."""
+    threads, answers = defaultdict(set), defaultdict(set)
+    for call in calls:
+        threads[call.request.key].add(call.thread)
+        answers[call.request.key].add(call.entry and call.entry.answer_hash)
+    return {key for key in threads if len(threads[key]) > 1 and len(answers[key]) > 1}

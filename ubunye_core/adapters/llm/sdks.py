@@ -1,0 +1,178 @@
+"""Hooks in the openai and anthropic SDKs, which are built alike.
+
+A client's `request` is one call, with all its retries. Each attempt goes through the `send` of the
+client's HTTP client, where the bytes are. So the SDK still parses, streams and raises as it does.
+"""
+
+import inspect
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import partial, wraps
+from typing import Any
+
+from ubunye_core.adapters.llm.ledger import Call, Ledger
+from ubunye_core.adapters.llm.messages import Request
+from ubunye_core.adapters.llm.wire import CapturedResponse, replayed
+from ubunye_core.model.errors import UbunyeError
+
+MODULES = ("openai._base_client", "anthropic._base_client")
+
+_KEY_ATTRIBUTES = ("api_key", "auth_token", "admin_api_key")
+
+_lock = threading.Lock()
+_users: Counter[Any] = Counter()
+_own_sends: dict[Any, Any] = {}
+_attempts: ContextVar["_Attempts | None"] = ContextVar("ubunye_model_call", default=None)
+
+
+class _Refusal(BaseException):
+    """Takes an error past the SDK, which would retry an ordinary one as a broken connection."""
+
+
+def hook(module: str, find_ledger: Callable[[], Ledger | None], undo: ExitStack) -> None:
+    backend = module.partition(".")[0]
+    for name in ("SyncAPIClient", "AsyncAPIClient"):
+        client = getattr(sys.modules[module], name)
+        undo.callback(setattr, client, "request", client.request)
+        client.request = _hooked(client.request, backend, find_ledger)
+
+
+def _hooked(request: Any, backend: str, find_ledger: Callable[[], Ledger | None]) -> Any:
+    @wraps(request)
+    def plain(self: Any, cast_to: Any, options: Any, **others: Any) -> Any:
+        with _one_call(self, backend, options, find_ledger()):
+            return request(self, cast_to, options, **others)
+
+    @wraps(request)
+    async def awaited(self: Any, cast_to: Any, options: Any, **others: Any) -> Any:
+        with _one_call(self, backend, options, find_ledger()):
+            return await request(self, cast_to, options, **others)
+
+    return awaited if inspect.iscoroutinefunction(request) else plain
+
+
+@contextmanager
+def _one_call(client: Any, backend: str, options: Any, ledger: Ledger | None) -> Iterator[None]:
+    if ledger is None:
+        yield
+        return
+    attempts = _Attempts(client, backend, options, ledger)
+    token = _attempts.set(attempts)
+    try:
+        with _sending_through(client._client):
+            yield
+    except _Refusal as refusal:
+        raise refusal.args[0].with_traceback(None) from None
+    finally:
+        _attempts.reset(token)
+        attempts.end()
+
+
+class _Attempts:
+    def __init__(self, client: Any, backend: str, options: Any, ledger: Ledger) -> None:
+        self._client, self._backend, self._ledger = client, backend, ledger
+        self._path = str(options.url).partition("?")[0]
+        # By the request's key: middleware may try another model.
+        self._calls: dict[str, Call] = {}
+        self._heard: dict[Call, CapturedResponse] = {}
+
+    def is_for(self, http: Any, request: Any) -> bool:
+        """Not a request that fetches a token on the way, whose answer is a secret."""
+        last = self._path.rstrip("/").rpartition("/")[2]
+        is_sdks = "x-stainless-lang" in request.headers or request.url.path.endswith(last)
+        return http is self._client._client and is_sdks
+
+    def begin(self, request: Any) -> tuple[Call, Any]:
+        """The call that this attempt is of, and its response if that is a replay."""
+        # A POST's query has only settings of the address, such as Azure's api-version.
+        query = f"?{request.url.query.decode()}" if request.method == "GET" else ""
+        asked = Request.of(
+            self._backend,
+            f"{request.method} {self._path}{query}".rstrip("?"),
+            str(self._client.base_url),
+            request.url.path,
+            request.headers.get("content-type", ""),
+            request.content,
+        )
+        if asked.key not in self._calls:
+            keys = [getattr(self._client, name, None) for name in _KEY_ATTRIBUTES]
+            try:
+                call = self._ledger.begin(asked, [key for key in keys if isinstance(key, str)])
+            except UbunyeError as error:
+                raise _Refusal(error) from None
+            self._calls[asked.key] = call
+        call = self._calls[asked.key]
+        self._heard.pop(call, None)
+        return call, call.replay and replayed(request, call.replay, self._ledger.ran_out)
+
+    def hear(self, call: Call, response: Any) -> Any:
+        self._heard[call] = CapturedResponse(response)
+        return response
+
+    def end(self) -> None:
+        for call in self._calls.values():
+            heard = self._heard.get(call)
+            if heard is None:
+                self._ledger.settle(call, call.replay)
+                continue
+            settle = partial(_settle, self._ledger, call, heard)
+            if heard.is_open:
+                heard.on_close = self._ledger.unfinished[call] = settle
+            else:
+                settle()
+
+
+def _settle(ledger: Ledger, call: Call, heard: CapturedResponse) -> None:
+    ledger.settle(call, heard.answer())
+
+
+@contextmanager
+def _sending_through(http: Any) -> Iterator[None]:
+    """For as long as any call uses this HTTP client."""
+    with _lock:
+        if not _users[http]:
+            _own_sends[http] = vars(http).get("send")
+            is_async = inspect.iscoroutinefunction(type(http).send)
+            http.send = partial(_send_async if is_async else _send, http, http.send)
+        _users[http] += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users[http] -= 1
+            if not _users[http]:
+                del _users[http], http.send
+                if own := _own_sends.pop(http):
+                    http.send = own
+
+
+def _send(http: Any, send: Any, request: Any, *, stream: bool = False, **others: Any) -> Any:
+    attempts = _attempts.get()
+    if not (attempts and attempts.is_for(http, request)):
+        return send(request, stream=stream, **others)
+    request.read()
+    call, response = attempts.begin(request)
+    if response is None:
+        return attempts.hear(call, send(request, stream=stream, **others))
+    if not stream:
+        response.read()
+    return response
+
+
+async def _send_async(
+    http: Any, send: Any, request: Any, *, stream: bool = False, **others: Any
+) -> Any:
+    attempts = _attempts.get()
+    if not (attempts and attempts.is_for(http, request)):
+        return await send(request, stream=stream, **others)
+    await request.aread()
+    call, response = attempts.begin(request)
+    if response is None:
+        return attempts.hear(call, await send(request, stream=stream, **others))
+    if not stream:
+        await response.aread()
+    return response

@@ -1,0 +1,164 @@
+"""A pandas column of Python objects, as rows-x1 reads it."""
+
+import builtins
+import datetime as dt
+import hashlib
+from contextlib import suppress
+from functools import cached_property, partial
+from operator import countOf
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ubunye_core.adapters.pandas.object_types import MIXED, ObjectType, object_type, without_missing
+from ubunye_core.hashing import loops
+from ubunye_core.hashing.arrow_cells import arrow_cells, pending_cells
+from ubunye_core.hashing.columns import Column, TypedColumn
+from ubunye_core.hashing.loops import Cells, word_cells, worked_out
+from ubunye_core.hashing.result import UnhashableError
+from ubunye_core.hashing.rows_x1 import chunks
+from ubunye_core.hashing.tags import NULL_CELL, Tag
+from ubunye_core.hashing.value_cells import NUMBERS, Kind, kind_of, kinds_in, value_cell
+from ubunye_core.hashing.xxh64 import Hashes
+
+Objects = NDArray[np.object_]
+NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
+_PROBED = 256
+_COMMON: dict[type, pa.DataType] = {str: pa.large_string(), dt.date: pa.date32()}
+# A float is one only if it is NaN.
+_MISSING = {type(None), type(pd.NA), type(pd.NaT), float}
+# As in _native.c.
+_NO_DAY = -(2**63)
+
+
+def object_column(name: str, values: Objects) -> Column:
+    sampled = set(map(type, values[:: len(values) // _PROBED + 1])) - _MISSING
+    if len(sampled) == 1 and (cls := sampled.pop()) in _COMMON:
+        return _CommonColumn(name, values, cls)
+    return _surveyed(name, values)
+
+
+class _CommonColumn:
+    """One that seems to be all text or all dates. Hashing it finds out, in the same pass."""
+
+    def __init__(self, name: str, values: Objects, cls: builtins.type) -> None:
+        self.name, self._values, self._cls = name, values, cls
+        # The classes in each range of rows that was as it seemed.
+        self._seen: dict[tuple[int, int], set[builtins.type]] = {}
+
+    def pending(self, rows: slice) -> Cells:
+        if (cells := self._as_it_seems(rows)) is not None:
+            return cells
+        return _cells(self._values[rows], MIXED, has_marks=True, nan_is_missing=True)
+
+    @property
+    def type(self) -> str:
+        return self._whole.type
+
+    @property
+    def storage(self) -> object:
+        return self._whole.storage
+
+    @cached_property
+    def _whole(self) -> Column:
+        classes = set()
+        for rows in chunks(len(self._values)):
+            if (rows.start, rows.stop) not in self._seen and self._as_it_seems(rows) is None:
+                return _surveyed(self.name, self._values)
+            classes |= self._seen[rows.start, rows.stop]
+        found = object_type((), {self._cls})
+        return TypedColumn(self.name, found.name, self.pending, ["object", _names(classes)])
+
+    def _as_it_seems(self, rows: slice) -> Cells | None:
+        scan = _natively if loops.native else _by_arrow
+        with suppress(*NOT_CONVERTED):
+            cells, classes = scan(self._values[rows], self._cls)
+            if classes - _MISSING <= {self._cls}:
+                self._seen[rows.start, rows.stop] = classes
+                return cells
+        return None
+
+
+def _natively(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
+    """Any other class is taken for a missing value. Raises ValueError for a float but NaN."""
+    made = np.empty(len(chunk), np.uint64)
+    classes = set(loops.native.over_objects(made, chunk, cls is dt.date))
+    if cls is str:
+        return made, classes
+    days = made.view(np.int64)
+    if classes == {cls}:
+        return word_cells(Tag.DATE, days), classes
+    cells = worked_out(word_cells(Tag.DATE, days))
+    cells[days == _NO_DAY] = NULL_CELL
+    return cells, classes
+
+
+def _by_arrow(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
+    distinct, codes = distinct_objects(chunk)
+    is_pure = countOf(map(type, distinct), cls) == len(distinct)
+    classes = {cls} if is_pure else set(map(type, distinct))
+    # Arrow would take a number for a day.
+    if cls is dt.date and float in classes and any(type(v) is float and v == v for v in distinct):
+        raise ValueError
+    cells = pending_cells(pa.array(distinct, _COMMON[cls], from_pandas=not is_pure))
+    return cells if distinct is chunk else worked_out(cells)[codes], classes
+
+
+def _surveyed(name: str, values: Objects) -> Column:
+    parts = (distinct_objects(values[rows])[0].tolist() for rows in chunks(len(values)))
+    classes = {cls for part in parts for cls in set(map(type, part))}
+    present, nan_is_missing = without_missing(values, classes)
+    found = object_type(values, present)
+    # A decimal can be NaN too.
+    nan_is_missing |= found is MIXED and not kinds_in(present) <= NUMBERS
+    has_marks = any(kind_of(cls) is Kind.NULL for cls in classes - {type(None)})
+    cells = partial(_cells, found=found, has_marks=has_marks, nan_is_missing=nan_is_missing)
+    storage = _names(classes) + ([_class_sequence(values)] if found is MIXED else [])
+    return TypedColumn(name, found.name, lambda rows: cells(values[rows]), ["object", storage])
+
+
+def _cells(chunk: Objects, found: ObjectType, has_marks: bool, nan_is_missing: bool) -> Hashes:
+    """`has_marks` is for missing values other than None."""
+    distinct, codes = distinct_objects(chunk)
+    if has_marks or nan_is_missing:
+        distinct = distinct.copy()
+        for row in np.flatnonzero(pd.isna(distinct)):
+            if nan_is_missing or not kinds_in([type(distinct[row])]) & NUMBERS:
+                distinct[row] = None
+    if found.arrow is not None:
+        # A lone surrogate, say, is text to Python and not to Arrow.
+        with suppress(*NOT_CONVERTED):
+            return arrow_cells(pa.array(distinct, found.arrow))[codes]
+    try:
+        return np.fromiter(map(value_cell, distinct), np.uint64, len(distinct))[codes]
+    except RecursionError:
+        raise UnhashableError("holds a value that contains itself") from None
+
+
+def distinct_objects(chunk: Objects) -> tuple[Objects, NDArray[np.intp] | slice]:
+    """Each object once, and the index that gives the chunk back.
+
+    Readers share one object among equal values. Identity is quick to test, and unlike equality it
+    keeps 1, 1.0 and True apart.
+    """
+    probe = chunk[:_PROBED]
+    if len(set(map(id, probe))) == len(probe):
+        return chunk, slice(None)
+    codes, addresses = pd.factorize(np.frombuffer(chunk.tobytes(), np.intp))
+    rows = np.empty(len(addresses), np.intp)
+    rows[codes] = np.arange(len(codes))
+    return chunk[rows], codes
+
+
+def _names(classes: set[type]) -> list[str]:
+    return sorted(cls.__name__ for cls in classes)
+
+
+def _class_sequence(values: Objects) -> str:
+    """Tells [1, 1.0] from [1.0, 1], whose cells are equal."""
+    sequence = hashlib.sha256()
+    for rows in chunks(len(values)):
+        sequence.update("".join([f"{type(value).__name__}," for value in values[rows]]).encode())
+    return sequence.hexdigest()

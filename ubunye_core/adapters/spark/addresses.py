@@ -1,0 +1,166 @@
+"""Where Spark reads or writes: files, a table in its catalog, or whatever its options name."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from ubunye_core.adapters.spark.sessions import is_connect
+from ubunye_core.model.locations import URL
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
+
+FILE_FORMATS = ("parquet", "orc", "json", "csv", "text", "avro", "xml")
+VIEW = "view"
+
+_NAME_PART = re.compile(r"`((?:[^`]|``)*)`|([^.`\s]+)")
+
+
+@dataclass(frozen=True)
+class Address:
+    # In lower case, as the keys of the options are. None until `resolved`, if it was not given.
+    format: str | None = None
+    paths: tuple[str, ...] = ()
+    table: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # Of a table, once `resolved`: its catalog's address, and its full name there.
+    catalog: tuple[str, str] | None = None
+
+    @classmethod
+    def of_table(
+        cls, name: str, format: str | None = None, options: Mapping[str, str] | None = None
+    ) -> "Address":
+        """A name such as parquet.`/data/orders` is a path."""
+        first, *rest = name_parts(name)
+        if len(rest) == 1 and "/" in rest[0]:
+            return cls(first.lower(), (rest[0],), None, options or {})
+        return cls(format, (), name, options or {})
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """The same for two spellings of one place."""
+        if self.table:
+            return tuple(name_parts(self.table.lower()))
+        jdbc = (self.options.get(key, "") for key in ("url", "dbtable", "query"))
+        return (*(path.rstrip("/") for path in self.paths), *jdbc)
+
+    def with_options(self, **options: object) -> "Address":
+        return replace(self, options={**self.options, **spark_options(options)})
+
+    def read(self, session: "SparkSession", schema: "StructType | None" = None) -> "DataFrame":
+        reader = session.read.options(**self.options)
+        if self.table:
+            return reader.table(self.table)
+        paths = self.paths[0] if len(self.paths) == 1 else list(self.paths) or None
+        return reader.load(paths, self.format, schema)
+
+
+def spark_options(given: Mapping[str, object]) -> dict[str, str]:
+    return {
+        key.lower(): str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in given.items()
+        if value is not None
+    }
+
+
+def name_parts(name: str) -> list[str]:
+    return [bare or quoted.replace("``", "`") for quoted, bare in _NAME_PART.findall(name)]
+
+
+def quoted_name(name: str) -> str:
+    return ".".join(f"`{part.replace('`', '``')}`" for part in name_parts(name))
+
+
+def resolved(session: "SparkSession", address: Address) -> Address:
+    """With the format that Spark will use, and with relative paths as Spark takes them."""
+    if address.table:
+        address = replace(address, catalog=_in_catalog(session, address.table))
+    if address.table and session.catalog.tableExists(address.table):
+        return replace(address, format=_provider(session, address.table))
+    format = address.format or str(session.conf.get("spark.sql.sources.default")).lower()
+    return replace(
+        address, format=format, paths=tuple(_absolute(session, p) for p in address.paths)
+    )
+
+
+def exists(session: Any, address: Address) -> bool:
+    if address.table:
+        return bool(session.catalog.tableExists(address.table))
+    path = posixpath.join(address.paths[0], "_delta_log" if address.format == "delta" else "")
+    if not is_connect(session):
+        # Asked of Hadoop, because a read that fails would print its stack in the cell.
+        place = session._jvm.org.apache.hadoop.fs.Path(path)
+        settings = session._jsparkSession.sessionState().newHadoopConf()
+        return bool(place.getFileSystem(settings).exists(place))
+    try:
+        # Twice, because Spark logs a stack for a lone path that is missing.
+        pattern = literal_path(path).replace("/_delta_log", "/_delta_log/*.json")
+        session.read.load([pattern, pattern], "binaryFile").inputFiles()
+    except Exception as error:
+        if "PATH_NOT_FOUND" not in str(error):
+            raise
+        return False
+    return True
+
+
+def files_under(session: "SparkSession", path: str) -> list[str]:
+    """The URI of each data file, as Spark lists them."""
+    return session.read.load(path, "binaryFile", recursiveFileLookup=True).inputFiles()
+
+
+def files_of(frame: "DataFrame") -> list[str]:
+    """The files that the frame would read now, as Hadoop spells them."""
+    # Of a new frame, as the old one remembers which version of a Delta table it first saw.
+    uris = frame.alias("listed").inputFiles()
+    # Delta gives paths, and the others URIs.
+    return sorted(uri if re.match("file:/[^/]", uri) else unquote(uri) for uri in uris)
+
+
+def existing_files(session: "SparkSession", frame: "DataFrame") -> bool:
+    """Whether every file that the frame reads is still there."""
+    paths = list(map(literal_path, files_of(frame)))
+    return not paths or len(session.read.load(paths, "binaryFile").inputFiles()) == len(paths)
+
+
+def literal_path(path: str) -> str:
+    """Spark writes to a path as it is, and reads it as a pattern."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
+
+
+def _in_catalog(session: "SparkSession", table: str) -> tuple[str, str]:
+    parts = name_parts(table.lower())
+    if len(parts) < 3:
+        current = [session.catalog.currentCatalog(), session.catalog.currentDatabase()]
+        parts = [*current[: 3 - len(parts)], *parts]
+    name = ".".join(parts[1:] if parts[0] in ("spark_catalog", "hive_metastore") else parts)
+    with suppress(Exception):  # a managed session may refuse to show its settings
+        if name.count(".") > 1 and (
+            host := session.conf.get("spark.databricks.workspaceUrl", None)
+        ):
+            return f"unitycatalog://{host}", name
+        for key in ("spark.hadoop.hive.metastore.uris", "hive.metastore.uris"):
+            if uris := session.conf.get(key, None):
+                return f"hive://{uris.split(',')[0].rpartition('//')[2]}", name
+    return "hive", name
+
+
+def _provider(session: "SparkSession", table: str) -> str:
+    rows = session.sql(f"describe table extended {quoted_name(table)}").collect()
+    names = [row[0] for row in rows]
+    heading = "# Detailed Table Information"
+    details = {row[0]: row[1] for row in rows[names.index(heading) :]} if heading in names else {}
+    return str(details.get("Provider", VIEW)).lower()
+
+
+def _absolute(session: Any, path: str) -> str:
+    """The JVM keeps the folder that it started in, whatever `%cd` does."""
+    if URL.match(path) or posixpath.isabs(path) or is_connect(session):
+        return path
+    settings = session._jsparkSession.sessionState().newHadoopConf()
+    folder = session._jvm.org.apache.hadoop.fs.FileSystem.get(settings).getWorkingDirectory()
+    return posixpath.join(str(folder.toString()).removeprefix("file:"), path)

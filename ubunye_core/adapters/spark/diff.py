@@ -1,0 +1,199 @@
+"""A row diff that stays on Spark, in the same steps as the local one. Only counts come back."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from ubunye_core.adapters.spark.cells import cell
+from ubunye_core.adapters.spark.checkpoints import checkpointed
+from ubunye_core.adapters.spark.jobs import run_job
+from ubunye_core.adapters.spark.sessions import functions_for
+from ubunye_core.adapters.spark.types import by_position, plain, type_name
+from ubunye_core.compare.diff_terms import DiffTerms, Schema, SharedColumn, comparing
+from ubunye_core.compare.row_diff import Counts, Diff
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.plugins.registry import adapt, is_spark
+
+
+class _Side:
+    """The old frame (0) or the new one (1), with names that the other's never have."""
+
+    def __init__(self, frame: DataFrame, which: int) -> None:
+        if frame.isStreaming:
+            raise UbunyeError("A stream's rows never end, so it cannot be compared.")
+        self._which, self._names, self.tag = which, frame.columns, "on"[which]
+        self.whole, self._columns = by_position(frame, self.tag)
+        self.schema = [(column.name, type_name(column.kind)) for column in self._columns]
+
+    def value(self, column: SharedColumn) -> str:
+        return f"{self.tag}{column.positions[self._which]}"
+
+    def hash(self, columns: Iterable[SharedColumn]) -> str:
+        cells = []
+        for held in (self._columns[column.positions[self._which]] for column in columns):
+            with comparing(held.name):
+                cells.append(cell(plain(held), held.kind))
+        return f"xxhash64({', '.join(['0L', *cells])})"
+
+    def in_turn(
+        self, rows: DataFrame, same: Iterable[SharedColumn], order: Iterable[SharedColumn] = ()
+    ) -> DataFrame:
+        """With a group, and a turn within it."""
+        group, by = f"{self.tag}_group", ", ".join([*map(self.value, order), "1"])
+        turn = f"row_number() over (partition by {group} order by {by}) as {self.tag}_turn"
+        size = f"count(1) over (partition by {group}) as {self.tag}_size"
+        own = self.whole.columns
+        return rows.selectExpr(*own, f"{self.hash(same)} as {group}").selectExpr("*", turn, size)
+
+    def named(self, rows: DataFrame) -> DataFrame:
+        return rows.select(*(f"{self.tag}{n}" for n in range(len(self._names)))).toDF(*self._names)
+
+
+def spark_diff(before: Any, after: Any, terms_of: Callable[[Schema, Schema], DiffTerms]) -> Diff:
+    old, new = _sides(before, after)
+    terms = terms_of(old.schema, new.schema)
+    return run_job(old.whole.sparkSession, "diff", _Differ(old, new, terms).diff)
+
+
+def spark_key(before: Any, after: Any, unsteady: Collection[str]) -> list[str] | None:
+    old, new = _sides(before, after)
+    terms = DiffTerms.checked(old.schema, new.schema, None, 0, 0, False)
+    return _Differ(old, new, terms).find_key(unsteady)
+
+
+def _sides(before: Any, after: Any) -> list[_Side]:
+    session = (before if is_spark(before) else after).sparkSession
+    return [_Side(_on_spark(session, f), which) for which, f in enumerate((before, after))]
+
+
+class _Differ:
+    def __init__(self, old: _Side, new: _Side, terms: DiffTerms) -> None:
+        self._old, self._new, self._terms = old, new, terms
+        self._left, self._right = old.whole, new.whole
+        self._largest: dict[str, Any] = {}
+
+    def diff(self) -> Diff:
+        old, new, terms = self._old, self._new, self._terms
+        self._pair(terms.shared, when="true" if terms.comparable else "false", keep=False)
+        if terms.loose and (terms.tolerant or not terms.key):
+            within = " and ".join(f"not ({self._differs(column)})" for column in terms.loose)
+            self._measured(self._pair(terms.exact, terms.loose, cancel=within))
+        if terms.key:
+            pairs = self._pair(terms.key, when="o_size = 1 and n_size = 1")
+        else:
+            # Pairing by no column would move every row that is left to one partition.
+            pairs = self._left.limit(0).crossJoin(self._right.limit(0))
+        changed, by_column = self._measured(pairs)
+
+        parts = {new.value(column): column.name for column in terms.key}
+        for column in by_column:
+            parts |= {
+                old.value(column): f"{column.name}_old",
+                new.value(column): f"{column.name}_new",
+            }
+        return Diff(
+            new.named(self._right),
+            old.named(self._left),
+            pairs.select(*parts).toDF(*parts.values()),
+            Counts(self._right.count(), self._left.count(), changed),
+            {column.name: count for column, count in by_column.items()},
+            self._largest,
+            not terms.key or all(self._unique([terms.key])),
+            False,
+            terms,
+            self.find_key,
+        )
+
+    def find_key(self, unsteady: Collection[str] = ()) -> list[str] | None:
+        search = partial(self._first_unique, self._terms.possible_keys(unsteady))
+        return run_job(self._old.whole.sparkSession, "find a key", search)
+
+    def _pair(
+        self,
+        same: Sequence[SharedColumn],
+        order: Sequence[SharedColumn] = (),
+        *,
+        when: str = "true",
+        cancel: str = "true",
+        keep: bool = True,
+    ) -> DataFrame:
+        """Pair rows in turn, and take those that `cancel` holds for from what is left."""
+        left = self._old.in_turn(self._left, same, order)
+        right = self._new.in_turn(self._right, same, order)
+        on = functions_for(left).expr(f"o_group = n_group and o_turn = n_turn and {when}")
+        paired = "o_turn is not null and n_turn is not null"
+        joined = left.join(right, on, "full")
+        # Computed once: the results are used several times, and a frame may not be deterministic.
+        joined = checkpointed(joined if keep else joined.where(f"not ({paired})"))
+        remaining = joined.where(f"not ({paired} and {cancel})")
+        self._left = remaining.where("o_turn is not null").select(*self._old.whole.columns)
+        self._right = remaining.where("n_turn is not null").select(*self._new.whole.columns)
+        return joined.where(paired)
+
+    def _gap(self, column: SharedColumn) -> str:
+        """Null unless it is finite."""
+        was, now = self._old.value(column), self._new.value(column)
+        if any(kind.startswith("float") for kind in column.types):
+            gap = f"abs(double({now}) - double({was}))"
+            return f"if({gap} < double('inf'), {gap}, null)"
+        was, now = (
+            v if column.is_fractional else f"cast({v} as decimal(20,0))" for v in (was, now)
+        )
+        return f"abs(try_subtract({now}, {was}))"
+
+    def _differs(self, column: SharedColumn) -> str:
+        unequal = f"{self._old.hash([column])} != {self._new.hash([column])}"
+        if not column.is_tolerant:
+            return unequal
+        allowed = f"{column.atol!r}D + {column.rtol!r}D * abs(double({self._old.value(column)}))"
+        return f"{unequal} and not coalesce({self._gap(column)} <= {allowed}, false)"
+
+    def _measured(self, pairs: DataFrame) -> tuple[int, dict[SharedColumn, int]]:
+        """How many pairs there are, and how many differ in each column. Also raises `_largest`."""
+        values = self._terms.values
+        numbers = [column for column in values if column.is_number]
+        count, *found = pairs.selectExpr(
+            "count(1)",
+            *(f"count_if({self._differs(column)})" for column in values),
+            *(f"max({self._gap(column)})" for column in numbers),
+        ).collect()[0]
+        for column, gap in zip(numbers, found[len(values) :], strict=True):
+            if gap:
+                gap = gap if column.is_fractional else int(gap)
+                self._largest[column.name] = max(gap, self._largest.get(column.name, 0))
+        return count, {column: n for column, n in zip(values, found, strict=False) if n}
+
+    def _unique(self, keys: Sequence[Sequence[SharedColumn]]) -> list[bool]:
+        answers = [
+            side.whole.selectExpr(*(f"count(distinct {side.hash(key)}) = count(1)" for key in keys))
+            for side in (self._old, self._new)
+        ]
+        return [all(both) for both in zip(*(a.collect()[0] for a in answers), strict=True)]
+
+    def _first_unique(self, keys: list[list[SharedColumn]]) -> list[str] | None:
+        """An estimate rules out most keys in one pass, and only a likely one is counted."""
+        if not keys:
+            return None
+        side = self._new
+        estimates = (f"approx_count_distinct({side.hash(key)}) >= 0.8 * count(1)" for key in keys)
+        for key, is_likely in zip(
+            keys, side.whole.selectExpr(*estimates).collect()[0], strict=True
+        ):
+            if is_likely and all(self._unique([key])):
+                return [column.name for column in key]
+        return None
+
+
+def _on_spark(session: Any, frame: Any) -> DataFrame:
+    """A frame in this process goes to Spark, and never the other way."""
+    if is_spark(frame):
+        return frame
+    flat = adapt(frame).flat()
+    arrays = [pa.array(flat.iloc[:, number], from_pandas=True) for number in range(flat.shape[1])]
+    table = pa.table(arrays, [f"c{number}" for number in range(len(arrays))])
+    moved: DataFrame = session.createDataFrame(table, from_arrow_schema(table.schema, True))
+    return moved.toDF(*flat.columns)

@@ -1,0 +1,128 @@
+"""Finding the rows that a write has left behind, without having touched the write."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ubunye_core.adapters.spark import delta
+from ubunye_core.adapters.spark.addresses import (
+    FILE_FORMATS,
+    Address,
+    exists,
+    files_under,
+    literal_path,
+    resolved,
+)
+from ubunye_core.model.receipt import SourceVersion
+from ubunye_core.sources.versions import delta_version
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
+
+_JOB_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# An empty field is null, and "" is empty text. By default Spark reads both as null.
+_CSV_DEFAULTS = {"nullvalue": "\0null"}
+_CSV = {"multiline": "true", "mode": "FAILFAST"}
+
+
+@dataclass(frozen=True)
+class WrittenRows:
+    # None if `problem` says why.
+    rows: "DataFrame | None"
+    # These are all the rows that the place now holds.
+    whole: bool = False
+    version: SourceVersion | None = None
+    problem: str | None = None
+    # The write added no file.
+    nothing: bool = False
+    table_id: str = ""
+
+
+_CROWDED = WrittenRows(None, problem=delta.CROWDED)
+
+
+class WriteProbe:
+    """Make it just before the write. Each step asks Spark, and raises what Spark raises."""
+
+    def __init__(self, session: "SparkSession", address: Address) -> None:
+        self._session, self.address = session, resolved(session, address)
+        format = self.address.format
+        has_files = len(self.address.paths) == 1 or bool(address.table)
+        self.is_new = (
+            has_files
+            and (bool(address.table) or _has_files(format))
+            and not exists(session, self.address)
+        )
+        self.can_read_back = self.is_new or (has_files and _has_files(format))
+        self._version, self._files = -1, set[str]()
+        if self.can_read_back and not self.is_new:
+            if format == "delta":
+                self._version = delta.latest_version(session, self.address)
+            else:
+                self._files = set(self._listing())
+
+    def added(self, schema: "StructType | None", overwrote: bool = False) -> WrittenRows:
+        """The rows that the write added. `schema` is that of the frame, if one was written."""
+        self.address = resolved(self._session, self.address)
+        if self.address.format == "delta":
+            return self._added_to_delta(overwrote and not self._overwrites_part())
+        rows = self._read(schema)
+        if self.is_new:
+            return WrittenRows(rows, whole=True)
+        now = self._listing()
+        new = [uri for uri in now if uri not in self._files]
+        if len({job for uri in new for job in _JOB_ID.findall(posixpath.basename(uri))}) > 1:
+            return _CROWDED
+        if len(new) == len(now):
+            return WrittenRows(rows, whole=True)
+        return WrittenRows(delta.in_files(rows, new) if new else rows.limit(0), nothing=not new)
+
+    def everything(self, schema: "StructType | None") -> WrittenRows:
+        """All that the place now holds."""
+        if self.address.format != "delta":
+            return WrittenRows(self._read(schema), whole=True)
+        version = delta.latest_version(self._session, self.address)
+        rows = delta.at_version(self._session, self.address, version)
+        return self._in_delta(rows, True, version)
+
+    def _overwrites_part(self) -> bool:
+        options, setting = self.address.options, "spark.sql.sources.partitionOverwriteMode"
+        mode = options.get("partitionoverwritemode") or str(self._session.conf.get(setting))
+        return mode.lower() != "static" or any(key.startswith("replace") for key in options)
+
+    def _added_to_delta(self, is_whole: bool) -> WrittenRows:
+        session, address = self._session, self.address
+        if (version := delta.version_after_write(session, address, self._version)) is None:
+            return _CROWDED
+        has_committed = version != self._version
+        if self.is_new or (is_whole and has_committed):
+            return self._in_delta(delta.at_version(session, address, version), True, version)
+        if not has_committed:
+            return WrittenRows(delta.at_version(session, address, version).limit(0), nothing=True)
+        rows, whole = delta.added_by(session, address, version)
+        return self._in_delta(rows, whole, version)
+
+    def _in_delta(self, rows: "DataFrame", whole: bool, version: int) -> WrittenRows:
+        table_id = delta.table_id(self._session, self.address)
+        return WrittenRows(rows, whole, delta_version(version), table_id=table_id)
+
+    def _listing(self) -> list[str]:
+        if self.address.table:
+            return self._session.table(self.address.table).inputFiles()
+        return files_under(self._session, literal_path(self.address.paths[0]))
+
+    def _read(self, schema: "StructType | None") -> "DataFrame":
+        address = self.address
+        if address.table:
+            return self._session.table(address.table)
+        options = address.options
+        if address.format == "csv":
+            options = {**_CSV_DEFAULTS, **options, **_CSV}
+        path = literal_path(address.paths[0])
+        return Address(address.format, (path,), None, options).read(self._session, schema)
+
+
+def _has_files(format: str | None) -> bool:
+    return format == "delta" or format in FILE_FORMATS

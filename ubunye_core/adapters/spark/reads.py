@@ -1,0 +1,64 @@
+"""What a task's body reads with Spark itself, as inputs."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ubunye_core.adapters.spark.addresses import Address, resolved
+from ubunye_core.adapters.spark.inputs import SparkInputs
+from ubunye_core.adapters.spark.locations import named_location
+from ubunye_core.adapters.spark.meter import NoAnswerError
+from ubunye_core.runtime.accessed_files import AccessedFiles, unused
+from ubunye_core.runtime.recorder import Recorder
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+SQL = "spark.sql"
+
+
+class BodyReads:
+    def __init__(self, recorder: Recorder, files: AccessedFiles, inputs: SparkInputs) -> None:
+        self._recorder, self._files, self._inputs = recorder, files, inputs
+        # Places and views that hold nothing but what this run put there.
+        self.own: set[tuple[str, ...]] = set()
+        self._seen: list[tuple[Address, object]] = []
+
+    def add(self, address: Address, again: "Callable[[], DataFrame]", frame: "DataFrame") -> None:
+        session, meter = frame.sparkSession, self._recorder.spark
+        if not (address.paths or address.table or address.options):
+            self._recorder.dependencies.untracked["spark.read"] = "what it read has no name"
+            return
+        try:
+            # Connect finds out only now whether the source is there.
+            read = meter.ask(
+                "find a source", session, lambda: (resolved(session, address), frame.schema)
+            )
+        except NoAnswerError as error:
+            name = named_location(address, self._files)[0]
+            self._recorder.dependencies.untracked[name] = str(error)
+            return
+        address = read[0]
+        if address.identity in self.own or read in self._seen or not self._files.may_read():
+            return
+        self._seen.append(read)
+        name, place = named_location(address, self._files)
+        with self._files.lock:
+            name = unused(name, self._recorder.inputs)
+            self._inputs.add_read(name, frame, address, place, again=again)
+
+    def add_named(self, session: "SparkSession", address: Address) -> None:
+        """A table that a statement is about to read."""
+
+        def read() -> "DataFrame | None":
+            is_there = not address.table or session.catalog.tableExists(address.table)
+            return address.read(session) if is_there else None
+
+        if address.identity in self.own:
+            return
+        with suppress(NoAnswerError):
+            if (frame := self._recorder.spark.ask("find a table", session, read)) is not None:
+                self.add(address, partial(address.read, session), frame)
+                return
+        self._recorder.dependencies.untracked[SQL] = "a table that it names was not found"

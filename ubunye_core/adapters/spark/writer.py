@@ -1,0 +1,165 @@
+"""Writing a declared target with Spark, from rows that are already computed."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from ubunye_core.adapters.spark import delta
+from ubunye_core.adapters.spark.addresses import (
+    Address,
+    exists,
+    files_under,
+    literal_path,
+    resolved,
+)
+from ubunye_core.adapters.spark.declared import (
+    as_delta_if_it_is,
+    file_address,
+    spark_explained,
+    table_address,
+)
+from ubunye_core.adapters.spark.meter import SparkMeter
+from ubunye_core.adapters.spark.sessions import is_local
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.receipt import CatalogName, SourceVersion
+from ubunye_core.runtime.datasets import Location
+from ubunye_core.sources.files.locations import (
+    FileLocation,
+    format_of,
+    refuse_existing,
+    refuse_twin_columns,
+)
+from ubunye_core.sources.files.writing import Target
+from ubunye_core.sources.tables import DeclaredLocation, TableLocation
+from ubunye_core.sources.versions import delta_version, no_version
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_T = TypeVar("_T")
+
+# Spark's default stops at milliseconds.
+_WHOLE_TIMES = {
+    "timestampformat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
+    "timestampntzformat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+}
+
+
+class SparkTarget:
+    """Every step raises UbunyeError. `local` is the same place on this machine's disk."""
+
+    def __init__(
+        self,
+        place: DeclaredLocation,
+        local: Target | None,
+        session: "SparkSession",
+        meter: SparkMeter,
+    ) -> None:
+        self.place, self._session, self._meter = place, session, meter
+        self._address, self._exists = self._job(self._find)
+        self.format = self._address.format or "table"
+        self._staged = local if is_local(session) and isinstance(self.place, FileLocation) else None
+        self._rows: DataFrame | None = None
+        self._version = no_version("Spark wrote it")
+        # Of a Delta table, once it is written.
+        self.table_id = ""
+
+    def skipped(self) -> bool:
+        return self.place.mode == "ignore" and self._exists
+
+    def stage(self, frame: "DataFrame") -> None:
+        self._rows = frame
+        if self._staged:
+            self._staged.stage_folder(
+                lambda folder: self._job(partial(self._save, f"file://{folder}", "error"))
+            )
+        else:
+            self._job(self._check)
+
+    def commit(self) -> None:
+        if self._staged:
+            self._staged.commit()
+            self._version = self._staged.version()
+        else:
+            self._job(self._write)
+
+    def discard(self) -> None:
+        self._rows = None
+        if self._staged:
+            self._staged.discard()
+
+    @property
+    def catalog(self) -> CatalogName | None:
+        return Location.of_address(self._address, "").catalog
+
+    def version(self) -> SourceVersion:
+        return self._version
+
+    def _job(self, work: Callable[[], _T]) -> _T:
+        with spark_explained("write", self.place.shown):
+            return self._meter.run(f"write {self.place.shown}", self._session, work)
+
+    def _find(self) -> tuple[Address, bool]:
+        self.place = place = as_delta_if_it_is(self._session, self.place)
+        if isinstance(place, TableLocation):
+            address = resolved(self._session, table_address(place))
+        else:
+            address = file_address(place, place.format or format_of(place.path) or "parquet")
+            if not place.as_engine and address.format != "parquet":
+                address = address.with_options(**_WHOLE_TIMES)
+        return address, bool(address.table or address.paths) and exists(self._session, address)
+
+    def _check(self) -> None:
+        """Spark empties a folder before it writes, so first find whatever would stop it."""
+        assert self._rows is not None
+        shown = self.place.shown
+        if self._exists:
+            refuse_existing(shown, self.place.mode)
+        if not isinstance(self.place, FileLocation):
+            return
+        files = files_under(self._session, literal_path(self.place.path)) if self._exists else []
+        if not all(uri.rpartition("/")[2].startswith("part-") for uri in files):
+            raise UbunyeError(
+                f"{shown} holds something other than a previous output, so it was left alone. "
+                "Choose another folder."
+            )
+        refuse_twin_columns(shown, self._rows.columns)
+        unfit = (
+            ("array", "map", "struct", "binary", "void", "variant")
+            if self.format == "csv"
+            else ("void",)
+        )
+        for name, kind in self._rows.dtypes:
+            if kind.startswith(unfit) and self.format != "json":
+                raise UbunyeError(
+                    f"Cannot write {shown}: {self.format} cannot hold column {name}. Cast it."
+                )
+
+    def _write(self) -> None:
+        address, is_delta = self._address, self.format == "delta"
+        before = delta.latest_version(self._session, address) if is_delta and self._exists else -1
+        self._save(next(iter(address.paths), None), self.place.mode)
+        if is_delta:
+            self.table_id = delta.table_id(self._session, address)
+            version = delta.version_after_write(self._session, address, before)
+            self._version = no_version(delta.CROWDED) if version is None else delta_version(version)
+
+    def _save(self, path: str | None, mode: str) -> None:
+        assert self._rows is not None
+        writer = self._rows.write.format(self.format).mode(mode).options(**self._address.options)
+        if partitions := self._partitions():
+            writer = writer.partitionBy(*partitions)
+        if self._address.table:
+            writer.saveAsTable(self._address.table)
+        else:
+            writer.save(path)
+
+    def _partitions(self) -> list[str]:
+        if isinstance(self.place, TableLocation) and self.place.partition_by:
+            return list(self.place.partition_by)
+        if not (self._exists and self._address.table):
+            return []
+        # Otherwise overwriting a table would drop them.
+        return [
+            c.name for c in self._session.catalog.listColumns(self._address.table) if c.isPartition
+        ]

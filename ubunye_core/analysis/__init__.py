@@ -1,1 +1,0 @@
-"""Judging receipts. Nothing here reads a row, or imports a data library."""

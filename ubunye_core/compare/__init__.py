@@ -1,0 +1,1 @@
+"""Comparing two runs: what changed, why, and in which rows."""

@@ -1,0 +1,193 @@
+"""Why an output changed: what else differs between the two runs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from ubunye_core.compare.changes import DatasetChange, Layout, State
+from ubunye_core.model.dependencies import BODY, SETTINGS_LABEL, VARIABLE_PREFIX
+from ubunye_core.model.errors import listed
+from ubunye_core.model.receipt import Dataset, PrivateDigests, Receipt
+
+# From a parameter's digest to its value, where that may be shown.
+ValueLookup = Callable[[str], str | None]
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: Literal["input", "code", "parameter", "variable", "config", "environment", "model"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Blame:
+    causes: tuple[Cause, ...]
+    # What a run read and could not measure. Any of it may have changed.
+    untracked: tuple[str, ...]
+
+    def describe(self) -> str:
+        if self.causes:
+            return "cause: " + listed([cause.text for cause in self.causes])
+        if self.untracked:
+            return "cause unknown; untracked: " + listed(self.untracked)
+        return "not deterministic: its inputs, code, config and environment are the same"
+
+
+def blame(
+    before: Receipt, after: Receipt, inputs: Mapping[str, DatasetChange], values: ValueLookup | None
+) -> Blame:
+    causes = [
+        *_input_causes(before, after, inputs),
+        *_code_causes(before, after),
+        *_config_causes(before, after, values),
+    ]
+    causes += _model_causes(before, after, is_explained=bool(causes))
+    if changes := environment_changes(before, after):
+        moves = [f"{name} {a or 'none'} -> {b or 'none'}" for name, (a, b) in changes.items()]
+        causes.append(Cause("environment", f"environment ({listed(moves, 3)})"))
+
+    differing, uncompared = hidden_changes(before.private_digests, after.private_digests)
+    for label in differing:
+        cause = _hidden_cause(label)
+        if not any(f"{other.text} ".startswith(f"{cause.text} ") for other in causes):
+            causes.append(cause)
+    untracked = [*after.untracked, *before.untracked, *uncompared]
+    for name, change in inputs.items():
+        if change.data is not State.SAME and _same_files(change.before, change.after) is None:
+            untracked.append(f"input {name}")
+    for part in ("code", "config", "environment"):
+        if not all(getattr(run, f"{part}_hash") for run in (before, after)):
+            untracked.append(part)
+    if any(call.source != "replay" for call in after.llm_calls):
+        untracked.append("live model calls")
+    return Blame(tuple(causes), tuple(dict.fromkeys(untracked)))
+
+
+def hidden_changes(
+    before: PrivateDigests | None, after: PrivateDigests | None
+) -> tuple[list[str], list[str]]:
+    """Return the hidden parameters that differ, and those that cannot be compared."""
+    old, new = (side.digests if side else {} for side in (before, after))
+    shared = old.keys() & new.keys() if before and after and before.key_id == after.key_id else ()
+    differing = [label for label in new if label in shared and old[label] != new[label]]
+    return differing, [label for label in new | old if label not in shared]
+
+
+def _hidden_cause(label: str) -> Cause:
+    if label.startswith(VARIABLE_PREFIX):
+        return Cause("variable", f"variable {label.removeprefix(VARIABLE_PREFIX)}")
+    if label == SETTINGS_LABEL:
+        return Cause("config", "config")
+    return Cause("parameter", f"parameter {label}")
+
+
+def environment_changes(
+    before: Receipt, after: Receipt
+) -> dict[str, tuple[str | None, str | None]]:
+    if not (before.environment.python and after.environment.python):
+        return {}
+    old, new = (
+        {
+            **run.environment.model_dump(
+                include={"python", "implementation", "platform", "machine"}
+            ),
+            **run.environment.packages,
+        }
+        for run in (before, after)
+    )
+    return {name: (old.get(name), new.get(name)) for name in _differing(old, new)}
+
+
+def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    return [name for name in {**new, **old} if old.get(name) != new.get(name)]
+
+
+def _same_files(before: Dataset, after: Dataset) -> bool | None:
+    """Whether the bytes on disk are the same; None unless both runs read every byte to tell."""
+    old, new = before.source_version, after.source_version
+    if (
+        old
+        and new
+        and old.etags
+        and new.etags
+        and not (before.source_changed or after.source_changed)
+    ):
+        return old.listing_hash == new.listing_hash
+    return None
+
+
+def _input_causes(
+    before: Receipt, after: Receipt, inputs: Mapping[str, DatasetChange]
+) -> Iterator[Cause]:
+    for name, change in inputs.items():
+        same_files = _same_files(change.before, change.after)
+        if same_files:
+            # The same bytes gave another frame, so it is how they were read that changed.
+            continue
+        location = change.after.location
+        is_file = change.after.source_version is not None and not location.endswith(
+            name.partition("#")[0]
+        )
+        shown = f"{name} ({location})" if is_file else name
+        if change.changed or (same_files is False and change.data is not State.SAME):
+            yield Cause("input", f"input {shown}")
+        elif change.layout:
+            what = "order or row labels" if change.layout is Layout.ORDER else "dtypes"
+            yield Cause("input", f"{what} of input {shown}")
+    yield from (Cause("input", f"new input {d.name}") for d in after.inputs if d.name not in inputs)
+    for dataset in before.inputs:
+        if dataset.name not in inputs:
+            yield Cause("input", f"dropped input {dataset.name}")
+
+
+def _model_causes(before: Receipt, after: Receipt, is_explained: bool) -> Iterator[Cause]:
+    """Other code or inputs make other requests, which then need no mention."""
+    old, new = (_answers(run) for run in (before, after))
+    if any(old[key] != new[key] for key in old.keys() & new.keys()):
+        yield Cause("model", "model answers")
+    elif any(call.raced for call in after.llm_calls):
+        yield Cause(
+            "model", "threads that sent one prompt got its answers in any order (send it once)"
+        )
+    elif old.keys() != new.keys() and not is_explained:
+        yield Cause("model", "model requests")
+
+
+def _answers(run: Receipt) -> dict[str | None, set[str]]:
+    found = defaultdict(set)
+    for call in run.llm_calls:
+        if call.answer_hash:
+            found[call.request_key].add(call.answer_hash)
+    return found
+
+
+def _code_causes(before: Receipt, after: Receipt) -> Iterator[Cause]:
+    if before.code_hash and after.code_hash and before.code_hash != after.code_hash:
+        old, new = before.code_parts, after.code_parts
+        edited = [part for part in new if part != BODY and old.get(part, new[part]) != new[part]]
+        if edited and old.get(BODY) != new.get(BODY):
+            edited.insert(0, "the task")
+        yield Cause("code", f"code of {listed(edited, 3)}" if edited else "code")
+
+
+def _config_causes(before: Receipt, after: Receipt, values: ValueLookup | None) -> Iterator[Cause]:
+    for name in _differing(before.variables, after.variables):
+        settings = (str(run.variables.get(name) or "unset") for run in (before, after))
+        yield Cause("variable", f"variable {name} {' -> '.join(settings)}")
+    if not (before.is_ours and after.is_ours):
+        if before.config_hash and after.config_hash and before.config_hash != after.config_hash:
+            yield Cause("config", "config")
+        return
+    for name in _differing(before.parameters, after.parameters):
+        old, new = before.parameters.get(name), after.parameters.get(name)
+        if old and new:
+            was, now = (values(old), values(new)) if values else (None, None)
+            yield Cause(
+                "parameter", f"parameter {name}" + (f" {was} -> {now}" if was and now else "")
+            )
+        elif before.code_hash == after.code_hash:
+            # Otherwise it came or went with the code, which is named already.
+            yield Cause("parameter", f"parameter {name}")
+    if before.settings_hash != after.settings_hash:
+        yield Cause("config", "config")

@@ -1,0 +1,247 @@
+"""How one input or output differs between two runs, judged from the two receipts alone."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import TypeVar
+
+from ubunye_core.model.errors import counted, listed
+from ubunye_core.model.names import with_repeats
+from ubunye_core.model.pseudonyms import name_key
+from ubunye_core.model.receipt import ColumnDigest, Dataset
+
+_Named = TypeVar("_Named", ColumnDigest, Dataset)
+
+
+class State(Enum):
+    SAME = "unchanged"
+    CHANGED = "changed"
+    UNKNOWN = "unknown"
+    NOT_COMPARABLE = "not comparable"
+
+
+class Layout(Enum):
+    """What differs where the values do not."""
+
+    ORDER = "order or row labels differ"
+    STORAGE = "dtypes, zones or category order differ"
+
+
+@dataclass(frozen=True)
+class ColumnPair:
+    name: str
+    # Which of the columns of that name it is, from 1.
+    repeat: int
+    old: ColumnDigest | None
+    new: ColumnDigest | None
+
+    @property
+    def values(self) -> State:
+        """Whether it holds the same values, in whichever rows."""
+        if not (self.old and self.old.sum and self.new and self.new.sum):
+            return State.UNKNOWN
+        return State.SAME if self.old.sum == self.new.sum else State.CHANGED
+
+    @property
+    def retyped(self) -> tuple[str, str] | None:
+        if self.old and self.new and self.old.type != self.new.type:
+            return self.old.type, self.new.type
+        return None
+
+
+@dataclass(frozen=True)
+class ColumnChanges:
+    changed: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    # As "age int64 -> float64".
+    retyped: tuple[str, ...] = ()
+
+    @property
+    def values_differ(self) -> bool:
+        return bool(self.changed or self.added or self.removed)
+
+    @property
+    def schema_differs(self) -> bool:
+        return bool(self.added or self.removed or self.retyped)
+
+
+@dataclass(frozen=True)
+class DatasetChange:
+    before: Dataset
+    after: Dataset
+    data: State
+    schema: State
+    # Why the data is neither the same nor changed.
+    reason: str | None
+    # None where a receipt has no column sums, as in the engine's.
+    columns: ColumnChanges | None
+    layout: Layout | None
+
+    @property
+    def changed(self) -> bool:
+        return State.CHANGED in (self.data, self.schema)
+
+    @property
+    def same(self) -> bool:
+        return self.data is self.schema is State.SAME and self.layout is None
+
+    @property
+    def state(self) -> State:
+        """Of its data and its schema together."""
+        if self.changed:
+            return State.CHANGED
+        return self.schema if self.data is State.SAME else self.data
+
+    @property
+    def edited_columns(self) -> tuple[str, ...]:
+        """Those whose values differ. Every column's do when a row comes or goes, so then none."""
+        same_size = self.before.row_count == self.after.row_count
+        return self.columns.changed if self.columns and same_size else ()
+
+    @property
+    def labels_unjudged(self) -> bool:
+        """Row labels that the data hash ignores may be what differs."""
+        ignored = self.before.labels_ignored or self.after.labels_ignored
+        return ignored and self.layout is Layout.ORDER
+
+    @property
+    def estimated_rows(self) -> int | None:
+        """About how many rows were added, removed or altered; an altered row counts once."""
+        before, after = self.before.row_buckets, self.after.row_buckets
+        if not (before and after and self.columns) or self.columns.added or self.columns.removed:
+            return None
+        old, new = ([int(count) for count in text.split()] for text in (before, after))
+        moved = [b - a for a, b in zip(old, new, strict=True)]
+        estimate = sum((moved[i] - moved[i + 1]) ** 2 for i in range(0, len(moved), 2))
+        removed_plus_added = max(estimate, sum(map(abs, moved)))
+        rows = (removed_plus_added + abs(sum(moved)) + 1) // 2
+        return max(1, min(rows, max(sum(old), sum(new))))
+
+    def describe(self) -> str:
+        if self.data is State.CHANGED:
+            return ", ".join(self.value_changes(estimate=True) + self._schema_changes())
+        if self.schema is State.CHANGED:
+            values = "same values, other types: " if self.data is State.SAME else ""
+            return values + self.describe_schema()
+        if self.data is not State.SAME:
+            return f"{self.data.value}: {self.reason}"
+        if self.schema is not State.SAME:
+            return f"same values; types {self.schema.value}"
+        return f"same values; {self.layout.value}" if self.layout else "same data"
+
+    def describe_schema(self) -> str:
+        return ", ".join(self._schema_changes()) or "columns or types differ"
+
+    def value_changes(self, estimate: bool) -> list[str]:
+        before, after, columns = self.before, self.after, self.columns
+        counts = (before.row_count, after.row_count)
+        if None not in counts and before.row_count != after.row_count:
+            # Every column's sum moves with a row, so naming columns would mislead.
+            return [f"{before.row_count:,} -> {counted(after.row_count or 0, 'row')}"]
+        if columns and columns.changed:
+            parts = [_named("column", columns.changed)]
+        elif columns and columns.values_differ:
+            return []
+        elif before.data_hash == after.data_hash:
+            return ["written with other options or column positions"]
+        elif columns and not columns.retyped:
+            parts = ["values moved between rows"]
+        else:
+            return ["values differ"]
+        if estimate and (rows := self.estimated_rows):
+            # Two significant digits: the estimate is good to about 13%.
+            parts.append(f"about {counted(round(rows, 2 - len(str(rows))), 'row')}")
+        return parts
+
+    def _schema_changes(self) -> list[str]:
+        columns = self.columns or ColumnChanges()
+        kinds = {
+            "new column": columns.added,
+            "dropped column": columns.removed,
+            "retyped column" if self.data is State.CHANGED else "column": columns.retyped,
+        }
+        return [_named(noun, names) for noun, names in kinds.items() if names]
+
+
+def dataset_change(before: Dataset, after: Dataset) -> DatasetChange:
+    columns = _column_changes(before, after)
+    data, reason = _data_state(before, after, columns)
+    layout = None
+    if data is State.SAME and before.exact_hash and after.exact_hash:
+        if before.order_hash != after.order_hash:
+            layout = Layout.ORDER
+        elif before.exact_hash != after.exact_hash:
+            layout = Layout.STORAGE
+    schema = _schema_state(before, after, columns)
+    return DatasetChange(before, after, data, schema, reason, columns, layout)
+
+
+def _named(noun: str, names: tuple[str, ...]) -> str:
+    return f"{noun}{'s' if len(names) > 1 else ''} {listed(names)}"
+
+
+def _data_state(
+    before: Dataset, after: Dataset, columns: ColumnChanges | None
+) -> tuple[State, str | None]:
+    if before.source_changed or after.source_changed:
+        return State.UNKNOWN, "its source changed between the read and the hash"
+    counts = {before.row_count, after.row_count}
+    options = {before.write_options_hash, after.write_options_hash}
+    if any(len(pair - {None}) > 1 for pair in (counts, options)):
+        return State.CHANGED, None
+    if columns and columns.values_differ:
+        return State.CHANGED, None
+    if not (before.data_hash and after.data_hash):
+        return State.UNKNOWN, after.hash_error or before.hash_error or "a run has no hash of it"
+    if not (before.hash_method and after.hash_method):
+        return State.NOT_COMPARABLE, "a record from before ubunye-engine 0.7 hashed only a sample"
+    if before.hash_method != after.hash_method:
+        methods = f"{before.hash_method} and {after.hash_method}"
+        return State.NOT_COMPARABLE, f"hashed with {methods}; use one --hash for both runs"
+    return State.SAME if before.data_hash == after.data_hash else State.CHANGED, None
+
+
+def _schema_state(before: Dataset, after: Dataset, columns: ColumnChanges | None) -> State:
+    if columns:
+        return State.CHANGED if columns.schema_differs else State.SAME
+    if not (before.schema_hash and after.schema_hash):
+        return State.UNKNOWN
+    if before.schema_hash == after.schema_hash:
+        return State.SAME
+    comparable = before.hash_method and before.hash_method == after.hash_method
+    return State.CHANGED if comparable else State.NOT_COMPARABLE
+
+
+def renamed_to_match(old: list[_Named], new: list[_Named]) -> list[_Named]:
+    """Return `old` with the names of `new`, where one has a name and the other its pseudonym."""
+    lone = {item.name for item in new} ^ {item.name for item in old}
+    names = {name_key(item.name): item.name for item in new if item.name in lone}
+    return [
+        item.model_copy(update={"name": names[name_key(item.name)]})
+        if item.name in lone and name_key(item.name) in names
+        else item
+        for item in old
+    ]
+
+
+def column_pairs(before: Dataset | None, after: Dataset) -> list[ColumnPair]:
+    """Every column of either side. Those that were dropped come last."""
+    columns = renamed_to_match((before and before.columns) or [], after.columns or [])
+    old, new = _by_name(columns), _by_name(after.columns or [])
+    return [ColumnPair(*key, old.get(key), new.get(key)) for key in new | old]
+
+
+def _column_changes(before: Dataset, after: Dataset) -> ColumnChanges | None:
+    if before.columns is None or after.columns is None:
+        return None
+    pairs = column_pairs(before, after)
+    return ColumnChanges(
+        changed=tuple(pair.name for pair in pairs if pair.values is State.CHANGED),
+        added=tuple(pair.name for pair in pairs if pair.old is None),
+        removed=tuple(pair.name for pair in pairs if pair.new is None),
+        retyped=tuple(f"{pair.name} {' -> '.join(pair.retyped)}" for pair in pairs if pair.retyped),
+    )
+
+
+def _by_name(columns: list[ColumnDigest]) -> dict[tuple[str, int], ColumnDigest]:
+    return dict(zip(with_repeats(column.name for column in columns), columns, strict=True))

@@ -1,0 +1,67 @@
+"""The one comparison of two runs. The card, `lineage compare` and the gate all render it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from packaging.version import InvalidVersion, Version
+
+from ubunye_core.compare.causes import Blame, ValueLookup, blame
+from ubunye_core.compare.changes import DatasetChange, dataset_change, renamed_to_match
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.receipt import Dataset, Receipt
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Receipt
+    after: Receipt
+    # Only those that both runs have.
+    inputs: Mapping[str, DatasetChange]
+    outputs: Mapping[str, DatasetChange]
+    blame: Blame
+
+    @property
+    def new_outputs(self) -> list[Dataset]:
+        return [output for output in self.after.outputs if output.name not in self.outputs]
+
+    @property
+    def missing_outputs(self) -> list[Dataset]:
+        return [output for output in self.before.outputs if output.name not in self.outputs]
+
+
+def is_bump(before: Receipt, after: Receipt) -> bool:
+    try:
+        return Version(after.version or "") > Version(before.version or "")
+    except InvalidVersion:
+        return False
+
+
+def next_version(version: str | None) -> str | None:
+    try:
+        found = Version(version or "")
+    except InvalidVersion:
+        return None
+    epoch = f"{found.epoch}!" if found.epoch else ""
+    return f"{epoch}{found.major}.{found.minor + 1}.0"
+
+
+def compare(before: Receipt, after: Receipt, values: ValueLookup | None = None) -> Comparison:
+    """Raises UbunyeError for runs of two different tasks."""
+    if before.task != after.task:
+        raise UbunyeError(
+            f"Run {before.short_id} is of {before.task.short} and run {after.short_id} is of "
+            f"{after.task.short}. Choose two runs of one task."
+        )
+    sides = {
+        side: renamed_to_match(getattr(before, side), getattr(after, side))
+        for side in ("inputs", "outputs")
+    }
+    before = before.model_copy(update=sides)
+    inputs = _changes(before.inputs, after.inputs)
+    outputs = _changes(before.outputs, after.outputs)
+    return Comparison(before, after, inputs, outputs, blame(before, after, inputs, values))
+
+
+def _changes(before: Sequence[Dataset], after: Sequence[Dataset]) -> dict[str, DatasetChange]:
+    old = {dataset.name: dataset for dataset in before}
+    return {new.name: dataset_change(old[new.name], new) for new in after if new.name in old}

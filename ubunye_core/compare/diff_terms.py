@@ -1,0 +1,169 @@
+"""What two frames are compared on: the columns that they share, the key, and the tolerances."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import combinations
+from numbers import Real
+
+from ubunye_core.hashing.result import UnhashableError
+from ubunye_core.model.errors import UbunyeError, did_you_mean, listed
+from ubunye_core.model.names import with_repeats
+
+# One for every numeric column outside the key, or one for each column that is named.
+Tolerance = float | Mapping[str, float]
+Schema = Sequence[tuple[str, str]]
+
+_NUMBERS = ("int", "uint", "float", "decimal")
+_NO_KEYS = ("list", "map", "struct", "null")
+_KEY_CANDIDATES, _LONGEST_KEY = 8, 6
+
+
+@dataclass(frozen=True)
+class SharedColumn:
+    """A column that both frames have."""
+
+    name: str
+    # Its position and its type in each.
+    positions: tuple[int, int]
+    types: tuple[str, str]
+    rtol: float = 0
+    atol: float = 0
+
+    @property
+    def is_number(self) -> bool:
+        return all(kind.startswith(_NUMBERS) for kind in self.types)
+
+    @property
+    def is_fractional(self) -> bool:
+        return self.is_number and any(k.startswith(("float", "decimal")) for k in self.types)
+
+    @property
+    def is_tolerant(self) -> bool:
+        return bool(self.rtol or self.atol)
+
+
+@dataclass(frozen=True)
+class DiffTerms:
+    shared: list[SharedColumn]
+    key: list[SharedColumn]
+    added_columns: list[str]
+    removed_columns: list[str]
+
+    @classmethod
+    def checked(
+        cls,
+        old: Schema,
+        new: Schema,
+        key: str | Sequence[str] | None,
+        rtol: Tolerance,
+        atol: Tolerance,
+        fractions_only: bool,
+    ) -> "DiffTerms":
+        """Raises UbunyeError."""
+        before, after = (
+            {key: at for at, key in enumerate(with_repeats(name for name, _ in schema))}
+            for schema in (old, new)
+        )
+        shared = [
+            SharedColumn(name, (before[name, n], at), (old[before[name, n]][1], new[at][1]))
+            for (name, n), at in after.items()
+            if (name, n) in before
+        ]
+        names = [
+            str(name)
+            for name in (key if isinstance(key, list | tuple) else [key])
+            if name is not None
+        ]
+        for name in names:
+            _the_column("The key", name, shared)
+        relative, absolute = (_by_column(t, shared, names, fractions_only) for t in (rtol, atol))
+        shared = [replace(c, rtol=relative.get(c, 0), atol=absolute.get(c, 0)) for c in shared]
+        return cls(
+            shared,
+            [_the_column("The key", name, shared) for name in dict.fromkeys(names)],
+            [name for name, n in after if (name, n) not in before],
+            [name for name, n in before if (name, n) not in after],
+        )
+
+    @property
+    def comparable(self) -> bool:
+        """Where two tables have columns and none in common, no row is like another."""
+        return bool(self.shared) or not (self.added_columns or self.removed_columns)
+
+    @property
+    def values(self) -> list[SharedColumn]:
+        return [column for column in self.shared if column not in self.key]
+
+    @property
+    def tolerant(self) -> list[SharedColumn]:
+        return [column for column in self.shared if column.is_tolerant]
+
+    @property
+    def loose(self) -> list[SharedColumn]:
+        """Those in which two rows may differ and still be paired as nearly the same."""
+        return self.tolerant or [column for column in self.shared if column.is_fractional]
+
+    @property
+    def exact(self) -> list[SharedColumn]:
+        loose = set(self.loose)
+        return [column for column in self.shared if column not in loose]
+
+    def possible_keys(self, unsteady: Collection[str] = ()) -> list[list[SharedColumn]]:
+        """The likeliest first. A float is a measurement, however distinct its values are.
+
+        The `unsteady` columns, whose values are known to differ, are a last resort.
+        """
+        repeats = Counter(column.name for column in self.shared)
+        usable = [
+            column
+            for column in self.shared
+            if not (column.is_fractional or column.types[1].startswith(_NO_KEYS))
+            and repeats[column.name] == 1
+        ]
+        leading = usable[:_KEY_CANDIDATES]
+        keys = [
+            *([column] for column in usable[: _KEY_CANDIDATES * 4]),
+            *map(list, combinations(leading, 2)),
+            *(leading[:size] for size in range(3, min(len(leading), _LONGEST_KEY) + 1)),
+        ]
+        keys = [key for key in keys if len(key) < len(self.shared)]
+        return sorted(keys, key=lambda key: any(column.name in unsteady for column in key))
+
+
+@contextmanager
+def comparing(column: str) -> Iterator[None]:
+    try:
+        yield
+    except UnhashableError as error:
+        raise UbunyeError(f"Column {column} {error}, which cannot be compared. Drop it.") from None
+
+
+def _the_column(what: str, name: str, shared: Sequence[SharedColumn]) -> SharedColumn:
+    found = [column for column in shared if column.name == name]
+    if len(found) > 1:
+        raise UbunyeError(f"{what} names {name}, and several columns have that name. Rename one.")
+    if not found:
+        names = [column.name for column in shared]
+        hint = did_you_mean(name, names) or f" They share {listed(names, 10) or 'none'}."
+        raise UbunyeError(f"{what} names {name}, which is not a column of both tables.{hint}")
+    return found[0]
+
+
+def _by_column(
+    given: Tolerance, shared: Sequence[SharedColumn], key: Sequence[str], fractions_only: bool
+) -> dict[SharedColumn, float]:
+    sizes = given.values() if isinstance(given, Mapping) else [given]
+    if not all(isinstance(size, Real) and 0 <= float(size) < math.inf for size in sizes):
+        raise UbunyeError("A tolerance is a number, 0 or more, or a dict of them by column.")
+    if not isinstance(given, Mapping):
+        numbers = (c for c in shared if (c.is_fractional if fractions_only else c.is_number))
+        return {column: float(given) for column in numbers if column.name not in key}
+    found = {_the_column("A tolerance", str(n), shared): float(size) for n, size in given.items()}
+    for column in found:
+        if column.name in key or not column.is_number:
+            what = "part of the key" if column.name in key else "not a number in both tables"
+            raise UbunyeError(f"{column.name} is {what}, so it takes no tolerance. Leave it out.")
+    return found

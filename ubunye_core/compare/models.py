@@ -1,0 +1,49 @@
+"""How the models that two runs logged differ."""
+
+from dataclasses import dataclass
+
+from ubunye_core.model.names import with_repeats
+from ubunye_core.model.receipt import ModelRun, Receipt
+
+
+@dataclass(frozen=True)
+class Move:
+    model: str
+    # "metric", "parameter" or "artifact".
+    kind: str
+    name: str
+    before: object
+    after: object
+
+    @property
+    def by(self) -> float | None:
+        if (
+            self.kind == "metric"
+            and isinstance(self.before, float)
+            and isinstance(self.after, float)
+        ):
+            return self.after - self.before
+        return None
+
+
+def model_moves(before: Receipt, after: Receipt) -> list[Move]:
+    """Every metric, and the parameters and artifacts that differ."""
+    old, new, moves = _by_name(before), _by_name(after), []
+    for model in new | old:
+        was, now = (side.get(model, ModelRun(name=model)) for side in (old, new))
+        for name in now.metrics | was.metrics:
+            moves.append(Move(model, "metric", name, was.metrics.get(name), now.metrics.get(name)))
+        for name in now.params | was.params:
+            if (values := (was.params.get(name), now.params.get(name)))[0] != values[1]:
+                moves.append(Move(model, "parameter", name, *values))
+        if was.artifact_hash != now.artifact_hash:
+            hashes = (run.artifact_hash and run.artifact_hash[7:19] for run in (was, now))
+            moves.append(Move(model, "artifact", "hash", *hashes))
+    return moves
+
+
+def _by_name(run: Receipt) -> dict[str, ModelRun]:
+    """A name that is logged again, as in a loop over folds, is numbered."""
+    models = run.models
+    named = zip(with_repeats(model.name for model in models), models, strict=True)
+    return {name if n == 1 else f"{name}#{n}": model for (name, n), model in named}

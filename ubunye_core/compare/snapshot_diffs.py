@@ -1,0 +1,43 @@
+"""The rows behind a change between two runs, where both kept theirs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ubunye_core.adapters.spark.sessions import running_session
+from ubunye_core.compare.changes import DatasetChange
+from ubunye_core.compare.frames import diff_frames, unique_key
+from ubunye_core.compare.row_diff import Diff
+from ubunye_core.model.pseudonyms import name_key
+from ubunye_core.store import Store
+from ubunye_core.store.snapshots.reading import read_rows
+
+
+def both_sides(store: Store, change: DatasetChange) -> tuple[Any, Any]:
+    """Raises UbunyeError."""
+    session, name = running_session(), change.after.name
+    return (
+        read_rows(store, f"The baseline's {name}", change.before, session),
+        read_rows(store, f"The candidate's {name}", change.after, session),
+    )
+
+
+def diff_outputs(
+    store: Store,
+    change: DatasetChange,
+    rtol: float = 0,
+    atol: float = 0,
+    key: Sequence[str] | None = None,
+) -> Diff:
+    """Unless it is given a key, by one that it finds, if any. Raises UbunyeError.
+
+    The tolerances are for floats and decimals. An id or a count that is off by one has changed.
+    """
+    old, new = both_sides(store, change)
+    if key is None:
+        key = unique_key(old, new, list(map(store.names.reveal, change.edited_columns)))
+    recorded = {c.name for side in (change.before, change.after) for c in side.columns or ()}
+    return replace(
+        diff_frames(old, new, key, rtol, atol, fractions_only=True),
+        _shown=lambda name: name_key(name) if name_key(name) in recorded else name,
+    )

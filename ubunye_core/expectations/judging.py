@@ -1,0 +1,158 @@
+"""Applying expectations to a frame of any library."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ubunye_core.expectations.evaluator import NUMBERS, CannotApplyError, Evaluator
+from ubunye_core.expectations.rules import ROW_KINDS, Expectations, Reconcile, Rule, allowed
+from ubunye_core.model.errors import counted, listed
+from ubunye_core.model.receipt import ExpectationResult
+from ubunye_core.plugins.registry import is_spark
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What a reconciliation needs of an input, taken before the body can change it."""
+
+    rows: int
+    # The column's sum, or why it has none.
+    sum: int | float | str
+
+
+@dataclass(frozen=True)
+class Judgement:
+    results: list[ExpectationResult]
+    subject: Evaluator
+
+
+def subject_of(frame: object, rules: Sequence[Rule] = (), summed: Sequence[str] = ()) -> Evaluator:
+    row_rules = [rule for rule in rules if rule.kind in ROW_KINDS]
+    if is_spark(frame):
+        from ubunye_core.adapters.spark.expectations import SparkEvaluator
+
+        return SparkEvaluator(frame, row_rules, summed)
+    from ubunye_core.adapters.eager.expectations import EagerEvaluator
+
+    return EagerEvaluator(frame, row_rules)
+
+
+def totals(frame: object, check: Reconcile) -> Totals:
+    summed = [check.sum.input_column or check.sum.column] if check.sum else []
+    subject = subject_of(frame, summed=summed)
+    return Totals(subject.rows, _total(subject, *summed) if summed else "none was asked for")
+
+
+def judge(
+    name: str, frame: object, expected: Expectations, inputs: Mapping[Reconcile, Totals]
+) -> Judgement:
+    summed = [check.sum.column for check in expected.reconcile if check.sum]
+    subject = subject_of(frame, expected.rules, summed)
+    results = []
+    for rule in expected.rules:
+        about: dict[str, Any] = {
+            "output": name,
+            "rule": rule.title,
+            "kind": rule.kind,
+            "severity": rule.severity,
+        }
+        about["column"] = ", ".join(rule.judged_columns) or None
+        try:
+            if rule.kind in ROW_KINDS:
+                outcome = _outcome(subject.broken(rule), subject.rows)
+            else:
+                outcome = _row_count(subject, rule) if rule.row_count else _columns(subject, rule)
+        except CannotApplyError as error:
+            outcome = _outcome(subject.rows or 1, subject.rows, str(error))
+            # No row can be set aside for it, so carrying on would let every row through.
+            about["severity"] = "warn" if rule.severity == "warn" else "fail"
+        results.append(ExpectationResult.model_validate(about | outcome))
+
+    if (rate := expected.max_quarantine_rate) is not None:
+        results.append(_rate(name, subject.rejected, subject.rows, rate))
+    for check in expected.reconcile:
+        results += _reconcile(name, subject, check, inputs[check])
+    return Judgement(results, subject)
+
+
+def _outcome(failed: int, total: int, detail: str | None = None) -> dict[str, Any]:
+    return {"failed": failed, "total": total, "passed": not failed, "detail": detail}
+
+
+def _total(subject: Evaluator, column: str) -> int | float | str:
+    try:
+        kind = subject.schema.type_of(column)
+    except CannotApplyError as error:
+        return str(error)
+    if not kind.startswith(NUMBERS):
+        return f"column {column} is {kind}, not a number"
+    total = subject.total(column)
+    return f"column {column} is not finite" if math.isnan(total) else total
+
+
+def _row_count(subject: Evaluator, rule: Rule) -> dict[str, Any]:
+    assert rule.row_count
+    low, high, rows = rule.row_count.min, rule.row_count.max, subject.rows
+    if low is not None and rows < low:
+        return _outcome(1, rows, f"{counted(rows, 'row')}, and at least {low:,} expected")
+    if high is not None and rows > high:
+        return _outcome(1, rows, f"{counted(rows, 'row')}, and at most {high:,} expected")
+    return _outcome(0, rows)
+
+
+def _columns(subject: Evaluator, rule: Rule) -> dict[str, Any]:
+    wanted = rule.columns or {}
+    problems = [
+        f"{name} is {subject.schema.types.get(name, 'missing')}, not {' or '.join(kinds)}"
+        for name, kinds in wanted.items()
+        if subject.schema.types.get(name) not in [kind.replace(" ", "") for kind in kinds] + kinds
+    ]
+    if rule.extra == "forbid":
+        problems += [
+            f"{name} is not expected" for name in subject.schema.types if name not in wanted
+        ]
+    return _outcome(len(problems), len(wanted), listed(problems) or None)
+
+
+def _rate(name: str, rejected: int, rows: int, limit: float) -> ExpectationResult:
+    over = rows > 0 and rejected / rows > limit
+    return ExpectationResult(
+        output=name,
+        rule="max_quarantine_rate",
+        kind="quarantine_rate",
+        severity="fail",
+        failed=rejected if over else 0,
+        total=rows,
+        passed=not over,
+        detail=f"{rejected:,} of {counted(rows, 'row')} quarantined; the limit is {limit * 100:g}%",
+    )
+
+
+def _reconcile(
+    name: str, subject: Evaluator, check: Reconcile, source: Totals
+) -> list[ExpectationResult]:
+    """Judged before rows are set aside: a quarantined row is not lost."""
+    about = {"output": name, "kind": "reconcile", "severity": check.severity}
+    results = []
+    if limits := check.rows:
+        lost, gained = max(source.rows - subject.rows, 0), max(subject.rows - source.rows, 0)
+        limit = limits.max_lost if lost else limits.max_gained
+        over = limit is not None and lost + gained > allowed(limit, source.rows)
+        detail = f"{counted(source.rows, 'row')} in {check.input}, {subject.rows:,} in {name}"
+        detail += f"; at most {limit} may be {'lost' if lost else 'gained'}" if over else ""
+        outcome = _outcome(lost + gained if over else 0, source.rows, detail)
+        results.append({"rule": check.name or f"rows_from_{check.input}", **outcome})
+    if summed := check.sum:
+        before, after = source.sum, _total(subject, summed.column)
+        if isinstance(before, str) or isinstance(after, str):
+            outcome = _outcome(1, 1, str(before if isinstance(before, str) else after))
+        elif abs(after - before) > allowed(summed.tolerance, before):
+            # The sums themselves are data, and a receipt is shared.
+            share = f"by {abs(after - before) / abs(before):.2%}" if before else "from zero"
+            outcome = _outcome(1, 1, f"the sum moved {share}; the tolerance is {summed.tolerance}")
+        else:
+            outcome = _outcome(0, 1)
+        title = check.name or f"{summed.column}_sum_from_{check.input}"
+        results.append({"rule": title, "column": summed.column, **outcome})
+    return [ExpectationResult.model_validate(about | result) for result in results]

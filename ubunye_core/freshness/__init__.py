@@ -1,1 +1,0 @@
-"""Which tasks are stale, and bringing them up to date."""

@@ -1,0 +1,1 @@
+"""Judging a comparison: the rules, the pairing of runs, and the verdict."""

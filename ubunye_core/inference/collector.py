@@ -1,0 +1,303 @@
+"""Everything that some code can reach: frames, functions, parameters, libraries, and the rest."""
+
+import builtins
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.util import resolve_name
+from types import FunctionType, ModuleType
+from typing import Any
+
+from ubunye_core.adapters.spark.sessions import is_session
+from ubunye_core.inference.callables import (
+    closure_of,
+    defaults_of,
+    dotted_name,
+    is_callable,
+    stands_for,
+    written_members,
+)
+from ubunye_core.inference.functions import code_of
+from ubunye_core.inference.literals import DIGEST_MARK, TooLargeError, literal_text
+from ubunye_core.inference.origins import (
+    WATCHED_SESSION,
+    is_users_file,
+    is_users_module,
+    sees_outside,
+)
+from ubunye_core.inference.paths import (
+    DEEPEST,
+    MOST_FRAMES,
+    MOST_ITEMS,
+    Found,
+    Path,
+    Step,
+    follow,
+    frames_in,
+    members,
+)
+from ubunye_core.inference.usage import QUERY_VARIABLE, Read, Usage
+from ubunye_core.model.dependencies import Dependencies, Parameter
+from ubunye_core.model.digests import digest
+from ubunye_core.model.redaction import HIDDEN, is_secret, redacted, without_credentials
+from ubunye_core.plugins.registry import is_frame, library_of
+
+TOO_MANY_FRAMES = f"it holds more than {MOST_FRAMES} frames"
+
+_LONGEST_SHOWN = 60
+_OUTSIDE = "can read data that is not recorded"
+
+
+@dataclass(frozen=True)
+class _Scope:
+    names: Mapping[str, Any]
+    # What labels start with: nothing in the task's own namespace, else a module or a function.
+    prefix: str = ""
+    closure: Mapping[str, Any] = field(default_factory=dict)
+    owner: str = ""
+
+
+@dataclass
+class _Tally:
+    """Progress through the contents of one name."""
+
+    label: str
+    budget: int = MOST_ITEMS
+    plain: bool = False
+    # The whole of each part that the description leaves out.
+    hidden: list[str] = field(default_factory=list)
+
+    def hide(self, text: str) -> str:
+        if (shared := without_credentials(text)) != text:
+            self.hidden.append(text)
+        return shared
+
+
+class DependencyCollector:
+    def __init__(self, namespace: Mapping[str, Any]) -> None:
+        self.dependencies = Dependencies()
+        self.frames: dict[str, Any] = {}
+        # Routes from the namespace to frames that are read, and to those surely changed in place.
+        self.read_paths: list[Path] = []
+        self.mutated: list[Path] = []
+        self._namespace = namespace
+        self._seen: set[object] = set()
+        self._bound: frozenset[str] = frozenset()
+        self._imports: list[tuple[Path, str | None]] = []
+
+    def add_block(self, usage: Usage) -> None:
+        self._add_usage(usage, _Scope(self._namespace), is_block=True)
+
+    def add_imports(self) -> None:
+        """Follow what the code imports for itself, which is loaded only once it has run."""
+        while self._imports:
+            path, package = self._imports.pop()
+            with suppress(ImportError, KeyError):
+                name = resolve_name(path.name, package)
+                self._add_found(follow(name, sys.modules[name], path.steps))
+
+    def add_value(self, label: str, value: object, name: str = "") -> None:
+        """`name` is what the value is called, if that can mark it as a secret."""
+        if (label, id(value)) in self._seen:
+            return
+        self._seen.add((label, id(value)))
+        frames = frames_in(label, value)
+        if frames is None:
+            self.dependencies.untracked[label] = TOO_MANY_FRAMES
+            return
+        self.frames |= frames
+        tally = _Tally(label)
+        try:
+            text = self._describe(value, tally, 0)
+        except TooLargeError as error:
+            self.dependencies.untracked[label] = f"it is {error}"
+            return
+        is_secret_itself = tally.plain and is_secret(name, value)
+        if tally.hidden or is_secret_itself:
+            self.dependencies.hidden[label] = digest([text, tally.hidden])
+        if tally.plain and not is_secret_itself:
+            is_short = len(text) <= _LONGEST_SHOWN and DIGEST_MARK not in text
+            shown = redacted(text) if is_short else None
+            self.dependencies.parameters[label] = Parameter(digest(text), shown)
+
+    # From code to values
+
+    def _add_usage(self, usage: Usage, scope: _Scope, is_block: bool = False) -> None:
+        for method in usage.file_methods:
+            self.dependencies.untracked[f".{method}()"] = _OUTSIDE
+        self.dependencies.unseen_writes |= usage.unseen_writes
+        self.dependencies.appends |= usage.appends
+        if not scope.prefix:
+            self.mutated += [path for path in usage.mutated if path.name not in scope.closure]
+        for read, bound in usage.reads.items():
+            if is_block:
+                # A function sees what the block has bound by the time it is called.
+                self._bound = bound
+            if read.imported:
+                self._imports.append((read.path, scope.names.get("__package__")))
+            else:
+                self._add_read(read, scope, usage.has_query)
+
+    def _add_read(self, read: Read, scope: _Scope, has_query: bool) -> None:
+        name, steps = read.path
+        if name == "get_ipython":  # what every %magic and !command is turned into
+            self.dependencies.untracked["magics and shell commands"] = _OUTSIDE
+            return
+        if read.in_sql_of and is_session(scope.names.get(read.in_sql_of)):
+            return  # Spark's SQL names tables and views, never variables
+        if name in scope.closure:
+            label, value = f"{scope.owner}.{name}", scope.closure[name]
+        elif not scope.prefix and name in self._bound:
+            return
+        elif name in scope.names:
+            label, value = scope.prefix + name, scope.names[name]
+        else:
+            if name in vars(builtins) and read.in_sql_of is None:
+                self._add_library(f"builtins.{name}", name)
+            return
+        found = follow(label, value, steps)
+        # Assigning to a container's key or an object's field reads nothing from it.
+        assigned = not found.rest or (len(found.rest) == 1 and members(found.value))
+        if (read.stored and assigned) or (read.in_sql_of is not None and not is_frame(value)):
+            return
+        if label == name:
+            self.read_paths.append(read.path)
+        taken = [step.key for step in steps[: len(steps) - len(found.rest)]]
+        self._add_found(found, " ".join(map(str, [name, *taken])))
+        if found.rest[:1] == (Step("attrs", True),) and library_of(found.value) == "pandas":
+            # No hash of a frame covers these.
+            self.add_value(f"{found.label}.attrs", found.value.attrs)
+        if has_query and type(found.value) is str:
+            for variable in QUERY_VARIABLE.findall(found.value):
+                self._add_read(Read(Path(variable)), scope, has_query=False)
+
+    def _add_found(self, found: Found, name: str = "") -> None:
+        if issubclass(type(found.value), ModuleType) and not is_users_module(found.value.__name__):
+            route = [str(step.key) for step in found.rest if step.is_attribute]
+            dotted, label = (".".join([top, *route]) for top in (found.value.__name__, found.label))
+            self._add_library(dotted, label)
+        elif is_session(found.value) and found.rest and found.rest[0].key in WATCHED_SESSION:
+            self.dependencies.libraries.add("pyspark")
+        else:
+            self.add_value(found.label, found.value, name or found.label)
+
+    def _add_library(self, dotted: str, label: str) -> None:
+        self.dependencies.libraries.add(dotted.partition(".")[0])
+        if sees_outside(dotted):
+            self.dependencies.untracked[label] = _OUTSIDE
+
+    # From values to their descriptions, and back to code
+
+    def _describe(self, value: Any, tally: _Tally, depth: int) -> str:
+        tally.budget -= 1
+        if tally.budget < 0 or depth > DEEPEST:
+            raise TooLargeError(f"more than {MOST_ITEMS:,} items, or {DEEPEST} levels deep")
+        if (text := literal_text(value, tally.hide)) is not None:
+            tally.plain = True
+            tally.budget -= len(text) // 100
+            return text
+        if is_frame(value):
+            return "frame"
+        cls = type(value)
+        if is_callable(value) or issubclass(cls, ModuleType):
+            return self._describe_code(value, tally, depth)
+        if cls in (set, frozenset):
+            tally.plain = True
+            first_hidden = len(tally.hidden)
+            parts = sorted(self._describe(item, tally, depth + 1) for item in value)
+            tally.hidden[first_hidden:] = sorted(tally.hidden[first_hidden:])
+            return f"{{{', '.join(parts)}}}"
+        if is_users_module(cls.__module__):
+            self._add_class(cls)
+        if (items := members(value)) is None or _has_library_base(cls):
+            self.dependencies.libraries.add(str(cls.__module__).partition(".")[0])
+            self.dependencies.untracked[tally.label] = f"{cls.__name__} objects have no fingerprint"
+            return cls.__name__
+        keyed = not issubclass(cls, list | tuple)
+        parts = [self._describe_member(step, item, keyed, tally, depth) for step, item in items]
+        # The order of a list of functions matters, and so does being empty.
+        tally.plain |= not parts or not all(part.endswith("frame") for part in parts)
+        return f"{{{', '.join(parts)}}}" if keyed else f"[{', '.join(parts)}]"
+
+    def _describe_member(
+        self, step: Step, item: Any, keyed: bool, tally: _Tally, depth: int
+    ) -> str:
+        if not keyed:
+            return self._describe(item, tally, depth + 1)
+        was_plain = tally.plain
+        key = self._describe(step.key, tally, depth + 1)
+        tally.plain = was_plain
+        if isinstance(step.key, str) and not is_frame(item) and is_secret(step.key, item):
+            tally.hidden.append(self._describe(item, tally, depth + 1))
+            tally.plain = was_plain
+            return f"{key}: {HIDDEN}"
+        return f"{key}: {self._describe(item, tally, depth + 1)}"
+
+    def _describe_code(self, value: Any, tally: _Tally, depth: int) -> str:
+        label = tally.label
+        if isinstance(value, ModuleType):
+            self._add_module(value, label)
+        elif isinstance(value, FunctionType) and self._is_users(value):
+            self._add_function(value, label)
+            if value.__name__ == "<lambda>":
+                return DIGEST_MARK + code_of(value).digest
+        elif isinstance(value, type) and is_users_module(value.__module__):
+            self._add_class(value)
+        elif (inner := stands_for(value)) is not None:
+            return self._describe(inner, tally, depth + 1)
+        else:
+            self._add_library(dotted_name(value), label)
+            # `summarise = np.mean` is a choice, as a number would be.
+            tally.plain |= label.rpartition(".")[2] != value.__name__
+        return str(value.__name__)
+
+    def _is_users(self, function: FunctionType) -> bool:
+        return function.__globals__ is self._namespace or (
+            is_users_file(function.__code__.co_filename)
+            and is_users_module(function.__globals__.get("__name__"))
+        )
+
+    def _first_time(self, code: object) -> bool:
+        seen = id(code) in self._seen
+        self._seen.add(id(code))
+        return not seen
+
+    def _add_function(self, function: FunctionType, label: str) -> None:
+        code = code_of(function)
+        self.dependencies.code.setdefault(label, set()).add(code.digest)
+        if code.text:
+            self.dependencies.sources[f"{label} {code.digest[-8:]}"] = code.text
+        if not self._first_time(function):
+            return
+        module = function.__globals__.get("__name__")
+        prefix = "" if module == self._namespace.get("__name__") else f"{module}."
+        self._add_usage(
+            code.usage, _Scope(function.__globals__, prefix, closure_of(function), label)
+        )
+        for name, default in defaults_of(function).items():
+            self.add_value(f"{label}.{name}", default, name)
+
+    def _add_class(self, cls: type) -> None:
+        for base in cls.__mro__:
+            if not is_users_module(base.__module__):
+                self.dependencies.libraries.add(str(base.__module__).partition(".")[0])
+            elif self._first_time(base):
+                parents = [parent.__name__ for parent in base.__bases__]
+                self.dependencies.code.setdefault(base.__name__, set()).add(digest(parents))
+                for name, member in written_members(base):
+                    self.add_value(f"{base.__name__}.{name}", member, name)
+
+    def _add_module(self, module: ModuleType, label: str) -> None:
+        if not is_users_module(module.__name__):
+            self._add_library(module.__name__, label)
+        elif self._first_time(module):
+            for name, value in list(vars(module).items()):
+                if not name.startswith("__"):
+                    self.add_value(f"{module.__name__}.{name}", value, name)
+
+
+def _has_library_base(cls: type) -> bool:
+    """Such an object, a subclassed connection say, may keep state outside its fields."""
+    plain = ("builtins", "abc", "collections", "types", "typing", "pydantic.main")
+    return not all(b.__module__ in plain or is_users_module(b.__module__) for b in cls.__mro__)

@@ -1,1 +1,0 @@
-"""The rows of table versions: putting them in the private store, and getting them back."""

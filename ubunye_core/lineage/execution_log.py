@@ -1,0 +1,188 @@
+"""What a live kernel knows: its variables, and the cells that it has run, in that order."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any, NamedTuple
+
+from ubunye_core.inference.block import Block
+from ubunye_core.inference.paths import root_of
+from ubunye_core.inference.usage import block_usage
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.names import TaskName
+from ubunye_core.model.receipt import Dataset, Receipt
+from ubunye_core.model.redaction import redacted
+from ubunye_core.store.index_entries import ticks
+from ubunye_core.store.versions import Tables, TableVersion
+
+# From a cell's text to its statements. Raises SyntaxError or UbunyeError.
+Parser = Callable[[str], list[ast.stmt]]
+
+_WRITER = re.compile(r"to_\w+|write\w*|save\w*|parquet|csv")
+
+
+@dataclass(frozen=True)
+class Cell:
+    # Without any task line.
+    text: str
+    began: datetime
+    count: int | None = None
+    # What the front end calls it, if it says.
+    id: str | None = None
+    task: TaskName | None = None
+    # Not a cell: a refresh gave this variable its value back.
+    put_back: str | None = None
+    # Not a cell: a refresh read this input back from its producer.
+    restored: str | None = None
+
+    def __str__(self) -> str:
+        if self.task:
+            return f"the cell of {self.task.short}"
+        first = self.text.strip().partition("\n")[0]
+        return f"cell [{self.count or ' '}] ({redacted(first)[:40]})"
+
+
+class Names(NamedTuple):
+    # Variables, and files as `name_of` spells them.
+    writes: set[str]
+    reads: set[str]
+
+
+@dataclass(frozen=True)
+class IndirectSource:
+    """A version that reached a variable or a file through plain cells, which no receipt covers."""
+
+    version: TableVersion
+    # In the order to run them. Empty if it came straight.
+    cells: tuple[Cell, ...]
+
+
+@dataclass
+class KernelState:
+    namespace: dict[str, Any]
+    parse: Parser
+    # The tasks that have run here, in the order in which they first did.
+    tasks: Sequence[TaskName]
+    cells: list[Cell]
+    _names: dict[str, Names] = field(default_factory=dict)
+
+    def block(self, text: str) -> Block | None:
+        """What this code would read and reach if it ran now."""
+        with suppress(SyntaxError, UbunyeError, RecursionError):
+            return Block(self.parse(text), self.namespace)
+        return None
+
+    def names(self, text: str) -> Names:
+        """What this code may write, and what it reads."""
+        if text not in self._names:
+            self._names[text] = Names(set(), set())
+            with suppress(SyntaxError, UbunyeError, RecursionError):
+                usage = block_usage(statements := self.parse(text))
+                reads = {read.path.name for read in usage.reads if not read.imported}
+                if any(callable(self.namespace.get(name)) for name in reads):
+                    reads |= set(map(root_of, Block(statements, self.namespace).inputs()))
+                writes = usage.maybe_bound | {path.name for path in usage.mutated}
+                self._names[text] = Names(writes | _files_written(statements), reads)
+        return self._names[text]
+
+    def last_writer(self, name: str, before: datetime | None = None) -> Cell | None:
+        earlier = self._newest_first(before)
+        return next((c for c in earlier if name in (c.put_back, *self.names(c.text).writes)), None)
+
+    def last_maker(self, variable: str, before: datetime | None = None) -> Cell | None:
+        """The last plain cell that made this variable, and did not only change it."""
+        plain = (c for c in self._newest_first(before) if not c.task)
+        return next((c for c in plain if variable in set.difference(*self.names(c.text))), None)
+
+    def defining_cell(self, variable: str, reader: Receipt) -> Cell | None:
+        """The cell that gave a run this variable. None if a refresh did, or if it is not known."""
+        for cell in self._newest_first(reader.started):
+            if variable in (cell.put_back, cell.restored):
+                break
+            if cell.task != reader.task and variable in self.names(cell.text).writes:
+                return cell
+        return None
+
+    def restore(self, frames: Mapping[str, object]) -> None:
+        self.namespace |= frames
+        self.cells += [Cell("", datetime.now(timezone.utc), restored=name) for name in frames]
+
+    def put_back(self, variable: str, value: object) -> None:
+        self.namespace[variable] = value
+        self.cells.append(Cell("", datetime.now(timezone.utc), put_back=variable))
+
+    def indirect_sources(
+        self, name: str, moment: datetime, tables: Tables, edited: bool = False
+    ) -> list[IndirectSource]:
+        """The versions that a variable or a file had been made from, at that moment.
+
+        `edited` says that it was not as any task made it, even if no cell's code shows how.
+        """
+        found: dict[str, IndirectSource] = {}
+        pending: list[tuple[str, datetime, tuple[Cell, ...]]] = [(name, moment, ())]
+        seen = set()
+        for name, before, after in pending:
+            if (name, before) in seen:
+                continue
+            seen.add((name, before))
+            version = self._last_made(name, before, tables)
+            since = [
+                cell
+                for cell in self.cells
+                if not cell.task and cell.began < before
+                if version is None or version.run.ended < cell.began
+            ]
+            if writers := [cell for cell in since if name in self.names(cell.text).writes]:
+                cell = writers[-1]
+                pending += [
+                    (n, cell.began, (cell, *after)) for n in sorted(self.names(cell.text).reads)
+                ]
+            elif version:
+                # A helper or an alias can change a frame in a cell that only seems to read it.
+                readers = (cell for cell in since if edited and name in self.names(cell.text).reads)
+                found.setdefault(
+                    version.permanent, IndirectSource(version, after or tuple(readers))
+                )
+        return list(found.values())
+
+    def _newest_first(self, before: datetime | None) -> Iterator[Cell]:
+        return (cell for cell in reversed(self.cells) if before is None or cell.began < before)
+
+    def _last_made(self, name: str, before: datetime, tables: Tables) -> TableVersion | None:
+        versions = (
+            version
+            for table in tables.all
+            # A variable's table is named after it. Only a receipt tells a file's name.
+            if table.task in self.tasks and (name.startswith("/") or root_of(table.output) == name)
+            for version in table.versions
+            if version.entry.ended < ticks(before)
+        )
+        newest_first = sorted(versions, key=lambda version: -version.entry.ended)
+        return next((v for v in newest_first if name_of(v.dataset) == name), None)
+
+
+def name_of(dataset: Dataset) -> str:
+    """What a cell's code would call it."""
+    return root_of(dataset.name) if dataset.location == MEMORY else _file_name(dataset.location)
+
+
+def _file_name(path: str) -> str:
+    """With a slash, which no variable has."""
+    return "/" + posixpath.basename(path.rstrip("/"))
+
+
+def _files_written(statements: Sequence[ast.stmt]) -> set[str]:
+    return {
+        _file_name(text.value)
+        for statement in statements
+        for call in ast.walk(statement)
+        if isinstance(call, ast.Call) and _WRITER.fullmatch(getattr(call.func, "attr", ""))
+        for argument in call.args[:1]
+        for text in ast.walk(argument)
+        if isinstance(text, ast.Constant) and isinstance(text.value, str)
+    }

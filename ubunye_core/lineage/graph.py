@@ -1,0 +1,118 @@
+"""Which run made what another run read. Links come from content, in any notebook."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.names import TaskName
+from ubunye_core.model.receipt import Dataset, Receipt
+from ubunye_core.store.index_entries import ticks
+from ubunye_core.store.link_keys import input_keys
+from ubunye_core.store.versions import Tables, TableVersion
+
+
+@dataclass(frozen=True)
+class Link:
+    reader: Receipt
+    read: Dataset
+    # None if no recorded run made it: a file from outside, or a frame from a plain cell.
+    producer: TableVersion | None
+
+
+@dataclass(frozen=True)
+class Step:
+    run: Receipt
+    links: list[Link]
+
+
+class Graph:
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+        self._made: dict[str, list[TableVersion]] = defaultdict(list)
+        versions = (version for table in tables.all for version in table.versions)
+        for version in sorted(versions, key=_ended):
+            for mark in version.link_keys:
+                self._made[mark].append(version)
+
+    def step(self, run: Receipt) -> Step:
+        return Step(run, [Link(run, read, self._producer(run, read)) for read in run.inputs])
+
+    def origins(self, run: Receipt) -> list[Link]:
+        """A run's links; but where a task read its own earlier output, what that run was given."""
+        found = []
+        for link in self.step(run).links:
+            while (
+                link.producer
+                and link.producer.run.task == run.task
+                and link.read.location == MEMORY
+            ):
+                earlier = (
+                    e for e in self.step(link.producer.run).links if e.read.name == link.read.name
+                )
+                link = next(earlier, replace(link, producer=None))
+            found.append(link)
+        return found
+
+    def plan(self, version: TableVersion) -> list[Step]:
+        """The runs that led to a version, as they were then, each after those that it read."""
+        steps, pending = {}, [version.run]
+        while pending:
+            if (run := pending.pop()).run_id not in steps:
+                steps[run.run_id] = step = self.step(run)
+                pending += [link.producer.run for link in step.links if link.producer]
+        return sorted(steps.values(), key=lambda step: step.run.started)
+
+    def downstream(self, start: str | TableVersion) -> list[Step]:
+        """The runs that read a version, and so on. Raises UbunyeError.
+
+        For a table or a file, and not one version of it, these are each task's last run.
+        """
+        exact = isinstance(start, TableVersion)
+        steps = [
+            self.step(history.runs.load(entry.run_id))
+            for history in self.tables.histories
+            for entry in history.successes()[None if exact else -1 :]
+        ]
+
+        def node(task: TaskName, output: str, run_id: str) -> object:
+            return task, output, run_id if exact else None
+
+        def node_of(version: TableVersion) -> object:
+            return node(version.task, version.output, version.entry.run_id)
+
+        readers: dict[object, list[Step]] = defaultdict(list)
+        for step in steps:
+            for link in step.links:
+                readers[link.read.location].append(step)
+                if link.producer:
+                    readers[node_of(link.producer)].append(step)
+        if isinstance(start, str):
+            is_file = start != MEMORY and start in readers
+            pending = [start if is_file else node_of(self.tables.named(start).head)]
+        else:
+            pending = [node_of(start)]
+        found: dict[str, Step] = {}
+        while pending:
+            for step in readers.pop(pending.pop(), ()):
+                found[step.run.run_id] = step
+                pending += [node(step.run.task, o.name, step.run.run_id) for o in step.run.outputs]
+        return sorted(found.values(), key=lambda step: step.run.started)
+
+    def _producer(self, run: Receipt, read: Dataset) -> TableVersion | None:
+        if read.version_of:
+            return self._by_permanent.get(read.version_of)
+        for mark in input_keys(read):
+            made = self._made.get(mark, [])
+            if earlier := bisect_right(made, ticks(run.started), key=_ended):
+                return made[earlier - 1]
+        return None
+
+    @cached_property
+    def _by_permanent(self) -> dict[str, TableVersion]:
+        return {v.permanent: v for table in self.tables.all for v in table.versions}
+
+
+def _ended(version: TableVersion) -> int:
+    return version.entry.ended

@@ -1,0 +1,142 @@
+"""What a task's inputs need before it can be rerun, or why a rerun would be wrong."""
+
+from dataclasses import replace
+from datetime import datetime, timezone
+
+from ubunye_core.inference.paths import root_of
+from ubunye_core.lineage.execution_log import IndirectSource, KernelState, name_of
+from ubunye_core.lineage.graph import Link
+from ubunye_core.lineage.inspector import Inspector
+from ubunye_core.lineage.task_status import TaskStatus
+from ubunye_core.model.errors import listed
+from ubunye_core.model.locations import MEMORY, VERSION
+from ubunye_core.model.receipt import Receipt
+from ubunye_core.store.versions import TableVersion
+
+
+class StopError(Exception):
+    """A rerun would be wrong. The message says what to do instead."""
+
+
+class RerunInputs:
+    def __init__(
+        self, kernel: KernelState, look: Inspector, status: TaskStatus, run: Receipt
+    ) -> None:
+        self._kernel, self._look, self._standing, self._run = kernel, look, status, run
+
+    def to_restore(self) -> dict[str, TableVersion]:
+        """The inputs to read back from their producers first. Raises StopError."""
+        run, block, restored = self._run, self._look.block(self._run), {}
+        made = {output.name for output in run.outputs}
+        for label in run.parameters:
+            if label in self._standing.reused or (block and block.may_write(root_of(label))):
+                raise StopError(
+                    f"{label} is no longer what it was given. "
+                    f"Run {self._cells_behind(root_of(label))}, then its own."
+                )
+            self._check_plain_cells(root_of(label), edited=False)
+        for link in self._look.origins(run):
+            read = link.read
+            if read.format == VERSION:
+                continue
+            self._check_plain_cells(name_of(read), edited=link.producer is None)
+            if read.location == MEMORY:
+                link = self._without_guess(link)
+                changes_it = read.name in made or bool(block and block.may_write(name_of(read)))
+                if self._needs_restoring(link, changes_it):
+                    restored[read.name] = self._restorable(link)
+            elif any(output.location == read.location for output in run.outputs):
+                raise StopError(
+                    f"It rewrites {read.location}, which it reads. Run its cell yourself."
+                )
+        return restored
+
+    def _without_guess(self, link: Link) -> Link:
+        """Only the cell in between knows whether a newer version is what the task should read."""
+        look, cell = self._look, self._look.cell_between(link)
+        if not (cell and link.producer and look.is_outdated(link.producer)):
+            return link
+        head, name = look.head(link.producer), root_of(link.read.name)
+        now = self._kernel.last_writer(name) if cell.task else self._kernel.last_maker(name)
+        # Where the code shows the way from the producer, its cells have been checked already.
+        is_traced = any(
+            d.version is link.producer for d in self._indirect_sources(name, self._run.started)
+        )
+        is_remade = now and now.task == cell.task and now.began > head.run.ended
+        if not (is_remade or (is_traced and not cell.task)):
+            raise StopError(
+                f"{link.read.name} was the same as {link.producer}, and there is now {head}. "
+                f"Run {cell}, which made it, then refresh again."
+            )
+        return replace(link, producer=None)
+
+    def _needs_restoring(self, link: Link, changes_it: bool) -> bool:
+        label, memory = link.read.name, self._look.memory
+        frame = memory.frame(label)
+        if frame is None:
+            # Otherwise it is inside a function or a module, where the task will find it.
+            return label.isidentifier()
+        if memory.holds(
+            frame, self._look.head(link.producer).dataset if link.producer else link.read
+        ):
+            return False
+        if label in self._standing.reused:
+            return True
+        if maker := memory.maker(label, frame):
+            is_upstream = link.producer is None and maker.run.task in self._standing.upstream
+            return not is_upstream
+        # The user's own edit is what the task should now read, unless it was of the task's output.
+        remade = self._kernel.last_maker(root_of(label))
+        if changes_it and not (remade and remade.began > self._run.ended):
+            raise StopError(
+                f"It changes {label} itself, and {label} has been changed again since. "
+                f"Run {self._cells_behind(root_of(label))}, then its own."
+            )
+        return False
+
+    def _restorable(self, link: Link) -> TableVersion:
+        label = link.read.name
+        if link.producer is None or not label.isidentifier():
+            raise StopError(
+                f"{label} is no longer what it read. "
+                f"Run {self._cells_behind(root_of(label))}, then refresh again."
+            )
+        return self._look.head(link.producer)
+
+    def _indirect_sources(
+        self, name: str, moment: datetime, edited: bool = False
+    ) -> list[IndirectSource]:
+        found = self._kernel.indirect_sources(name, moment, self._look.tables, edited)
+        return [indirect for indirect in found if indirect.version.run.task != self._run.task]
+
+    def _cells_behind(self, name: str) -> str:
+        """Those that gave the variable the value that the task read."""
+        if indirect_sources := self._indirect_sources(name, self._run.started, edited=True):
+            tasks = (
+                f"the cell of {indirect.version.run.task.short}" for indirect in indirect_sources
+            )
+            cells = [
+                *tasks,
+                *(str(cell) for indirect in indirect_sources for cell in indirect.cells),
+            ]
+            return listed(list(dict.fromkeys(cells)))
+        cell = self._kernel.last_maker(name, self._run.started)
+        return str(cell or f"the cell that makes {name}")
+
+    def _check_plain_cells(self, name: str, edited: bool) -> None:
+        """Stop if a plain cell has to run between a task above and this one."""
+        look, now = self._look, datetime.now(timezone.utc)
+        current = self._indirect_sources(name, now, edited)
+        behind = [d for d in current if d.cells and look.is_outdated(d.version)]
+        for indirect in self._indirect_sources(name, self._run.started, edited):
+            # If the task above has bound the name again, it has undone the cell's work.
+            again = [d for d in current if d.version is look.head(indirect.version)]
+            undone = edited and again and again[0].version is not indirect.version
+            if (undone or look.is_outdated(indirect.version)) and not (again and again[0].cells):
+                behind.append(indirect)
+        for indirect in behind:
+            if indirect.cells:
+                raise StopError(
+                    f"{name.lstrip('/')} is made from {indirect.version.table} outside any task. "
+                    f"Run {listed(list(map(str, indirect.cells)))}, then refresh again."
+                )

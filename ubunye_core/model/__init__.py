@@ -1,0 +1,1 @@
+"""The records, names and errors that every other package shares."""

@@ -1,0 +1,22 @@
+"""The limits that an environment variable sets."""
+
+import os
+
+from ubunye_core.model.errors import UbunyeError
+
+GATE_MAX_MB = "UBUNYE_GATE_MAX_MB"
+KEEP_MAX_MB = "UBUNYE_KEEP_MAX_MB"
+SPARK_AUTO_MB = "UBUNYE_SPARK_AUTO_MB"
+VERSION_TIMEOUT = "UBUNYE_SOURCE_VERSION_TIMEOUT"
+
+_DEFAULTS = {GATE_MAX_MB: 2048, KEEP_MAX_MB: 1024, SPARK_AUTO_MB: 1024, VERSION_TIMEOUT: 30}
+
+
+def limit(variable: str) -> float:
+    """Raises UbunyeError."""
+    try:
+        if (number := float(os.environ.get(variable) or _DEFAULTS[variable])) >= 0:
+            return number
+    except ValueError:
+        pass
+    raise UbunyeError(f"{variable} is not a number. Set it to one, such as {_DEFAULTS[variable]}.")

@@ -1,0 +1,366 @@
+"""The receipt: the typed record of one run of one task, and its JSON.
+
+The keys are those of ubunye-engine, with ours beside them. docs/receipts.md describes each.
+"""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timezone
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeVar
+
+import pydantic
+from pydantic import AfterValidator, Field, JsonValue
+
+from ubunye_core.model.errors import UbunyeError, listed
+from ubunye_core.model.names import TaskName, shortened
+from ubunye_core.model.statuses import Status
+
+FORMAT_VERSION = 1
+DEEPEST = 64
+
+
+Severity = Literal["fail", "warn", "quarantine"]
+
+_R = TypeVar("_R", bound="Record")
+_T = TypeVar("_T")
+_Omitted = Annotated[_T | None, Field(exclude_if=lambda value: value is None)]
+_TOO_DEEP = f"it is nested more than {DEEPEST} levels deep"
+_TIME = pydantic.TypeAdapter(datetime, config=pydantic.ConfigDict(defer_build=True))
+
+
+class UnreadableError(UbunyeError):
+    """A file is not the record that it should be. The message is only the reason."""
+
+
+def parse_time(text: str) -> datetime:
+    """An ISO date or time; one with no zone is UTC. Raises ValueError."""
+    moment = _TIME.validate_python(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="microseconds")
+
+
+def _refuse_depth(parsed: object) -> None:
+    level: list[Any] = [[parsed]]
+    for _ in range(DEEPEST + 1):
+        members = (one.values() if type(one) is dict else one for one in level)
+        if not (level := [v for values in members for v in values if type(v) in (dict, list)]):
+            return
+    raise UnreadableError(_TOO_DEEP)
+
+
+def _a_time(text: str) -> str:
+    parse_time(text)
+    return text
+
+
+class Record(pydantic.BaseModel):
+    # The engine and later releases write keys that we do not know.
+    model_config = pydantic.ConfigDict(
+        frozen=True, extra="allow", allow_inf_nan=False, defer_build=True
+    )
+
+    @classmethod
+    def from_json(cls: type[_R], data: bytes) -> _R:
+        """Raises UnreadableError."""
+        try:
+            parsed = json.loads(data)
+            if data.count(b"{") + data.count(b"[") > DEEPEST:
+                _refuse_depth(parsed)
+            return cls.model_validate(parsed)
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"])) or "the top level"
+            raise UnreadableError(f"{key}: {first['msg'].removeprefix('Value error, ')}") from None
+        except RecursionError:
+            raise UnreadableError(_TOO_DEEP) from None
+        except ValueError:
+            raise UnreadableError("it is cut short, or is not JSON") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump()
+
+    def to_json(self) -> bytes:
+        return (json.dumps(self.to_dict(), indent=2) + "\n").encode()
+
+
+class ColumnDigest(Record):
+    name: str
+    type: str
+    sum: str | None = None
+
+
+class SourceVersion(Record):
+    kind: str
+    files: _Omitted[int] = None
+    bytes: _Omitted[int] = None
+    latest_modified: _Omitted[str] = None
+    etags: _Omitted[bool] = None
+    listing_hash: _Omitted[str] = None
+    version: _Omitted[int] = None
+    chosen: _Omitted[bool] = None
+    latest_version: _Omitted[int] = None
+    reason: _Omitted[str] = None
+
+
+class SnapshotRef(Record):
+    """Where the rows of a table version are."""
+
+    # `arrow` or `spark` for a copy, which has a key; `delta` for a version of a Delta table.
+    kind: str
+    key: _Omitted[str] = None
+    # Of a copy outside the store, or of a Delta table that has no name.
+    uri: _Omitted[str] = None
+    columns: _Omitted[list[str]] = None
+    table: _Omitted[str] = None
+    # A Delta table that is dropped and made again counts its versions anew.
+    table_id: _Omitted[str] = None
+    version: _Omitted[int] = None
+    # Only the rows that this version added.
+    added: _Omitted[bool] = None
+
+
+class CatalogName(Record):
+    """A table's full name, and the address of the catalog that has it."""
+
+    namespace: str
+    name: str
+
+
+class Dataset(Record):
+    """One input or output."""
+
+    name: str
+    direction: str
+    format: str
+    location: str
+    row_count: int | None = None
+    schema_hash: str | None = None
+    data_hash: str | None = None
+    hash_method: str | None = None
+    hash_error: str | None = None
+    hash_seconds: float | None = None
+    hash_basis: str | None = None
+    source_version: SourceVersion | None = None
+    source_version_at_hash: SourceVersion | None = None
+    source_changed: bool | None = None
+    source_note: str | None = None
+
+    columns: _Omitted[list[ColumnDigest]] = None
+    # One string, so that a committed baseline does not spend 256 lines on it.
+    row_buckets: _Omitted[Annotated[str, Field(pattern=r"^[0-9]{1,19}( [0-9]{1,19}){255}$")]] = None
+    order_hash: _Omitted[str] = None
+    exact_hash: _Omitted[str] = None
+    write_options_hash: _Omitted[str] = None
+    kept: _Omitted[SnapshotRef] = None
+    not_kept: _Omitted[str] = None
+    catalog: _Omitted[CatalogName] = None
+    # Of an input that was read by reference: the version, as TASK.OUTPUT@RUN_ID.
+    version_of: _Omitted[str] = None
+    labels_ignored: bool = False
+    intermediate: bool = False
+    changed_indirectly: bool = False
+
+
+class Timing(Record):
+    step: str
+    input: _Omitted[str] = None
+    output: _Omitted[str] = None
+    seconds: float
+
+
+def step_verb(step: str) -> str:
+    """A timing's step in our words. The engine's are as `Reader:csv`."""
+    kind = step.partition(":")[0].lower()
+    return {"reader": "read", "writer": "write", "expectations": "check"}.get(kind, kind)
+
+
+class Environment(Record):
+    python: str | None = None
+    implementation: str | None = None
+    platform: str | None = None
+    machine: str | None = None
+    packages: dict[str, str] = {}
+    identity: dict[str, JsonValue] = {}
+
+
+class ExpectationResult(Record):
+    output: str
+    rule: str
+    kind: str
+    severity: Severity
+    column: str | None = None
+    failed: int | None = None
+    total: int | None = None
+    passed: bool
+    detail: _Omitted[str] = None
+
+    def describe(self) -> str:
+        if self.detail or self.failed is None or self.total is None:
+            return f"{self.rule}: {self.detail or ('held' if self.passed else 'broken')}"
+        return f"{self.rule}: broken by {self.failed:,} of {self.total:,} rows"
+
+
+class ModelCall(Record):
+    backend: str | None = None
+    model: str | None = None
+    request_key: str | None = None
+    status: str | None = None
+    source: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    # Both are among the input tokens.
+    cache_read_tokens: _Omitted[int] = None
+    cache_write_tokens: _Omitted[int] = None
+    # With the prices of the cache and of batches, which the pair below leaves out.
+    cost_usd: float | None = None
+    price_usd_per_mtok: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+    # From the length of the text, because the server gave no count.
+    tokens_estimated: _Omitted[bool] = None
+    answer_hash: _Omitted[str] = None
+    # Other threads made the same request, so which of the answers it got was chance.
+    raced: _Omitted[bool] = None
+
+
+class ModelRun(Record):
+    """What `log_model` was told."""
+
+    name: str
+    params: dict[str, JsonValue] = {}
+    metrics: dict[str, float | None] = {}
+    artifact: str | None = None
+    artifact_hash: str | None = None
+    mlflow_run_id: str | None = None
+
+
+class Process(Record):
+    """Enough to tell whether the process that wrote a `running` receipt still lives."""
+
+    host: str
+    pid: int = Field(ge=0, lt=2**31)
+    created: float
+
+
+class PrivateDigests(Record):
+    """Of the parameters that are hidden in whole or in part, under a key that the store keeps.
+
+    Nothing can be guessed from them. Two can be compared only if their key is the same.
+    """
+
+    key_id: str
+    digests: dict[str, str]
+
+
+class Receipt(Record):
+    run_id: str = Field(min_length=1)
+    # Early in the file, so that a receipt that was cut short can still be placed in time.
+    started_at: Annotated[str, AfterValidator(_a_time)]
+    task_path: str
+    usecase: str
+    package: str
+    task_name: str
+    profile: str | None = None
+    model: str | None = None
+    version: str | None = None
+    record_version: int | None = None
+    ubunye_nb_format: int | None = None
+
+    status: Status = "running"
+    error: str | None = None
+    ended_at: str | None = None
+    duration_sec: float | None = None
+    time_zone: str | None = None
+    timings: list[Timing] = []
+
+    inputs: list[Dataset] = []
+    outputs: list[Dataset] = []
+
+    code_hash: str | None = None
+    config_hash: str | None = None
+    variables: dict[str, JsonValue] = {}
+    # What code_hash and config_hash are made of, so that a change can be blamed by name.
+    code_parts: dict[str, str] = {}
+    parameters: dict[str, str] = {}
+    settings_hash: str | None = None
+    private_digests: _Omitted[PrivateDigests] = None
+    untracked: dict[str, str] = {}
+    unseen_writes: list[str] = []
+    appends: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
+    # Of its exact text, which is in the private store.
+    source_hash: _Omitted[str] = None
+
+    environment: Environment = Field(default_factory=Environment)
+    environment_hash: str | None = None
+    backend: str | None = None
+    engine_version: str | None = None
+    notebook: str | None = None
+    notebook_run_id: str | None = None
+    process: Process | None = None
+
+    expectations: list[ExpectationResult] = []
+    llm_calls: list[ModelCall] = []
+    llm_budget: dict[str, JsonValue] = {}
+    model_runs: list[JsonValue] = []
+
+    @pydantic.field_validator("ubunye_nb_format")
+    @classmethod
+    def _known_format(cls, version: int | None) -> int | None:
+        if version is not None and version > FORMAT_VERSION:
+            raise ValueError(f"format {version} is from a newer release; upgrade ubunye-nb")
+        return version
+
+    @property
+    def task(self) -> TaskName:
+        return TaskName(self.usecase, self.package, self.task_name)
+
+    @cached_property
+    def started(self) -> datetime:
+        return parse_time(self.started_at)
+
+    @cached_property
+    def ended(self) -> datetime:
+        with suppress(ValueError):
+            return parse_time(self.ended_at or "")
+        return self.started
+
+    @property
+    def models(self) -> list[ModelRun]:
+        """Those of `model_runs` that are in our form. Another tool's may be in any."""
+        found = []
+        for entry in self.model_runs:
+            with suppress(pydantic.ValidationError):
+                found.append(ModelRun.model_validate(entry))
+        return found
+
+    @property
+    def flow(self) -> str:
+        """As "people 8 → adults 5 rows"."""
+
+        def side(datasets: Sequence[Dataset]) -> str:
+            sizes = [
+                d.name if d.row_count is None else f"{d.name} {d.row_count:,}" for d in datasets
+            ]
+            return listed(sizes, 3)
+
+        outputs = [output for output in self.outputs if not output.intermediate] or self.outputs
+        if not outputs:
+            return f"{side(self.inputs)} → no outputs" if self.inputs else "no outputs"
+        last = outputs[-1].row_count if len(outputs) <= 3 else None
+        written = side(outputs) + ("" if last is None else " row" if last == 1 else " rows")
+        return f"{side(self.inputs)} → {written}" if self.inputs else written
+
+    @property
+    def short_id(self) -> str:
+        return shortened(self.run_id)
+
+    @property
+    def is_ours(self) -> bool:
+        return self.ubunye_nb_format is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        # In another tool's record, a key that was absent stays absent.
+        return self.model_dump(exclude_unset=not self.is_ours)

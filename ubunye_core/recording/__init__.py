@@ -1,1 +1,0 @@
-"""Turning one run of a task into a receipt."""

@@ -1,0 +1,1 @@
+"""One run of a task, from preparing its inputs to saving its receipt."""

@@ -1,0 +1,93 @@
+"""What the tasks of one process share: the store, the notebook, and the runs made so far."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ubunye_core.model.receipt import Receipt, Record
+from ubunye_core.runtime.identity import databricks_context
+from ubunye_core.runtime.spec import TaskSpec
+from ubunye_core.store import Store
+from ubunye_core.store.history import History
+from ubunye_core.store.notebook_runs import RunRef
+
+HANDOVER_VARIABLE = "UBUNYE_NOTEBOOK_RUN"
+
+
+class Handover(Record):
+    """What `ubunye-nb run` tells the kernel that it starts."""
+
+    notebook: str
+    notebook_run_id: str
+    variables: dict[str, str]
+    # Each run appends a line here as it starts, so that the runner knows even if the kernel dies.
+    journal: str
+
+    def read_journal(self) -> list[RunRef]:
+        """Every run, in the order in which they started."""
+        return list(
+            map(RunRef.from_json, dict.fromkeys(Path(self.journal).read_bytes().splitlines()))
+        )
+
+
+@dataclass(frozen=True)
+class Recorded:
+    receipt: Receipt
+    # Why the receipt is not in the store; None if it is.
+    unsaved: str | None
+    # As the run ended.
+    history: History
+
+
+@dataclass
+class Context:
+    store: Store = field(default_factory=Store)
+    notebook: str | None = None
+    handover: Handover | None = None
+    runs: list[RunRef] = field(default_factory=list)
+    # Names of columns, frames and files that were looked for among the data's values, in vain.
+    cleared_names: set[str] = field(default_factory=set)
+    # Set by a front end, to show each run as it ends.
+    show: Callable[[Recorded], None] | None = None
+
+    @classmethod
+    def discover(cls, notebook_path: str | None = None) -> "Context":
+        store = Store()
+        if handed := os.environ.get(HANDOVER_VARIABLE):
+            handover = Handover.model_validate_json(handed)
+            return cls(store, handover.notebook, handover)
+        if notebook_path:
+            return cls(store, store.location(notebook_path))
+        return cls(store, str(databricks_context("notebookPath") or "") or None)
+
+    def variables_of(self, spec: TaskSpec) -> dict[str, str | None]:
+        overrides = self.handover.variables if self.handover else {}
+        return {"dt": None, "mode": spec.profile, **spec.variables, **overrides}
+
+    def note(self, run: RunRef) -> None:
+        self.runs = last_of_each([*self.runs, run])
+        if self.handover:
+            with open(self.handover.journal, "a", encoding="utf-8") as journal:
+                journal.write(run.model_dump_json() + "\n")
+
+    def note_unsaved(self, run: RunRef) -> None:
+        self.runs = last_of_each([*self.runs, run])
+
+
+def last_of_each(runs: Iterable[RunRef]) -> list[RunRef]:
+    return list({run.task: run for run in runs}.values())
+
+
+_pinned: Context | None = None
+
+
+def pin_context(notebook_path: str | None) -> Context:
+    """Fix the context for the life of the process, so that `%cd` cannot split a task's history."""
+    global _pinned
+    _pinned = _pinned or Context.discover(notebook_path)
+    return _pinned
+
+
+def current_context() -> Context:
+    return _pinned or Context.discover()

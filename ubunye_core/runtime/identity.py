@@ -1,0 +1,111 @@
+"""Who and what started a run: git, GitHub Actions and Databricks."""
+
+import getpass
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from ubunye_core.model.redaction import redacted
+from ubunye_core.store.index import stamp_of
+
+_Found = dict[str, object]
+
+
+class _Asked(NamedTuple):
+    stamps: dict[str, int | None]
+    found: _Found
+
+
+_asked: dict[Path, _Asked] = {}
+
+
+def find_identity(root: Path) -> dict[str, str]:
+    """A field that is not found is left out. A later source overrides an earlier one."""
+    sources = (_local(), _git(root), _github_actions(), _databricks())
+    return {key: redacted(str(value)) for found in sources for key, value in found.items() if value}
+
+
+def databricks_context(attribute: str) -> object:
+    """An attribute of the notebook context, which the Databricks runtime loads before any cell."""
+    module = sys.modules.get("dbruntime.databricks_repl_context")
+    return module and getattr(module.get_context(), attribute, None)
+
+
+def _local() -> _Found:
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # a container's user need not have a name
+        user = None
+    return {"platform": "local", "run_by": user}
+
+
+def _git(root: Path) -> _Found:
+    """Asked again only when a file that decides the answer has changed: git takes a while."""
+    if not any(os.path.exists(os.path.join(folder, ".git")) for folder in (root, *root.parents)):
+        return {}
+    if (known := _asked.get(root)) and known.stamps == _stamps(known.stamps):
+        return known.found
+    head, _, branch = _ask(root, "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
+    names = ("HEAD", branch or "HEAD", "packed-refs", "reftable/tables.list")
+    files = _ask(root, *(word for name in names for word in ("--git-path", name))).splitlines()
+    stamps = _stamps(str(root / file) for file in files)
+    found: _Found = {
+        "git_commit": head,
+        "git_branch": branch != "HEAD" and branch.removeprefix("refs/heads/"),
+    }
+    # Once more, or a commit made before the stamps were taken would never be noticed.
+    if head and files and _ask(root, "HEAD") == head:
+        _asked[root] = _Asked(stamps, found)
+    return found
+
+
+def _ask(root: Path, *words: str) -> str:
+    command = ["git", "-C", str(root), "rev-parse", *words]
+    try:
+        answer = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=5
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return os.fsdecode(answer.stdout).strip()
+
+
+def _stamps(files: Iterable[str]) -> dict[str, int | None]:
+    return {file: stamp_of(os.stat(file)) if os.path.exists(file) else None for file in files}
+
+
+def _github_actions() -> _Found:
+    env = os.environ.get
+    if env("GITHUB_ACTIONS") != "true":
+        return {}
+    return {
+        "platform": "github_actions",
+        "workspace": env("GITHUB_REPOSITORY"),
+        "job_id": env("GITHUB_WORKFLOW"),
+        "job_run_id": env("GITHUB_RUN_ID"),
+        "task_key": env("GITHUB_JOB"),
+        "run_by": env("GITHUB_ACTOR"),
+        "git_commit": env("GITHUB_SHA"),
+        # A pull request is checked out detached, and its GITHUB_REF_NAME is "7/merge".
+        "git_branch": env("GITHUB_HEAD_REF") or env("GITHUB_REF_NAME"),
+    }
+
+
+def _databricks() -> _Found:
+    env, context = os.environ.get, databricks_context
+    if not env("DATABRICKS_RUNTIME_VERSION"):
+        return {}
+    return {
+        "platform": "databricks",
+        "workspace": context("workspaceUrl")
+        or context("browserHostName")
+        or env("DATABRICKS_HOST"),
+        "job_id": context("jobId") or env("DATABRICKS_JOB_ID"),
+        "job_run_id": context("idInJob") or env("DATABRICKS_JOB_RUN_ID"),
+        "task_key": env("DATABRICKS_TASK_KEY"),
+        "run_by": context("user"),
+        "deploy_target": env("DATABRICKS_BUNDLE_TARGET"),
+    }

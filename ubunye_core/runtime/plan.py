@@ -1,0 +1,112 @@
+"""What a task declares, on its line or in config.yaml, beyond what is inferred."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from ubunye_core.expectations.rules import Expectations
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.locations import URL
+from ubunye_core.model.redaction import redacted
+from ubunye_core.sources.files.locations import FileLocation, format_of
+from ubunye_core.sources.tables import DeclaredLocation, TableLocation, location_from_flag
+from ubunye_core.sources.templates import Templates
+from ubunye_core.store.references import Reference, is_reference
+
+# A name with no place is a frame in the namespace.
+Declared = Mapping[str, DeclaredLocation | None]
+Backend = Literal["pandas", "spark"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    # Besides the inferred ones.
+    inputs: Declared = field(default_factory=dict)
+    # If there are any, in place of the inferred ones.
+    outputs: Declared = field(default_factory=dict)
+    expectations: Mapping[str, Expectations] = field(default_factory=dict)
+    # Inputs that are table versions.
+    references: Mapping[str, Reference] = field(default_factory=dict)
+    version: str | None = None
+    model: str = "etl"
+    # What reads the sources. None leaves it to them, and to how the code uses them.
+    backend: Backend | None = None
+
+    @property
+    def sources(self) -> dict[str, DeclaredLocation]:
+        return {name: location for name, location in self.inputs.items() if location}
+
+    @property
+    def targets(self) -> dict[str, DeclaredLocation]:
+        return {name: location for name, location in self.outputs.items() if location}
+
+    @property
+    def needs_spark(self) -> bool:
+        places = [*self.sources.values(), *self.targets.values()]
+        return any(
+            isinstance(location, TableLocation) and location.needs_spark for location in places
+        )
+
+    @property
+    def has_duties(self) -> bool:
+        """Whether the task is meant to read, write or check something for its code."""
+        return bool(self.sources or self.targets or self.references or self.expectations)
+
+    def with_flags(
+        self, inputs: Iterable[str], outputs: Iterable[str], templates: Templates
+    ) -> "Plan":
+        """Each flag is `NAME` or `NAME=PLACE`, and overrides that name. Raises UbunyeError."""
+        inputs, references = list(inputs), {}
+        for number, flag in enumerate(inputs):
+            name, _, written = flag.partition("=")
+            # A file may be called a@3, and a URL may have a user's name in it.
+            if is_reference(text := templates.render(written)) and not (
+                URL.match(text) or os.path.exists(text)
+            ):
+                inputs[number], references[name] = name, Reference.parse(text)
+        return replace(
+            self,
+            references=references,
+            inputs=_overridden("--in", self.inputs, inputs, templates),
+            outputs=_overridden("--out", self.outputs, outputs, templates),
+        )
+
+    def settings(self, hide: Callable[[str], str]) -> list[str]:
+        """What belongs in `config_hash`. Not paths: a file is judged by what it holds."""
+        places = [*self.inputs.items(), *self.outputs.items()]
+        return [
+            *(f"{n} {p.setting(hide)}" for n, p in places if p),
+            *(
+                f"{name} {rules.model_dump(exclude_none=True)}"
+                for name, rules in self.expectations.items()
+            ),
+        ]
+
+
+def _overridden(
+    flag: str, declared: Declared, texts: Iterable[str], templates: Templates
+) -> Declared:
+    given: dict[str, DeclaredLocation | None] = {}
+    for text in texts:
+        name, equals, written = text.partition("=")
+        if not name.isidentifier():
+            raise UbunyeError(
+                f"{flag} {redacted(text)} does not start with a variable's name. "
+                f"Write it as {flag} orders=orders.csv."
+            )
+        if name in given:
+            raise UbunyeError(f"{flag} {name} is given twice. Keep one.")
+        location = location_from_flag(written, templates) if equals else None
+        before = declared.get(name)
+        if (
+            isinstance(location, FileLocation)
+            and isinstance(before, FileLocation)
+            and flag == "--in"
+            and "#" not in written
+            and format_of(location.path) == before.format
+        ):
+            # The same kind of file from another path is read in the same way.
+            location = replace(before, path=location.path, shown=location.shown)
+        given[name] = location
+    return {**declared, **given}

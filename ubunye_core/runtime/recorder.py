@@ -1,0 +1,327 @@
+"""The one recorder: it collects what a run read and wrote, and saves the receipt."""
+
+import asyncio
+import os
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
+from uuid import uuid4
+
+from pydantic import JsonValue
+
+from ubunye_core._version import __version__
+from ubunye_core.adapters.spark.meter import SparkMeter
+from ubunye_core.adapters.spark.snapshots import keep_copy
+from ubunye_core.model.dependencies import BODY, VARIABLE_PREFIX, Dependencies
+from ubunye_core.model.digests import digest
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.receipt import (
+    FORMAT_VERSION,
+    Dataset,
+    ExpectationResult,
+    ModelCall,
+    ModelRun,
+    PrivateDigests,
+    Receipt,
+    Timing,
+    step_verb,
+)
+from ubunye_core.model.redaction import redacted, redacted_value
+from ubunye_core.plugins.registry import is_spark
+from ubunye_core.runtime.concealing import pseudonyms_for, with_pseudonyms
+from ubunye_core.runtime.context import Context, Recorded
+from ubunye_core.runtime.datasets import (
+    Basis,
+    Direction,
+    Location,
+    location_of,
+    measured,
+    unmeasured,
+)
+from ubunye_core.runtime.environment import describe_environment, environment_hash, time_zone
+from ubunye_core.runtime.identity import find_identity
+from ubunye_core.runtime.interrupts import uninterrupted
+from ubunye_core.runtime.labels import Labels
+from ubunye_core.runtime.spec import TaskSpec
+from ubunye_core.store.history import Damaged, History
+from ubunye_core.store.index_entries import moment
+from ubunye_core.store.liveness import this_process
+from ubunye_core.store.notebook_runs import RunRef
+from ubunye_core.store.private import Source
+from ubunye_core.store.snapshots.writing import SnapshotWriter
+
+_ENGINE_RECORD_VERSION = 2
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: BaseException
+    # The line of the task's own code that raised it, if that is known.
+    line: int | None = None
+
+    @classmethod
+    def raised_in(cls, filename: str, error: BaseException | None) -> "Failure | None":
+        if error is None:
+            return None
+        steps = traceback.walk_tb(error.__traceback__)
+        lines = [line for frame, line in steps if frame.f_code.co_filename == filename]
+        return cls(error, lines[-1] if lines else None)
+
+
+class Recorder:
+    """Call `begin`, which saves the run as `running`, and then `finish`."""
+
+    def __init__(
+        self, spec: TaskSpec, context: Context, frames: Callable[[], Mapping[str, object]]
+    ) -> None:
+        """`frames` gives those that the task's code has, by name."""
+        self._clock, self._frames = time.perf_counter(), frames
+        self._labels = Labels(context.cleared_names, context.store.names.among)
+        self._spec, self._context = spec, context
+        self.hashes_inputs = spec.hash_inputs
+        self.variables = context.variables_of(spec)
+        self.inputs: dict[str, Dataset] = {}
+        self.outputs: dict[str, Dataset] = {}
+        # For an input that was read by reference, the version that it was.
+        self.versions_read: dict[str, str] = {}
+        self.expectations: list[ExpectationResult] = []
+        self.model_runs: list[ModelRun] = []
+        self.llm_calls: list[ModelCall] = []
+        self.llm_budget: dict[str, JsonValue] = {}
+        self.dependencies = Dependencies()
+        self.spark = SparkMeter(spec, context, self.dependencies)
+        self._timings: list[Timing] = []
+        self._identity = find_identity(context.store.root)
+        self.history = self._read_history()
+        self.running = Receipt(
+            run_id=str(uuid4()),
+            started_at=self.history.next_moment(),
+            task_path=str(spec.name),
+            usecase=spec.name.usecase,
+            package=spec.name.package,
+            task_name=spec.name.task,
+            profile=spec.profile,
+            model=spec.model,
+            version=spec.version,
+            record_version=_ENGINE_RECORD_VERSION,
+            ubunye_nb_format=FORMAT_VERSION,
+            time_zone=time_zone(),
+            variables={k: v and redacted_value(k, v) for k, v in self.variables.items()},
+            environment=describe_environment((), self._identity),
+            backend="pandas",
+            engine_version=f"ubunye-nb {__version__}",
+            notebook=context.notebook,
+            notebook_run_id=context.handover.notebook_run_id if context.handover else None,
+            process=this_process(),
+        )
+        self._snapshots = SnapshotWriter(context.store.snapshots, self.running.run_id, spec.keep)
+        self.ended: Receipt | None = None
+
+    def begin(self) -> None:
+        self._save(self.running)
+
+    def location(self, path: str) -> str:
+        """A path or a URL as the receipt spells it: no credentials, and relative to the root."""
+        return redacted(self._context.store.location(os.path.expanduser(path)))
+
+    def measure(
+        self,
+        name: str,
+        direction: Direction,
+        frame: object,
+        location: Location | None = None,
+        *,
+        basis: Basis = "recomputed",
+        requested: bool = True,
+    ) -> Dataset:
+        """`basis` and `asked` are for a Spark frame, which may be too large to hash unasked."""
+        location = location or location_of(frame)
+        if direction == "input" and not self.hashes_inputs:
+            return unmeasured(name, direction, location, "input hashing is off")
+        with self.timed("Hash", direction, name):
+            if is_spark(frame):
+                dataset = self.spark.dataset(name, direction, location, frame, basis, requested)
+            else:
+                dataset = measured(
+                    name, direction, location, frame, self._spec.method, "materialised"
+                )
+            self._labels.note(frame, dataset)
+            return dataset
+
+    def keep(self, dataset: Dataset, frame: object) -> Dataset:
+        """Have the frame, as it is now, become a version if the run succeeds."""
+        if dataset.kept or dataset.not_kept:
+            return dataset
+        with self.timed("Keep", "output", dataset.name):
+            if not is_spark(frame):
+                return self._snapshots.keep_frame(dataset, frame)
+
+            def rehash(rows: object) -> Dataset:
+                location = Location(dataset.format, dataset.location, dataset.catalog)
+                return measured(
+                    dataset.name, "output", location, rows, self._spec.method, "written"
+                )
+
+            copy = partial(keep_copy, self._snapshots, dataset, frame, rehash)
+            job = partial(self.spark.run, f"keep {dataset.name}", frame.sparkSession, copy)
+            return self._snapshots.attempt(dataset, job)
+
+    def recheck(self, name: str, frame: object) -> Dataset:
+        """Hash an input again after the body, as the output that it is if it changed."""
+        with self.timed("Recheck", "input", name):
+            return measured(
+                name, "output", location_of(frame), frame, self._spec.method, "materialised"
+            )
+
+    @contextmanager
+    def timed(
+        self, step: str, direction: Direction | None = None, name: str | None = None
+    ) -> Iterator[None]:
+        """Time a step. Steps inside it are not counted twice. Only the user's code has no name."""
+        started, first_inner = time.perf_counter(), len(self._timings)
+        try:
+            with self._spec.working(f"{step_verb(step)} {name}") if name else nullcontext():
+                yield
+        finally:
+            inner = sum(timing.seconds for timing in self._timings[first_inner:])
+            seconds = round(max(time.perf_counter() - started - inner, 0), 6)
+            reads, writes = (name, None) if direction == "input" else (None, name)
+            self._timings.append(Timing(step=step, input=reads, output=writes, seconds=seconds))
+
+    def finish(self, failure: Failure | None) -> Recorded:
+        try:
+            outputs = [] if failure else self._snapshots.commit(self.outputs.values())
+            receipt = self._concealed(self._ended(failure, outputs))
+            self._save_private()
+            # Versions are numbered as runs end, so each is saved before the next reads the clock.
+            with self._context.store.receipts.lock(receipt.task):
+                history = self._read_history()
+                ended = max(history.next_moment(), receipt.started_at)
+                receipt = receipt.model_copy(update={"ended_at": ended})
+                with uninterrupted():
+                    unsaved, self.ended = self._save(receipt), receipt
+                return Recorded(receipt, unsaved, history)
+        finally:
+            self._snapshots.close()
+
+    def _ended(self, failure: Failure | None, outputs: list[Dataset]) -> Receipt:
+        found = self.dependencies
+        code, parameters = found.code_digests(), found.parameter_digests()
+        settings = digest(found.settings) if found.settings else None
+        environment = describe_environment(found.libraries, self._identity)
+        read, private = self.versions_read, self._private_digests()
+        return self.running.model_copy(
+            update={
+                "status": _status(failure),
+                "error": failure and _public_error(failure),
+                "duration_sec": round(time.perf_counter() - self._clock, 6),
+                "timings": self._timings,
+                "inputs": [
+                    d.model_copy(update={"version_of": read.get(d.name)})
+                    for d in self.inputs.values()
+                ],
+                "outputs": outputs,
+                "code_hash": digest(code),
+                "config_hash": digest([self.running.variables, parameters, settings]),
+                "code_parts": code,
+                "parameters": parameters,
+                "settings_hash": settings,
+                "private_digests": private,
+                "untracked": dict(sorted(found.untracked.items())),
+                "unseen_writes": sorted(found.unseen_writes),
+                "appends": sorted(found.appends),
+                "source_hash": self._source().digest,
+                "environment": environment,
+                "environment_hash": environment_hash(environment),
+                "backend": "spark" if self.spark.used else "pandas",
+                "expectations": self.expectations,
+                "llm_calls": self.llm_calls,
+                "llm_budget": self.llm_budget,
+                "model_runs": [model.to_dict() for model in self.model_runs],
+            }
+        )
+
+    def _private_digests(self) -> PrivateDigests | None:
+        hidden = self.dependencies.hidden | {
+            VARIABLE_PREFIX + name: digest(value)
+            for name, value in self.variables.items()
+            if value != self.running.variables[name]
+        }
+        try:
+            return self._context.store.private.private_digests(hidden) if hidden else None
+        except OSError:
+            why = "it is hidden, and the private store cannot be written"
+            self.dependencies.untracked |= dict.fromkeys(hidden, why)
+            return None
+
+    def _concealed(self, receipt: Receipt) -> Receipt:
+        """Return it with pseudonyms for the names that are values of the data."""
+        # The variables' values, and the places on the task line, were typed as names.
+        typed = [self._spec.line or "", *filter(None, self.variables.values())]
+        sources = [*self.dependencies.sources.values(), *typed]
+        datasets = (*receipt.inputs, *receipt.outputs)
+        names = self._labels.from_data(datasets, sources, self._frames().values())
+        if not names:
+            return receipt
+        pseudonyms = pseudonyms_for(receipt, names)
+        with suppress(OSError):
+            self._context.store.names.add(pseudonyms, on_disk=self._spec.keep)
+        return with_pseudonyms(receipt, pseudonyms)
+
+    def _read_history(self) -> History:
+        task = self._spec.name
+        try:
+            return self._context.store.receipts.history(task, only_newest=True)
+        except (UbunyeError, OSError) as error:
+            # No run is known, which is not the same as there being none.
+            reason = error.strerror if isinstance(error, OSError) else str(error)
+            unread = Damaged(f"folder of {task.short}", "", str(reason), moment(0), placed=False)
+            return History(task, damaged=[unread])
+
+    def _source(self) -> Source:
+        texts = dict(sorted(self.dependencies.sources.items()))
+        return Source(line=self._spec.line, body=texts.pop(BODY, ""), functions=texts)
+
+    def _save(self, receipt: Receipt) -> str | None:
+        """Return why it could not be saved, if so."""
+        store, run = self._context.store, RunRef(task=receipt.task, run_id=receipt.run_id)
+        try:
+            self._context.note(run)
+            store.begin()
+            store.receipts.save(receipt)
+            return None
+        except UbunyeError as error:
+            reason = str(error)
+        except OSError as error:
+            reason = (
+                f"cannot write to {store.lineage} ({error.strerror}). "
+                "Fix that, or set UBUNYE_DIR to another folder and restart."
+            )
+        self._context.note_unsaved(run.model_copy(update={"unsaved": reason}))
+        return reason
+
+    def _save_private(self) -> None:
+        """Without these a change is still blamed on the right name, only not with its values."""
+        private, parameters = self._context.store.private, self.dependencies.parameters
+        with suppress(OSError):
+            private.save_values({p.digest: p.text for p in parameters.values() if p.text})
+            private.save_source(self._source())
+
+
+def _status(failure: Failure | None) -> str:
+    if failure is None:
+        return "success"
+    # A kernel interrupts a cell that awaits by cancelling it.
+    stopped = isinstance(failure.error, KeyboardInterrupt | asyncio.CancelledError)
+    return "interrupted" if stopped else "error"
+
+
+def _public_error(failure: Failure) -> str:
+    """Others' messages stay out of a receipt: pandas quotes cell values in them."""
+    kind = type(failure.error).__name__
+    if isinstance(failure.error, UbunyeError):
+        return f"{kind}: {redacted(str(failure.error))}"
+    return f"{kind} at line {failure.line}" if failure.line else kind

@@ -1,0 +1,1 @@
+"""Reading, writing and versioning the files and tables that a task declares."""

@@ -1,0 +1,180 @@
+"""Delta tables as pandas sources and targets, with no Java."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ubunye_core.model.errors import UbunyeError, listed, needs
+from ubunye_core.model.locations import URL, is_delta_folder
+from ubunye_core.model.receipt import SourceVersion, parse_time
+from ubunye_core.plugins.registry import adapt, fingerprint
+from ubunye_core.sources.files.conversion import to_pandas
+from ubunye_core.sources.files.locations import refuse_existing, refuse_twin_columns
+from ubunye_core.sources.files.storage import explained
+from ubunye_core.sources.tables import TableLocation
+from ubunye_core.sources.versions import delta_version
+
+SCHEMA_ADVICE = "Change the frame, or set the option overwriteSchema or mergeSchema to true"
+
+
+class DeltaSource:
+    """Making one pins the version. Every step raises UbunyeError."""
+
+    format = "delta"
+
+    def __init__(self, place: TableLocation) -> None:
+        self._place = place
+        with _delta("read", place) as deltalake:
+            if (table := _open(deltalake, place)) is None:
+                raise UbunyeError(
+                    f"Cannot read {place.shown}: it is not a Delta table. Check the path."
+                )
+            newest, options = table.version(), place.options
+            try:
+                if "versionasof" in options:
+                    table.load_as_version(int(options["versionasof"]))
+                elif "timestampasof" in options:
+                    _load_as_of(table, options["timestampasof"])
+            except (deltalake.exceptions.DeltaError, ValueError, OverflowError):
+                raise UbunyeError(
+                    f"Cannot read {place.shown}: it has no such version. Its newest is {newest}."
+                ) from None
+        self._table = table
+
+    def version(self) -> SourceVersion:
+        chosen = bool(self._place.options.keys() & {"versionasof", "timestampasof"})
+        return delta_version(self._table.version(), chosen)
+
+    def read(self) -> pd.DataFrame:
+        with _delta("read", self._place):
+            rows = pa.table(self._table.scan()).cast(pa.schema(self._table.schema().to_arrow()))
+            return to_pandas(rows, dates_as_objects=True)
+
+
+class DeltaTarget:
+    """Every step raises UbunyeError."""
+
+    format = "delta"
+
+    def __init__(self, place: TableLocation) -> None:
+        self.place = place
+        with _delta("write", place) as deltalake:
+            self._table = _open(deltalake, place)
+        self._rows: Any = None
+        schema_modes = (
+            m for m in ("overwrite", "merge") if place.options.get(f"{m}schema") == "true"
+        )
+        self._schema_mode = next(schema_modes, None)
+
+    def skipped(self) -> bool:
+        return self.place.mode == "ignore" and self._table is not None
+
+    def stage(self, frame: object) -> None:
+        shown = self.place.shown
+        if self._table:
+            refuse_existing(shown, self.place.mode)
+        flat = adapt(frame).flat()
+        names = list(flat.columns)
+        refuse_twin_columns(shown, names)
+        held = {}
+        if self._table and self._schema_mode != "overwrite":
+            held = {field.name: field.type for field in pa.schema(self._table.schema().to_arrow())}
+            if not self._schema_mode and (odd := sorted(held.keys() ^ set(names))):
+                raise UbunyeError(
+                    f"Cannot write {shown}: its columns differ in {listed(odd)}. {SCHEMA_ADVICE}."
+                )
+        self._rows = pa.table({name: self._column(flat[name], held.get(name)) for name in names})
+
+    def commit(self) -> None:
+        place = self.place
+        with _delta("write", place) as deltalake:
+            deltalake.write_deltalake(
+                self._table or place.path,
+                self._rows,
+                mode="overwrite" if place.mode == "overwrite" else "append",
+                schema_mode=self._schema_mode,
+                partition_by=list(place.partition_by) or None,
+            )
+            self._table = self._table or _open(deltalake, place)
+
+    def discard(self) -> None:
+        self._rows = None
+
+    def version(self) -> SourceVersion:
+        return delta_version(self._table.version())
+
+    def _column(self, values: "pd.Series[Any]", held: pa.DataType | None) -> pa.Array:
+        """Delta would round what it cannot hold, and the receipt would be of other values."""
+        try:
+            given = pa.array(values)
+            column = given.cast(held or _delta_type(given.type))
+            if column.type == given.type or _digest(column) == _digest(given):
+                return column
+        except (pa.ArrowException, ValueError, TypeError, OverflowError):
+            pass
+        advice = SCHEMA_ADVICE if held else "Convert it, or round its times to microseconds"
+        raise UbunyeError(
+            f"Cannot write {self.place.shown}: it cannot hold the values of column {values.name}. "
+            f"{advice}."
+        )
+
+
+def check_delta_target(place: TableLocation) -> None:
+    """VACUUM deletes whatever else is in a table's folder."""
+    path = place.path or ""
+    is_taken = os.listdir(path) if os.path.isdir(path) else os.path.exists(path)
+    if is_taken and not is_delta_folder(path):
+        raise UbunyeError(
+            f"{place.shown} holds something other than a Delta table. Choose another folder."
+        )
+
+
+def _delta_type(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return _delta_type(kind.value_type)
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz and "UTC")
+    if pa.types.is_unsigned_integer(kind):
+        return pa.int64()
+    if (
+        pa.types.is_duration(kind)
+        or pa.types.is_time(kind)
+        or isinstance(kind, pa.BaseExtensionType)
+    ):
+        raise TypeError
+    return pa.string() if pa.types.is_null(kind) else kind
+
+
+def _digest(column: pa.Array) -> str | None:
+    return fingerprint(pa.table({"values": column})).data_hash
+
+
+def _load_as_of(table: Any, text: str) -> None:
+    moment = parse_time(text)
+    # Asked for a time before the oldest version that survives, deltalake would give that version.
+    if min(commit["timestamp"] for commit in table.history()) > moment.timestamp() * 1000:
+        raise ValueError
+    table.load_as_version(moment)
+
+
+def _open(deltalake: Any, place: TableLocation) -> Any:
+    assert place.path
+    path = os.path.expanduser(place.path)
+    is_there = is_delta_folder(path) or (
+        URL.match(path) and deltalake.DeltaTable.is_deltatable(path)
+    )
+    return deltalake.DeltaTable(path) if is_there else None
+
+
+@contextmanager
+def _delta(verb: str, place: TableLocation) -> Iterator[Any]:
+    if place.needs_spark:
+        raise UbunyeError(
+            f"Only Spark can {verb} {place.shown}. Use a Spark frame, and leave --backend out."
+        )
+    with explained(verb, place.shown):
+        yield needs("deltalake", "Delta with pandas", "delta")

@@ -1,0 +1,119 @@
+"""A frame as the bytes of a file."""
+
+import datetime as dt
+import io
+import json
+import math
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xlsxwriter
+
+from ubunye_core.sources.files.locations import Format
+from ubunye_core.sources.files.options import Options
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+# A spreadsheet keeps 15 digits of a number.
+_LARGEST_EXACT = 10**15
+_CANNOT_HOLD = (ValueError, TypeError, NotImplementedError, OverflowError)
+
+
+class UnwritableError(Exception):
+    """The format cannot hold the frame. The message leaves the file's name to the caller."""
+
+
+def encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
+    """`frame` is flat: its labels are text, and its index is not data."""
+    if frame.columns.has_duplicates:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise UnwritableError(f"several columns are named {name}. Rename one.")
+    try:
+        return _encoded(frame, format, options)
+    except _CANNOT_HOLD:
+        # The library's own message quotes a value, so find the column by trying each alone.
+        for name in frame.columns:
+            try:
+                _encoded(frame[[name]], format, options)
+            except _CANNOT_HOLD:
+                held = options.encoding or format
+                raise UnwritableError(
+                    f"column {name} has values that {held} cannot hold, such as mixed types. "
+                    "Convert it, or choose another format."
+                ) from None
+        raise
+
+
+def _encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
+    match format:
+        case "parquet":
+            return frame.to_parquet(index=False)
+        case "json":
+            names = list(frame.columns)
+            # JSON has no infinity, and Spark writes it as text.
+            plain = (
+                frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+            )
+            rows = (
+                [json.dumps(v) if isinstance(v, float) and not math.isfinite(v) else v for v in row]
+                for row in plain
+            )
+            # Not to_json, which rounds floats and writes dates as numbers.
+            lines = (json.dumps(dict(zip(names, row, strict=True)), default=_plain) for row in rows)
+            return "".join(f"{line}\n" for line in lines).encode()
+        case "excel":
+            return _workbook(frame, options)
+    text = frame.to_csv(
+        index=False,
+        header=options.header is not False,
+        sep=options.sep or ("\t" if format == "tsv" else ","),
+        decimal=options.decimal or ".",
+        na_rep=options.null_value or "",
+        quotechar=options.quote,
+        lineterminator="\n",
+    )
+    return text.encode(options.encoding or "utf-8")
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, dt.date | dt.time):
+        return value.isoformat()
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def _workbook(frame: pd.DataFrame, options: Options) -> bytes:
+    if len(frame) >= _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
+        raise UnwritableError(
+            f"a sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write Parquet."
+        )
+    file = io.BytesIO()
+    settings = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    with xlsxwriter.Workbook(file, settings) as workbook:
+        sheet = workbook.add_worksheet(options.sheet)
+        for column, (name, values) in enumerate(frame.items()):
+            header = [] if options.header is False else [name]
+            for row, value in enumerate(
+                [*header, *values.astype(object).where(values.notna(), None)]
+            ):
+                cell = _cell(value)
+                if isinstance(cell, str) and len(cell) > _CELL_CHARACTERS:
+                    raise UnwritableError(
+                        f"column {name} has text too long for a sheet. Write Parquet."
+                    )
+                # write() would take text for a formula or a link if it looked like one.
+                (sheet.write_string if isinstance(cell, str) else sheet.write)(row, column, cell)
+    return file.getvalue()
+
+
+def _cell(value: Any) -> object:
+    """The value if a sheet can hold it whole, and otherwise its text."""
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    if isinstance(value, int | Decimal) and -_LARGEST_EXACT < value < _LARGEST_EXACT:
+        return value
+    if isinstance(value, dt.date) and value.year >= 1901 and not getattr(value, "tzinfo", None):
+        return value
+    return str(_plain(value))

@@ -1,0 +1,136 @@
+"""Reading a declared source: a file, a folder, a glob or a URL."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import fsspec
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ubunye_core.model.errors import UbunyeError, listed, sentence
+from ubunye_core.model.receipt import SourceVersion
+from ubunye_core.sources.files.column_types import typed_table
+from ubunye_core.sources.files.compression import unpacked
+from ubunye_core.sources.files.conversion import engine_types, to_pandas
+from ubunye_core.sources.files.delimited import decoded, read_delimited
+from ubunye_core.sources.files.json_lines import as_column, read_records
+from ubunye_core.sources.files.layout import EMPTY, LayoutError
+from ubunye_core.sources.files.listing import data_files, partitions
+from ubunye_core.sources.files.locations import FileLocation, Format, the_format
+from ubunye_core.sources.files.options import Options
+from ubunye_core.sources.files.spreadsheet import read_sheet
+from ubunye_core.sources.files.storage import explained, file_system, is_local
+from ubunye_core.sources.versions import files_version, local_facts, remote_facts
+
+
+@dataclass(frozen=True)
+class Source:
+    place: FileLocation
+    system: fsspec.AbstractFileSystem
+    # Each file's path, by its name within the source. A lone file's name is "".
+    files: dict[str, str]
+    format: Format
+
+    @classmethod
+    def find(cls, place: FileLocation) -> "Source":
+        """Raises UbunyeError, as the other methods do."""
+        with explained("read", place.shown):
+            system, path = file_system(place)
+            files = data_files(system, path, place)
+        return cls(place, system, files, place.format or the_format(place.shown, files.values()))
+
+    def version(self) -> SourceVersion:
+        with explained("read", self.place.shown):
+            if is_local(self.system):
+                return files_version(local_facts(self.files))
+            infos = ((name, self.system.info(path)) for name, path in self.files.items())
+            return files_version([remote_facts(name, info) for name, info in infos])
+
+    def read(self) -> pd.DataFrame:
+        with self._blaming(""):
+            if self.format == "json":
+                return self._json()
+            tables, separators = [], set()
+            for name in self.files:
+                with self._blaming(name):
+                    table, separator = self._table(name)
+                    tables.append(_with_partitions(table, name))
+                    separators.add(separator)
+                    _check_columns(tables[0], tables[-1])
+            table = pa.concat_tables(tables, promote_options="permissive")
+            if self.format == "parquet":
+                return to_pandas(self._typed_partitions(table), dates_as_objects=True)
+            table = typed_table(table, self.place.options, separators.pop())
+            as_engine = self.place.as_engine
+            return to_pandas(
+                engine_types(table) if as_engine else table, dates_as_objects=as_engine
+            )
+
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        shown = f"{name} in {self.place.shown}" if name else self.place.shown
+        try:
+            with explained(f"read, as {self.format},", shown):
+                yield
+        except LayoutError as error:
+            where = "under options" if self.place.as_engine else "after the path, as in a.csv#sep=;"
+            hint = f" Options go {where}." if "=" in str(error) else ""
+            raise UbunyeError(f"Cannot read {shown}: {sentence(str(error))}{hint}") from None
+
+    def _bytes(self, name: str) -> bytes:
+        if data := self.system.cat_file(self.files[name]):
+            return unpacked(self.files[name], data)
+        raise LayoutError(EMPTY)
+
+    def _table(self, name: str) -> tuple[pa.Table, str | None]:
+        data, options = self._bytes(name), self.place.options
+        if self.format == "parquet":
+            return pq.read_table(pa.BufferReader(data)), None
+        if self.format == "excel":
+            return read_sheet(data, options), None
+        return read_delimited(data, "\t" if self.format == "tsv" else ",", options)
+
+    def _json(self) -> pd.DataFrame:
+        records: list[dict[str, Any]] = []
+        for name in self.files:
+            with self._blaming(name):
+                found = read_records(decoded(self._bytes(name), self.place.options))
+            records += (
+                [record | folders for record in found] if (folders := partitions(name)) else found
+            )
+        columns = {}
+        for key in dict.fromkeys(key for record in records for key in record):
+            values = [record.get(key) for record in records]
+            if (array := as_column(values)) is None:
+                columns[key] = pd.Series(values, dtype=object)
+            else:
+                table = self._typed_partitions(pa.table({key: array}))
+                columns[key] = to_pandas(table, dates_as_objects=True)[key]
+        return pd.DataFrame(columns, index=range(len(records)))
+
+    def _typed_partitions(self, table: pa.Table) -> pa.Table:
+        """A folder's name is text, whatever the format of the files in it."""
+        for key in partitions(next(iter(self.files))):
+            if key in table.column_names and table[key].type in (pa.string(), pa.large_string()):
+                typed = typed_table(table.select([key]), Options(), None)
+                table = table.set_column(table.column_names.index(key), key, typed[key])
+        return table
+
+
+def _with_partitions(table: pa.Table, name: str) -> pa.Table:
+    for key, value in partitions(name).items():
+        if key not in table.column_names:
+            table = table.append_column(
+                key, pa.repeat(pa.scalar(value, pa.large_string()), table.num_rows)
+            )
+    return table
+
+
+def _check_columns(first: pa.Table, other: pa.Table) -> None:
+    if odd := sorted(set(first.column_names) ^ set(other.column_names)):
+        raise LayoutError(
+            f"its columns differ from the first file's in {listed(odd)}. Narrow the pattern"
+        )

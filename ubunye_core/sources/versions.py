@@ -1,0 +1,95 @@
+"""A source version: what the files or the table were when they were read or written."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Any
+
+from ubunye_core.model.digests import content_tag, digest
+from ubunye_core.model.receipt import Dataset, SourceVersion
+
+MOST_TAGGED_MB = 1024
+
+_NO_TAGS = 'these files have no content tags: "unchanged" means the same names, sizes and times'
+
+
+@dataclass(frozen=True)
+class FileFacts:
+    # Relative to the source, so that a clone elsewhere has the same version.
+    name: str
+    size: int | None
+    modified: float | None
+    # Changes whenever the contents do.
+    tag: str | None
+
+
+def is_data_file(relative: str) -> bool:
+    """Spark's rule: `_SUCCESS`, checksums and hidden folders are not data. Nor is a lock file."""
+    # But `_day=1` is a partition.
+    return not any(
+        part.startswith((".", "~$")) or (part.startswith("_") and "=" not in part)
+        for part in relative.split("/")
+    )
+
+
+def local_version(path: str) -> SourceVersion:
+    """Of a file, or of the data files under a folder."""
+    if not os.path.isdir(path):
+        return files_version(local_facts({"": path}))
+    found = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    named = {os.path.relpath(file, path).replace(os.sep, "/"): file for file in found}
+    return files_version(local_facts({n: file for n, file in named.items() if is_data_file(n)}))
+
+
+def local_facts(paths: Mapping[str, str], tagged: bool = True) -> list[FileFacts]:
+    stats = {name: os.stat(path) for name, path in paths.items()}
+    # Reading a pipe would take its contents from the cell.
+    tagged &= all(map(os.path.isfile, paths.values()))
+    tagged &= sum(stat.st_size for stat in stats.values()) <= MOST_TAGGED_MB << 20
+    return [
+        FileFacts(name, stat.st_size, stat.st_mtime, content_tag(paths[name]) if tagged else None)
+        for name, stat in stats.items()
+    ]
+
+
+def remote_facts(name: str, info: Mapping[str, Any]) -> FileFacts:
+    """From fsspec's `info`, whose keys depend on the store."""
+    lowered = {key.lower(): value for key, value in info.items()}
+    modified = next(
+        filter(None, map(lowered.get, ("lastmodified", "last_modified", "mtime"))), None
+    )
+    if isinstance(modified, datetime):
+        modified = modified.timestamp()
+    seconds = modified if isinstance(modified, int | float) else None
+    return FileFacts(name, info.get("size"), seconds, lowered.get("etag") or lowered.get("md5hash"))
+
+
+def files_version(files: Sequence[FileFacts]) -> SourceVersion:
+    tagged = all(file.tag for file in files)
+    times = [file.modified for file in files if file.modified is not None]
+    listing = [(f.name, f.size, f.tag if tagged else f.modified) for f in files]
+    return SourceVersion(
+        kind="files",
+        files=len(files),
+        bytes=sum(file.size or 0 for file in files),
+        latest_modified=datetime.fromtimestamp(max(times), timezone.utc).isoformat()
+        if times
+        else None,
+        etags=tagged,
+        listing_hash=digest(sorted(listing, key=lambda entry: entry[0])),
+    )
+
+
+def delta_version(version: int, chosen: bool = False) -> SourceVersion:
+    """`chosen` is for a version that the reader asked for, and that was not just the newest."""
+    return SourceVersion(kind="delta", version=version, chosen=chosen or None)
+
+
+def no_version(reason: str) -> SourceVersion:
+    return SourceVersion(kind="none", reason=reason)
+
+
+def with_version(dataset: Dataset, version: SourceVersion | None) -> Dataset:
+    note = _NO_TAGS if version and version.etags is False else None
+    return dataset.model_copy(update={"source_version": version, "source_note": note})

@@ -1,1 +1,0 @@
-"""What Spark is asked for besides hashes, on classic and Connect sessions alike."""

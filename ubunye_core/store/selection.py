@@ -1,0 +1,206 @@
+"""From what a user typed to tasks and runs: `-t adults`, the start of a run id, or nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ubunye_core.model.errors import UbunyeError, did_you_mean, listed
+from ubunye_core.model.names import TaskName, TaskPattern, shortened
+from ubunye_core.model.redaction import redacted
+from ubunye_core.store import Store
+from ubunye_core.store.history import History, damaged_in
+
+if TYPE_CHECKING:
+    from ubunye_core.model.receipt import Receipt
+    from ubunye_core.store.notebook_runs import NotebookRun, RunRef
+
+_WORDS = ("latest", "previous")
+
+
+@dataclass(frozen=True)
+class Latest:
+    """A task's current run, or why it cannot be had."""
+
+    history: History
+    receipt: Receipt | None = None
+    problem: str | None = None
+
+    def required(self) -> Receipt:
+        if self.receipt is None:
+            raise UbunyeError(self.problem)
+        return self.receipt
+
+
+@dataclass(frozen=True)
+class Coverage:
+    latest: Sequence[Latest]
+    notebooks: Sequence[NotebookRun] = ()
+    # Tasks that have receipts, and that no notebook's last run has.
+    left_out: Sequence[TaskName] = ()
+
+
+@dataclass(frozen=True)
+class Selector:
+    store: Store
+    pattern: TaskPattern = field(default_factory=TaskPattern)
+    # The runs of the kernel that asks; None outside a kernel.
+    kernel_runs: Sequence[RunRef] | None = None
+
+    def histories(self) -> list[History]:
+        """Raises UbunyeError if nothing matches, or if a task's name fits several tasks."""
+        found = self.store.receipts.histories(self.pattern)
+        if not found:
+            raise self._nothing_matches()
+        if self.pattern.task is None or len(found) == 1:
+            return found
+        if exact := [h for h in found if h.task == self.pattern.with_defaults()]:
+            return exact
+        names = listed([str(history.task) for history in found])
+        raise UbunyeError(f"{self.pattern} could be any of {names}. Give -t its full name.")
+
+    def run(self, reference: str) -> Receipt:
+        """The run that a file, an id or the start of one, `latest` or `previous` stands for."""
+        if reference in _WORDS:
+            history = self._last_to_run()
+            latest = self._latest(history).required()
+            return latest if reference == "latest" else _previous(history, latest)
+        if os.path.isfile(reference):
+            # Imported late, so that listing runs never loads pydantic.
+            from ubunye_core.store.receipt_files import read_receipt
+
+            receipt = read_receipt(Path(reference))
+            if not self.pattern.matches(receipt.task):
+                raise UbunyeError(
+                    f"{reference} is a run of {receipt.task.short}, not of {self.pattern}. "
+                    "Check -t, -p and -u."
+                )
+            return receipt
+        if not reference or Path(reference).name != reference or reference.endswith(".json"):
+            raise UbunyeError(f"There is no receipt file {reference!r}. Check the path.")
+        return self._by_id(reference)
+
+    def pair(self, first: str, second: str) -> tuple[Receipt, Receipt]:
+        """Two runs. A word such as `latest` is taken within the task of the other run."""
+        if first not in _WORDS:
+            before = self.run(first)
+            return before, (self.of_task(before.task) if second in _WORDS else self).run(second)
+        after = self.run(second)
+        if first == "latest":
+            return self.of_task(after.task).run(first), after
+        return _previous(self.store.receipts.history(after.task), after), after
+
+    def of_task(self, task: TaskName) -> Selector:
+        return replace(self, pattern=TaskPattern(*task))
+
+    def coverage(self) -> Coverage:
+        """What is current: the named task; else what this kernel or each notebook last ran."""
+        if self.pattern.task is not None:
+            return self._named_task()
+        if self.kernel_runs:
+            return Coverage(self._noted(self.kernel_runs))
+        noted = self.store.notebook_runs.all()
+        if not noted:
+            return Coverage(list(map(self._latest, self.histories())))
+        # The last run of a notebook that was deleted or renamed speaks for nothing.
+        notebooks = [run for run in noted if (self.store.root / run.notebook).exists()]
+        latest = self._noted([ref for notebook in notebooks for ref in notebook.runs])
+        ran = {current.history.task for current in latest}
+        stored = (history.task for history in self.store.receipts.histories(self.pattern))
+        return Coverage(latest, notebooks, [task for task in stored if task not in ran])
+
+    def _named_task(self) -> Coverage:
+        (history,) = self.histories()
+        latest = self._latest(history)
+        receipt = latest.receipt
+        if receipt is None or receipt.notebook_run_id is None or self.kernel_runs is not None:
+            return Coverage([latest])
+        for notebook in self.store.notebook_runs.all():
+            if (
+                notebook.notebook == receipt.notebook
+                and notebook.notebook_run_id != receipt.notebook_run_id
+            ):
+                problem = (
+                    f"The last run of {notebook.notebook} did not run {history.task.short}. "
+                    f"Run it again, or gate the older run with --candidate {receipt.short_id}."
+                )
+                return Coverage([Latest(history, problem=problem)])
+        return Coverage([latest])
+
+    def _noted(self, refs: Sequence[RunRef]) -> list[Latest]:
+        found = []
+        for ref in refs:
+            if not self.pattern.matches(ref.task):
+                continue
+            history = self.store.receipts.history(ref.task)
+            receipt = history.find(ref.run_id)
+            newest = self._latest(history)
+            gone = f"Run {shortened(ref.run_id)} of {ref.task.short} has no receipt. Run it again."
+            if receipt and not newest.problem:
+                found.append(Latest(history, receipt))
+            else:
+                found.append(
+                    Latest(
+                        history, problem=newest.problem if history.damaged or ref.unsaved else gone
+                    )
+                )
+        return found
+
+    def _latest(self, history: History) -> Latest:
+        for ref in self.kernel_runs or ():
+            if ref.task == history.task and ref.unsaved:
+                problem = f"The last run of {ref.task.short} has no receipt: {ref.unsaved}"
+                return Latest(history, problem=problem)
+        try:
+            return Latest(history, history.latest())
+        except UbunyeError as error:
+            return Latest(history, problem=str(error))
+
+    def _last_to_run(self) -> History:
+        """Of the kernel's own tasks, if it has any: another notebook may be at work too."""
+        histories, own = self.histories(), {ref.task for ref in self.kernel_runs or ()}
+        chosen = [history for history in histories if history.task in own] or histories
+        return max(chosen, key=lambda history: self._latest(history).required().started)
+
+    def _by_id(self, prefix: str) -> Receipt:
+        histories = self.histories()
+        runs = [
+            h.runs.load(entry.run_id)
+            for h in histories
+            for entry in h.runs.entries
+            if entry.run_id.startswith(prefix.lower())
+        ]
+        for damaged in damaged_in(histories):
+            if damaged.name.startswith(prefix.lower()):
+                raise UbunyeError(str(damaged))
+        if len(runs) == 1:
+            return runs[0]
+        if runs:
+            ids = listed([run.run_id[: len(prefix) + 8] for run in runs])
+            raise UbunyeError(f"{prefix} starts several run ids: {ids}. Give more characters.")
+        raise UbunyeError(
+            f"{prefix!r} is not a file or a folder, and no run id starts with it. "
+            "`ubunye-nb lineage list` shows the runs."
+        )
+
+    def _nothing_matches(self) -> UbunyeError:
+        tasks = [history.task.short for history in self.store.receipts.histories(TaskPattern())]
+        if not tasks:
+            return UbunyeError(
+                f"There are no receipts in {redacted(self.store.lineage)}. "
+                "Run a notebook that has a %%ubunye_task cell, or choose another store with -d "
+                "or --lineage-backend."
+            )
+        hint = did_you_mean(str(self.pattern), tasks) or f" The tasks are {listed(tasks)}."
+        return UbunyeError(f"No task matches {self.pattern}.{hint}")
+
+
+def _previous(history: History, run: Receipt) -> Receipt:
+    if previous := history.previous(run):
+        return previous
+    raise UbunyeError(
+        f"{run.task.short} has no successful run before {run.short_id}. Run it again."
+    )

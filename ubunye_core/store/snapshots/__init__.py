@@ -1,0 +1,1 @@
+"""The stored content of each version of an output."""

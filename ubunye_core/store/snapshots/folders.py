@@ -1,0 +1,171 @@
+"""The rows of kept versions: one folder for each distinct content, named by its key.
+
+A run claims a key before it looks for it, and lets go only once its receipt is saved. `gc` sets a
+content aside before it looks for claims. So whichever comes first, a run's rows are never lost.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import JsonValue
+
+from ubunye_core.model.digests import content_tag, digest
+from ubunye_core.model.receipt import Process, Record, UnreadableError
+from ubunye_core.store.atomic import write_atomically
+from ubunye_core.store.liveness import is_gone, this_process
+from ubunye_core.store.private_folder import prepare
+
+# `absent` was never on this disk, as in a clone. `lost` was, and gc did not take it.
+State = Literal["here", "freed", "lost", "absent"]
+
+_MANIFEST = "manifest.json"
+_KEY = re.compile(r"[0-9a-f]{32}")
+
+
+class Manifest(Record):
+    layout: dict[str, JsonValue]
+    # Of each file, by its path in the folder.
+    checksums: dict[str, str]
+
+
+class SnapshotFolders:
+    def __init__(self, private: Path) -> None:
+        self._folder = folder = private / "tables"
+        self._runs, self._aside = folder / ".runs", folder / ".aside"
+        self._bytes: int | None = None
+
+    def path(self, key: str) -> Path:
+        """Where its rows are. A `gc` that was killed may have left them set aside, and whole."""
+        home, aside = self._home(key), self._aside / self._home(key).name
+        is_aside = not home.is_dir() and aside.is_dir() and not home.with_suffix(".freed").exists()
+        return aside if is_aside else home
+
+    def state(self, key: str) -> State:
+        path = self._home(key)
+        if self.path(key).is_dir():
+            return "here"
+        if path.with_suffix(".freed").exists():
+            return "freed"
+        return "lost" if path.with_suffix(".kept").exists() else "absent"
+
+    def manifest(self, key: str) -> Manifest:
+        """Raises UnreadableError unless every file is as it was written."""
+        try:
+            manifest = Manifest.from_json((self.path(key) / _MANIFEST).read_bytes())
+            if _checksums(self.path(key), manifest.layout) == manifest.checksums:
+                return manifest
+        except OSError as error:
+            raise UnreadableError(error.strerror) from None
+        raise UnreadableError("its files are not as they were written")
+
+    def size(self, key: str) -> int:
+        return bytes_under(self.path(key))
+
+    def total_size(self) -> int:
+        """Counted once, and then kept up to date by this process alone."""
+        if self._bytes is None:
+            self._bytes = bytes_under(self._folder)
+        return self._bytes
+
+    # For a run
+
+    def claim(self, run_id: str, key: str) -> bool:
+        """Whether the content is here already, and intact. If so, it stays until `let_go`."""
+        (self._area(run_id) / f"{key}.claim").touch()
+        return self._home(key).is_dir() and self._is_intact(key)
+
+    def scratch(self, run_id: str, name: str) -> Path:
+        (folder := self._area(run_id) / name).mkdir()
+        return folder
+
+    def seal(self, folder: Path, layout: dict[str, JsonValue]) -> None:
+        manifest = Manifest(layout=layout, checksums=_checksums(folder, layout))
+        write_atomically(folder / _MANIFEST, manifest.to_json(), 0o600)
+
+    def commit(self, folder: Path, key: str) -> None:
+        path = self._home(key)
+        if path.exists() and not self._is_intact(key):
+            shutil.rmtree(path, ignore_errors=True)  # which also mends the older versions
+        try:
+            folder.rename(path)
+        except OSError:
+            if not path.is_dir():  # otherwise another run has just kept the same
+                raise
+        path.with_suffix(".kept").touch()
+        path.with_suffix(".freed").unlink(missing_ok=True)
+        if self._bytes is not None:
+            self._bytes += self.size(key)
+
+    def let_go(self, run_id: str) -> None:
+        shutil.rmtree(self._runs / run_id, ignore_errors=True)
+
+    # For gc
+
+    def set_aside(self, keys: Iterable[str]) -> None:
+        for key in (key for key in keys if self._home(key).is_dir()):
+            self._aside.mkdir(exist_ok=True)
+            with suppress(FileNotFoundError):  # another gc was first
+                shutil.rmtree(self._aside / key, ignore_errors=True)
+                self._home(key).with_suffix(".freed").unlink(missing_ok=True)  # left by a kill
+                self._home(key).rename(self._aside / key)
+
+    def claimed(self) -> set[str]:
+        """Also clears what the runs of dead processes have left."""
+        for area in self._runs.glob("*"):
+            with suppress(OSError, UnreadableError):
+                if is_gone(Process.from_json((area / "process").read_bytes())):
+                    self.let_go(area.name)
+        return {claim.stem for claim in self._runs.glob("*/*.claim")}
+
+    def empty_aside(self, needed: set[str]) -> set[str]:
+        """Put back what is needed after all, and delete the rest. Returns the keys deleted."""
+        freed = set()
+        for folder in self._aside.glob("*"):
+            path = self._home(folder.name)
+            # One that was marked as freed may be half deleted.
+            if folder.name in needed and self.path(folder.name) == folder:
+                self.commit(folder, folder.name)
+            elif not path.exists():
+                path.with_suffix(".freed").touch()
+                freed.add(folder.name)
+            shutil.rmtree(folder, ignore_errors=True)
+        self._bytes = None
+        return freed
+
+    def _home(self, key: str) -> Path:
+        # A receipt's text must not choose a path.
+        return self._folder / (key if _KEY.fullmatch(key) else "none")
+
+    def _is_intact(self, key: str) -> bool:
+        with suppress(UnreadableError):
+            return bool(self.manifest(key))
+        return False
+
+    def _area(self, run_id: str) -> Path:
+        if not (area := self._runs / run_id).exists():
+            prepare(self._folder.parent)
+            area.mkdir(parents=True, exist_ok=True)
+            (area / "process").write_bytes(this_process().to_json())
+        return area
+
+
+def bytes_under(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += os.stat(os.path.join(parent, name)).st_size
+    return total
+
+
+def _checksums(folder: Path, layout: dict[str, JsonValue]) -> dict[str, str]:
+    sums = {"layout": digest(layout)}
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and path.name != _MANIFEST and not path.name.startswith("."):
+            sums[path.relative_to(folder).as_posix()] = content_tag(path)
+    return sums

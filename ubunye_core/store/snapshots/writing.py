@@ -1,0 +1,150 @@
+"""Keeping one run's outputs. Their rows wait in a scratch area until the run has succeeded."""
+
+import shutil
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from ubunye_core.adapters.spark.sessions import fault_of
+from ubunye_core.model.digests import digest
+from ubunye_core.model.limits import KEEP_MAX_MB, limit
+from ubunye_core.model.receipt import Dataset, SnapshotRef
+from ubunye_core.store.snapshots.folders import SnapshotFolders
+
+NO_KEEP = "keeping was turned off"
+# The user's own writes come first. So this much stays free, or half of a small disk; and at least
+# room for a few more files as large as the one being kept.
+_MARGIN_BYTES, _FURTHER_WRITES = 1 << 30, 3
+
+
+class NotKeptError(Exception):
+    """The message says why, and holds no row values."""
+
+
+@dataclass(frozen=True)
+class _Staged:
+    folder: Path
+    # Removes what was written elsewhere.
+    undo: Callable[[], None] | None
+    layout: dict[str, Any]
+
+
+class SnapshotWriter:
+    def __init__(self, contents: SnapshotFolders, run_id: str, enabled: bool) -> None:
+        self.contents, self._run_id, self._enabled = contents, run_id, enabled
+        self._staged: dict[str, _Staged] = {}
+        self._unfinished: list[Path] = []
+        self._lock = threading.RLock()
+
+    def attempt(self, dataset: Dataset, keeping: Callable[[], Dataset]) -> Dataset:
+        """What `keeping` gives, or `dataset` with the reason why not. It never fails the run."""
+        with self._lock:
+            return self._attempt(dataset, keeping)
+
+    def _attempt(self, dataset: Dataset, keeping: Callable[[], Dataset]) -> Dataset:
+        try:
+            if not self._enabled:
+                raise NotKeptError(NO_KEEP)
+            if not dataset.row_buckets:
+                raise NotKeptError(f"it has no hash ({dataset.hash_error})")
+            return keeping()
+        except NotKeptError as error:
+            reason = str(error)
+        except OSError as error:
+            reason = f"the store cannot be written ({error.strerror or type(error).__name__})"
+        except Exception as error:
+            reason = f"keeping it raised {fault_of(error)}"
+        finally:
+            self._remove_unfinished()
+        return dataset.model_copy(update={"kept": None, "not_kept": reason})
+
+    def keep_frame(self, dataset: Dataset, frame: object) -> Dataset:
+        """A frame in this process, as it is now."""
+        return self.attempt(dataset, lambda: with_snapshot(dataset, self._frame(dataset, frame)))
+
+    def has(self, key: str) -> bool:
+        return key in self._staged or self.contents.claim(self._run_id, key)
+
+    def scratch(self, size: float) -> Path:
+        """Return a folder for rows of about this size. Raises NotKeptError if the disk is short."""
+        self._unfinished.append(folder := self.contents.scratch(self._run_id, uuid4().hex))
+        disk = shutil.disk_usage(folder)
+        margin = max(min(_MARGIN_BYTES, disk.total / 2), _FURTHER_WRITES * size)
+        if disk.free - size < margin:
+            raise NotKeptError(f"it would leave under {margin / 2**20:,.0f} MB free on the disk")
+        return folder
+
+    def stage(
+        self, key: str, folder: Path, layout: dict[str, Any], undo: Callable[[], None] | None = None
+    ) -> None:
+        self.contents.seal(folder, layout)
+        self._staged[key] = _Staged(folder, undo, layout)
+        self._unfinished.remove(folder)
+
+    def layout(self, key: str) -> dict[str, Any]:
+        return (
+            self._staged[key].layout if key in self._staged else self.contents.manifest(key).layout
+        )
+
+    def commit(self, outputs: Iterable[Dataset]) -> list[Dataset]:
+        """Call it just before a successful run's receipt is saved, and `close` after."""
+        return [
+            self.attempt(o, partial(self._commit, o)) if o.kept and o.kept.key else o
+            for o in outputs
+        ]
+
+    def close(self) -> None:
+        for staged in self._staged.values():
+            if staged.undo:
+                with suppress(Exception):  # it is only left over
+                    staged.undo()
+        self._staged.clear()
+        self.contents.let_go(self._run_id)
+
+    def _remove_unfinished(self) -> None:
+        """At once, because the task's code may be about to need the room."""
+        while self._unfinished:
+            shutil.rmtree(self._unfinished.pop(), ignore_errors=True)
+
+    def _commit(self, output: Dataset) -> Dataset:
+        key = output.kept.key if output.kept else None
+        if key in self._staged:
+            self.contents.commit(self._staged[key].folder, key)
+            del self._staged[key]
+        return output
+
+    def _frame(self, dataset: Dataset, frame: object) -> SnapshotRef:
+        # Imported late, so that loading the extension loads no data library.
+        from ubunye_core.adapters.eager.packing import pack, stored_cells
+        from ubunye_core.adapters.pandas.plain_values import UnkeepableError
+
+        # Before any conversion, from the least that it could take.
+        check_size(stored_cells(frame))
+        try:
+            packed = pack(frame)
+        except UnkeepableError as error:
+            raise NotKeptError(f"{error}, which would not read back as it is") from None
+        check_size(packed.bytes)
+        key = content_key(dataset.exact_hash, packed.layout, packed.residue)
+        if not self.has(key):
+            packed.write(folder := self.scratch(packed.bytes))
+            self.stage(key, folder, packed.layout)
+        return SnapshotRef(kind="arrow", key=key)
+
+
+def with_snapshot(dataset: Dataset, kept: SnapshotRef | None) -> Dataset:
+    return dataset.model_copy(update={"kept": kept})
+
+
+def content_key(*parts: object) -> str:
+    return digest(parts)[-32:]
+
+
+def check_size(size: float) -> None:
+    if size > (most := limit(KEEP_MAX_MB)) * 2**20:
+        raise NotKeptError(f"it is over {most:,g} MB ({KEEP_MAX_MB})")

@@ -1,1 +1,0 @@
-"""Running a task around the recorder."""

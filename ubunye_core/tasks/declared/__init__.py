@@ -1,1 +1,0 @@
-"""Reading a task's declared sources and writing its declared targets, with pandas or Spark."""

@@ -1,1 +1,0 @@
-"""Rules that a frame must keep. `rules` is light; `judging` needs the frame's library."""

@@ -1,1 +1,0 @@
-"""A task's Spark frames. Nothing here imports pyspark."""

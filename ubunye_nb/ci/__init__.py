@@ -1,0 +1,1 @@
+"""Running notebooks unattended, and gating them in guarded scratch copies."""

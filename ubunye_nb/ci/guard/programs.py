@@ -1,0 +1,53 @@
+"""Where there is no sandbox, nothing can check another program's writes, so it is not started."""
+
+import os
+import re
+import sys
+from typing import Any
+
+from .bounds import Bounds, ExternalWriteError
+from .callers import is_within, nearest_caller
+from .settings import SETTINGS_VARIABLE
+
+# For each audit event, the positions of the command and of its environment.
+_STARTS = {
+    "subprocess.Popen": (1, 3),
+    "os.exec": (1, 2),
+    "os.posix_spawn": (1, 2),
+    "os.spawn": (2, 3),
+    "os.system": (0, None),
+    "os.startfile": (0, None),
+}
+# These start programs only to look at the machine or to run workers. `spark` checks Spark's JVM.
+_TRUSTED = (
+    *("ctypes.util", "platform", "uuid", "joblib.externals.loky", "numpy.testing"),
+    *("matplotlib.font_manager", "pyspark.java_gateway", "ubunye_core.runtime.identity"),
+)
+_PYTHON = re.compile(r"python[\d.]*(\.exe)?")
+# With one of these, Python would not load the guard.
+_ISOLATING = re.compile(r"-[A-Za-z]*[EIS][A-Za-z]*")
+
+
+def watch_programs(bounds: Bounds) -> None:
+    def hear(event: str, args: tuple[Any, ...]) -> None:
+        if event not in _STARTS or is_within(nearest_caller(("subprocess", "os")) or "", _TRUSTED):
+            return
+        command_at, environment_at = _STARTS[event]
+        command, environment = args[command_at], args[environment_at] if environment_at else None
+        is_text = isinstance(command, str | bytes | os.PathLike)
+        words = os.fsdecode(command).split() if is_text else list(map(os.fsdecode, command or ()))
+        if words[1:2] == ["-c"] and words[0].endswith("sh"):
+            # The first word of a shell's command says more than the shell's name.
+            name, is_guarded = os.path.basename([*words[2].split(), words[0]][0]), False
+        else:
+            name = os.path.basename(words[0]) if words else "a program"
+            is_guarded = (
+                bool(_PYTHON.fullmatch(name))
+                and not (is_text or any(map(_ISOLATING.fullmatch, words[1:3])))
+                and (environment is None or SETTINGS_VARIABLE in environment)
+            )
+        if not is_guarded:
+            bounds.journal.note("program", name)
+            raise ExternalWriteError(f"The gate cannot check {name}, and refused to start it.")
+
+    sys.addaudithook(hear)

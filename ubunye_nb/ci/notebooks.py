@@ -1,0 +1,59 @@
+"""Which notebooks a trial runs, on each side."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskName
+from ubunye_nb.notebooks.saved_cells import task_bodies
+
+
+def within(top: Path, given: str) -> str:
+    """A path or a pattern from the working folder, as one from the top of the repository."""
+    path = Path(os.path.abspath(given))
+    for full in (path, path.parent.resolve() / path.name, path.resolve()):
+        if full.is_relative_to(top):
+            return full.relative_to(top).as_posix()
+    raise UbunyeError(
+        f"{given} is outside the repository {top}. Give a path inside it, or a link there."
+    )
+
+
+def matching(tree: Path, wanted: str, known: Sequence[str]) -> list[str]:
+    """A file; or, of the `known` notebooks in a folder or a pattern, those with a task."""
+    if (tree / wanted).is_file():
+        return [wanted]
+    if (tree / wanted).is_dir():
+        found = {
+            name for name in known if PurePosixPath(name).is_relative_to(wanted) or wanted == "."
+        }
+    else:
+        found = {path.relative_to(tree).as_posix() for path in tree.glob(wanted)} & set(known)
+    return [name for name in sorted(found) if _may_have_tasks(tree / name)]
+
+
+def earlier_names(name: str, top: Path, base: Path, known: Sequence[str]) -> list[str]:
+    """The notebooks that are gone, and that had one of this notebook's tasks: it was renamed."""
+    gone = (other for other in known if not (top / other).exists())
+    return [other for other in gone if _tasks(base / other) & _tasks(top / name)]
+
+
+def named_files(code: str, top: Path) -> list[str]:
+    """The working tree's files that it names in full, for whatever may read them unseen."""
+    names = re.findall(re.escape(str(top)) + r"""/([^\s"']{1,255})""", code)
+    return [name for name in names if (top / name).is_file()]
+
+
+def _tasks(path: Path) -> set[TaskName]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return set(task_bodies(path))
+    return set()
+
+
+def _may_have_tasks(path: Path) -> bool:
+    """By its text, so that one that is damaged is refused, and not passed over."""
+    content = path.read_bytes().replace(b"\0", b"")
+    return b"%%ubunye_task" in content or b"ubunye_core" in content

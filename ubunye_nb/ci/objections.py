@@ -1,0 +1,49 @@
+"""From the guard's notes on a run to the reason why the gate cannot judge it."""
+
+import shlex
+from collections.abc import Callable, Sequence
+
+from ubunye_core.model.errors import listed
+from ubunye_core.model.redaction import redacted
+from ubunye_nb.ci.guard.journal import Kind, Note
+
+
+def objection_to(notes: Sequence[Note], outdated: Callable[[list[str]], list[str]]) -> str | None:
+    def subjects(kind: Kind) -> list[str]:
+        return list(dict.fromkeys(redacted(note.subject) for note in notes if note.kind == kind))
+
+    if writes := subjects("write"):
+        return (
+            f"it tried to write to {listed(writes, 3)}, outside its scratch folder, and that "
+            "was refused. Write to a relative path, or pass --allow-external-writes."
+        )
+    if hosts := subjects("host"):
+        attempts = [f"{note.attempt} {note.subject}" for note in notes if note.kind == "host"]
+        flags = " ".join(f"--allow-host {shlex.quote(host)}" for host in hosts[:3])
+        return (
+            f"it tried to {listed(attempts, 3)}. That could change something there, and was "
+            f"refused. If it is safe to do twice, pass {flags}."
+        )
+    if programs := subjects("program"):
+        return (
+            f"it starts {listed(programs, 3)}, and that was refused: this machine has no sandbox "
+            "to check another program's writes. Gate on Linux, or pass --allow-external-writes."
+        )
+    if imports := subjects("import"):
+        return (
+            f"it runs {listed(imports, 3)} from the working tree, and not from its own copy. "
+            "Import it by name, or by a relative path."
+        )
+    if newer := outdated([note.subject for note in notes if note.kind == "read"]):
+        return (
+            f"it reads {listed(newer, 3)} from the working tree, where that has changed. "
+            "Read it by a relative path."
+        )
+    if subjects("model"):
+        return (
+            "it calls a model outside a task, or in another process, where that cannot be "
+            "replayed. The call was refused. Make it in a task's own process."
+        )
+    if not subjects("started"):
+        return "its kernel did not load the gate's guard. Use one that keeps PYTHONPATH."
+    return None

@@ -1,0 +1,150 @@
+"""Reading a git repository, and never writing to it."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ubunye_core.model.errors import UbunyeError
+
+# A git hook is started with these, and they would lead a notebook's git to the user's repository.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+# With the user's settings, a checkout could be partial, or write beside their index.
+_PLAIN = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "submodule.recurse")
+_SUBMODULE = "160000"
+
+
+class GitError(UbunyeError):
+    pass
+
+
+def without_git_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+
+
+def git(folder: Path, *words: str, variables: Mapping[str, str] | None = None) -> str:
+    """Raises GitError."""
+    settings = [part for name in _PLAIN for part in ("-c", f"{name}=false")]
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *settings, "-C", folder, *words],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=without_git_variables() | dict(variables or {}),
+        )
+    except FileNotFoundError:
+        raise UbunyeError("--base needs git. Install it.") from None
+    if done.returncode:
+        raise GitError(f"git says: {' '.join(done.stderr.decode(errors='replace').split())}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> "Repository":
+        try:
+            return cls(Path(git(folder, "rev-parse", "--show-toplevel")).resolve())
+        except GitError as error:
+            raise UbunyeError(f"--base works in a git repository, and {error}") from None
+
+    def commit(self, ref: str) -> str:
+        """Raises UbunyeError, with the command that would fetch it."""
+        if found := self._resolved(ref):
+            return found
+        if self._resolved(f"origin/{ref}") and ref != "HEAD":
+            raise UbunyeError(
+                f"There is no {ref} here, but there is origin/{ref}. Use that as --base."
+            )
+        if command := self._fetch_command(ref):
+            raise UbunyeError(
+                f"This clone does not have {ref}. If that name is right, run: {command}"
+            )
+        raise UbunyeError(
+            f"{ref} is not a commit here. Give --base a branch, a tag or a commit's id."
+        )
+
+    def check_out(self, commit: str, folder: Path, index: Path) -> None:
+        """With the submodules that are set up here."""
+        folder.mkdir(parents=True, exist_ok=True)
+        own = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(folder)}
+        own["GIT_DIR"] = git(self.top, "rev-parse", "--absolute-git-dir")
+        git(folder, "read-tree", commit, variables=own)
+        git(folder, "checkout-index", "--all", variables=own)
+        for entry in self._split(git(self.top, "ls-tree", "-rz", commit)):
+            about, _, path = entry.partition("\t")
+            if about.startswith(_SUBMODULE) and (self.top / path / ".git").exists():
+                inner = Repository(self.top / path)
+                inner.check_out(inner.commit(about.split()[2]), folder / path, index)
+
+    def lend_history(self, commit: str, folder: Path) -> None:
+        """Make `folder` a repository of its own at this commit, which reads this one's objects."""
+        hashes = git(self.top, "rev-parse", "--show-object-format")
+        git(folder, "init", "--quiet", "--template=", f"--object-format={hashes}")
+        common = self.top / git(self.top, "rev-parse", "--git-common-dir")
+        (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(common / "objects"))
+        if (common / "shallow").exists():
+            shutil.copy(common / "shallow", folder / ".git")
+        (folder / ".git/HEAD").write_text(f"{commit}\n")
+        git(folder, "read-tree", commit)
+
+    def new_folders(self) -> list[str]:
+        listing = git(self.top, "ls-files", "-z", "--others", "--directory", "--exclude-standard")
+        return [path.rstrip("/") for path in self._split(listing) if path.endswith("/")]
+
+    def files(self) -> list[str]:
+        """Those that git tracks, and those that it would offer to add."""
+        return self._listed("--cached", "--others")
+
+    def files_at(self, commit: str) -> list[str]:
+        return self._split(git(self.top, "ls-tree", "-rz", "--name-only", commit))
+
+    def ignored(self) -> list[str]:
+        """A folder that is ignored whole is one entry."""
+        return self._listed("--others", "--ignored", "--directory")
+
+    def _listed(self, *kinds: str) -> list[str]:
+        found = []
+        for path in dict.fromkeys(
+            self._split(git(self.top, "ls-files", "-z", "--exclude-standard", *kinds))
+        ):
+            if "--ignored" not in kinds and (self.top / path / ".git").exists():
+                found += [
+                    f"{path.rstrip('/')}/{inner}" for inner in Repository(self.top / path).files()
+                ]
+            else:
+                found.append(path.rstrip("/"))
+        return found
+
+    def _resolved(self, ref: str) -> str | None:
+        try:
+            return git(self.top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        except GitError:
+            return None
+
+    def _fetch_command(self, ref: str) -> str | None:
+        remotes = git(self.top, "remote").split()
+        if not remotes or ref.startswith("-") or not ref:
+            return None
+        is_shallow = git(self.top, "rev-parse", "--is-shallow-repository") == "true"
+        name = re.split("[~^]", ref)[0]
+        steps = sum(int(n or 1) for n in re.findall(r"~(\d*)", ref)) + ref.count("^")
+        remote, _, branch = name.partition("/")
+        if self._resolved(name):
+            return f"git fetch --deepen={steps}" if is_shallow else None
+        if remote in remotes and branch:
+            wanted = [remote, f"{branch}:refs/remotes/{name}"]
+        else:
+            remote = "origin" if "origin" in remotes else remotes[0]
+            wanted = [remote, name if re.fullmatch("[0-9a-f]{40}", name) else f"{name}:{name}"]
+        return shlex.join(["git", "fetch", *[f"--depth={steps + 1}"] * is_shallow, *wanted])
+
+    @staticmethod
+    def _split(listing: str) -> list[str]:
+        return list(filter(None, listing.split("\0")))

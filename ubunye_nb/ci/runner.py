@@ -1,0 +1,227 @@
+"""Running a notebook in a fresh kernel, and noting which tasks it ran."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent import futures
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbformat import NotebookNode
+
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.redaction import redacted
+from ubunye_core.runtime.context import HANDOVER_VARIABLE, Handover, last_of_each
+from ubunye_core.store import Store
+from ubunye_core.store.atomic import write_atomically
+from ubunye_core.store.notebook_runs import NotebookRun
+from ubunye_nb.ci.parameters import inject
+
+_SECONDS_TO_STOP = 5
+# Their messages name code and files, and never a value.
+_PLAIN_ERRORS = (
+    "FileNotFoundError",
+    "ImportError",
+    "ModuleNotFoundError",
+    "NameError",
+    "ReplayAbandoned",
+    "UsageError",
+)
+
+# Called with the number of the cell that starts, counted from 1, and the number of cells.
+CellProgress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class NotebookResult:
+    notebook: str
+    every_run: list[Receipt]
+    # Why it did not finish.
+    error: str | None
+    # The same, without a message that could quote rows.
+    public_error: str | None
+
+    @property
+    def receipts(self) -> list[Receipt]:
+        """The last run of each task."""
+        return list({run.task: run for run in self.every_run}.values())
+
+
+@dataclass(frozen=True)
+class _Stop:
+    """Why a notebook did not finish."""
+
+    public: str
+    private: str = ""
+
+
+class _Manager(AsyncKernelManager):
+    launcher: Sequence[str] = ()
+
+    def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
+        return [*self.launcher, *super().format_kernel_cmd(extra_arguments)]
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    """Raises UbunyeError."""
+    try:
+        notebook: NotebookNode = nbformat.reads(json.dumps(json.loads(path.read_bytes())), 4)
+        if not all(isinstance(cell.source, str) and cell.cell_type for cell in notebook.cells):
+            raise ValueError
+    except (ValueError, TypeError, KeyError, AttributeError, nbformat.ValidationError):
+        raise UbunyeError(
+            f"{path} is not a notebook. Give an .ipynb file that Jupyter can open."
+        ) from None
+    return notebook
+
+
+def write_notebook(notebook: NotebookNode, path: Path) -> None:
+    write_atomically(path, (nbformat.writes(notebook) + "\n").encode())
+
+
+@dataclass(frozen=True)
+class Runner:
+    store: Store
+    variables: Mapping[str, str]
+    # None is this Python, whatever kernel the notebook was last saved with.
+    kernel: str | None = None
+    timeout: float | None = None
+    # None for this process's own.
+    environment: Mapping[str, str] | None = None
+    temporary: Path | None = None
+    # The words to put before the kernel's command.
+    launcher: Sequence[str] = ()
+
+    def run(
+        self, notebook: NotebookNode, note: NotebookRun, progress: CellProgress
+    ) -> NotebookResult:
+        """Execute `notebook` in place, and complete the note that `NotebookRuns.begin` made."""
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                # Past a failure, an old output must not pass for a new one.
+                cell.update(outputs=[], execution_count=None)
+        inject(notebook, self.variables)
+        with tempfile.TemporaryDirectory(dir=self.temporary) as scratch:
+            journal = Path(scratch, "journal")
+            journal.touch()
+            handover = Handover(
+                notebook=note.notebook,
+                notebook_run_id=note.notebook_run_id,
+                variables=dict(self.variables),
+                journal=str(journal),
+            )
+            stop = self._execute(notebook, handover, Path(scratch), progress)
+            runs = handover.read_journal()
+
+        histories, receipts = cache(self.store.receipts.history), []
+        for ref in runs:
+            if receipt := histories(ref.task).find(ref.run_id):
+                receipts.append(receipt)
+            else:
+                stop = stop or _Stop(f"{ref.task.short} ran, and its receipt is not in the store.")
+        self.store.notebook_runs.save(
+            note.model_copy(update={"finished": not stop, "runs": last_of_each(runs)})
+        )
+        errors = (stop.public + stop.private, stop.public) if stop else (None, None)
+        return NotebookResult(note.notebook, receipts, *errors)
+
+    def _execute(
+        self, notebook: NotebookNode, handover: Handover, scratch: Path, progress: CellProgress
+    ) -> _Stop | None:
+        current, stopping = 0, threading.Event()
+
+        def on_cell_start(cell: NotebookNode, cell_index: int) -> None:
+            nonlocal current
+            if stopping.is_set():
+                raise DeadKernelError("stopped")
+            current = cell_index
+            progress(cell_index + 1, len(notebook.cells))
+
+        manager = self._kernel_manager(scratch)
+        client = NotebookClient(notebook, manager, on_cell_start=on_cell_start)
+        environment = dict(self.environment or os.environ) | {
+            "UBUNYE_DIR": str(self.store.root),
+            "UBUNYE_LINEAGE_DIR": self.store.lineage,
+            "UBUNYE_LINEAGE_BACKEND": self.store.backend,
+            HANDOVER_VARIABLE: handover.model_dump_json(),
+        }
+        folder = (self.store.root / handover.notebook).parent
+        # On the main thread nbclient takes Ctrl-C for itself, and tears the kernel down mid-cell.
+        with ThreadPoolExecutor(1) as pool:
+            # The kernel copies what its subprocesses print to its own stdout, which is for --json.
+            execution = pool.submit(
+                client.execute,
+                cwd=str(folder),
+                env=environment,
+                cleanup_kc=True,
+                stdout=subprocess.DEVNULL,
+            )
+            try:
+                execution.result(self.timeout)
+            except KeyboardInterrupt:
+                stopping.set()
+                _stop(manager, execution)
+                raise
+            except futures.TimeoutError:
+                stopping.set()
+                _stop(manager, execution)
+                problem = _Stop(f"it was still running after {self.timeout:g} s (--timeout)")
+            except CellExecutionError as error:
+                problem = _raised(error)
+            except DeadKernelError:
+                problem = _Stop("the kernel died")
+            except RuntimeError as error:
+                return _Stop(f"The kernel did not start: {error}")
+            else:
+                return None
+        first_line = notebook.cells[current].source.strip().partition("\n")[0]
+        cell = f"Cell {current + 1} ({redacted(first_line)[:60]})"
+        return _Stop(f"{cell} failed: {redacted(problem.public)}", redacted(problem.private))
+
+    def _kernel_manager(self, scratch: Path) -> AsyncKernelManager:
+        specs = KernelSpecManager() if self.kernel else KernelSpecManager(kernel_dirs=[])
+        manager = _Manager(kernel_name=self.kernel or "python3", kernel_spec_manager=specs)
+        manager.launcher = self.launcher
+        try:
+            specs.get_kernel_spec(manager.kernel_name)
+        except NoSuchKernel:
+            known = ", ".join(specs.find_kernel_specs())
+            raise UbunyeError(f"There is no kernel {self.kernel}. Use one of: {known}.") from None
+        manager.connection_file = str(scratch / "kernel.json")
+        # Sockets in a private folder cannot collide with another run's ports, or be listened to.
+        if os.name == "posix" and len(os.fsencode(scratch)) < 90:
+            manager.transport, manager.ip = "ipc", str(scratch / "k")
+        return manager
+
+
+def _raised(error: CellExecutionError) -> _Stop:
+    if error.ename == "UbunyeError":
+        return _Stop(error.evalue)
+    if error.ename in (*_PLAIN_ERRORS, *_names(UbunyeError)):
+        return _Stop(f"{error.ename}: {error.evalue}")
+    return _Stop(error.ename, f": {error.evalue}")
+
+
+def _names(kind: type[Exception]) -> list[str]:
+    return [kind.__name__, *(name for below in kind.__subclasses__() for name in _names(below))]
+
+
+def _stop(manager: AsyncKernelManager, execution: Future[NotebookNode]) -> None:
+    """Interrupt the cell, so that its receipt says so. Kill a kernel that will not stop."""
+    for stop in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
+        if not execution.done() and manager.has_kernel:
+            run_sync(manager.signal_kernel)(stop)
+            wait([execution], _SECONDS_TO_STOP)

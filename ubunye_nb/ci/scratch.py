@@ -1,0 +1,166 @@
+"""The folder in which both sides run, one after the other, under the guard."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+import ubunye_core
+from ubunye_core.adapters.spark.snapshots import TABLES_URI
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.llm_settings import PRICES, STORE
+from ubunye_core.store import Store
+from ubunye_core.store.root import STORE_FOLDER
+from ubunye_nb.ci import guard, sandbox
+from ubunye_nb.ci.guard.home import link_entry, link_home
+from ubunye_nb.ci.guard.journal import Journal
+from ubunye_nb.ci.guard.settings import ROOT_VARIABLE, SETTINGS_VARIABLE, SHARED_MEMORY, Settings
+from ubunye_nb.ci.objections import objection_to
+from ubunye_nb.ci.repository import without_git_variables
+
+# Each moves a folder that is usually hidden in the home folder, and gets a stand-in as that does.
+_HOME_VARIABLES = (
+    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "IPYTHONDIR"),
+    *("MPLCONFIGDIR", "HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "TORCH_HOME"),
+    *("NUMBA_CACHE_DIR", "UV_CACHE_DIR", "PIP_CACHE_DIR"),
+)
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """Both sides get the same path, so that one in a table or a parameter is no difference."""
+
+    folder: Path
+    original: Path
+    # The store's root, from the top of the repository.
+    root: str
+    refuses_writes: bool
+    allowed_hosts: Sequence[str] = ()
+    is_sandboxed: bool = False
+
+    @property
+    def tree(self) -> Path:
+        return self.folder / "tree" / self.original.name
+
+    @property
+    def temporary(self) -> Path:
+        return self.folder / "tmp"
+
+    @property
+    def launcher(self) -> list[str]:
+        """The words to put before a command that is to run here."""
+        return sandbox.launcher() if self.is_sandboxed else []
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings(
+            original=str(self.original),
+            copy=str(self.tree),
+            scratch=str(self.folder),
+            tools=[str(Path(ubunye_core.__file__).parent), str(Path(__file__).parents[1])],
+            refuses_writes=self.refuses_writes,
+            is_sandboxed=self.is_sandboxed,
+            allowed_hosts=list(self.allowed_hosts),
+            shared_memory=os.listdir(SHARED_MEMORY) if os.path.isdir(SHARED_MEMORY) else [],
+        )
+
+    @property
+    def _has_own_home(self) -> bool:
+        return self.refuses_writes and os.name == "posix"
+
+    def store(self) -> Store:
+        return Store(self.tree / self.root, f"{STORE_FOLDER}/lineage", "filesystem")
+
+    def environment(self) -> dict[str, str]:
+        given = without_git_variables()
+        given.pop(TABLES_URI, None)
+        for name in given.keys() & {STORE, PRICES}:
+            path = Path(given[name])
+            if path.is_absolute() and path.resolve().is_relative_to(self.original):
+                given[name] = str(self.tree / path.resolve().relative_to(self.original))
+        given.pop(ROOT_VARIABLE, None)
+        paths = [str(self.folder / "startup"), *filter(None, [given.get("PYTHONPATH")])]
+        # An environment in the working tree would gain compiled files.
+        tools = [sys.prefix, *self.settings.tools]
+        if any(Path(tool).resolve().is_relative_to(self.original) for tool in tools):
+            given["PYTHONDONTWRITEBYTECODE"] = "1"
+        if self._has_own_home:
+            given |= self._home_environment()
+        return given | {
+            SETTINGS_VARIABLE: self.settings.to_json(),
+            "PYTHONPATH": os.pathsep.join(paths),
+            **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.temporary)),
+        }
+
+    def _home_environment(self) -> dict[str, str]:
+        home = self.settings.home
+        # Java takes neither of its folders from the environment.
+        java = f'"-Duser.home={home}" "-Djava.io.tmpdir={self.temporary}" -XX:-UsePerfData'
+        return {
+            "HOME": home,
+            "JAVA_TOOL_OPTIONS": f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} {java}".strip(),
+            # A library's usage report is a POST, and would be refused.
+            "DO_NOT_TRACK": "1",
+            **{name: f"{home}/.{name}" for name in _HOME_VARIABLES if os.environ.get(name)},
+        }
+
+    def renew_home(self) -> None:
+        """Give the next side its own home, so that it finds nothing that the last one cached."""
+        if not self._has_own_home:
+            return
+        self._discard(Path(self.settings.home))
+        link_home(os.path.expanduser("~"), self.settings.home)
+        for name in _HOME_VARIABLES:
+            if os.path.isdir(real := os.path.expanduser(os.environ.get(name, ""))):
+                link_entry(os.path.abspath(real), f"{self.settings.home}/.{name}")
+
+    def objection(self, outdated: Callable[[list[str]], list[str]]) -> str | None:
+        """What the guard saw, since it was last asked, that leaves a run unfit to judge.
+
+        `outdated` says which of the paths that it read in the working tree it should not have.
+        """
+        return objection_to(Journal(self.settings.journal).take(), outdated)
+
+    def _discard(self, folder: Path) -> None:
+        if folder.exists():
+            with TemporaryDirectory(dir=self.folder) as bin:  # it can delete read-only folders too
+                folder.rename(Path(bin, folder.name))
+
+    def clear_tree(self) -> None:
+        """All but the kept rows and code, which the other side's diffs need."""
+        private, aside = self.tree / self.root / STORE_FOLDER / "private", self.folder / "private"
+        if private.exists():
+            private.rename(aside)
+        self._discard(self.tree)
+
+    def restore_private(self) -> None:
+        if (aside := self.folder / "private").exists():
+            (store := self.tree / self.root / STORE_FOLDER).mkdir(parents=True, exist_ok=True)
+            aside.rename(store / "private")
+
+
+@contextmanager
+def scratch_for(
+    original: Path, root: str, refuses_writes: bool, allowed_hosts: Sequence[str] = ()
+) -> Iterator[Scratch]:
+    if Path(gettempdir()).resolve().is_relative_to(original):
+        raise UbunyeError(
+            "The folder for temporary files is in the repository. Set TMPDIR to another."
+        )
+    with TemporaryDirectory(prefix="ubunye-", ignore_cleanup_errors=True) as name:
+        scratch = Scratch(Path(name).resolve(), original, root, refuses_writes, allowed_hosts)
+        startup = scratch.folder / "startup"
+        shutil.copytree(Path(guard.__file__).parent, startup / "ubunye_guard")
+        (startup / "sitecustomize.py").write_text(guard.SITECUSTOMIZE)
+        for folder in (scratch.temporary, scratch.tree.parent, Path(scratch.settings.permits)):
+            folder.mkdir()
+        Path(scratch.settings.journal).touch()
+        if refuses_writes and sandbox.is_available(scratch.environment(), scratch.temporary):
+            scratch = replace(scratch, is_sandboxed=True)
+        scratch.renew_home()
+        yield scratch

@@ -1,0 +1,163 @@
+"""Opening a run when a task cell starts, and closing it when IPython is done with that cell."""
+
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
+
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.runtime.cell import BlockTask
+from ubunye_core.runtime.context import Context
+from ubunye_core.runtime.recorder import Failure
+from ubunye_nb.ipython.rewrite import TaskCell, TaskLineRewriter
+from ubunye_nb.ipython.task_line import parse_task_line
+from ubunye_nb.notebooks.cell_syntax import cell_statements
+from ubunye_nb.ui.documents.document import printable
+
+_HIDES_ERRORS = re.compile(r"^\s*%%?time +--no-raise-error", re.MULTILINE)
+_INTERRUPTED = "Interrupted while the task was being recorded."
+
+
+def briefly(error: BaseException) -> BaseException:
+    """Have IPython show only the message. Our own frames would tell the user nothing."""
+    vars(error)["_render_traceback_"] = lambda: [printable(str(error))]
+    return error
+
+
+@dataclass(eq=False)
+class _OpenCell:
+    task: BlockTask
+    filename: str
+    # The execution that the task belongs to. Others may start and end inside it.
+    execution: ExecutionResult
+    last_shown: BaseException | None
+    # `%%capture` below the task line runs the body as an inner cell, and swallows its error.
+    inner_error: BaseException | None = None
+
+
+class TaskCells:
+    def __init__(self, shell: InteractiveShell, context: Context) -> None:
+        self.rewriter = TaskLineRewriter(shell.transform_cell)
+        self._shell, self._context = shell, context
+        self._open: list[_OpenCell] = []
+
+    def begin(self, number: int) -> None:
+        """What the task line becomes. If it raises, the body does not run."""
+        caller = sys._getframe(1)
+        execution = self._shell.displayhook.exec_result
+        # `%%timeit` would run the task many times, and that flag of `%%time` would hide its error.
+        if (
+            execution is None
+            or caller.f_locals is not self._shell.user_ns
+            or _HIDES_ERRORS.search(execution.info.raw_cell)
+        ):
+            raise UsageError("%%ubunye_task cannot go with this magic. Remove one of the two.")
+        try:
+            self._start(self.rewriter.cells[number], caller.f_code.co_filename, execution)
+        except UbunyeError as error:
+            raise briefly(error) from None
+        except KeyboardInterrupt:
+            raise briefly(KeyboardInterrupt(_INTERRUPTED)) from None
+
+    def _start(self, cell: TaskCell, filename: str, execution: ExecutionResult) -> None:
+        with as_usage_error():
+            line = parse_task_line(cell.line, self._context)
+            if not cell.body.strip():
+                raise UbunyeError("The task has no code. Put it below the %%ubunye_task line.")
+            try:
+                statements = cell_statements(cell.body)
+            except (SyntaxError, RecursionError):
+                statements = []  # it is under a magic, which is about to report it
+        task = BlockTask(
+            replace(line.spec, line=cell.line), self._context, line.plan, self._shell.user_ns
+        )
+        # Before it starts, so that no interrupt can leave a run that nothing will close.
+        self._open.append(_OpenCell(task, filename, execution, _last_shown()))
+        task.start(cell.body, statements)
+
+    def _innermost(self) -> _OpenCell | None:
+        while self._open and self._open[-1].task.run.is_over:
+            self._open.pop()
+        return self._open[-1] if self._open else None
+
+    def close_interrupted(self, *event: object) -> None:
+        """Close each run whose cell has ended, but whose `after_cell` an interrupt cut short."""
+        while (cell := self._innermost()) and not _is_executing(cell.execution):
+            self._close(KeyboardInterrupt())
+            cell.execution.error_in_exec = cell.execution.error_in_exec or KeyboardInterrupt()
+
+    def after_cell(self, result: ExecutionResult | None) -> None:
+        if not (cell := self._innermost()):
+            return
+        is_inner = result is not cell.execution
+        if result is None or (is_inner and result is not self._shell.last_execution_result):
+            # An interrupt landed in IPython's own code, which then lost the cell's result.
+            self._close(KeyboardInterrupt())
+            return
+        error = result.error_before_exec or result.error_in_exec
+        if is_inner:
+            cell.inner_error = error or cell.inner_error
+        else:
+            self._close(error or self._swallowed(cell))
+
+    def _swallowed(self, cell: _OpenCell) -> BaseException | None:
+        """Before IPython 9, `%%time` shows the body's error and then lets the cell succeed."""
+        shown = _last_shown()
+        if shown is None or shown is cell.last_shown:
+            return cell.inner_error
+        frames = traceback.walk_tb(shown.__traceback__)
+        is_bodys = any(frame.f_code.co_filename.startswith("<timed ") for frame, _ in frames)
+        return shown if is_bodys else cell.inner_error
+
+    def after_execution(self) -> None:
+        """A silent execution, such as each cell of `%run other.ipynb`, has only this event."""
+        result = self._shell.last_execution_result
+        cell = self._innermost()
+        if cell and result is cell.execution and getattr(result.info, "silent", False):
+            self.after_cell(result)
+
+    def abandon(self) -> None:
+        while self._innermost():
+            self._close(UbunyeError("The extension was unloaded while the task ran."))
+
+    def _close(self, error: BaseException | None) -> None:
+        cell = self._open[-1]
+        try:
+            cell.task.run.finish(Failure.raised_in(cell.filename, error))
+        except UbunyeError as problem:
+            self._fail(cell.execution, briefly(problem))
+        except KeyboardInterrupt:
+            self._fail(cell.execution, briefly(KeyboardInterrupt(_INTERRUPTED)))
+        except Exception:
+            self._open.remove(cell)  # it would only fail again
+            raise
+        self._innermost()
+
+    def _fail(self, execution: ExecutionResult, error: BaseException) -> None:
+        # IPython only prints what an event handler raises, and Run All would go on.
+        execution.error_in_exec = error
+        self._shell.last_execution_succeeded = False
+        self._shell.showtraceback((type(error), error, None))
+
+
+def _is_executing(execution: ExecutionResult) -> bool:
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    running = (f for f in frames if f.f_code.co_name == "run_cell_async")
+    return any(frame.f_locals.get("result") is execution for frame in running)
+
+
+def _last_shown() -> BaseException | None:
+    return getattr(sys, "last_value", None)
+
+
+@contextmanager
+def as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except UbunyeError as error:
+        raise UsageError(str(error)) from None

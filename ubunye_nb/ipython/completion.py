@@ -1,0 +1,91 @@
+"""Completing flags, commands, task names and references on our magics' lines."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import cast
+
+import click
+from IPython.core.completer import (
+    CompletionContext,
+    SimpleCompletion,
+    SimpleMatcherResult,
+    context_matcher,
+)
+
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskPattern
+from ubunye_core.store import Store
+from ubunye_core.store.versions import Tables
+
+_Matcher = Callable[[CompletionContext], SimpleMatcherResult]
+
+_LINE = re.compile(r"\s*(%%ubunye_task|%ubunye)\s+(.*)")
+_IN_A_CALL = re.compile(r"""\b(?:read_table|diff)\((?:[^()]*,\s*)?["']([^"']*)$""")
+_TAKE_TASKS, _TAKE_TABLES = ("name", "task"), ("reference", "old", "new")
+_MOST_VERSIONS = 10
+
+
+def matcher(store: Store, task_command: click.Command, commands: click.Group) -> _Matcher:
+    def match(context: CompletionContext) -> SimpleMatcherResult:
+        with suppress(UbunyeError, OSError):
+            if call := _IN_A_CALL.search(context.text_until_cursor):
+                return _result(call[1], _references(store, call[1]), context)
+            if line := _LINE.fullmatch(context.text_until_cursor):
+                *before, word = re.split(r"\s+", line[2])
+                command = commands if line[1] == "%ubunye" else task_command
+                if before[-1:] == ["--in"] and "=" in word:
+                    word = word.partition("=")[2]
+                    return _result(word, _references(store, word), context)
+                return _result(word, _choices(store, command, before, word), context)
+        return {"completions": []}
+
+    return cast(_Matcher, context_matcher(identifier="ubunye", priority=100)(match))
+
+
+def _result(word: str, choices: Iterator[str], context: CompletionContext) -> SimpleMatcherResult:
+    found = [
+        SimpleCompletion(c, type="keyword") for c in dict.fromkeys(choices) if c.startswith(word)
+    ]
+    # With nothing of ours, Python's own names and the paths are what is wanted.
+    return {
+        "completions": found,
+        "matched_fragment": word,
+        "suppress": bool(found),
+        "ordered": True,
+    }
+
+
+def _choices(store: Store, command: click.Command, before: list[str], word: str) -> Iterator[str]:
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        if not before:
+            yield from command.list_commands(context)
+        elif inner := command.get_command(context, before[0]):
+            yield from _choices(store, inner, before[1:], word)
+        return
+    options = {flag: p for p in command.params if isinstance(p, click.Option) for flag in p.opts}
+    option = options.get(before[-1]) if before else None
+    if word.startswith("-"):
+        yield from options
+        return
+    arguments = [p for p in command.params if isinstance(p, click.Argument)]
+    wanted = option if option and not option.is_flag else next(iter(arguments), None)
+    if wanted is None:
+        return
+    if isinstance(wanted.type, click.Choice):
+        yield from map(str, wanted.type.choices)
+    elif wanted.name in _TAKE_TABLES or "OUTPUT" in (wanted.metavar or ""):
+        yield from _references(store, word)
+    elif wanted.name in _TAKE_TASKS:
+        yield from (history.task.short for history in store.receipts.histories(TaskPattern()))
+
+
+def _references(store: Store, word: str) -> Iterator[str]:
+    for table in Tables.in_store(store).all:
+        for name in (table.head.table, table.output):
+            if not word.startswith(f"{name}@"):
+                yield f"{name}@HEAD"
+                continue
+            yield from (f"{name}@HEAD{'^' * back}" for back in range(min(len(table.versions), 2)))
+            yield from (f"{name}@{v.number}" for v in table.versions[: -_MOST_VERSIONS - 1 : -1])

@@ -1,0 +1,63 @@
+"""A cell's body as Python statements, with the code inside `%time` and its like laid open."""
+
+import ast
+import re
+import shlex
+import warnings
+
+from IPython.core.inputtransformer2 import TransformerManager, leading_indent
+
+from ubunye_core.inference.syntax import syntax_digest
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskName
+
+# These run their code once, in the notebook's namespace.
+_TRANSPARENT = {"time", "capture", "prun"}
+_TASK_LINE = re.compile(r"\s*%%ubunye_task(\s.*)?", re.DOTALL)
+_MAGIC_CALL = re.compile(r"get_ipython\(\)\.run_(line|cell)_magic")
+
+
+def split_task_cell(lines: list[str]) -> tuple[list[str], str, list[str]] | None:
+    """The comments above a task's line, what follows its `%%ubunye_task`, and its body."""
+    first = next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), None)
+    if first is None or not (match := _TASK_LINE.fullmatch(lines[first])):
+        return None
+    return lines[:first], (match[1] or "").strip(), leading_indent(lines[first + 1 :])
+
+
+def named_task(cell: str) -> tuple[TaskName | None, str]:
+    """The task that a cell's first word names, if any, and the cell's code."""
+    if not (parts := split_task_cell(cell.splitlines(keepends=True))):
+        return None, cell
+    try:
+        return TaskName.parse(shlex.split(parts[1], comments=True)[0]), "".join(parts[2])
+    except (UbunyeError, ValueError, IndexError):
+        return None, ""
+
+
+def cell_statements(body: str) -> list[ast.stmt]:
+    """Raises SyntaxError, or UbunyeError for a second task line."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # IPython warns about the same code itself
+        tree = ast.parse(TransformerManager().transform_cell(body))
+    for node in ast.walk(tree):
+        for field in ("body", "orelse", "finalbody"):
+            if isinstance(block := getattr(node, field, None), list):
+                block[:] = [inner for outer in block for inner in _opened(outer)]
+    return tree.body
+
+
+def body_digest(body: str) -> str:
+    return syntax_digest(cell_statements(body))
+
+
+def _opened(statement: ast.stmt) -> list[ast.stmt]:
+    match statement:
+        case ast.Expr(ast.Call(func, [ast.Constant(str(magic)), *_, ast.Constant(str(code))])):
+            if not _MAGIC_CALL.fullmatch(ast.unparse(func)):
+                return [statement]
+            if magic.lstrip("%") == "ubunye_task":
+                raise UbunyeError("A cell can hold one task. Give the second a cell of its own.")
+            if magic in _TRANSPARENT and not code.startswith("-"):
+                return cell_statements(code)
+    return [statement]

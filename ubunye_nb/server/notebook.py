@@ -1,0 +1,153 @@
+"""An open notebook's task cells, as they read now, set against the store."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from ubunye_core.gate.rules import Policy
+from ubunye_core.gate.verdicts import GateReport, Verdict, gate
+from ubunye_core.lineage.export import export
+from ubunye_core.lineage.inspector import Inspector, is_code_of
+from ubunye_core.lineage.task_status import TaskStatus, in_dependency_order
+from ubunye_core.model.errors import UbunyeError, listed
+from ubunye_core.model.names import TaskName
+from ubunye_core.model.receipt import Receipt
+from ubunye_core.store import Store
+from ubunye_core.store.baseline import Exported
+from ubunye_core.store.notebook_runs import RunRef
+from ubunye_core.store.selection import Selector
+from ubunye_nb.notebooks.cell_syntax import body_digest, named_task, split_task_cell
+from ubunye_nb.notebooks.saved_cells import SavedCells
+from ubunye_nb.notebooks.words import split_words
+from ubunye_nb.server.listing import Badge, Filter, TaskRow, task_row
+
+
+@dataclass(frozen=True)
+class OpenCell:
+    id: str
+    source: str
+
+
+@dataclass(frozen=True)
+class CellRow:
+    cell: str
+    row: TaskRow
+
+
+@dataclass(frozen=True)
+class Rerun:
+    cell: str
+    # For the kernel, first: it gives the task back the inputs that it changed in place.
+    preparation: str
+
+
+class OpenNotebook:
+    def __init__(self, store: Store, path: Path, cells: Sequence[OpenCell]) -> None:
+        self._store, self._name = store, store.location(path)
+        self._cells: dict[TaskName, list[OpenCell]] = {}
+        for cell in cells:
+            if task := named_task(cell.source)[0]:
+                self._cells.setdefault(task, []).append(cell)
+        self._saved = SavedCells(store)
+
+    def rows(self, wanted: Filter) -> list[CellRow]:
+        rows = []
+        for task, cells in self._cells.items():
+            if not wanted.passes(history := self._inspector.history(task)):
+                continue
+            row = task_row(self._store, history, self._statuses.get(task))
+            twin = replace(row, badge=Badge.of("unknown", "another cell has this task's name"))
+            rows += [
+                CellRow(cell.id, row if cell is self._cell_of(task) else twin) for cell in cells
+            ]
+        return rows
+
+    def reruns(self) -> list[Rerun]:
+        """Its stale cells, each after those that it reads. Raises UbunyeError for a cycle."""
+        stale = [
+            t for t in self._cells if t in self._statuses and self._statuses[t].state == "stale"
+        ]
+        return [
+            Rerun(self._cell_of(task).id, f'%ubunye refresh --inputs-only "{task}"')
+            for task in in_dependency_order(stale, self._statuses)
+        ]
+
+    def gate(self, folder: Path) -> GateReport:
+        """Against the baseline folder if there is one, and else against the runs before."""
+        baseline = str(folder) if folder.is_dir() else "previous"
+        report = gate(self._selector(), baseline, "latest", Policy())
+        # The folder has other notebooks' tasks too.
+        verdicts = [
+            v
+            for v in report.verdicts
+            if v.candidate or not v.baseline or v.baseline.notebook == self._name
+        ]
+        verdicts += [
+            Verdict(task.short, error=f"{why}. Run its cell.")
+            for task, why in self._behind().items()
+        ]
+        against = (
+            f"the baseline in {self._store.location(folder)}"
+            if folder.is_dir()
+            else "the runs before"
+        )
+        return GateReport(verdicts, compared=f"The last runs of {self._name} against {against}")
+
+    def export(self, folder: Path) -> list[Exported]:
+        for task, why in self._behind().items():
+            raise UbunyeError(
+                f"Nothing was exported, because of {task.short}. {why}. Run its cell."
+            )
+        return export(self._selector(), folder)
+
+    def _selector(self) -> Selector:
+        histories = map(self._inspector.history, self._cells)
+        runs = [RunRef(task=h.task, run_id=h.runs[-1].run_id) for h in histories if h.runs]
+        if not runs:
+            raise UbunyeError(f"No task of {self._name} has run. Run a %%ubunye_task cell first.")
+        return Selector(self._store, kernel_runs=runs)
+
+    def _behind(self) -> dict[TaskName, str]:
+        """The tasks whose last run does not speak for their cell, and why."""
+        found = {}
+        for task in self._cells:
+            status = self._statuses.get(task)
+            if status is None:
+                found[task] = "It has not run"
+            elif status.state == "stale" and status.run and status.run.status == "success":
+                found[task] = f"It is stale: {listed(status.reasons, 3)}"
+        return found
+
+    @cached_property
+    def _inspector(self) -> Inspector:
+        return Inspector(self._store, None, self._code_now)
+
+    @cached_property
+    def _statuses(self) -> dict[TaskName, TaskStatus]:
+        return {status.task: status for status in self._inspector.statuses(self._cells)}
+
+    def _cell_of(self, task: TaskName) -> OpenCell:
+        """Of several with its name, the one that ran last; or else the lowest."""
+        cells, runs = self._cells[task], self._inspector.history(task).runs
+        if len(cells) == 1 or not runs:
+            return cells[-1]
+        return (
+            [cell for cell in cells if is_code_of(self._digest(cell, runs[-1]), runs[-1])] or cells
+        )[-1]
+
+    def _code_now(self, run: Receipt) -> str | None:
+        if run.task not in self._cells:
+            return self._saved.digest(run)
+        return self._digest(self._cell_of(run.task), run)
+
+    def _digest(self, cell: OpenCell, run: Receipt) -> str:
+        """A cell that is half typed, or whose task line differs, is not the one that ran."""
+        parts = split_task_cell(cell.source.splitlines(keepends=True))
+        assert parts
+        source = self._store.private.source(run.source_hash)
+        with suppress(SyntaxError, UbunyeError, RecursionError, ValueError):
+            if source is None or split_words(source.line or "") == split_words(parts[1]):
+                return body_digest("".join(parts[2]))
+        return "edited"

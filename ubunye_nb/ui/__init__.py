@@ -1,0 +1,1 @@
+"""What people see: documents, pages, charts and widgets."""

@@ -1,0 +1,57 @@
+"""The gate's verdicts, as banners at the top of a page."""
+
+from ubunye_core.compare.comparison import Comparison, is_bump
+from ubunye_core.gate.rules import Finding
+from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
+from ubunye_core.model.errors import listed
+from ubunye_nb.ui.documents.document import Block, Document, Span, Table, Tone, line
+from ubunye_nb.ui.documents.figures import Banner
+from ubunye_nb.ui.documents.formats import MARKS
+from ubunye_nb.ui.documents.gate import conclusion, tone_of, verdict_blocks
+
+
+def gate_page(report: GateReport) -> Document:
+    return [gate_banner(report), *verdict_blocks(report, show_rows=False)]
+
+
+def gate_banner(report: GateReport) -> Banner:
+    (said,) = conclusion(report).spans
+    compared = [line(f"{report.compared}.")] if report.compared else []
+    tone = "unknown" if report.outcome is Outcome.UNJUDGED else said.tone
+    return Banner(tone, said.text, [*compared, *(line(note, "warn") for note in report.notes)])
+
+
+def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
+    tone = tone_of(verdict)
+    titles: dict[Tone, str] = {
+        "ok": "The gate passes",
+        "warn": "The gate passes, with warnings",
+        "unknown": "The gate passes, but not everything could be compared",
+        "fail": "The gate fails",
+    }
+    is_unjudged = verdict.outcome is Outcome.UNJUDGED
+    body: list[Block] = [line(verdict.error)] if verdict.error else []
+    if comparison and not is_unjudged:
+        body += _cause(comparison)
+    rows = [
+        [_rule(f), Span(f.output or ""), Span(f.detail)]
+        for f in verdict.findings
+        if f.status != "ok"
+    ]
+    body += [Table([], rows)] if rows else []
+    return Banner(tone, "The gate could not judge" if is_unjudged else titles[tone], body)
+
+
+def _rule(finding: Finding) -> Span:
+    tone: Tone = "unknown" if finding.unjudged else finding.status
+    return Span(f"{MARKS[tone]} {finding.rule}", tone)
+
+
+def _cause(comparison: Comparison) -> Document:
+    before, after, blame = comparison.before, comparison.after, comparison.blame
+    if any(change.changed for change in comparison.outputs.values()):
+        said = blame.describe()
+        bump = f" The version went from {before.version} to {after.version}."
+        return [line(f"{said[0].upper()}{said[1:]}." + bump * is_bump(before, after), "strong")]
+    causes = [cause.text for cause in blame.causes]
+    return [line(f"What differs: {listed(causes)}.")] if causes else []

@@ -1,0 +1,122 @@
+"""`lineage compare`, for people and as the engine's JSON."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from ubunye_core.compare.causes import environment_changes
+from ubunye_core.compare.changes import DatasetChange, State
+from ubunye_core.compare.comparison import Comparison
+from ubunye_core.compare.models import model_moves
+from ubunye_core.model.receipt import Dataset, Receipt
+from ubunye_nb.ui.documents import formats
+from ubunye_nb.ui.documents.changes import change_span
+from ubunye_nb.ui.documents.document import Block, Document, Line, Span, Table, line
+from ubunye_nb.ui.documents.formats import DOT
+from ubunye_nb.ui.documents.models import moved_models
+
+
+def comparison_document(comparison: Comparison) -> Document:
+    before, after = comparison.before, comparison.after
+    title = Line(
+        [Span(after.task.short, "strong"), DOT, Span(f"{before.short_id} → {after.short_id}")]
+    )
+    rows = [
+        *_dataset_rows(before.outputs, after.outputs, comparison.outputs),
+        *_dataset_rows(before.inputs, after.inputs, comparison.inputs),
+    ]
+    blocks: list[Block] = [title]
+    if rows:
+        blocks.append(
+            Table(
+                ["", "Name", "Rows before", "Rows after", "Change"],
+                rows,
+                ["Rows before", "Rows after"],
+            )
+        )
+    blocks += moved_models(before, after)
+    labels = ["Status", "Version", "Started", "Time", "Code", "Config", "Environment"]
+    facts = zip(
+        (Span(label, "muted") for label in labels), _facts(before), _facts(after), strict=True
+    )
+    blocks.append(Table(["", "Before", "After"], list(facts)))
+    if any(change.changed for change in comparison.outputs.values()):
+        blocks.append(line(comparison.blame.describe(), "warn"))
+    elif comparison.blame.causes:
+        blocks.append(line(f"Also differs: {'; '.join(c.text for c in comparison.blame.causes)}"))
+    return blocks
+
+
+def _facts(run: Receipt) -> list[Span]:
+    texts = (run.version or "-", formats.started(run), formats.duration(run.duration_sec))
+    hashes = (run.code_hash, run.config_hash, run.environment_hash)
+    return [formats.STATUSES[run.status], *map(Span, texts), *map(formats.short_hash, hashes)]
+
+
+def _dataset_rows(
+    before: Sequence[Dataset], after: Sequence[Dataset], changes: Mapping[str, DatasetChange]
+) -> list[list[Span]]:
+    old, new = ({dataset.name: dataset for dataset in side} for side in (before, after))
+    rows = []
+    for name, dataset in (new | old).items():
+        counts = (side[name].row_count if name in side else None for side in (old, new))
+        only = Span("new" if name in new else "missing", "warn")
+        note = change_span(changes[name]) if name in changes else only
+        rows.append(
+            [
+                Span(dataset.direction, "muted"),
+                Span(name),
+                *(Span(formats.count(c)) for c in counts),
+                note,
+            ]
+        )
+    return rows
+
+
+def comparison_json(comparison: Comparison) -> dict[str, object]:
+    before, after = comparison.before, comparison.after
+    fields = ("status", "version", "duration_sec", "config_hash", "code_hash", "environment_hash")
+    changes = environment_changes(before, after)
+    return {
+        "task": str(after.task),
+        "a": before.model_dump(include={"run_id", "started_at", "status"}),
+        "b": after.model_dump(include={"run_id", "started_at", "status"}),
+        **{field: _pair(getattr(before, field), getattr(after, field)) for field in fields},
+        "environment_changes": {name: {"a": a, "b": b} for name, (a, b) in changes.items()},
+        "inputs": _datasets_json(before.inputs, after.inputs, comparison.inputs),
+        "outputs": _datasets_json(before.outputs, after.outputs, comparison.outputs),
+        "models": [asdict(move) | {"by": move.by} for move in model_moves(before, after)],
+        "causes": [asdict(cause) for cause in comparison.blame.causes],
+        "untracked": comparison.blame.untracked,
+    }
+
+
+def _pair(a: object, b: object) -> dict[str, object]:
+    return {"a": a, "b": b, "changed": None if a is None and b is None else a != b}
+
+
+def _datasets_json(
+    before: Sequence[Dataset], after: Sequence[Dataset], changes: Mapping[str, DatasetChange]
+) -> dict[str, object]:
+    old, new = ({dataset.name: dataset for dataset in side} for side in (before, after))
+    return {
+        name: _dataset_json(old.get(name), new.get(name), changes.get(name)) for name in old | new
+    }
+
+
+def _dataset_json(a: Dataset | None, b: Dataset | None, change: DatasetChange | None) -> object:
+    state = change.data if change else State.UNKNOWN
+    return {
+        "row_count": _pair(a and a.row_count, b and b.row_count),
+        "schema_hash": _pair(a and a.schema_hash, b and b.schema_hash),
+        "data_hash": {
+            "a": a and a.data_hash,
+            "b": b and b.data_hash,
+            "method_a": a and a.hash_method,
+            "method_b": b and b.hash_method,
+            "state": state.value,
+            "changed": {State.SAME: False, State.CHANGED: True}.get(state),
+        },
+        "detail": change.describe() if change else "new" if b else "missing",
+        "columns": asdict(change.columns) if change and change.columns else None,
+        "estimated_rows": change.estimated_rows if change and state is State.CHANGED else None,
+    }

@@ -1,0 +1,147 @@
+"""Blocks that need more than text. Each also says how it reads as plain lines and tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ubunye_core.lineage.pipeline import Kind
+from ubunye_nb.ui.documents.document import Document, Figure, Line, Span, Table, Tone, line
+from ubunye_nb.ui.documents.formats import DOT, MARKS, duration
+from ubunye_nb.ui.documents.routes import Route
+
+
+@dataclass(frozen=True)
+class Heading(Figure):
+    text: str
+
+    def plain(self) -> Document:
+        return [line(self.text, "strong")]
+
+
+@dataclass(frozen=True)
+class Banner(Figure):
+    tone: Tone
+    title: str
+    body: Document = ()
+
+    def plain(self) -> Document:
+        return [line(f"{MARKS[self.tone]} {self.title}", self.tone), *self.body]
+
+
+@dataclass(frozen=True)
+class Tabs(Figure):
+    panels: Mapping[str, Document]
+
+    def plain(self) -> Document:
+        return [block for name, body in self.panels.items() for block in (Heading(name), *body)]
+
+
+@dataclass(frozen=True)
+class Picker:
+    """Goes to `place`, with the chosen value as its `field`."""
+
+    label: str
+    place: Route
+    field: str
+    # From value to label.
+    options: Mapping[str, str]
+
+    @property
+    def chosen(self) -> str:
+        return str(getattr(self.place, self.field))
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    # None disables it.
+    place: Route | None
+    # To more of this view; to a line under the toolbar; or to another view, with a way back.
+    leads: Literal["here", "below", "away"] = "here"
+    # What it is called aloud, if the label is not enough.
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Toolbar(Figure):
+    title: Sequence[Span]
+    controls: Sequence[Picker | Button] = ()
+
+    def plain(self) -> Document:
+        pickers = (control for control in self.controls if isinstance(control, Picker))
+        chosen = [Span(f"{p.label}: {p.options[p.chosen]}", "muted") for p in pickers]
+        spans = [*self.title, *(part for span in chosen for part in (DOT, span))]
+        return [Line(spans if self.title else spans[1:])] if spans else []
+
+
+@dataclass(frozen=True)
+class Later(Figure):
+    """A part that a live view fetches once it shows. Rows and code come only this way."""
+
+    place: Route
+    instead: Document
+
+    def plain(self) -> Document:
+        return self.instead
+
+
+@dataclass(frozen=True)
+class Box:
+    kind: Kind
+    name: str
+    detail: str
+    # Such as "failed". The first gives the box its tone.
+    flags: Sequence[Span] = ()
+    opens: Route | None = None
+
+
+@dataclass(frozen=True)
+class Trace(Figure):
+    inputs: Sequence[Box]
+    task: Box
+    outputs: Sequence[Box]
+
+    def plain(self) -> Document:
+        sides = (self.inputs, [self.task], self.outputs)
+        texts = (", ".join(f"{box.name} ({box.detail})" for box in side) for side in sides if side)
+        return [line(" → ".join(texts))]
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    # read, transform, hash, write or other.
+    kind: str
+    start: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Bars(Figure):
+    bars: Sequence[Bar]
+
+    def plain(self) -> Document:
+        rows = [[Span(bar.label), Span(duration(bar.seconds))] for bar in self.bars]
+        return [Table(["Step", "Time"], rows, ["Time"])] if rows else []
+
+
+@dataclass(frozen=True)
+class Picture(Figure):
+    description: str
+    # Gives SVG. Called only where a picture can show.
+    draw: Callable[[], str]
+    instead: Document = ()
+
+    def plain(self) -> Document:
+        return self.instead
+
+
+@dataclass(frozen=True)
+class Diagram(Figure):
+    boxes: Sequence[Box]
+    # From one box to another, by position.
+    edges: Sequence[tuple[int, int]]
+    instead: Document = ()
+
+    def plain(self) -> Document:
+        return self.instead

@@ -1,0 +1,71 @@
+"""Which tasks are stale, and what a refresh does about it."""
+
+from collections.abc import Sequence
+
+from ubunye_core.lineage.refresh import Action
+from ubunye_core.lineage.task_status import State, TaskStatus
+from ubunye_core.model.errors import listed, sentence
+from ubunye_core.store.versions import TableVersion
+from ubunye_nb.ui.documents import formats
+from ubunye_nb.ui.documents.document import Document, Line, Span, Table, Tone, line
+from ubunye_nb.ui.documents.formats import DOT
+
+_STATES: dict[State, Span] = {
+    "fresh": Span("✓ fresh", "ok"),
+    "stale": Span("! stale", "warn"),
+    "unknown": Span("? unknown", "muted"),
+}
+# What is said as it happens, and in a dry run.
+_ACTIONS: dict[str, tuple[str, str, Tone]] = {
+    "rerun": (
+        "rerunning its last executed source",
+        "would rerun its last executed source",
+        "plain",
+    ),
+    "maybe": ("", "would rerun", "muted"),
+    "restore": ("restoring", "would restore", "muted"),
+    "skip": ("not rerun", "would not be rerun", "muted"),
+    "remind": ("note", "note", "warn"),
+    "stop": ("stopped", "would stop", "fail"),
+}
+
+
+def status_document(statuses: Sequence[TaskStatus], altered: Sequence[TableVersion]) -> Document:
+    rows = [
+        [
+            Span(status.task.short, "strong"),
+            _STATES[status.state],
+            Span(formats.started(status.run) if status.run else "-"),
+            Span(listed(status.reasons, 6)),
+        ]
+        for status in statuses
+    ]
+    notes = [
+        line(
+            f"{v.dataset.name} is no longer what {v.run.task.short} made. {v} is as it was.", "warn"
+        )
+        for v in altered
+    ]
+    return [Table(["Task", "State", "Last run", "Why"], rows), *notes]
+
+
+def status_json(
+    statuses: Sequence[TaskStatus], altered: Sequence[TableVersion]
+) -> dict[str, object]:
+    tasks = [
+        {
+            "task": str(s.task),
+            "state": s.state,
+            "run_id": s.run and s.run.run_id,
+            "reasons": s.reasons,
+        }
+        for s in statuses
+    ]
+    return {"tasks": tasks, "altered": [version.table for version in altered]}
+
+
+def action_line(action: Action, dry_run: bool) -> Line:
+    *texts, tone = _ACTIONS[action.kind]
+    joint = " " if action.kind in ("maybe", "restore") else ": "
+    text = sentence(f"{texts[dry_run]}{joint}{action.why}")
+    return Line([Span(action.task.short, "strong"), DOT, Span(text, tone)])

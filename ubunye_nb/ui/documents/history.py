@@ -1,0 +1,106 @@
+"""The versions of a table, and of a task's code."""
+
+import difflib
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ubunye_core.compare.changes import ColumnChanges
+from ubunye_core.compare.evolution import CodeVersion, TableStep
+from ubunye_core.model.errors import counted
+from ubunye_core.model.receipt import Dataset, Receipt
+from ubunye_core.store import Store
+from ubunye_core.store.private import Source
+from ubunye_nb.ui.documents import formats
+from ubunye_nb.ui.documents.changes import change_span
+from ubunye_nb.ui.documents.document import Code, Document, Line, Span, Table, line
+from ubunye_nb.ui.documents.formats import DOT
+
+NO_SOURCE = "Its source is not here: code stays in the private store of the machine that ran it."
+UNSEEN_CHANGE = "The change is in code that has no source."
+
+_WHERE = {
+    "here": "kept",
+    "freed": "freed by gc",
+    "lost": "missing",
+    "absent": "not on this machine",
+}
+
+
+def table_history(steps: Sequence[TableStep], store: Store) -> Document:
+    rows = [
+        [
+            Span(f"@{step.version.number}", "strong"),
+            Span(step.version.run.short_id, "code", full=step.version.run.run_id),
+            Span(formats.started(step.version.run)),
+            Span(formats.count(step.version.dataset.row_count)),
+            Span(str(step.code_version)),
+            Span(whereabouts(step.version.dataset, store), "muted"),
+            change_span(step.change) if step.change else Span("first version", "muted"),
+        ]
+        for step in reversed(steps)
+    ]
+    title = Line(
+        [Span(steps[0].version.table, "strong"), DOT, Span(counted(len(steps), "version"), "muted")]
+    )
+    headers = ["Version", "Run", "Started", "Rows", "Code", "Data", "Since the one before"]
+    return [title, Table(headers, rows, ["Rows", "Code"])]
+
+
+def table_history_json(steps: Sequence[TableStep], store: Store) -> list[dict[str, object]]:
+    found = []
+    for step in reversed(steps):
+        version, columns = step.version, (step.change and step.change.columns) or ColumnChanges()
+        found.append(
+            {
+                "version": version.number,
+                "reference": version.permanent,
+                "run_id": version.run.run_id,
+                "started_at": version.run.started_at,
+                "row_count": version.dataset.row_count,
+                "data_hash": version.dataset.data_hash,
+                "code_version": step.code_version,
+                "data": whereabouts(version.dataset, store),
+                "columns": {key: getattr(columns, key) for key in ("added", "removed", "retyped")},
+            }
+        )
+    return found
+
+
+def whereabouts(dataset: Dataset, store: Store) -> str:
+    kept = dataset.kept
+    if kept is None:
+        return f"not kept: {dataset.not_kept}" if dataset.not_kept else "not kept"
+    if kept.kind == "delta":
+        return f"Delta version {kept.version}"
+    state = store.snapshots.state(kept.key or "")
+    return f"at {kept.uri}" if kept.uri and state != "freed" else _WHERE[state]
+
+
+def code_diff(old: Source, new: Source) -> str:
+    lines = difflib.unified_diff(old.text.splitlines(), new.text.splitlines(), lineterm="")
+    return "\n".join(list(lines)[2:])
+
+
+def code_changes(sources: Sequence[Source | None]) -> list[str | None]:
+    """The first one's text, and then each one's diff. None where a source is not here."""
+    changes = [first.text if first else None for first in sources[:1]]
+    for old, new in pairwise(sources):
+        if old and new:
+            changes.append(code_diff(old, new) or UNSEEN_CHANGE)
+        else:
+            changes.append(new.text if new else None)
+    return changes
+
+
+def code_history(
+    versions: Sequence[CodeVersion], firsts: Sequence[Receipt], changes: Sequence[str | None]
+) -> Document:
+    blocks: list[Line | Code] = []
+    for version, first, change in reversed(list(zip(versions, firsts, changes, strict=True))):
+        about = f"{counted(len(version.run_ids), 'run')} from {first.short_id}, "
+        about += formats.started(first)
+        blocks.append(
+            Line([Span(f"Code version {version.number}", "strong"), DOT, Span(about, "muted")])
+        )
+        blocks.append(Code(change, change.startswith("@@")) if change else line(NO_SOURCE, "muted"))
+    return blocks

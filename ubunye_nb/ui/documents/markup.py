@@ -1,0 +1,73 @@
+"""What all HTML here is built from. Text becomes markup only through `text` and `tag`."""
+
+import json
+import re
+from base64 import b64encode
+from dataclasses import asdict
+from enum import Enum
+from functools import cache
+from html import escape
+from importlib.resources import files
+
+from ubunye_core.model.digests import digest
+from ubunye_nb.ui.documents.document import printable
+from ubunye_nb.ui.documents.routes import Route
+
+_IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
+_NEEDLESS = re.compile(r"/\*.*?\*/|(?<=[{};:,]) +| +(?={)| *\n *", re.DOTALL)
+
+
+class Medium(Enum):
+    # In a notebook file, where viewers may strip styles, scripts and SVG.
+    SAVED = "saved"
+    # A page of our own, with nobody to ask for more.
+    REPORT = "report"
+    LIVE = "live"
+
+
+def text(plain: str) -> str:
+    return escape(printable(plain))
+
+
+def tag(name: str, inner: str = "", classes: str = "", /, **attributes: object) -> str:
+    """`inner` is markup. An attribute of None or False is left out, and `_` in a name is `-`."""
+    given = {"class": classes or None, **attributes}
+    written = "".join(
+        f' {key.replace("_", "-")}="{"" if value is True else text(str(value))}"'
+        for key, value in given.items()
+        if value is not None and value is not False
+    )
+    return f"<{name}{written}>" + ("" if name == "img" else f"{inner}</{name}>")
+
+
+def encoded(place: Route) -> str:
+    return json.dumps(asdict(place), separators=(",", ":"))
+
+
+def anchor(task: str) -> str:
+    """Of a task's part of a report."""
+    return f"task-{digest(task)[-12:]}"
+
+
+def image(svg: str, description: str) -> str:
+    """An image cannot take the theme's colours, so it gets paper of its own."""
+    on_paper = svg.replace("<svg ", '<svg style="color:#222;background:#fff" ', 1)
+    source = f"data:image/svg+xml;base64,{b64encode(on_paper.encode()).decode()}"
+    return tag("img", src=source, alt=description)
+
+
+def module(name: str) -> str:
+    return (files("ubunye_nb.ui") / "frontend" / name).read_text("utf-8")
+
+
+@cache
+def front_end() -> str:
+    """Its modules as one, because a script that comes as text has no folder to import from."""
+    return _IMPORT.sub("", "".join(map(module, ("dom.js", "tabs.js", "canvas.js", "view.js"))))
+
+
+@cache
+def styles(*sheets: str) -> str:
+    """Without comments and indents, because each card carries its own copy."""
+    css = "".join((files(__package__) / "styles" / f"{n}.css").read_text("utf-8") for n in sheets)
+    return tag("style", _NEEDLESS.sub("", css))

@@ -1,0 +1,188 @@
+"""One receipt, and lists of them."""
+
+from collections.abc import Mapping, Sequence
+
+from ubunye_core.compare.changes import DatasetChange
+from ubunye_core.compare.comparison import Comparison
+from ubunye_core.model.dependencies import BODY
+from ubunye_core.model.errors import listed
+from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.receipt import Dataset, Receipt
+from ubunye_nb.ui.documents import formats
+from ubunye_nb.ui.documents.changes import change_flags, change_span
+from ubunye_nb.ui.documents.document import Document, Line, Span, Table, line
+from ubunye_nb.ui.documents.figures import Box, Trace
+from ubunye_nb.ui.documents.formats import DOT
+from ubunye_nb.ui.documents.models import model_calls, trained_models
+from ubunye_nb.ui.documents.routes import TableAt
+from ubunye_nb.ui.documents.timings import timed_steps
+
+
+def trace(receipt: Receipt) -> Document:
+    """From inputs to outputs, with the time of each step."""
+    error = [line(receipt.error, "fail")] if receipt.error else []
+    title = Line([Span(receipt.task.short, "strong"), DOT, formats.STATUSES[receipt.status]])
+    return [title, *error, *details(receipt)]
+
+
+def shown(receipt: Receipt) -> Document:
+    """The trace, then every hash in full and every column."""
+    blocks = [*trace(receipt)]
+    for dataset in (*receipt.inputs, *receipt.outputs):
+        columns = ", ".join(f"{column.name} {column.type}" for column in dataset.columns or ())
+        hashes = {
+            "Data hash": dataset.data_hash and f"{dataset.data_hash} ({dataset.hash_method})",
+            "Schema hash": dataset.schema_hash,
+            "Columns": columns,
+        }
+        blocks += [line(f"{dataset.direction} {dataset.name}", "strong"), *facts(hashes)]
+    return blocks
+
+
+def details(receipt: Receipt) -> Document:
+    steps = [f"{bar.label} {formats.duration(bar.seconds)}" for bar in timed_steps(receipt)]
+    about = about_run(receipt, None) | {"Timings": listed(steps, 12)} | about_machine(receipt)
+    return [*summary(receipt, None), *facts(about)]
+
+
+def summary(receipt: Receipt, comparison: Comparison | None) -> Document:
+    return [
+        *_datasets(receipt, comparison),
+        *_expectations(receipt),
+        *model_calls(receipt),
+        *trained_models(receipt),
+    ]
+
+
+def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> Trace:
+    def side(datasets: Sequence[Dataset], changes: Mapping[str, DatasetChange]) -> list[Box]:
+        boxes = [
+            Box(
+                "table" if dataset.location == MEMORY else "file",
+                dataset.name,
+                formats.rows(dataset),
+                [] if dataset.name not in changes else change_flags(changes[dataset.name]),
+                table_place(receipt, dataset),
+            )
+            for dataset in datasets
+        ]
+        if len(boxes) <= most:
+            return boxes
+        boxes.sort(key=lambda box: not box.flags)
+        return [*boxes[: most - 1], Box("variable", "…", f"{len(boxes) - most + 1:,} more")]
+
+    took = formats.duration(receipt.duration_sec)
+    return Trace(
+        side(receipt.inputs, comparison.inputs if comparison else {}),
+        Box("task", receipt.task.short, took, outcome_flags(receipt)),
+        side(receipt.outputs, comparison.outputs if comparison else {}),
+    )
+
+
+def outcome_flags(receipt: Receipt) -> list[Span]:
+    if receipt.status == "success":
+        return []
+    if receipt.status == "running":
+        return [Span("… running", "unknown")]
+    return [Span("✗ failed" if receipt.status == "error" else "✗ interrupted", "fail")]
+
+
+def table_place(receipt: Receipt, dataset: Dataset) -> TableAt | None:
+    is_version = dataset.direction == "output" and receipt.status == "success"
+    return TableAt(str(receipt.task), receipt.run_id, dataset.name) if is_version else None
+
+
+def _datasets(receipt: Receipt, comparison: Comparison | None) -> Document:
+    rows = [_dataset(receipt, d, comparison.inputs if comparison else None) for d in receipt.inputs]
+    rows += [
+        _dataset(receipt, d, comparison.outputs if comparison else None) for d in receipt.outputs
+    ]
+    headers = ["", "Name", "Rows", "Columns", "Data hash", "Schema hash", ""]
+    if comparison:
+        headers[-1] = "Since last run"
+    return [Table(headers, rows, ["Rows", "Columns"])] if rows else []
+
+
+def _dataset(
+    receipt: Receipt, dataset: Dataset, changes: Mapping[str, DatasetChange] | None
+) -> list[Span]:
+    note = (
+        Span(dataset.hash_error, "warn")
+        if dataset.hash_error
+        else Span(dataset.source_note or "", "muted")
+    )
+    if dataset.source_changed:
+        note = Span(dataset.source_note or "its source changed before it was hashed", "warn")
+    elif changes is not None:
+        found = changes.get(dataset.name)
+        note = change_span(found) if found else Span("new", "warn")
+    place = "" if dataset.location in (MEMORY, dataset.name) else f" ({dataset.location})"
+    return [
+        Span("intermediate" if dataset.intermediate else dataset.direction, "muted"),
+        Span(dataset.name + place, opens=table_place(receipt, dataset)),
+        Span(formats.count(dataset.row_count)),
+        Span(formats.count(None if dataset.columns is None else len(dataset.columns))),
+        formats.short_hash(dataset.data_hash),
+        formats.short_hash(dataset.schema_hash),
+        note,
+    ]
+
+
+def _expectations(receipt: Receipt) -> Document:
+    rows = [
+        [
+            Span(result.output),
+            Span(result.rule if result.passed else result.describe()),
+            Span("held", "ok")
+            if result.passed
+            else Span(result.severity, "fail" if result.severity == "fail" else "warn"),
+        ]
+        for result in receipt.expectations
+    ]
+    return [Table(["Frame", "Expectation", "Result"], rows)] if rows else []
+
+
+def about_run(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | None]:
+    return {
+        "Run": _run(receipt),
+        "Last run": _run(comparison.before) if comparison else None,
+        "Code": _hash_and_parts(receipt.code_hash, [p for p in receipt.code_parts if p != BODY]),
+        "Config": _hash_and_parts(receipt.config_hash, list(receipt.parameters)),
+        "Variables": listed(
+            [f"{k}={v}" for k, v in receipt.variables.items() if v is not None], 12
+        ),
+        "Untracked": listed([f"{name} ({why})" for name, why in receipt.untracked.items()], 12),
+        "Not kept": listed(
+            [f"{o.name} ({o.not_kept})" for o in receipt.outputs if o.not_kept and o.row_buckets],
+            12,
+        ),
+        "Notebook": receipt.notebook,
+    }
+
+
+def about_machine(receipt: Receipt) -> dict[str, str | None]:
+    environment = receipt.environment
+    packages = [f"{name} {version}" for name, version in environment.packages.items()]
+    python = f"Python {environment.python} on {environment.platform}"
+    return {
+        "Environment": environment.python and listed([python, *packages], 12),
+        "Identity": ", ".join(
+            f"{key.replace('_', ' ')} {str(value)[: 12 if key == 'git_commit' else None]}"
+            for key, value in environment.identity.items()
+        ),
+    }
+
+
+def _run(receipt: Receipt) -> str:
+    return f"{receipt.short_id}, version {receipt.version}, {formats.started(receipt)}"
+
+
+def _hash_and_parts(digest: str | None, parts: Sequence[str]) -> str | None:
+    return digest and formats.short_hash(digest).text + (
+        f", with {listed(parts, 12)}" if parts else ""
+    )
+
+
+def facts(texts: Mapping[str, str | None]) -> Document:
+    rows = [[Span(label, "muted"), Span(text)] for label, text in texts.items() if text]
+    return [Table([], rows)] if rows else []

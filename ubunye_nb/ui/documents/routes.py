@@ -1,0 +1,126 @@
+"""What a view shows, as a small record. Links and pickers carry one, and a browser sends it back.
+
+Tasks are given by their full names, and runs by their ids.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class RunAt:
+    task: str
+    run: str
+    # Whether to say why it is stale, which takes a look at the whole store.
+    with_standing: bool = False
+    view: Literal["run"] = "run"
+
+
+@dataclass(frozen=True)
+class Compared:
+    task: str
+    # Empty for the last success before `after`.
+    before: str
+    after: str
+    # The changed output to look into; empty for the first.
+    output: str = ""
+    view: Literal["compare"] = "compare"
+
+
+@dataclass(frozen=True)
+class TableAt:
+    task: str
+    run: str
+    output: str
+    page: int = 0
+    view: Literal["table"] = "table"
+
+
+@dataclass(frozen=True)
+class Lineage:
+    # With what is upstream and downstream of them. Empty for every task.
+    tasks: tuple[str, ...] = ()
+    view: Literal["graph"] = "graph"
+
+
+@dataclass(frozen=True)
+class Timings:
+    task: str
+    run: str
+    view: Literal["timings"] = "timings"
+
+
+@dataclass(frozen=True)
+class Charts:
+    task: str
+    run: str
+    view: Literal["charts"] = "charts"
+
+
+@dataclass(frozen=True)
+class CodeAt:
+    task: str
+    run: str
+    # With an earlier run, the difference from its code.
+    before: str = ""
+    view: Literal["code"] = "code"
+
+
+@dataclass(frozen=True)
+class Sample:
+    task: str
+    run: str
+    output: str
+    page: int = 0
+    columns: int = 0
+    view: Literal["sample"] = "sample"
+
+
+@dataclass(frozen=True)
+class RowDiff:
+    task: str
+    before: str
+    after: str
+    output: str
+    # Columns, as a JSON list. Empty to have a key found.
+    key: str = ""
+    # The page of each kind of row.
+    changed: int = 0
+    removed: int = 0
+    added: int = 0
+    columns: int = 0
+    view: Literal["rows"] = "rows"
+
+
+@dataclass(frozen=True)
+class Spread:
+    task: str
+    before: str
+    after: str
+    output: str
+    page: int = 0
+    view: Literal["spread"] = "spread"
+
+
+@dataclass(frozen=True)
+class Export:
+    """The one place that changes something: it writes a run to the baseline folder."""
+
+    task: str
+    run: str
+    view: Literal["export"] = "export"
+
+
+Route = (
+    RunAt
+    | Compared
+    | TableAt
+    | Lineage
+    | Timings
+    | Charts
+    | CodeAt
+    | Sample
+    | RowDiff
+    | Spread
+    | Export
+)

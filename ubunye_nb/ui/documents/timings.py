@@ -1,0 +1,52 @@
+"""Where a run's time went."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ubunye_core.model.errors import counted
+from ubunye_core.model.receipt import Receipt, step_verb
+from ubunye_nb.ui.documents.figures import Bar
+
+KINDS = {
+    "read": ("read", "version"),
+    "transform": ("transform", "compute"),
+    "hash": ("hash", "recheck", "check"),
+    "write": ("write", "commit", "keep"),
+}
+OTHER = "other"
+
+_MOST_STEPS = 12
+
+
+def timed_steps(receipt: Receipt) -> list[Bar]:
+    """In the order in which they ended, laid end to end. Past a dozen, like steps are one."""
+    is_long = len(receipt.timings) > _MOST_STEPS
+    seconds: dict[tuple[str, str | None], float] = defaultdict(float)
+    subjects: dict[tuple[str, str | None], set[str]] = defaultdict(set)
+    for number, timing in enumerate(receipt.timings):
+        # A frame that is hashed as an input and as an output has two steps.
+        key = step_verb(timing.step), None if is_long else str(number)
+        seconds[key] += timing.seconds
+        subjects[key].update(filter(None, (timing.input, timing.output)))
+    return _end_to_end((key[0], _subject(subjects[key]), took) for key, took in seconds.items())
+
+
+def waterfall(receipt: Receipt) -> list[Bar]:
+    """With the time that no step accounts for, such as that of reading the cell's code."""
+    steps = timed_steps(receipt)
+    end = sum(step.seconds for step in steps)
+    rest = (receipt.duration_sec or 0) - end
+    return [*steps, Bar(OTHER, OTHER, end, rest)] if rest > 0 else steps
+
+
+def _subject(names: set[str]) -> str:
+    return counted(len(names), "frame") if len(names) > 1 else "".join(names)
+
+
+def _end_to_end(steps: Iterable[tuple[str, str, float]]) -> list[Bar]:
+    bars, start = [], 0.0
+    for verb, subject, seconds in steps:
+        kind = next((kind for kind, verbs in KINDS.items() if verb in verbs), OTHER)
+        bars.append(Bar(f"{verb} {subject}".rstrip(), kind, start, seconds))
+        start += seconds
+    return bars

@@ -1,0 +1,107 @@
+"""The lineage of a store: files, tasks and tables, with those that need a look marked."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+
+from ubunye_core.gate.review import Review, against_previous
+from ubunye_core.lineage.pipeline import Node, Pipeline, current_pipeline
+from ubunye_core.model.errors import counted, listed
+from ubunye_core.model.names import TaskName
+from ubunye_core.store.history import damaged_in
+from ubunye_nb.ui.documents import formats
+from ubunye_nb.ui.documents.changes import change_flags
+from ubunye_nb.ui.documents.document import Document, Span, Table, line
+from ubunye_nb.ui.documents.figures import Box, Button, Diagram, Toolbar
+from ubunye_nb.ui.documents.formats import DOT
+from ubunye_nb.ui.documents.receipt import outcome_flags
+from ubunye_nb.ui.documents.routes import Lineage, RunAt, TableAt
+from ubunye_nb.ui.pages.site import Site
+
+# Past this, the layout takes minutes.
+_MOST_BOXES = 3000
+_STALE = "! stale"
+
+
+def graph_page(site: Site, place: Lineage, drawn: Diagram | None = None) -> Document:
+    drawn = drawn or lineage_diagram(site, place)
+    tasks = [box for box in drawn.boxes if box.kind == "task"]
+    counts = Counter((flag.text, flag.tone) for box in tasks for flag in box.flags)
+    title = [Span("Lineage", "strong"), DOT, Span(counted(len(tasks), "task"), "muted")]
+    for (label, tone), count in counts.items():
+        title += [DOT, Span(label.replace(" ", f" {count:,} ", 1), tone)]
+    damaged = [line(f"! {file}", "warn") for file in damaged_in(site.graph.tables.histories)]
+    head: Document = [Toolbar(title, [Button("Look again", place)]), *damaged]
+    if len(drawn.boxes) > _MOST_BOXES:
+        advice = (
+            f"Only {_MOST_BOXES:,} files, tasks and tables can be drawn. Narrow it with -p or -t."
+        )
+        return [*head, line(advice, "warn"), *drawn.instead]
+    return [*head, drawn] if tasks else head
+
+
+def lineage_diagram(site: Site, place: Lineage) -> Diagram:
+    pipeline = current_pipeline(site.graph)
+    if place.tasks:
+        pipeline = pipeline.around(map(TaskName.parse, place.tasks))
+    statuses = {status.task: status for status in site.inspector.statuses()}
+
+    @cache
+    def reviews(task: TaskName) -> Review:
+        history = site.inspector.history(task)
+        return against_previous(history, history.runs[-1], None)
+
+    def marks(node: Node) -> list[Span]:
+        task = node.run.task
+        if node.kind != "task" and node.version is None:
+            return []
+        reviewed, status = reviews(task), statuses[task]
+        changes = reviewed.comparison.outputs if reviewed.comparison else {}
+        if node.version:
+            change = changes.get(node.version.dataset.name)
+            return change_flags(change) if change else []
+        if failed := outcome_flags(node.run):
+            return failed
+        found = [flag for change in changes.values() for flag in change_flags(change)]
+        if reviewed.comparison and reviewed.comparison.missing_outputs:
+            found.append(Span("≠ changed", "warn"))
+        if reviewed.unknown or status.run is None:
+            found.append(Span("? unknown", "unknown"))
+        stale = [Span(_STALE, "warn", f"stale: {listed(status.reasons, 3)}")]
+        return stale * (status.state == "stale") + sorted(found, key=lambda f: f.tone != "warn")[:1]
+
+    return diagram(pipeline, marks)
+
+
+def diagram(pipeline: Pipeline, marks: Callable[[Node], list[Span]]) -> Diagram:
+    numbers = {key: number for number, key in enumerate(pipeline.nodes)}
+    boxes = [_box(node, marks(node)) for node in pipeline.nodes.values()]
+    edges = [(numbers[source], numbers[target]) for source, target in pipeline.edges]
+    reads: list[list[str]] = [[] for _ in boxes]
+    makes: list[list[str]] = [[] for _ in boxes]
+    for source, target in edges:
+        reads[target].append(boxes[source].name)
+        makes[source].append(boxes[target].name)
+    rows = [
+        [
+            Span(box.name, "strong"),
+            Span(listed(reads[number], 12) or "-"),
+            Span(listed(makes[number], 12) or "-"),
+            Span(", ".join(flag.full or flag.text for flag in box.flags), "warn"),
+        ]
+        for number, box in enumerate(boxes)
+        if box.kind == "task"
+    ]
+    return Diagram(boxes, edges, [Table(["Task", "Reads", "Makes", ""], rows)])
+
+
+def _box(node: Node, marks: list[Span]) -> Box:
+    task, run = str(node.run.task), node.run
+    if node.dataset is None:
+        detail = f"v{run.version} · {formats.duration(run.duration_sec)}"
+        is_stale = any(mark.text == _STALE for mark in marks)
+        return Box("task", node.name, detail, marks, RunAt(task, run.run_id, is_stale))
+    if node.version is None:
+        return Box(node.kind, node.name, formats.rows(node.dataset), marks, RunAt(task, run.run_id))
+    detail = f"@{node.version.number} · {formats.rows(node.dataset)}"
+    return Box(node.kind, node.name, detail, marks, TableAt(task, run.run_id, node.dataset.name))

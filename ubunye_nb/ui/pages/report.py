@@ -1,0 +1,134 @@
+"""Every current task on one page that needs nothing else."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from ubunye_core import __version__
+from ubunye_core.compare.comparison import compare
+from ubunye_core.gate.review import Review
+from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskName
+from ubunye_core.model.receipt import now
+from ubunye_nb.ui.documents import routes as places
+from ubunye_nb.ui.documents.banners import gate_banner, verdict_banner
+from ubunye_nb.ui.documents.document import Block, Disclosure, Document, Line, Span, line
+from ubunye_nb.ui.documents.figures import Heading, Later, Tabs, Toolbar
+from ubunye_nb.ui.documents.formats import DOT, MARKS
+from ubunye_nb.ui.documents.gate import subject, tone_of
+from ubunye_nb.ui.documents.html import as_html
+from ubunye_nb.ui.documents.markup import Medium, front_end, styles, tag
+from ubunye_nb.ui.pages import table
+from ubunye_nb.ui.pages.compare import differences
+from ubunye_nb.ui.pages.graph import graph_page
+from ubunye_nb.ui.pages.routing import page
+from ubunye_nb.ui.pages.run import run_tabs
+from ubunye_nb.ui.pages.site import Site
+
+# A chart takes a while to draw. The other tasks get timing bars.
+_MOST_CHARTED = 20
+# Nothing is fetched, and only our own script runs.
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src '{script}'"
+
+
+@dataclass(frozen=True)
+class Report:
+    site: Site
+    show_rows: bool
+    show_code: bool
+
+    def html(self, gate: GateReport) -> str:
+        script = front_end() + 'enhance(document.querySelector(".ubunye"));'
+        policy = _POLICY.format(
+            script=f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}"
+        )
+        head = (
+            '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+            f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+            '<link rel="icon" href="data:,"><title>ubunye-nb report</title>'
+        )
+        main = tag("main", as_html(self._document(gate), Medium.REPORT))
+        body = tag("body", main + tag("script", script, type="module"))
+        return "<!doctype html>" + tag(
+            "html", tag("head", head + styles("report")) + body, lang="en"
+        )
+
+    def _document(self, gate: GateReport) -> Document:
+        made = Span(f"{now()[:16].replace('T', ' ')} UTC · ubunye-nb {__version__}", "muted")
+        tasks = tuple(v.subject for v in gate.verdicts if v.candidate)
+        verdicts = sorted(gate.verdicts, key=_rank)
+        return [
+            Toolbar([Span("Receipts", "strong"), DOT, made]),
+            gate_banner(gate),
+            *graph_page(self.site, places.Lineage(tasks)),
+            Heading("Tasks"),
+            *(self._task(v, n < _MOST_CHARTED) for n, v in enumerate(map(self._shared, verdicts))),
+        ]
+
+    def _shared(self, verdict: Verdict) -> Verdict:
+        """The largest difference may be a row's value."""
+        findings = [
+            replace(f, detail=f.detail.replace(f.rows.largest_remark(), "")) if f.rows else f
+            for f in verdict.findings
+        ]
+        return verdict if self.show_rows else replace(verdict, findings=findings)
+
+    def _task(self, verdict: Verdict, is_charted: bool) -> Disclosure:
+        run, before, tone = verdict.candidate, verdict.baseline, tone_of(verdict)
+        spans = [Span(MARKS[tone], tone), Span(" "), Span(subject(verdict), "strong")]
+        if run is None:
+            return Disclosure(Line(spans), [verdict_banner(verdict, None)], is_open=True)
+        warnings = [Span(f.detail, tone) for f in verdict.findings if f.status == "warn"]
+        remark = [DOT, warnings[0]] if warnings and tone != "fail" else []
+        comparison = compare(before, run, self.site.values) if before else None
+        panels = {"Compare": differences(comparison, None)} if comparison else {}
+        panels |= run_tabs(Review(run, comparison))
+        panels["Tables"] = list(self._tables(run.task, run.run_id))
+        tabs = Tabs(
+            {name: list(self._filled(body, is_charted)) for name, body in panels.items() if body}
+        )
+        return Disclosure(
+            Line([*spans, DOT, Span(run.flow, "muted"), *remark]),
+            [verdict_banner(verdict, comparison), tabs],
+            verdict.subject,
+            is_open=verdict.outcome is not Outcome.PASSED,
+        )
+
+    def _tables(self, task: TaskName, run_id: str) -> Iterator[Block]:
+        tables = self.site.graph.tables
+        run = self.site.history(str(task)).find(run_id)
+        for output in run.outputs if run else ():
+            if run and (version := tables.made_by(run, output.name)):
+                at = str(task), run_id, output.name
+                yield Toolbar(table.title(self.site, version))
+                yield from table.schema(self.site, version, places.TableAt(*at))
+                yield Later(places.Sample(*at), [])
+
+    def _filled(self, document: Document, is_charted: bool) -> Iterator[Block]:
+        """With the parts that a live view would fetch, as far as they may be shared."""
+        for block in document:
+            if not isinstance(block, Later):
+                yield block
+                continue
+            if isinstance(block.place, places.Charts) and not is_charted:
+                yield from block.instead
+                continue
+            is_code = isinstance(block.place, places.CodeAt)
+            if isinstance(block.place, places.Charts) or (
+                self.show_code if is_code else self.show_rows
+            ):
+                try:
+                    yield from page(self.site, block.place)
+                except UbunyeError as error:
+                    yield line(str(error), "unknown")
+            elif block.instead:
+                what = "code" if is_code else "rows"
+                yield line(f"A report has no {what} unless it is made with --show-{what}.", "muted")
+
+
+def _rank(verdict: Verdict) -> tuple[int, str]:
+    """The worst first, and then as they ran."""
+    worst = ("fail", "unknown", "warn", "ok").index(tone_of(verdict))
+    return worst, verdict.candidate.started_at if verdict.candidate else ""

@@ -1,0 +1,164 @@
+"""The parts of a view that show values. They are read from kept versions, a page at a time."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+from ubunye_core.adapters.spark.sessions import running_session
+from ubunye_core.compare.changes import ColumnPair, DatasetChange, State, column_pairs
+from ubunye_core.compare.snapshot_diffs import both_sides, diff_outputs
+from ubunye_core.compare.windows import Window, window
+from ubunye_core.model.errors import UbunyeError, counted
+from ubunye_core.plugins.registry import is_spark
+from ubunye_core.store import Store
+from ubunye_core.store.snapshots.reading import read_rows
+from ubunye_nb.ui.documents.document import Block, Document, Span, Table, line
+from ubunye_nb.ui.documents.figures import Heading, Picker, Picture, Toolbar
+from ubunye_nb.ui.documents.routes import RowDiff, Sample, Spread
+from ubunye_nb.ui.documents.rows import KINDS, diff_summary, moves, values
+from ubunye_nb.ui.pages.choices import Pager
+from ubunye_nb.ui.pages.site import Site
+
+_ROWS, _COLUMNS, _CHARTS = 10, 200, 4
+# Pages are read in batches, and only the last batches are held: never a whole table.
+_PAGES_IN_A_BATCH = 30
+_BATCH = _ROWS * _PAGES_IN_A_BATCH
+_UNORDERED = f"A Spark frame has no order, so only {_BATCH} of its rows can be paged."
+
+
+@dataclass(frozen=True)
+class _Batch:
+    rows: Window
+    total: int
+    is_unordered: bool
+
+    @classmethod
+    def of(cls, frame: object, total: int, page: int) -> "_Batch":
+        lazy = is_spark(frame)
+        last = max(total - 1, 0) // _BATCH
+        start = 0 if lazy else min(max(page // _PAGES_IN_A_BATCH, 0), last) * _BATCH
+        return cls(window(frame, _BATCH, start) if total else Window([], []), total, lazy)
+
+    def pager(self, place: Sample | RowDiff, field: str, noun: str) -> Pager:
+        total = min(self.total, _BATCH) if self.is_unordered else self.total
+        return Pager(place, field, total, _ROWS, noun)
+
+    def page(self, pager: Pager) -> Window:
+        start = pager.shown.start % _BATCH
+        return Window(self.rows.names, self.rows.rows[start : start + _ROWS])
+
+    def footer(self, pager: Pager) -> Document:
+        return [*pager.toolbar(), *[line(_UNORDERED, "muted")] * (pager.total < self.total)]
+
+
+@dataclass(frozen=True)
+class _Differences:
+    summary: Document
+    key: list[str]
+    by_column: Mapping[str, int]
+    batches: Mapping[str, _Batch]
+
+
+def sample_part(site: Site, place: Sample) -> Document:
+    batch = _sample(site.store, replace(place, page=_first_of_batch(place.page), columns=0))
+    if not batch.total:
+        return [line("It has no rows.", "muted")]
+    pager = batch.pager(place, "page", "rows")
+    across = Pager(place, "columns", len(batch.rows.names), _COLUMNS, "columns")
+    return [_narrowed(values(batch.page(pager)), across), *batch.footer(pager), *across.toolbar()]
+
+
+def row_diff_part(site: Site, place: RowDiff) -> Document:
+    batches = {kind: _first_of_batch(getattr(place, kind)) for kind in KINDS}
+    found = _differences(site.store, replace(place, columns=0, **batches))  # type: ignore[arg-type]
+    change = _change(site, place)
+    shared = [pair.name for pair in _real_columns(site, change) if pair.old and pair.new]
+    keys = [[], found.key, *([name] for name in shared[:_COLUMNS])]
+    options = {json.dumps(key): " + ".join(key) or "no key" for key in keys}
+    start = RowDiff(place.task, place.before, place.after, place.output, json.dumps(found.key))
+    blocks: list[Block] = [
+        *found.summary,
+        Toolbar([], [Picker("Pair rows by", start, "key", options)]),
+    ]
+
+    tables = {}
+    for kind, batch in found.batches.items():
+        pager = batch.pager(place, kind, f"{kind} rows")
+        rows = batch.page(pager)
+        tables[kind] = (moves(rows, len(found.key)) if kind == "changed" else values(rows)), pager
+    widest = max((len(table.headers) for table, _ in tables.values()), default=0)
+    across = Pager(place, "columns", widest, _COLUMNS, "columns")
+    for kind, (table, pager) in tables.items():
+        batch = found.batches[kind]
+        title = line(f"{counted(batch.total, 'row')} {kind}", "strong")
+        blocks += [title, _narrowed(table, across), *batch.footer(pager)]
+    return [*blocks, *across.toolbar()]
+
+
+def spread_part(site: Site, place: Spread) -> Document:
+    # Imported late: these load Altair and pandas.
+    from ubunye_core.compare.distributions import distribution
+    from ubunye_nb.ui.charts.distributions import distribution_chart
+    from ubunye_nb.ui.charts.drawing import as_svg
+
+    change = _change(site, place)
+    pairs = [p for p in _real_columns(site, change) if p.values is State.CHANGED]
+    if not pairs:
+        return []
+    try:
+        rows = _differences(
+            site.store, RowDiff(place.task, place.before, place.after, place.output)
+        )
+        sides = both_sides(site.store, change)
+    except UbunyeError:
+        return []  # the row diff above it says why
+    pairs.sort(key=lambda pair: -rows.by_column.get(pair.name, 0))
+    pager = Pager(place, "page", len(pairs), _CHARTS, "changed columns")
+    pictures = []
+    for pair in pairs[pager.shown]:
+        assert pair.old
+        assert pair.new
+        found = distribution(*sides, pair.name, (pair.old.type, pair.new.type), pair.repeat)
+        draw = partial(as_svg, distribution_chart(found))
+        pictures.append(Picture(f"{pair.name}, before and after", draw))
+    return [Heading("Before and after"), *pictures, *pager.toolbar()]
+
+
+def _real_columns(site: Site, change: DatasetChange) -> list[ColumnPair]:
+    pairs = column_pairs(change.before, change.after)
+    return [replace(pair, name=site.store.names.reveal(pair.name)) for pair in pairs]
+
+
+def _first_of_batch(page: int) -> int:
+    return page - page % _PAGES_IN_A_BATCH
+
+
+def _narrowed(table: Table, across: Pager) -> Table:
+    rows: list[list[Span]] = [list(row[across.shown]) for row in table.rows]
+    return replace(table, headers=table.headers[across.shown], rows=rows)
+
+
+def _change(site: Site, place: RowDiff | Spread) -> DatasetChange:
+    if change := site.comparison(place.task, place.before, place.after).outputs.get(place.output):
+        return change
+    raise UbunyeError(f"{place.output} is not an output of both runs. Choose another.")
+
+
+@lru_cache(maxsize=2)
+def _sample(store: Store, place: Sample) -> _Batch:
+    (run,) = Site(store).runs(place.task, place.run)
+    for dataset in run.outputs:
+        if dataset.name == place.output:
+            frame = read_rows(store, f"This version of {dataset.name}", dataset, running_session())
+            return _Batch.of(frame, dataset.row_count or 0, place.page)
+    raise UbunyeError(f"Run {run.short_id} made no {place.output}. Choose another run.")
+
+
+@lru_cache(maxsize=2)
+def _differences(store: Store, place: RowDiff) -> _Differences:
+    key = json.loads(place.key) if place.key else None
+    found = diff_outputs(store, _change(Site(store), place), key=key)
+    counts = {kind: count for kind in KINDS if (count := getattr(found.counts, kind))}
+    batches = {k: _Batch.of(getattr(found, k), n, getattr(place, k)) for k, n in counts.items()}
+    return _Differences(diff_summary(found), found.key, found.by_column, batches)

@@ -1,0 +1,135 @@
+"""One run: its receipt, its code and its timings."""
+
+from functools import cache
+
+from ubunye_core.gate.review import Review, review
+from ubunye_core.model.errors import listed
+from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.statuses import OUTCOMES
+from ubunye_core.store.history import History
+from ubunye_nb.ui.documents import formats
+from ubunye_nb.ui.documents import receipt as views
+from ubunye_nb.ui.documents.card import remarks
+from ubunye_nb.ui.documents.document import Code, Document, Line, Span, Table, Tone, line
+from ubunye_nb.ui.documents.figures import Banner, Bars, Button, Later, Picture, Tabs, Toolbar
+from ubunye_nb.ui.documents.formats import DOT
+from ubunye_nb.ui.documents.history import NO_SOURCE, UNSEEN_CHANGE, code_diff
+from ubunye_nb.ui.documents.routes import Charts, CodeAt, Compared, RunAt, Timings
+from ubunye_nb.ui.documents.run_list import run_list
+from ubunye_nb.ui.documents.timings import waterfall
+from ubunye_nb.ui.pages.choices import damage, run_picker
+from ubunye_nb.ui.pages.site import Site, run_in
+
+PRIVATE_CODE = line("Code is private, so it shows only in a live notebook.", "muted")
+
+_MOST_BOXES, _LISTED_RUNS = 12, 10
+
+
+def run_page(site: Site, place: RunAt) -> Document:
+    history = site.history(place.task)
+    run = run_in(history, place.run)
+    reviewed = review(history, run, site.values)
+    to_compare = Compared(place.task, "", place.run) if len(history.runs) > 1 else None
+    controls = (run_picker("Run", place, "run", history), Button("Compare", to_compare, "away"))
+    return [
+        Toolbar(_title(run), controls),
+        *damage(history),
+        *(_staleness(site, run) if place.with_standing else []),
+        *_outcome(reviewed),
+        Tabs(run_tabs(reviewed)),
+    ]
+
+
+def receipt_page(run: Receipt) -> Document:
+    """A receipt by itself, as from a file, with no store to compare it in."""
+    failure = [] if run.status == "success" else _outcome(Review(run))
+    tabs = {name: body for name, body in run_tabs(Review(run)).items() if name != "Code"}
+    return [Toolbar(_title(run)), *failure, Tabs(tabs)]
+
+
+def _title(run: Receipt) -> list[Span]:
+    took = Span(formats.duration(run.duration_sec), "muted")
+    return [Span(run.task.short, "strong"), DOT, formats.STATUSES[run.status], DOT, took]
+
+
+def _outcome(reviewed: Review) -> Document:
+    run = reviewed.receipt
+    if run.status != "success":
+        tone: Tone = "unknown" if run.status == "running" else "fail"
+        return [Banner(tone, f"It {OUTCOMES[run.status]}", [line(run.error)] if run.error else [])]
+    notes = remarks(reviewed)
+    return [Line([span for note in notes for span in (DOT, note)][1:])] if notes else []
+
+
+def run_tabs(reviewed: Review) -> dict[str, Document]:
+    run, comparison = reviewed.receipt, reviewed.comparison
+    task = str(run.task)
+    return {
+        "Summary": [
+            *views.summary(run, comparison),
+            *views.facts(views.about_run(run, comparison)),
+        ],
+        "Trace": [views.drawn_trace(run, comparison, _MOST_BOXES)],
+        "Timings": [Later(Charts(task, run.run_id), [Bars(waterfall(run))])],
+        "Code": [Later(CodeAt(task, run.run_id), [PRIVATE_CODE])],
+        "Environment": _environment(run),
+    }
+
+
+def timings_page(site: Site, place: Timings) -> Document:
+    history = site.history(place.task)
+    run = run_in(history, place.run)
+    picker = run_picker("Run", place, "run", history)
+    return [Toolbar(_title(run), [picker]), *damage(history), _charts(run, history)]
+
+
+def charts_part(site: Site, place: Charts) -> Document:
+    history = site.history(place.task)
+    return [_charts(run_in(history, place.run), history)]
+
+
+def code_part(site: Site, place: CodeAt) -> Document:
+    runs = site.runs(place.task, *filter(None, (place.before, place.run)))
+    sources = [found for run in runs if (found := site.store.private.source(run.source_hash))]
+    if len(sources) < len(runs):
+        return [line(NO_SOURCE, "unknown")]
+    if not place.before:
+        return [Code(sources[0].text)]
+    change = code_diff(*sources)
+    return [Code(change, is_diff=True) if change else line(UNSEEN_CHANGE, "unknown")]
+
+
+def _staleness(site: Site, run: Receipt) -> Document:
+    status = next(s for s in site.inspector.statuses() if s.task == run.task)
+    if status.state != "stale" or status.run is None or status.run.run_id != run.run_id:
+        return []
+    return [Banner("warn", "It is stale", [line(listed(status.reasons, 6))])]
+
+
+def _charts(run: Receipt, history: History) -> Picture:
+    @cache
+    def draw() -> str:
+        # Imported late: Altair takes a second to load.
+        from ubunye_nb.ui.charts.drawing import as_svg
+        from ubunye_nb.ui.charts.timings import timings_chart
+
+        return as_svg(timings_chart(run, history))
+
+    newest = [(entry, run.task) for entry in history.runs.entries[: -_LISTED_RUNS - 1 : -1]]
+    instead = [Bars(waterfall(run)), *run_list(newest)]
+    return Picture(f"Timings of {run.task.short}", draw, instead)
+
+
+def _environment(run: Receipt) -> Document:
+    found = run.environment
+    machine = {
+        "Python": found.python and f"{found.python} ({found.implementation})",
+        "Platform": found.platform and f"{found.platform} ({found.machine})",
+        "Backend": run.backend,
+        "Time zone": run.time_zone,
+        "Recorded by": run.engine_version,
+        "Hash": run.environment_hash and formats.short_hash(run.environment_hash).text,
+        **{key.replace("_", " ").capitalize(): str(value) for key, value in found.identity.items()},
+    }
+    rows = [[Span(name), Span(version, "code")] for name, version in found.packages.items()]
+    return [*views.facts(machine), *([Table(["Package", "Version"], rows)] if rows else [])]

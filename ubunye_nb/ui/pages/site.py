@@ -1,0 +1,74 @@
+"""What pages are built from, at one moment."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from ubunye_core.compare.causes import ValueLookup
+from ubunye_core.compare.comparison import Comparison, compare
+from ubunye_core.lineage.execution_log import KernelState
+from ubunye_core.lineage.graph import Graph
+from ubunye_core.lineage.inspector import Inspector
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.names import TaskName, shortened
+from ubunye_core.model.receipt import Receipt
+from ubunye_core.store import Store
+from ubunye_core.store.history import History
+from ubunye_nb.notebooks.saved_cells import SavedCells
+from ubunye_nb.ui.documents.document import Document
+from ubunye_nb.ui.documents.rewording import reworded
+
+Shown = Literal["all", "numbers", "none"]
+
+
+@dataclass(frozen=True)
+class Site:
+    """It reads the store once. `dataclasses.replace` gives one that will read it again."""
+
+    store: Store
+    # The kernel that works on this store, if one is asking.
+    kernel: Callable[[], KernelState] | None = None
+    # Where a run is exported to. A browser cannot choose it.
+    baseline: Path | None = None
+    # Which of the parameters' values it shows. It names the others.
+    shows: Shown = "all"
+
+    @cached_property
+    def inspector(self) -> Inspector:
+        kernel = self.kernel() if self.kernel else None
+        return Inspector(self.store, kernel, SavedCells(self.store).digest)
+
+    @property
+    def graph(self) -> Graph:
+        return self.inspector.graph
+
+    @property
+    def values(self) -> ValueLookup | None:
+        private = self.store.private
+        return {"all": private.value, "numbers": private.number, "none": None}[self.shows]
+
+    def with_real_names(self, document: Document) -> Document:
+        """For a live view, which is not saved."""
+        return reworded(document, self.store.names.reveal)
+
+    def history(self, task: str) -> History:
+        return self.store.receipts.history(TaskName.parse(task))
+
+    def runs(self, task: str, *run_ids: str) -> Sequence[Receipt]:
+        history = self.history(task)
+        return [run_in(history, run_id) for run_id in run_ids]
+
+    def comparison(self, task: str, before: str, after: str) -> Comparison:
+        old, new = self.runs(task, before, after)
+        return compare(old, new, self.values)
+
+
+def run_in(history: History, run_id: str) -> Receipt:
+    if found := history.find(run_id):
+        return found
+    raise UbunyeError(
+        f"Run {shortened(run_id)} of {history.task.short} is not in the store, or is unreadable. "
+        "`ubunye-nb lineage list` shows the runs."
+    )

@@ -1,0 +1,107 @@
+"""One version of a table: its schema, the runs that led to it, and its rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ubunye_core.compare.changes import (
+    ColumnPair,
+    DatasetChange,
+    State,
+    column_pairs,
+    dataset_change,
+)
+from ubunye_core.lineage.pipeline import plan_pipeline
+from ubunye_core.model.errors import UbunyeError, counted
+from ubunye_core.store.versions import TableVersion
+from ubunye_nb.ui.documents import formats
+from ubunye_nb.ui.documents.changes import change_span
+from ubunye_nb.ui.documents.document import Badge, Document, Line, Moved, Span, Table, line
+from ubunye_nb.ui.documents.figures import Button, Later, Picker, Tabs, Toolbar
+from ubunye_nb.ui.documents.formats import DOT
+from ubunye_nb.ui.documents.graph import steps_table
+from ubunye_nb.ui.documents.history import whereabouts
+from ubunye_nb.ui.documents.routes import Compared, Sample, TableAt
+from ubunye_nb.ui.pages.choices import Pager, damage, nearby, when
+from ubunye_nb.ui.pages.graph import diagram
+from ubunye_nb.ui.pages.site import Site, run_in
+
+_COLUMNS_IN_A_PAGE = 250
+_PRIVATE_ROWS = "Rows are private, so they show only in a live notebook, or with `read_table`."
+
+
+def table_page(site: Site, place: TableAt) -> Document:
+    tables, history = site.graph.tables, site.history(place.task)
+    version = tables.made_by(run_in(history, place.run), place.output)
+    if version is None:
+        raise UbunyeError(f"Run {place.run[:8]} made no {place.output}. Choose another run.")
+    versions = tables.of(version).versions
+    options = {
+        other.run.run_id: f"@{number} · {formats.rows(other.dataset)} · {when(other.entry)}"
+        for number, other in nearby(versions, lambda other: other is version)
+    }
+    previous = versions[version.number - 2] if version.number > 1 else None
+    to_compare = (
+        Compared(place.task, previous.run.run_id, place.run, place.output) if previous else None
+    )
+    controls = (
+        Picker("Version", replace(place, page=0), "run", options),
+        Button("Compare", to_compare, "away"),
+    )
+    steps = site.graph.plan(version)
+    plan = diagram(plan_pipeline(site.graph, steps), lambda node: [])
+    panels: dict[str, Document] = {
+        "Schema": schema(site, version, place),
+        "Lineage": [plan, *steps_table(steps, tables)],
+        "Sample": [
+            Later(Sample(place.task, place.run, place.output), [line(_PRIVATE_ROWS, "muted")])
+        ],
+    }
+    return [Toolbar(title(site, version), controls), *damage(history), Tabs(panels)]
+
+
+def title(site: Site, version: TableVersion) -> list[Span]:
+    dataset = version.dataset
+    width = [] if dataset.columns is None else [counted(len(dataset.columns), "column")]
+    about = " · ".join([formats.rows(dataset), *width, whereabouts(dataset, site.store)])
+    return [Span(str(version), "strong"), DOT, Span(about, "muted")]
+
+
+def schema(site: Site, version: TableVersion, place: TableAt) -> Document:
+    if version.dataset.columns is None:
+        why = version.dataset.hash_error or "its receipt does not list them"
+        return [line(f"? Its columns are unknown: {why}", "unknown")]
+    earlier = site.graph.tables.of(version).versions[: version.number - 1]
+    change = dataset_change(earlier[-1].dataset, version.dataset) if earlier else None
+    lead = [Span(f"Since @{version.number - 1}: ", "muted"), change_span(change)] if change else []
+    change = change if change and change.columns else None
+    pairs = column_pairs(change.before if change else None, version.dataset)
+    if change:
+        pairs.sort(key=lambda pair: _column_state(pair, change).tone != "warn")
+    pager = Pager(place, "page", len(pairs), _COLUMNS_IN_A_PAGE, "columns")
+    table = schema_table(pairs[pager.shown], change) if pairs else line("It has no columns.")
+    return [*([Line(lead)] if lead else []), table, *pager.toolbar()]
+
+
+def schema_table(pairs: Sequence[ColumnPair], change: DatasetChange | None) -> Table:
+    rows = []
+    for pair in pairs:
+        column = pair.new or pair.old
+        kind = Span(column.type if column else "", "code")
+        row = [Span(pair.name), Moved.between(*pair.retyped) if pair.retyped else kind]
+        rows.append([*row, _column_state(pair, change)] if change else row)
+    return Table(["Column", "Type", *(["Change"] if change else [])], rows)
+
+
+def _column_state(pair: ColumnPair, change: DatasetChange) -> Span:
+    if not (pair.old and pair.new):
+        return Badge("+ new" if pair.new else "- dropped", "warn")
+    if pair.retyped:
+        return Badge("≠ retyped", "warn")
+    if pair.values is State.UNKNOWN:
+        return Badge("? values unknown", "unknown")
+    if pair.values is State.SAME:
+        # A column's sum does not tell which row has which value.
+        is_whole = change.data is State.SAME
+        return Badge("= same values" if is_whole else "same values, maybe in other rows", "muted")
+    is_edited = change.before.row_count == change.after.row_count
+    return Badge("≠ values changed", "warn") if is_edited else Badge("same type", "muted")

@@ -1,0 +1,60 @@
+"""The one widget. Its state is a static view; all else travels in messages, which are not saved."""
+
+from dataclasses import replace
+from typing import Any
+
+import anywidget
+import pydantic
+import traitlets
+
+from ubunye_core.adapters.spark.sessions import fault_of
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.progress import Progress, heard_by, working
+from ubunye_nb.ui.documents.document import printable
+from ubunye_nb.ui.documents.html import as_fragment
+from ubunye_nb.ui.documents.markup import front_end, module
+from ubunye_nb.ui.documents.routes import Route
+from ubunye_nb.ui.pages.routing import page
+from ubunye_nb.ui.pages.site import Site
+
+_PLACE: pydantic.TypeAdapter[Route] = pydantic.TypeAdapter(Route)
+
+
+class LiveView(anywidget.AnyWidget):
+    _esm = module("widget.js")
+    saved = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, site: Site, saved: str, live: str) -> None:
+        super().__init__(saved=saved)
+        # A copy that has read nothing, so that no look at the store is kept alive.
+        self._site, self._live = replace(site), live
+        self.on_msg(LiveView._answer)
+
+    def close(self) -> None:
+        if self.comm is not None:
+            # ipywidgets would keep it for ever.
+            self.layout.close()
+        super().close()
+
+    def _answer(self, request: dict[str, Any], buffers: object) -> None:
+        def send(**message: str) -> None:
+            self.send({"id": request["id"], **message})
+
+        def tell(progress: Progress | None) -> None:
+            if progress:
+                send(progress=printable(str(progress)))
+
+        if request["place"] is None:
+            return send(html=self._live, script=front_end())
+        try:
+            with heard_by(tell), working("draw"):
+                site, place = replace(self._site), _PLACE.validate_python(request["place"])
+                html = as_fragment(site.with_real_names(page(site, place)))
+        except UbunyeError as error:
+            send(error=printable(str(error)))
+        except KeyboardInterrupt:
+            send(error="Interrupted.")
+        except Exception as error:  # unanswered, the view would wait for ever
+            send(error=f"This could not be shown ({fault_of(error)}). Run the cell again.")
+        else:
+            send(html=html)
