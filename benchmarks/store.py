@@ -93,16 +93,16 @@ def commands() -> None:
 
 
 def panel() -> None:
+    from ubunye_nb.server.endpoints import ENDPOINTS, Request
     from ubunye_nb.server.notebook import OpenCell
-    from ubunye_nb.server.routes import ROUTES, RouteRequest
     from ubunye_nb.server.workspace import Workspace
 
     peer = seconds(lambda: [json.loads(path.read_bytes()) for path in Path().rglob("*.json")])
     workspace, asked = (
         Workspace(Path()),
-        RouteRequest(task="demo/starter/t0", cells=[OpenCell("0", CELL)]),
+        Request(task="demo/starter/t0", cells=[OpenCell("0", CELL)]),
     )
-    listing = partial(ROUTES["tasks"], workspace, asked)
+    listing = partial(ENDPOINTS["tasks"], workspace, asked)
     compare("the panel's first listing", {"peer": peer, "ours": seconds(listing)})
     compare("its later listings", {"peer": peer, **medians({"ours": listing}, 3)})
 

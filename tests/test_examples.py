@@ -33,7 +33,8 @@ def test_the_model_example_passes_a_pull_requests_gate_with_no_key(cli, project)
     git("init")
     commit()
     done = cli("gate", "--notebook", "examples/reviews.ipynb", "--base", "HEAD", "--require-replay")
-    assert (done.code, "3 calls (3 replayed)" in done.out) == (0, True), done
+    assert done.code == 0, done
+    assert "3 calls (3 replayed)" in done.out, done
 
 
 def test_the_analysis_needs_no_declarations(cli, project):
@@ -60,7 +61,8 @@ def test_one_task_gives_the_same_data_on_pandas_and_on_spark(cli, project, monke
     ran = cli("run", "spark.ipynb")
     assert ran.code == 0, ran.err
     first, second, _ = stored_receipts(project)
-    assert (first["backend"], second["backend"]) == ("pandas", "spark")
+    assert first["backend"] == "pandas"
+    assert second["backend"] == "spark"
     runs = ["--run-id1", first["run_id"], "--run-id2", second["run_id"]]
     assert cli("lineage", "compare", *runs).out.count("same data") == 2
     assert [read["row_count"] for read in second["inputs"]] == [336_776]
@@ -94,7 +96,8 @@ def test_flights_from_first_run_to_version_bump(cli):
     shuffled = run_and_gate(
         "flights = flights.sample(frac=1, random_state=7).reset_index(drop=True)"
     )[1]
-    assert (shuffled.code, "order or row labels differ" in shuffled.out) == (0, True)
+    assert shuffled.code == 0
+    assert "order or row labels differ" in shuffled.out
 
     changed = run_and_gate("flights.loc[5, 'dep_delay'] += 1")[1]
     (failure, _) = [line for line in changed.out.splitlines() if "✗" in line]
@@ -105,7 +108,8 @@ def test_flights_from_first_run_to_version_bump(cli):
         in failure
     )
     bumped = run_and_gate("flights.loc[5, 'dep_delay'] += 2", "0.2.0")[1]
-    assert (bumped.code, "changed with the version" in bumped.out) == (0, True)
+    assert bumped.code == 0
+    assert "changed with the version" in bumped.out
 
 
 @pytest.mark.install
@@ -115,7 +119,8 @@ def test_a_wheel_in_an_empty_environment_runs_the_quickstart_and_has_both_extens
     programs = install(tmp_path, "wheel")
     shutil.copy(EXAMPLES / "quickstart.ipynb", project)
     ran = program(programs / "ubunye-nb", "run", "quickstart.ipynb")
-    assert (ran.code, "ran 1 task" in ran.out) == (0, True), ran.err
+    assert ran.code == 0, ran.err
+    assert "ran 1 task" in ran.out, ran.err
 
     for words, name in ((["labextension"], "ubunye-nb"), (["server", "extension"], "ubunye_nb")):
         listed = program(

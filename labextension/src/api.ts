@@ -1,16 +1,16 @@
-// The server's routes. ubunye_nb/server has the same types.
+// The server's endpoints. ubunye_nb/server has the same types.
 
 import { URLExt } from "@jupyterlab/coreutils";
 import { ServerConnection } from "@jupyterlab/services";
 
-export type Place = Record<string, unknown>;
+export type Route = Record<string, unknown>;
 
 export interface Badge {
   state: string;
   mark: string;
   tone: string;
   reason: string;
-  opens: Place | null;
+  opens: Route | null;
 }
 
 export interface RunRow {
@@ -51,7 +51,7 @@ export interface Asked {
   task?: string;
   cells?: { id: string; source: string }[];
   source?: string;
-  place?: Place;
+  route?: Route;
   whole?: boolean;
   baseline?: string;
   receipt?: unknown;
@@ -73,15 +73,15 @@ interface Answers {
 
 const NO_SERVER = "The server does not have ubunye-nb. Install it there, and restart Jupyter.";
 
-export async function ask<Route extends keyof Answers>(
-  route: Route,
-  asked: Asked,
-): Promise<Answers[Route]> {
+export async function ask<Endpoint extends keyof Answers>(
+  endpoint: Endpoint,
+  request: Asked,
+): Promise<Answers[Endpoint]> {
   const settings = ServerConnection.makeSettings();
-  const url = URLExt.join(settings.baseUrl, "ubunye", route);
+  const url = URLExt.join(settings.baseUrl, "ubunye", endpoint);
   const response = await ServerConnection.makeRequest(
     url,
-    { method: "POST", body: JSON.stringify(asked) },
+    { method: "POST", body: JSON.stringify(request) },
     settings,
   );
   if (response.ok) return response.json();

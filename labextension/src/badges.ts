@@ -1,11 +1,11 @@
 import type { Cell } from "@jupyterlab/cells";
 
 import { element } from "../../ubunye_nb/ui/frontend/dom.js";
-import { ask, messageOf, type Badge, type Place } from "./api";
+import { ask, messageOf, type Badge, type Route } from "./api";
 import { button, stateOf } from "./parts";
 import { oneAtATime, type Watcher } from "./watcher";
 
-type Open = (path: string, place: Place) => void;
+type Open = (path: string, route: Route) => void;
 
 /** Keep a badge on each task cell of the notebook in view. */
 export function showBadges(watcher: Watcher, open: Open): void {

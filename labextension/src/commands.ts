@@ -3,7 +3,7 @@ import { Notification } from "@jupyterlab/apputils";
 import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { refreshIcon, shareIcon, type LabIcon } from "@jupyterlab/ui-components";
 
-import { ask, messageOf, type Place } from "./api";
+import { ask, messageOf, type Route } from "./api";
 import { baselineIcon, bumpIcon, gateIcon, receiptIcon } from "./parts";
 import type { Tabs } from "./tabs";
 import type { Watcher } from "./watcher";
@@ -93,7 +93,7 @@ export function addCommands(app: JupyterFrontEnd, watcher: Watcher, tabs: Tabs):
   });
   app.commands.addCommand(OPEN, {
     label: "Open a Receipt View",
-    execute: ({ path, place }) => tabs.open(String(path), place as Place),
+    execute: ({ path, route }) => tabs.open(String(path), route as Route),
   });
   return [...Object.keys(commands), LINEAGE];
 }
@@ -107,12 +107,12 @@ function kindOfActiveCell(panel: NotebookPanel | null): "task" | "plain" | null 
 async function edit(
   watcher: Watcher,
   panel: NotebookPanel,
-  route: "as-task" | "bumped",
+  endpoint: "as-task" | "bumped",
 ): Promise<void> {
   const cell = panel.content.activeCell?.model;
   if (cell?.type !== "code") throw new Error("Select a code cell first.");
   const before = cell.sharedModel.getSource();
-  const { source } = await ask(route, { ...watcher.about(panel), source: before });
+  const { source } = await ask(endpoint, { ...watcher.about(panel), source: before });
   if (cell.sharedModel.getSource() !== before)
     throw new Error("The cell changed meanwhile. Try again.");
   cell.sharedModel.setSource(source);

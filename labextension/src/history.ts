@@ -1,13 +1,13 @@
 // A task's row in the panel, which opens into its runs.
 
 import { element } from "../../ubunye_nb/ui/frontend/dom.js";
-import type { Page, Place, RunRow, TaskRow } from "./api";
+import type { Page, Route, RunRow, TaskRow } from "./api";
 import { button, stateOf, timeOf } from "./parts";
 
 export interface RowActions {
   toggle(): void;
   more(): void;
-  open(place: Place): void;
+  open(route: Route): void;
   /** The ids of the runs that are ticked, with when they started. */
   chosen: Map<string, string>;
   redraw(): void;

@@ -8,7 +8,7 @@ import { IStateDB } from "@jupyterlab/statedb";
 import { CommandToolbarButton } from "@jupyterlab/ui-components";
 import type { ReadonlyJSONObject } from "@lumino/coreutils";
 
-import type { Place } from "./api";
+import type { Route } from "./api";
 import { showBadges } from "./badges";
 import { addCommands, GATE, LINEAGE, OPEN, RERUN } from "./commands";
 import { ReceiptsPanel } from "./panel";
@@ -36,7 +36,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   ) {
     const watcher = new Watcher(notebooks, await registry.load(ID), () => files?.model.path ?? "");
     const tabs = new Tabs(app, notebooks, watcher);
-    const open = (path: string, place: Place) => void tabs.open(path, place);
+    const open = (path: string, route: Route) => void tabs.open(path, route);
     const listed = addCommands(app, watcher, tabs);
     showBadges(watcher, open);
 
@@ -63,7 +63,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     restorer?.add(panel, panel.id);
     void restorer?.restore(tabs.tracker, {
       command: OPEN,
-      args: ({ path, place }) => ({ path, place: place as ReadonlyJSONObject }),
+      args: ({ path, route }) => ({ path, route: route as ReadonlyJSONObject }),
       name: ({ key }) => key,
     });
     void restorer?.restore(viewers, {

@@ -8,7 +8,7 @@ import {
   messageOf,
   type Asked,
   type Page,
-  type Place,
+  type Route,
   type RunRow,
   type TaskRow,
 } from "./api";
@@ -43,7 +43,7 @@ export class ReceiptsPanel extends PanelWithToolbar {
   constructor(
     private watcher: Watcher,
     private state: IStateDB,
-    private open: (path: string, place: Place) => void,
+    private open: (path: string, route: Route) => void,
   ) {
     super();
     this.id = "ubunye-panel";
@@ -160,7 +160,7 @@ export class ReceiptsPanel extends PanelWithToolbar {
           this.opened.set(key, (this.opened.get(key) ?? 0) * 2 + RUNS_AT_ONCE),
           this.reload()
         ),
-        open: (place) => this.open(this.loaded?.path ?? "", place),
+        open: (route) => this.open(this.loaded?.path ?? "", route),
         chosen: this.chosen.get(key) ?? new Map(),
         redraw: () => this.draw(),
       });

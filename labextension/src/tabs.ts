@@ -5,7 +5,7 @@ import { WidgetTracker } from "@jupyterlab/apputils";
 import type { INotebookTracker } from "@jupyterlab/notebook";
 
 import { above } from "../../ubunye_nb/ui/frontend/dom.js";
-import { ask, type Place } from "./api";
+import { ask, type Route } from "./api";
 import { ViewTab } from "./views";
 import type { Watcher } from "./watcher";
 
@@ -18,27 +18,27 @@ export class Tabs {
     private watcher: Watcher,
   ) {}
 
-  async open(path: string, place: Place): Promise<void> {
+  async open(path: string, route: Route): Promise<void> {
     const tab =
-      this.tracker.find(({ key }) => key === ViewTab.keyOf(path, place)) ?? this.add(path, place);
-    tab.place = place;
+      this.tracker.find(({ key }) => key === ViewTab.keyOf(path, route)) ?? this.add(path, route);
+    tab.route = route;
     this.app.shell.activateById(tab.id);
     const where = { path, baseline: this.watcher.settings.baselineFolder };
     const panel = this.notebooks.find(({ context }) => context.localPath === path);
     const html =
-      place.view === "gate"
+      route.view === "gate"
         ? ask("gate", { ...this.watcher.about(panel), ...where })
-        : ask("page", { ...where, place, whole: true });
+        : ask("page", { ...where, route, whole: true });
     await tab.content.fill(html, where, (next) => {
       if (ViewTab.keyOf(path, next) !== tab.key) return;
-      tab.place = next;
+      tab.route = next;
       void this.tracker.save(tab);
     });
     void this.tracker.save(tab);
   }
 
-  private add(path: string, place: Place): ViewTab {
-    const tab = new ViewTab(path, place);
+  private add(path: string, route: Route): ViewTab {
+    const tab = new ViewTab(path, route);
     tab.node.addEventListener("click", (event) => {
       const opened = above(event.target, ".u-node.u-task")?.dataset.go;
       if (opened) void this.scrollTo(JSON.parse(opened).task);

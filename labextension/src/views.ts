@@ -5,7 +5,7 @@ import { Widget } from "@lumino/widgets";
 
 import { element } from "../../ubunye_nb/ui/frontend/dom.js";
 import { mount } from "../../ubunye_nb/ui/frontend/view.js";
-import { ask, messageOf, type Asked, type Place } from "./api";
+import { ask, messageOf, type Asked, type Route } from "./api";
 import { receiptIcon } from "./parts";
 
 const TITLES: Record<string, string> = {
@@ -26,12 +26,12 @@ export class View extends Widget {
   async fill(
     html: Promise<{ html: string }>,
     where: Asked,
-    moved?: (place: Place) => void,
+    moved?: (route: Route) => void,
   ): Promise<void> {
-    const follow = async (place: Place | null) => {
+    const follow = async (route: Route | null) => {
       try {
-        const answer = await ask("page", { ...where, place: place ?? undefined });
-        if (place) moved?.(place);
+        const answer = await ask("page", { ...where, route: route ?? undefined });
+        if (route) moved?.(route);
         return answer;
       } catch (error) {
         return { error: messageOf(error) };
@@ -49,25 +49,25 @@ export class View extends Widget {
   }
 }
 
-/** A tab for one kind of view of one task. It remembers its place, to be restored on reload. */
+/** A tab for one kind of view of one task. It remembers its route, to be restored on reload. */
 export class ViewTab extends MainAreaWidget<View> {
   constructor(
     public path: string,
-    public place: Place,
+    public route: Route,
   ) {
     super({ content: new View() });
-    const task = String(place.task ?? "")
+    const task = String(route.task ?? "")
       .split("/")
       .pop();
-    this.title.label = [TITLES[String(place.view)], task].filter(Boolean).join(": ");
+    this.title.label = [TITLES[String(route.view)], task].filter(Boolean).join(": ");
     this.title.icon = receiptIcon;
   }
 
   get key(): string {
-    return ViewTab.keyOf(this.path, this.place);
+    return ViewTab.keyOf(this.path, this.route);
   }
 
-  static keyOf(path: string, place: Place): string {
-    return JSON.stringify([path, place.view, place.task]);
+  static keyOf(path: string, route: Route): string {
+    return JSON.stringify([path, route.view, route.task]);
   }
 }

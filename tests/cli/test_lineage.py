@@ -52,11 +52,9 @@ def test_show_and_trace_take_the_latest_run_or_an_id(cli):
     assert cli("lineage", "show", "--json").json == json.loads(receipt_file(second).read_text())
     assert first.outputs[0].data_hash in cli("lineage", "show", "--run-id", first.short_id).out
     traced = cli("lineage", "trace", "--run-id", first.short_id, "--json").json
-    assert (traced["task"], traced["status"], traced["outputs"][0]["row_count"]) == (
-        "notebooks/default/adults",
-        "success",
-        2,
-    )
+    assert traced["task"] == "notebooks/default/adults"
+    assert traced["status"] == "success"
+    assert traced["outputs"][0]["row_count"] == 2
     assert "LookupError at line" in cli("lineage", "trace").out
 
 
@@ -74,7 +72,8 @@ def test_compare_names_the_columns_and_the_cause(cli):
     assert compared["a"]["run_id"] == first.run_id
     assert compared["code_hash"] == {"a": first.code_hash, "b": first.code_hash, "changed": False}
     adults = compared["outputs"]["adults"]
-    assert (adults["data_hash"]["state"], adults["columns"]["changed"]) == ("changed", ["age"])
+    assert adults["data_hash"]["state"] == "changed"
+    assert adults["columns"]["changed"] == ["age"]
     assert compared["causes"] == [{"kind": "input", "text": "input people"}]
     assert "cause: input people" in cli("lineage", "compare").out
 
@@ -97,7 +96,8 @@ def test_compare_never_takes_a_missing_hash_for_evidence(cli, first, second, sid
 @pytest.mark.parametrize("path", sorted(RECORDS.glob("[!g]*.json")), ids=lambda path: path.stem)
 def test_every_engine_record_can_be_shown(cli, path):
     shown = cli("lineage", "show", "--run-id", path)
-    assert (shown.code, "input people" in shown.out) == (0, True)
+    assert shown.code == 0
+    assert "input people" in shown.out
 
 
 @pytest.mark.parametrize("command", ["list", "search", "show", "trace", "compare", "export -o x"])
@@ -121,7 +121,8 @@ def test_a_closed_pipe_is_no_error():
     command = [sys.executable, "-m", "ubunye_nb", "lineage", "list"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         child.stdout.close()
-        assert (child.stderr.read(), child.wait()) == (b"", 0)
+        assert child.stderr.read() == b""
+        assert child.wait() == 0
 
 
 def test_the_row_estimate_is_near_the_truth(cli):

@@ -35,9 +35,11 @@ def test_a_notebook_runs_in_its_folder_with_the_callers_store_and_variables(proj
         "--json",
     )
     (receipt,) = stored_receipts(project)
-    assert (ran.code, ran.json["notebooks"][0]["tasks"][0]["run_id"]) == (0, receipt["run_id"])
+    assert ran.code == 0
+    assert ran.json["notebooks"][0]["tasks"][0]["run_id"] == receipt["run_id"]
     assert receipt["variables"] == {"dt": "2", "mode": "DEV", "region": "S", "kept": "yes"}
-    assert (receipt["notebook"], path.read_bytes()) == ("sub/n.ipynb", before)
+    assert receipt["notebook"] == "sub/n.ipynb"
+    assert path.read_bytes() == before
     printed = "".join(
         o.get("text", "") for o in nbformat.read("out/n.ipynb", 4).cells[1].outputs
     ).split()
@@ -66,9 +68,11 @@ def test_an_unfinished_notebook_names_its_cell_and_fails_the_gate(cli, cell, mes
     assert ran.code == 1
     assert message in ran.err
     cells = nbformat.read("out.ipynb", 4).cells
-    assert (len(cells[1].outputs), cells[3].outputs) == (1, [])
+    assert len(cells[1].outputs) == 1
+    assert cells[3].outputs == []
     gated = cli("gate")
-    assert (gated.code, "did not run to its end" in gated.out) == (1, True)
+    assert gated.code == 1
+    assert "did not run to its end" in gated.out
     cli("lineage", "export", "-o", "receipts").refused("n.ipynb did not run to its end")
 
 
@@ -82,13 +86,16 @@ def test_a_deleted_task_does_not_pass_on_its_old_receipt(cli):
     write_notebook("n.ipynb", A)
     cli("run", "n.ipynb")
     gated = cli("gate", "--baseline", "receipts")
-    assert (gated.code, "it did not run" in gated.out, "not gated" in gated.out) == (1, True, False)
+    assert gated.code == 1
+    assert "it did not run" in gated.out
+    assert "not gated" not in gated.out
     assert cli("gate", "--baseline", "receipts", "--allow-removed", "b").code == 0
     cli("gate", "--baseline", "receipts", "-t", "b").refused("n.ipynb did not run b")
     assert "n.ipynb no longer runs it" in cli("gate").out
 
     Path("n.ipynb").unlink()
-    assert (cli("gate").code, cli("gate", "--baseline", "receipts").code) == (2, 1)
+    assert cli("gate").code == 2
+    assert cli("gate", "--baseline", "receipts").code == 1
 
 
 def test_a_task_that_a_notebook_runs_twice_is_judged_against_the_run_before(cli):
@@ -102,7 +109,8 @@ def test_every_notebook_runs_and_one_failure_fails_the_command(cli):
     write_notebook("bad.ipynb", "1 / 0")
     write_notebook("good.ipynb", "import ubunye_core\nwith ubunye_core.task('api'):\n    pass")
     ran = cli("run", "bad.ipynb", "good.ipynb", "--json")
-    assert (ran.code, [notebook["ok"] for notebook in ran.json["notebooks"]]) == (1, [False, True])
+    assert ran.code == 1
+    assert [notebook["ok"] for notebook in ran.json["notebooks"]] == [False, True]
     assert ran.json["notebooks"][1]["tasks"][0]["task"] == "notebooks/default/api"
 
 
@@ -111,7 +119,8 @@ def test_a_receipt_that_cannot_be_saved_fails_the_run(cli):
     Path(".ubunye/lineage/notebooks").touch()
     write_notebook("n.ipynb", A)
     ran = cli("run", "n.ipynb")
-    assert (ran.code, "a has no receipt" in ran.err) == (1, True)
+    assert ran.code == 1
+    assert "a has no receipt" in ran.err
 
 
 def test_ctrl_c_stops_everything_and_leaves_an_interrupted_run(cli):

@@ -31,7 +31,8 @@ def both_agree(frame, chunk_rows=rows_x1.CHUNK_ROWS):
     with patch.object(rows_x1, "CHUNK_ROWS", chunk_rows):
         native = fingerprint(frame)
     with patch.object(loops, "native", None):
-        assert (native, native.error) == (fingerprint(frame), None)
+        assert native == fingerprint(frame)
+        assert native.error is None
 
 
 @pytest.mark.parametrize("kind", VALUES, ids=str)
@@ -112,7 +113,8 @@ def test_twins_see_one_odd_value_wherever_it_is(usual, odd):
     frames[0][0] = frames[1][599] = odd
     first, last, without = map(fingerprint, frames)
     both_agree(frames[1], 100)
-    assert (first.data_hash, first.schema_hash) == (last.data_hash, last.schema_hash)
+    assert first.data_hash == last.data_hash
+    assert first.schema_hash == last.schema_hash
     assert last.data_hash not in (None, without.data_hash)
 
 

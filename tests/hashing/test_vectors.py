@@ -13,7 +13,8 @@ from ubunye_core.engine.rows_v1 import row_texts
 @pytest.mark.parametrize("name", DIGESTS)
 def test_arrow_tables_have_the_published_digests(name, method):
     found, expected = fingerprint(vector(name), method), DIGESTS[name]
-    assert (found.data_hash, found.row_count) == (expected[method], expected["row_count"])
+    assert found.data_hash == expected[method]
+    assert found.row_count == expected["row_count"]
     if (name, method) == ("text_dictionary", "rows-x1"):
         assert found.schema_hash == DIGESTS["text_large"]["schema_hash"]
     elif (name, method) == ("durations", "rows-x1"):

@@ -27,7 +27,9 @@ class Exited:
 
     def refused(self, *phrases):
         """Exit code 2, and one line that has each phrase."""
-        assert (self.code, self.out, len(self.err.splitlines())) == (2, "", 1), self
+        assert self.code == 2, self
+        assert self.out == "", self
+        assert len(self.err.splitlines()) == 1, self
         assert all(phrase in self.err for phrase in phrases), self.err
 
 

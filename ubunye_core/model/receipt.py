@@ -138,6 +138,8 @@ class Dataset(Record):
     direction: str
     format: str
     location: str
+    # Omitted for a table.
+    kind: _Omitted[str] = None
     row_count: int | None = None
     schema_hash: str | None = None
     data_hash: str | None = None
@@ -289,6 +291,8 @@ class Receipt(Record):
     private_digests: _Omitted[PrivateDigests] = None
     untracked: dict[str, str] = {}
     unseen_writes: list[str] = []
+    # The plugins that did not load, and the libraries whose calls could not be watched.
+    failed_hooks: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
     appends: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
     # Of its exact text, which is in the private store.
     source_hash: _Omitted[str] = None

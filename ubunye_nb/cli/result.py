@@ -29,7 +29,7 @@ class Result:
     # With a site to ask for more, a notebook shows the document live.
     site: "Site | None" = None
     # What to draw again for the live view, which may show values that the saved one may not.
-    place: "Route | None" = None
+    route: "Route | None" = None
     # Then what a notebook saves of it is kept as small as a card.
     is_receipt: bool = False
 

@@ -55,23 +55,23 @@ def run_command(
         raise UbunyeError(f"-o writes a notebook, and {output} is not one. End it in .ipynb.")
     if output and output.exists() and output.samefile(paths[0]):
         raise UbunyeError("-o would overwrite the notebook itself. Choose another file.")
-    places = {store.location(path): path for path in paths}
+    paths_by_location = {store.location(path): path for path in paths}
     store.begin()
     # All are marked first: whatever stops this command, no older run is left to pass the gate.
     notes = {
-        place: store.notebook_runs.begin(place, str(uuid4()))
-        for place, path in places.items()
+        location: store.notebook_runs.begin(location, str(uuid4()))
+        for location, path in paths_by_location.items()
         if path.suffix.lower() == ".ipynb"
     }
-    if others := [path for place, path in places.items() if place not in notes]:
+    if others := [path for location, path in paths_by_location.items() if location not in notes]:
         raise UbunyeError(f"{others[0]} is not a notebook. Give an .ipynb file.")
-    notebooks = {place: read_notebook(path) for place, path in places.items()}
+    notebooks = {location: read_notebook(path) for location, path in paths_by_location.items()}
 
     results = []
-    for place, notebook in notebooks.items():
+    for location, notebook in notebooks.items():
         try:
-            with cell_progress(place) as progress:
-                results.append(runner.run(notebook, notes[place], progress))
+            with cell_progress(location) as progress:
+                results.append(runner.run(notebook, notes[location], progress))
         finally:
             if output:
                 write_notebook(notebook, output)

@@ -14,7 +14,7 @@ from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
-from ubunye_nb.ui.documents import routes as places
+from ubunye_nb.ui.documents import routes
 from ubunye_nb.ui.documents.comparison import comparison_json
 from ubunye_nb.ui.documents.timings import waterfall
 from ubunye_nb.ui.pages.graph import graph_page, lineage_diagram
@@ -34,7 +34,7 @@ _run_id = click.option(
 def show_command(selector: Selector, name: str | None, run_id: str) -> Result:
     """A run's receipt: summary, trace, timings, code and environment."""
     run = _run(selector, name, run_id)
-    shown = _shown(site_of(selector), places.RunAt(str(run.task), run.run_id), run.to_dict())
+    shown = _shown(site_of(selector), routes.RunAt(str(run.task), run.run_id), run.to_dict())
     return replace(shown, is_receipt=True)
 
 
@@ -58,8 +58,8 @@ def compare_command(
         before: Receipt | None = selector.of_task(after.task).pair(run_id1, after.run_id)[0]
     else:
         before = site.history(str(after.task)).previous(after)
-    place = places.Compared(str(after.task), before.run_id if before else "", after.run_id)
-    return _shown(site, place, before and comparison_json(compare(before, after, site.values)))
+    route = routes.Compared(str(after.task), before.run_id if before else "", after.run_id)
+    return _shown(site, route, before and comparison_json(compare(before, after, site.values)))
 
 
 @click.command("table")
@@ -70,9 +70,9 @@ def table_command(selector: Selector, reference: str) -> Result:
     site = site_of(selector)
     tables = Tables(selector.histories())
     version = tables.one(reference) if is_reference(reference) else tables.named(reference).head
-    place = places.TableAt(str(version.run.task), version.run.run_id, version.dataset.name)
+    route = routes.TableAt(str(version.run.task), version.run.run_id, version.dataset.name)
     payload = {"reference": version.permanent, "version": version.number}
-    return _shown(site, place, payload | version.dataset.to_dict())
+    return _shown(site, route, payload | version.dataset.to_dict())
 
 
 @click.command("graph")
@@ -82,14 +82,14 @@ def graph_command(selector: Selector, name: str | None) -> Result:
     """Files, tasks and tables; or only those upstream and downstream of one task."""
     selector, site = _named(selector, name), site_of(selector)
     tasks = tuple(str(history.task) for history in selector.histories())
-    place = places.Lineage(() if selector.pattern == TaskPattern() else tasks)
-    drawn = lineage_diagram(site, place)
+    route = routes.Lineage(() if selector.pattern == TaskPattern() else tasks)
+    drawn = lineage_diagram(site, route)
     nodes = [
         {"kind": box.kind, "name": box.name, "marks": [f.text.partition(" ")[2] for f in box.flags]}
         for box in drawn.boxes
     ]
     payload = {"nodes": nodes, "edges": drawn.edges}
-    return Result(graph_page(site, place, drawn), payload, site=site)
+    return Result(graph_page(site, route, drawn), payload, site=site)
 
 
 @click.command("timings")
@@ -100,11 +100,11 @@ def timings_command(selector: Selector, name: str | None, run_id: str) -> Result
     """One run step by step, and durations and row counts over runs."""
     run = _run(selector, name, run_id)
     payload = {"run_id": run.run_id, "steps": list(map(asdict, waterfall(run)))}
-    return _shown(site_of(selector), places.Timings(str(run.task), run.run_id), payload)
+    return _shown(site_of(selector), routes.Timings(str(run.task), run.run_id), payload)
 
 
-def _shown(site: Site, place: places.Route, payload: object) -> Result:
-    return Result(page(site, place), payload, site=site, place=place)
+def _shown(site: Site, route: routes.Route, payload: object) -> Result:
+    return Result(page(site, route), payload, site=site, route=route)
 
 
 def _named(selector: Selector, name: str | None) -> Selector:

@@ -43,7 +43,7 @@ class Cards:
             from ubunye_nb.ui.pages.routing import page
 
             site = replace(result.site, shows="all")
-            live = page(site, result.place) if result.place else result.document
+            live = page(site, result.route) if result.route else result.document
             self.shelf.show(site, site.with_real_names(live), static, self._cell_id)
         else:
             display(static, raw=True)

@@ -1,4 +1,4 @@
-"""The routes over HTTP: POST /ubunye/ROUTE, with JSON both ways."""
+"""The endpoints over HTTP: POST /ubunye/ENDPOINT, with JSON both ways."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -14,20 +14,20 @@ from pydantic_core import to_json
 from tornado import web
 
 from ubunye_core.model.errors import UbunyeError
-from ubunye_nb.server.routes import ROUTES, RouteRequest, actions_of
+from ubunye_nb.server.endpoints import ENDPOINTS, Request, actions_of
 from ubunye_nb.server.workspace import OutsideError, Workspace
 from ubunye_nb.ui.documents.document import printable
 
 # A store is files in the served folder, so whoever may read those may read it.
 _RESOURCE = "contents"
-_ASKED = pydantic.TypeAdapter(RouteRequest)
+_ASKED = pydantic.TypeAdapter(Request)
 _NO_FRONT_END = (
     "ubunye-nb has no JupyterLab panel: building that needs Node.js 20 or later. Everything else "
     "works. For the panel, install Node and then ubunye-nb again, or install a released wheel."
 )
 
 
-class RouteHandler(APIHandler):
+class EndpointHandler(APIHandler):
     # Or an open tab's polling would keep an idle server from being shut down.
     _track_activity = False
 
@@ -35,25 +35,25 @@ class RouteHandler(APIHandler):
         self._workspace, self._threads = workspace, threads
 
     @web.authenticated
-    async def post(self, route: str) -> None:
-        status, answer = await self._answer(route)
+    async def post(self, endpoint: str) -> None:
+        status, answer = await self._answer(endpoint)
         self.set_status(status)
         await self.finish(answer if isinstance(answer, bytes) else {"message": printable(answer)})
 
-    async def _answer(self, route: str) -> tuple[int, bytes | str]:
+    async def _answer(self, endpoint: str) -> tuple[int, bytes | str]:
         """JSON, or why there is none."""
         try:
-            asked = _ASKED.validate_json(self.request.body or b"{}")
+            request = _ASKED.validate_json(self.request.body or b"{}")
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             return 400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        for action in actions_of(route, asked):
+        for action in actions_of(endpoint, request):
             asking = self.authorizer.is_authorized(self, self.current_user, action, _RESOURCE)
             if not await ensure_async(asking):
                 return 403, f"You may not {action} files on this server."
         try:
             return 200, await asyncio.get_running_loop().run_in_executor(
-                self._threads, lambda: to_json(ROUTES[route](self._workspace, asked))
+                self._threads, lambda: to_json(ENDPOINTS[endpoint](self._workspace, request))
             )
         except UbunyeError as error:
             return 403 if isinstance(error, OutsideError) else 422, str(error)
@@ -62,11 +62,11 @@ class RouteHandler(APIHandler):
 
 
 def add_routes(server: ServerApp) -> None:
-    route = url_path_join(server.base_url, "ubunye", f"({'|'.join(ROUTES)})")
+    endpoint = url_path_join(server.base_url, "ubunye", f"({'|'.join(ENDPOINTS)})")
     shared = {
         "workspace": Workspace(Path(server.root_dir)),
         "threads": ThreadPoolExecutor(3, "ubunye"),
     }
-    server.web_app.add_handlers(".*$", [(route, RouteHandler, shared)])
+    server.web_app.add_handlers(".*$", [(endpoint, EndpointHandler, shared)])
     if not any(Path(folder, "ubunye-nb").is_dir() for folder in jupyter_path("labextensions")):
         server.log.warning(_NO_FRONT_END)

@@ -150,7 +150,7 @@ def _run_row(store: Store, history: History, one: IndexEntry | Damaged) -> RunRo
 def _badge(reviewed: Review) -> Badge:
     run, comparison = reviewed.receipt, reviewed.comparison
     task = str(run.task)
-    place = (
+    route = (
         Compared(task, comparison.before.run_id, run.run_id)
         if comparison
         else RunAt(task, run.run_id)
@@ -160,4 +160,4 @@ def _badge(reviewed: Review) -> Badge:
         if run.status == "success"
         else []
     )
-    return Badge.of(reviewed.summary, run.error or " · ".join(notes), place)
+    return Badge.of(reviewed.summary, run.error or " · ".join(notes), route)

@@ -75,8 +75,8 @@ class Workspace:
             ) from None
 
     def _unchecked_store(self, path: str) -> Store:
-        place = self.inside(path)
-        root = find_root(place if place.is_dir() else place.parent)
+        route = self.inside(path)
+        root = find_root(route if route.is_dir() else route.parent)
         if not root.is_relative_to(self._root):
             raise OutsideError(
                 "This project's store is above the folder that Jupyter serves. "

@@ -17,7 +17,7 @@ def annotations(report: GateReport, root: Path, workspace: Path) -> list[str]:
     """Workflow commands. `root` is the store's, and GitHub wants paths from `workspace`."""
     commands = []
     for verdict in report.verdicts:
-        where = dict(_place(verdict, root, workspace))
+        where = dict(_route(verdict, root, workspace))
         said = [
             (_LEVELS[f.status], f.rule, ": ".join(filter(None, (f.output, f.detail))))
             for f in verdict.findings
@@ -37,7 +37,7 @@ def _escaped(text: str, special: str) -> str:
     return "".join(f"%{ord(c):02X}" if c in special else c for c in printable(text))
 
 
-def _place(verdict: Verdict, root: Path, workspace: Path) -> Iterator[tuple[str, str]]:
+def _route(verdict: Verdict, root: Path, workspace: Path) -> Iterator[tuple[str, str]]:
     run = verdict.candidate or verdict.baseline
     paths = (
         [root / (run.notebook or "")]

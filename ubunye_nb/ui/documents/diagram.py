@@ -119,7 +119,7 @@ def _node(diagram: Diagram, number: int, width: int, centre: _Point, medium: Med
         + tag("text", text(shortened(printable(box.name), _LONGEST_NAME)), "u-name", y=-3)
         + tag("text", text(box.detail) + flags, "u-detail", y=13)
     )
-    place, is_live = box.opens, medium is Medium.LIVE
+    route, is_live = box.opens, medium is Medium.LIVE
     node = tag(
         "g",
         inner,
@@ -130,14 +130,14 @@ def _node(diagram: Diagram, number: int, width: int, centre: _Point, medium: Med
             {
                 "role": "button",
                 "tabindex": 0 if len(diagram.boxes) <= _MOST_TAB_STOPS else -1,
-                "data_go": encoded(place),
+                "data_go": encoded(route),
                 "data_below": True,
             }
-            if place and is_live
+            if route and is_live
             else {}
         ),
     )
-    task = getattr(place, "task", None)
+    task = getattr(route, "task", None)
     return tag("a", node, href=f"#{anchor(task)}") if task and medium is Medium.REPORT else node
 
 

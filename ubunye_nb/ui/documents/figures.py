@@ -38,24 +38,24 @@ class Tabs(Figure):
 
 @dataclass(frozen=True)
 class Picker:
-    """Goes to `place`, with the chosen value as its `field`."""
+    """Goes to `route`, with the chosen value as its `field`."""
 
     label: str
-    place: Route
+    route: Route
     field: str
     # From value to label.
     options: Mapping[str, str]
 
     @property
     def chosen(self) -> str:
-        return str(getattr(self.place, self.field))
+        return str(getattr(self.route, self.field))
 
 
 @dataclass(frozen=True)
 class Button:
     label: str
     # None disables it.
-    place: Route | None
+    route: Route | None
     # To more of this view; to a line under the toolbar; or to another view, with a way back.
     leads: Literal["here", "below", "away"] = "here"
     # What it is called aloud, if the label is not enough.
@@ -78,7 +78,7 @@ class Toolbar(Figure):
 class Later(Figure):
     """A part that a live view fetches once it shows. Rows and code come only this way."""
 
-    place: Route
+    route: Route
     instead: Document
 
     def plain(self) -> Document:

@@ -53,8 +53,8 @@ class _Shortener:
                 return Tabs({name: self.document(body) for name, body in panels.items()})
             case Toolbar(title, controls):
                 return Toolbar(self._spans(title), controls)
-            case Later(place, instead):
-                return Later(place, self.document(instead))
+            case Later(route, instead):
+                return Later(route, self.document(instead))
             case Trace(inputs, task, outputs):
                 return Trace([*map(self._box, inputs)], self._box(task), [*map(self._box, outputs)])
             case Bars(bars):

@@ -82,9 +82,9 @@ def conclusion(report: GateReport) -> Line:
 def _title(verdict: Verdict) -> Line:
     spans = [Span(subject(verdict), "strong")]
     if verdict.baseline and verdict.candidate:
-        place = Compared(verdict.subject, verdict.baseline.run_id, verdict.candidate.run_id)
+        route = Compared(verdict.subject, verdict.baseline.run_id, verdict.candidate.run_id)
         runs = (f"{run.short_id} ({run.version})" for run in (verdict.baseline, verdict.candidate))
-        spans += [DOT, Span(" → ".join(runs), "muted", opens=place)]
+        spans += [DOT, Span(" → ".join(runs), "muted", opens=route)]
     return Line(spans)
 
 

@@ -97,8 +97,8 @@ class _Renderer:
                 return tag("div", bar + tag("div", "", "u-region u-below"), "u-holder")
             case figures.Toolbar():
                 return tag("div", self.blocks(figure.plain()), "u-toolbar")
-            case figures.Later(place, _) if is_live:
-                return tag("div", "", "u-region", data_later=encoded(place))
+            case figures.Later(route, _) if is_live:
+                return tag("div", "", "u-region", data_later=encoded(route))
             case figures.Picture(description, draw, _):
                 if self._medium is Medium.SAVED:
                     return tag("div", image(draw(), description), "u-picture")
@@ -120,11 +120,11 @@ class _Renderer:
             inner = tag("span", inner, classes, title=span.full)
         return self._link(inner, span.opens)
 
-    def _link(self, inner: str, place: Route | None) -> str:
-        if place is None or self._medium is not Medium.LIVE:
+    def _link(self, inner: str, route: Route | None) -> str:
+        if route is None or self._medium is not Medium.LIVE:
             return inner
         return tag(
-            "button", inner, "u-link", type="button", data_go=encoded(place), data_leaves=True
+            "button", inner, "u-link", type="button", data_go=encoded(route), data_leaves=True
         )
 
     def _table(self, table: Table) -> str:
@@ -186,16 +186,16 @@ def _control(control: figures.Picker | figures.Button) -> str:
             text(control.label),
             type="button",
             aria_label=control.name or control.label,
-            data_go=control.place and encoded(control.place),
+            data_go=control.route and encoded(control.route),
             data_below=control.leads == "below",
             data_leaves=control.leads == "away",
             # Not `disabled`, which would drop the keyboard's focus on the last page.
-            aria_disabled=None if control.place else "true",
+            aria_disabled=None if control.route else "true",
         )
     options = "".join(
         tag("option", text(label), value=json.dumps(value), selected=value == control.chosen)
         for value, label in control.options.items()
     )
-    place = encoded(control.place)
-    select = tag("select", options, aria_label=control.label, name=control.field, data_go=place)
+    route = encoded(control.route)
+    select = tag("select", options, aria_label=control.label, name=control.field, data_go=route)
     return tag("label", tag("span", text(control.label), "u-muted") + select)

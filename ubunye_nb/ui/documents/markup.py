@@ -40,8 +40,8 @@ def tag(name: str, inner: str = "", classes: str = "", /, **attributes: object) 
     return f"<{name}{written}>" + ("" if name == "img" else f"{inner}</{name}>")
 
 
-def encoded(place: Route) -> str:
-    return json.dumps(asdict(place), separators=(",", ":"))
+def encoded(route: Route) -> str:
+    return json.dumps(asdict(route), separators=(",", ":"))
 
 
 def anchor(task: str) -> str:

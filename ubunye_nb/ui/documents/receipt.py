@@ -62,7 +62,7 @@ def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> T
                 dataset.name,
                 formats.rows(dataset),
                 [] if dataset.name not in changes else change_flags(changes[dataset.name]),
-                table_place(receipt, dataset),
+                table_route(receipt, dataset),
             )
             for dataset in datasets
         ]
@@ -87,7 +87,7 @@ def outcome_flags(receipt: Receipt) -> list[Span]:
     return [Span("✗ failed" if receipt.status == "error" else "✗ interrupted", "fail")]
 
 
-def table_place(receipt: Receipt, dataset: Dataset) -> TableAt | None:
+def table_route(receipt: Receipt, dataset: Dataset) -> TableAt | None:
     is_version = dataset.direction == "output" and receipt.status == "success"
     return TableAt(str(receipt.task), receipt.run_id, dataset.name) if is_version else None
 
@@ -116,10 +116,10 @@ def _dataset(
     elif changes is not None:
         found = changes.get(dataset.name)
         note = change_span(found) if found else Span("new", "warn")
-    place = "" if dataset.location in (MEMORY, dataset.name) else f" ({dataset.location})"
+    route = "" if dataset.location in (MEMORY, dataset.name) else f" ({dataset.location})"
     return [
         Span("intermediate" if dataset.intermediate else dataset.direction, "muted"),
-        Span(dataset.name + place, opens=table_place(receipt, dataset)),
+        Span(dataset.name + route, opens=table_route(receipt, dataset)),
         Span(formats.count(dataset.row_count)),
         Span(formats.count(None if dataset.columns is None else len(dataset.columns))),
         formats.short_hash(dataset.data_hash),

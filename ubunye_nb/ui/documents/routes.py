@@ -104,7 +104,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Export:
-    """The one place that changes something: it writes a run to the baseline folder."""
+    """The one route that changes something: it writes a run to the baseline folder."""
 
     task: str
     run: str

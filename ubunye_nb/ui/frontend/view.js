@@ -1,13 +1,13 @@
-// A live view. Python draws it and escapes every name; this only asks for other places.
+// A live view. Python draws it and escapes every name; this only asks for other routes.
 
 import { makeCanvas } from "./canvas.js";
 import { above, all, element } from "./dom.js";
 import { makeTabs } from "./tabs.js";
 
 /**
- * @typedef {Record<string, unknown>} Place One of those in views/places.py.
+ * @typedef {Record<string, unknown>} Route One of those in documents/routes.py.
  * @typedef {{html?: string, error?: string, progress?: string, script?: string}} Message
- * @typedef {(place: Place | null, onProgress?: (text: string) => void) => Promise<Message>} Ask
+ * @typedef {(route: Route | null, onProgress?: (text: string) => void) => Promise<Message>} Ask
  */
 
 const QUIET_MS = 1000;
@@ -60,48 +60,48 @@ class View {
   constructor(root, ask) {
     this.root = root;
     this.ask = ask;
-    /** @type {WeakMap<HTMLElement, Place>} The last that each region asked for. */
+    /** @type {WeakMap<HTMLElement, Route>} The last that each region asked for. */
     this.asked = new WeakMap();
   }
 
   /** @param {HTMLElement | null} control */
   follow(control) {
     if (!control) return this.fetchWhatShows();
-    /** @type {Place} */
-    const place = JSON.parse(control.dataset.go ?? "");
-    if (control instanceof HTMLSelectElement) place[control.name] = JSON.parse(control.value);
+    /** @type {Route} */
+    const route = JSON.parse(control.dataset.go ?? "");
+    if (control instanceof HTMLSelectElement) route[control.name] = JSON.parse(control.value);
     const isBelow = "below" in control.dataset;
     const region = isBelow
       ? control.closest(".u-holder")?.lastElementChild
       : above(control, ".u-region");
     if (!(region instanceof HTMLElement)) return;
-    void this.load(region, place, "leaves" in control.dataset, isBelow);
+    void this.load(region, route, "leaves" in control.dataset, isBelow);
   }
 
   fetchWhatShows() {
     for (const region of all(this.root, "[data-later]")) {
       if (region.closest("[hidden]")) continue;
-      const place = JSON.parse(region.dataset.later ?? "");
+      const route = JSON.parse(region.dataset.later ?? "");
       delete region.dataset.later;
-      void this.load(region, place);
+      void this.load(region, route);
     }
   }
 
   /**
    * @param {HTMLElement} region
-   * @param {Place} place
+   * @param {Route} route
    * @param {boolean} leaves Whether it is another view, from which there must be a way back.
    * @param {boolean} isFresh Whether it has nothing to do with what the region showed.
    */
-  async load(region, place, leaves = false, isFresh = false) {
-    this.asked.set(region, place);
+  async load(region, route, leaves = false, isFresh = false) {
+    this.asked.set(region, route);
     /** @param {string} text */
-    const wait = (text) => this.asked.get(region) === place && say(region, text, "u-muted", true);
+    const wait = (text) => this.asked.get(region) === route && say(region, text, "u-muted", true);
     region.setAttribute("aria-busy", "true");
     const timer = setTimeout(wait, QUIET_MS, "Waiting for an answer");
-    const answer = await this.ask(place, (text) => (clearTimeout(timer), wait(text)));
+    const answer = await this.ask(route, (text) => (clearTimeout(timer), wait(text)));
     clearTimeout(timer);
-    if (this.asked.get(region) !== place) return;
+    if (this.asked.get(region) !== route) return;
     region.removeAttribute("aria-busy");
     region.querySelector(":scope > .u-status")?.remove();
     if (answer.html === undefined) return say(region, `? ${answer.error}`, "u-unknown", false);

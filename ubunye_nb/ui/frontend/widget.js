@@ -5,7 +5,7 @@ function render({ model, el }) {
   /** @type {Map<string, (message: import("./view.js").Message) => void>} */
   const waiting = new Map();
   /** @type {import("./view.js").Ask} */
-  const ask = (place, onProgress) =>
+  const ask = (route, onProgress) =>
     new Promise((resolve) => {
       // Every view of a widget hears every answer.
       const id = String(Math.random());
@@ -14,7 +14,7 @@ function render({ model, el }) {
         waiting.delete(id);
         resolve(message);
       });
-      model.send({ id, place });
+      model.send({ id, route });
     });
   const showSaved = () => (el.innerHTML = model.get("saved"));
 

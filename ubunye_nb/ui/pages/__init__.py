@@ -1,1 +1,1 @@
-"""The views of a store. Each builds a document for a place, whoever then shows it."""
+"""The views of a store. Each builds a document for a route, whoever then shows it."""

@@ -30,8 +30,8 @@ def when(run: IndexEntry) -> str:
     return f"{moment(run.started):%d %b %H:%M} UTC"
 
 
-def run_picker(label: str, place: Route, field: str, history: History) -> Picker:
-    entries = nearby(history.runs.entries, lambda entry: entry.run_id == getattr(place, field))
+def run_picker(label: str, route: Route, field: str, history: History) -> Picker:
+    entries = nearby(history.runs.entries, lambda entry: entry.run_id == getattr(route, field))
     options = {
         run.run_id: " · ".join(
             [f"#{number} {shortened(run.run_id)}", f"v{run.version}", when(run)]
@@ -39,7 +39,7 @@ def run_picker(label: str, place: Route, field: str, history: History) -> Picker
         )
         for number, run in entries
     }
-    return Picker(label, place, field, options)
+    return Picker(label, route, field, options)
 
 
 def damage(history: History) -> Document:
@@ -48,9 +48,9 @@ def damage(history: History) -> Document:
 
 @dataclass(frozen=True)
 class Pager:
-    """Over the page number that is `field` of `place`."""
+    """Over the page number that is `field` of `route`."""
 
-    place: Route
+    route: Route
     field: str
     total: int
     size: int
@@ -62,7 +62,7 @@ class Pager:
 
     @property
     def page(self) -> int:
-        return min(max(int(getattr(self.place, self.field)), 0), self.last)
+        return min(max(int(getattr(self.route, self.field)), 0), self.last)
 
     @property
     def shown(self) -> slice:
@@ -82,4 +82,4 @@ class Pager:
     def _to(self, page: int) -> Route | None:
         change: dict[str, Any] = {self.field: page}
         is_elsewhere = 0 <= page <= self.last and page != self.page
-        return replace(self.place, **change) if is_elsewhere else None
+        return replace(self.route, **change) if is_elsewhere else None

@@ -17,7 +17,7 @@ from ubunye_nb.ui.documents.changes import STATES
 from ubunye_nb.ui.documents.document import Badge, Block, Document, Line, Moved, Span, Table, line
 from ubunye_nb.ui.documents.figures import Banner, Button, Heading, Later, Picker, Toolbar
 from ubunye_nb.ui.documents.models import moved_models
-from ubunye_nb.ui.documents.receipt import table_place
+from ubunye_nb.ui.documents.receipt import table_route
 from ubunye_nb.ui.documents.routes import CodeAt, Compared, Export, RowDiff, Spread
 from ubunye_nb.ui.pages.choices import damage, run_picker
 from ubunye_nb.ui.pages.run import PRIVATE_CODE
@@ -28,20 +28,20 @@ _MOST_COLUMNS = 40
 _PRIVATE_ROWS = "Rows are private, so they show only in a live notebook, or with `ubunye-nb diff`."
 
 
-def compare_page(site: Site, place: Compared) -> Document:
-    history = site.history(place.task)
-    after = run_in(history, place.after)
-    before = run_in(history, place.before) if place.before else history.previous(after)
-    place = replace(place, before=before.run_id if before else "")
-    first = run_picker("Before", place, "before", history)
+def compare_page(site: Site, route: Compared) -> Document:
+    history = site.history(route.task)
+    after = run_in(history, route.after)
+    before = run_in(history, route.before) if route.before else history.previous(after)
+    route = replace(route, before=before.run_id if before else "")
+    first = run_picker("Before", route, "before", history)
     if before is None:
         first = replace(first, options={"": "none", **first.options})
-    exported = Export(place.task, place.after) if after.status == "success" else None
+    exported = Export(route.task, route.after) if after.status == "success" else None
     head = [
         Toolbar(
             [Span(after.task.short, "strong")], [Button("Export as baseline", exported, "below")]
         ),
-        Toolbar([], [first, run_picker("After", place, "after", history)]),
+        Toolbar([], [first, run_picker("After", route, "after", history)]),
         *damage(history),
     ]
     if before is None:
@@ -51,12 +51,12 @@ def compare_page(site: Site, place: Compared) -> Document:
     try:
         verdict = judge(before, after, Policy())
     except UbunyeError as error:
-        verdict = Verdict(place.task, error=str(error))
-    return [*head, verdict_banner(verdict, comparison), *differences(comparison, place.output)]
+        verdict = Verdict(route.task, error=str(error))
+    return [*head, verdict_banner(verdict, comparison), *differences(comparison, route.output)]
 
 
-def export_part(site: Site, place: Export) -> Document:
-    (run,) = site.runs(place.task, place.run)
+def export_part(site: Site, route: Export) -> Document:
+    (run,) = site.runs(route.task, route.run)
     if site.baseline is None:
         raise UbunyeError("This view has no baseline folder. Use `ubunye-nb lineage export`.")
     path = site.store.location(export_run(site.store, run, site.baseline).path)
@@ -79,9 +79,9 @@ def differences(comparison: Comparison, output: str | None) -> Document:
     chosen = [name for name in changed if output in (None, name)] or list(changed)[:1]
     for name in chosen:
         if len(changed) > 1:
-            place = Compared(str(after.task), before.run_id, after.run_id, name)
+            route = Compared(str(after.task), before.run_id, after.run_id, name)
             options = {other: other for other in changed}
-            blocks.append(Toolbar([], [Picker("Changed output", place, "output", options)]))
+            blocks.append(Toolbar([], [Picker("Changed output", route, "output", options)]))
         blocks += _inside(comparison, changed[name])
     return [*blocks, *_code(before, after), *_packages(before, after)]
 
@@ -93,7 +93,7 @@ def _datasets(
     changes: Mapping[str, DatasetChange],
 ) -> list[list[Span]]:
     def row(dataset: Dataset, state: Span, rows: Span, detail: str, is_new: bool) -> list[Span]:
-        name = Span(dataset.name, opens=table_place(run, dataset) if is_new else None)
+        name = Span(dataset.name, opens=table_route(run, dataset) if is_new else None)
         return [Span(dataset.direction, "muted"), name, state, rows, Span(detail)]
 
     rows = []
@@ -151,11 +151,11 @@ def _code(before: Receipt, after: Receipt) -> Document:
         return [Heading("Code"), line("= unchanged", "muted")]
     is_same = before.code_hash == after.code_hash
     said = "Only its task line, comments or layout differ." if is_same else "≠ changed"
-    place = CodeAt(str(after.task), after.run_id, before.run_id)
+    route = CodeAt(str(after.task), after.run_id, before.run_id)
     return [
         Heading("Code"),
         line(said, "muted" if is_same else "warn"),
-        Later(place, [PRIVATE_CODE]),
+        Later(route, [PRIVATE_CODE]),
     ]
 
 

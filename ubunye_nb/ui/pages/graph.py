@@ -23,15 +23,15 @@ _MOST_BOXES = 3000
 _STALE = "! stale"
 
 
-def graph_page(site: Site, place: Lineage, drawn: Diagram | None = None) -> Document:
-    drawn = drawn or lineage_diagram(site, place)
+def graph_page(site: Site, route: Lineage, drawn: Diagram | None = None) -> Document:
+    drawn = drawn or lineage_diagram(site, route)
     tasks = [box for box in drawn.boxes if box.kind == "task"]
     counts = Counter((flag.text, flag.tone) for box in tasks for flag in box.flags)
     title = [Span("Lineage", "strong"), DOT, Span(counted(len(tasks), "task"), "muted")]
     for (label, tone), count in counts.items():
         title += [DOT, Span(label.replace(" ", f" {count:,} ", 1), tone)]
     damaged = [line(f"! {file}", "warn") for file in damaged_in(site.graph.tables.histories)]
-    head: Document = [Toolbar(title, [Button("Look again", place)]), *damaged]
+    head: Document = [Toolbar(title, [Button("Look again", route)]), *damaged]
     if len(drawn.boxes) > _MOST_BOXES:
         advice = (
             f"Only {_MOST_BOXES:,} files, tasks and tables can be drawn. Narrow it with -p or -t."
@@ -40,10 +40,10 @@ def graph_page(site: Site, place: Lineage, drawn: Diagram | None = None) -> Docu
     return [*head, drawn] if tasks else head
 
 
-def lineage_diagram(site: Site, place: Lineage) -> Diagram:
+def lineage_diagram(site: Site, route: Lineage) -> Diagram:
     pipeline = current_pipeline(site.graph)
-    if place.tasks:
-        pipeline = pipeline.around(map(TaskName.parse, place.tasks))
+    if route.tasks:
+        pipeline = pipeline.around(map(TaskName.parse, route.tasks))
     statuses = {status.task: status for status in site.inspector.statuses()}
 
     @cache

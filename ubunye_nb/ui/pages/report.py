@@ -12,7 +12,7 @@ from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import now
-from ubunye_nb.ui.documents import routes as places
+from ubunye_nb.ui.documents import routes
 from ubunye_nb.ui.documents.banners import gate_banner, verdict_banner
 from ubunye_nb.ui.documents.document import Block, Disclosure, Document, Line, Span, line
 from ubunye_nb.ui.documents.figures import Heading, Later, Tabs, Toolbar
@@ -62,7 +62,7 @@ class Report:
         return [
             Toolbar([Span("Receipts", "strong"), DOT, made]),
             gate_banner(gate),
-            *graph_page(self.site, places.Lineage(tasks)),
+            *graph_page(self.site, routes.Lineage(tasks)),
             Heading("Tasks"),
             *(self._task(v, n < _MOST_CHARTED) for n, v in enumerate(map(self._shared, verdicts))),
         ]
@@ -103,8 +103,8 @@ class Report:
             if run and (version := tables.made_by(run, output.name)):
                 at = str(task), run_id, output.name
                 yield Toolbar(table.title(self.site, version))
-                yield from table.schema(self.site, version, places.TableAt(*at))
-                yield Later(places.Sample(*at), [])
+                yield from table.schema(self.site, version, routes.TableAt(*at))
+                yield Later(routes.Sample(*at), [])
 
     def _filled(self, document: Document, is_charted: bool) -> Iterator[Block]:
         """With the parts that a live view would fetch, as far as they may be shared."""
@@ -112,15 +112,15 @@ class Report:
             if not isinstance(block, Later):
                 yield block
                 continue
-            if isinstance(block.place, places.Charts) and not is_charted:
+            if isinstance(block.route, routes.Charts) and not is_charted:
                 yield from block.instead
                 continue
-            is_code = isinstance(block.place, places.CodeAt)
-            if isinstance(block.place, places.Charts) or (
+            is_code = isinstance(block.route, routes.CodeAt)
+            if isinstance(block.route, routes.Charts) or (
                 self.show_code if is_code else self.show_rows
             ):
                 try:
-                    yield from page(self.site, block.place)
+                    yield from page(self.site, block.route)
                 except UbunyeError as error:
                     yield line(str(error), "unknown")
             elif block.instead:

@@ -40,9 +40,9 @@ class _Batch:
         start = 0 if lazy else min(max(page // _PAGES_IN_A_BATCH, 0), last) * _BATCH
         return cls(window(frame, _BATCH, start) if total else Window([], []), total, lazy)
 
-    def pager(self, place: Sample | RowDiff, field: str, noun: str) -> Pager:
+    def pager(self, route: Sample | RowDiff, field: str, noun: str) -> Pager:
         total = min(self.total, _BATCH) if self.is_unordered else self.total
-        return Pager(place, field, total, _ROWS, noun)
+        return Pager(route, field, total, _ROWS, noun)
 
     def page(self, pager: Pager) -> Window:
         start = pager.shown.start % _BATCH
@@ -60,23 +60,23 @@ class _Differences:
     batches: Mapping[str, _Batch]
 
 
-def sample_part(site: Site, place: Sample) -> Document:
-    batch = _sample(site.store, replace(place, page=_first_of_batch(place.page), columns=0))
+def sample_part(site: Site, route: Sample) -> Document:
+    batch = _sample(site.store, replace(route, page=_first_of_batch(route.page), columns=0))
     if not batch.total:
         return [line("It has no rows.", "muted")]
-    pager = batch.pager(place, "page", "rows")
-    across = Pager(place, "columns", len(batch.rows.names), _COLUMNS, "columns")
+    pager = batch.pager(route, "page", "rows")
+    across = Pager(route, "columns", len(batch.rows.names), _COLUMNS, "columns")
     return [_narrowed(values(batch.page(pager)), across), *batch.footer(pager), *across.toolbar()]
 
 
-def row_diff_part(site: Site, place: RowDiff) -> Document:
-    batches = {kind: _first_of_batch(getattr(place, kind)) for kind in KINDS}
-    found = _differences(site.store, replace(place, columns=0, **batches))  # type: ignore[arg-type]
-    change = _change(site, place)
+def row_diff_part(site: Site, route: RowDiff) -> Document:
+    batches = {kind: _first_of_batch(getattr(route, kind)) for kind in KINDS}
+    found = _differences(site.store, replace(route, columns=0, **batches))  # type: ignore[arg-type]
+    change = _change(site, route)
     shared = [pair.name for pair in _real_columns(site, change) if pair.old and pair.new]
     keys = [[], found.key, *([name] for name in shared[:_COLUMNS])]
     options = {json.dumps(key): " + ".join(key) or "no key" for key in keys}
-    start = RowDiff(place.task, place.before, place.after, place.output, json.dumps(found.key))
+    start = RowDiff(route.task, route.before, route.after, route.output, json.dumps(found.key))
     blocks: list[Block] = [
         *found.summary,
         Toolbar([], [Picker("Pair rows by", start, "key", options)]),
@@ -84,11 +84,11 @@ def row_diff_part(site: Site, place: RowDiff) -> Document:
 
     tables = {}
     for kind, batch in found.batches.items():
-        pager = batch.pager(place, kind, f"{kind} rows")
+        pager = batch.pager(route, kind, f"{kind} rows")
         rows = batch.page(pager)
         tables[kind] = (moves(rows, len(found.key)) if kind == "changed" else values(rows)), pager
     widest = max((len(table.headers) for table, _ in tables.values()), default=0)
-    across = Pager(place, "columns", widest, _COLUMNS, "columns")
+    across = Pager(route, "columns", widest, _COLUMNS, "columns")
     for kind, (table, pager) in tables.items():
         batch = found.batches[kind]
         title = line(f"{counted(batch.total, 'row')} {kind}", "strong")
@@ -96,25 +96,25 @@ def row_diff_part(site: Site, place: RowDiff) -> Document:
     return [*blocks, *across.toolbar()]
 
 
-def spread_part(site: Site, place: Spread) -> Document:
+def spread_part(site: Site, route: Spread) -> Document:
     # Imported late: these load Altair and pandas.
     from ubunye_core.compare.distributions import distribution
     from ubunye_nb.ui.charts.distributions import distribution_chart
     from ubunye_nb.ui.charts.drawing import as_svg
 
-    change = _change(site, place)
+    change = _change(site, route)
     pairs = [p for p in _real_columns(site, change) if p.values is State.CHANGED]
     if not pairs:
         return []
     try:
         rows = _differences(
-            site.store, RowDiff(place.task, place.before, place.after, place.output)
+            site.store, RowDiff(route.task, route.before, route.after, route.output)
         )
         sides = both_sides(site.store, change)
     except UbunyeError:
         return []  # the row diff above it says why
     pairs.sort(key=lambda pair: -rows.by_column.get(pair.name, 0))
-    pager = Pager(place, "page", len(pairs), _CHARTS, "changed columns")
+    pager = Pager(route, "page", len(pairs), _CHARTS, "changed columns")
     pictures = []
     for pair in pairs[pager.shown]:
         assert pair.old
@@ -139,26 +139,26 @@ def _narrowed(table: Table, across: Pager) -> Table:
     return replace(table, headers=table.headers[across.shown], rows=rows)
 
 
-def _change(site: Site, place: RowDiff | Spread) -> DatasetChange:
-    if change := site.comparison(place.task, place.before, place.after).outputs.get(place.output):
+def _change(site: Site, route: RowDiff | Spread) -> DatasetChange:
+    if change := site.comparison(route.task, route.before, route.after).outputs.get(route.output):
         return change
-    raise UbunyeError(f"{place.output} is not an output of both runs. Choose another.")
+    raise UbunyeError(f"{route.output} is not an output of both runs. Choose another.")
 
 
 @lru_cache(maxsize=2)
-def _sample(store: Store, place: Sample) -> _Batch:
-    (run,) = Site(store).runs(place.task, place.run)
+def _sample(store: Store, route: Sample) -> _Batch:
+    (run,) = Site(store).runs(route.task, route.run)
     for dataset in run.outputs:
-        if dataset.name == place.output:
+        if dataset.name == route.output:
             frame = read_rows(store, f"This version of {dataset.name}", dataset, running_session())
-            return _Batch.of(frame, dataset.row_count or 0, place.page)
-    raise UbunyeError(f"Run {run.short_id} made no {place.output}. Choose another run.")
+            return _Batch.of(frame, dataset.row_count or 0, route.page)
+    raise UbunyeError(f"Run {run.short_id} made no {route.output}. Choose another run.")
 
 
 @lru_cache(maxsize=2)
-def _differences(store: Store, place: RowDiff) -> _Differences:
-    key = json.loads(place.key) if place.key else None
-    found = diff_outputs(store, _change(Site(store), place), key=key)
+def _differences(store: Store, route: RowDiff) -> _Differences:
+    key = json.loads(route.key) if route.key else None
+    found = diff_outputs(store, _change(Site(store), route), key=key)
     counts = {kind: count for kind in KINDS if (count := getattr(found.counts, kind))}
-    batches = {k: _Batch.of(getattr(found, k), n, getattr(place, k)) for k, n in counts.items()}
+    batches = {k: _Batch.of(getattr(found, k), n, getattr(route, k)) for k, n in counts.items()}
     return _Differences(diff_summary(found), found.key, found.by_column, batches)

@@ -25,16 +25,16 @@ PRIVATE_CODE = line("Code is private, so it shows only in a live notebook.", "mu
 _MOST_BOXES, _LISTED_RUNS = 12, 10
 
 
-def run_page(site: Site, place: RunAt) -> Document:
-    history = site.history(place.task)
-    run = run_in(history, place.run)
+def run_page(site: Site, route: RunAt) -> Document:
+    history = site.history(route.task)
+    run = run_in(history, route.run)
     reviewed = review(history, run, site.values)
-    to_compare = Compared(place.task, "", place.run) if len(history.runs) > 1 else None
-    controls = (run_picker("Run", place, "run", history), Button("Compare", to_compare, "away"))
+    to_compare = Compared(route.task, "", route.run) if len(history.runs) > 1 else None
+    controls = (run_picker("Run", route, "run", history), Button("Compare", to_compare, "away"))
     return [
         Toolbar(_title(run), controls),
         *damage(history),
-        *(_staleness(site, run) if place.with_standing else []),
+        *(_staleness(site, run) if route.with_standing else []),
         *_outcome(reviewed),
         Tabs(run_tabs(reviewed)),
     ]
@@ -76,24 +76,24 @@ def run_tabs(reviewed: Review) -> dict[str, Document]:
     }
 
 
-def timings_page(site: Site, place: Timings) -> Document:
-    history = site.history(place.task)
-    run = run_in(history, place.run)
-    picker = run_picker("Run", place, "run", history)
+def timings_page(site: Site, route: Timings) -> Document:
+    history = site.history(route.task)
+    run = run_in(history, route.run)
+    picker = run_picker("Run", route, "run", history)
     return [Toolbar(_title(run), [picker]), *damage(history), _charts(run, history)]
 
 
-def charts_part(site: Site, place: Charts) -> Document:
-    history = site.history(place.task)
-    return [_charts(run_in(history, place.run), history)]
+def charts_part(site: Site, route: Charts) -> Document:
+    history = site.history(route.task)
+    return [_charts(run_in(history, route.run), history)]
 
 
-def code_part(site: Site, place: CodeAt) -> Document:
-    runs = site.runs(place.task, *filter(None, (place.before, place.run)))
+def code_part(site: Site, route: CodeAt) -> Document:
+    runs = site.runs(route.task, *filter(None, (route.before, route.run)))
     sources = [found for run in runs if (found := site.store.private.source(run.source_hash))]
     if len(sources) < len(runs):
         return [line(NO_SOURCE, "unknown")]
-    if not place.before:
+    if not route.before:
         return [Code(sources[0].text)]
     change = code_diff(*sources)
     return [Code(change, is_diff=True) if change else line(UNSEEN_CHANGE, "unknown")]

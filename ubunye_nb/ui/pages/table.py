@@ -29,11 +29,11 @@ _COLUMNS_IN_A_PAGE = 250
 _PRIVATE_ROWS = "Rows are private, so they show only in a live notebook, or with `read_table`."
 
 
-def table_page(site: Site, place: TableAt) -> Document:
-    tables, history = site.graph.tables, site.history(place.task)
-    version = tables.made_by(run_in(history, place.run), place.output)
+def table_page(site: Site, route: TableAt) -> Document:
+    tables, history = site.graph.tables, site.history(route.task)
+    version = tables.made_by(run_in(history, route.run), route.output)
     if version is None:
-        raise UbunyeError(f"Run {place.run[:8]} made no {place.output}. Choose another run.")
+        raise UbunyeError(f"Run {route.run[:8]} made no {route.output}. Choose another run.")
     versions = tables.of(version).versions
     options = {
         other.run.run_id: f"@{number} · {formats.rows(other.dataset)} · {when(other.entry)}"
@@ -41,19 +41,19 @@ def table_page(site: Site, place: TableAt) -> Document:
     }
     previous = versions[version.number - 2] if version.number > 1 else None
     to_compare = (
-        Compared(place.task, previous.run.run_id, place.run, place.output) if previous else None
+        Compared(route.task, previous.run.run_id, route.run, route.output) if previous else None
     )
     controls = (
-        Picker("Version", replace(place, page=0), "run", options),
+        Picker("Version", replace(route, page=0), "run", options),
         Button("Compare", to_compare, "away"),
     )
     steps = site.graph.plan(version)
     plan = diagram(plan_pipeline(site.graph, steps), lambda node: [])
     panels: dict[str, Document] = {
-        "Schema": schema(site, version, place),
+        "Schema": schema(site, version, route),
         "Lineage": [plan, *steps_table(steps, tables)],
         "Sample": [
-            Later(Sample(place.task, place.run, place.output), [line(_PRIVATE_ROWS, "muted")])
+            Later(Sample(route.task, route.run, route.output), [line(_PRIVATE_ROWS, "muted")])
         ],
     }
     return [Toolbar(title(site, version), controls), *damage(history), Tabs(panels)]
@@ -66,7 +66,7 @@ def title(site: Site, version: TableVersion) -> list[Span]:
     return [Span(str(version), "strong"), DOT, Span(about, "muted")]
 
 
-def schema(site: Site, version: TableVersion, place: TableAt) -> Document:
+def schema(site: Site, version: TableVersion, route: TableAt) -> Document:
     if version.dataset.columns is None:
         why = version.dataset.hash_error or "its receipt does not list them"
         return [line(f"? Its columns are unknown: {why}", "unknown")]
@@ -77,7 +77,7 @@ def schema(site: Site, version: TableVersion, place: TableAt) -> Document:
     pairs = column_pairs(change.before if change else None, version.dataset)
     if change:
         pairs.sort(key=lambda pair: _column_state(pair, change).tone != "warn")
-    pager = Pager(place, "page", len(pairs), _COLUMNS_IN_A_PAGE, "columns")
+    pager = Pager(route, "page", len(pairs), _COLUMNS_IN_A_PAGE, "columns")
     table = schema_table(pairs[pager.shown], change) if pairs else line("It has no columns.")
     return [*([Line(lead)] if lead else []), table, *pager.toolbar()]
 

@@ -17,7 +17,7 @@ from ubunye_nb.ui.documents.routes import Route
 from ubunye_nb.ui.pages.routing import page
 from ubunye_nb.ui.pages.site import Site
 
-_PLACE: pydantic.TypeAdapter[Route] = pydantic.TypeAdapter(Route)
+_ROUTE: pydantic.TypeAdapter[Route] = pydantic.TypeAdapter(Route)
 
 
 class LiveView(anywidget.AnyWidget):
@@ -44,12 +44,12 @@ class LiveView(anywidget.AnyWidget):
             if progress:
                 send(progress=printable(str(progress)))
 
-        if request["place"] is None:
+        if request["route"] is None:
             return send(html=self._live, script=front_end())
         try:
             with heard_by(tell), working("draw"):
-                site, place = replace(self._site), _PLACE.validate_python(request["place"])
-                html = as_fragment(site.with_real_names(page(site, place)))
+                site, route = replace(self._site), _ROUTE.validate_python(request["route"])
+                html = as_fragment(site.with_real_names(page(site, route)))
         except UbunyeError as error:
             send(error=printable(str(error)))
         except KeyboardInterrupt:

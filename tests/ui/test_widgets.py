@@ -1,0 +1,107 @@
+"""What the views do to a kernel and to a saved notebook. tests/ui/browser has what they look like."""
+
+import json
+import re
+
+import nbformat
+import pytest
+from support.commands import program, write_notebook
+from support.kernel import PRELUDE
+
+TASK = "out = src[src.qty > 2]"
+COMMANDS = ["show", "compare", "table out", "graph", "timings"]
+WIDGETS = "len(__import__('ipywidgets').widgets.widget._instances)"
+
+
+def saved_size(shown):
+    cell = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", shown)])
+    return len(nbformat.writes(nbformat.v4.new_notebook(cells=[cell])).encode())
+
+
+def test_showing_a_receipt_200_times_holds_no_more_than_showing_it_50_times(kernel):
+    kernel.task(TASK)
+    count = (
+        "import gc\nfrom ubunye_nb.ui.widgets.widget import LiveView\ngc.collect()\n"
+        "alive = sum(isinstance(o, LiveView) for o in gc.get_objects() if type(o).__name__ == 'LiveView')"
+    )
+    held = []
+    for times in (50, 150):
+        kernel.ok(f"for _ in range({times}):\n    %ubunye show\n{count}")
+        held.append(kernel.value(f"[alive, {WIDGETS}]"))
+    assert held == [[30, 60], [30, 60]]
+    kernel.ok("%unload_ext ubunye_nb")
+    assert kernel.value(WIDGETS) == 0
+
+
+def test_running_a_cell_again_closes_its_own_widget_and_no_other(kernel):
+    kernel.task(TASK)
+    for cell in "abaaa":
+        kernel.run_as(cell, "%ubunye show")
+    assert kernel.value(WIDGETS) == 4  # each has a layout
+
+
+@pytest.mark.parametrize("letter", ["a", "&", "表", "\u202e"])
+def test_a_receipt_adds_under_20_kb_however_much_the_task_touched(kernel, letter):
+    frames = f"{{{letter!r} * 300 + str(n): src.assign(**{{{letter!r} * 900: n + shift}}) for n in range(60)}}"
+    for shift in (0, 1):
+        kernel.ok(f"shift = {shift}")
+        (card,) = kernel.task(f"parts = {frames}").cards
+    (view,) = kernel.ok("%ubunye show").cards
+    assert "cause: parameter shift 0 -> 1" in card["text/plain"]
+    assert max(saved_size(card), saved_size(view)) < 20_000
+
+
+def test_nbconvert_saves_each_view_as_static_html_and_text_with_no_row(project):
+    task = f"%%ubunye_task t\n{TASK}"
+    edit = "src.loc[3, 'item'] = 'dur' + 'ian'"
+    write_notebook("a.ipynb", PRELUDE, task, edit, task, *(f"%ubunye {c}" for c in COMMANDS))
+    done = program("jupyter-nbconvert", "--execute", "--to", "notebook", "--inplace", "a.ipynb")
+    assert done.code == 0, done.err
+    notebook = json.loads((project / "a.ipynb").read_text())
+    assert "widgets" not in notebook["metadata"]
+    shown = [[o["data"] for o in cell["outputs"] if o["data"]] for cell in notebook["cells"][-5:]]
+    expected = ["Summary", "The gate fails", "t.out@2", "Reads", "transform"]
+    for (bundle,), phrase in zip(shown, expected, strict=True):
+        assert set(bundle) == {"text/html", "text/plain"}
+        assert phrase in "".join(bundle["text/plain"])
+    assert "data:image/svg+xml" in "".join(shown[-1][0]["text/html"])
+    assert not re.search("durian|pear|<script", json.dumps(shown))
+
+
+SLOW = """
+import time, uuid
+class Slow(uuid.UUID):
+    def __str__(self):
+        time.sleep(pause.pop() if pause else 0)
+        return super().__str__()
+slow, pause = pd.DataFrame({"v": [Slow(int=1)]}), [1.6]
+"""
+
+
+@pytest.mark.parametrize(
+    ("cell", "title"),
+    [
+        ("%%ubunye_task t\nout = slow", "t: hash slow"),
+        ("from ubunye_core import diff; diff(slow, slow)", "diff"),
+        (
+            "import pyarrow.parquet as pq\nreal = pq.write_table\n"
+            "def write(*a, **k): time.sleep(1.6); pq.write_table = real; real(*a, **k)\n"
+            "pq.write_table = write\n"
+            "get_ipython().run_cell('%%ubunye_task t --out out=a.parquet\\nout = src')",
+            "t: write out",
+        ),
+    ],
+)
+def test_work_that_takes_over_a_second_shows_progress_and_then_clears_it(kernel, cell, title):
+    kernel.ok(SLOW)
+    passing = kernel.ok(cell).passing
+    assert f"… {title} · 1 s" in passing
+    assert passing[-1] == ""
+
+
+@pytest.mark.parametrize(
+    "cell", ["%%ubunye_task t --quiet\nout = slow", "%%ubunye_task t\ntime.sleep(1.3)"]
+)
+def test_a_quiet_task_and_the_users_own_code_show_none(kernel, cell):
+    kernel.ok(SLOW)
+    assert kernel.ok(cell).passing == []

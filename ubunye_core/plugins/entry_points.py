@@ -1,0 +1,29 @@
+"""Loading what other packages add through entry points."""
+
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, Literal, NamedTuple
+
+from ubunye_core.model.logs import log_fault
+
+Group = Literal["ubunye.adapters", "ubunye.integrations", "ubunye.rules"]
+
+
+class Plugins(NamedTuple):
+    # By the entry point's name, and in the order of the names.
+    loaded: dict[str, Any]
+    # The names of those that raised while they were imported.
+    broken: list[str]
+
+
+@cache
+def load_plugins(group: Group) -> Plugins:
+    """Import every entry point of the group, once in each process."""
+    found = Plugins({}, [])
+    for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
+        try:
+            found.loaded[entry.name] = entry.load()
+        except Exception:
+            log_fault(f"loading the plugin {entry.name}")
+            found.broken.append(entry.name)
+    return found
