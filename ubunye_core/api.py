@@ -15,7 +15,7 @@ from ubunye_core.runtime.context import current_context
 from ubunye_core.runtime.models import model_run
 from ubunye_core.runtime.run import current_run, run_in_progress
 from ubunye_core.store.references import Reference
-from ubunye_core.store.snapshots.by_reference import read_versions
+from ubunye_core.store.snapshots.reading import read_versions
 
 
 def variables() -> Mapping[str, str | None]:
@@ -72,7 +72,7 @@ def read_table(reference: str) -> Any:
     """
     if not isinstance(reference, str):
         raise UbunyeError('read_table takes a reference, as in read_table("adults@HEAD").')
-    return _read(Reference.parse(reference), as_kept=True)
+    return _read(Reference.parse(reference), exact_type=True)
 
 
 def diff(
@@ -102,11 +102,11 @@ def _one_frame(given: Any) -> Any:
         return given
     if (reference := Reference.parse(given)).last:
         raise UbunyeError(f"{reference} is a range. Give diff two single versions.")
-    return _read(reference, as_kept=False)
+    return _read(reference, exact_type=False)
 
 
-def _read(reference: Reference, as_kept: bool) -> Any:
+def _read(reference: Reference, exact_type: bool) -> Any:
     if run := run_in_progress():
-        return run.read(str(reference), reference, as_kept)
-    found = read_versions(current_context().store, reference, None, as_kept)
+        return run.read(str(reference), reference, exact_type)
+    found = read_versions(current_context().store, reference, None, exact_type)
     return [frame for _, frame in found] if reference.last else found[0][1]

@@ -373,5 +373,5 @@ def test_reconciling_with_a_frame_that_the_cell_changes(kernel):
 
 def test_a_fault_in_recording_fails_a_cell_that_has_a_target_and_names_the_fault(kernel):
     ran = kernel.run("%%ubunye_task t --out out=o.csv\nout = src" + ".head()" * 250)
-    assert ran.traceback == "Recording raised RecursionError. Please report this."
+    assert ran.traceback.startswith("Recording raised RecursionError. Please report this")
     assert not (kernel.folder / "o.csv").exists()

@@ -23,7 +23,7 @@ from support.frames import pandas_rules
 from support.vectors import DIGESTS, vector
 
 from ubunye_core import UbunyeError, fingerprint, read_table, task
-from ubunye_core.adapters.eager.packing import pack, unpack
+from ubunye_core.adapters.eager import adapt
 
 TABLES = Path(".ubunye/private/tables")
 SALES = pd.DataFrame(
@@ -157,9 +157,9 @@ def frames(draw):
 
 @given(frames())
 def test_any_frame_reads_back_equal(tmp_path_factory, frame):
-    packed, folder = pack(frame), tmp_path_factory.mktemp("version")
+    packed, folder = adapt(frame).pack(), tmp_path_factory.mktemp("version")
     packed.write(folder)
-    back = unpack(packed.layout, folder)
+    back = adapt(frame).read(folder, packed.layout)
     assert fingerprint(back) == fingerprint(frame)
     for one, other in ((back, frame), (back.index.to_frame(), frame.index.to_frame())):
         assert list(one.dtypes) == list(other.dtypes)

@@ -9,17 +9,14 @@ from itertools import pairwise
 from typing import Any, Literal, Protocol
 
 import numpy as np
-import pandas as pd
 
-from ubunye_core.adapters.spark.jobs import run_job
-from ubunye_core.adapters.spark.sessions import functions_for
 from ubunye_core.compare.windows import as_text
-from ubunye_core.plugins.registry import adapt, is_spark
+from ubunye_core.plugins.registry import shared_adapter, table_adapter
 from ubunye_core.progress import working
 
 _BINS, _CATEGORIES = 20, 10
 # Of each side's commonest values. Past this, the rest are only "other".
-_CANDIDATES = 200
+CANDIDATES = 200
 
 Scale = Literal["number", "time", "category"]
 
@@ -43,7 +40,7 @@ class Distribution:
     outside: Bin | None = None
 
 
-class _Column(Protocol):
+class ColumnCounter(Protocol):
     rows: int
 
     def extent(self, scale: Scale) -> list[float]:
@@ -61,8 +58,8 @@ def distribution(
     """`repeat` says which of several columns of that name."""
     with working(f"count the values of {column}"):
         work = partial(_distribution, old, new, column, repeat, _scale(types))
-        lazy = next(filter(is_spark, (old, new)), None)
-        return work() if lazy is None else run_job(lazy.sparkSession, f"count {column}", work)
+        adapter, frame = shared_adapter(old, new)
+        return adapter.run_job(frame, f"count {column}", work)
 
 
 def _scale(types: tuple[str, str]) -> Scale:
@@ -72,9 +69,7 @@ def _scale(types: tuple[str, str]) -> Scale:
 
 
 def _distribution(old: Any, new: Any, name: str, repeat: int, scale: Scale) -> Distribution:
-    sides: list[_Column] = [
-        (_OnSpark if is_spark(f) else _Local)(f, name, repeat) for f in (old, new)
-    ]
+    sides = [table_adapter(frame).counter(frame, name, repeat) for frame in (old, new)]
     ends = [] if scale == "category" else [end for side in sides for end in side.extent(scale)]
     is_drawable = ends and math.isfinite(max(ends) - min(ends))
     edges = np.linspace(min(ends), max(ends), _BINS + 1).tolist() if is_drawable else []
@@ -90,7 +85,7 @@ def _distribution(old: Any, new: Any, name: str, repeat: int, scale: Scale) -> D
     return Distribution(name, scale, bins, outside if outside.before or outside.after else None)
 
 
-def _categories(sides: Sequence[_Column]) -> list[Bin]:
+def _categories(sides: Sequence[ColumnCounter]) -> list[Bin]:
     candidates = list(dict.fromkeys(value for side in sides for value in side.counts()))
     old, new = (side.counts(candidates) for side in sides)
     # Those that moved come first, however rare they are.
@@ -102,64 +97,3 @@ def _categories(sides: Sequence[_Column]) -> list[Bin]:
         sides[1].rows - sum(found.after for found in bins),
     )
     return [*bins, rest] if rest.before or rest.after else bins
-
-
-class _Local:
-    def __init__(self, frame: object, name: str, repeat: int) -> None:
-        self._values = adapt(frame).flat([name]).iloc[:, repeat - 1]
-        self.rows = len(self._values)
-
-    def extent(self, scale: Scale) -> list[float]:
-        finite = self._finite(scale)
-        return [float(finite.min()), float(finite.max())] if len(finite) else []
-
-    def histogram(self, scale: Scale, edges: list[float]) -> list[int]:
-        return [int(count) for count in np.histogram(self._finite(scale), edges)[0]]
-
-    def counts(self, among: list[str | None] | None = None) -> Counter[str | None]:
-        present = self._values.dropna()
-        counts = present.astype(object).map(str).value_counts()
-        counts = counts.head(_CANDIDATES) if among is None else counts[counts.index.isin(among)]
-        found: Counter[str | None] = Counter({str(value): n for value, n in counts.items()})
-        return found + Counter({None: self.rows - len(present)})
-
-    def _finite(self, scale: Scale) -> Any:
-        present = self._values.dropna().astype(object if scale == "time" else "float64")
-        if scale == "time":
-            moments = pd.to_datetime(present, utc=True, errors="coerce").dropna()
-            return moments.dt.as_unit("ms").astype("int64").to_numpy("float64")
-        return present[np.isfinite(present)].to_numpy()
-
-
-class _OnSpark:
-    """Only counts come to the driver."""
-
-    def __init__(self, frame: Any, name: str, repeat: int) -> None:
-        names = [f"c{number}" for number in range(len(frame.columns))]
-        own = [
-            number for number, column in zip(names, frame.columns, strict=True) if column == name
-        ]
-        self._values = frame.toDF(*names).selectExpr(f"{own[repeat - 1]} as v")
-        self.rows = self._values.count()
-
-    def extent(self, scale: Scale) -> list[float]:
-        ends = self._finite(scale).selectExpr("min(v)", "max(v)").collect()[0]
-        return [end for end in ends if end is not None]
-
-    def histogram(self, scale: Scale, edges: list[float]) -> list[int]:
-        at_least = [f"count_if(v >= {edge!r}D)" for edge in edges[1:-1]]
-        totals = self._finite(scale).selectExpr("count(1)", *at_least).collect()[0]
-        return [more - fewer for more, fewer in pairwise([*totals, 0])]
-
-    def counts(self, among: list[str | None] | None = None) -> Counter[str | None]:
-        functions = functions_for(self._values)
-        counts = self._values.selectExpr("string(v) as v").groupBy("v").count()
-        if among is None:
-            counts = counts.orderBy(functions.desc("count"), "v").limit(_CANDIDATES)
-        else:
-            counts = counts.where(functions.col("v").isin(among) | functions.isnull("v"))
-        return Counter(dict(counts.collect()))
-
-    def _finite(self, scale: Scale) -> Any:
-        value = "double(unix_millis(timestamp(v)))" if scale == "time" else "double(v)"
-        return self._values.selectExpr(f"{value} as v").where("abs(v) < double('inf')")

@@ -6,7 +6,7 @@ from typing import Any
 
 from ubunye_core.compare.diff_terms import DiffTerms, Tolerance
 from ubunye_core.compare.row_diff import Diff
-from ubunye_core.plugins.registry import is_spark
+from ubunye_core.plugins.registry import shared_adapter
 from ubunye_core.progress import working
 
 
@@ -18,25 +18,13 @@ def diff_frames(
     atol: Tolerance,
     fractions_only: bool = False,
 ) -> Diff:
-    """`fractions_only` keeps a single tolerance from integers. Raises UbunyeError."""
+    """With `fractions_only`, a single tolerance does not apply to integers. Raises UbunyeError."""
     terms = partial(DiffTerms.checked, key=key, rtol=rtol, atol=atol, fractions_only=fractions_only)
     with working("diff"):
-        if is_spark(old) or is_spark(new):
-            from ubunye_core.adapters.spark.diff import spark_diff
-
-            return spark_diff(old, new, terms)
-        from ubunye_core.adapters.eager.diff import local_diff
-
-        return local_diff(old, new, terms)
+        return shared_adapter(old, new)[0].diff(old, new, terms)
 
 
-def unique_key(old: Any, new: Any, unsteady: Collection[str]) -> list[str] | None:
-    """Columns that are unique in both frames, if any are. Raises UbunyeError."""
+def unique_key(old: Any, new: Any, changed: Collection[str]) -> list[str] | None:
+    """Return columns that are unique in both frames, if any are. Raises UbunyeError."""
     with working("find a key"):
-        if is_spark(old) or is_spark(new):
-            from ubunye_core.adapters.spark.diff import spark_key
-
-            return spark_key(old, new, unsteady)
-        from ubunye_core.adapters.eager.diff import local_key
-
-        return local_key(old, new, unsteady)
+        return shared_adapter(old, new)[0].find_key(old, new, changed)

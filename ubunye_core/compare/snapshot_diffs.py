@@ -4,21 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ubunye_core.adapters.spark.sessions import running_session
 from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.frames import diff_frames, unique_key
 from ubunye_core.compare.row_diff import Diff
 from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.store import Store
-from ubunye_core.store.snapshots.reading import read_rows
+from ubunye_core.store.snapshots.reading import read_snapshot
 
 
 def both_sides(store: Store, change: DatasetChange) -> tuple[Any, Any]:
     """Raises UbunyeError."""
-    session, name = running_session(), change.after.name
+    name = change.after.name
     return (
-        read_rows(store, f"The baseline's {name}", change.before, session),
-        read_rows(store, f"The candidate's {name}", change.after, session),
+        read_snapshot(store, f"The baseline's {name}", change.before),
+        read_snapshot(store, f"The candidate's {name}", change.after),
     )
 
 

@@ -9,7 +9,7 @@ from ubunye_core.expectations.evaluator import NUMBERS, CannotApplyError, Evalua
 from ubunye_core.expectations.rules import ROW_KINDS, Expectations, Reconcile, Rule, allowed
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.receipt import ExpectationResult
-from ubunye_core.plugins.registry import is_spark
+from ubunye_core.plugins.registry import table_adapter
 
 
 @dataclass(frozen=True)
@@ -24,31 +24,27 @@ class Totals:
 @dataclass(frozen=True)
 class Judgement:
     results: list[ExpectationResult]
-    subject: Evaluator
+    evaluator: Evaluator
 
 
-def subject_of(frame: object, rules: Sequence[Rule] = (), summed: Sequence[str] = ()) -> Evaluator:
+def evaluator_of(
+    frame: object, rules: Sequence[Rule] = (), summed: Sequence[str] = ()
+) -> Evaluator:
     row_rules = [rule for rule in rules if rule.kind in ROW_KINDS]
-    if is_spark(frame):
-        from ubunye_core.adapters.spark.expectations import SparkEvaluator
-
-        return SparkEvaluator(frame, row_rules, summed)
-    from ubunye_core.adapters.eager.expectations import EagerEvaluator
-
-    return EagerEvaluator(frame, row_rules)
+    return table_adapter(frame).evaluator(frame, row_rules, summed)
 
 
 def totals(frame: object, check: Reconcile) -> Totals:
     summed = [check.sum.input_column or check.sum.column] if check.sum else []
-    subject = subject_of(frame, summed=summed)
-    return Totals(subject.rows, _total(subject, *summed) if summed else "none was asked for")
+    evaluator = evaluator_of(frame, summed=summed)
+    return Totals(evaluator.rows, _total(evaluator, *summed) if summed else "none was asked for")
 
 
 def judge(
     name: str, frame: object, expected: Expectations, inputs: Mapping[Reconcile, Totals]
 ) -> Judgement:
     summed = [check.sum.column for check in expected.reconcile if check.sum]
-    subject = subject_of(frame, expected.rules, summed)
+    evaluator = evaluator_of(frame, expected.rules, summed)
     results = []
     for rule in expected.rules:
         about: dict[str, Any] = {
@@ -60,40 +56,42 @@ def judge(
         about["column"] = ", ".join(rule.judged_columns) or None
         try:
             if rule.kind in ROW_KINDS:
-                outcome = _outcome(subject.broken(rule), subject.rows)
+                outcome = _outcome(evaluator.broken(rule), evaluator.rows)
             else:
-                outcome = _row_count(subject, rule) if rule.row_count else _columns(subject, rule)
+                outcome = (
+                    _row_count(evaluator, rule) if rule.row_count else _columns(evaluator, rule)
+                )
         except CannotApplyError as error:
-            outcome = _outcome(subject.rows or 1, subject.rows, str(error))
+            outcome = _outcome(evaluator.rows or 1, evaluator.rows, str(error))
             # No row can be set aside for it, so carrying on would let every row through.
             about["severity"] = "warn" if rule.severity == "warn" else "fail"
         results.append(ExpectationResult.model_validate(about | outcome))
 
     if (rate := expected.max_quarantine_rate) is not None:
-        results.append(_rate(name, subject.rejected, subject.rows, rate))
+        results.append(_rate(name, evaluator.rejected, evaluator.rows, rate))
     for check in expected.reconcile:
-        results += _reconcile(name, subject, check, inputs[check])
-    return Judgement(results, subject)
+        results += _reconcile(name, evaluator, check, inputs[check])
+    return Judgement(results, evaluator)
 
 
 def _outcome(failed: int, total: int, detail: str | None = None) -> dict[str, Any]:
     return {"failed": failed, "total": total, "passed": not failed, "detail": detail}
 
 
-def _total(subject: Evaluator, column: str) -> int | float | str:
+def _total(evaluator: Evaluator, column: str) -> int | float | str:
     try:
-        kind = subject.schema.type_of(column)
+        kind = evaluator.schema.type_of(column)
     except CannotApplyError as error:
         return str(error)
     if not kind.startswith(NUMBERS):
         return f"column {column} is {kind}, not a number"
-    total = subject.total(column)
+    total = evaluator.total(column)
     return f"column {column} is not finite" if math.isnan(total) else total
 
 
-def _row_count(subject: Evaluator, rule: Rule) -> dict[str, Any]:
+def _row_count(evaluator: Evaluator, rule: Rule) -> dict[str, Any]:
     assert rule.row_count
-    low, high, rows = rule.row_count.min, rule.row_count.max, subject.rows
+    low, high, rows = rule.row_count.min, rule.row_count.max, evaluator.rows
     if low is not None and rows < low:
         return _outcome(1, rows, f"{counted(rows, 'row')}, and at least {low:,} expected")
     if high is not None and rows > high:
@@ -101,16 +99,16 @@ def _row_count(subject: Evaluator, rule: Rule) -> dict[str, Any]:
     return _outcome(0, rows)
 
 
-def _columns(subject: Evaluator, rule: Rule) -> dict[str, Any]:
+def _columns(evaluator: Evaluator, rule: Rule) -> dict[str, Any]:
     wanted = rule.columns or {}
     problems = [
-        f"{name} is {subject.schema.types.get(name, 'missing')}, not {' or '.join(kinds)}"
+        f"{name} is {evaluator.schema.types.get(name, 'missing')}, not {' or '.join(kinds)}"
         for name, kinds in wanted.items()
-        if subject.schema.types.get(name) not in [kind.replace(" ", "") for kind in kinds] + kinds
+        if evaluator.schema.types.get(name) not in [kind.replace(" ", "") for kind in kinds] + kinds
     ]
     if rule.extra == "forbid":
         problems += [
-            f"{name} is not expected" for name in subject.schema.types if name not in wanted
+            f"{name} is not expected" for name in evaluator.schema.types if name not in wanted
         ]
     return _outcome(len(problems), len(wanted), listed(problems) or None)
 
@@ -130,21 +128,21 @@ def _rate(name: str, rejected: int, rows: int, limit: float) -> ExpectationResul
 
 
 def _reconcile(
-    name: str, subject: Evaluator, check: Reconcile, source: Totals
+    name: str, evaluator: Evaluator, check: Reconcile, source: Totals
 ) -> list[ExpectationResult]:
     """Judged before rows are set aside: a quarantined row is not lost."""
     about = {"output": name, "kind": "reconcile", "severity": check.severity}
     results = []
     if limits := check.rows:
-        lost, gained = max(source.rows - subject.rows, 0), max(subject.rows - source.rows, 0)
+        lost, gained = max(source.rows - evaluator.rows, 0), max(evaluator.rows - source.rows, 0)
         limit = limits.max_lost if lost else limits.max_gained
         over = limit is not None and lost + gained > allowed(limit, source.rows)
-        detail = f"{counted(source.rows, 'row')} in {check.input}, {subject.rows:,} in {name}"
+        detail = f"{counted(source.rows, 'row')} in {check.input}, {evaluator.rows:,} in {name}"
         detail += f"; at most {limit} may be {'lost' if lost else 'gained'}" if over else ""
         outcome = _outcome(lost + gained if over else 0, source.rows, detail)
         results.append({"rule": check.name or f"rows_from_{check.input}", **outcome})
     if summed := check.sum:
-        before, after = source.sum, _total(subject, summed.column)
+        before, after = source.sum, _total(evaluator, summed.column)
         if isinstance(before, str) or isinstance(after, str):
             outcome = _outcome(1, 1, str(before if isinstance(before, str) else after))
         elif abs(after - before) > allowed(summed.tolerance, before):

@@ -11,7 +11,7 @@ from ubunye_core.inference.paths import Path, follow, frames_in
 from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.inference.usage import Usage, block_usage
 from ubunye_core.model.dependencies import BODY, Dependencies
-from ubunye_core.plugins.registry import is_frame
+from ubunye_core.plugins.registry import has_adapter
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,13 @@ class Block:
         """The frames that the block may read. Ask before it runs."""
         return {label: frame() for label, frame in self._inputs.items()}
 
+    def possible_dependencies(self) -> Dependencies:
+        """Return all that it may depend on. Ask before it runs."""
+        found = Dependencies(code={BODY: {self._digest}})
+        for collector in self._collectors.values():
+            found.add(collector.dependencies)
+        return found
+
     def may_write(self, name: str) -> bool:
         mutated = {
             path.name for collector in self._collectors.values() for path in collector.mutated
@@ -87,7 +94,7 @@ class Block:
         for name in list(self._namespace):
             if name in self._usage.bound:
                 found |= self._at([Path(name)], written=True)
-            elif name in self._usage.maybe_bound or is_frame(self._namespace[name]):
+            elif name in self._usage.maybe_bound or has_adapter(self._namespace[name]):
                 for label, candidate in self._at([Path(name)], written=True).items():
                     # `if x: out = src` binds the very object that it bound last time.
                     is_alias = id(candidate.frame) in read and label not in self._inputs
@@ -131,7 +138,7 @@ class Block:
     def _visible_frames(self) -> Iterator[tuple[str, Any]]:
         branched = self._usage.maybe_bound - self._usage.bound
         for name, value in list(self._namespace.items()):
-            if is_frame(value) or name in branched:
+            if has_adapter(value) or name in branched:
                 yield from (frames_in(name, value) or {}).items()
 
     def _at(self, paths: Iterable[Path], written: bool) -> dict[str, Candidate]:

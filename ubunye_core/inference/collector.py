@@ -9,7 +9,6 @@ from importlib.util import resolve_name
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ubunye_core.adapters.spark.sessions import is_session
 from ubunye_core.inference.callables import (
     closure_of,
     defaults_of,
@@ -21,7 +20,6 @@ from ubunye_core.inference.callables import (
 from ubunye_core.inference.functions import code_of
 from ubunye_core.inference.literals import DIGEST_MARK, TooLargeError, literal_text
 from ubunye_core.inference.origins import (
-    WATCHED_SESSION,
     is_users_file,
     is_users_module,
     sees_outside,
@@ -41,7 +39,7 @@ from ubunye_core.inference.usage import QUERY_VARIABLE, Read, Usage
 from ubunye_core.model.dependencies import Dependencies, Parameter
 from ubunye_core.model.digests import digest
 from ubunye_core.model.redaction import HIDDEN, is_secret, redacted, without_credentials
-from ubunye_core.plugins.registry import is_frame, library_of
+from ubunye_core.plugins.registry import find_adapter, has_adapter, session_integration
 
 TOO_MANY_FRAMES = f"it holds more than {MOST_FRAMES} frames"
 
@@ -144,8 +142,8 @@ class DependencyCollector:
         if name == "get_ipython":  # what every %magic and !command is turned into
             self.dependencies.untracked["magics and shell commands"] = _OUTSIDE
             return
-        if read.in_sql_of and is_session(scope.names.get(read.in_sql_of)):
-            return  # Spark's SQL names tables and views, never variables
+        if read.in_sql_of and session_integration(scope.names.get(read.in_sql_of)):
+            return  # a session's SQL names tables and views, never variables
         if name in scope.closure:
             label, value = f"{scope.owner}.{name}", scope.closure[name]
         elif not scope.prefix and name in self._bound:
@@ -159,15 +157,15 @@ class DependencyCollector:
         found = follow(label, value, steps)
         # Assigning to a container's key or an object's field reads nothing from it.
         assigned = not found.rest or (len(found.rest) == 1 and members(found.value))
-        if (read.stored and assigned) or (read.in_sql_of is not None and not is_frame(value)):
+        if (read.stored and assigned) or (read.in_sql_of is not None and not has_adapter(value)):
             return
         if label == name:
             self.read_paths.append(read.path)
         taken = [step.key for step in steps[: len(steps) - len(found.rest)]]
         self._add_found(found, " ".join(map(str, [name, *taken])))
-        if found.rest[:1] == (Step("attrs", True),) and library_of(found.value) == "pandas":
-            # No hash of a frame covers these.
-            self.add_value(f"{found.label}.attrs", found.value.attrs)
+        if found.rest and found.rest[0].is_attribute and (adapter := find_adapter(found.value)):
+            for key in {str(found.rest[0].key)}.intersection(adapter.unhashed_attributes):
+                self.add_value(f"{found.label}.{key}", getattr(found.value, key))
         if has_query and type(found.value) is str:
             for variable in QUERY_VARIABLE.findall(found.value):
                 self._add_read(Read(Path(variable)), scope, has_query=False)
@@ -177,8 +175,12 @@ class DependencyCollector:
             route = [str(step.key) for step in found.rest if step.is_attribute]
             dotted, label = (".".join([top, *route]) for top in (found.value.__name__, found.label))
             self._add_library(dotted, label)
-        elif is_session(found.value) and found.rest and found.rest[0].key in WATCHED_SESSION:
-            self.dependencies.libraries.add("pyspark")
+        elif (
+            found.rest
+            and (integration := session_integration(found.value))
+            and found.rest[0].key in integration.session_attributes
+        ):
+            self.dependencies.libraries.add(integration.library)
         else:
             self.add_value(found.label, found.value, name or found.label)
 
@@ -193,12 +195,12 @@ class DependencyCollector:
         tally.budget -= 1
         if tally.budget < 0 or depth > DEEPEST:
             raise TooLargeError(f"more than {MOST_ITEMS:,} items, or {DEEPEST} levels deep")
+        if has_adapter(value):
+            return "frame"
         if (text := literal_text(value, tally.hide)) is not None:
             tally.plain = True
             tally.budget -= len(text) // 100
             return text
-        if is_frame(value):
-            return "frame"
         cls = type(value)
         if is_callable(value) or issubclass(cls, ModuleType):
             return self._describe_code(value, tally, depth)
@@ -228,7 +230,7 @@ class DependencyCollector:
         was_plain = tally.plain
         key = self._describe(step.key, tally, depth + 1)
         tally.plain = was_plain
-        if isinstance(step.key, str) and not is_frame(item) and is_secret(step.key, item):
+        if isinstance(step.key, str) and not has_adapter(item) and is_secret(step.key, item):
             tally.hidden.append(self._describe(item, tally, depth + 1))
             tally.plain = was_plain
             return f"{key}: {HIDDEN}"

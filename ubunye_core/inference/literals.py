@@ -2,7 +2,6 @@
 
 import datetime as dt
 import re
-import sys
 from collections.abc import Callable
 from decimal import Decimal
 from enum import Enum
@@ -14,7 +13,7 @@ from uuid import UUID
 from xxhash import xxh3_128_hexdigest
 
 from ubunye_core.model.redaction import without_credentials
-from ubunye_core.plugins.registry import fingerprint
+from ubunye_core.plugins.registry import integrations
 
 LARGEST_ARRAY_MB = 64
 LONGEST_TEXT = 1_000_000
@@ -23,7 +22,6 @@ DIGEST_MARK = "\0"
 
 _BY_REPR = (type(None), type(...), bool, float, complex, Decimal, Fraction, UUID, range, slice)
 _TIMES = (dt.date, dt.time, dt.timedelta, dt.tzinfo)
-_PANDAS_SCALARS = {"BaseOffset", "ExtensionDtype", "Interval", "NAType", "Period"}
 
 
 class TooLargeError(Exception):
@@ -48,44 +46,15 @@ def literal_text(value: Any, hide: Callable[[str], str] = without_credentials) -
         zone = getattr(value, "tzinfo", None)
         return f"{value} {zone}" if zone else str(value)
     if cls is bytes:
-        _refuse_over_limit(len(value))
+        refuse_over_limit(len(value))
         return f"bytes {DIGEST_MARK}{xxh3_128_hexdigest(value)}"
     if cls is re.Pattern:
         return f"pattern {literal_text(value.pattern, hide)} {value.flags}"
     library = str(cls.__module__).partition(".")[0]
-    return _numpy(value) if library == "numpy" else _pandas(value) if library == "pandas" else None
+    texts = (i.literal(value) for i in integrations() if i.literal and i.library == library)
+    return next(texts, None)
 
 
-def _refuse_over_limit(size: int) -> None:
+def refuse_over_limit(size: int) -> None:
     if size > LARGEST_ARRAY_MB << 20:
         raise TooLargeError(f"an array of more than {LARGEST_ARRAY_MB} MB")
-
-
-def _numpy(value: Any) -> str | None:
-    np = sys.modules["numpy"]
-    if isinstance(value, np.generic | np.dtype):
-        return str(value)
-    if type(value) is not np.ndarray:
-        return None
-    _refuse_over_limit(value.nbytes)
-    if value.dtype.hasobject or value.dtype.kind == "T":  # their bytes are addresses
-        import pandas as pd
-
-        contents = fingerprint(pd.Series(value.ravel(), dtype=object)).exact_hash
-    else:
-        contents = xxh3_128_hexdigest(value.tobytes())
-    return contents and f"array {value.dtype} {value.shape} {DIGEST_MARK}{contents}"
-
-
-def _pandas(value: Any) -> str | None:
-    pd = sys.modules["pandas"]
-    if isinstance(value, pd.CategoricalDtype) and value.categories is not None:
-        categories = _pandas(value.categories)
-        return categories and f"categories {value.ordered} {categories}"
-    if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
-        _refuse_over_limit(len(value) * 8)
-        table = value.to_frame(index=False) if isinstance(value, pd.Index) else pd.Series(value)
-        contents = fingerprint(table).exact_hash
-        return contents and f"{type(value).__name__} {DIGEST_MARK}{contents}"
-    is_scalar = any(base.__name__ in _PANDAS_SCALARS for base in type(value).__mro__)
-    return repr(value) if is_scalar else None

@@ -6,32 +6,14 @@ import sys
 import sysconfig
 from functools import lru_cache
 
-# The pandas functions that `tasks.watching` sees. Any other way to read a file is untracked.
-WATCHED_READERS = {
-    "read_csv": "csv",
-    "read_table": "tsv",
-    "read_fwf": "fwf",
-    "read_json": "json",
-    "read_parquet": "parquet",
-    "read_feather": "feather",
-    "read_orc": "orc",
-    "read_excel": "excel",
-    "read_pickle": "pickle",
-    "read_stata": "stata",
-    "read_sas": "sas",
-    "read_spss": "spss",
-    "read_hdf": "hdf",
-    "read_xml": "xml",
-    "read_html": "html",
-}
+from ubunye_core.plugins.registry import integrations
 
 # Libraries that compute from their arguments, the clock or chance, but for their readers.
 _SELF_CONTAINED = re.compile(
     r"_?(abc|altair|asyncio|base64|bisect|builtins|calendar|collections|contextlib|copy|dataclasses"
     r"|datetime|dateutil|decimal|enum|fractions|functools|hashlib|heapq|io|IPython\.(core\.)?display"
-    r"(_functions)?|itertools|json|logging|math|matplotlib|numbers|numpy|operator|pandas|pathlib"
-    r"|plotly|polars|pprint|pyarrow|pytz|random|re|scipy|seaborn|sklearn|statistics|statsmodels"
-    r"|pyspark\.sql\.((connect\.)?(functions|window)|types|Row|Window)"
+    r"(_functions)?|itertools|json|logging|math|matplotlib|numbers|operator|pathlib"
+    r"|plotly|pprint|pytz|random|re|scipy|seaborn|sklearn|statistics|statsmodels"
     r"|string|textwrap|time|tqdm|types|typing|ubunye_core|unicodedata|uuid|warnings|zoneinfo"
     r"|(os\.|posix|nt)path\.(join|basename|dirname|split|splitext))(\.|$)"
 )
@@ -42,19 +24,18 @@ _READER = re.compile(
 )
 
 
-# What a Spark session is asked for, where `tasks.watching` sees it or nothing comes from outside.
-WATCHED_SESSION = ("read", "table", "sql", "createDataFrame", "range")
-
-
+@lru_cache(maxsize=4096)
 def sees_outside(dotted_name: str) -> bool:
     """Whether this library object can bring in data that no receipt accounts for."""
-    if dotted_name.startswith("pandas.") and dotted_name.rpartition(".")[2] in WATCHED_READERS:
+    library, name = dotted_name.partition(".")[0], dotted_name.rpartition(".")[2]
+    if library == "ubunye_core" or dotted_name == "json.load":  # there, the `open` is what reads
         return False
-    if dotted_name.startswith("ubunye_core."):
+    own = [integration for integration in integrations() if integration.library == library]
+    recorded = (c for i in own for c in i.calls if c.is_recorded and c.owner == c.module)
+    if any(re.fullmatch(calls.names, name) for calls in recorded):
         return False
-    if dotted_name == "json.load":  # it is the `open` that matters
-        return False
-    return not _SELF_CONTAINED.match(dotted_name) or bool(_READER.search(dotted_name))
+    patterns = [_SELF_CONTAINED.pattern, *(rf"({i.pure})(\.|$)" for i in own if i.pure)]
+    return not any(re.match(p, dotted_name) for p in patterns) or bool(_READER.search(dotted_name))
 
 
 def is_users_module(name: object) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ubunye_core.inference.origins import is_users_module
 from ubunye_core.model.redaction import redacted
-from ubunye_core.plugins.registry import is_frame
+from ubunye_core.plugins.registry import has_adapter
 
 # Limits on one name's contents. Past them it is listed as left out, and the cell does not wait.
 MOST_FRAMES = 100
@@ -94,7 +94,7 @@ def members(value: Any) -> Iterator[tuple[Step, Any]] | None:
     if issubclass(cls, list | tuple):
         items = list.__iter__(value) if issubclass(cls, list) else tuple.__iter__(value)
         return ((Step(number), item) for number, item in enumerate(items))
-    if not is_frame(value) and (fields := attributes(value)) is not None:
+    if not has_adapter(value) and (fields := attributes(value)) is not None:
         return ((Step(name, is_attribute=True), item) for name, item in fields.items())
     return None
 
@@ -105,7 +105,7 @@ def follow(label: str, value: Any, steps: tuple[Step, ...]) -> Found:
         holder: Any = None
         if step.is_attribute and issubclass(cls, ModuleType):
             holder = vars(value) if is_users_module(vars(value).get("__name__")) else None
-        elif step.is_attribute and not is_frame(value):
+        elif step.is_attribute and not has_adapter(value):
             holder = attributes(value)
         elif cls in (list, tuple) and type(step.key) is int and step.key < len(value):
             holder = {step.key: value[step.key]}
@@ -122,7 +122,7 @@ def frames_in(label: str, value: object) -> dict[str, Any] | None:
     frames: dict[str, Any] = {}
     pending, seen, budget = [(label, value, 0)], set(), MOST_ITEMS
     for label, value, depth in pending:
-        if is_frame(value):
+        if has_adapter(value):
             frames[label if label not in frames else f"{label}#{len(frames)}"] = value
             if len(frames) > MOST_FRAMES:
                 return None

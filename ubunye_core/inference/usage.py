@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ubunye_core.inference.paths import Path, Step, path_of
+from ubunye_core.inference.writes import unseen_append, unseen_write
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -18,12 +19,6 @@ _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _MUTATORS = {"append", "extend", "insert", "pop", "setdefault", "update"}
 _FILE_METHODS = {"exists", "glob", "is_dir", "is_file", "iterdir", "open", "read_bytes"}
 _FILE_METHODS |= {"read_text", "rglob", "stat"}
-_UNWATCHED_WRITER = re.compile(r"(write|sink)_\w+|to_sql|savetxt|savez\w*|tofile|mergeInto|toTable")
-_CHAIN = re.compile(r"\.writeStream|\.when_(not_)?matched")
-_MOVE = re.compile(r"os\.(rename|replace)|shutil\.(move|copy\w*)|dbutils\.fs\.(mv|cp)")
-_APPEND_MODE = re.compile(r"a[bt+]*|append")
-_INSERT = re.compile(r"(?i)\binsert\s+into\b")
-_WRITE_MODE = re.compile(r"[wax][bt+]*")
 
 
 @dataclass(frozen=True)
@@ -163,9 +158,9 @@ class _Scanner(ast.NodeVisitor):
 
     def visit_Call(self, node: ast.Call) -> None:
         self.generic_visit(node)
-        if write := _unseen_write(node):
+        if write := unseen_write(node):
             self.usage.unseen_writes.add(write)
-        if append := _unseen_append(node, write):
+        if append := unseen_append(node, write):
             self.usage.appends.add(append)
         if not isinstance(node.func, ast.Attribute):
             return
@@ -318,44 +313,6 @@ class _Scanner(ast.NodeVisitor):
             self.visit_all([*first.ifs, *others, *results])
 
     visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
-
-
-def _unseen_write(call: ast.Call) -> str | None:
-    """The name of a call that writes data by a route that is not watched."""
-    name = str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
-    if name == "open":
-        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
-        modes = (str(a.value) for a in arguments if isinstance(a, ast.Constant))
-        return "open for writing" if any(map(_WRITE_MODE.fullmatch, modes)) else None
-    if (path := path_of(call.func)[0]) and _MOVE.fullmatch(
-        dotted := ".".join([path.name, *(str(step.key) for step in path.steps)])
-    ):
-        return dotted
-    if name == "write_deltalake":
-        return name
-    if name in ("execute", "start") and (chain := _CHAIN.search(ast.unparse(call.func))):
-        return "writeStream" if chain[0] == ".writeStream" else "merge"
-    if name == "to_excel" and any(getattr(n, "attr", "") == "style" for n in ast.walk(call.func)):
-        return "style.to_excel"
-    return (
-        name if isinstance(call.func, ast.Attribute) and _UNWATCHED_WRITER.fullmatch(name) else None
-    )
-
-
-def _unseen_append(call: ast.Call, write: str | None) -> str | None:
-    """The name of a call that adds to a file or a table by a route that is not watched."""
-    name = str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
-    given = [*call.args, *(keyword.value for keyword in call.keywords)]
-    parts = (part for argument in given for part in ast.walk(argument))
-    texts = [p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)]
-    if write and any(
-        isinstance(a, ast.Constant) and _APPEND_MODE.fullmatch(str(a.value)) for a in given
-    ):
-        return name
-    if name.startswith(("execute", "sql")) and any(map(_INSERT.search, texts)):
-        return "INSERT"
-    is_shell = name in ("system", "getoutput", "run_cell_magic")
-    return ">>" if is_shell and any(">>" in text for text in texts) else None
 
 
 def _names_bound_in(nodes: Sequence[ast.AST]) -> set[str]:

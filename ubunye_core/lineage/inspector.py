@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from ubunye_core.adapters.spark.meter import SETTINGS, session_parameters
-from ubunye_core.adapters.spark.sessions import running_session
 from ubunye_core.compare.comparison import compare
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.paths import root_of
@@ -21,6 +19,7 @@ from ubunye_core.model.locations import MEMORY, VERSION
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.model.statuses import OUTCOMES
+from ubunye_core.plugins.registry import adapters
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
 from ubunye_core.store.index_entries import ticks
@@ -295,8 +294,8 @@ class Inspector:
 
         assert self._kernel
         now = block.dependencies()
-        if session := running_session(self._kernel.namespace.get("spark")):
-            now.parameters |= session_parameters(session)
+        for adapter in adapters():
+            now.add_texts(adapter.current_settings(self._kernel.namespace))
         for kind, then, current in (
             ("code of", functions, now.code_digests()),
             ("parameter", run.parameters, now.parameter_digests()),
@@ -316,7 +315,8 @@ class Inspector:
                         in (later.parameters.get(label), _hidden(later).get(label))
                     ]
                     self._changed(run, label, f"{kind} {label} has changed", readers, found)
-        for label in (run.parameters | _hidden(run)).keys() - SETTINGS:
+        settings = {key for adapter in adapters() for key in adapter.settings}
+        for label in (run.parameters | _hidden(run)).keys() - settings:
             self._check_indirect_sources(run, root_of(label), found)
 
     def _hidden_now(self, run: Receipt, hidden: dict[str, str]) -> dict[str, str]:

@@ -6,8 +6,8 @@ from ubunye_core.hashing.result import checked_method
 from ubunye_core.inference.paths import frames_in, root_of
 from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.receipt import Dataset
-from ubunye_core.plugins.registry import is_spark
-from ubunye_core.runtime.datasets import location_of, measured
+from ubunye_core.plugins.registry import adapter_of, is_lazy
+from ubunye_core.runtime.datasets import Location, measured, unmeasured
 from ubunye_core.store.link_keys import same_content
 from ubunye_core.store.real_names import RealNames
 from ubunye_core.store.versions import Tables, TableVersion
@@ -27,12 +27,13 @@ class LiveValues:
         return (frames_in(root, self._namespace.get(root)) or {}).get(label)
 
     def holds(self, frame: Any, recorded: Dataset) -> bool:
-        # A Spark frame that was too large to hash still is.
-        if not recorded.data_hash and (is_spark(frame) or not recorded.exact_hash):
+        # A lazy frame that was too large to hash still is.
+        if not recorded.data_hash and (is_lazy(frame) or not recorded.exact_hash):
             return False
-        method = checked_method(recorded.hash_method or "rows-x1")
+        method = checked_method("rows-v1" if recorded.hash_method == "rows-v1" else "rows-x1")
         if (id(frame), method) not in self._hashed:
-            now = measured(recorded.name, "input", location_of(frame), frame, method, "recomputed")
+            blank = unmeasured(recorded.name, "input", Location(adapter_of(frame).name))
+            now = measured(blank, frame, method)
             self._hashed[id(frame), method] = (frame, now)
         return same_content(self._hashed[id(frame), method][1], recorded)
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ubunye_core.adapters.spark.sessions import running_session
 from ubunye_core.lineage.execution_log import Cell, KernelState
 from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.lineage.rerun_inputs import RerunInputs, StopError
@@ -14,7 +13,7 @@ from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.private import Source
-from ubunye_core.store.snapshots.reading import read_rows
+from ubunye_core.store.snapshots.reading import read_snapshot
 from ubunye_core.store.versions import TableVersion
 
 
@@ -144,9 +143,8 @@ class Refresh:
             )
 
     def _rows(self, look: Inspector, version: TableVersion) -> Any:
-        session = running_session(self._kernel.namespace.get("spark"))
         try:
-            return read_rows(look.store, str(version), version.dataset, session)
+            return read_snapshot(look.store, str(version), version.dataset, self._kernel.namespace)
         except UbunyeError as error:
             advice = f"Run the cell of {version.run.task.short}, then refresh again."
             raise StopError(f"{error} {advice}") from None

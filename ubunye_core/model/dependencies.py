@@ -44,6 +44,10 @@ class Dependencies:
         if (whole := settings(str)) != shared:
             self.hidden[SETTINGS_LABEL] = digest(whole)
 
+    def add_texts(self, texts: dict[str, str]) -> None:
+        """Add parameters that hold no secret, such as an engine's settings."""
+        self.parameters |= {label: Parameter(digest(text), text) for label, text in texts.items()}
+
     def code_digests(self) -> dict[str, str]:
         """As a receipt has them."""
         return {label: digest(sorted(self.code[label])) for label in sorted(self.code)}

@@ -1,5 +1,6 @@
 """Errors, and the wording that their messages share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib import import_module
@@ -41,3 +42,16 @@ def counted(count: int, noun: str) -> str:
 def sentence(text: str) -> str:
     """`text` with a full stop, unless it ends already, as it does after `did_you_mean`."""
     return text if text.endswith((".", "?", "?)")) else f"{text}."
+
+
+def error_name(error: BaseException) -> str:
+    """Return a name for another library's error, whose message could quote a row.
+
+    An error from a JVM has a condition such as PATH_NOT_FOUND, or else its Java class.
+    """
+    condition = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
+    java = getattr(error, "java_exception", None)
+    found = java and re.match(r"[\w.$]*?(\w+)(?:: \[([A-Z][A-Z_.]+)\]|:|$)", str(java.toString()))
+    return str(
+        (condition and condition()) or (found and (found[2] or found[1])) or type(error).__name__
+    )

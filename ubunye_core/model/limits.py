@@ -4,6 +4,8 @@ import os
 
 from ubunye_core.model.errors import UbunyeError
 
+# Not a limit: where Spark keeps its snapshots, if not in the store.
+TABLES_URI = "UBUNYE_TABLES_URI"
 GATE_MAX_MB = "UBUNYE_GATE_MAX_MB"
 KEEP_MAX_MB = "UBUNYE_KEEP_MAX_MB"
 SPARK_AUTO_MB = "UBUNYE_SPARK_AUTO_MB"

@@ -41,6 +41,11 @@ def mode() -> str:
     return os.environ.get(MODE, "").strip().lower() or "live"
 
 
+def is_controlled() -> bool:
+    """Return whether model calls are to be recorded, replayed or limited."""
+    return mode() != "live" or any(map(os.environ.get, (MAX_USD, MAX_CALLS, MAX_SECONDS)))
+
+
 def stand_in_for_keys() -> None:
     """A client cannot be made without a key, even one that will never be sent."""
     is_replay = mode() == "replay"

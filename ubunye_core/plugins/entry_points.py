@@ -17,12 +17,16 @@ class Plugins(NamedTuple):
 
 
 @cache
-def load_plugins(group: Group) -> Plugins:
-    """Import every entry point of the group, once in each process."""
+def load_plugins(group: Group, expected: type = object) -> Plugins:
+    """Import every entry point of the group, once in each process. A class is instantiated."""
     found = Plugins({}, [])
     for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
         try:
-            found.loaded[entry.name] = entry.load()
+            plugin = entry.load()
+            plugin = plugin() if isinstance(plugin, type) else plugin
+            if not isinstance(plugin, expected):
+                raise TypeError(f"{entry.value} is no {expected.__name__}")
+            found.loaded[entry.name] = plugin
         except Exception:
             log_fault(f"loading the plugin {entry.name}")
             found.broken.append(entry.name)

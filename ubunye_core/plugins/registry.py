@@ -1,66 +1,85 @@
-"""Recognising and hashing frames. A library is imported only when one of its frames is met."""
+"""Finding the adapter of a value, and the integrations: ours first, then those of plugins."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeGuard
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
 
-from ubunye_core.adapters.spark.jobs import run_job
-from ubunye_core.hashing.result import Fingerprint, UnhashableError, checked_method, v1_refused
+from ubunye_core.hashing.result import Fingerprint, checked_method
 from ubunye_core.model.errors import UbunyeError
-
-if TYPE_CHECKING:
-    import numpy as np
-    import pandas as pd
-    import pyarrow as pa
-    from numpy.typing import NDArray
-    from pyspark.sql import DataFrame as SparkFrame
-
-    from ubunye_core.hashing.columns import Table
-
-Library = Literal["pandas", "pyarrow", "polars", "spark"]
-
-_FRAME_CLASSES: dict[tuple[str, str], Library] = {
-    ("pandas", "DataFrame"): "pandas",
-    ("pandas", "Series"): "pandas",
-    ("pyarrow", "Table"): "pyarrow",
-    ("pyarrow", "RecordBatch"): "pyarrow",
-    ("polars", "DataFrame"): "polars",
-    ("polars", "Series"): "polars",
-}
-# Not pyspark.pandas, whose frames have an index and an order of their own.
-_SPARK_MODULES = ("pyspark.sql.dataframe", "pyspark.sql.connect.dataframe")
+from ubunye_core.plugins.entry_points import load_plugins
+from ubunye_core.plugins.integrations import Integration
+from ubunye_core.plugins.tables import TableAdapter
+from ubunye_core.plugins.values import ValueAdapter, is_any_of
 
 
-class Frame(Protocol):
-    """A frame whose rows are in this process."""
+@cache
+def adapters() -> Sequence[ValueAdapter]:
+    from ubunye_core.adapters import ADAPTERS
 
-    def table(self) -> "Table":
-        """The columns as rows-x1 reads them."""
-
-    def engine_rows(self) -> "Callable[[slice], pa.Table]":
-        """Gives some rows of the table that ubunye-engine would hash. Raises UnhashableError."""
-
-    def flat(self, names: Sequence[str] | None = None) -> "pd.DataFrame":
-        """These columns, or all, named as rows-x1 names them. An index that is data is one."""
-
-    def split(
-        self, rejected: "NDArray[np.bool_]", column: str, reasons: list[str]
-    ) -> tuple[Any, Any]:
-        """The other rows, and the rejected rows with `reasons` as one more column."""
+    return [*ADAPTERS, *load_plugins("ubunye.adapters", ValueAdapter).loaded.values()]
 
 
-def library_of(value: object) -> Library | None:
-    """The library whose frame this is. Asks only the type: attributes can run a user's code."""
+@cache
+def integrations() -> Sequence[Integration]:
+    from ubunye_core.adapters import INTEGRATIONS
+
+    return [*INTEGRATIONS, *load_plugins("ubunye.integrations", Integration).loaded.values()]
+
+
+def broken_plugins() -> list[str]:
+    return [
+        *load_plugins("ubunye.adapters", ValueAdapter).broken,
+        *load_plugins("ubunye.integrations", Integration).broken,
+    ]
+
+
+def find_adapter(value: object) -> ValueAdapter | None:
+    """Only the type is asked, because reading an attribute can run a user's code."""
     cls: type = type(value)
-    return _library_of_class(cls)
+    return _adapter_of_class(cls)
 
 
-def is_frame(value: object) -> bool:
-    return library_of(value) is not None
+@lru_cache(maxsize=1024)
+def _adapter_of_class(cls: type) -> ValueAdapter | None:
+    return next((adapter for adapter in adapters() if is_any_of(cls, adapter.classes)), None)
 
 
-def is_spark(value: object) -> TypeGuard["SparkFrame"]:
-    return library_of(value) == "spark"
+def has_adapter(value: object) -> bool:
+    return find_adapter(value) is not None
+
+
+def adapter_of(value: object) -> ValueAdapter:
+    """Raises UbunyeError if the value has none."""
+    return find_adapter(value) or table_adapter(value)
+
+
+def adapter_named(name: str) -> ValueAdapter:
+    return next(adapter for adapter in adapters() if adapter.name == name)
+
+
+def table_adapter(frame: object) -> TableAdapter:
+    """Raises UbunyeError if it is not a table."""
+    if isinstance(adapter := find_adapter(frame), TableAdapter):
+        return adapter
+    raise UbunyeError(
+        f"{type(frame).__name__} is not a frame. "
+        "Pass a pandas or Polars DataFrame or Series, an Arrow table or a Spark DataFrame."
+    )
+
+
+def shared_adapter(old: Any, new: Any) -> tuple[TableAdapter, Any]:
+    """Return the adapter that compares two frames, and its own frame. A lazy one is not fetched."""
+    return max(((table_adapter(frame), frame) for frame in (old, new)), key=lambda p: p[0].is_lazy)
+
+
+def is_lazy(value: object) -> bool:
+    return adapter_of(value).is_lazy
+
+
+def session_integration(value: object) -> Integration | None:
+    """Return the integration of which this value is a session, if any."""
+    found = (i for i in integrations() if i.session_classes)
+    return next((i for i in found if is_any_of(type(value), i.session_classes)), None)
 
 
 def fingerprint(frame: object, method: str = "rows-x1") -> Fingerprint:
@@ -76,52 +95,4 @@ def fingerprint(frame: object, method: str = "rows-x1") -> Fingerprint:
     True
     """
     method = checked_method(method)
-    if is_spark(frame):
-        from ubunye_core.adapters.spark.hashing import spark_fingerprint
-
-        return run_job(frame.sparkSession, "hash", partial(spark_fingerprint, frame, method))
-    try:
-        adapted = adapt(frame)
-    except UnhashableError as error:
-        return Fingerprint(method, error=str(error))
-
-    from ubunye_core.hashing.rows_x1 import rows_x1
-
-    result = rows_x1(adapted.table())
-    if method == "rows-x1":
-        return result
-
-    from ubunye_core.engine.rows_v1 import rows_v1
-
-    try:
-        return rows_v1(adapted.engine_rows(), result)
-    except UnhashableError as error:
-        return v1_refused(result, error)
-
-
-@lru_cache(maxsize=1024)
-def _library_of_class(cls: type) -> Library | None:
-    if any(b.__name__ == "DataFrame" and b.__module__ in _SPARK_MODULES for b in cls.__mro__):
-        return "spark"
-    keys = ((str(base.__module__).partition(".")[0], base.__name__) for base in cls.__mro__)
-    return next((_FRAME_CLASSES[key] for key in keys if key in _FRAME_CLASSES), None)
-
-
-def adapt(value: Any) -> Frame:
-    match library_of(value):
-        case "pandas":
-            from ubunye_core.adapters.pandas.frame import PandasFrame
-
-            return PandasFrame(value)
-        case "pyarrow":
-            from ubunye_core.adapters.arrow.frame import ArrowFrame
-
-            return ArrowFrame(value)
-        case "polars":
-            from ubunye_core.adapters.arrow.frame import PolarsFrame
-
-            return PolarsFrame(value)
-    raise UbunyeError(
-        f"{type(value).__name__} is not a frame. "
-        "Pass a pandas or Polars DataFrame or Series, an Arrow table or a Spark DataFrame."
-    )
+    return adapter_of(frame).fingerprint(frame, method)

@@ -39,6 +39,10 @@ class Recorded:
     # As the run ended.
     history: History
 
+    @property
+    def problem(self) -> str:
+        return f"{self.receipt.task.short} has no receipt: {self.unsaved}"
+
 
 @dataclass
 class Context:
@@ -48,8 +52,8 @@ class Context:
     runs: list[RunRef] = field(default_factory=list)
     # Names of columns, frames and files that were looked for among the data's values, in vain.
     cleared_names: set[str] = field(default_factory=set)
-    # Set by a front end, to show each run as it ends.
-    show: Callable[[Recorded], None] | None = None
+    # A front end starts a cell's run itself. It subscribes to hear of those of `ubunye_core.task`.
+    subscribers: list[Callable[[Recorded], None]] = field(default_factory=list)
 
     @classmethod
     def discover(cls, notebook_path: str | None = None) -> "Context":

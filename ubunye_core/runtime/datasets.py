@@ -1,18 +1,15 @@
-"""Measuring a frame for a receipt."""
+"""Measuring a value for a receipt."""
 
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from ubunye_core.adapters.spark.addresses import VIEW, Address
-from ubunye_core.adapters.spark.sessions import fault_of
-from ubunye_core.hashing.result import Method, schema_hash
+from ubunye_core.hashing.result import Method
+from ubunye_core.model.errors import error_name
 from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.logs import log_fault
 from ubunye_core.model.receipt import CatalogName, ColumnDigest, Dataset
-from ubunye_core.plugins.registry import fingerprint, library_of
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+from ubunye_core.plugins.registry import adapter_of
 
 Direction = Literal["input", "output"]
 # Which rows a hash is of: those held, those of a computation made for it, or those read back.
@@ -22,57 +19,34 @@ Basis = Literal["materialised", "recomputed", "written"]
 @dataclass(frozen=True)
 class Location:
     format: str
-    location: str = MEMORY
+    path: str = MEMORY
     catalog: CatalogName | None = None
 
-    @classmethod
-    def of_address(cls, address: Address, location: str) -> "Location":
-        namespace, name = address.catalog or ("", "")
-        is_stored = address.catalog and address.format != VIEW
-        catalog = CatalogName(namespace=namespace, name=name) if is_stored else None
-        return cls(address.format or "table", location, catalog)
 
-
-def location_of(frame: object) -> Location:
-    return Location(library_of(frame) or "unknown")
-
-
-def unmeasured(name: str, direction: Direction, location: Location, reason: str) -> Dataset:
-    return _dataset(name, direction, location).model_copy(update={"hash_error": reason})
-
-
-def schema_only(
-    name: str, direction: Direction, location: Location, frame: "DataFrame", reason: str
-) -> Dataset:
-    """A Spark frame's columns cost nothing to know."""
-    from ubunye_core.adapters.spark.types import logical_schema
-
-    try:
-        schema = logical_schema(frame)
-    except Exception:  # on Connect, a frame can outlive its view or its files
-        return unmeasured(name, direction, location, reason)
-    columns = [ColumnDigest(name=column, type=kind) for column, kind in schema]
-    return unmeasured(name, direction, location, reason).model_copy(
-        update={"schema_hash": schema_hash(schema), "columns": columns}
-    )
+def unmeasured(name: str, direction: Direction, at: Location, why: str | None = None) -> Dataset:
+    where = {"format": at.format, "location": at.path, "catalog": at.catalog}
+    return Dataset.model_validate({"name": name, "direction": direction, "hash_error": why} | where)
 
 
 def measured(
-    name: str, direction: Direction, location: Location, frame: object, method: Method, basis: Basis
+    dataset: Dataset, value: object, method: Method, basis: Basis = "materialised"
 ) -> Dataset:
-    started = time.perf_counter()
+    """Return the dataset with the value's hashes. A failure is noted in it, and not raised."""
+    started, adapter = time.perf_counter(), adapter_of(value)
+    is_table = adapter.kind == "table"
     try:
-        found = fingerprint(frame, method)
+        found = adapter.fingerprint(value, method)
     except Exception as error:
-        # An exotic frame must not break the cell. The message could quote a row.
-        return unmeasured(name, direction, location, f"hashing raised {fault_of(error)}")
+        log_fault(f"hashing {dataset.name}")
+        return dataset.model_copy(update={"hash_error": f"hashing raised {error_name(error)}"})
     columns = [ColumnDigest(name=c.name, type=c.type, sum=c.sum) for c in found.columns]
-    return _dataset(name, direction, location).model_copy(
+    return dataset.model_copy(
         update={
+            "kind": None if is_table else adapter.kind,
             "row_count": found.row_count,
             "schema_hash": found.schema_hash,
             "data_hash": found.data_hash,
-            "hash_method": method,
+            "hash_method": method if is_table else adapter.name,
             "hash_error": found.error,
             "hash_seconds": round(time.perf_counter() - started, 6),
             "hash_basis": basis,
@@ -83,7 +57,3 @@ def measured(
             "labels_ignored": found.labels_ignored,
         }
     )
-
-
-def _dataset(name: str, direction: Direction, location: Location) -> Dataset:
-    return Dataset(name=name, direction=direction, **vars(location))

@@ -1,109 +1,123 @@
-"""The files that a task's body reads and writes with pandas, as inputs and outputs."""
+"""Recording the files that a task's body reads and writes with a library's plain functions."""
 
 import io
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ubunye_core.adapters.pandas.calls import FileCall
 from ubunye_core.inference.literals import TooLargeError, literal_text
 from ubunye_core.model.digests import digest
 from ubunye_core.model.locations import URL
 from ubunye_core.model.receipt import Dataset, SourceVersion
-from ubunye_core.plugins.registry import is_frame
-from ubunye_core.runtime.accessed_files import AccessedFiles, Written, unused
-from ubunye_core.runtime.checks import Checks
+from ubunye_core.plugins.registry import has_adapter
+from ubunye_core.runtime.accessed_files import Written, unused
 from ubunye_core.runtime.datasets import Location, unmeasured
-from ubunye_core.runtime.patching import Listener
-from ubunye_core.runtime.recorder import Recorder
+from ubunye_core.runtime.hooks import LibraryCall, OnResult
+from ubunye_core.runtime.run import Listener
 from ubunye_core.sources.versions import local_version, no_version, with_version
 
-# These say how the bytes are packed or where they go, and not what the table holds.
-_NOT_CONTENT = {"chunksize", "columns", "compression", "engine", "sheet_name", "storage_options"}
+Options = dict[str, Any]
 
 
-class PandasFiles:
-    def __init__(self, recorder: Recorder, files: AccessedFiles, checks: Checks) -> None:
-        self._recorder, self._files, self._checks = recorder, files, checks
+class FileListener(Listener):
+    """The value written is the receiver or an argument, and the first other one is the file."""
 
-    def before(self, call: FileCall) -> Listener | None:
-        """What to do with the call's result; None if it is not about a file."""
-        path = _path_of(call.file)
+    def before(self, call: LibraryCall) -> OnResult | None:
+        run, options, value = self.run, dict(call.arguments), call.receiver
+        names, label = call.parameters, f"{call.integration.library}.{call.name}"
+        if call.access != "read" and not has_adapter(value):
+            if (key := next((k for k in options if has_adapter(options[k])), None)) is None:
+                run.recorder.dependencies.unseen_writes.add(label)
+                return None
+            value, names = options.pop(key), [name for name in names if name != key]
+        path = _path_of(file := options.pop(names[0], None))
+        if call.access == "read":
+            if path and _exists(path):
+                return self._before_read(call, path, options)
+            if isinstance(file, list | tuple) or (path and re.search(r"\*|\[\w.*\].", path)):
+                run.recorder.dependencies.untracked[label] = "it read several files at once"
+            return None
         if path is None:
             return None
-        if call.frame is not None:
-            self._checks.before_write(call.frame)
-            mode = call.options.get("mode") or getattr(call.file, "mode", "")
-            if str(mode).startswith("a") or call.options.get("append"):
-                self._files.note_append(self._place(call, path)[1], path)
-            return partial(self._wrote, call, path)
-        if self._files.has_written(path) or not (_is_there(path) and self._files.may_read()):
+        run.checks.before_write(value)
+        mode = str(options.get("mode") or getattr(file, "mode", ""))
+        if mode.startswith("a") or options.get("append"):
+            run.files.note_append(self._locate(call, path, options)[0], path)
+        adds = mode.startswith("a") or isinstance(file, io.IOBase) or self.adds(options)
+        return partial(self._after_write, call, path, options, value, adds)
+
+    # A library whose options say more overrides these four.
+
+    def format(self, call: LibraryCall) -> str:
+        return re.sub("^(read|to|write|load|save)_", "", call.name)
+
+    def part(self, options: Options) -> object:
+        """Return which sheet or table of the file is meant, if it has several."""
+        return None
+
+    def adds(self, options: Options) -> bool:
+        """Return whether a write leaves what an earlier one put in the file."""
+        return False
+
+    def as_written(self, value: Any, options: Options) -> tuple[Any, Options]:
+        """Return what the file gets of the value, and the text of each option that affects it."""
+        return value, {key: _option_text(option) for key, option in options.items()}
+
+    def _before_read(self, call: LibraryCall, path: str, options: Options) -> OnResult | None:
+        if self.run.files.has_written(path) or not self.run.files.may_read():
             return None
-        version = _version(path) if self._recorder.hashes_inputs else None
-        return partial(self._read, call, path, version)
+        version = _version(path, call) if self.run.recorder.hashes_inputs else None
+        return partial(self._after_read, *self._locate(call, path, options), version)
 
-    def _read(self, call: FileCall, path: str, version: SourceVersion | None, result: Any) -> None:
-        place, name = self._place(call, path)
-        # Every sheet of a workbook, or every table of a page.
-        parts = dict(enumerate(result)) if isinstance(result, list) else result
-        frames = (
-            {f"{name}#{k}": f for k, f in parts.items()}
-            if isinstance(parts, dict)
-            else {name: result}
-        )
-        for label, frame in frames.items():
-            if is_frame(frame):
-                dataset = self._recorder.measure(label, "input", frame, place)
+    def _after_read(self, name: str, at: Location, version: SourceVersion | None, got: Any) -> None:
+        values = {name: got}
+        if isinstance(got, list | dict) and not has_adapter(got):
+            # Every sheet of a workbook, or every table of a page.
+            parts = enumerate(got) if isinstance(got, list) else got.items()
+            values = {f"{name}#{key}": value for key, value in parts}
+        inputs = self.run.recorder.inputs
+        for label, value in values.items():
+            if has_adapter(value):
+                dataset = self.run.recorder.measure(label, "input", value, at)
             else:
-                dataset = unmeasured(label, "input", place, "it was read in chunks")
-            with self._files.lock:
-                inputs = self._recorder.inputs
+                why = "it was read in chunks" if isinstance(value, Iterator) else "it is no frame"
+                dataset = unmeasured(label, "input", at, why)
+            with self.run.files.lock:
                 if label not in inputs or inputs[label].exact_hash != dataset.exact_hash:
-                    label = unused(label, inputs)
-                    inputs[label] = with_version(dataset, version).model_copy(
-                        update={"name": label}
-                    )
+                    dataset = dataset.model_copy(update={"name": unused(label, inputs)})
+                    inputs[dataset.name] = with_version(dataset, version)
 
-    def _wrote(self, call: FileCall, path: str, result: object) -> None:
-        place, name = self._place(call, path)
+    def _after_write(
+        self, call: LibraryCall, path: str, options: Options, value: Any, adds: bool, result: object
+    ) -> None:
+        (name, location), recorder = self._locate(call, path, options), self.run.recorder
 
-        def made(name: str) -> Written:
-            frame = _as_written(call)
-            dataset = self._recorder.keep(
-                self._recorder.measure(name, "output", frame, place), frame
-            )
-            options = {k: _option_text(v) for k, v in call.options.items() if k not in _NOT_CONTENT}
-            if call.options.get("header", True) is not True or options.get("orient") == "'values'":
-                # Without its own names, a column is known only by its position.
-                options["order"] = list(map(str, getattr(frame, "columns", ())))
-            dataset = dataset.model_copy(update={"write_options_hash": digest(options)})
-            return Written(path, dataset, partial(_at_end, path))
+        def record(name: str) -> Written:
+            written, texts = self.as_written(value, options)
+            dataset = recorder.keep(recorder.measure(name, "output", written, location), written)
+            dataset = dataset.model_copy(update={"write_options_hash": digest(texts)})
+            return Written(path, dataset, unless_gone)
 
-        adds = str(call.options.get("mode", "")).startswith("a") or isinstance(call.file, io.IOBase)
-        adds |= bool({"startrow", "startcol"} & call.options.keys())
-        self._files.wrote(name, path, adds, made)
+        def unless_gone(dataset: Dataset) -> Dataset | None:
+            return with_version(dataset, _version(path, None)) if _exists(path) else None
 
-    def _place(self, call: FileCall, path: str) -> tuple[Location, str]:
-        name, location = self._files.named(path)
-        part = call.options.get("sheet_name", call.options.get("key"))
+        self.run.files.wrote(name, path, adds, record)
+
+    def _locate(self, call: LibraryCall, path: str, options: Options) -> tuple[str, Location]:
+        (name, location), part = self.run.files.named(path), self.part(options)
         name = f"{name}#{part}" if isinstance(part, str | int) else name
-        return Location(call.format, location), name
+        return name, Location(self.format(call), location)
 
 
-def _is_there(path: str) -> bool:
+def _exists(path: str) -> bool:
     return bool(URL.match(path)) or os.path.exists(path)
 
 
-def _at_end(path: str, dataset: Dataset) -> Dataset | None:
-    return with_version(dataset, _version(path)) if _is_there(path) else None
-
-
 def _path_of(file: object) -> str | None:
-    name: Any = file
-    if isinstance(file, io.IOBase):
-        name = getattr(file, "name", None)
+    name: Any = getattr(file, "name", None) if isinstance(file, io.IOBase) else file
     with suppress(TypeError, ValueError):
         path = os.fsdecode(name)
         if URL.match(path):
@@ -113,23 +127,15 @@ def _path_of(file: object) -> str | None:
     return None
 
 
-def _version(path: str) -> SourceVersion:
+def _version(path: str, call: LibraryCall | None) -> SourceVersion:
     if URL.match(path):
-        return no_version("pandas fetched it, and a second request might not get the same")
+        library = call.integration.library if call else None
+        why = f"{library} fetched it, and a second request might not get the same"
+        return no_version(why if library else "it is remote")
     try:
         return local_version(path)
     except OSError as error:
         return no_version(f"listing it failed: {error.strerror}")
-
-
-def _as_written(call: FileCall) -> Any:
-    frame, columns = call.frame, call.options.get("columns")
-    if columns is not None and frame.ndim == 2:
-        frame = frame[list(columns)]
-    if call.options.get("index") is False or call.options.get("write_index") is False:
-        frame = frame.copy(deep=False)
-        frame.index = range(len(frame))
-    return frame
 
 
 def _option_text(value: Any) -> object:

@@ -1,33 +1,63 @@
-"""Seeing pandas and Spark read and write, and SDKs call models, while a task's body runs."""
+"""Patching the calls that integrations record, for as long as any task's body runs."""
 
+import inspect
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
 
-from ubunye_core.adapters.llm import sdks
-from ubunye_core.adapters.llm.ledger import Ledger
-from ubunye_core.adapters.pandas import calls as pandas_calls
-from ubunye_core.adapters.spark import calls as spark_calls
-from ubunye_core.runtime.imports import on_import
-from ubunye_core.runtime.patching import Call, Listener, exchange
+from ubunye_core.inference.origins import is_standard_file, is_users_file
+from ubunye_core.model.logs import log_fault
+from ubunye_core.plugins.integrations import Access, Calls, Integration
+from ubunye_core.plugins.registry import integrations
+from ubunye_core.runtime.patching import Call, ImportHook, find_members, patch_in_place, wrap
 
-# Called before the library does its work.
-Observer = Callable[[Call], Listener]
-FindLedger = Callable[[], Ledger | None]
+
+@dataclass(frozen=True)
+class LibraryCall:
+    """A call that the user's code is about to make."""
+
+    integration: Integration
+    access: Access
+    # The name of the class, or "" for a function of a module.
+    owner: str
+    name: str
+    parameters: list[str]
+    # None for a function of a module.
+    receiver: Any
+    # By name, and only those that differ from their defaults.
+    arguments: dict[str, Any]
+    raw: Call
+
+    def on(self, receiver: Any) -> Any:
+        """Make the same call of a method on another receiver."""
+        return getattr(receiver, self.name)(*self.raw.args[1:], **self.raw.kwargs)
+
+
+# Called with a call's result, if it has one.
+OnResult = Callable[[Any], None]
+Observer = Callable[[LibraryCall], OnResult]
 
 _lock = threading.Lock()
 _observers: list[Observer] = []
 _undo = ExitStack()
+# By library: whether all of its hooks that were tried took.
+_took: dict[str, bool] = {}
+_thread = threading.local()
 
 
 @contextmanager
-def watching(observer: Observer, find_ledger: FindLedger) -> Iterator[None]:
-    with _lock:
-        if not _observers:
-            _begin(find_ledger)
-        _observers.append(observer)
+def watching(observer: Observer) -> Iterator[None]:
     try:
+        with _lock:
+            _observers.append(observer)
+            if len(_observers) == 1:
+                _install()
         yield
     finally:
         with _lock:
@@ -36,22 +66,113 @@ def watching(observer: Observer, find_ledger: FindLedger) -> Iterator[None]:
                 _undo.close()
 
 
-def _begin(find_ledger: FindLedger) -> None:
-    def watch(module: str) -> None:
-        if module in sdks.MODULES:
-            sdks.hook(module, find_ledger, _undo)
-        else:
-            for watched in spark_calls.functions(module):
-                exchange(watched, _notify, _undo)
+def failed_integrations() -> list[Integration]:
+    """Return those whose library is imported, and of whose recorded calls some are not patched."""
+    recorded = {i.library: i for pairs in _by_module().values() for i, _ in pairs}
+    return [i for name, i in recorded.items() if sys.modules.get(name) and not _took.get(name)]
 
-    for watched in pandas_calls.functions():
-        exchange(watched, _notify, _undo)
-    modules = {*spark_calls.MODULES, *sdks.MODULES}
-    for module in modules & sys.modules.keys():
-        watch(module)
+
+@cache
+def _by_module() -> dict[str, list[tuple[Integration, Calls]]]:
+    found: dict[str, list[tuple[Integration, Calls]]] = {}
+    for integration in integrations():
+        for calls in (calls for calls in integration.calls if calls.is_recorded):
+            found.setdefault(calls.module, []).append((integration, calls))
+    return found
+
+
+def _install() -> None:
+    _took.clear()
+    for module in filter(None, map(sys.modules.get, _by_module())):
+        _patch_module(module)
     # The body may be the first to import one.
-    _undo.enter_context(on_import(modules, watch))
+    sys.meta_path.insert(0, finder := ImportHook(_by_module().__contains__, _patch_module))
+    _undo.callback(sys.meta_path.remove, finder)
 
 
-def _notify(call: Call) -> list[Listener]:
-    return [observer(call) for observer in list(_observers)]
+def _patch_module(module: ModuleType) -> None:
+    for integration, calls in _by_module().get(module.__name__, ()):
+        try:
+            _patch(module, integration, calls)
+            _took.setdefault(integration.library, True)
+        except Exception:
+            log_fault(f"patching {calls.owner}")
+            _took[integration.library] = False
+
+
+def _patch(module: ModuleType, integration: Integration, calls: Calls) -> None:
+    owner, names = find_members(module, calls.owner, calls.names)
+    if not names:
+        raise LookupError(f"{calls.owner} has no {calls.names}")
+    for name in names:
+        if integration.hook:
+            wrap(owner, name, integration.hook, _undo)
+        else:
+            hook = partial(_Observation, integration, calls, name, os.getpid())
+            patch_in_place(_own_function(owner, name, integration.library), hook, _undo)
+
+
+def _own_function(owner: Any, name: str, library: str) -> FunctionType:
+    """Return the library's own function, beneath any decorator, `partial` or user's override."""
+    for holder in getattr(owner, "__mro__", [owner]):
+        member: Any = vars(holder).get(name)
+        member = member.fget if isinstance(member, property) else member
+        function = inspect.unwrap(member.func if isinstance(member, partial) else member)
+        is_plain = isinstance(function, FunctionType) and not function.__closure__
+        if is_plain and function.__globals__["__name__"].partition(".")[0] == library:
+            return function  # type: ignore[no-any-return]
+    raise TypeError(f"{name} is not a plain Python function of {library}")
+
+
+class _Observation:
+    """Tells the observers of one call. It is a class, as a generator would show in a traceback."""
+
+    def __init__(self, library: Integration, calls: Calls, name: str, pid: int, call: Call) -> None:
+        self._call, self._on_results = call, []
+        # Series.to_csv calls DataFrame.to_csv, and a forked worker has no run to report to.
+        self._was_inside = getattr(_thread, "is_inside", False)
+        if self._was_inside or pid != os.getpid() or not _is_users(sys._getframe(2), library):
+            return
+        if described := _describe(library, calls, name, call):
+            self._on_results = [observer(described) for observer in list(_observers)]
+
+    def __enter__(self) -> None:
+        _thread.is_inside = True
+
+    def __exit__(self, error_type: object, *error: object) -> None:
+        try:
+            for on_result in () if error_type else self._on_results:
+                on_result(self._call.result)
+        finally:
+            _thread.is_inside = self._was_inside
+
+
+def _is_users(frame: FrameType | None, integration: Integration) -> bool:
+    """Return whether the user's code made the call. A library's own cache is not an input."""
+    wrappers = ("ubunye_guard.", *(integration.wrappers or [f"{integration.library}."]))
+    while frame:
+        path, module = frame.f_code.co_filename, f"{frame.f_globals.get('__name__')}."
+        if module.startswith("concurrent."):  # a pool's thread does not show who gave it the work
+            break
+        if not (is_standard_file(path) or module.startswith(wrappers)):
+            return is_users_file(path)
+        frame = frame.f_back
+    return True
+
+
+def _describe(integration: Integration, calls: Calls, name: str, call: Call) -> LibraryCall | None:
+    assert call.signature
+    try:
+        given = dict(call.signature.bind(*call.args, **call.kwargs).arguments)
+    except TypeError:
+        return None  # the library is about to say so itself
+    receiver, parameters = given.pop("self", None), call.signature.parameters
+    for key, parameter in parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            given |= given.pop(key, {})
+        elif (
+            type(given.get(key)) is type(parameter.default) and given.get(key) == parameter.default
+        ):
+            given.pop(key, None)
+    owner, names = calls.owner.partition(":")[2], [key for key in parameters if key != "self"]
+    return LibraryCall(integration, calls.access, owner, name, names, receiver, given, call)

@@ -17,12 +17,11 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from ubunye_core.adapters.eager.texts import sample, texts_among
-from ubunye_core.adapters.spark.plans import is_pivoted
 from ubunye_core.inference.paths import MOST_FRAMES
 from ubunye_core.model.locations import MEMORY, VERSION
 from ubunye_core.model.receipt import Dataset
-from ubunye_core.plugins.registry import is_frame, is_spark, library_of
+from ubunye_core.plugins.registry import find_adapter, table_adapter
+from ubunye_core.plugins.tables import TableAdapter
 
 _RESHAPING = re.compile(r"\b(pivot(_table)?|crosstab|unstack|transpose|(get|to)_dummies)\(|\.T\b")
 _SPLITTING = re.compile(r"(\bin |\b(dict|tuple|list|iter)\()[^\n]*\.group_?by\(|\.partition_by\(")
@@ -75,15 +74,13 @@ class Labels:
         self._sources: list[str] = []
 
     def note(self, frame: Any, dataset: Dataset) -> None:
-        names = {column.name for column in dataset.columns or ()} - self._cleared
-        if is_spark(frame):
-            self._reshaped |= names if names and is_pivoted(frame) else set()
+        if not isinstance(adapter := find_adapter(frame), TableAdapter):
             return
-        if library_of(frame) == "pandas" and frame.ndim == 2 and any(frame.columns.names):
-            self._reshaped |= names - set(map(str, frame.index.names))
-        if dataset.direction == "input":
+        if names := {column.name for column in dataset.columns or ()} - self._cleared:
+            self._reshaped |= adapter.pivoted_columns(frame, names)
+        if dataset.direction == "input" and not adapter.is_lazy:
             # A copy, because the body may change the frame or let go of it.
-            self._samples.append(sample(frame))
+            self._samples.append(adapter.sample(frame))
             self._inputs.append(weakref.ref(frame))
 
     def from_data(
@@ -99,7 +96,7 @@ class Labels:
         headers = {c.name for d in datasets if d.direction == "input" for c in d.columns or ()}
         ordinary = (name for name in headers - found if not doubts.get(name, _PLAIN).is_suspect)
         header_words = {word for name in ordinary for word in _words(name)}
-        local = [frame for frame in nearby if is_frame(frame) and not is_spark(frame)]
+        local = [frame for frame in nearby if isinstance(find_adapter(frame), TableAdapter)]
         found |= self._in_cells(doubts, local, header_words)
         # If one new name is a value, then so are the others, whichever rows were searched.
         has_made_some = any(doubts[name].is_new for name in found if name in doubts)
@@ -166,7 +163,9 @@ class Labels:
         def matches(frame: Any, is_input: bool) -> set[str]:
             return {
                 name
-                for column, texts in ([] if frame is None else texts_among(frame, set(owners)))
+                for column, texts in (
+                    () if frame is None else table_adapter(frame).find_texts(frame, set(owners))
+                )
                 for text in texts
                 for name in owners[text]
                 if _is_from(name, doubts[name], column, text, is_input)
@@ -176,7 +175,7 @@ class Labels:
         if any(doubt.is_new for doubt in doubts.values()):
             found = found.union(*(matches(frame(), True) for frame in self._inputs))
         for frame in {id(frame): frame for frame in nearby}.values():
-            found |= matches(sample(frame), False) and matches(frame, False)
+            found |= matches(table_adapter(frame).sample(frame), False) and matches(frame, False)
         return found
 
 

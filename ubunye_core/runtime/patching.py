@@ -1,154 +1,151 @@
-"""Hearing of each call that the user's code makes to a library's function.
+"""The one patcher: running a hook around a library's function, and hearing of an import.
 
-The function keeps its identity, and only its code is exchanged. A wrapper put in its place would
-miss `from pandas import read_csv`, and break the pickling of a reader for another process.
+The gate's guard takes a copy of this file, so it may import only the standard library.
 """
 
+import gc
 import inspect
-import os
+import re
 import sys
-import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
-from types import FrameType, FunctionType
+from functools import cache, partial, wraps
+from importlib.machinery import ModuleSpec
+from types import FunctionType, ModuleType
 from typing import Any
 
-from ubunye_core.inference.origins import is_standard_file, is_users_file
 
-# Called with a call's result, if it has one.
-Listener = Callable[[Any], None]
-
-# Between the user's line and a watched function, these only pass the call on.
-_PASSING = ("pandas.", "pyspark.instrumentation_utils", "pyspark.errors.utils", "pyspark.sql.utils")
-
-_inside = threading.local()
-
-
-@dataclass(frozen=True)
-class Watched:
-    function: FunctionType
-    signature: inspect.Signature
-    # "pandas", or the name of a Spark class.
-    owner: str
-    name: str
-
-    @classmethod
-    def all(cls, owner: str, named: dict[str, Any]) -> list["Watched"]:
-        unwrapped = {name: inspect.unwrap(outer) for name, outer in named.items()}
-        return [
-            cls(function, inspect.signature(function), owner, name)
-            for name, function in unwrapped.items()
-            if isinstance(function, FunctionType) and not function.__closure__
-        ]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Call:
-    watched: Watched
-    # None for a plain function.
-    receiver: Any
-    # By name, and only those that differ from their defaults.
-    arguments: dict[str, Any]
-    # As they will be passed. An observer may put another receiver first.
+    # None for native code that has none.
+    signature: inspect.Signature | None
+    # A hook may change these before the function gets them.
     args: list[Any]
     kwargs: dict[str, Any]
-
-    def on(self, receiver: Any) -> Any:
-        """Make the same call of a method on `receiver`."""
-        return getattr(receiver, self.watched.name)(*self.args[1:], **self.kwargs)
+    result: Any = None
 
 
-def _stand_in(*args: Any, _ubunye_original: Any, _ubunye_begin: Any, **kwargs: Any) -> Any:
+# The function runs inside the context that its hook returns.
+Hook = Callable[[Call], AbstractContextManager[object]]
+
+
+def find_members(module: ModuleType, owner: str, pattern: str) -> tuple[Any, list[str]]:
+    """Return the module or class that `module:Class` names, and its members that match."""
+    found = getattr(module, name, None) if (name := owner.partition(":")[2]) else module
+    return found, list(filter(re.compile(pattern).fullmatch, dir(found))) if found else []
+
+
+def set_attribute(owner: Any, name: str, value: object) -> None:
+    try:
+        setattr(owner, name, value)
+    except TypeError:
+        # A class from C or Cython. Its dictionary can be changed, if Python is then told.
+        import ctypes
+
+        gc.get_referents(vars(owner))[0][name] = value
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+
+
+def wrap(owner: Any, name: str, hook: Hook, undo: ExitStack | None = None) -> None:
+    """Put a wrapper in the place of a function or a method. It does nothing if there is none."""
+    member = inspect.getattr_static(owner, name, None)
+    if isinstance(member, classmethod | staticmethod):
+        wrapper = type(member)(_wrapper(member.__func__, hook))
+    elif member is not None and callable(function := getattr(owner, name)):
+        wrapper = _wrapper(function, hook)
+    else:
+        return
+    if undo:
+        undo.callback(set_attribute, owner, name, member)
+    set_attribute(owner, name, wrapper)
+
+
+def _wrapper(function: Any, hook: Hook) -> Any:
+    signature = None
+    with suppress(ValueError, TypeError):
+        signature = inspect.signature(function)
+
+    @wraps(function)
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        with hook(call := Call(signature, [*args], kwargs)):
+            call.result = function(*call.args, **call.kwargs)
+        return call.result
+
+    @wraps(function)
+    async def awaited(*args: Any, **kwargs: Any) -> Any:
+        with hook(call := Call(signature, [*args], kwargs)):
+            call.result = await function(*call.args, **call.kwargs)
+        return call.result
+
+    return awaited if inspect.iscoroutinefunction(function) else plain
+
+
+def patch_in_place(function: FunctionType, hook: Hook, undo: ExitStack) -> None:
+    """Swap the code of a function that has no closure, so that it keeps its identity.
+
+    A wrapper would miss `from pandas import read_csv`, and break the pickling of a reader.
+    """
+    code, keyword_defaults, signature = function.__code__, function.__kwdefaults__, _sig(function)
+    original = FunctionType(code, function.__globals__, code.co_name, function.__defaults__)
+    original.__kwdefaults__, original.__qualname__ = keyword_defaults, function.__qualname__
+
+    undo.callback(setattr, function, "__kwdefaults__", keyword_defaults)
+    patch = (original, hook, partial(Call, signature))
+    function.__kwdefaults__ = (keyword_defaults or {}) | {"_ubunye_patch": patch}
+    undo.callback(vars(function).pop, "__signature__", None)
+    vars(function)["__signature__"] = signature
+    undo.callback(setattr, function, "__code__", code)
+    # With the library's own file name, its warnings still point at the user's line.
+    function.__code__ = _stub.__code__.replace(co_filename=code.co_filename, co_name=code.co_name)
+
+
+_sig = cache(inspect.signature)
+
+
+def _stub(*args: Any, _ubunye_patch: Any, **kwargs: Any) -> Any:
     # This runs with the library's globals, so it can use none of this module's names.
     __tracebackhide__ = True
-    with _ubunye_begin(args, kwargs) as running:
+    original, hook, new_call = _ubunye_patch
+    with hook(call := new_call([*args], kwargs)):
         try:
-            return running.returned(_ubunye_original(*running.args, **kwargs))
+            call.result = original(*call.args, **call.kwargs)
         except BaseException as error:
             # Leave the traceback as it would be without this frame.
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
             raise
+    return call.result
 
 
-def exchange(watched: Watched, notify: Callable[[Call], list[Listener]], undo: ExitStack) -> None:
-    function = watched.function
-    code, keyword_defaults = function.__code__, function.__kwdefaults__
-    original = FunctionType(code, function.__globals__, code.co_name, function.__defaults__)
-    original.__kwdefaults__, original.__qualname__ = keyword_defaults, function.__qualname__
+class ImportHook:
+    """While it is on `sys.meta_path`, it calls `loaded` with each wanted module, once imported."""
 
-    begin = partial(_Running, watched, notify, os.getpid())
-    hooks = {"_ubunye_original": original, "_ubunye_begin": begin}
-    undo.callback(setattr, function, "__kwdefaults__", keyword_defaults)
-    function.__kwdefaults__ = (keyword_defaults or {}) | hooks
-    undo.callback(vars(function).pop, "__signature__", None)
-    vars(function)["__signature__"] = watched.signature
-    # With the library's own file name, its warnings still point at the user's line.
-    undo.callback(setattr, function, "__code__", code)
-    function.__code__ = _stand_in.__code__.replace(
-        co_filename=code.co_filename, co_name=code.co_name
-    )
+    def __init__(self, wants: Callable[[str], bool], loaded: Callable[[ModuleType], None]) -> None:
+        self._wants, self.loaded = wants, loaded
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        finders = sys.meta_path[sys.meta_path.index(self) + 1 :] if self._wants(name) else ()
+        specs = (f.find_spec(name, path, target) for f in finders if hasattr(f, "find_spec"))
+        if (spec := next(filter(None, specs), None)) and hasattr(spec.loader, "exec_module"):
+            spec.loader = _Loader(spec.loader, self)  # type: ignore[assignment]
+        return spec
 
 
-class _Running:
-    def __init__(
-        self,
-        watched: Watched,
-        notify: Callable[[Call], list[Listener]],
-        pid: int,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-    ) -> None:
-        self.args = list(args)
-        # Series.to_csv calls DataFrame.to_csv, and a forked worker has no run to report to.
-        self._was_inside = getattr(_inside, "call", False)
-        is_seen = not self._was_inside and pid == os.getpid() and _is_users_call(sys._getframe(2))
-        call = _described(watched, self.args, kwargs) if is_seen else None
-        self._listeners = notify(call) if call else []
+class _Loader:
+    def __init__(self, loader: Any, hook: ImportHook) -> None:
+        self._loader, self._hook = loader, hook
 
-    def __enter__(self) -> "_Running":
-        _inside.call = True
-        return self
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
 
-    def __exit__(self, *exception: object) -> None:
-        _inside.call = self._was_inside
-
-    def returned(self, result: Any) -> Any:
-        for listener in self._listeners:
-            listener(result)
-        return result
-
-
-def _is_users_call(frame: FrameType | None) -> bool:
-    """A library's own files, such as its cache, are not the task's. `map` and threads pass."""
-    while frame:
-        path, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
-        if module.startswith("concurrent."):
-            break
-        if not (is_standard_file(path) or module.startswith(_PASSING)):
-            return is_users_file(path)
-        frame = frame.f_back
-    return True
-
-
-def _described(watched: Watched, args: list[Any], kwargs: dict[str, Any]) -> Call | None:
-    try:
-        given = dict(watched.signature.bind(*args, **kwargs).arguments)
-    except TypeError:
-        return None  # the library is about to say so itself
-    parameters = watched.signature.parameters
-    receiver = given.pop("self", None)
-    for name, parameter in parameters.items():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            given |= given.pop(name, {})
-    arguments = {
-        name: value
-        for name, value in given.items()
-        if not (name in parameters and _is_same(value, parameters[name].default))
-    }
-    return Call(watched, receiver, arguments, args, kwargs)
-
-
-def _is_same(value: object, default: object) -> bool:
-    return type(value) is type(default) and bool(value == default)
+    def exec_module(self, module: ModuleType) -> None:
+        # Libraries choose how to read a package's files by the class of its loader.
+        if spec := getattr(module, "__spec__", None):
+            spec.loader = self._loader
+        if getattr(module, "__loader__", None) is self:
+            module.__loader__ = self._loader
+        self._loader.exec_module(module)
+        if self._hook in sys.meta_path:
+            self._hook.loaded(module)

@@ -10,7 +10,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import URL
 from ubunye_core.model.redaction import redacted
 from ubunye_core.sources.files.locations import FileLocation, format_of
-from ubunye_core.sources.tables import DeclaredLocation, TableLocation, location_from_flag
+from ubunye_core.sources.tables import DeclaredLocation, location_from_flag
 from ubunye_core.sources.templates import Templates
 from ubunye_core.store.references import Reference, is_reference
 
@@ -40,13 +40,6 @@ class Plan:
     @property
     def targets(self) -> dict[str, DeclaredLocation]:
         return {name: location for name, location in self.outputs.items() if location}
-
-    @property
-    def needs_spark(self) -> bool:
-        places = [*self.sources.values(), *self.targets.values()]
-        return any(
-            isinstance(location, TableLocation) and location.needs_spark for location in places
-        )
 
     @property
     def has_duties(self) -> bool:

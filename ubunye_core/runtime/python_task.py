@@ -4,9 +4,10 @@ import ast
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from types import FrameType, TracebackType
+from types import FrameType
 from typing import Any, ParamSpec, TypeVar, cast
 
 from ubunye_core.hashing.result import Method
@@ -19,43 +20,38 @@ from ubunye_core.model.dependencies import BODY, Dependencies
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Receipt
-from ubunye_core.plugins.registry import is_frame, is_spark
+from ubunye_core.plugins.registry import has_adapter, is_lazy
+from ubunye_core.runtime.body import Output, Prepared
 from ubunye_core.runtime.context import current_context
+from ubunye_core.runtime.plan import Plan
 from ubunye_core.runtime.recorder import Failure
-from ubunye_core.runtime.run import Output, TaskRun
+from ubunye_core.runtime.run import TaskRun
 from ubunye_core.runtime.spec import DEFAULT_PROFILE, DEFAULT_VERSION, TaskSpec, parse_variables
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+_Scan = Callable[[DependencyCollector], Mapping[str, Any]]
 
 
 class _Code:
-    """A function or a `with` block, whose frames are handed over and not looked up."""
+    """A function or a `with` block as a task's body. Its frames are handed over, not looked up."""
 
-    def __init__(self, spec: TaskSpec, namespace: Mapping[str, Any], filename: str) -> None:
-        self.collector, self._filename = DependencyCollector(namespace), filename
+    statements = ()
+
+    def __init__(self, namespace: Mapping[str, Any], scan: _Scan):
+        """`scan` adds the code to the collector, and returns the frames that are its inputs."""
+        self.namespace, self._scans = namespace, [scan]
+        self._collector = DependencyCollector(namespace)
         self.read: dict[str, Any] = {}
         self.written: dict[str, Output] = {}
-        self.run = TaskRun(spec, current_context(), self)
 
-    def input(self, name: str, frame: object, requested: bool = True) -> None:
-        self.read[name] = frame
-        self.run.input(name, frame, requested)
-
-    def finish(self, error: BaseException | None) -> None:
-        self.run.finish(Failure.raised_in(self._filename, error))
-
-    @contextmanager
-    def finishing_on_error(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:
-            if not self.run.is_over:
-                self.finish(error)
-            raise
+    def prepare(self, plan: Plan) -> Prepared:
+        # It is not kept, as it holds the caller's stack frame.
+        self.read |= self._scans.pop()(self._collector)
+        return Prepared(self.read, (), self._collector.dependencies)
 
     def frames(self) -> dict[str, Any]:
-        return self.read | {name: output.frame for name, output in self.written.items()}
+        return self.read | {name: output.value for name, output in self.written.items()}
 
     def bind(self, name: str, frame: object) -> None:
         self.written[name] = Output(frame)
@@ -65,87 +61,104 @@ class _Code:
         return True
 
     def dependencies(self) -> Dependencies:
-        self.collector.add_imports()
-        found = self.collector.dependencies
+        self._collector.add_imports()
+        found = self._collector.dependencies
         known = set(map(id, [*self.read.values(), *self.frames().values()]))
-        for label, frame in self.collector.frames.items():
+        for label, frame in self._collector.frames.items():
             if id(frame) not in known:
                 found.untracked[label] = "it was not passed to run.input"
-        self.collector.frames.clear()
+        self._collector.frames.clear()
         return found
 
-    def outputs(self) -> dict[str, Output]:
+    def unread_inputs(self) -> set[str]:
+        return set()
+
+    def outputs(self, plan: Plan) -> dict[str, Output]:
         return self.written
 
-    def spark_session(self) -> None:
-        return None  # it declares no sources
+    def intermediates(self, outputs: Collection[str]) -> set[str]:
+        return set()
 
 
 class Run:
     """What `with task(...) as run` gives."""
 
-    def __init__(self, code: _Code) -> None:
-        self._code = code
+    def __init__(self, run: TaskRun, code: _Code) -> None:
+        self._run, self._code = run, code
 
     @property
     def receipt(self) -> Receipt:
         """The receipt so far; the final one once the block has ended."""
-        return self._code.run.receipt
+        return self._run.receipt
 
     @property
     def outputs(self) -> dict[str, Any]:
         """The output frames. Once the block has ended, quarantined rows have left them."""
-        return {name: output.frame for name, output in self._code.written.items()}
+        return {name: output.value for name, output in self._code.written.items()}
 
     def input(self, name: str, frame: _T) -> _T:
         """Hash `frame` as the input `name`, and return it. A Spark frame is hashed at the end."""
         self._check("input", name, frame, self._code.read)
-        self._code.input(name, frame)
+        self._code.read[name] = frame
+        self._run.recorder.tracker(frame).add_input(name, frame, True)
         return frame
 
     def output(self, name: str, frame: _T) -> _T:
         """Hash `frame` as the output `name`, and return it. A Spark frame is hashed at the end."""
         self._check("output", name, frame, self._code.written)
-        recorder = self._code.run.recorder
-        dataset = (
-            None
-            if is_spark(frame)
-            else recorder.keep(recorder.measure(name, "output", frame), frame)
-        )
-        self._code.written[name] = Output(frame, dataset)
+        recorder, dataset = self._run.recorder, None
+        if not is_lazy(frame):
+            dataset = recorder.keep(recorder.measure(name, "output", frame), frame)
+        self._code.written[name] = Output(frame, dataset=dataset)
         return frame
 
     def _check(self, what: str, name: str, frame: object, taken: Mapping[str, object]) -> None:
         if self.receipt.status != "running":
             raise UbunyeError(f"The run is over. Call run.{what}() inside the with block.")
-        if not isinstance(name, str) or not is_frame(frame):
+        if not isinstance(name, str) or not has_adapter(frame):
             given = f"{type(name).__name__} and {type(frame).__name__}"
             raise UbunyeError(f"run.{what}() takes a name and a frame, not {given}.")
         if name in taken:
             raise UbunyeError(f"This run has an {what} {name} already. Use another name.")
 
 
+@contextmanager
+def _ending(run: TaskRun, filename: str) -> Iterator[None]:
+    """End the run if this block raises. If it is then over, tell the front end, or else warn."""
+    try:
+        yield
+    except BaseException as error:
+        if not run.is_over:
+            run.finish(Failure.raised_in(filename, error))
+        raise
+    finally:
+        if news := run.news:
+            for subscriber in run.context.subscribers:
+                subscriber(news)
+            if news.unsaved and not (run.context.subscribers or run.context.handover):
+                warnings.warn(news.problem, stacklevel=2)
+
+
 class Task:
     def __init__(self, spec: TaskSpec) -> None:
         self._spec = spec
-        self._open: list[_Code] = []
+        self._open: list[tuple[TaskRun, str]] = []
 
     def __enter__(self) -> Run:
         caller = sys._getframe(1)
-        code = _Code(self._spec, {**caller.f_globals, **caller.f_locals}, caller.f_code.co_filename)
-        with code.finishing_on_error():
-            with code.run.starting():
-                _add_with_block(code.collector, caller)
-            run = Run(code)
-            self._open.append(code)
-        return run
+        code = _Code(
+            {**caller.f_globals, **caller.f_locals}, functools.partial(_scan_block, caller)
+        )
+        run = TaskRun(self._spec, current_context(), code, Plan())
+        with _ending(run, caller.f_code.co_filename):
+            run.prepare()
+            self._open.append((run, caller.f_code.co_filename))
+        return Run(run, code)
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        code = self._open.pop()
-        with code.finishing_on_error():
-            code.finish(error)
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        run, filename = self._open.pop()
+        with _ending(run, filename):
+            run.finish(Failure.raised_in(filename, error))
 
     def __call__(self, function: Callable[_P, _T]) -> Callable[_P, _T]:
         inner = inspect.unwrap(function)
@@ -160,13 +173,13 @@ class Task:
 
         @functools.wraps(function)
         def recorded(*args: Any, **kwargs: Any) -> Any:
-            with self._calling(function, args, kwargs) as code:
-                return self._returned(code, function(*args, **kwargs))
+            with self._calling(function, args, kwargs) as finish:
+                return finish(function(*args, **kwargs))
 
         @functools.wraps(function)
         async def awaited(*args: Any, **kwargs: Any) -> Any:
-            with self._calling(function, args, kwargs) as code:
-                return self._returned(code, await cast(Any, function)(*args, **kwargs))
+            with self._calling(function, args, kwargs) as finish:
+                return finish(await cast(Any, function)(*args, **kwargs))
 
         return cast(
             Callable[_P, _T], awaited if inspect.iscoroutinefunction(function) else recorded
@@ -175,31 +188,31 @@ class Task:
     @contextmanager
     def _calling(
         self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Iterator[_Code]:
-        inner = inspect.unwrap(function)
+    ) -> Iterator[Callable[[Any], Any]]:
+        """Start a run. What it yields ends that with the function's result, and returns this."""
+        inner, name = inspect.unwrap(function), self._spec.name.task
         arguments = inspect.signature(function).bind(*args, **kwargs).arguments
-        code = _Code(self._spec, inner.__globals__, inner.__code__.co_filename)
-        with code.finishing_on_error():
-            with code.run.starting():
-                code.collector.add_value(inner.__name__, function)
-                for name, value in arguments.items():
-                    code.collector.add_value(name, value, name)
-                for label, frame in code.collector.frames.items():
-                    code.input(label, frame, requested=False)
-            yield code
 
-    def _returned(self, code: _Code, result: Any) -> Any:
-        """The function's result, less any rows that were quarantined."""
-        name = self._spec.name.task
-        before = _outputs_in(result, name)
-        code.written = dict(before)
-        code.finish(None)
-        replaced = {
-            key: out.frame for key, out in code.written.items() if out is not before.get(key)
-        }
-        if isinstance(result, dict):
-            return result | replaced if replaced else result
-        return replaced.get(name, result)
+        def scan(collector: DependencyCollector) -> dict[str, Any]:
+            collector.add_value(inner.__name__, function)
+            for key, value in arguments.items():
+                collector.add_value(key, value, key)
+            return collector.frames
+
+        def finish(result: Any) -> Any:
+            code.written = dict(before := _outputs_in(result, name))
+            run.finish(None)
+            # Quarantine has replaced these.
+            new = {
+                key: out.value for key, out in code.written.items() if out is not before.get(key)
+            }
+            return result | new if new and isinstance(result, dict) else new.get(name, result)
+
+        code = _Code(inner.__globals__, scan)
+        run = TaskRun(self._spec, current_context(), code, Plan())
+        with _ending(run, inner.__code__.co_filename):
+            run.prepare()
+            yield finish
 
 
 def task(
@@ -244,7 +257,11 @@ def task(
 
 
 def _outputs_in(result: object, task_name: str) -> dict[str, Output]:
-    parts = result.items() if isinstance(result, dict) else [(task_name, result)]
+    parts = (
+        result.items()
+        if isinstance(result, dict) and not has_adapter(result)
+        else [(task_name, result)]
+    )
     outputs: dict[str, Output] = {}
     for key, value in parts:
         frames = frames_in(str(key), value)
@@ -256,7 +273,8 @@ def _outputs_in(result: object, task_name: str) -> dict[str, Output]:
     return outputs
 
 
-def _add_with_block(collector: DependencyCollector, caller: FrameType) -> None:
+def _scan_block(caller: FrameType, collector: DependencyCollector) -> dict[str, Any]:
+    """Add the `with` block that the caller is entering. Its inputs are all handed over later."""
     tree = source_tree(caller.f_code.co_filename)
     blocks = [
         node
@@ -265,10 +283,11 @@ def _add_with_block(collector: DependencyCollector, caller: FrameType) -> None:
     ]
     if not blocks:
         collector.dependencies.untracked["the block's code"] = "its source is not available"
-        return
+        return {}
     block = max(blocks, key=lambda node: node.lineno)
     # `run` in `as run` is bound before the body, whatever the name held before.
     targets = [item.optional_vars for item in block.items if item.optional_vars]
     collector.add_block(block_usage([ast.Assign(targets, ast.Constant(None)), *block.body]))
     collector.dependencies.code[BODY] = {syntax_digest(block.body)}
     collector.dependencies.sources[BODY] = text_of(block, caller.f_code.co_filename)
+    return {}

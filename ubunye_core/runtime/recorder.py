@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -13,8 +13,6 @@ from uuid import uuid4
 from pydantic import JsonValue
 
 from ubunye_core._version import __version__
-from ubunye_core.adapters.spark.meter import SparkMeter
-from ubunye_core.adapters.spark.snapshots import keep_copy
 from ubunye_core.model.dependencies import BODY, VARIABLE_PREFIX, Dependencies
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
@@ -30,14 +28,13 @@ from ubunye_core.model.receipt import (
     step_verb,
 )
 from ubunye_core.model.redaction import redacted, redacted_value
-from ubunye_core.plugins.registry import is_spark
+from ubunye_core.plugins.registry import adapter_of
+from ubunye_core.plugins.values import ValueAdapter
 from ubunye_core.runtime.concealing import pseudonyms_for, with_pseudonyms
 from ubunye_core.runtime.context import Context, Recorded
 from ubunye_core.runtime.datasets import (
-    Basis,
     Direction,
     Location,
-    location_of,
     measured,
     unmeasured,
 )
@@ -46,6 +43,8 @@ from ubunye_core.runtime.identity import find_identity
 from ubunye_core.runtime.interrupts import uninterrupted
 from ubunye_core.runtime.labels import Labels
 from ubunye_core.runtime.spec import TaskSpec
+from ubunye_core.runtime.tracker import Tracker
+from ubunye_core.sources.tables import DeclaredLocation
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index_entries import moment
 from ubunye_core.store.liveness import this_process
@@ -74,13 +73,10 @@ class Failure:
 class Recorder:
     """Call `begin`, which saves the run as `running`, and then `finish`."""
 
-    def __init__(
-        self, spec: TaskSpec, context: Context, frames: Callable[[], Mapping[str, object]]
-    ) -> None:
-        """`frames` gives those that the task's code has, by name."""
-        self._clock, self._frames = time.perf_counter(), frames
+    def __init__(self, spec: TaskSpec, context: Context) -> None:
+        self._clock = time.perf_counter()
         self._labels = Labels(context.cleared_names, context.store.names.among)
-        self._spec, self._context = spec, context
+        self.spec, self._context = spec, context
         self.hashes_inputs = spec.hash_inputs
         self.variables = context.variables_of(spec)
         self.inputs: dict[str, Dataset] = {}
@@ -92,7 +88,9 @@ class Recorder:
         self.llm_calls: list[ModelCall] = []
         self.llm_budget: dict[str, JsonValue] = {}
         self.dependencies = Dependencies()
-        self.spark = SparkMeter(spec, context, self.dependencies)
+        self.failed_hooks: set[str] = set()
+        self.backend = "pandas"
+        self._trackers: dict[type[Tracker], Tracker] = {}
         self._timings: list[Timing] = []
         self._identity = find_identity(context.store.root)
         self.history = self._read_history()
@@ -111,70 +109,67 @@ class Recorder:
             time_zone=time_zone(),
             variables={k: v and redacted_value(k, v) for k, v in self.variables.items()},
             environment=describe_environment((), self._identity),
-            backend="pandas",
+            backend=self.backend,
             engine_version=f"ubunye-nb {__version__}",
             notebook=context.notebook,
             notebook_run_id=context.handover.notebook_run_id if context.handover else None,
             process=this_process(),
         )
-        self._snapshots = SnapshotWriter(context.store.snapshots, self.running.run_id, spec.keep)
+        self.snapshots = SnapshotWriter(context.store.snapshots, self.running.run_id, spec.keep)
         self.ended: Receipt | None = None
 
     def begin(self) -> None:
         self._save(self.running)
 
+    def tracker(self, value: object) -> Tracker:
+        return self.tracker_of(adapter_of(value))
+
+    def tracker_of(self, adapter: ValueAdapter) -> Tracker:
+        """Return the run's tracker for an engine. It is made when that is first used."""
+        if (cls := adapter.tracker_class() or Tracker) not in self._trackers:
+            self._trackers.setdefault(cls, cls(self))
+        return self._trackers[cls]
+
+    def trackers(self) -> list[Tracker]:
+        return list(self._trackers.values())
+
     def location(self, path: str) -> str:
-        """A path or a URL as the receipt spells it: no credentials, and relative to the root."""
+        """Return a path or a URL as a receipt has it: no credentials, and relative to the root."""
         return redacted(self._context.store.location(os.path.expanduser(path)))
+
+    def declared_location(self, declared: DeclaredLocation) -> str:
+        return self.location(declared.shown) if declared.path else declared.shown
 
     def measure(
         self,
         name: str,
         direction: Direction,
-        frame: object,
+        value: object,
         location: Location | None = None,
-        *,
-        basis: Basis = "recomputed",
-        requested: bool = True,
+        hasher: Callable[[Dataset], Dataset] | None = None,
     ) -> Dataset:
-        """`basis` and `asked` are for a Spark frame, which may be too large to hash unasked."""
-        location = location or location_of(frame)
+        """Hash a value. A lazy engine gives the `hasher` that decides whether and how."""
+        location = location or Location(adapter_of(value).name)
         if direction == "input" and not self.hashes_inputs:
             return unmeasured(name, direction, location, "input hashing is off")
         with self.timed("Hash", direction, name):
-            if is_spark(frame):
-                dataset = self.spark.dataset(name, direction, location, frame, basis, requested)
-            else:
-                dataset = measured(
-                    name, direction, location, frame, self._spec.method, "materialised"
-                )
-            self._labels.note(frame, dataset)
+            hasher = hasher or partial(measured, value=value, method=self.spec.method)
+            dataset = hasher(unmeasured(name, direction, location))
+            self._labels.note(value, dataset)
             return dataset
 
-    def keep(self, dataset: Dataset, frame: object) -> Dataset:
-        """Have the frame, as it is now, become a version if the run succeeds."""
+    def keep(self, dataset: Dataset, value: object) -> Dataset:
+        """Take a snapshot of the value, which becomes a version if the run succeeds."""
         if dataset.kept or dataset.not_kept:
             return dataset
         with self.timed("Keep", "output", dataset.name):
-            if not is_spark(frame):
-                return self._snapshots.keep_frame(dataset, frame)
+            return self.tracker(value).snapshot(dataset, value)
 
-            def rehash(rows: object) -> Dataset:
-                location = Location(dataset.format, dataset.location, dataset.catalog)
-                return measured(
-                    dataset.name, "output", location, rows, self._spec.method, "written"
-                )
-
-            copy = partial(keep_copy, self._snapshots, dataset, frame, rehash)
-            job = partial(self.spark.run, f"keep {dataset.name}", frame.sparkSession, copy)
-            return self._snapshots.attempt(dataset, job)
-
-    def recheck(self, name: str, frame: object) -> Dataset:
+    def recheck(self, name: str, value: object) -> Dataset:
         """Hash an input again after the body, as the output that it is if it changed."""
         with self.timed("Recheck", "input", name):
-            return measured(
-                name, "output", location_of(frame), frame, self._spec.method, "materialised"
-            )
+            blank = unmeasured(name, "output", Location(adapter_of(value).name))
+            return measured(blank, value, self.spec.method)
 
     @contextmanager
     def timed(
@@ -183,7 +178,7 @@ class Recorder:
         """Time a step. Steps inside it are not counted twice. Only the user's code has no name."""
         started, first_inner = time.perf_counter(), len(self._timings)
         try:
-            with self._spec.working(f"{step_verb(step)} {name}") if name else nullcontext():
+            with self.spec.working(f"{step_verb(step)} {name}") if name else nullcontext():
                 yield
         finally:
             inner = sum(timing.seconds for timing in self._timings[first_inner:])
@@ -191,10 +186,11 @@ class Recorder:
             reads, writes = (name, None) if direction == "input" else (None, name)
             self._timings.append(Timing(step=step, input=reads, output=writes, seconds=seconds))
 
-    def finish(self, failure: Failure | None) -> Recorded:
+    def finish(self, failure: Failure | None, frames: Iterable[object]) -> Recorded:
+        """Save the receipt. `frames` are the code's, in which names that are values are sought."""
         try:
-            outputs = [] if failure else self._snapshots.commit(self.outputs.values())
-            receipt = self._concealed(self._ended(failure, outputs))
+            outputs = [] if failure else self.snapshots.commit(self.outputs.values())
+            receipt = self._concealed(self._ended(failure, outputs), frames)
             self._save_private()
             # Versions are numbered as runs end, so each is saved before the next reads the clock.
             with self._context.store.receipts.lock(receipt.task):
@@ -205,13 +201,14 @@ class Recorder:
                     unsaved, self.ended = self._save(receipt), receipt
                 return Recorded(receipt, unsaved, history)
         finally:
-            self._snapshots.close()
+            self.snapshots.close()
 
     def _ended(self, failure: Failure | None, outputs: list[Dataset]) -> Receipt:
         found = self.dependencies
         code, parameters = found.code_digests(), found.parameter_digests()
         settings = digest(found.settings) if found.settings else None
         environment = describe_environment(found.libraries, self._identity)
+        unwatched = dict.fromkeys(self.failed_hooks, "it could not be watched")
         read, private = self.versions_read, self._private_digests()
         return self.running.model_copy(
             update={
@@ -230,13 +227,14 @@ class Recorder:
                 "parameters": parameters,
                 "settings_hash": settings,
                 "private_digests": private,
-                "untracked": dict(sorted(found.untracked.items())),
+                "untracked": dict(sorted((found.untracked | unwatched).items())),
+                "failed_hooks": sorted(self.failed_hooks),
                 "unseen_writes": sorted(found.unseen_writes),
                 "appends": sorted(found.appends),
                 "source_hash": self._source().digest,
                 "environment": environment,
                 "environment_hash": environment_hash(environment),
-                "backend": "spark" if self.spark.used else "pandas",
+                "backend": self.backend,
                 "expectations": self.expectations,
                 "llm_calls": self.llm_calls,
                 "llm_budget": self.llm_budget,
@@ -257,22 +255,22 @@ class Recorder:
             self.dependencies.untracked |= dict.fromkeys(hidden, why)
             return None
 
-    def _concealed(self, receipt: Receipt) -> Receipt:
+    def _concealed(self, receipt: Receipt, frames: Iterable[object]) -> Receipt:
         """Return it with pseudonyms for the names that are values of the data."""
         # The variables' values, and the places on the task line, were typed as names.
-        typed = [self._spec.line or "", *filter(None, self.variables.values())]
+        typed = [self.spec.line or "", *filter(None, self.variables.values())]
         sources = [*self.dependencies.sources.values(), *typed]
         datasets = (*receipt.inputs, *receipt.outputs)
-        names = self._labels.from_data(datasets, sources, self._frames().values())
+        names = self._labels.from_data(datasets, sources, frames)
         if not names:
             return receipt
         pseudonyms = pseudonyms_for(receipt, names)
         with suppress(OSError):
-            self._context.store.names.add(pseudonyms, on_disk=self._spec.keep)
+            self._context.store.names.add(pseudonyms, on_disk=self.spec.keep)
         return with_pseudonyms(receipt, pseudonyms)
 
     def _read_history(self) -> History:
-        task = self._spec.name
+        task = self.spec.name
         try:
             return self._context.store.receipts.history(task, only_newest=True)
         except (UbunyeError, OSError) as error:
@@ -283,7 +281,7 @@ class Recorder:
 
     def _source(self) -> Source:
         texts = dict(sorted(self.dependencies.sources.items()))
-        return Source(line=self._spec.line, body=texts.pop(BODY, ""), functions=texts)
+        return Source(line=self.spec.line, body=texts.pop(BODY, ""), functions=texts)
 
     def _save(self, receipt: Receipt) -> str | None:
         """Return why it could not be saved, if so."""

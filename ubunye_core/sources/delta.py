@@ -11,7 +11,7 @@ import pyarrow as pa
 from ubunye_core.model.errors import UbunyeError, listed, needs
 from ubunye_core.model.locations import URL, is_delta_folder
 from ubunye_core.model.receipt import SourceVersion, parse_time
-from ubunye_core.plugins.registry import adapt, fingerprint
+from ubunye_core.plugins.registry import fingerprint, table_adapter
 from ubunye_core.sources.files.conversion import to_pandas
 from ubunye_core.sources.files.locations import refuse_existing, refuse_twin_columns
 from ubunye_core.sources.files.storage import explained
@@ -77,7 +77,7 @@ class DeltaTarget:
         shown = self.place.shown
         if self._table:
             refuse_existing(shown, self.place.mode)
-        flat = adapt(frame).flat()
+        flat = table_adapter(frame).to_pandas(frame)
         names = list(flat.columns)
         refuse_twin_columns(shown, names)
         held = {}

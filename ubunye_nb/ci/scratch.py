@@ -1,7 +1,6 @@
 """The folder in which both sides run, one after the other, under the guard."""
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,9 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 import ubunye_core
-from ubunye_core.adapters.spark.snapshots import TABLES_URI
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.limits import TABLES_URI
 from ubunye_core.model.llm_settings import PRICES, STORE
+from ubunye_core.plugins.registry import integrations
+from ubunye_core.runtime import patching
 from ubunye_core.store import Store
 from ubunye_core.store.root import STORE_FOLDER
 from ubunye_nb.ci import guard, sandbox
@@ -67,6 +68,7 @@ class Scratch:
             is_sandboxed=self.is_sandboxed,
             allowed_hosts=list(self.allowed_hosts),
             shared_memory=os.listdir(SHARED_MEMORY) if os.path.isdir(SHARED_MEMORY) else [],
+            native_calls=_native_calls(),
         )
 
     @property
@@ -154,9 +156,7 @@ def scratch_for(
         )
     with TemporaryDirectory(prefix="ubunye-", ignore_cleanup_errors=True) as name:
         scratch = Scratch(Path(name).resolve(), original, root, refuses_writes, allowed_hosts)
-        startup = scratch.folder / "startup"
-        shutil.copytree(Path(guard.__file__).parent, startup / "ubunye_guard")
-        (startup / "sitecustomize.py").write_text(guard.SITECUSTOMIZE)
+        _copy_guard(scratch.folder / "startup")
         for folder in (scratch.temporary, scratch.tree.parent, Path(scratch.settings.permits)):
             folder.mkdir()
         Path(scratch.settings.journal).touch()
@@ -164,3 +164,19 @@ def scratch_for(
             scratch = replace(scratch, is_sandboxed=True)
         scratch.renew_home()
         yield scratch
+
+
+def _copy_guard(startup: Path) -> None:
+    """The copy takes the patcher along, as the kernel's Python may have nothing of ours."""
+    (package := startup / "ubunye_guard").mkdir(parents=True)
+    for file in (*Path(guard.__file__).parent.glob("*.py"), Path(patching.__file__)):
+        code = file.read_bytes().replace(f"from {patching.__name__} ".encode(), b"from .patching ")
+        (package / file.name).write_bytes(code)
+    (startup / "sitecustomize.py").write_text(guard.SITECUSTOMIZE)
+
+
+def _native_calls() -> dict[str, list[list[str]]]:
+    found: dict[str, list[list[str]]] = {}
+    for calls in (c for integration in integrations() for c in integration.calls if c.is_native):
+        found.setdefault(calls.module, []).append([calls.access, calls.owner, calls.names])
+    return found

@@ -2,7 +2,6 @@
 
 import click
 
-from ubunye_core.adapters.spark.sessions import running_session
 from ubunye_core.compare.evolution import code_versions, table_steps
 from ubunye_core.compare.frames import diff_frames
 from ubunye_core.lineage.graph import Graph
@@ -12,7 +11,7 @@ from ubunye_core.store import Store
 from ubunye_core.store.history import damaged_in
 from ubunye_core.store.references import Reference, is_reference
 from ubunye_core.store.selection import Selector
-from ubunye_core.store.snapshots.reading import read_rows
+from ubunye_core.store.snapshots.reading import read_snapshot
 from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import a_limit, with_selector, with_store
 from ubunye_nb.cli.result import Result
@@ -88,9 +87,9 @@ def diff_command(
     most: int,
 ) -> Result:
     """The rows that differ between two table versions, such as adults@HEAD^ and adults@HEAD."""
-    tables, session = Tables(selector.histories()), running_session()
+    tables = Tables(selector.histories())
     versions = tables.one(old), tables.one(new)
-    before, after = (read_rows(selector.store, str(v), v.dataset, session) for v in versions)
+    before, after = (read_snapshot(selector.store, str(v), v.dataset) for v in versions)
     names = {column.name for column in versions[1].dataset.columns or ()}
     key = [part for given in keys for part in ([given] if given in names else given.split(","))]
     found = diff_frames(before, after, key, rtol, atol)

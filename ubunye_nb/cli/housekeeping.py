@@ -5,7 +5,6 @@ from datetime import datetime, timedelta, timezone
 
 import click
 
-from ubunye_core.adapters.spark.sessions import running_session
 from ubunye_core.model.errors import UbunyeError, counted, listed
 from ubunye_core.store.history import damaged_in
 from ubunye_core.store.selection import Selector
@@ -24,7 +23,7 @@ _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 def verify_command(selector: Selector) -> Result:
     """Hash the kept versions again, and name any damage. Exit 1 if there is some."""
     tables = Tables(selector.histories())
-    checks = list(verify(selector.store, tables, running_session()))
+    checks = list(verify(selector.store, tables))
     counts = {
         state: sum(len(check.versions) for check in checks if check.state == state)
         for state in ("intact", "damaged", "unchecked")

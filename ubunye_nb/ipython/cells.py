@@ -3,7 +3,7 @@
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -11,9 +11,10 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.runtime.cell import BlockTask
-from ubunye_core.runtime.context import Context
+from ubunye_core.runtime.cell import CellBody
+from ubunye_core.runtime.context import Context, Recorded
 from ubunye_core.runtime.recorder import Failure
+from ubunye_core.runtime.run import TaskRun
 from ubunye_nb.ipython.rewrite import TaskCell, TaskLineRewriter
 from ubunye_nb.ipython.task_line import parse_task_line
 from ubunye_nb.notebooks.cell_syntax import cell_statements
@@ -31,7 +32,7 @@ def briefly(error: BaseException) -> BaseException:
 
 @dataclass(eq=False)
 class _OpenCell:
-    task: BlockTask
+    run: TaskRun
     filename: str
     # The execution that the task belongs to. Others may start and end inside it.
     execution: ExecutionResult
@@ -41,9 +42,9 @@ class _OpenCell:
 
 
 class TaskCells:
-    def __init__(self, shell: InteractiveShell, context: Context) -> None:
+    def __init__(self, shell: InteractiveShell, context: Context, show: Callable[[Recorded], None]):
         self.rewriter = TaskLineRewriter(shell.transform_cell)
-        self._shell, self._context = shell, context
+        self._shell, self._context, self._show = shell, context, show
         self._open: list[_OpenCell] = []
 
     def begin(self, number: int) -> None:
@@ -58,7 +59,8 @@ class TaskCells:
         ):
             raise UsageError("%%ubunye_task cannot go with this magic. Remove one of the two.")
         try:
-            self._start(self.rewriter.cells[number], caller.f_code.co_filename, execution)
+            with self._showing():
+                self._start(self.rewriter.cells[number], caller.f_code.co_filename, execution)
         except UbunyeError as error:
             raise briefly(error) from None
         except KeyboardInterrupt:
@@ -73,15 +75,14 @@ class TaskCells:
                 statements = cell_statements(cell.body)
             except (SyntaxError, RecursionError):
                 statements = []  # it is under a magic, which is about to report it
-        task = BlockTask(
-            replace(line.spec, line=cell.line), self._context, line.plan, self._shell.user_ns
-        )
+        body = CellBody(cell.body, statements, self._shell.user_ns)
+        run = TaskRun(replace(line.spec, line=cell.line), self._context, body, line.plan)
         # Before it starts, so that no interrupt can leave a run that nothing will close.
-        self._open.append(_OpenCell(task, filename, execution, _last_shown()))
-        task.start(cell.body, statements)
+        self._open.append(_OpenCell(run, filename, execution, _last_shown()))
+        run.prepare()
 
     def _innermost(self) -> _OpenCell | None:
-        while self._open and self._open[-1].task.run.is_over:
+        while self._open and self._open[-1].run.is_over:
             self._open.pop()
         return self._open[-1] if self._open else None
 
@@ -128,15 +129,24 @@ class TaskCells:
     def _close(self, error: BaseException | None) -> None:
         cell = self._open[-1]
         try:
-            cell.task.run.finish(Failure.raised_in(cell.filename, error))
+            with self._showing():
+                cell.run.finish(Failure.raised_in(cell.filename, error))
         except UbunyeError as problem:
             self._fail(cell.execution, briefly(problem))
         except KeyboardInterrupt:
             self._fail(cell.execution, briefly(KeyboardInterrupt(_INTERRUPTED)))
         except Exception:
-            self._open.remove(cell)  # it would only fail again
+            self._open = [other for other in self._open if other is not cell]  # it would fail again
             raise
-        self._innermost()
+
+    @contextmanager
+    def _showing(self) -> Iterator[None]:
+        """Show the card of a run that ends in this block, above any error that it raises."""
+        try:
+            yield
+        finally:
+            if self._open and self._open[-1].run.is_over and (news := self._open.pop().run.news):
+                self._show(news)
 
     def _fail(self, execution: ExecutionResult, error: BaseException) -> None:
         # IPython only prints what an event handler raises, and Run All would go on.

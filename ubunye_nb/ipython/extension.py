@@ -36,13 +36,13 @@ def load(shell: InteractiveShell) -> None:
     undo = _loaded[shell] = ExitStack()
     context = pin_context(_notebook_path(shell))
     cards = Cards(shell, context.store)
-    context.show = cards.show
-    undo.callback(setattr, context, "show", None)
+    context.subscribers.append(cards.show)
+    undo.callback(context.subscribers.remove, cards.show)
     undo.callback(cards.shelf.clear)
     progress.listen(cards.progress)
     undo.callback(progress.listen, None)
 
-    cells = TaskCells(shell, context)
+    cells = TaskCells(shell, context, cards.show)
     undo.callback(cells.abandon)
     setattr(shell, ENTRY_POINT, cells.begin)
     undo.callback(delattr, shell, ENTRY_POINT)

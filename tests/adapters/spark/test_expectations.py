@@ -7,7 +7,7 @@ import pytest
 from support.expectations import MISFITS, RECONCILED, RECONCILIATIONS, RULES, TABLE, results, run
 
 from ubunye_core import ExpectationError, expect, fingerprint, task
-from ubunye_core.expectations.judging import subject_of
+from ubunye_core.expectations.judging import evaluator_of
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def test_a_sum_of_floats_is_exact(spark, powers):
     chance = random.Random(7)
     values = [math.ldexp(chance.uniform(-1, 1), chance.randint(*powers)) for _ in range(500)]
     frame = spark.createDataFrame(pa.table({"v": [*values, None, 0.0]}))
-    assert subject_of(frame).total("v") == math.fsum(values) != 0
+    assert evaluator_of(frame).total("v") == math.fsum(values) != 0
 
 
 @pytest.mark.parametrize(("rule", "phrase"), MISFITS)

@@ -1,67 +1,60 @@
-"""Arrow tables, and Polars frames through Arrow."""
+"""Arrow tables and record batches."""
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
+import pyarrow.compute as pc
 
+from ubunye_core.adapters.eager.frame import Frame, Layout, Mask
 from ubunye_core.hashing.arrow_cells import pending_cells
 from ubunye_core.hashing.arrow_types import type_name
 from ubunye_core.hashing.columns import Column, Table, TypedColumn
-from ubunye_core.hashing.result import UnhashableError
 
 
-class ArrowFrame:
-    def __init__(self, table: pa.Table | pa.RecordBatch) -> None:
-        self._table = pa.table(table) if isinstance(table, pa.RecordBatch) else table
+class ArrowFrame(Frame):
+    @cached_property
+    def arrow(self) -> pa.Table:
+        return pa.table(self.native) if isinstance(self.native, pa.RecordBatch) else self.native
 
     def table(self) -> Table:
-        columns = map(_column, self._table.column_names, self._table.columns)
-        return Table(self._table.num_rows, list(columns))
+        return Table(self.height, list(map(_column, self.arrow.column_names, self.arrow.columns)))
 
     def engine_rows(self) -> Callable[[slice], pa.Table]:
-        return lambda rows: self._table[rows]
+        return lambda rows: self.arrow[rows]
 
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
-        table = self._table if names is None else self._table.select(names)
-        plain = [
-            f.with_type(f.type.value_type) if pa.types.is_dictionary(f.type) else f
-            for f in table.schema
-        ]
-        frame: pd.DataFrame = table.cast(pa.schema(plain)).to_pandas(
-            types_mapper=pd.ArrowDtype, ignore_metadata=True
-        )
+        table = self.arrow if names is None else self.arrow.select(names)
+        table = table.cast(pa.schema([f.with_type(_decoded(f.type)) for f in table.schema]))
+        frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
         return frame
 
-    def split(
-        self, rejected: NDArray[np.bool_], column: str, reasons: list[str]
-    ) -> tuple[Any, Any]:
-        rejects = self._table.filter(rejected).append_column(column, pa.array(reasons, pa.string()))
-        return self._table.filter(~rejected), rejects
+    def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
+        rejects = self.arrow.filter(rejected).append_column(column, pa.array(reasons, pa.string()))
+        return self.arrow.filter(~rejected), rejects
+
+    def find_texts(self, texts: set[str]) -> Iterator[tuple[str | None, set[str]]]:
+        for name, column in zip(self.arrow.column_names, self.arrow.columns, strict=True):
+            if "string" in str(kind := _decoded(column.type)) and not pa.types.is_nested(kind):
+                distinct = pc.unique(column.cast(pa.large_string()))
+                yield name, texts.intersection(distinct.to_pylist())
+
+    def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
+        layout = {"library": "pyarrow", "class": type(self.native).__name__}
+        return layout, [self.arrow], self.arrow.schema.serialize().hex().decode()
+
+    @staticmethod
+    def from_arrow(layout: Layout, tables: list[pa.Table]) -> Any:
+        (table,) = tables
+        if layout["class"] != "RecordBatch":
+            return table
+        return pa.record_batch([column.combine_chunks() for column in table.columns], table.schema)
 
 
-class PolarsFrame(ArrowFrame):
-    def __init__(self, frame: Any) -> None:
-        self._native = frame
-        self._frame = frame.to_frame(frame.name or "value") if hasattr(frame, "to_frame") else frame
-        for name, kind in self._frame.schema.items():
-            # Polars would export the objects' addresses, and Arrow has no 128-bit integers.
-            if kind.is_object() or "Int128" in str(kind):
-                raise UnhashableError(
-                    f"column {name} holds values of type {kind}; cast it, or drop it"
-                )
-        super().__init__(self._frame.to_arrow())
-
-    def split(
-        self, rejected: NDArray[np.bool_], column: str, reasons: list[str]
-    ) -> tuple[Any, Any]:
-        polars = sys.modules["polars"]
-        why = polars.Series(column, reasons, polars.String)
-        return self._native.filter(~rejected), self._frame.filter(rejected).with_columns(why)
+def _decoded(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
 def _column(name: str, values: pa.ChunkedArray) -> Column:

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ubunye_core.adapters.eager import adapt
 from ubunye_core.adapters.eager.numbers import gaps
 from ubunye_core.compare.diff_terms import DiffTerms, Schema, SharedColumn, comparing
 from ubunye_core.compare.row_diff import Counts, Diff
 from ubunye_core.hashing.loops import fold
 from ubunye_core.hashing.rows_x1 import chunks
 from ubunye_core.hashing.xxh64 import SEED, Hashes, chain_words, filled
-from ubunye_core.plugins.registry import adapt
 
 Rows = NDArray[np.intp]
 

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ubunye_core.adapters.eager import adapt
 from ubunye_core.expectations.evaluator import CannotApplyError, Schema, comparable
 from ubunye_core.expectations.rules import Rule
-from ubunye_core.plugins.registry import adapt
 
 Mask = NDArray[np.bool_]
 

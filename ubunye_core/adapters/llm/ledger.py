@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pydantic import JsonValue
-
 from ubunye_core.adapters.llm import tokens
 from ubunye_core.adapters.llm.answers import Answers
 from ubunye_core.adapters.llm.budget import Budget, OverBudgetError
@@ -18,9 +16,8 @@ from ubunye_core.adapters.llm.stragglers import Stragglers
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError, counted
 from ubunye_core.model.llm_settings import MODE, Settings
-from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import ModelCall
-from ubunye_core.store import Store
+from ubunye_core.runtime.run import Listener, TaskRun
 
 _USUAL_OUTPUT_TOKENS, _MOST_MISSES = 1000, 5
 # These errors come from the request itself, so it would always get them. Others, such as a bad key
@@ -60,19 +57,19 @@ class _Books:
     budget: Budget
 
 
-class Ledger:
+class Ledger(Listener):
     """Safe to use from several threads."""
 
-    def __init__(self, store: Store, task: TaskName) -> None:
-        self._store, self._task = store, task
+    def __init__(self, run: TaskRun) -> None:
+        super().__init__(run)
+        self._store, self._task = run.context.store, run.spec.name
         self._lock = threading.RLock()
         self._calls: list[Call] = []
-        self._entries: list[ModelCall] = []
         self._paid: set[str] = set()
         self._turns: Counter[str] = Counter()
         self._misses: Counter[str] = Counter()
         self._longest_output = _USUAL_OUTPUT_TOKENS
-        self._stragglers = Stragglers()
+        self._stragglers = Stragglers(run.coroutine)
         # For calls whose answers are still being read. Each settles its call with what has come.
         self.unfinished: dict[Call, Callable[[], None]] = {}
         # What fails the run even if its code catches it.
@@ -80,7 +77,7 @@ class Ledger:
 
     @cached_property
     def _books(self) -> _Books:
-        """Read at the first call, so that a task that makes none pays nothing."""
+        """Read when a call is admitted, so that a bad setting refuses that call."""
         settings = Settings.read(self._store.root)
         answers = Answers(settings.answers.joinpath(*self._task))
         return _Books(settings, answers, Prices(settings.prices), Budget(settings))
@@ -162,8 +159,8 @@ class Ledger:
         self.fault = self.fault or error
         return error
 
-    def close(self) -> tuple[list[ModelCall], dict[str, JsonValue]]:
-        """The receipt's `llm_calls` and `llm_budget`."""
+    def close(self) -> UbunyeError | None:
+        """Give the recorder the receipt's `llm_calls` and `llm_budget`."""
         self._stragglers.cancel()
         for finish in list(self.unfinished.values()):
             finish()
@@ -176,8 +173,11 @@ class Ledger:
                 for e in entries
             ]
             # A run that is interrupted as it ends asks again.
-            self._calls, self._entries = [], self._entries + entries
-            return self._entries, self._books.budget.to_dict() if "_books" in vars(self) else {}
+            self._calls = []
+            self.run.recorder.llm_calls += entries
+            if "_books" in vars(self):
+                self.run.recorder.llm_budget = self._books.budget.to_dict()
+            return self.fault
 
     def _admit(self, call: Call) -> None:
         books, request = self._books, call.request

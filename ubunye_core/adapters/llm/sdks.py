@@ -5,21 +5,20 @@ client's HTTP client, where the bytes are. So the SDK still parses, streams and 
 """
 
 import inspect
-import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial, wraps
+from functools import partial
 from typing import Any
 
 from ubunye_core.adapters.llm.ledger import Call, Ledger
 from ubunye_core.adapters.llm.messages import Request
 from ubunye_core.adapters.llm.wire import CapturedResponse, replayed
 from ubunye_core.model.errors import UbunyeError
-
-MODULES = ("openai._base_client", "anthropic._base_client")
+from ubunye_core.runtime import patching
+from ubunye_core.runtime.run import run_in_progress
 
 _KEY_ATTRIBUTES = ("api_key", "auth_token", "admin_api_key")
 
@@ -33,34 +32,14 @@ class _Refusal(BaseException):
     """Takes an error past the SDK, which would retry an ordinary one as a broken connection."""
 
 
-def hook(module: str, find_ledger: Callable[[], Ledger | None], undo: ExitStack) -> None:
-    backend = module.partition(".")[0]
-    for name in ("SyncAPIClient", "AsyncAPIClient"):
-        client = getattr(sys.modules[module], name)
-        undo.callback(setattr, client, "request", client.request)
-        client.request = _hooked(client.request, backend, find_ledger)
-
-
-def _hooked(request: Any, backend: str, find_ledger: Callable[[], Ledger | None]) -> Any:
-    @wraps(request)
-    def plain(self: Any, cast_to: Any, options: Any, **others: Any) -> Any:
-        with _one_call(self, backend, options, find_ledger()):
-            return request(self, cast_to, options, **others)
-
-    @wraps(request)
-    async def awaited(self: Any, cast_to: Any, options: Any, **others: Any) -> Any:
-        with _one_call(self, backend, options, find_ledger()):
-            return await request(self, cast_to, options, **others)
-
-    return awaited if inspect.iscoroutinefunction(request) else plain
-
-
 @contextmanager
-def _one_call(client: Any, backend: str, options: Any, ledger: Ledger | None) -> Iterator[None]:
-    if ledger is None:
+def model_call(backend: str, call: patching.Call) -> Iterator[None]:
+    """Surround a client's `request(cast_to, options)`."""
+    if (run := run_in_progress()) is None:
         yield
         return
-    attempts = _Attempts(client, backend, options, ledger)
+    client, options = call.args[0], call.kwargs.get("options") or call.args[2]
+    attempts = _Attempts(client, backend, options, run.listener(Ledger))
     token = _attempts.set(attempts)
     try:
         with _sending_through(client._client):

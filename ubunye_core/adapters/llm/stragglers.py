@@ -9,8 +9,8 @@ from typing import Any
 
 
 class Stragglers:
-    def __init__(self) -> None:
-        self._body = _current()
+    def __init__(self, body: object) -> None:
+        self._body = body
         # Of the coroutines that were refused. Their siblings run the same code.
         self._codes: set[object] = set()
 
@@ -23,7 +23,6 @@ class Stragglers:
             for task in asyncio.all_tasks() if self._codes else ():
                 if _code(task) in self._codes and task is not _current():
                     task.cancel()
-        self._body = None
 
 
 def _current() -> "asyncio.Task[Any] | None":

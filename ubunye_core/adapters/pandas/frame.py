@@ -1,33 +1,49 @@
 """pandas frames and Series: which columns there are, the index included, and their names."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from ubunye_core.adapters.eager.frame import Frame, Layout, Mask
 from ubunye_core.adapters.pandas.columns import pandas_column
 from ubunye_core.adapters.pandas.engine_columns import engine_column
+from ubunye_core.adapters.pandas.packing import pack, unpack
 from ubunye_core.hashing.columns import Table
 from ubunye_core.hashing.rows_x1 import chunks
 from ubunye_core.model.digests import compact_json
 
+# Past this many, it is quicker to pick out the columns of text than to copy them all.
+_FEW_COLUMNS = 50
 _Named = tuple[str, "pd.Series[Any] | pd.Index[Any]"]
 
 
-class PandasFrame:
+class PandasFrame(Frame):
     def __init__(self, frame: "pd.DataFrame | pd.Series[Any]") -> None:
+        super().__init__(frame)
         self._frame, self._index = frame, frame.index
-        if isinstance(frame, pd.Series):
-            self._labels: list[Hashable] = ["value" if frame.name is None else frame.name]
-            self._values = [frame]
-            self._header = None
-        else:
-            self._labels = list(frame.columns)
-            self._values = [frame.iloc[:, number] for number in range(frame.shape[1])]
-            self._header = frame.columns
+        self._header = None if isinstance(frame, pd.Series) else frame.columns
+
+    @cached_property
+    def _labels(self) -> list[Hashable]:
+        if self._header is None:
+            return ["value" if self.native.name is None else self.native.name]
+        return list(self._header)
+
+    @cached_property
+    def _values(self) -> "list[pd.Series[Any]]":
+        return [self._column(number) for number in range(self.width)]
+
+    @property
+    def _dtypes(self) -> list[Any]:
+        return [self.native.dtype] if self._header is None else list(self.native.dtypes)
+
+    def _column(self, number: int) -> Any:
+        return self.native if self._header is None else self.native.iloc[:, number]
 
     def table(self) -> Table:
         index = self._index
@@ -51,14 +67,48 @@ class PandasFrame:
         flat = pd.DataFrame(columns, index=range(len(self._index)), copy=False)
         return flat.set_axis([name for name, _ in named], axis="columns")
 
-    def split(
-        self, rejected: NDArray[np.bool_], column: str, reasons: list[str]
-    ) -> tuple[Any, Any]:
+    def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
         rejects = self._frame[rejected]
         if isinstance(rejects, pd.Series):
             rejects = rejects.to_frame(self._labels[0])
         why = pd.array(reasons, dtype="string")
         return self._frame[~rejected].copy(), rejects.assign(**{column: why})
+
+    def rows(self, rows: slice) -> Any:
+        return self.native.iloc[rows]
+
+    def take(self, positions: list[int]) -> Any:
+        is_wide = self.width > _FEW_COLUMNS
+        return (self.native.iloc[:, self._text_columns()] if is_wide else self.native).take(
+            positions
+        )
+
+    def pivoted(self, names: set[str]) -> set[str]:
+        # `pivot` and `unstack` leave the header named after the column that it came from.
+        is_named = self._header is not None and any(self._header.names)
+        return names - set(map(str, self._index.names)) if is_named else set()
+
+    def dense_width(self) -> int:
+        return sum(not isinstance(kind, pd.SparseDtype) for kind in self._dtypes)
+
+    def find_texts(self, texts: set[str]) -> Iterator[tuple[str | None, set[str]]]:
+        levels = map(self._index.get_level_values, range(self._index.nlevels))
+        for values in (*levels, *map(self._column, self._text_columns())):
+            if values.dtype.kind in "OU" and not isinstance(values.dtype, pd.SparseDtype):
+                # A column of lists, or of another library's type, holds no label.
+                with suppress(TypeError, ValueError, NotImplementedError):
+                    name = None if values.name is None else str(values.name)
+                    yield name, set(values[values.isin(texts)].unique()) & texts
+
+    def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
+        return pack(self._frame)
+
+    @staticmethod
+    def from_arrow(layout: Layout, tables: list[pa.Table]) -> Any:
+        return unpack(layout, tables)
+
+    def _text_columns(self) -> list[int]:
+        return [number for number, kind in enumerate(self._dtypes) if kind.kind in "OU"]
 
     def _named(self) -> list[_Named]:
         several = isinstance(self._header, pd.MultiIndex)

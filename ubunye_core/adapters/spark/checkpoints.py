@@ -5,31 +5,29 @@ written is one computation of it: a checkpoint, or the rows that a write left be
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ubunye_core.adapters.spark.sessions import fault_of, is_connect
-from ubunye_core.model.errors import UbunyeError
+from ubunye_core.adapters.spark.meter import SparkMeter
+from ubunye_core.adapters.spark.sessions import is_connect
+from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.model.receipt import SnapshotRef
 from ubunye_core.runtime.datasets import Basis
-from ubunye_core.runtime.recorder import Recorder
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(NamedTuple):
     frame: "DataFrame"
     basis: Basis
-    # If they have landed in Delta.
-    kept: SnapshotRef | None = None
+    # Set if they were written to Delta.
+    snapshot: SnapshotRef | None = None
 
 
 class Checkpoints:
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+    def __init__(self, meter: SparkMeter) -> None:
+        self._meter = meter
         # Each holds its frame, so that no other can take its id.
         self._rows: dict[int, tuple[DataFrame, Rows]] = {}
         self._checkpoints: list[DataFrame] = []
@@ -40,22 +38,22 @@ class Checkpoints:
     def set(self, frame: "DataFrame", rows: Rows) -> None:
         self._rows[id(frame)] = (frame, rows)
 
-    def fixed(self, name: str, frame: "DataFrame") -> "DataFrame":
+    def checkpoint(self, name: str, frame: "DataFrame") -> "DataFrame":
         """The frame's checkpoint, computed now if it has none. Raises UbunyeError."""
         if (rows := self.of(frame)).basis == "materialised":
             return rows.frame
         refuse_stream(name, frame)
         try:
-            with self._recorder.timed("Compute", "output", name):
+            with self._meter.recorder.timed("Compute", "output", name):
                 work = partial(checkpointed, frame)
-                fixed = self._recorder.spark.run(f"compute {name}", frame.sparkSession, work)
+                fixed = self._meter.run(f"compute {name}", frame.sparkSession, work)
         except Exception as error:
             raise cannot_compute(name, error) from None
         self._checkpoints.append(fixed)
         self.set(frame, Rows(fixed, "materialised"))
         return fixed
 
-    def release(self) -> None:
+    def close(self) -> None:
         self._rows.clear()
         while self._checkpoints:
             release(self._checkpoints.pop())
@@ -68,7 +66,7 @@ def refuse_stream(name: str, frame: "DataFrame") -> None:
 
 def cannot_compute(name: str, error: Exception) -> UbunyeError:
     return UbunyeError(
-        f"Spark could not compute {name} ({fault_of(error)}). For its own message, run "
+        f"Spark could not compute {name} ({error_name(error)}). For its own message, run "
         f'{name}.write.format("noop").mode("append").save()'
     )
 

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ubunye_core.adapters.spark.addresses import Address, exists, spark_options
-from ubunye_core.adapters.spark.sessions import fault_of
-from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.sources.delta import SCHEMA_ADVICE
 from ubunye_core.sources.files.locations import FileLocation, Format, is_web_address
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation
@@ -85,7 +84,7 @@ def spark_explained(verb: str, shown: str) -> Iterator[None]:
     except UbunyeError:
         raise
     except Exception as error:
-        fault = fault_of(error)
+        fault = error_name(error)
         advice = (text for part, text in _ADVICE.items() if part in fault)
         otherwise = f"For its own message, {verb} it in a plain cell"
         raise UbunyeError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -16,7 +16,7 @@ from ubunye_core.adapters.spark.types import by_position, plain, type_name
 from ubunye_core.compare.diff_terms import DiffTerms, Schema, SharedColumn, comparing
 from ubunye_core.compare.row_diff import Counts, Diff
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.plugins.registry import adapt, is_spark
+from ubunye_core.plugins.registry import is_lazy, table_adapter
 
 
 class _Side:
@@ -66,7 +66,7 @@ def spark_key(before: Any, after: Any, unsteady: Collection[str]) -> list[str] |
 
 
 def _sides(before: Any, after: Any) -> list[_Side]:
-    session = (before if is_spark(before) else after).sparkSession
+    session = (before if is_lazy(before) else after).sparkSession
     return [_Side(_on_spark(session, f), which) for which, f in enumerate((before, after))]
 
 
@@ -190,9 +190,9 @@ class _Differ:
 
 def _on_spark(session: Any, frame: Any) -> DataFrame:
     """A frame in this process goes to Spark, and never the other way."""
-    if is_spark(frame):
-        return frame
-    flat = adapt(frame).flat()
+    if is_lazy(frame):
+        return cast(DataFrame, frame)
+    flat = table_adapter(frame).to_pandas(frame)
     arrays = [pa.array(flat.iloc[:, number], from_pandas=True) for number in range(flat.shape[1])]
     table = pa.table(arrays, [f"c{number}" for number in range(len(arrays))])
     moved: DataFrame = session.createDataFrame(table, from_arrow_schema(table.schema, True))

@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING
 
 from ubunye_core.adapters.spark import delta
 from ubunye_core.adapters.spark.addresses import VIEW, Address
-from ubunye_core.adapters.spark.meter import NoAnswerError
+from ubunye_core.adapters.spark.meter import NoAnswerError, SparkMeter
 from ubunye_core.adapters.spark.versions import listed_version
 from ubunye_core.model.receipt import Dataset, SourceVersion
-from ubunye_core.runtime.datasets import Location, location_of, unmeasured
-from ubunye_core.runtime.recorder import Recorder
+from ubunye_core.runtime.datasets import Location, unmeasured
 from ubunye_core.sources.versions import delta_version, no_version, with_version
 
 if TYPE_CHECKING:
@@ -42,15 +41,15 @@ class _Input:
 
 
 class SparkInputs:
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder, self._meter = recorder, recorder.spark
+    def __init__(self, meter: SparkMeter) -> None:
+        self._recorder, self._meter = meter.recorder, meter
         self._inputs: dict[str, _Input] = {}
 
     def add_frame(
         self, name: str, frame: "DataFrame", requested: bool, location: Location | None = None
     ) -> None:
         """A frame in a variable, or a view."""
-        noted = _Input(frame, location or location_of(frame), requested)
+        noted = _Input(frame, location or Location("spark"), requested)
         if self._recorder.hashes_inputs and (requested or not self._meter.refusal(name, frame)):
             noted = replace(noted, version=self._files(name, noted))
         self._add(name, noted)
@@ -98,7 +97,7 @@ class SparkInputs:
                 self._verify(name, noted)
                 del self._inputs[name]
 
-    def forget(self) -> None:
+    def close(self) -> None:
         self._inputs.clear()
 
     def _add(self, name: str, noted: _Input) -> None:
@@ -120,9 +119,8 @@ class SparkInputs:
             self._recorder.inputs[name] = check(name, noted, self._recorder.inputs[name])
 
     def _hashed(self, name: str, noted: _Input) -> Dataset:
-        return self._recorder.measure(
-            name, "input", noted.frame, noted.location, requested=noted.requested
-        )
+        frame, location = noted.frame, noted.location
+        return self._meter.measure(name, "input", frame, location, "recomputed", noted.requested)
 
     def _files(self, name: str, noted: _Input) -> SourceVersion | None:
         root = noted.address.paths[0] if noted.address else None

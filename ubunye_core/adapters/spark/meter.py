@@ -5,25 +5,23 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from ubunye_core.adapters.spark import ADAPTER
 from ubunye_core.adapters.spark.jobs import run_job
 from ubunye_core.adapters.spark.plans import calls_users_code
-from ubunye_core.adapters.spark.sessions import fault_of
 from ubunye_core.adapters.spark.sizes import ObservedError, estimated_bytes
-from ubunye_core.model.dependencies import Dependencies, Parameter
-from ubunye_core.model.digests import digest
+from ubunye_core.adapters.spark.types import logical_schema
+from ubunye_core.hashing.result import schema_hash
+from ubunye_core.model.errors import error_name
 from ubunye_core.model.limits import SPARK_AUTO_MB, VERSION_TIMEOUT, limit
-from ubunye_core.model.receipt import Dataset
-from ubunye_core.runtime.context import Context
-from ubunye_core.runtime.datasets import Basis, Direction, Location, measured, schema_only
-from ubunye_core.runtime.spec import TaskSpec
+from ubunye_core.model.receipt import ColumnDigest, Dataset
+from ubunye_core.runtime.datasets import Basis, Direction, Location, measured
+from ubunye_core.runtime.recorder import Recorder
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _T = TypeVar("_T")
 
-# These change what a query computes, so a change in one is blamed on it.
-SETTINGS = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled")
 RUNS_UDF = "hashing it would run your Python function"
 
 
@@ -32,9 +30,8 @@ class NoAnswerError(Exception):
 
 
 class SparkMeter:
-    def __init__(self, spec: TaskSpec, context: Context, dependencies: Dependencies) -> None:
-        self._spec, self._context, self._dependencies = spec, context, dependencies
-        self.used = False
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder, self._spec = recorder, recorder.spec
         # Each holds its frame, so that no other can take its id.
         self._hashed: dict[int, tuple[DataFrame, Dataset]] = {}
         self._refusals: dict[int, tuple[DataFrame, str | None]] = {}
@@ -62,13 +59,14 @@ class SparkMeter:
                 f"Spark took over {seconds:g} s to {title} ({VERSION_TIMEOUT})"
             ) from None
         except Exception as error:
-            raise NoAnswerError(f"Spark failed to {title} ({fault_of(error)})") from None
+            raise NoAnswerError(f"Spark failed to {title} ({error_name(error)})") from None
 
     def note(self, session: "SparkSession") -> None:
-        if not self.used:
-            self.used = True
-            self._dependencies.libraries.add("pyspark")
-            self._dependencies.parameters |= session_parameters(session)
+        """Record that the run uses Spark, with the settings that can change what it computes."""
+        if self.recorder.backend != "spark":
+            self.recorder.backend = "spark"
+            self.recorder.dependencies.libraries.add("pyspark")
+            self.recorder.dependencies.add_texts(ADAPTER.current_settings({"spark": session}))
 
     def refusal(self, name: str, frame: "DataFrame") -> str | None:
         """Why this frame is not hashed unless that is asked for."""
@@ -84,30 +82,35 @@ class SparkMeter:
             return not frame.isStreaming and self.ask(f"plan {name}", frame.sparkSession, question)
         return False
 
-    def dataset(
+    def measure(
         self,
         name: str,
         direction: Direction,
-        location: Location,
         frame: "DataFrame",
+        location: Location | None,
         basis: Basis,
         requested: bool,
     ) -> Dataset:
-        if known := self._hashed.get(id(frame)):
-            about = {"name": name, "direction": direction, "hash_seconds": 0.0, **vars(location)}
-            return known[1].model_copy(update=about)
-        if not requested and (reason := self.refusal(name, frame)):
-            flag = "--in" if direction == "input" else "--out"
-            advice = f"ask with {flag} NAME" + f", or raise {SPARK_AUTO_MB}" * (reason != RUNS_UDF)
-            return schema_only(
-                name, direction, location, frame, f"not measured: {reason}; {advice}"
-            )
-        work = partial(measured, name, direction, location, frame, self._spec.method, basis)
-        dataset = self.run(f"hash {name}", frame.sparkSession, work)
-        self._hashed[id(frame)] = (frame, dataset)
-        return dataset
+        """Hash a frame once in a run. Unless it is `requested`, it may be refused."""
 
-    def forget(self) -> None:
+        def hasher(blank: Dataset) -> Dataset:
+            if known := self._hashed.get(id(frame)):
+                keys = ("name", "direction", "format", "location", "catalog")
+                about = {key: getattr(blank, key) for key in keys} | {"hash_seconds": 0.0}
+                return known[1].model_copy(update=about)
+            if not requested and (reason := self.refusal(name, frame)):
+                advice = f"ask with {'--in' if direction == 'input' else '--out'} NAME"
+                advice += "" if reason == RUNS_UDF else f", or raise {SPARK_AUTO_MB}"
+                error = {"hash_error": f"not measured: {reason}; {advice}"}
+                return blank.model_copy(update=error | _schema(frame))
+            work = partial(measured, blank, frame, self._spec.method, basis)
+            dataset = self.run(f"hash {name}", frame.sparkSession, work)
+            self._hashed[id(frame)] = (frame, dataset)
+            return dataset
+
+        return self.recorder.measure(name, direction, frame, location, hasher)
+
+    def close(self) -> None:
         self._hashed.clear()
         self._refusals.clear()
 
@@ -130,6 +133,11 @@ class SparkMeter:
         return f"Spark estimates {size / 2**20:,.0f} MB to compute it"
 
 
-def session_parameters(session: "SparkSession") -> dict[str, Parameter]:
-    texts = {key: repr(session.conf.get(key)) for key in SETTINGS}
-    return {key: Parameter(digest(text), text) for key, text in texts.items()}
+def _schema(frame: "DataFrame") -> dict[str, object]:
+    """Return the dataset's keys for a frame's columns, which cost nothing to know."""
+    try:
+        schema = logical_schema(frame)
+    except Exception:  # on Connect, a frame can outlive its view or its files
+        return {}
+    columns = [ColumnDigest(name=column, type=kind) for column, kind in schema]
+    return {"schema_hash": schema_hash(schema), "columns": columns}

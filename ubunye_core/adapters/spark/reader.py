@@ -12,8 +12,8 @@ from ubunye_core.adapters.spark.declared import (
     table_address,
 )
 from ubunye_core.adapters.spark.inputs import SparkInputs
-from ubunye_core.runtime.datasets import Location
-from ubunye_core.runtime.recorder import Recorder
+from ubunye_core.adapters.spark.locations import location_of
+from ubunye_core.adapters.spark.meter import SparkMeter
 from ubunye_core.sources.files.locations import FileLocation, Format, format_of, the_format
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation, anchored
 
@@ -25,15 +25,14 @@ def read_with_spark(
     name: str,
     place: DeclaredLocation,
     session: "SparkSession",
-    recorder: Recorder,
+    meter: SparkMeter,
     inputs: SparkInputs,
 ) -> "DataFrame":
     """Raises UbunyeError."""
     read = partial(_read, session, anchored(place))
-    with recorder.timed("Reader:spark", "input", name), spark_explained("read", place.shown):
-        address, frame = recorder.spark.run(f"read {name}", session, read)
-    location = recorder.location(place.shown) if place.path else place.shown
-    recorded = Location.of_address(address, location)
+    with meter.recorder.timed("Reader:spark", "input", name), spark_explained("read", place.shown):
+        address, frame = meter.run(f"read {name}", session, read)
+    recorded = location_of(address, meter.recorder.declared_location(place))
     return inputs.add_read(name, frame, address, recorded, declared=True, again=lambda: read()[1])
 
 

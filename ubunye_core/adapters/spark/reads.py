@@ -6,11 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ubunye_core.adapters.spark.addresses import Address, resolved
-from ubunye_core.adapters.spark.inputs import SparkInputs
 from ubunye_core.adapters.spark.locations import named_location
 from ubunye_core.adapters.spark.meter import NoAnswerError
+from ubunye_core.adapters.spark.tracker import SparkTracker
 from ubunye_core.runtime.accessed_files import AccessedFiles, unused
-from ubunye_core.runtime.recorder import Recorder
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -19,14 +18,15 @@ SQL = "spark.sql"
 
 
 class BodyReads:
-    def __init__(self, recorder: Recorder, files: AccessedFiles, inputs: SparkInputs) -> None:
-        self._recorder, self._files, self._inputs = recorder, files, inputs
+    def __init__(self, files: AccessedFiles, tracker: SparkTracker) -> None:
+        self._recorder, self._files = tracker.recorder, files
+        self._meter, self._inputs = tracker.meter, tracker.inputs
         # Places and views that hold nothing but what this run put there.
         self.own: set[tuple[str, ...]] = set()
         self._seen: list[tuple[Address, object]] = []
 
     def add(self, address: Address, again: "Callable[[], DataFrame]", frame: "DataFrame") -> None:
-        session, meter = frame.sparkSession, self._recorder.spark
+        session, meter = frame.sparkSession, self._meter
         if not (address.paths or address.table or address.options):
             self._recorder.dependencies.untracked["spark.read"] = "what it read has no name"
             return
@@ -58,7 +58,7 @@ class BodyReads:
         if address.identity in self.own:
             return
         with suppress(NoAnswerError):
-            if (frame := self._recorder.spark.ask("find a table", session, read)) is not None:
+            if (frame := self._meter.ask("find a table", session, read)) is not None:
                 self.add(address, partial(address.read, session), frame)
                 return
         self._recorder.dependencies.untracked[SQL] = "a table that it names was not found"

@@ -1,25 +1,18 @@
 """Recognising Spark's objects without importing pyspark, and the two kinds of session."""
 
-import re
 import sys
 from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TYPE_CHECKING, cast
 
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.plugins.values import Namespace, is_any_of
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_SESSION_MODULES = ("pyspark.sql.session", "pyspark.sql.connect.session")
-
-
-def is_session(value: object) -> TypeGuard["SparkSession"]:
-    return any(
-        base.__name__ == "SparkSession" and base.__module__ in _SESSION_MODULES
-        for base in type(value).__mro__
-    )
+SESSION_CLASSES = ("pyspark.sql.session.SparkSession", "pyspark.sql.connect.session.SparkSession")
 
 
 def is_connect(value: object) -> bool:
@@ -39,10 +32,10 @@ def is_local(session: "SparkSession") -> bool:
     return not is_connect(session) and str(session.sparkContext.master).startswith("local")
 
 
-def running_session(preferred: object = None) -> "SparkSession | None":
-    """`preferred` if it is a session, else the active one."""
-    if is_session(preferred):
-        return preferred
+def running_session(namespace: Namespace) -> "SparkSession | None":
+    """Return the variable `spark` if that is a session, and else the active session."""
+    if is_any_of(type(namespace.get("spark")), SESSION_CLASSES):
+        return cast("SparkSession", namespace["spark"])
     if module := sys.modules.get("pyspark.sql"):
         with suppress(sys.modules["pyspark.errors"].PySparkException):
             active: SparkSession = module.SparkSession.active()
@@ -50,24 +43,11 @@ def running_session(preferred: object = None) -> "SparkSession | None":
     return None
 
 
-def find_session(preferred: object) -> "SparkSession":
+def find_session(namespace: Namespace) -> "SparkSession":
     """Raises UbunyeError."""
-    if session := running_session(preferred):
+    if session := running_session(namespace):
         return session
     raise UbunyeError(
         "This task reads with Spark, and no session is running. "
         "Start one in an earlier cell: spark = SparkSession.builder.getOrCreate()"
     )
-
-
-def fault_of(error: BaseException) -> str:
-    """A name for an error, as its message may quote a row. Spark's conditions are constants."""
-    condition = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
-    java = getattr(error, "java_exception", None)
-    named = (condition and condition()) or (java and _java_fault(str(java.toString())))
-    return str(named or type(error).__name__)
-
-
-def _java_fault(text: str) -> str | None:
-    found = re.match(r"[\w.$]*?(\w+)(?:: \[([A-Z][A-Z_.]+)\]|:|$)", text)
-    return found and (found[2] or found[1])

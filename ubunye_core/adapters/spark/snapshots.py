@@ -1,43 +1,39 @@
 """A Spark frame's rows as Parquet that Spark writes and reads. None pass through the driver."""
 
 import os
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from ubunye_core.adapters.spark.addresses import literal_path
 from ubunye_core.adapters.spark.sessions import is_local
+from ubunye_core.model.limits import TABLES_URI
 from ubunye_core.model.receipt import Dataset, SnapshotRef
 from ubunye_core.model.redaction import redacted
+from ubunye_core.plugins.values import NotKeptError
+from ubunye_core.runtime.datasets import measured
+from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.store.snapshots.folders import bytes_under
 from ubunye_core.store.snapshots.writing import (
-    NotKeptError,
-    SnapshotWriter,
     check_size,
     content_key,
+    remove_copy,
     with_snapshot,
 )
 
 if TYPE_CHECKING:
-    import pyarrow as pa
     from pyspark.sql import DataFrame, SparkSession
 
-TABLES_URI = "UBUNYE_TABLES_URI"
 
-_ROWS = "rows"
+ROWS_FOLDER = "rows"
 # What a value is taken to need before it is written.
 _CELL_BYTES = 8
 
 
-def keep_copy(
-    snapshots: SnapshotWriter,
-    dataset: Dataset,
-    rows: "DataFrame",
-    rehash: "Callable[[DataFrame], Dataset]",
-) -> Dataset:
-    """Raises NotKeptError. `rehash` measures the rows that landed, should they be others."""
+def keep_copy(recorder: Recorder, dataset: Dataset, rows: "DataFrame") -> Dataset:
+    """Raises NotKeptError. A frame that is computed again for it gets the hashes of the copy."""
+    snapshots = recorder.snapshots
     session, base = rows.sparkSession, os.environ.get(TABLES_URI, "").rstrip("/")
     if not (base or is_local(session)):
         raise NotKeptError(f"Spark is not on this machine's disk, and {TABLES_URI} is not set")
@@ -57,8 +53,9 @@ def keep_copy(
         rows.toDF(*map("c{}".format, range(len(rows.columns)))).write.parquet(location)
         check_size(bytes_under(folder))
         if dataset.hash_basis == "recomputed":
-            dataset = rehash(read_copy(session, location, rows.columns))
-            if not dataset.data_hash:
+            copy = read_copy(session, location, rows.columns)
+            dataset = measured(dataset, copy, recorder.spec.method, "written")
+            if dataset.hash_basis != "written" or not dataset.data_hash:
                 raise NotKeptError("its copy could not be hashed")
         if not snapshots.has(key := key_of(dataset)):
             snapshots.stage(key, folder, {"uri": uri, "schema": rows.schema.jsonValue()}, undo)
@@ -86,48 +83,5 @@ def read_copy(session: "SparkSession", location: str | Path, names: list[str]) -
     return session.read.parquet(literal_path(uri)).toDF(*names)
 
 
-def read_copy_without_spark(folder: Path, layout: dict[str, Any]) -> "pa.Table":
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    table = pq.read_table(folder / _ROWS, coerce_int96_timestamp_unit="us")
-    fields = layout["schema"]["fields"]
-    columns = [
-        column.cast(_as_written(column.type, field["type"]))
-        for column, field in zip(table.columns, fields, strict=True)
-    ]
-    return pa.table(columns, [field["name"] for field in fields])
-
-
-def remove_copy(uri: str) -> None:
-    import fsspec
-
-    system, path = fsspec.url_to_fs(uri)
-    if system.exists(path):
-        system.rm(path, recursive=True)
-
-
 def _local_uri(folder: Path) -> str:
-    return f"file://{folder.as_posix()}/{_ROWS}"
-
-
-def _as_written(kind: "pa.DataType", written: Any) -> "pa.DataType":
-    """Spark's Parquet does not mark instants or intervals. `written` is its type, as JSON."""
-    import pyarrow as pa
-
-    match written:
-        case "timestamp":
-            return pa.timestamp("us", "UTC")
-        case str() if written.startswith("interval "):
-            return pa.duration("us")
-        case {"type": "array"}:
-            return pa.list_(_as_written(kind.value_type, written["elementType"]))
-        case {"type": "map"}:
-            key = _as_written(kind.key_type, written["keyType"])
-            return pa.map_(key, _as_written(kind.item_type, written["valueType"]))
-        case {"type": "struct"}:
-            pairs = zip(kind, written["fields"], strict=True)
-            return pa.struct(
-                [(field.name, _as_written(field.type, w["type"])) for field, w in pairs]
-            )
-    return kind
+    return f"file://{folder.as_posix()}/{ROWS_FOLDER}"

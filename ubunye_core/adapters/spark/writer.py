@@ -18,11 +18,13 @@ from ubunye_core.adapters.spark.declared import (
     spark_explained,
     table_address,
 )
+from ubunye_core.adapters.spark.locations import location_of
 from ubunye_core.adapters.spark.meter import SparkMeter
 from ubunye_core.adapters.spark.sessions import is_local
+from ubunye_core.adapters.spark.snapshots import in_delta
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.receipt import CatalogName, SourceVersion
-from ubunye_core.runtime.datasets import Location
+from ubunye_core.model.locations import URL
+from ubunye_core.model.receipt import Dataset, SourceVersion
 from ubunye_core.sources.files.locations import (
     FileLocation,
     format_of,
@@ -32,6 +34,7 @@ from ubunye_core.sources.files.locations import (
 from ubunye_core.sources.files.writing import Target
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation
 from ubunye_core.sources.versions import delta_version, no_version
+from ubunye_core.store.snapshots.writing import with_snapshot
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -58,11 +61,12 @@ class SparkTarget:
         self.place, self._session, self._meter = place, session, meter
         self._address, self._exists = self._job(self._find)
         self.format = self._address.format or "table"
-        self._staged = local if is_local(session) and isinstance(self.place, FileLocation) else None
+        is_file = isinstance(self.place, FileLocation) and not URL.match(self.place.path)
+        self._staged = local if is_file and is_local(session) else None
         self._rows: DataFrame | None = None
         self._version = no_version("Spark wrote it")
         # Of a Delta table, once it is written.
-        self.table_id = ""
+        self._table_id = ""
 
     def skipped(self) -> bool:
         return self.place.mode == "ignore" and self._exists
@@ -88,9 +92,13 @@ class SparkTarget:
         if self._staged:
             self._staged.discard()
 
-    @property
-    def catalog(self) -> CatalogName | None:
-        return Location.of_address(self._address, "").catalog
+    def annotated(self, dataset: Dataset, was_written: bool) -> Dataset:
+        """Return it with its table's full name, and with the Delta version as its snapshot."""
+        if was_written and (version := self._version.version) is not None:
+            is_named, whole = not self.place.path, self.place.mode != "append" or version == 0
+            snapshot = in_delta(dataset.location, is_named, self._table_id, version, whole)
+            dataset = with_snapshot(dataset, snapshot)
+        return dataset.model_copy(update={"catalog": location_of(self._address, "").catalog})
 
     def version(self) -> SourceVersion:
         return self._version
@@ -140,7 +148,7 @@ class SparkTarget:
         before = delta.latest_version(self._session, address) if is_delta and self._exists else -1
         self._save(next(iter(address.paths), None), self.place.mode)
         if is_delta:
-            self.table_id = delta.table_id(self._session, address)
+            self._table_id = delta.table_id(self._session, address)
             version = delta.version_after_write(self._session, address, before)
             self._version = no_version(delta.CROWDED) if version is None else delta_version(version)
 

@@ -11,22 +11,21 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ubunye_core.adapters.spark.addresses import Address
-from ubunye_core.adapters.spark.calls import address_of, mode_of
-from ubunye_core.adapters.spark.checkpoints import Checkpoints, Rows
-from ubunye_core.adapters.spark.inputs import SparkInputs
+from ubunye_core.adapters.spark.chains import address_of, mode_of
+from ubunye_core.adapters.spark.checkpoints import Rows
 from ubunye_core.adapters.spark.locations import named_location
 from ubunye_core.adapters.spark.meter import NoAnswerError
 from ubunye_core.adapters.spark.read_back import WriteProbe, WrittenRows
 from ubunye_core.adapters.spark.snapshots import in_delta
+from ubunye_core.adapters.spark.tracker import SparkTracker
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Dataset, SnapshotRef
 from ubunye_core.model.redaction import is_secret
-from ubunye_core.runtime.accessed_files import AccessedFiles, Written
-from ubunye_core.runtime.checks import Checks
+from ubunye_core.runtime.accessed_files import Written
 from ubunye_core.runtime.datasets import Basis, unmeasured
-from ubunye_core.runtime.patching import Call, Listener
-from ubunye_core.runtime.recorder import Recorder
+from ubunye_core.runtime.hooks import LibraryCall, OnResult
+from ubunye_core.runtime.run import TaskRun
 from ubunye_core.sources.versions import local_version, with_version
 from ubunye_core.store.snapshots.writing import with_snapshot
 
@@ -39,28 +38,20 @@ _TEXT_FORMATS = ("csv", "json", "xml", "text")
 
 
 class BodyWrites:
-    def __init__(
-        self,
-        recorder: Recorder,
-        files: AccessedFiles,
-        settled: Checkpoints,
-        checks: Checks,
-        inputs: SparkInputs,
-        own: set[tuple[str, ...]],
-    ) -> None:
-        self._recorder, self._files, self._own = recorder, files, own
-        self._settled, self._checks, self._inputs = settled, checks, inputs
+    def __init__(self, run: TaskRun, tracker: SparkTracker, own: set[tuple[str, ...]]) -> None:
+        self._recorder, self._files, self._checks = run.recorder, run.files, run.checks
+        self._tracker, self._meter, self._own = tracker, tracker.meter, own
 
-    def before_writer(self, chain: Sequence[Call]) -> Listener | None:
+    def before_writer(self, chain: Sequence[LibraryCall]) -> OnResult | None:
         """`chain` runs from the call that made the writer to the one that is about to write."""
         frame, address = chain[0].receiver, address_of(chain)
         if address.format in _WRITE_NOTHING:
             return None
         session, mode = frame.sparkSession, mode_of(chain)
-        replaces = mode == "overwrite" and chain[-1].watched.name != "insertInto"
+        replaces = mode == "overwrite" and chain[-1].name != "insertInto"
         fixed = self._checks.before_write(frame)
         probe = self._probe(session, address)
-        ending = chain[-1].watched.name
+        ending = chain[-1].name
         is_insert = ending == "insertInto" and not chain[-1].arguments.get("overwrite")
         if "append" in (mode, ending) or (is_insert and mode != "overwrite"):
             target = probe.address if isinstance(probe, WriteProbe) else address
@@ -69,9 +60,9 @@ class BodyWrites:
         if readable is None and fixed is None:
             # If this fails, the write is about to fail in the same way, with Spark's own message.
             with suppress(UbunyeError):
-                fixed = self._settled.fixed(named_location(address, self._files)[0], frame)
+                fixed = self._tracker.checkpoint(named_location(address, self._files)[0], frame)
         if fixed is not None:
-            chain[-1].args[0] = _same_writer(chain[:-1], fixed)
+            chain[-1].raw.args[0] = _same_writer(chain[:-1], fixed)
 
         def after(result: object) -> None:
             if readable is None:
@@ -93,13 +84,13 @@ class BodyWrites:
                 )
                 # A table may have more columns than the frame, or other types.
                 if rows and fixed is None and sorted(rows.frame.dtypes) == sorted(frame.dtypes):
-                    self._settled.set(frame, rows)
+                    self._tracker.checkpoints.set(frame, rows)
 
         return after
 
     def before_statement(
         self, session: "SparkSession", target: Address, rewrites: bool
-    ) -> Listener:
+    ) -> OnResult:
         probe = self._probe(session, target)
 
         def after(result: object) -> None:
@@ -114,10 +105,10 @@ class BodyWrites:
 
     def _probe(self, session: "SparkSession", address: Address) -> WriteProbe | str:
         """Or why there is none."""
-        self._inputs.before_write()
+        self._tracker.inputs.before_write()
         try:
             question = partial(WriteProbe, session, address)
-            return self._recorder.spark.ask("list the target", session, question)
+            return self._meter.ask("list the target", session, question)
         except NoAnswerError as error:
             return str(error)
 
@@ -130,7 +121,7 @@ class BodyWrites:
     ) -> Rows | None:
         """Returns the rows, if any landed. A whole table is hashed only if it is small enough."""
         try:
-            written = self._recorder.spark.ask("find the rows that were written", session, find)
+            written = self._meter.ask("find the rows that were written", session, find)
         except NoAnswerError as error:
             written = WrittenRows(None, problem=str(error))
         if written.whole and only_new_rows:
@@ -143,7 +134,7 @@ class BodyWrites:
     def _in_delta(self, address: Address, written: WrittenRows) -> SnapshotRef | None:
         if written.version is None or written.version.version is None:
             return None
-        location = named_location(address, self._files)[1].location
+        location = named_location(address, self._files)[1].path
         return in_delta(
             location, bool(address.table), written.table_id, written.version.version, written.whole
         )
@@ -158,10 +149,7 @@ class BodyWrites:
             if written.rows is None:
                 dataset = unmeasured(name, "output", place, f"not measured: {written.problem}")
             else:
-                measure = self._recorder.measure
-                dataset = measure(
-                    name, "output", written.rows, place, basis=basis, requested=requested
-                )
+                dataset = self._meter.measure(name, "output", written.rows, place, basis, requested)
                 dataset = with_snapshot(dataset, self._in_delta(address, written))
                 dataset = self._recorder.keep(dataset, written.rows)
             marks = {"write_options_hash": _options_hash(address, written)}
@@ -177,10 +165,10 @@ class BodyWrites:
         self._files.wrote(name, address.identity, not written.whole, made)
 
 
-def _same_writer(calls: Sequence[Call], frame: "DataFrame") -> Any:
+def _same_writer(calls: Sequence[LibraryCall], frame: "DataFrame") -> Any:
     """A writer of `frame`, set up as these calls set up another."""
     first, *steps = calls
-    writer = frame.write if first.watched.name == "write" else first.on(frame)
+    writer = frame.write if first.name == "write" else first.on(frame)
     for step in steps:
         step.on(writer)
     return writer

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from ubunye_core.model.errors import UbunyeError, listed
 from ubunye_core.model.receipt import SourceVersion
-from ubunye_core.plugins.registry import adapt
+from ubunye_core.plugins.registry import table_adapter
 from ubunye_core.sources.files.compression import packed, unpacked
 from ubunye_core.sources.files.encoding import UnwritableError, encoded
 from ubunye_core.sources.files.locations import (
@@ -59,7 +59,9 @@ class Target:
             if self._system.exists(self.path):
                 self._check_replaceable()  # again: the task may have put something there
             try:
-                data = encoded(adapt(frame).flat(), self.format, self.place.options)
+                data = encoded(
+                    table_adapter(frame).to_pandas(frame), self.format, self.place.options
+                )
             except UnwritableError as error:
                 raise UbunyeError(f"Cannot write {self.place.shown}: {error}") from None
             self._make_folder(self._scratch if self._is_folder else posixpath.dirname(self.path))

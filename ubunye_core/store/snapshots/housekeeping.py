@@ -5,20 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from ubunye_core.adapters.spark.snapshots import remove_copy
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskPattern
 from ubunye_core.model.receipt import UnreadableError
 from ubunye_core.plugins.registry import fingerprint
 from ubunye_core.store import Store
 from ubunye_core.store.history import damaged_in
-from ubunye_core.store.snapshots.reading import DamagedError, read_rows
+from ubunye_core.store.snapshots.reading import DamagedError, read_snapshot
+from ubunye_core.store.snapshots.writing import remove_copy
 from ubunye_core.store.versions import Tables, TableVersion
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class Check:
     detail: str | None = None
 
 
-def verify(store: Store, tables: Tables, session: "SparkSession | None") -> Iterator[Check]:
+def verify(store: Store, tables: Tables) -> Iterator[Check]:
     """Read and hash again each content that should be there."""
     for versions in _by_content(v for table in tables.all for v in table.versions).values():
         newest = versions[-1]
@@ -37,7 +34,7 @@ def verify(store: Store, tables: Tables, session: "SparkSession | None") -> Iter
         if kept and kept.key and store.snapshots.state(kept.key) == "freed":
             continue
         try:
-            found = fingerprint(read_rows(store, str(newest), newest.dataset, session))
+            found = fingerprint(read_snapshot(store, str(newest), newest.dataset))
         except UbunyeError as error:
             yield Check(
                 versions, "damaged" if isinstance(error, DamagedError) else "unchecked", str(error)
@@ -48,8 +45,8 @@ def verify(store: Store, tables: Tables, session: "SparkSession | None") -> Iter
             recorded = version.dataset
             is_same = (
                 [column.sum for column in found.columns] == [c.sum for c in recorded.columns or ()]
-                and " ".join(map(str, found.buckets)) == recorded.row_buckets
-                and (recorded.hash_method != "rows-x1" or found.data_hash == recorded.data_hash)
+                and " ".join(map(str, found.buckets)) == (recorded.row_buckets or "")
+                and (recorded.hash_method == "rows-v1" or found.data_hash == recorded.data_hash)
                 and recorded.order_hash in (None, found.order_hash)
             )
             if not is_same:

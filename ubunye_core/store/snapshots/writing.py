@@ -10,20 +10,19 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ubunye_core.adapters.spark.sessions import fault_of
 from ubunye_core.model.digests import digest
+from ubunye_core.model.errors import error_name
 from ubunye_core.model.limits import KEEP_MAX_MB, limit
+from ubunye_core.model.logs import log_fault
 from ubunye_core.model.receipt import Dataset, SnapshotRef
-from ubunye_core.store.snapshots.folders import SnapshotFolders
+from ubunye_core.plugins.registry import adapter_of
+from ubunye_core.plugins.values import NotKeptError
+from ubunye_core.store.snapshots.folders import SnapshotFolders, bytes_under
 
 NO_KEEP = "keeping was turned off"
 # The user's own writes come first. So this much stays free, or half of a small disk; and at least
 # room for a few more files as large as the one being kept.
 _MARGIN_BYTES, _FURTHER_WRITES = 1 << 30, 3
-
-
-class NotKeptError(Exception):
-    """The message says why, and holds no row values."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class SnapshotWriter:
         try:
             if not self._enabled:
                 raise NotKeptError(NO_KEEP)
-            if not dataset.row_buckets:
+            if not (dataset.row_buckets or dataset.data_hash):
                 raise NotKeptError(f"it has no hash ({dataset.hash_error})")
             return keeping()
         except NotKeptError as error:
@@ -58,14 +57,28 @@ class SnapshotWriter:
         except OSError as error:
             reason = f"the store cannot be written ({error.strerror or type(error).__name__})"
         except Exception as error:
-            reason = f"keeping it raised {fault_of(error)}"
+            log_fault(f"keeping {dataset.name}")
+            reason = f"keeping it raised {error_name(error)}"
         finally:
             self._remove_unfinished()
         return dataset.model_copy(update={"kept": None, "not_kept": reason})
 
-    def keep_frame(self, dataset: Dataset, frame: object) -> Dataset:
-        """A frame in this process, as it is now."""
-        return self.attempt(dataset, lambda: with_snapshot(dataset, self._frame(dataset, frame)))
+    def keep(self, dataset: Dataset, value: object) -> Dataset:
+        """Stage the snapshot of a value that is held in this process, as it is now."""
+
+        def stage() -> Dataset:
+            packed = adapter_of(value).pack(value)
+            check_size(packed.size)
+            key = content_key(dataset.exact_hash, packed.layout, packed.residue)
+            if not self.has(key):
+                packed.write(folder := self.scratch(packed.size))
+                if not packed.size:
+                    check_size(bytes_under(folder))
+                    _check_room(folder, 0)
+                self.stage(key, folder, packed.layout)
+            return with_snapshot(dataset, SnapshotRef(kind=packed.kind, key=key))
+
+        return self.attempt(dataset, stage)
 
     def has(self, key: str) -> bool:
         return key in self._staged or self.contents.claim(self._run_id, key)
@@ -73,10 +86,7 @@ class SnapshotWriter:
     def scratch(self, size: float) -> Path:
         """Return a folder for rows of about this size. Raises NotKeptError if the disk is short."""
         self._unfinished.append(folder := self.contents.scratch(self._run_id, uuid4().hex))
-        disk = shutil.disk_usage(folder)
-        margin = max(min(_MARGIN_BYTES, disk.total / 2), _FURTHER_WRITES * size)
-        if disk.free - size < margin:
-            raise NotKeptError(f"it would leave under {margin / 2**20:,.0f} MB free on the disk")
+        _check_room(folder, size)
         return folder
 
     def stage(
@@ -118,24 +128,6 @@ class SnapshotWriter:
             del self._staged[key]
         return output
 
-    def _frame(self, dataset: Dataset, frame: object) -> SnapshotRef:
-        # Imported late, so that loading the extension loads no data library.
-        from ubunye_core.adapters.eager.packing import pack, stored_cells
-        from ubunye_core.adapters.pandas.plain_values import UnkeepableError
-
-        # Before any conversion, from the least that it could take.
-        check_size(stored_cells(frame))
-        try:
-            packed = pack(frame)
-        except UnkeepableError as error:
-            raise NotKeptError(f"{error}, which would not read back as it is") from None
-        check_size(packed.bytes)
-        key = content_key(dataset.exact_hash, packed.layout, packed.residue)
-        if not self.has(key):
-            packed.write(folder := self.scratch(packed.bytes))
-            self.stage(key, folder, packed.layout)
-        return SnapshotRef(kind="arrow", key=key)
-
 
 def with_snapshot(dataset: Dataset, kept: SnapshotRef | None) -> Dataset:
     return dataset.model_copy(update={"kept": kept})
@@ -148,3 +140,19 @@ def content_key(*parts: object) -> str:
 def check_size(size: float) -> None:
     if size > (most := limit(KEEP_MAX_MB)) * 2**20:
         raise NotKeptError(f"it is over {most:,g} MB ({KEEP_MAX_MB})")
+
+
+def _check_room(folder: Path, size: float) -> None:
+    disk = shutil.disk_usage(folder)
+    margin = max(min(_MARGIN_BYTES, disk.total / 2), _FURTHER_WRITES * size)
+    if disk.free - size < margin:
+        raise NotKeptError(f"it would leave under {margin / 2**20:,.0f} MB free on the disk")
+
+
+def remove_copy(uri: str) -> None:
+    """Delete a snapshot that was written outside the store."""
+    import fsspec
+
+    system, path = fsspec.url_to_fs(uri)
+    if system.exists(path):
+        system.rm(path, recursive=True)

@@ -2,26 +2,26 @@
 
 It guards against accidents, not against hostile code. A copy of this package starts with every
 Python process of the run, in any environment, so it needs only the standard library. On Linux,
-`ubunye_nb.ci.sandbox` also holds native code and other programs to the same bounds.
+the sandbox also holds native code and other programs to the same bounds.
 """
 
 import os
 import sys
 from importlib import import_module
 
+from .arrow import ARROW_PATCHES
 from .bounds import Bounds
 from .databases import DriverWatch
+from .declared import patch_declared
 from .duckdb import DUCKDB_PATCHES
 from .files import watch_files
-from .imports import redirect_imports
-from .native import NATIVE_PATCHES
+from .imports import by_name, redirect_imports
 from .programs import watch_programs
-from .reads import READ_PATCHES
 from .settings import ROOT_VARIABLE, Settings
 from .sockets import watch_sockets
 from .spark import SPARK_PATCHES
 from .sqlite import SQLITE_PATCHES
-from .web import WEB_PATCHES
+from .web import MODEL_PATCHES, WEB_PATCHES
 
 SITECUSTOMIZE = "from ubunye_guard import install\n\ninstall()\n"
 
@@ -29,14 +29,14 @@ SITECUSTOMIZE = "from ubunye_guard import install\n\ninstall()\n"
 def install() -> None:
     os.environ.setdefault(ROOT_VARIABLE, str(os.getpid()))
     bounds = Bounds(Settings.from_environment())
+    patches = [patch_declared, by_name(MODEL_PATCHES)]
     if bounds.settings.refuses_writes:
-        writes = [NATIVE_PATCHES, DUCKDB_PATCHES, SQLITE_PATCHES, SPARK_PATCHES, WEB_PATCHES]
-        redirect_imports(bounds, [READ_PATCHES, *writes], DriverWatch().patch)
+        writes = (ARROW_PATCHES, DUCKDB_PATCHES, SQLITE_PATCHES, SPARK_PATCHES, WEB_PATCHES)
+        patches += [*map(by_name, writes), DriverWatch().patch]
         watch_sockets(bounds)
         if not bounds.settings.is_sandboxed:
             watch_programs(bounds)
-    else:
-        redirect_imports(bounds, [READ_PATCHES])
+    redirect_imports(bounds, patches)
     watch_files(bounds)
     bounds.journal.note("started")
     _run_the_hidden_sitecustomize()

@@ -7,8 +7,9 @@ import tempfile
 from functools import partial, wraps
 from typing import Any
 
+from ubunye_core.runtime.patching import set_attribute
+
 from .bounds import Bounds
-from .calls import Arguments, before, first_of, replace
 from .imports import Patch
 
 _TEXT = r"""'((?:[^']|'')*)'|"([^"]*)"|(\?|\$\w+)"""
@@ -87,13 +88,7 @@ def _duckdb(module: Any, bounds: Bounds) -> None:
     for owner, sql_at in ((module, 0), (connection, 1), (relation, 2)):
         for name in (*_RUN_SQL, *_CHANGE_TABLES):
             if function := getattr(owner, name, None):
-                replace(owner, name, guarded(function, sql_at if name in _RUN_SQL else None))
-
-    def check_file(arguments: Arguments) -> None:
-        bounds.check(first_of(arguments, "file_name", "filename", 1))
-
-    before(relation, ["to_csv", "write_csv", "to_parquet", "write_parquet"], check_file)
-    before(module, ["write_csv"], check_file)
+                set_attribute(owner, name, guarded(function, sql_at if name in _RUN_SQL else None))
 
 
 def _is_outside(bounds: Bounds, database: str) -> bool:

@@ -22,6 +22,8 @@ class Settings(NamedTuple):
     allowed_hosts: list[str]
     # The names in /dev/shm before the run. Only those that it adds are its own.
     shared_memory: list[str]
+    # By module, the access, the owner and the names of the native calls that integrations declare.
+    native_calls: dict[str, list[list[str]]]
 
     @classmethod
     def from_environment(cls) -> "Settings":

@@ -1,6 +1,7 @@
 """Spark's writes, which its JVM or its cluster would make."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,6 @@ _QUOTED_PATH = re.compile(
     r"""(?i)`([^`]*/[^`]*)`|\b(?:location|directory|path)\s*=?\s*['"]([^'"]+)"""
 )
 _FILE_FORMATS = ("csv", "json", "parquet", "orc", "text", "xml", "avro", "delta")
-_CATALOG_WRITES = ("createTable", "createDatabase", "dropTable", "dropDatabase", "truncateTable")
 _HARMLESS = ("noop", "console", "memory")
 _SET_UP = "_ubunye_guard"
 _JVM_WRITES = re.compile(
@@ -50,7 +50,7 @@ def _check_table(bounds: Bounds, session: Any, name: str) -> None:
     bounds.check(setting("spark.sql.warehouse.dir"))
 
 
-def _set_up(arguments: Arguments) -> None:
+def note_setting(bounds: Bounds, arguments: Arguments) -> None:
     """Keep what a writer is told, which Spark itself keeps in the JVM."""
     given = {str(key).lower(): value for key, value in arguments.items()}
     if "key" in given:
@@ -81,33 +81,6 @@ def _to_table(bounds: Bounds, arguments: Arguments) -> None:
     _check_table(bounds, _session_of(owner), first_of(arguments, "name", "tableName") or "a table")
     if path := (vars(owner).get(_SET_UP, {}) | arguments).get("path"):
         bounds.check(path)
-
-
-def _writers(module: Any, bounds: Bounds) -> None:
-    to_files, to_table = partial(_to_files, bounds), partial(_to_table, bounds)
-    first, second = module.DataFrameWriter, module.DataFrameWriterV2
-    for writer in (first, second):
-        before(writer, ["format", "option", "options"], _set_up)
-    before(first, _FILE_FORMATS, to_files)
-    before(first, ["save"], partial(to_files, is_save=True))
-    before(first, ["jdbc"], lambda arguments: bounds.refuse("a jdbc target of Spark"))
-    before(first, ["saveAsTable", "insertInto"], to_table)
-    ends = ("create", "replace", "createOrReplace", "append", "overwrite", "overwritePartitions")
-    before(second, ends, to_table)
-
-
-def _streams(module: Any, bounds: Bounds) -> None:
-    writer = module.DataStreamWriter
-    before(writer, ["format", "option", "options", "foreachBatch"], _set_up)
-    before(writer, ["start"], partial(_to_files, bounds, is_save=True))
-    before(writer, ["toTable"], partial(_to_table, bounds))
-
-
-def _table_writers(owner: str, *names: str) -> Patch:
-    def patch(module: Any, bounds: Bounds) -> None:
-        before(getattr(module, owner), names, partial(_to_table, bounds))
-
-    return patch
 
 
 def _jvm(module: Any, bounds: Bounds) -> None:
@@ -142,26 +115,31 @@ def _sql(module: Any, bounds: Bounds) -> None:
     before(module.SparkSession, ["sql"], check)
 
 
-def _delta(module: Any, bounds: Bounds) -> None:
-    def check(arguments: Arguments) -> None:
-        table = arguments["self"]
-        _check_path(bounds, table._spark, table.detail().first()["location"])
-
-    writes = ("merge", "update", "delete", "vacuum", "optimize", "restoreToVersion")
-    before(module.DeltaTable, [*writes, "restoreToTimestamp"], check)
+def _to_database(bounds: Bounds, arguments: Arguments) -> None:
+    bounds.refuse("a jdbc target of Spark")
 
 
+def _to_delta_table(bounds: Bounds, arguments: Arguments) -> None:
+    table = arguments["self"]
+    _check_path(bounds, table._spark, table.detail().first()["location"])
+
+
+# How each of the calls that the integration declares says where it writes.
+SPARK_CHECKS: dict[str, Callable[[Bounds, Arguments], None]] = {
+    "pyspark.DataFrameWriter": _to_files,
+    "pyspark.DataFrameWriter.save": partial(_to_files, is_save=True),
+    "pyspark.DataFrameWriter.jdbc": _to_database,
+    "pyspark.DataFrameWriter.saveAsTable": _to_table,
+    "pyspark.DataFrameWriter.insertInto": _to_table,
+    "pyspark.DataFrameWriterV2": _to_table,
+    "pyspark.DataStreamWriter": _to_table,
+    "pyspark.DataStreamWriter.start": partial(_to_files, is_save=True),
+    "pyspark.MergeIntoWriter": _to_table,
+    "pyspark.Catalog": _to_table,
+    "delta.DeltaTable": _to_delta_table,
+}
 SPARK_PATCHES: dict[str, Patch] = {
-    "pyspark.sql.readwriter": _writers,
-    "pyspark.sql.connect.readwriter": _writers,
     "pyspark.sql.session": _sql,
     "pyspark.sql.connect.session": _sql,
-    "pyspark.sql.streaming.readwriter": _streams,
-    "pyspark.sql.connect.streaming.readwriter": _streams,
-    "pyspark.sql.merge": _table_writers("MergeIntoWriter", "merge"),
-    "pyspark.sql.connect.merge": _table_writers("MergeIntoWriter", "merge"),
-    "pyspark.sql.catalog": _table_writers("Catalog", *_CATALOG_WRITES),
-    "pyspark.sql.connect.catalog": _table_writers("Catalog", *_CATALOG_WRITES),
-    "delta.tables": _delta,
     "py4j.java_gateway": _jvm,
 }

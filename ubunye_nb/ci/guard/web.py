@@ -1,5 +1,6 @@
 """Requests over HTTP, gRPC and FTP. Those that can change something are refused."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -203,3 +204,21 @@ WEB_PATCHES: dict[str, Patch] = {
     "ftplib": _ftp,
     "google.cloud.bigquery.client": _sql_client("Client", "query", "query_and_wait"),
 }
+
+
+def _refuse_live_models(module: Any, bounds: Bounds) -> None:
+    """Refuse a model call in a replay. A task's never gets this far, so it is a plain cell's."""
+
+    def check(arguments: Arguments) -> None:
+        is_sdks = "x-stainless-lang" in arguments["request"].headers
+        if is_sdks and os.environ.get("UBUNYE_LLM_MODE", "").strip().lower() == "replay":
+            bounds.journal.note("model")
+            raise PermissionError("The gate refused a live model call.")
+
+    for client in (module.Client, module.AsyncClient):
+        before(client, ["_send_single_request"], check)
+
+
+MODEL_PATCHES: dict[str, Patch] = dict.fromkeys(
+    ("httpx._client", "httpx2._client"), _refuse_live_models
+)

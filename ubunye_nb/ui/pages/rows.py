@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-from ubunye_core.adapters.spark.sessions import running_session
 from ubunye_core.compare.changes import ColumnPair, DatasetChange, State, column_pairs
 from ubunye_core.compare.snapshot_diffs import both_sides, diff_outputs
 from ubunye_core.compare.windows import Window, window
 from ubunye_core.model.errors import UbunyeError, counted
-from ubunye_core.plugins.registry import is_spark
+from ubunye_core.plugins.registry import is_lazy
 from ubunye_core.store import Store
-from ubunye_core.store.snapshots.reading import read_rows
+from ubunye_core.store.snapshots.reading import read_snapshot
 from ubunye_nb.ui.documents.document import Block, Document, Span, Table, line
 from ubunye_nb.ui.documents.figures import Heading, Picker, Picture, Toolbar
 from ubunye_nb.ui.documents.routes import RowDiff, Sample, Spread
@@ -35,7 +34,7 @@ class _Batch:
 
     @classmethod
     def of(cls, frame: object, total: int, page: int) -> "_Batch":
-        lazy = is_spark(frame)
+        lazy = is_lazy(frame)
         last = max(total - 1, 0) // _BATCH
         start = 0 if lazy else min(max(page // _PAGES_IN_A_BATCH, 0), last) * _BATCH
         return cls(window(frame, _BATCH, start) if total else Window([], []), total, lazy)
@@ -150,7 +149,7 @@ def _sample(store: Store, route: Sample) -> _Batch:
     (run,) = Site(store).runs(route.task, route.run)
     for dataset in run.outputs:
         if dataset.name == route.output:
-            frame = read_rows(store, f"This version of {dataset.name}", dataset, running_session())
+            frame = read_snapshot(store, f"This version of {dataset.name}", dataset)
             return _Batch.of(frame, dataset.row_count or 0, route.page)
     raise UbunyeError(f"Run {run.short_id} made no {route.output}. Choose another run.")
 

@@ -7,8 +7,8 @@ import anywidget
 import pydantic
 import traitlets
 
-from ubunye_core.adapters.spark.sessions import fault_of
-from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError, error_name
+from ubunye_core.model.logs import log_fault
 from ubunye_core.progress import Progress, heard_by, working
 from ubunye_nb.ui.documents.document import printable
 from ubunye_nb.ui.documents.html import as_fragment
@@ -55,6 +55,7 @@ class LiveView(anywidget.AnyWidget):
         except KeyboardInterrupt:
             send(error="Interrupted.")
         except Exception as error:  # unanswered, the view would wait for ever
-            send(error=f"This could not be shown ({fault_of(error)}). Run the cell again.")
+            log_fault("drawing a view")
+            send(error=f"This could not be shown ({error_name(error)}). Run the cell again.")
         else:
             send(html=html)

@@ -1,0 +1,92 @@
+"""A frame whose rows are in this process, with what each library must say about its own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ubunye_core.adapters.pandas.plain_values import UnkeepableError
+from ubunye_core.hashing.columns import Table
+from ubunye_core.plugins.values import NotKeptError, Packed
+from ubunye_core.store.snapshots.writing import check_size
+
+Layout = dict[str, Any]
+Mask = NDArray[np.bool_]
+
+_SAMPLE_ROWS, _SAMPLE_CELLS, _BATCH_ROWS = 2000, 200_000, 1 << 18
+_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", unify_dictionaries=True)
+
+
+class Frame(ABC):
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self.height, self.width = (*native.shape, 1)[:2]
+
+    @abstractmethod
+    def table(self) -> Table:
+        """Return the columns as rows-x1 reads them. Raises UnhashableError."""
+
+    @abstractmethod
+    def engine_rows(self) -> Callable[[slice], pa.Table]:
+        """Return what gives rows of the table that ubunye-engine would hash."""
+
+    @abstractmethod
+    def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
+        """Return these columns, or all, named as rows-x1 names them. An index may be one."""
+
+    @abstractmethod
+    def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
+        """Return the other rows, and the rejected rows with `reasons` as one more column."""
+
+    @abstractmethod
+    def find_texts(self, texts: set[str]) -> Iterable[tuple[str | None, set[str]]]: ...
+
+    @abstractmethod
+    def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
+        """Return a layout and tables that give the frame back, and what else tells it apart."""
+
+    @staticmethod
+    @abstractmethod
+    def from_arrow(layout: Layout, tables: list[pa.Table]) -> Any: ...
+
+    def rows(self, rows: slice) -> Any:
+        return self.native[rows]
+
+    def take(self, positions: list[int]) -> Any:
+        return self.native.take(positions)
+
+    def pivoted(self, names: set[str]) -> set[str]:
+        return set()
+
+    def dense_width(self) -> int:
+        return int(self.width)
+
+    def sample(self) -> Any:
+        most = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(self.width, 1)), 1)
+        return self.take([*range(0, self.height, -(-self.height // most))]) if self.height else None
+
+    def pack(self) -> Packed:
+        # Before any conversion, from the least that it could take.
+        check_size(self.height * self.dense_width())
+        try:
+            layout, tables, residue = self.to_arrow()
+        except UnkeepableError as error:
+            raise NotKeptError(f"{error}, which would not read back as it is") from None
+
+        def write(folder: Path) -> None:
+            for number, table in enumerate(tables):
+                path = str(folder / f"{number}.arrow")
+                with pa.ipc.new_file(path, table.schema, options=_OPTIONS) as file:
+                    file.write_table(table, _BATCH_ROWS)
+
+        return Packed("arrow", write, layout, sum(table.nbytes for table in tables), residue)
+
+    @classmethod
+    def read(cls, folder: Path, layout: Layout) -> Any:
+        paths = sorted(folder.glob("*.arrow"), key=lambda path: int(path.stem))
+        return cls.from_arrow(layout, [pa.ipc.open_file(str(path)).read_all() for path in paths])

@@ -1,0 +1,72 @@
+"""Finding in code the calls that write, by what the integrations declare."""
+
+import ast
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from ubunye_core.plugins.registry import integrations
+
+_APPEND_MODE, _WRITE_MODE = re.compile(r"a[bt+]*|append"), re.compile(r"[wax][bt+]*")
+_INSERT = re.compile(r"(?i)\binsert\s+into\b")
+
+
+def unseen_write(call: ast.Call) -> str | None:
+    """Return a name for the call, if it writes data that no receipt records."""
+    callee = _dotted(call.func)
+    if callee.rpartition(".")[2] == "open":
+        return "open for writing" if any(map(_WRITE_MODE.fullmatch, _constants(call))) else None
+    return next((found[1] for pattern in _unrecorded() if (found := pattern.search(callee))), None)
+
+
+def unseen_append(call: ast.Call, write: str | None) -> str | None:
+    """Return a name for the call, if it adds to a file or a table and no receipt records that."""
+    name = _dotted(call.func).rpartition(".")[2]
+    if write and any(map(_APPEND_MODE.fullmatch, _constants(call))):
+        return name
+    if name.startswith(("execute", "sql")) and any(map(_INSERT.search, _texts(_given(call)))):
+        return "INSERT"
+    is_shell = name in ("system", "getoutput", "run_cell_magic")
+    return ">>" if is_shell and any(">>" in text for text in _texts(_given(call))) else None
+
+
+def files_written(statements: Sequence[ast.stmt]) -> set[str]:
+    """Return each text in the first argument of a call that may write a file."""
+    calls = (n for statement in statements for n in ast.walk(statement) if isinstance(n, ast.Call))
+    writers = (call for call in calls if _writers().fullmatch(getattr(call.func, "attr", "")))
+    return {text for call in writers for text in _texts(call.args[:1])}
+
+
+@cache
+def _unrecorded() -> list[re.Pattern[str]]:
+    found = (c.in_code.replace("{names}", c.names) for i in integrations() for c in i.calls)
+    return [re.compile(pattern) for pattern in dict.fromkeys(found) if pattern]
+
+
+@cache
+def _writers() -> re.Pattern[str]:
+    return re.compile(
+        "|".join(c.names for i in integrations() for c in i.calls if c.access == "write")
+    )
+
+
+def _dotted(node: ast.expr) -> str:
+    """Return the names along a chain of calls: `a.b(1)[0].c` gives `a.b.c`."""
+    names = []
+    while isinstance(node, ast.Attribute | ast.Call | ast.Subscript):
+        names += [node.attr] if isinstance(node, ast.Attribute) else []
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return ".".join([getattr(node, "id", ""), *reversed(names)])
+
+
+def _given(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def _constants(call: ast.Call) -> list[str]:
+    return [str(given.value) for given in _given(call) if isinstance(given, ast.Constant)]
+
+
+def _texts(nodes: Sequence[ast.expr]) -> list[str]:
+    parts = (part for node in nodes for part in ast.walk(node))
+    return [p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)]

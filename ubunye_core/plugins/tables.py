@@ -1,0 +1,66 @@
+"""What the adapter of a table adds: its columns, a few of its rows, row diffs and expectations."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ubunye_core.plugins.values import ValueAdapter
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ubunye_core.compare.diff_terms import DiffTerms, Schema
+    from ubunye_core.compare.distributions import ColumnCounter
+    from ubunye_core.compare.row_diff import Diff
+    from ubunye_core.expectations.evaluator import Evaluator
+    from ubunye_core.expectations.rules import Rule
+
+_T = TypeVar("_T")
+# The names of the columns, and rows of Python values.
+Rows = tuple[list[str], list[list[Any]]]
+
+
+class TableAdapter(ValueAdapter, ABC):
+    kind = "table"
+
+    @abstractmethod
+    def column_names(self, frame: Any) -> list[str]: ...
+
+    @abstractmethod
+    def window(self, frame: Any, start: int, count: int) -> Rows: ...
+
+    @abstractmethod
+    def counter(self, frame: Any, column: str, repeat: int) -> "ColumnCounter":
+        """`repeat` says which of several columns of that name, from 1."""
+
+    @abstractmethod
+    def evaluator(self, frame: Any, rules: "Sequence[Rule]", sums: Sequence[str]) -> "Evaluator":
+        """Return what applies these row rules to the frame, and adds up the columns in `sums`."""
+
+    @abstractmethod
+    def diff(self, old: Any, new: Any, terms: "Callable[[Schema, Schema], DiffTerms]") -> "Diff":
+        """One of the two frames may be another adapter's."""
+
+    @abstractmethod
+    def find_key(self, old: Any, new: Any, changed: Collection[str]) -> list[str] | None:
+        """Return columns that are unique in both frames. Those in `changed` are tried last."""
+
+    @abstractmethod
+    def pivoted_columns(self, frame: Any, names: set[str]) -> set[str]:
+        """Return those of its columns that the frame shows to have been made from cells."""
+
+    def to_pandas(self, frame: Any) -> "pd.DataFrame":
+        """Return an eager frame's rows, with any index that is data as columns."""
+        raise NotImplementedError
+
+    def sample(self, frame: Any) -> Any:
+        """Return a copy of rows from all over the frame, or None if that would start a job."""
+        return None
+
+    def find_texts(self, frame: Any, texts: set[str]) -> Iterable[tuple[str | None, set[str]]]:
+        """Yield each column's name with those of the texts that it holds. An index may be None."""
+        return ()
+
+    def run_job(self, frame: Any, title: str, work: Callable[[], _T]) -> _T:
+        """Do work that computes the frame, so that Ctrl-C cancels it."""
+        return work()

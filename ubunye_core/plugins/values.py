@@ -1,0 +1,103 @@
+"""The value adapter: all that the rest of the code knows about one kind of value."""
+
+import ast
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ubunye_core.hashing.result import Fingerprint, Method
+from ubunye_core.model.digests import digest
+
+if TYPE_CHECKING:
+    from ubunye_core.runtime.plan import Plan
+    from ubunye_core.runtime.tracker import Tracker
+    from ubunye_core.store.snapshots.reading import Snapshot
+
+Namespace = Mapping[str, Any]
+
+
+class NotKeptError(Exception):
+    """A value gets no snapshot. The message says why, and quotes no data."""
+
+
+class Packed(NamedTuple):
+    """A value that is ready to be written into a snapshot's folder."""
+
+    kind: str
+    write: Callable[[Path], None]
+    # JSON that says how to read the files back.
+    layout: dict[str, Any]
+    # Zero if the size is known only once it is written.
+    size: int = 0
+    # Whatever tells apart two values that have the same exact hash and layout.
+    residue: str = ""
+
+
+def is_any_of(cls: type, names: Collection[str]) -> bool:
+    """Return whether the class or a base is named, as `package.Class` or by its full path."""
+    return any(
+        f"{module}.{base.__name__}" in names
+        for base in cls.__mro__
+        for module in (str(base.__module__), str(base.__module__).partition(".")[0])
+    )
+
+
+class ValueAdapter:
+    """Subclass it to have a kind of value recorded. docs/extending.md has an example."""
+
+    # The `format` that a receipt gives such a value.
+    name: str
+    # The classes that it adapts. They are named, so that their library need not be imported.
+    classes: Collection[str]
+    kind = "object"
+
+    def content(self, value: Any) -> object:
+        """Return JSON data that is equal for equal values, in any process, and differs else."""
+        raise NotImplementedError
+
+    def save(self, value: Any, folder: Path) -> None:
+        """Write the value into an empty folder. Without this, it has a hash and no snapshot."""
+        raise NotKeptError(f"the adapter {self.name} saves nothing")
+
+    def load(self, folder: Path) -> Any:
+        raise NotImplementedError
+
+    def describe_change(self, old: Any, new: Any) -> str | None:
+        """Return a few words for the gate's output. They must quote no data."""
+        return None
+
+    # The defaults below suit any value that is held in this process.
+
+    # A lazy value is a plan, and is computed anew each time that it is used.
+    is_lazy = False
+    # Attributes that the hash leaves out. Code that reads one gets it as a parameter.
+    unhashed_attributes: Collection[str] = ()
+    # The library's settings that can change a result. A run records them as parameters.
+    settings: Collection[str] = ()
+    # Which snapshots it restores, if they are not named after it.
+    snapshot_kinds: Collection[str] = ()
+
+    def fingerprint(self, value: Any, method: Method) -> Fingerprint:
+        found = digest([self.name, self.content(value)])
+        return Fingerprint(method, None, digest(self.name), found, exact_hash=found)
+
+    def pack(self, value: Any) -> Packed:
+        """Raises NotKeptError."""
+        return Packed(self.name, partial(self.save, value), {})
+
+    def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:
+        """Return the value. Unless `exact_type`, one of another type may stand in for it."""
+        return self.load(snapshot.open()[0])
+
+    def tracker_class(self) -> "type[Tracker] | None":
+        """Return the class that records a run's values, if the default one will not do."""
+        return None
+
+    def current_settings(self, namespace: Namespace) -> dict[str, str]:
+        """Return the `repr` of each of `settings`, if the library is running."""
+        return {}
+
+    def claims_sources(self, plan: "Plan", code: Sequence[ast.stmt], namespace: Namespace) -> bool:
+        """Return whether the declared sources must be read with this library, and not pandas."""
+        return False

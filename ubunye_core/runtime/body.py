@@ -1,0 +1,59 @@
+"""What a run asks of the user's code, whether that is a cell, a function or a `with` block."""
+
+import ast
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
+
+from ubunye_core.model.dependencies import Dependencies
+from ubunye_core.model.receipt import Dataset
+from ubunye_core.runtime.plan import Plan
+
+
+class Prepared(NamedTuple):
+    """All that the code is known to depend on before it runs."""
+
+    inputs: Mapping[str, Any]
+    # The inputs that the user named. They are hashed however large they are.
+    requested: Collection[str]
+    dependencies: Dependencies
+
+
+@dataclass(frozen=True)
+class Output:
+    # None for a container of too many frames.
+    value: Any
+    # The user named it, so it is hashed however large it is.
+    requested: bool = True
+    # For `unknown`, the code only seems to read it. For `saved`, it was there, and is only written.
+    origin: Literal["made", "unknown", "saved"] = "made"
+    # Set if it has been hashed already.
+    dataset: Dataset | None = None
+
+
+class Body(Protocol):
+    @property
+    def namespace(self) -> Mapping[str, Any]: ...
+
+    @property
+    def statements(self) -> Sequence[ast.stmt]: ...
+
+    def prepare(self, plan: Plan) -> Prepared: ...
+
+    def frames(self) -> dict[str, Any]:
+        """Return the frames that the code has now, by name."""
+
+    def bind(self, name: str, frame: object) -> None: ...
+
+    def may_write(self, name: str) -> bool: ...
+
+    # These are asked once the code has ended.
+
+    def dependencies(self) -> Dependencies: ...
+
+    def unread_inputs(self) -> set[str]: ...
+
+    def outputs(self, plan: Plan) -> dict[str, Output]: ...
+
+    def intermediates(self, outputs: Collection[str]) -> set[str]:
+        """Return those of the outputs that only lead to others."""

@@ -1,0 +1,59 @@
+"""Arrow's file systems and files, whose native code raises none of Python's audit events."""
+
+from typing import Any
+
+from .bounds import Bounds
+from .calls import Arguments, before, first_of
+from .declared import WRITING_MODE, check_target, is_local
+from .imports import Patch
+
+_ARROW_WRITES = ("create_dir", "delete_dir", "delete_dir_contents", "delete_file")
+_ARROW_STREAMS = ("open_output_stream", "open_append_stream")
+
+
+def _arrow_file_systems(module: Any, bounds: Bounds) -> None:
+    def check(arguments: Arguments) -> None:
+        system, place = arguments[0], str(first_of(arguments, "dest", 2, "path", 1))
+        # One made from fsspec sends its requests through Python.
+        if system.type_name.startswith("py::"):
+            return
+        if not is_local(system):
+            bounds.refuse(place)
+        bounds.check(getattr(system, "base_path", "") + place)
+
+    def check_first(arguments: Arguments) -> None:
+        check({0: arguments[0], 1: first_of(arguments, "path", "src", 1)})
+
+    before(module.FileSystem, [*_ARROW_WRITES, *_ARROW_STREAMS, "move"], check_first)
+    before(module.FileSystem, ["copy_file", "move"], check)
+
+
+def _arrow_copies(module: Any, bounds: Bounds) -> None:
+    def check(arguments: Arguments) -> None:
+        system = arguments.get("destination_filesystem")
+        check_target(bounds, {"path": arguments["destination"], "filesystem": system})
+
+    before(module, ["copy_files"], check)
+
+
+def _arrow_files(module: Any, bounds: Bounds) -> None:
+    """The constructors of native classes cannot be patched, so subclasses take their names."""
+    if bounds.settings.is_sandboxed:
+        return
+
+    class OSFile(module.OSFile):  # type: ignore[misc]
+        def __new__(cls, path: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+            if WRITING_MODE.search(mode):
+                bounds.check(path)
+            return super().__new__(cls, path, mode, *args, **kwargs)
+
+    module.OSFile = OSFile
+    for writer in (module.RecordBatchFileWriter, module.RecordBatchStreamWriter):
+        before(writer, ["__init__"], lambda arguments: bounds.check(arguments["sink"]))
+
+
+ARROW_PATCHES: dict[str, Patch] = {
+    "pyarrow": _arrow_files,
+    "pyarrow._fs": _arrow_file_systems,
+    "pyarrow.fs": _arrow_copies,
+}
