@@ -166,6 +166,7 @@ def test_caches_in_the_home_folder_are_read_and_only_the_runs_copy_is_written(sc
     before = snapshot(tmp_path)
     scratch.renew_home()
     caching = [
+        "((home / '.cache/tool/a/b').resolve() / 'new.lock').touch()",
         "open(home / '.cache/tool/a/b/old', 'a').write('!'); assert (home / '.cache/tool/a/b/old').read_text() == 'kept!'",
         "os.makedirs((home / '.cache/tool').resolve() / 'new')",
         "os.makedirs(home / '.other/tool'); os.makedirs(home / 'downloaded_data')",
@@ -246,6 +247,11 @@ def test_spark_writes_inside_and_is_refused_outside(sandboxed, tmp_path):
         "connect.range(2).write.parquet('a')",
     ]
     allowed += ["assert connect.sql('select 7').first()[0] == 7"]
+    allowed += [
+        "import ubunye_core\nwith ubunye_core.task('t') as run: spark.range(2).write.format('delta').save(os.path.abspath('t'))\n"
+        "assert [output.row_count for output in run.receipt.outputs] == [2]\n"
+        "assert run.receipt.inputs == []"
+    ]
     expect(sandboxed, set_up, allowed, refused, to=tmp_path / "outside", SPARK_LOCAL_IP="127.0.0.1")
     assert list(tmp_path.glob("outside*")) == []
 

@@ -15,6 +15,7 @@ from .databases import DriverWatch
 from .declared import patch_declared
 from .duckdb import DUCKDB_PATCHES
 from .files import watch_files
+from .home import watch_resolving
 from .imports import by_name, redirect_imports
 from .programs import watch_programs
 from .settings import ROOT_VARIABLE, Settings
@@ -34,6 +35,8 @@ def install() -> None:
         writes = (ARROW_PATCHES, DUCKDB_PATCHES, SQLITE_PATCHES, SPARK_PATCHES, WEB_PATCHES)
         patches += [*map(by_name, writes), DriverWatch().patch]
         watch_sockets(bounds)
+        if os.path.isdir(bounds.settings.home):
+            watch_resolving(bounds.settings.home)
         if not bounds.settings.is_sandboxed:
             watch_programs(bounds)
     redirect_imports(bounds, patches)

@@ -7,10 +7,14 @@ before something is written through it.
 import os
 import shutil
 import tempfile
+import threading
 from contextlib import suppress
+
+from .calls import Arguments, before
 
 _MOST_LINKS_AHEAD = 200
 _LARGEST_COPY = 256 << 20
+_realpath, _lock = os.path.realpath, threading.RLock()
 
 
 def link_home(real: str, own: str) -> None:
@@ -21,38 +25,49 @@ def link_home(real: str, own: str) -> None:
 
 def link_entry(real: str, link: str) -> None:
     os.symlink(real, link)
-    # A library may resolve the path of its cache, and would then write to the user's own.
+    # Another program may resolve the path of its cache, and would then write to the user's own.
     name = os.path.basename(link)
     if name.startswith("."):
         _expand_ahead(link, levels=3 if "cache" in name.lower() else 2)
 
 
-def copy_before_write(own: str, path: str, follows_link: bool) -> None:
+def copy_before_write(own: str, path: str, follows_link: bool, most: int = _LARGEST_COPY) -> None:
     """Make `path` the run's own, if it is under a hidden name in the home folder `own`."""
     if not path.startswith(os.path.join(own, ".")):
         return
-    place = own
-    # If this fails, the link stays, and the write through it is refused.
-    with suppress(OSError):
-        for part in os.path.relpath(path, own).split(os.sep):
-            place = os.path.join(place, part)
-            if not _leads_out(place, own) or (place == path and not follows_link):
+    entry = own
+    for part in os.path.relpath(path, own).split(os.sep):
+        entry = os.path.join(entry, part)
+        # If this fails, the link stays, and the write through it is refused.
+        with _lock, suppress(OSError):
+            if not _leads_out(entry, own) or (entry == path and not follows_link):
                 continue
-            if os.path.isdir(place):
-                _expand(place)
-            elif os.path.isfile(place) and os.path.getsize(place) <= _LARGEST_COPY:
+            if os.path.isdir(entry):
+                _expand(entry)
+            elif os.path.isfile(entry) and os.path.getsize(entry) <= most:
                 handle, copy = tempfile.mkstemp(dir=os.path.dirname(own))
                 os.close(handle)
-                os.replace(shutil.copy2(place, copy), place)
+                os.replace(shutil.copy2(entry, copy), entry)
+
+
+def watch_resolving(own: str) -> None:
+    """Keep a resolved path in the run's home, unless it is that of a file with contents."""
+
+    def expand(arguments: Arguments) -> None:
+        with suppress(TypeError, ValueError):  # `realpath` is about to refuse it
+            copy_before_write(own, os.path.abspath(os.fsdecode(arguments.get(0, ""))), True, most=0)
+
+    before(os.path, ["realpath"], expand)
+    os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
 
 
 def _leads_out(path: str, own: str) -> bool:
-    return os.path.islink(path) and not os.path.realpath(path).startswith(os.path.dirname(own))
+    return os.path.islink(path) and not _realpath(path).startswith(os.path.dirname(own))
 
 
 def _expand(link: str) -> None:
     """Replace a link to a folder with a folder of links."""
-    real = os.path.realpath(link)
+    real = _realpath(link)
     folder = tempfile.mkdtemp(dir=os.path.dirname(link))
     for name in os.listdir(real):
         os.symlink(os.path.join(real, name), os.path.join(folder, name))
