@@ -1,4 +1,4 @@
-"""Building the two optional parts: the JupyterLab extension with Node, and the hash kernel in C.
+"""Building the two optional parts: the JupyterLab extension with Node, and the C extension.
 
 Each is left out if it cannot be built. UBUNYE_LAB and UBUNYE_NATIVE, as skip or require, say
 otherwise. A source archive carries the built extension, so a wheel made from that needs no Node.
@@ -11,32 +11,31 @@ import shutil
 import subprocess
 import sysconfig
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SOURCES = ("labextension/*.json", "labextension/s[rct]*/*", "ubunye_nb/ui/frontend/*.js")
-KERNEL = "ubunye_core/hashing/_native"
+NATIVE = "ubunye_core/hashing/_native"
 BUILT, SHARED = "labextension/dist", "share/jupyter/labextensions/ubunye-nb"
 
 
 class OptionalParts(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         is_archive = self.target_name == "sdist"
-        if self._has("UBUNYE_LAB", "The JupyterLab extension", self._build_extension):
-            build_data["force_include" if is_archive else "shared_data"][BUILT] = (
-                BUILT if is_archive else SHARED
-            )
-        library = KERNEL + sysconfig.get_config_var("EXT_SUFFIX")
-        if not is_archive and self._has(
-            "UBUNYE_NATIVE", "The hash kernel", lambda: self._compile(library)
-        ):
+        if self._built("UBUNYE_LAB", "The JupyterLab extension", self._build_extension):
+            section, target = ("force_include", BUILT) if is_archive else ("shared_data", SHARED)
+            build_data[section][BUILT] = target
+        library = NATIVE + sysconfig.get_config_var("EXT_SUFFIX")
+        compile_library = partial(self._compile, library)
+        if not is_archive and self._built("UBUNYE_NATIVE", "The C extension", compile_library):
             build_data |= {"pure_python": False, "infer_tag": True}
             build_data["artifacts"].append(f"/{library}")
 
-    def _has(self, variable: str, part: str, build: Callable[[], str | None]) -> bool:
-        """`build` says why it could not, if it could not."""
+    def _built(self, variable: str, part: str, build: Callable[[], str | None]) -> bool:
+        """Return whether a part was built. `build` returns the reason if it could not be."""
         if (wanted := os.environ.get(variable)) == "skip":
             return False
         if (problem := build()) and wanted == "require":
@@ -53,7 +52,7 @@ class OptionalParts(BuildHookInterface[Any]):
         flags = [*linker[1:], "-O3", "-fPIC", "-I", sysconfig.get_path("include")]
         # A running kernel may have the old one loaded.
         Path(self.root, library).unlink(missing_ok=True)
-        failed = subprocess.call([*compiler, *flags, f"{KERNEL}.c", "-o", library], cwd=self.root)
+        failed = subprocess.call([*compiler, *flags, f"{NATIVE}.c", "-o", library], cwd=self.root)
         return "it did not compile" if failed else None
 
     def _build_extension(self) -> str | None:

@@ -1,4 +1,4 @@
-"""Telling a front end about our own work, once it has taken over a second."""
+"""Reporting the progress of our own work to a front end, once it has taken over a second."""
 
 import threading
 import time
@@ -34,65 +34,64 @@ Listener = Callable[[Progress | None], None]
 class _Work:
     title: str
     count: tuple[int, int, str] = (0, 0, "")
-    over: threading.Event = field(default_factory=threading.Event)
+    finished: threading.Event = field(default_factory=threading.Event)
 
-    def tell(self, listener: Listener) -> None:
+    def report(self, listener: Listener) -> None:
         started = time.monotonic()
-        if self.over.wait(_QUIET_SECONDS):
+        if self.finished.wait(_QUIET_SECONDS):
             return
         # A front end that has gone away must not disturb the work.
         with suppress(Exception):
-            while not self.over.is_set():
+            while not self.finished.is_set():
                 listener(Progress(self.title, time.monotonic() - started, *self.count))
-                self.over.wait(_TICK_SECONDS)
+                self.finished.wait(_TICK_SECONDS)
             listener(None)
 
 
-_usual: Listener | None = None
-_chosen: ContextVar[Listener | None] = ContextVar("ubunye_listener")
+_default_listener: Listener | None = None
+_block_listener: ContextVar[Listener | None] = ContextVar("ubunye_listener")
 _work: ContextVar[_Work | None] = ContextVar("ubunye_work", default=None)
 
 
 def listen(listener: Listener | None) -> None:
-    """For all work in this process."""
-    global _usual
-    _usual = listener
+    """Set the listener for all work in this process."""
+    global _default_listener
+    _default_listener = listener
 
 
 @contextmanager
 def heard_by(listener: Listener | None) -> Iterator[None]:
-    """For the work inside this block alone."""
-    token = _chosen.set(listener)
+    """Set the listener for the work inside this block alone."""
+    token = _block_listener.set(listener)
     try:
         yield
     finally:
-        _chosen.reset(token)
+        _block_listener.reset(token)
 
 
 @contextmanager
 def working(title: str) -> Iterator[None]:
-    """Work inside other work lends it its title, and keeps its clock."""
+    """Report the block's progress. A nested block changes the title, and keeps the outer clock."""
     if outer := _work.get():
         before, outer.title, outer.count = outer.title, title, (0, 0, "")
         try:
             yield
         finally:
             outer.title, outer.count = before, (0, 0, "")
-    elif listener := _chosen.get(_usual):
+    elif listener := _block_listener.get(_default_listener):
         work = _Work(title)
         # A kernel finds the cell that an output belongs to in the context.
-        teller = threading.Thread(
-            target=copy_context().run, args=(work.tell, listener), daemon=True
-        )
+        context = copy_context()
+        thread = threading.Thread(target=context.run, args=(work.report, listener), daemon=True)
         token = _work.set(work)
         try:
-            teller.start()
+            thread.start()
             yield
         finally:
-            work.over.set()
+            work.finished.set()
             _work.reset(token)
-            if teller.is_alive():
-                teller.join()
+            if thread.is_alive():
+                thread.join()
     else:
         yield
 

@@ -1,4 +1,4 @@
-"""The C kernel against the portable path, and the threads that both run on."""
+"""The C extension against the portable path, and the threads that both run on."""
 
 import datetime as dt
 import os
@@ -27,7 +27,7 @@ from ubunye_core.hashing.xxh64 import chain
 
 
 def both_agree(frame, chunk_rows=rows_x1.CHUNK_ROWS):
-    assert loops.native, "the kernel was not built: install a C compiler"
+    assert loops.native, "the C extension was not built: install a C compiler"
     with patch.object(rows_x1, "CHUNK_ROWS", chunk_rows):
         native = fingerprint(frame)
     with patch.object(loops, "native", None):

@@ -36,8 +36,8 @@ def numbers():
 @pytest.fixture
 def opened(monkeypatch):
     """The receipts' files that have been read."""
-    paths, read = [], receipt_files.read_or_place
-    monkeypatch.setattr(receipt_files, "read_or_place", lambda p: paths.append(p) or read(p))
+    paths, read = [], receipt_files.read_or_damaged
+    monkeypatch.setattr(receipt_files, "read_or_damaged", lambda p: paths.append(p) or read(p))
     return paths
 
 
@@ -325,11 +325,11 @@ def test_a_receipt_that_is_edited_or_put_back_overrules_the_index(cli):
 
 
 def test_ctrl_c_while_receipts_are_read_loses_none(monkeypatch):
-    runs, store, read = [record().run_id for _ in range(4)], Store(), receipt_files.read_or_place
+    runs, store, read = [record().run_id for _ in range(4)], Store(), receipt_files.read_or_damaged
     shutil.rmtree(".ubunye/private/index")
     steps = iter([read, read, lambda path: signal.default_int_handler(2, None)])
     with monkeypatch.context() as patch:
-        patch.setattr(receipt_files, "read_or_place", lambda path: next(steps)(path))
+        patch.setattr(receipt_files, "read_or_damaged", lambda path: next(steps)(path))
         with pytest.raises(KeyboardInterrupt):
             store.receipts.history(TaskName.parse("adults"))
     assert [run.run_id for run in store.receipts.history(TaskName.parse("adults")).runs] == runs

@@ -1,4 +1,4 @@
-"""The engine's config.yaml, as a plan."""
+"""Reading the engine's config.yaml into a plan."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +18,7 @@ from ubunye_core.sources.files.options import Options
 from ubunye_core.sources.tables import DeclaredLocation, TableFormat, TableLocation
 from ubunye_core.sources.templates import Templates
 
-_PLACE_KEYS = {
+_LOCATION_KEYS = {
     "delta": ([{"path"}, {"table"}, {"tbl_name"}], "either path, or db_name and tbl_name"),
     "hive": ([{"table"}, {"tbl_name"}, {"sql"}], "either db_name and tbl_name, or sql"),
     "jdbc": ([{"url", "table"}, {"url", "sql"}], "url, and either table or sql"),
@@ -41,13 +41,12 @@ class _Files(Settings):
         except UbunyeError as error:
             raise ValueError(str(error)) from None
 
-    def place(self, shown: str) -> FileLocation:
+    def location(self, shown: str) -> FileLocation:
         # Spark's defaults, which the engine keeps.
         unset = {"header", "infer"} - self.options.model_fields_set
         options = self.options.model_copy(update=dict.fromkeys(unset, False))
-        return FileLocation(
-            self.path, shown, format_named(self.file_format), options, self.mode, True
-        )
+        format = format_named(self.file_format)
+        return FileLocation(self.path, shown, format, options, self.mode, as_engine=True)
 
 
 class _Table(Settings):
@@ -69,14 +68,14 @@ class _Table(Settings):
     partition_by: list[str] = Field(default_factory=list, alias="partitionBy")
 
     @model_validator(mode="after")
-    def _names_one_place(self) -> "_Table":
+    def _names_one_location(self) -> "_Table":
         given = {key for key in ("path", "tbl_name", "table", "sql", "url") if getattr(self, key)}
-        allowed, needed = _PLACE_KEYS[self.format]
+        allowed, needed = _LOCATION_KEYS[self.format]
         if given not in allowed:
             raise ValueError(f"format {self.format} takes {needed}")
         return self
 
-    def place(self, show: Callable[[str], str]) -> TableLocation:
+    def location(self, show: Callable[[str], str]) -> TableLocation:
         table = self.table or ".".join(filter(None, (self.db_name, self.tbl_name))) or None
         options = {"versionAsOf": self.version_as_of, "timestampAsOf": self.timestamp_as_of}
         # A query is never shown: it can hold values.
@@ -85,16 +84,10 @@ class _Table(Settings):
             login = {"url": self.url, "user": self.user, "password": self.password}
             options |= login | {"driver": self.driver, "dbtable": table, "query": sql}
             shown, table, sql = f"{show('url')}#{shown}", None, None
+        given = spark_options(self.options | {k: v for k, v in options.items() if v is not None})
+        by = tuple(self.partition_by)
         return TableLocation(
-            self.format,
-            shown,
-            self.path,
-            table,
-            sql,
-            spark_options({**self.options, **{k: v for k, v in options.items() if v is not None}}),
-            self.mode,
-            tuple(self.partition_by),
-            self.file_format,
+            self.format, shown, self.path, table, sql, given, self.mode, by, self.file_format
         )
 
 
@@ -118,7 +111,7 @@ _ENGINE_ONLY = ("ENGINE", "ORCHESTRATION")
 
 
 def read_config(path: Path, templates: Templates) -> Plan:
-    """Raises UbunyeError, with the line of what is wrong."""
+    """Return the file's plan. Raises UbunyeError, with the line of what is wrong."""
     file = ConfigFile(path)
     templates = Templates({"task_dir": path.resolve().parent.as_posix(), **templates.variables})
     written = {key: value for key, value in file.data.items() if key not in _ENGINE_ONLY}
@@ -128,20 +121,19 @@ def read_config(path: Path, templates: Templates) -> Plan:
         config = _Config.checked(with_strings(written, templates.render))
         sources, targets = (
             {
-                name: _place(side, name, entry, partial(_shown, templates, written, side, name))
+                name: _location(side, name, entry, partial(_shown, templates, written, side, name))
                 for name, entry in getattr(config.task, side).items()
             }
             for side in ("inputs", "outputs")
         )
     except SettingError as error:
         raise file.error(error) from None
-    return Plan(
-        sources, targets, config.task.expectations, version=config.version, model=config.model
-    )
+    expectations = config.task.expectations
+    return Plan(sources, targets, expectations, version=config.version, model=config.model)
 
 
-def _place(side: str, name: str, entry: Any, show: Callable[[str], str]) -> DeclaredLocation:
-    """Raises SettingError."""
+def _location(side: str, name: str, entry: Any, show: Callable[[str], str]) -> DeclaredLocation:
+    """Return the location of one input or output. Raises SettingError."""
     try:
         if not name.isidentifier():
             problem = "the name becomes a variable, so use letters, digits and underscores."
@@ -150,10 +142,10 @@ def _place(side: str, name: str, entry: Any, show: Callable[[str], str]) -> Decl
         if (keys.get("format"), str(keys.get("file_format")).lower()) == ("s3", "delta"):
             keys = keys | {"format": "delta"}
         if keys.get("format") not in get_args(TableFormat):
-            return _Files.checked(entry).place(show("path"))
+            return _Files.checked(entry).location(show("path"))
         if side == "outputs" and "sql" in keys:
             raise SettingError(("sql",), "an output is a table. Name it.")
-        return _Table.checked(keys).place(show)
+        return _Table.checked(keys).location(show)
     except SettingError as error:
         raise SettingError(("CONFIG", side, name, *error.key_path), error.problem) from None
 

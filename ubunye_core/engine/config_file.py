@@ -34,7 +34,7 @@ class _Loader(yaml.SafeLoader):
 
 class ConfigFile:
     def __init__(self, path: Path) -> None:
-        """Raises UbunyeError."""
+        """Read and parse the file. Raises UbunyeError."""
         self._path = path
         try:
             if path.stat().st_size > LARGEST_CONFIG_KB << 10:
@@ -58,20 +58,17 @@ class ConfigFile:
             raise UbunyeError(f"{path} is not YAML in UTF-8. {advice}.") from None
 
     def as_typed(self, key: str) -> str | None:
-        """A top-level value's own text: `1.10`, not the number 1.1."""
+        """Return a top-level value's own text: `1.10`, not the number 1.1."""
         node = self._nodes((key,))[-1][1]
-        return (
-            str(node.value)
-            if isinstance(node, yaml.ScalarNode) and self.data[key] is not None
-            else None
-        )
+        is_scalar = isinstance(node, yaml.ScalarNode) and self.data[key] is not None
+        return str(node.value) if is_scalar else None
 
     def error(self, error: SettingError) -> UbunyeError:
         line = self._nodes(error.key_path)[-1][0].start_mark.line + 1
         return UbunyeError(f"{self._path}, line {line}: {error}")
 
     def _nodes(self, key_path: KeyPath) -> list[tuple[yaml.Node, yaml.Node]]:
-        """The key and the value at each step, as far as the file has them."""
+        """Return the key and the value at each step, as far as the file has them."""
         assert self._root
         found: list[tuple[yaml.Node, yaml.Node]] = [(self._root, self._root)]
         for step in key_path:
@@ -102,7 +99,7 @@ class ConfigFile:
 
 
 def with_strings(data: Any, change: Callable[[str], str], key_path: KeyPath = ()) -> Any:
-    """`data` with `change` applied to every string value. Raises SettingError."""
+    """Return `data` with `change` applied to every string value. Raises SettingError."""
     if isinstance(data, dict):
         return {key: with_strings(v, change, (*key_path, str(key))) for key, v in data.items()}
     if isinstance(data, list):

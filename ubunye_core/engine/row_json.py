@@ -17,7 +17,7 @@ from ubunye_core.hashing.result import UnhashableError
 
 Writer = Callable[[Any], str]
 
-# Of the years 1 to 9999, counted from 1970.
+# The days of the years 1 to 9999, counted from 1970.
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
 _ESCAPE = re.compile(r"\\(?:u00..|.)")
 
@@ -35,7 +35,7 @@ def joined(*parts: str | pa.Array, null_handling: str = "emit_null") -> pa.Array
 
 
 def plain_texts(values: pa.Array) -> list[str | pa.Array] | None:
-    """Parts that join to what `writer` would give; or None if any value needs its care."""
+    """Return parts that join to what `writer` would give, or None if any value needs `writer`."""
     kind = values.type
     if types.is_integer(kind):
         return [values.cast(pa.large_string())]
@@ -64,7 +64,7 @@ def plain_texts(values: pa.Array) -> list[str | pa.Array] | None:
 
 
 def writer(kind: pa.DataType) -> Writer:
-    """A function from one non-null Python value of this Arrow type to its JSON text."""
+    """Return a function from one non-null Python value of this Arrow type to its JSON text."""
     if isinstance(kind, pa.BaseExtensionType) or types.is_run_end_encoded(kind):
         raise UnhashableError(f"holds values of type {kind}")
     if types.is_dictionary(kind):

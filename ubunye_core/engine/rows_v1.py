@@ -1,5 +1,6 @@
 """rows-v1: the digests of ubunye-engine 0.8, bit for bit."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
@@ -23,21 +24,11 @@ _LINES_AT_ONCE = 512
 _CELLS_AT_ONCE, _FEWEST_ROWS = 2**19, 512
 _JOINED_AT_ONCE = 2048
 # The engine has no names of its own for these, and uses Arrow's.
-_NAMED_BY_ARROW = (
-    types.is_dictionary,
-    types.is_duration,
-    types.is_time,
-    types.is_string_view,
-    types.is_binary_view,
-    types.is_fixed_size_binary,
-    types.is_fixed_size_list,
-    types.is_list_view,
-    types.is_large_list_view,
-)
+_NAMED_BY_ARROW = re.compile(r"dictionary|duration|time(32|64)|fixed_size_|\w+_view")
 
 
 def rows_v1(engine_rows: Callable[[slice], pa.Table], x1: Fingerprint) -> Fingerprint:
-    """`x1` with the digests of rows-v1. Raises UnhashableError, naming the column."""
+    """Return `x1` with the digests of rows-v1. Raises UnhashableError, naming the column."""
     table = engine_rows(slice(0, 0))
     names = sorted(table.column_names)
     check_v1_names(names)
@@ -63,25 +54,24 @@ def _sums(table: pa.Table) -> Hashes:
 
 
 def row_texts(table: pa.Table) -> Iterator[pa.Array]:
-    """In UTF-8, some rows at a time."""
+    """Yield the JSON text of each row in UTF-8, a batch of rows at a time."""
     names = sorted(table.column_names)
     # Unless the first column is always there, which member needs no comma depends on the row.
-    is_first_known = table[names[0]].null_count == 0 and not types.is_dictionary(
-        table[names[0]].type
-    )
+    first = table[names[0]]
+    is_first_known = first.null_count == 0 and not types.is_dictionary(first.type)
     members: list[str | pa.Array] = []
     for name in names:
         with blaming(name):
             comma = "" if is_first_known and not members else ","
             members += _member(f"{comma}{quoted(name)}:", table[name].combine_chunks())
     for rows in chunks(table.num_rows, _JOINED_AT_ONCE):
-        parts = [part if isinstance(part, str) else _spelt_out(part[rows]) for part in members]
+        parts = [part if isinstance(part, str) else _decoded(part[rows]) for part in members]
         if not is_first_known:
             parts = [pc.ascii_ltrim(joined(*parts, null_handling="replace"), ",")]
         yield joined("{", *parts, "}", null_handling="replace").cast(pa.large_binary())
 
 
-def _spelt_out(texts: pa.Array) -> pa.Array:
+def _decoded(texts: pa.Array) -> pa.Array:
     return texts.dictionary_decode() if types.is_dictionary(texts.type) else texts
 
 
@@ -97,7 +87,7 @@ def blaming(column: str) -> Iterator[None]:
 
 
 def _member(key: str, values: pa.Array) -> list[str | pa.Array]:
-    """What to join for `key` and each value. A null gives nothing."""
+    """Return the parts that join to `key` and each value. A null gives nothing."""
     kind, distinct, positions = values.type, values, None
     is_word = types.is_primitive(kind) and kind.bit_width in (32, 64)
     if is_word or types.is_string(kind) or types.is_large_string(kind):
@@ -116,6 +106,4 @@ def _member(key: str, values: pa.Array) -> list[str | pa.Array]:
 
 
 def _type_name(kind: pa.DataType) -> str:
-    if any(matches(kind) for matches in _NAMED_BY_ARROW):
-        return str(kind)
-    return composed_name(kind, _type_name)
+    return str(kind) if _NAMED_BY_ARROW.match(str(kind)) else composed_name(kind, _type_name)

@@ -14,17 +14,17 @@ KINDS = (*ROW_KINDS, "row_count", "columns")
 _ALLOWANCE = re.compile(r"\d+(\.\d+)?(e-?\d+)?%?")
 
 
-def _a_list(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int | dict) else value
 
 
-def _one_column(value: Any) -> Any:
+def _check_one_column(value: Any) -> Any:
     if isinstance(value, list | tuple):
         raise ValueError("takes one column, so state a rule for each")
     return value
 
 
-def _a_pattern(pattern: str) -> str:
+def _check_pattern(pattern: str) -> str:
     try:
         re.compile(pattern)
     except re.error as error:
@@ -32,14 +32,14 @@ def _a_pattern(pattern: str) -> str:
     return pattern
 
 
-def _an_allowance(text: str) -> str:
+def _check_allowance(text: str) -> str:
     if not _ALLOWANCE.fullmatch(text):
         raise ValueError('should be a number, or a share such as "1%"')
     return text
 
 
-_Names = Annotated[list[str], BeforeValidator(_a_list), Field(min_length=1)]
-Allowance = Annotated[str, AfterValidator(_an_allowance)]
+_Names = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
+Allowance = Annotated[str, AfterValidator(_check_allowance)]
 
 
 def allowed(allowance: Allowance, whole: float) -> float:
@@ -73,7 +73,7 @@ class OneOf(Settings):
 
 class Matches(Settings):
     column: str
-    pattern: Annotated[str, AfterValidator(_a_pattern)]
+    pattern: Annotated[str, AfterValidator(_check_pattern)]
 
 
 class Rule(Settings):
@@ -81,7 +81,7 @@ class Rule(Settings):
     severity: Severity = "fail"
     description: str | None = None
 
-    not_null: Annotated[str, BeforeValidator(_one_column)] | None = None
+    not_null: Annotated[str, BeforeValidator(_check_one_column)] | None = None
     unique: _Names | None = None
     between: Between | None = None
     one_of: OneOf | None = None
@@ -145,13 +145,13 @@ class Expectations(Settings):
     """All that is expected of one frame."""
 
     rules: list[Rule] = Field(default_factory=list)
-    reconcile: Annotated[list[Reconcile], BeforeValidator(_a_list)] = Field(default_factory=list)
+    reconcile: Annotated[list[Reconcile], BeforeValidator(_as_list)] = Field(default_factory=list)
     quarantine: str | None = None
     max_quarantine_rate: float | None = Field(default=None, ge=0, le=1)
 
     @classmethod
     def from_keywords(cls, keywords: dict[str, Any]) -> "Expectations":
-        """The keys of one rule, and any that config.yaml has beside `rules`. Raises UbunyeError."""
+        """Build from one rule's keys, and config.yaml's keys beside `rules`. Raises UbunyeError."""
         beside = {k: v for k, v in keywords.items() if k in cls.model_fields and k != "rules"}
         rule = {key: value for key, value in keywords.items() if key not in beside}
         if isinstance(beside.get("reconcile"), dict) and rule.keys() <= {"severity", "name"}:

@@ -1,1 +1,1 @@
-"""The data hashes, rows-x1 and rows-v1. docs/hashing.md is their specification."""
+"""The rows-x1 data hash, and the parts that rows-v1 shares. docs/hashing.md specifies both."""

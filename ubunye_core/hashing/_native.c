@@ -13,7 +13,7 @@
 #error "Use the portable path."
 #endif
 
-/* As in tags.py, xxh64.py and kernel.py. */
+/* As in tags.py, xxh64.py and loops.py. */
 enum { NULL_TAG = 0, WHOLE = 2, FLOAT = 3, TEXT = 5 };
 #define SEED 42
 enum { HASHES, WORDS, FLOATS, SPANS };
@@ -37,11 +37,11 @@ typedef struct {
 typedef struct { uint64_t key[SHORT / 8], cell; } Slot;
 typedef struct {
     Slot slots[1024];
-    /* Hits earn it and misses spend it. Once it is gone, the memo is not used. */
+    /* Hits raise this count and misses lower it. Once it runs out, the memo is not used. */
     Py_ssize_t credit;
 } Memo;
 
-/* Each float as a seed and a word. False if any is too large for this way of rounding. */
+/* Turn each float into a seed and a word. Returns 0 if any is too large for this way of rounding. */
 WIDE static int split_small_floats(uint64_t *restrict seeds, uint64_t *restrict words,
                                    const void *restrict floats) {
     /* Adding this rounds a number, and leaves it in the low bits. */
@@ -83,7 +83,7 @@ static void float_cells(uint64_t *cells, const void *floats, int count, uint64_t
     }
 }
 
-/* SHORT bytes can be read at `text`, and fewer are its own. */
+/* The text must be shorter than SHORT bytes, and SHORT bytes must be readable at `text`. */
 static inline uint64_t short_cell(Memo *memo, uint64_t seed, const unsigned char *text, int size) {
     static const int64_t ones_then_zeros[2 * SHORT / 8] = {-1, -1, -1};
     const char *mask = (const char *)ones_then_zeros + SHORT - size;
@@ -99,7 +99,7 @@ static inline uint64_t short_cell(Memo *memo, uint64_t seed, const unsigned char
     return slot->cell;
 }
 
-/* False if the bounds lie outside the values. */
+/* Returns 0 if the bounds lie outside the values. */
 static int span_cells(uint64_t *restrict cells, const Source *source, Py_ssize_t first, int count,
                       int is_wide, Memo *restrict memo) {
     const unsigned char *data = source->values.buf;
@@ -117,7 +117,7 @@ static int span_cells(uint64_t *restrict cells, const Source *source, Py_ssize_t
     return 1;
 }
 
-/* Put a source's cells in `out`, or fold them into it. False if the buffers do not fit. */
+/* Put a source's cells in `out`, or fold them into it. Returns 0 if the buffers do not fit. */
 static int run(Source *source, uint64_t *out, Py_ssize_t rows, int folds) {
     Memo memo;
     int is_wide = source->bounds.len == 8 * (rows + 1);
@@ -192,9 +192,9 @@ static PyObject *over_buffers(PyObject *module, PyObject *args) {
 /* As in object_columns.py. */
 #define NO_DAY (1ULL << 63)
 
-static inline PyObject *object_at(const char *place) {
+static inline PyObject *object_at(const char *address) {
     PyObject *value;
-    memcpy(&value, place, sizeof value);
+    memcpy(&value, address, sizeof value);
     return value ? value : Py_None;
 }
 
@@ -221,7 +221,7 @@ static int text_cell(PyObject *text, uint64_t seed, uint64_t *cell) {
     return 1;
 }
 
-/* Each text's cell, or each date's day. Returns 0, with an exception, on failure. */
+/* Write each text's cell, or each date's day. Returns 0, with an exception, on failure. */
 static int scan(uint64_t *out, const Py_buffer *view, int of_dates, PyObject *classes) {
     uint64_t seed = hash_word(SEED, TEXT), missing = of_dates ? NO_DAY : hash_word(SEED, NULL_TAG);
     PyTypeObject *wanted = of_dates ? PyDateTimeAPI->DateType : &PyUnicode_Type, *other = NULL;

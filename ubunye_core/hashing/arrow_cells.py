@@ -8,20 +8,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import types
 
-from ubunye_core.hashing import loops
+from ubunye_core.hashing import loops, xxh64
 from ubunye_core.hashing.arrow_types import TEXT_EXTENSIONS, is_list, type_name
 from ubunye_core.hashing.loops import Cells, float_cells, span_cells, word_cells, worked_out
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.tags import NAN_BITS, NULL_CELL, Tag
-from ubunye_core.hashing.xxh64 import (
-    Hashes,
-    Positions,
-    chain,
-    chain_bytes,
-    chain_runs,
-    chain_words,
-    filled,
-)
+from ubunye_core.hashing.xxh64 import Hashes, Positions, chain, chain_words, filled
 
 _NAN_CELL = chain(Tag.FLOAT, NAN_BITS)
 _MICROSECONDS = {"s": 1_000_000, "ms": 1_000, "us": 1}
@@ -30,12 +22,12 @@ _OFFSET_BYTES = {pa.string(): 4, pa.binary(): 4, pa.large_string(): 8, pa.large_
 
 
 def arrow_cells(array: pa.Array | pa.ChunkedArray) -> Hashes:
-    """One cell hash per value. Raises UnhashableError for a type that rows-x1 has no rule for."""
+    """Return each value's cell hash. Raises UnhashableError for a type that has no rule."""
     return worked_out(pending_cells(array))
 
 
 def pending_cells(array: pa.Array | pa.ChunkedArray) -> Cells:
-    """The same, left for the kernel to work out where it can."""
+    """Return the same cells, left for the C extension to compute where it can."""
     if len(array) == 0 or types.is_null(array.type):
         return filled(len(array), NULL_CELL)
     if isinstance(array, pa.ChunkedArray):
@@ -50,12 +42,12 @@ def pending_cells(array: pa.Array | pa.ChunkedArray) -> Cells:
 
 
 def is_repetitive(array: pa.Array) -> bool:
-    """A guess from its first values, at whether work on each distinct one will save time."""
+    """Guess from the first values whether working on each distinct one once will save time."""
     return len(array) > _PROBED and len(array[:_PROBED].unique()) < _PROBED / 2
 
 
 def _present_cells(array: pa.Array) -> Cells:
-    """Cell hashes, with any hash at all where the value is null."""
+    """Return the cell hashes, with an arbitrary hash wherever the value is null."""
     kind = array.type
     if types.is_integer(kind):
         return _integers(array)
@@ -187,7 +179,7 @@ def _extension_values(array: pa.ExtensionArray) -> pa.Array:
 
 
 def _sequences(tag: Tag, elements: Hashes, lengths: Positions) -> Hashes:
-    return chain_runs(worked_out(word_cells(tag, lengths)), elements, lengths)
+    return xxh64.chain_runs(worked_out(word_cells(tag, lengths)), elements, lengths)
 
 
 def _lists(array: pa.Array) -> Hashes:
@@ -217,6 +209,6 @@ def _structs(array: pa.StructArray) -> Hashes:
         present = field != NULL_CELL
         text = name.encode()
         starts = np.zeros(np.count_nonzero(present), np.int64)
-        named = chain_bytes(cells[present], memoryview(text), starts, starts + len(text))
+        named = xxh64.chain_bytes(cells[present], memoryview(text), starts, starts + len(text))
         cells[present] = chain_words(named, field[present])
     return cells

@@ -24,14 +24,9 @@ _PLAIN: dict[Callable[[pa.DataType], bool], str] = {
 
 
 def is_list(kind: pa.DataType) -> bool:
-    return isinstance(
-        kind,
-        pa.ListType
-        | pa.LargeListType
-        | pa.FixedSizeListType
-        | pa.ListViewType
-        | pa.LargeListViewType,
-    ) and not types.is_map(kind)
+    is_plain = isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    is_view = isinstance(kind, pa.ListViewType | pa.LargeListViewType)
+    return (is_plain or is_view) and not types.is_map(kind)
 
 
 def type_name(kind: pa.DataType) -> str:
@@ -43,7 +38,7 @@ def type_name(kind: pa.DataType) -> str:
 
 
 def composed_name(kind: pa.DataType, inner: Callable[[pa.DataType], str]) -> str:
-    """The name of `kind`, with `inner` naming any types nested in it."""
+    """Return the name of `kind`, with `inner` naming any types nested in it."""
     if types.is_timestamp(kind):
         return "timestamp" if kind.tz else "timestamp_ntz"
     if types.is_decimal(kind):

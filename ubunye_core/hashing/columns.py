@@ -9,7 +9,7 @@ from ubunye_core.hashing.xxh64 import Hashes
 
 
 class Column(Protocol):
-    """`type` and `storage` may cost a pass over the values, unless those were hashed first."""
+    """A column to hash. `type` and `storage` may cost a pass, unless it was hashed first."""
 
     @property
     def name(self) -> str: ...
@@ -19,11 +19,11 @@ class Column(Protocol):
 
     @property
     def pending(self) -> Callable[[slice], Cells]:
-        """It raises UnhashableError."""
+        """Return a function that gives the cells of some rows, or raises UnhashableError."""
 
     @property
     def storage(self) -> object:
-        """JSON-able facts on how the values are stored. Only the exact digest sees them."""
+        """Return how the values are stored, as JSON data. Only the exact digest covers this."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import IntEnum
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -12,16 +13,10 @@ from numpy.typing import NDArray
 from ubunye_core.hashing.tags import Tag
 from ubunye_core.hashing.xxh64 import Hashes, chain, chain_bytes, chain_words, filled
 
-
-def _load() -> Any:
-    try:
-        is_wanted = os.environ.get("UBUNYE_NATIVE") != "skip"
-        return import_module("ubunye_core.hashing._native") if is_wanted else None
-    except ImportError:
-        return None
-
-
-native = _load()
+native: Any = None
+if os.environ.get("UBUNYE_NATIVE") != "skip":
+    with suppress(ImportError):
+        native = import_module("ubunye_core.hashing._native")
 
 
 class _Form(IntEnum):
@@ -32,10 +27,10 @@ class _Form(IntEnum):
 
 
 class Pending(NamedTuple):
-    """Cell hashes that are not worked out yet, so that C can do many columns in one call."""
+    """Cell hashes that are not computed yet, so that C can do many columns in one call."""
 
     form: _Form
-    # Of floats, the cell of a NaN.
+    # For floats, this is the cell hash of a NaN instead.
     seed: int
     values: Any
     bounds: Any = b""
@@ -54,7 +49,7 @@ def float_cells(values: NDArray[Any], nan_cell: int) -> Pending:
 
 
 def span_cells(tag: Tag, data: memoryview, bounds: NDArray[Any]) -> Pending:
-    """`bounds` are Arrow's offsets, of 32 or 64 bits."""
+    """Return the cells of text or bytes. `bounds` are Arrow's offsets, of 32 or 64 bits."""
     return Pending(_Form.SPANS, chain(tag), data, bounds)
 
 

@@ -1,4 +1,4 @@
-"""What hashing a frame gives. Light to import: it needs neither NumPy nor Arrow."""
+"""The result of hashing a frame. This module is light: it imports neither NumPy nor Arrow."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ METHODS: tuple[Method, ...] = get_args(Method)
 
 
 class UnhashableError(Exception):
-    """A column holds something that the method has no rule for. Names types, never values."""
+    """A column holds something that the method has no rule for. The message quotes no value."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Fingerprint:
     # The rest comes from rows-x1 under either method.
     columns: tuple[ColumnSum, ...] = ()
     buckets: tuple[int, ...] = ()
-    # Rows, columns and row labels, in order.
+    # It covers the order of rows, columns and row labels.
     order_hash: str | None = None
-    # The same, and how the values are stored: dtypes, zones, category order.
+    # It covers those, and how the values are stored: dtypes, zones, category order.
     exact_hash: str | None = None
     # The data hash left out an index that is not 0, 1, 2, ...
     labels_ignored: bool = False
@@ -50,7 +50,7 @@ def checked_method(method: str) -> Method:
 
 
 def schema_hash(schema: Iterable[tuple[str, str]]) -> str:
-    """Digest of (name, type) pairs. Columns that share a name keep their order."""
+    """Return the digest of (name, type) pairs. Columns that share a name keep their order."""
     return digest(sorted(schema, key=lambda column: column[0]), ascii_only=True)
 
 
@@ -61,20 +61,19 @@ def as_hex(total: int) -> str:
 def x1_fingerprint(
     columns: Sequence[ColumnSum], row_sum: int, buckets: Sequence[int], problems: Sequence[str]
 ) -> Fingerprint:
-    """From the sums of a table whose columns are in order of name."""
+    """Build a fingerprint from the sums of a table whose columns are in order of name."""
     rows, schema = sum(buckets), schema_hash((column.name, column.type) for column in columns)
     found = Fingerprint("rows-x1", rows, schema, columns=tuple(columns))
     if problems:
-        return replace(
-            found, error=f"{listed(problems, 3)}; convert it to plain values, or drop it"
-        )
+        error = f"{listed(problems, 3)}; convert it to plain values, or drop it"
+        return replace(found, error=error)
     named_sums = [(column.name, column.sum) for column in columns]
     data_hash = digest(["rows-x1", rows, as_hex(row_sum), named_sums])
     return replace(found, data_hash=data_hash, buckets=tuple(buckets))
 
 
 def check_v1_names(names: Sequence[str]) -> None:
-    """Raises UnhashableError unless these sorted names can be the keys of a JSON object."""
+    """Raise UnhashableError unless these sorted names can be the keys of a JSON object."""
     if not names:
         raise UnhashableError("the frame has no columns")
     for name, following in pairwise(names):
@@ -87,13 +86,8 @@ def v1_fingerprint(
 ) -> Fingerprint:
     lanes = [total % 2**64 for total in sums]
     summary = {"method": "rows-v1", "rows": x1.row_count, "schema": schema, "sums": lanes}
-    return replace(
-        x1,
-        method="rows-v1",
-        schema_hash=schema_hash(schema),
-        data_hash=digest(summary, ascii_only=True),
-        error=None,
-    )
+    types, data = schema_hash(schema), digest(summary, ascii_only=True)
+    return replace(x1, method="rows-v1", schema_hash=types, data_hash=data, error=None)
 
 
 def v1_refused(x1: Fingerprint, error: UnhashableError) -> Fingerprint:

@@ -11,15 +11,10 @@ from threading import Event
 import numpy as np
 from numpy.typing import NDArray
 
+from ubunye_core.hashing import result
 from ubunye_core.hashing.columns import Column, Table, cells_of
 from ubunye_core.hashing.loops import Cells, fold
-from ubunye_core.hashing.result import (
-    ColumnSum,
-    Fingerprint,
-    UnhashableError,
-    as_hex,
-    x1_fingerprint,
-)
+from ubunye_core.hashing.result import ColumnSum, Fingerprint, UnhashableError, as_hex
 from ubunye_core.hashing.workers import in_order
 from ubunye_core.hashing.xxh64 import SEED, Hashes, filled
 from ubunye_core.model.digests import digest
@@ -27,7 +22,7 @@ from ubunye_core.progress import advance
 
 # Small enough that a chunk's working arrays stay in the processor's cache.
 CHUNK_ROWS = 32_768
-# Each call to the kernel hands the GIL over, which is slow; each column held takes memory.
+# Each call to the C extension hands the GIL over, which is slow; each column held takes memory.
 _COLUMNS_AT_ONCE = 12
 
 
@@ -38,7 +33,7 @@ def chunks(row_count: int, at_most: int | None = None) -> Iterator[slice]:
 
 
 def sequence_digest(column: Column, row_count: int) -> str:
-    """Digest of a column's values in their order."""
+    """Return the digest of a column's values in their order."""
     sequence = hashlib.sha256()
     for rows in chunks(row_count):
         sequence.update(cells_of(column, rows).data)
@@ -94,9 +89,8 @@ def rows_x1(table: Table) -> Fingerprint:
         ColumnSum(column.name, column.type, None if number in errors else as_hex(sums[number]))
         for number, column in enumerate(columns)
     ]
-    found = x1_fingerprint(
-        column_sums, row_sum, buckets.tolist(), [errors[n] for n in sorted(errors)]
-    )
+    problems = [errors[number] for number in sorted(errors)]
+    found = result.x1_fingerprint(column_sums, row_sum, buckets.tolist(), problems)
     if errors:
         return found
 
@@ -104,9 +98,5 @@ def rows_x1(table: Table) -> Fingerprint:
     labels = sequence_digest(ignored, table.row_count) if ignored else None
     order = digest([sequence.hexdigest(), [column.name for column in table.columns], labels])
     storage = [(column.type, column.storage) for column in table.columns]
-    return replace(
-        found,
-        order_hash=order,
-        exact_hash=digest([order, storage, table.storage]),
-        labels_ignored=ignored is not None,
-    )
+    exact = digest([order, storage, table.storage])
+    return replace(found, order_hash=order, exact_hash=exact, labels_ignored=ignored is not None)

@@ -74,7 +74,7 @@ def is_nan(value: object) -> bool:
 
 
 def value_cell(value: Any) -> int:
-    """The cell hash of one value. Raises UnhashableError if it has no value to hash."""
+    """Return the cell hash of one value. Raises UnhashableError if rows-x1 has no rule for it."""
     cls: type = type(value)
     match kind_of(cls):
         case Kind.NULL:

@@ -15,29 +15,29 @@ _T = TypeVar("_T")
 
 WORKERS_VARIABLE = "UBUNYE_HASH_WORKERS"
 # Past this, the threads only wait for memory.
-_MOST_UNASKED = 8
+_MAX_DEFAULT_WORKERS = 8
 # A container's quota and its period, under cgroups 2 and 1.
 _QUOTAS = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
 def worker_count(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """Raises UbunyeError."""
-    if asked := os.environ.get(WORKERS_VARIABLE, "").strip():
-        if not (asked.isdecimal() and 0 < int(asked) <= 1024):
+    """Return how many threads a hash may use. Raises UbunyeError for a bad setting."""
+    if setting := os.environ.get(WORKERS_VARIABLE, "").strip():
+        if not (setting.isdecimal() and 0 < int(setting) <= 1024):
             raise UbunyeError(f"{WORKERS_VARIABLE} is not a number from 1 to 1024. Set it to one.")
-        return int(asked)
+        return int(setting)
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     for names in _QUOTAS:
         with suppress(OSError, ValueError):  # no limit is "max", or -1
             quota, period = map(int, " ".join((cgroup / n).read_text() for n in names).split())
             count = min(count or 1, max(quota // period, 1)) if quota > 0 else count
-    return min(count or 1, _MOST_UNASKED)
+    return min(count or 1, _MAX_DEFAULT_WORKERS)
 
 
 def in_order(
     work: Callable[[slice, threading.Event], _T], chunks: Sequence[slice]
 ) -> Generator[_T, None, None]:
-    """`work` should give up soon once the event is set, as it is after Ctrl-C."""
+    """Yield each chunk's result. `work` should stop soon once the event is set, as after Ctrl-C."""
     stopped = threading.Event()
     workers = min(worker_count(), len(chunks)) if len(chunks) > 1 else 1
     if workers == 1:

@@ -22,7 +22,7 @@ _FEW = 48
 
 
 def chain(*parts: int | bytes, seed: int = SEED) -> int:
-    """`H(parts)`: each part is hashed with the hash so far as its seed."""
+    """Return `H(parts)`: each part is hashed with the hash so far as its seed."""
     for part in parts:
         data = part if isinstance(part, bytes) else (part & MASK).to_bytes(8, "little")
         seed = xxh64_intdigest(data, seed)
@@ -99,7 +99,7 @@ def _short_bytes(seeds: Hashes, data: memoryview, starts: Positions, lengths: Po
 
 
 def _stripes(seeds: Hashes, words: Hashes, starts: Positions, counts: Positions) -> Hashes:
-    """The four accumulators over each value's 32-byte stripes, merged."""
+    """Run the four accumulators over each value's 32-byte stripes, and merge them."""
     lanes = [seeds + _P1 + _P2, seeds + _P2, seeds.copy(), seeds - _P1]
     for stripe in range(int(counts.max())):
         rows = np.flatnonzero(counts > stripe)

@@ -1,4 +1,4 @@
-"""The one spelling of a digest: SHA-256 over compact JSON. And a quick tag for a file."""
+"""Digests, which are all SHA-256 over compact JSON, and a quicker checksum for files."""
 
 import hashlib
 import json

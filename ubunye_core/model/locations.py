@@ -1,4 +1,4 @@
-"""Telling what kind of place a path names."""
+"""Telling what kind of location a path names."""
 
 import os
 import re

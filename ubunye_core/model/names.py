@@ -24,7 +24,7 @@ class TaskName(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "TaskName":
-        """`task`, `package/task` or `usecase/package/task`. Raises UbunyeError."""
+        """Parse `task`, `package/task` or `usecase/package/task`. Raises UbunyeError."""
         return TaskPattern.parse(text).with_defaults()
 
     def __str__(self) -> str:
@@ -32,7 +32,7 @@ class TaskName(NamedTuple):
 
     @property
     def short(self) -> str:
-        """The shortest spelling that parses back to this name."""
+        """Return the shortest form that parses back to this name."""
         if self.usecase != DEFAULT_USECASE:
             return str(self)
         return self.task if self.package == DEFAULT_PACKAGE else f"{self.package}/{self.task}"
@@ -40,7 +40,7 @@ class TaskName(NamedTuple):
 
 @dataclass(frozen=True)
 class TaskPattern:
-    """A name with parts left open."""
+    """A task name in which a part that is None matches anything."""
 
     usecase: str | None = None
     package: str | None = None
@@ -78,7 +78,7 @@ class TaskPattern:
 
 
 def folded(text: str) -> str:
-    """What is left of a name on a file system that ignores case and Unicode form."""
+    """Return a name as a file system that ignores case and Unicode form compares it."""
     return unicodedata.normalize("NFC", text).casefold()
 
 
@@ -87,7 +87,7 @@ def shortened(run_id: str) -> str:
 
 
 def with_repeats(names: Iterable[str]) -> Iterator[tuple[str, int]]:
-    """Each name, and which of that name it is, from 1."""
+    """Yield each name with the number of times that it has occurred so far, from 1."""
     seen: Counter[str] = Counter()
     for name in names:
         seen[name] += 1

@@ -22,7 +22,7 @@ _SHORTEST_BARE_KEY = 20
 _USER_AND_PASSWORD = re.compile(
     r"(?<=://)(?:[^\s/:?#;]{0,256}:(?!\d+(?:;|/[^\s@]{0,512}[?;]))\S{0,512}|[^\s/:?#;]{1,512})@"
 )
-# abfss://container@account names a place, not a user.
+# abfss://container@account names a container, not a user.
 _CONTAINER_SCHEMES = ("abfs://", "abfss://", "wasb://", "wasbs://")
 _ORACLE_LOGIN = re.compile(r"(?<=jdbc:oracle:thin:)\S{1,512}@")
 _SETTING = re.compile(r"""(?<![\w.-])([\w.-]{1,64})(["']?\s{0,4}[=:]\s{0,4})""")
@@ -39,7 +39,7 @@ _KNOWN_TOKENS = re.compile(
 
 
 def is_secret(name: str, value: object) -> bool:
-    """Whether this name marks its value as a credential."""
+    """Return whether this name marks its value as a credential."""
     words = [word.lower() for word in _WORDS.findall(name)]
     if words == ["key"]:
         return isinstance(value, str | bytes) and len(value) >= _SHORTEST_BARE_KEY
@@ -62,10 +62,10 @@ def redacted(text: str) -> str:
 
 
 def redacted_url(url: str) -> str:
-    """The same for a text that is one URL, in which a value may have spaces or quotes."""
-    address, mark, query = url.partition("?")
+    """Redact a text that is one URL, in which a value may have spaces or quotes."""
+    address, sep, query = url.partition("?")
     whole = _hide_values(query) if "=" in query else query
-    return redacted(address + mark + whole)
+    return redacted(address + sep + whole)
 
 
 def without_credentials(text: str) -> str:
@@ -84,14 +84,14 @@ def _hide_query(url: re.Match[str]) -> str:
 
 
 def _hide_values(query: str) -> str:
-    """A key has no name that can be listed: it may be `appid`, `rlkey`, or the whole query."""
-    query, mark, fragment = query.partition("#")
+    """Hide every value, since a key may have any name (`appid`, `rlkey`) or be the whole query."""
+    query, sep, fragment = query.partition("#")
     pairs = (item.partition("=") for item in query.split("&"))
     # Padded base64 looks like a name with no value.
     hidden = (
         f"{name}={HIDDEN}" if value.strip("=") else name and HIDDEN for name, _, value in pairs
     )
-    return "&".join(hidden) + mark + fragment
+    return "&".join(hidden) + sep + fragment
 
 
 def _without_settings(text: str) -> str:

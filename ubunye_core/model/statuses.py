@@ -1,10 +1,10 @@
-"""How a run stands."""
+"""The statuses of a run."""
 
 from typing import Literal
 
 Status = Literal["success", "error", "running", "interrupted"]
 
-# To follow "the run".
+# Each completes a sentence that starts with "the run".
 OUTCOMES: dict[Status, str] = {
     "success": "succeeded",
     "error": "failed",

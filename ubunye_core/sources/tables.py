@@ -21,15 +21,15 @@ _FLAG_OPTIONS = ("versionAsOf", "timestampAsOf", "overwriteSchema", "mergeSchema
 class TableLocation:
     format: TableFormat
     shown: str
-    # Of a Delta table that is not named in a catalog. It may hold credentials, as options may.
+    # The path of a Delta table that no catalog names. It may hold credentials, as options may.
     path: str | None = field(default=None, repr=False)
     table: str | None = None
     sql: str | None = field(default=None, repr=False)
-    # With Spark's names, in lower case.
+    # The keys are Spark's names, in lower case.
     options: Mapping[str, str] = field(default_factory=dict, repr=False)
     mode: Mode = "overwrite"
     partition_by: tuple[str, ...] = ()
-    # Of a new table in the catalog.
+    # The format of a new table in the catalog.
     file_format: str | None = None
 
     @property
@@ -37,7 +37,7 @@ class TableLocation:
         return self.path is None
 
     def setting(self, hide: Callable[[str], str]) -> str:
-        """What decides the rows, besides the place itself."""
+        """Return the settings that decide the rows, besides the location itself."""
         options = {
             key: hide(value)
             for key, value in sorted(self.options.items())
@@ -51,7 +51,7 @@ _P = TypeVar("_P", bound=DeclaredLocation)
 
 
 def location_from_flag(text: str, templates: Templates) -> DeclaredLocation:
-    """`PLACE` or `PLACE#option=value&option=value`. Raises UbunyeError."""
+    """Parse `LOCATION` or `LOCATION#option=value&option=value`. Raises UbunyeError."""
     path, shown, given = split_flag(text, templates)
     named = given.get("format", "").lower()
     if path.startswith("jdbc:"):
@@ -65,20 +65,19 @@ def location_from_flag(text: str, templates: Templates) -> DeclaredLocation:
         known = ("mode", "partitionBy", *_FLAG_OPTIONS)
         hint = did_you_mean(wrong[0], known) or f" The options are {', '.join(known)}."
         raise UbunyeError(f"In the options of {shown}, there is no {wrong[0]}.{hint}")
+    options = spark_options(given)
     if named == "hive":
-        return TableLocation(
-            "hive", shown, None, path, None, spark_options(given), mode, partition_by
-        )
-    return TableLocation("delta", shown, path, None, None, spark_options(given), mode, partition_by)
+        return TableLocation("hive", shown, None, path, None, options, mode, partition_by)
+    return TableLocation("delta", shown, path, None, None, options, mode, partition_by)
 
 
-def anchored(place: _P) -> _P:
-    """With an absolute path: Spark's working folder is not Python's, and `%cd` moves that."""
-    if not place.path or URL.match(place.path):
-        return place
+def anchored(location: _P) -> _P:
+    """Make the path absolute: Spark's working folder is not Python's, and `%cd` moves Python's."""
+    if not location.path or URL.match(location.path):
+        return location
     # A last slash asks for a folder.
-    ending = "/" if place.path.endswith("/") else ""
-    return replace(place, path=os.path.abspath(os.path.expanduser(place.path)) + ending)
+    ending = "/" if location.path.endswith("/") else ""
+    return replace(location, path=os.path.abspath(os.path.expanduser(location.path)) + ending)
 
 
 def _looks_like_delta(path: str) -> bool:

@@ -14,11 +14,11 @@ class Templates:
     variables: Mapping[str, str | None]
 
     def render(self, text: str) -> str:
-        """Raises UbunyeError, also for a variable that has no value."""
+        """Fill in the variables. Raises UbunyeError, also for a variable that has no value."""
         return _render(text, self.variables, os.environ)
 
     def render_for_show(self, text: str) -> str:
-        """With every credential hidden, also one that a variable puts in the middle of a path."""
+        """Render with every credential hidden, also one that a variable puts within a path."""
         if "{" not in text:
             return _shown(text)
         variables, environment = (
@@ -28,8 +28,8 @@ class Templates:
         return _shown(_render(text, variables, environment))
 
 
-def _shown(place: str) -> str:
-    return redacted_url(place) if URL.match(place.removeprefix("jdbc:")) else redacted(place)
+def _shown(text: str) -> str:
+    return redacted_url(text) if URL.match(text.removeprefix("jdbc:")) else redacted(text)
 
 
 def _render(text: str, variables: Mapping[str, str | None], env: Mapping[str, str | None]) -> str:

@@ -20,12 +20,12 @@ class FileFacts:
     name: str
     size: int | None
     modified: float | None
-    # Changes whenever the contents do.
+    # It changes whenever the contents do.
     tag: str | None
 
 
 def is_data_file(relative: str) -> bool:
-    """Spark's rule: `_SUCCESS`, checksums and hidden folders are not data. Nor is a lock file."""
+    """Return False for what Spark skips (`_SUCCESS`, checksums, hidden folders) and lock files."""
     # But `_day=1` is a partition.
     return not any(
         part.startswith((".", "~$")) or (part.startswith("_") and "=" not in part)
@@ -34,7 +34,7 @@ def is_data_file(relative: str) -> bool:
 
 
 def local_version(path: str) -> SourceVersion:
-    """Of a file, or of the data files under a folder."""
+    """Return the version of a file, or of the data files under a folder."""
     if not os.path.isdir(path):
         return files_version(local_facts({"": path}))
     found = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
@@ -54,11 +54,10 @@ def local_facts(paths: Mapping[str, str], tagged: bool = True) -> list[FileFacts
 
 
 def remote_facts(name: str, info: Mapping[str, Any]) -> FileFacts:
-    """From fsspec's `info`, whose keys depend on the store."""
+    """Read a file's facts from fsspec's `info`, whose keys depend on the file system."""
     lowered = {key.lower(): value for key, value in info.items()}
-    modified = next(
-        filter(None, map(lowered.get, ("lastmodified", "last_modified", "mtime"))), None
-    )
+    times = map(lowered.get, ("lastmodified", "last_modified", "mtime"))
+    modified = next(filter(None, times), None)
     if isinstance(modified, datetime):
         modified = modified.timestamp()
     seconds = modified if isinstance(modified, int | float) else None
@@ -68,21 +67,20 @@ def remote_facts(name: str, info: Mapping[str, Any]) -> FileFacts:
 def files_version(files: Sequence[FileFacts]) -> SourceVersion:
     tagged = all(file.tag for file in files)
     times = [file.modified for file in files if file.modified is not None]
+    latest = datetime.fromtimestamp(max(times), timezone.utc).isoformat() if times else None
     listing = [(f.name, f.size, f.tag if tagged else f.modified) for f in files]
     return SourceVersion(
         kind="files",
         files=len(files),
         bytes=sum(file.size or 0 for file in files),
-        latest_modified=datetime.fromtimestamp(max(times), timezone.utc).isoformat()
-        if times
-        else None,
+        latest_modified=latest,
         etags=tagged,
         listing_hash=digest(sorted(listing, key=lambda entry: entry[0])),
     )
 
 
 def delta_version(version: int, chosen: bool = False) -> SourceVersion:
-    """`chosen` is for a version that the reader asked for, and that was not just the newest."""
+    """Return a Delta table's version. It is `chosen` if the reader asked for it by name."""
     return SourceVersion(kind="delta", version=version, chosen=chosen or None)
 
 

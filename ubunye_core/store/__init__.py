@@ -1,4 +1,4 @@
-"""Everything that is kept under one root folder, and the receipts wherever they are."""
+"""The store: everything that is saved under one root folder, and the receipts wherever they are."""
 
 import os
 from contextlib import AbstractContextManager
@@ -26,22 +26,22 @@ BACKENDS = ("filesystem", "delta")
 
 
 class Receipts(Protocol):
-    """Each method raises OSError or UbunyeError."""
+    """A backend that holds receipts. Each method raises OSError or UbunyeError."""
 
     def save(self, receipt: "Receipt") -> None:
-        """Add a run, or replace it whole."""
+        """Add a run's receipt, or replace it whole."""
 
     def history(self, task: TaskName, only_newest: bool = False) -> History:
-        """`only_newest` is quicker, and may miss a recent edit of an old receipt."""
+        """Return the task's runs. `only_newest` is quicker, but may miss an edit of an old one."""
 
     def lock(self, task: TaskName) -> AbstractContextManager[object]:
-        """While it is held, no other run of the task ends, as far as the store can see to that."""
+        """Return a lock that keeps other runs of the task from ending, if the backend has locks."""
 
     def histories(self, pattern: TaskPattern) -> list[History]: ...
 
 
 class Store:
-    """Each part is imported when it is first used, so that listing runs starts quickly."""
+    """A project's store. Each part is imported on first use, so that commands start quickly."""
 
     def __init__(
         self,
@@ -50,13 +50,13 @@ class Store:
         backend: str | None = None,
         bounds: Path | None = None,
     ) -> None:
-        """With `bounds`, no file that a receipt names outside it is read. Raises UbunyeError."""
+        """Open the store, or raise UbunyeError. Receipts may name no file outside `bounds`."""
         self._bounds = bounds
         self.root = root.resolve() if root else find_root()
         self._private = self.root / STORE_FOLDER / "private"
         backend = (backend or os.environ.get("UBUNYE_LINEAGE_BACKEND", "")).lower()
-        usual = f"{STORE_FOLDER}/lineage{'.delta' if backend == 'delta' else ''}"
-        given = lineage_dir or os.environ.get("UBUNYE_LINEAGE_DIR") or usual
+        default = f"{STORE_FOLDER}/lineage{'.delta' if backend == 'delta' else ''}"
+        given = lineage_dir or os.environ.get("UBUNYE_LINEAGE_DIR") or default
         # A path or a URL, which may hold credentials.
         self.lineage = given if URL.match(given) else str(self.root / given)
         self.backend = _checked_backend(backend, self.lineage)
@@ -95,19 +95,19 @@ class Store:
         return SnapshotFolders(self._private)
 
     def begin(self) -> None:
-        """Call it before a run's first write. Raises OSError."""
+        """Make git ignore a new store, before a run's first write. Raises OSError."""
         if self.lineage.startswith(f"{self._private.parent}{os.sep}"):
             ignore_if_new(self._private.parent)
 
     def file_at(self, location: str) -> Path:
-        """Raises PermissionError if it is out of bounds."""
+        """Return the path of a location, or raise PermissionError if it is out of bounds."""
         path = self.root / location
         if self._bounds and not path.resolve().is_relative_to(self._bounds):
             raise PermissionError
         return path
 
     def location(self, path: str | Path) -> str:
-        """A path or a URL as receipts spell it: no credentials, and relative if inside the root."""
+        """Return a path or URL for a receipt: no credentials, and relative if inside the root."""
         if URL.match(str(path)):
             return redacted_url(str(path))
         for full in (Path(os.path.abspath(path)), Path(path).resolve()):

@@ -22,37 +22,31 @@ class Exported:
 
 
 def read_baseline(folder: Path) -> dict[TaskName, Exported]:
-    """Raises UbunyeError if any receipt is unreadable: it might be that of a missing task."""
+    """Return each task's receipt. An unreadable one may be a missing task's: raise UbunyeError."""
     found: dict[TaskName, Exported] = {}
     for path in sorted(folder.glob(_RECEIPTS)):
         receipt = read_receipt(path)
-        if twin := found.get(receipt.task):
+        if other := found.get(receipt.task):
             raise UbunyeError(
-                f"{twin.path} and {path} are both receipts of {receipt.task.short}. Delete one."
+                f"{other.path} and {path} are both receipts of {receipt.task.short}. Delete one."
             )
         found[receipt.task] = Exported(path, receipt)
     return found
 
 
 def write_baseline(folder: Path, receipts: Sequence[Receipt]) -> list[Exported]:
-    owners = {folded(str(path)): task for path, task in _owners(folder)}
+    owners: dict[str, TaskName] = {}
+    for path in folder.glob(_RECEIPTS):
+        with suppress(UbunyeError):  # an unreadable file, say after a merge, may be replaced
+            owners[folded(str(path))] = read_receipt(path).task
     written = []
     for receipt in receipts:
         usecase, package, name = receipt.task
         path = folder / usecase / package / f"{name}.json"
         # Sales.json and sales.json are one file once the folder is cloned on macOS or Windows.
-        marked = path.with_stem(f"{name}~{digest(receipt.task)[-8:]}")
-        if marked.exists() or owners.setdefault(folded(str(path)), receipt.task) != receipt.task:
-            path = marked
+        suffixed = path.with_stem(f"{name}~{digest(receipt.task)[-8:]}")
+        if suffixed.exists() or owners.setdefault(folded(str(path)), receipt.task) != receipt.task:
+            path = suffixed
         write_atomically(path, receipt.to_json())
         written.append(Exported(path, receipt))
     return written
-
-
-def _owners(folder: Path) -> list[tuple[Path, TaskName]]:
-    """Whose receipt each file is. One that is unreadable, say after a merge, may be replaced."""
-    owners = []
-    for path in folder.glob(_RECEIPTS):
-        with suppress(UbunyeError):
-            owners.append((path, read_receipt(path).task))
-    return owners

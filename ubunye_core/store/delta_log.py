@@ -21,7 +21,7 @@ _SETTINGS = {"delta.appendOnly": "true", "delta.checkpointInterval": "10"}
 
 @dataclass(frozen=True)
 class Entry:
-    # A task or a notebook.
+    # The name of a task or a notebook.
     subject: str
     key: str
     saved_at_ns: int
@@ -29,7 +29,7 @@ class Entry:
 
 
 class DeltaLog:
-    """Every method raises UbunyeError."""
+    """The table at one path or URL. Every method raises UbunyeError."""
 
     def __init__(self, location: str) -> None:
         self.location = location
@@ -47,19 +47,19 @@ class DeltaLog:
                 }
             )
             table = self._open(deltalake) or self._create(deltalake, row.schema)
-            patient = deltalake.CommitProperties(max_commit_retries=_COMMIT_RETRIES)
-            deltalake.write_deltalake(table, row, mode="append", commit_properties=patient)
+            retries = deltalake.CommitProperties(max_commit_retries=_COMMIT_RETRIES)
+            deltalake.write_deltalake(table, row, mode="append", commit_properties=retries)
             if table.version() % _MERGE_EVERY == 0:
                 with suppress(deltalake.exceptions.DeltaError):  # another writer is merging
                     table.optimize.compact(target_size=_MERGED_BYTES)
 
     def entries(self, kind: Kind, subject: str | None = None) -> list[Entry]:
-        """Oldest first."""
-        # A digest, so that no name is ever part of a query.
-        wanted = f"kind = '{kind}'" + (f" and topic = '{_topic(subject)}'" if subject else "")
+        """Return the entries of this kind, oldest first."""
+        # The subject is matched by its digest, so that no name is ever part of a query.
+        predicate = f"kind = '{kind}'" + (f" and topic = '{_topic(subject)}'" if subject else "")
         with self._explained("read") as deltalake:
             table = self._open(deltalake)
-            batches = table.scan(list(_COLUMNS[2:]), wanted) if table else ()
+            batches = table.scan(list(_COLUMNS[2:]), predicate) if table else ()
             found = [
                 Entry(*row)
                 for batch in batches

@@ -10,7 +10,7 @@ from ubunye_core.model.receipt import Receipt, UnreadableError
 from ubunye_core.store.delta_log import DeltaLog, Entry
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index_entries import Runs
-from ubunye_core.store.liveness import as_it_stands
+from ubunye_core.store.liveness import with_live_status
 from ubunye_core.store.locking import locked
 
 
@@ -42,13 +42,13 @@ class DeltaReceipts:
                 receipt = Receipt.from_json(entry.json.encode())
             except UnreadableError as error:
                 saved = datetime.fromtimestamp(entry.saved_at_ns / 1e9, timezone.utc)
-                place = f"{self._log.shown}#{entry.key}"
-                damaged.append(Damaged(place, entry.key, str(error), saved, placed=False))
+                location = f"{self._log.shown}#{entry.key}"
+                damaged.append(Damaged(location, entry.key, str(error), saved, placed=False))
                 continue
             # A clock that is set back must not put a run's start after its end.
             if receipt.status != "running" or receipt.run_id not in runs:
                 runs[receipt.run_id] = receipt
-        return History(task, Runs.of([*map(as_it_stands, runs.values())]), damaged)
+        return History(task, Runs.of([*map(with_live_status, runs.values())]), damaged)
 
 
 class DeltaNotes:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Damaged:
-    place: str
-    # Starts with the run's id, unless someone has renamed it.
+    location: str
+    # The file's name, which starts with the run's id unless someone has renamed it.
     name: str
     reason: str
     # When the run started, if `placed`; else when it was last saved, which is never earlier.
@@ -28,9 +28,8 @@ class Damaged:
     placed: bool
 
     def __str__(self) -> str:
-        return (
-            f"The receipt {self.place} is unreadable ({self.reason}). Restore it, or move it away."
-        )
+        advice = "Restore it, or move it away"
+        return f"The receipt {self.location} is unreadable ({self.reason}). {advice}."
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class History:
     damaged: Sequence[Damaged] = ()
 
     def latest(self) -> "Receipt":
-        """Raises UbunyeError if there is none, or if a damaged receipt may be the latest."""
+        """Return the latest run. Raises UbunyeError if there is none, or it may be damaged."""
         self._refuse_damage(self.runs[-1].started if self.runs else None)
         if not self.runs:
             raise UbunyeError(f"{self.task.short} has no runs. Run its cell first.")
@@ -51,36 +50,33 @@ class History:
         return self.runs.load(run_id) if is_here else None
 
     def successes(self, until: datetime | None = None) -> list[IndexEntry]:
-        """In the order of their ends, so that a slow run never renumbers earlier versions."""
+        """Return the successful runs by their ends, so that a slow run renumbers no version."""
         last = ticks(until) if until else math.inf
-        found = (b for b in self.runs.entries if b.status == "success" and b.ended <= last)
+        found = (e for e in self.runs.entries if e.status == "success" and e.ended <= last)
         return sorted(found, key=attrgetter("ended", "run_id"))
 
     def next_moment(self) -> str:
-        """Now; or if the clock has stepped back, just after the last run, to keep their order."""
+        """Return the time now, or just after the last run if the clock has stepped back."""
         last = max(map(attrgetter("ended"), self.runs.entries), default=0)
         last = max(last, self.runs.entries[-1].started) if self.runs else last
         return max(datetime.now(timezone.utc), moment(last + 1)).isoformat(timespec="microseconds")
 
     def previous(self, run: "Receipt", *, across_notebook_runs: bool = False) -> "Receipt | None":
-        """The baseline of `run`. Raises UbunyeError if a damaged receipt may be that baseline.
+        """Return the baseline of `run`. Raises UbunyeError if a damaged receipt may be it.
 
         A notebook that runs a task twice would be judged against itself, and always pass.
         `across_notebook_runs` looks first for a run from before that notebook started.
         """
         earlier = self._successes_before(IndexEntry.of(run))
         entry = next(earlier, None)
-        if entry and across_notebook_runs and run.notebook_run_id:
-            others = (
-                e for e in chain([entry], earlier) if e.notebook_run_id != run.notebook_run_id
-            )
-            entry = next(others, entry)
+        if entry and across_notebook_runs and (own := run.notebook_run_id):
+            entry = next((e for e in chain([entry], earlier) if e.notebook_run_id != own), entry)
         found = self.runs.load(entry.run_id) if entry else None
         self._refuse_damage(found.started if found else None, run.started)
         return found
 
     def first_at_version(self, run: "Receipt") -> "Receipt | None":
-        """Of the successes with its variables that lead up to it, the first with its version."""
+        """Return the first success with this run's variables since the version last changed."""
         own, first = IndexEntry.of(run), None
         for entry in self._successes_before(own):
             if entry.variables == own.variables:
@@ -90,7 +86,7 @@ class History:
         return self.runs.load(first.run_id) if first else None
 
     def _successes_before(self, run: IndexEntry) -> Iterator[IndexEntry]:
-        """Newest first; only those with the same `dt` and profile, if there are any."""
+        """Yield earlier successes, newest first: those with its `dt` and profile, or else all."""
         earlier = self.runs.entries[: bisect_left(self.runs.entries, run[:2])]
 
         def successes(batch: str | None) -> Iterator[IndexEntry]:

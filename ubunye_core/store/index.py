@@ -1,4 +1,4 @@
-"""The briefs of one folder's receipts, saved to spare the next process reading them all.
+"""The index entries of one folder's receipts, saved to spare the next process reading them all.
 
 It is only a cache. A run whose file has another stamp, or whose line is damaged, is read again.
 """
@@ -15,15 +15,15 @@ from xxhash import xxh3_128_hexdigest
 
 from ubunye_core._version import __version__
 from ubunye_core.model.digests import digest
-from ubunye_core.store.atomic import write_atomically
+from ubunye_core.store.atomic import append_line, write_atomically
 from ubunye_core.store.index_entries import IndexEntry
 from ubunye_core.store.private_folder import prepare
 
-_CHECKSUM = 32
+_CHECKSUM_LENGTH = 32
 
 
 def stamp_of(status: os.stat_result) -> int:
-    """It changes whenever the file is written or replaced."""
+    """Return a number that changes whenever the file is written or replaced."""
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
@@ -38,12 +38,11 @@ class Index:
     def __init__(self, private: Path, folder: Path) -> None:
         self._private = private
         # Another release may judge a receipt otherwise, or have other fields.
-        self._path = (
-            private / "index" / digest([str(folder), __version__, IndexEntry._fields])[-32:]
-        )
+        name = digest([str(folder), __version__, IndexEntry._fields])[-32:]
+        self._path = private / "index" / name
 
     def read(self) -> list[Block]:
-        """In the order of their writing. A run may be in several, and the last one stands."""
+        """Return the intact blocks, oldest first. Of a run that is in several, the last counts."""
         try:
             lines = self._path.read_bytes().split(b"\n")
         except OSError:
@@ -58,8 +57,7 @@ class Index:
     def append(self, block: Block) -> None:
         with suppress(OSError):
             if self._prepared():
-                with open(self._path, "ab", 0, opener=partial(os.open, mode=0o600)) as file:
-                    file.write(b"\n" + _encoded(block))
+                append_line(self._path, _encoded(block))
 
     def _prepared(self) -> bool:
         # Looking at receipts elsewhere must not start a store here.
@@ -76,16 +74,16 @@ def _encoded(block: Block) -> bytes:
 
 
 def _decoded(line: bytes) -> Block | None:
-    checksum, text = line[:_CHECKSUM], line[_CHECKSUM:]
+    checksum, text = line[:_CHECKSUM_LENGTH], line[_CHECKSUM_LENGTH:]
     if xxh3_128_hexdigest(text).encode() != checksum:
         return None
     stamps, *packed = json.loads(text)
-    fields = (map(values.__getitem__, picks) for values, picks in packed)
+    fields = (map(values.__getitem__, codes) for values, codes in packed)
     return Block(stamps, list(map(partial(tuple.__new__, IndexEntry), zip(*fields, strict=True))))
 
 
 def _packed(field: Sequence[object]) -> tuple[list[object], list[int]]:
-    """Its distinct values, and which each run has: most are those of the run before."""
+    """Return a field's distinct values, and the position of each run's value: most repeat."""
     numbers: dict[object, int] = {}
-    picks = [numbers.setdefault(value, len(numbers)) for value in field]
-    return list(numbers), picks
+    codes = [numbers.setdefault(value, len(numbers)) for value in field]
+    return list(numbers), codes

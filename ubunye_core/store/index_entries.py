@@ -1,4 +1,4 @@
-"""A run in brief: the facts that order, list and link it, so that its receipt need not be read."""
+"""An index entry: the facts that order, list and link a run without reading its receipt."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ _LATEST = datetime(9999, 1, 1, tzinfo=timezone.utc)
 
 
 class IndexEntry(NamedTuple):
-    """Briefs sort as their runs do."""
+    """The summary of one run. Entries sort by the time at which their runs started."""
 
     # Microseconds since 1970.
     started: int
@@ -33,8 +33,8 @@ class IndexEntry(NamedTuple):
     # Its error, or else what it read and wrote.
     result: str
     code_hash: str | None
-    # `outputs` as JSON, which is quicker to load for the many who never ask.
-    made: str
+    # Parsed on demand, because most commands never need it.
+    outputs_json: str
 
     @classmethod
     def of(cls, run: "Receipt") -> "IndexEntry":
@@ -50,13 +50,13 @@ class IndexEntry(NamedTuple):
             run.duration_sec,
             run.error or run.flow,
             run.code_hash,
-            compact_json([[made.name, *output_keys(run, made)] for made in run.outputs]),
+            compact_json([[out.name, *output_keys(run, out)] for out in run.outputs]),
         )
 
     @property
     def outputs(self) -> list[list[str]]:
-        """Each one's name, and then its marks."""
-        found: list[list[str]] = json.loads(self.made)
+        """Return a list for each output: its name, and then its link keys."""
+        found: list[list[str]] = json.loads(self.outputs_json)
         return found
 
     def passes(self, status: Status | None, since: datetime | None) -> bool:
@@ -72,28 +72,27 @@ def moment(count: int) -> datetime:
 
 
 class Runs(Sequence["Receipt"]):
-    """Oldest first. A receipt is read when it is first asked for."""
+    """A task's runs, oldest first. Each receipt is read when it is first needed."""
 
     def __init__(self, entries: Sequence[IndexEntry], load: Callable[[str], "Receipt"]) -> None:
-        """`load` takes a run's id, and may raise UbunyeError."""
+        """Take the entries, and a function that loads a run by its id or raises UbunyeError."""
         self.entries, self.load = entries, load
 
     @classmethod
     def of(cls, receipts: Sequence["Receipt"] = ()) -> "Runs":
-        return cls(
-            sorted(map(IndexEntry.of, receipts)), {run.run_id: run for run in receipts}.__getitem__
-        )
+        by_id = {run.run_id: run for run in receipts}
+        return cls(sorted(map(IndexEntry.of, receipts)), by_id.__getitem__)
 
     def __len__(self) -> int:
         return len(self.entries)
 
     @overload
-    def __getitem__(self, at: int) -> "Receipt": ...
+    def __getitem__(self, index: int) -> "Receipt": ...
 
     @overload
-    def __getitem__(self, at: slice) -> list["Receipt"]: ...
+    def __getitem__(self, index: slice) -> list["Receipt"]: ...
 
-    def __getitem__(self, at: int | slice) -> "Receipt | list[Receipt]":
-        if isinstance(at, slice):
-            return [self.load(entry.run_id) for entry in self.entries[at]]
-        return self.load(self.entries[at].run_id)
+    def __getitem__(self, index: int | slice) -> "Receipt | list[Receipt]":
+        if isinstance(index, slice):
+            return [self.load(entry.run_id) for entry in self.entries[index]]
+        return self.load(self.entries[index].run_id)

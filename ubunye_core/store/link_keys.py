@@ -1,4 +1,4 @@
-"""Marks of a dataset's content. A run read what another made if the two have one in common."""
+"""Keys of a dataset's content. A run read what another made if the two have a key in common."""
 
 from typing import TYPE_CHECKING
 
@@ -14,50 +14,51 @@ def output_keys(run: "Receipt", output: "Dataset") -> list[str]:
     # `out = src` did not make src.
     frames = (read for read in run.inputs if read.location == MEMORY or read.version_of)
     is_passed_on = any(same_content(read, output) for read in frames)
-    return [*_at_place(output), *([] if is_passed_on else _anywhere(output)), *_named(output)]
+    return [
+        *_by_location(output),
+        *([] if is_passed_on else _by_content(output)),
+        *_by_name(output),
+    ]
 
 
 def input_keys(read: "Dataset") -> list[str]:
-    """The surest first."""
+    """Return the keys that may link an input to its producer, the most reliable first."""
     if read.source_changed:
         return []
-    return [*_named(read), *_anywhere(read)] if read.location == MEMORY else _at_place(read)
+    return [*_by_name(read), *_by_content(read)] if read.location == MEMORY else _by_location(read)
 
 
 def same_content(one: "Dataset", other: "Dataset") -> bool:
-    """As far as both can tell: only frames in this process have an order."""
+    """Return whether two datasets match, in row order too if both have an order."""
     if one.exact_hash and other.exact_hash:
         return one.exact_hash == other.exact_hash
     hashes = [(dataset.data_hash, dataset.schema_hash) for dataset in (one, other)]
     return bool(one.data_hash) and hashes[0] == hashes[1]
 
 
-def _mark(*parts: str | int) -> str:
+def _key(*parts: str | int) -> str:
     return xxh3_64_hexdigest(ascii(parts).encode())
 
 
 def _content(dataset: "Dataset") -> str | None:
-    """With its order if it has one, so that a frame that a plain cell has sorted is another."""
+    """Return the hash that covers row order if there is one, so that a sorted frame differs."""
     return dataset.exact_hash or dataset.data_hash
 
 
-def _named(dataset: "Dataset") -> list[str]:
-    return [_mark("named", dataset.name, content)] if (content := _content(dataset)) else []
+def _by_name(dataset: "Dataset") -> list[str]:
+    return [_key("named", dataset.name, content)] if (content := _content(dataset)) else []
 
 
-def _anywhere(dataset: "Dataset") -> list[str]:
-    """Under any name. All empty tables of one shape are alike, so they prove nothing."""
-    return [_mark("any", content)] if (content := _content(dataset)) and dataset.row_count else []
+def _by_content(dataset: "Dataset") -> list[str]:
+    """Return the content's key under any name. An empty table has none: all look alike."""
+    return [_key("any", content)] if (content := _content(dataset)) and dataset.row_count else []
 
 
-def _at_place(dataset: "Dataset") -> list[str]:
-    """A file that is read back has other dtypes, but the same bytes."""
+def _by_location(dataset: "Dataset") -> list[str]:
+    """Return the keys of a file or table. Read back, it has other dtypes but the same bytes."""
     if dataset.location == MEMORY:
         return []
     version = dataset.source_version
     states = (version.listing_hash, version.version) if version else ()
-    return [
-        _mark("place", dataset.location.rstrip("/"), state)
-        for state in (*states, dataset.data_hash)
-        if state is not None
-    ]
+    location = dataset.location.rstrip("/")
+    return [_key("place", location, s) for s in (*states, dataset.data_hash) if s is not None]

@@ -15,8 +15,8 @@ def this_process() -> Process:
     return Process(host=socket.gethostname(), pid=process.pid, created=process.create_time())
 
 
-def as_it_stands(receipt: Receipt) -> Receipt:
-    """The receipt, as `interrupted` if it says `running` and its process on this host is gone."""
+def with_live_status(receipt: Receipt) -> Receipt:
+    """Return the receipt, as `interrupted` if it says `running` but its local process is gone."""
     if receipt.status != "running" or receipt.process is None or not is_gone(receipt.process):
         return receipt
     return receipt.model_copy(update={"status": "interrupted", "error": "its process is gone"})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -11,6 +11,9 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
+
+if TYPE_CHECKING:
+    from ubunye_core.store.delta_receipts import DeltaNotes
 
 
 class RunRef(Record):
@@ -34,18 +37,9 @@ class NotebookRun(Record):
         return [run.task for run in self.runs]
 
 
-class Notes(Protocol):
-    """Where the last note of each notebook is kept."""
-
-    def put(self, notebook: str, note: bytes) -> None: ...
-
-    def get(self, notebook: str) -> bytes | None: ...
-
-    def all(self) -> Iterator[tuple[str, bytes]]:
-        """Each note, and its place."""
-
-
 class FileNotes:
+    """The last note of each notebook, as files. `DeltaNotes` keeps them in a Delta table."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -64,36 +58,33 @@ class FileNotes:
 
 
 class NotebookRuns:
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, notes: "FileNotes | DeltaNotes") -> None:
         self._notes = notes
 
     def save(self, run: NotebookRun) -> None:
         self._notes.put(run.notebook, run.to_json())
 
-    def begin(self, notebook: str, notebook_run_id: str) -> NotebookRun:
-        """Note the notebook as unfinished, so that a crash never leaves its last run standing."""
+    def begin(self, notebook: str, run_id: str) -> NotebookRun:
+        """Note the notebook as unfinished, so that after a crash its last run is not current."""
         try:
             last = NotebookRun.from_json(self._notes.get(notebook) or b"")
             earlier = last.tasks if last.finished else last.earlier_tasks
         except UnreadableError:
             earlier = []
         run = NotebookRun(
-            notebook=notebook,
-            notebook_run_id=notebook_run_id,
-            finished=False,
-            earlier_tasks=earlier,
+            notebook=notebook, notebook_run_id=run_id, finished=False, earlier_tasks=earlier
         )
         self.save(run)
         return run
 
     def all(self) -> list[NotebookRun]:
         runs = []
-        for place, note in self._notes.all():
+        for location, note in self._notes.all():
             try:
                 runs.append(NotebookRun.from_json(note))
             except UnreadableError as error:
                 raise UbunyeError(
-                    f"{place}, the note of a notebook's last run, is unreadable ({error}). "
+                    f"{location}, the note of a notebook's last run, is unreadable ({error}). "
                     "Run your notebooks again with `ubunye-nb run`."
                 ) from None
         return sorted(runs, key=lambda run: run.notebook)

@@ -3,7 +3,7 @@
 import ast
 import hmac
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,19 +50,17 @@ class PrivateStore:
 
     def save_values(self, texts_by_digest: Mapping[str, str]) -> None:
         for value_digest, text in texts_by_digest.items():
-            if not (path := self._path("values", value_digest)).exists():
-                prepare(self.folder)
-                write_atomically(path, _ParameterValue(text=text).to_json(), 0o600)
+            self._write_once(self._path("values", value_digest), _ParameterValue(text=text).to_json)
 
     def value(self, value_digest: str) -> str | None:
-        """How the parameter with this digest is written, if it was recorded in this store."""
+        """Return the text of the parameter with this digest, if this store recorded it."""
         try:
             return _ParameterValue.from_json(self._path("values", value_digest).read_bytes()).text
         except (OSError, UnreadableError):
             return None
 
     def number(self, value_digest: str) -> str | None:
-        """The same, if it has only numbers and booleans. Text could be a row's, or a secret."""
+        """Return that text if it has only numbers and booleans: a string may be data or secret."""
         text = self.value(value_digest)
         with suppress(SyntaxError, ValueError):
             parts = ast.walk(ast.parse(text or "", mode="eval"))
@@ -74,31 +72,31 @@ class PrivateStore:
         return None
 
     def private_digests(self, digests: Mapping[str, str]) -> PrivateDigests:
-        """Return them under this store's own key, which is made if need be. Raises OSError."""
-        if not (path := self.folder / "key").exists():
-            prepare(self.folder)
-            write_atomically(path, os.urandom(32), 0o600)
-        key = path.read_bytes()
+        """Return the digests under this store's own key, made if need be. Raises OSError."""
+        key = self._write_once(self.folder / "key", lambda: os.urandom(32)).read_bytes()
 
         def keyed(text: str) -> str:
             return hmac.new(key, text.encode(), "sha256").hexdigest()[:32]
 
-        return PrivateDigests(
-            key_id=keyed(""), digests={label: keyed(digests[label]) for label in sorted(digests)}
-        )
+        by_label = {label: keyed(digests[label]) for label in sorted(digests)}
+        return PrivateDigests(key_id=keyed(""), digests=by_label)
 
     def save_source(self, source: Source) -> None:
-        if not (path := self._path("code", source.digest)).exists():
-            prepare(self.folder)
-            write_atomically(path, source.to_json(), 0o600)
+        self._write_once(self._path("code", source.digest), source.to_json)
 
     def source(self, source_hash: str | None) -> Source | None:
-        """The code with this digest, if it ran with this store."""
+        """Return the code with this digest, if it ran with this store."""
         try:
             found = Source.from_json(self._path("code", source_hash or "").read_bytes())
         except (OSError, UnreadableError):
             return None
         return found if found.digest == source_hash else None
+
+    def _write_once(self, path: Path, content: Callable[[], bytes]) -> Path:
+        if not path.exists():
+            prepare(self.folder)
+            write_atomically(path, content(), 0o600)
+        return path
 
     def _path(self, kind: str, name: str) -> Path:
         # Hashed again, because a receipt's text must not choose a path.

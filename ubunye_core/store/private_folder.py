@@ -14,7 +14,7 @@ def prepare(private: Path) -> None:
 
 
 def ignore_if_new(store: Path) -> None:
-    """Call it before anything is written. A store that has no such file may be committed."""
-    # A scratch name is another process's, which is writing this very file.
+    """Give a new store a .gitignore before its first write. A user may delete it to commit."""
+    # A .tmp file belongs to another process that is writing this same .gitignore.
     if not store.is_dir() or all(name.endswith(".tmp") for name in os.listdir(store)):
         write_atomically(store / ".gitignore", b"# Delete this file to commit the receipts.\n*\n")

@@ -1,13 +1,12 @@
 """The names that receipts have only as pseudonyms. They are values of the data, so are private."""
 
 import json
-import os
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from ubunye_core.model.pseudonyms import name_key, revealed
+from ubunye_core.store.atomic import append_line
 from ubunye_core.store.private_folder import prepare
 
 
@@ -18,21 +17,18 @@ class RealNames:
         self._size_read = 0
 
     def add(self, names: Iterable[str], on_disk: bool) -> None:
-        """Raises OSError. This process knows them in any case."""
+        """Remember the names, and save them if `on_disk`. After an OSError they stay in memory."""
         self._refresh()
         new = {key: name for name in names if (key := name_key(name)) not in self._by_key}
         self._by_key |= new
         if new and on_disk:
             prepare(self._path.parent)
-            with open(self._path, "ab", 0, opener=partial(os.open, mode=0o600)) as file:
-                # A line of its own, even after one that a kill has cut short.
-                file.write(b"\n" + json.dumps(list(new.values())).encode())
+            append_line(self._path, json.dumps(list(new.values())).encode())
 
     def among(self, names: Iterable[str]) -> set[str]:
-        """Return those that some receipt of this store has a pseudonym for."""
+        """Return those of the names that some receipt of this store has a pseudonym for."""
         self._refresh()
-        known = set(self._by_key.values())
-        return known.intersection(names)
+        return set(self._by_key.values()).intersection(names)
 
     def reveal(self, text: str) -> str:
         """Return the text with the real name in place of each pseudonym that is known here."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Receipt, UnreadableError, parse_time
 from ubunye_core.store.history import Damaged
-from ubunye_core.store.liveness import as_it_stands
+from ubunye_core.store.liveness import with_live_status
 
 LARGEST_RECEIPT_MB = 64
 
@@ -17,16 +17,16 @@ _STARTED_AT = re.compile(rb'"started_at":\s*"([^"]+)"')
 
 
 def read_receipt(path: Path) -> Receipt:
-    """A receipt anywhere on disk. Raises UbunyeError."""
+    """Read a receipt from anywhere on disk. Raises UbunyeError."""
     try:
-        return as_it_stands(Receipt.from_json(_contents(path)))
+        return with_live_status(Receipt.from_json(_contents(path)))
     except UnreadableError as error:
         raise UbunyeError(
             f"{path} is not a readable receipt ({error}). Restore it, or export it again."
         ) from None
 
 
-def read_or_place(path: Path) -> Receipt | Damaged:
+def read_or_damaged(path: Path) -> Receipt | Damaged:
     data = b""
     try:
         data = _contents(path)

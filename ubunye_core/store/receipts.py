@@ -35,27 +35,25 @@ class FileReceipts:
         return next((h for h in histories if h.task == task), History(task, Runs.of(), damaged))
 
     def histories(self, pattern: TaskPattern) -> list[History]:
-        places: list[tuple[str, ...]] = [()]
+        paths: list[tuple[str, ...]] = [()]
         for wanted in (pattern.usecase, pattern.package, pattern.task):
-            places = [
-                (*place, name)
-                for place in places
-                for name in _folders(self._folder.joinpath(*place))
+            paths = [
+                (*parts, name)
+                for parts in paths
+                for name in _folders(self._folder.joinpath(*parts))
                 if wanted is None or folded(wanted) == folded(name)
             ]
-        found = (
-            history for place in places for history in self._task(TaskName(*place)).histories()
-        )
+        found = (history for parts in paths for history in self._task(TaskName(*parts)).histories())
         return sorted((h for h in found if pattern.matches(h.task)), key=lambda h: h.task)
 
     def lock(self, task: TaskName) -> AbstractContextManager[None]:
         return locked(self._folder.joinpath(*task))
 
-    def _task(self, place: TaskName) -> TaskFolder:
-        if place not in self._tasks:
-            path = self._folder.joinpath(*place)
-            self._tasks[place] = TaskFolder(path, place, Index(self._private, path))
-        return self._tasks[place]
+    def _task(self, task: TaskName) -> TaskFolder:
+        if task not in self._tasks:
+            path = self._folder.joinpath(*task)
+            self._tasks[task] = TaskFolder(path, task, Index(self._private, path))
+        return self._tasks[task]
 
 
 def _folders(folder: Path) -> list[str]:

@@ -17,7 +17,7 @@ class Point:
 
     @property
     def steps_back(self) -> int | None:
-        """From HEAD, if it counts from there."""
+        """Return how many versions it lies before HEAD, or None if it does not count from HEAD."""
         if not self.text.upper().startswith("HEAD"):
             return None
         return sum(int(step[1:] or 1) for step in re.findall(r"\^|~\d*", self.text))
@@ -32,12 +32,12 @@ class Reference:
     # `OUTPUT` or `TASK.OUTPUT`. Either may have dots of its own, so only a store can split it.
     table: str
     first: Point
-    # Of a range.
+    # The end of a range.
     last: Point | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Reference":
-        """With no @, it is HEAD. Raises UbunyeError."""
+        """Parse a reference, which means HEAD if it has no @. Raises UbunyeError."""
         if found := _REFERENCE.fullmatch(text):
             return cls(found[1], Point(found[2]), Point(found[3]) if found[3] else None)
         if text and "@" not in text:

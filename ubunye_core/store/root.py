@@ -7,7 +7,7 @@ STORE_FOLDER = ".ubunye"
 
 
 def find_root(start: Path | None = None) -> Path:
-    """UBUNYE_DIR; else the nearest folder upwards with a store or a repository; else here."""
+    """Return UBUNYE_DIR, or the nearest folder upwards with a store or a repository, or `start`."""
     if configured := os.environ.get("UBUNYE_DIR"):
         return Path(configured).expanduser().resolve()
     here, home = start or Path.cwd(), Path(os.path.expanduser("~")).resolve()

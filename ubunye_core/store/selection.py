@@ -1,4 +1,4 @@
-"""From what a user typed to tasks and runs: `-t adults`, the start of a run id, or nothing."""
+"""Finding the tasks and runs that a user means by `-t adults`, a run id's start, or nothing."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _WORDS = ("latest", "previous")
 
 @dataclass(frozen=True)
 class Latest:
-    """A task's current run, or why it cannot be had."""
+    """A task's current run, or the problem that keeps it from being read."""
 
     history: History
     receipt: Receipt | None = None
@@ -47,11 +47,11 @@ class Coverage:
 class Selector:
     store: Store
     pattern: TaskPattern = field(default_factory=TaskPattern)
-    # The runs of the kernel that asks; None outside a kernel.
+    # The runs that the current kernel has made; None outside a kernel.
     kernel_runs: Sequence[RunRef] | None = None
 
     def histories(self) -> list[History]:
-        """Raises UbunyeError if nothing matches, or if a task's name fits several tasks."""
+        """Return the matching histories. Raises UbunyeError for none, or for an ambiguous name."""
         found = self.store.receipts.histories(self.pattern)
         if not found:
             raise self._nothing_matches()
@@ -63,7 +63,7 @@ class Selector:
         raise UbunyeError(f"{self.pattern} could be any of {names}. Give -t its full name.")
 
     def run(self, reference: str) -> Receipt:
-        """The run that a file, an id or the start of one, `latest` or `previous` stands for."""
+        """Return the run that a file, an id or its start, `latest` or `previous` stands for."""
         if reference in _WORDS:
             history = self._last_to_run()
             latest = self._latest(history).required()
@@ -84,7 +84,7 @@ class Selector:
         return self._by_id(reference)
 
     def pair(self, first: str, second: str) -> tuple[Receipt, Receipt]:
-        """Two runs. A word such as `latest` is taken within the task of the other run."""
+        """Return two runs. A word such as `latest` is taken within the task of the other run."""
         if first not in _WORDS:
             before = self.run(first)
             return before, (self.of_task(before.task) if second in _WORDS else self).run(second)
@@ -97,17 +97,17 @@ class Selector:
         return replace(self, pattern=TaskPattern(*task))
 
     def coverage(self) -> Coverage:
-        """What is current: the named task; else what this kernel or each notebook last ran."""
+        """Return the current runs: the named task's, or else this kernel's or each notebook's."""
         if self.pattern.task is not None:
             return self._named_task()
         if self.kernel_runs:
-            return Coverage(self._noted(self.kernel_runs))
-        noted = self.store.notebook_runs.all()
-        if not noted:
+            return Coverage(self._from_refs(self.kernel_runs))
+        last_runs = self.store.notebook_runs.all()
+        if not last_runs:
             return Coverage(list(map(self._latest, self.histories())))
-        # The last run of a notebook that was deleted or renamed speaks for nothing.
-        notebooks = [run for run in noted if (self.store.root / run.notebook).exists()]
-        latest = self._noted([ref for notebook in notebooks for ref in notebook.runs])
+        # The last run of a notebook that was deleted or renamed no longer counts.
+        notebooks = [run for run in last_runs if (self.store.root / run.notebook).exists()]
+        latest = self._from_refs([ref for notebook in notebooks for ref in notebook.runs])
         ran = {current.history.task for current in latest}
         stored = (history.task for history in self.store.receipts.histories(self.pattern))
         return Coverage(latest, notebooks, [task for task in stored if task not in ran])
@@ -119,10 +119,8 @@ class Selector:
         if receipt is None or receipt.notebook_run_id is None or self.kernel_runs is not None:
             return Coverage([latest])
         for notebook in self.store.notebook_runs.all():
-            if (
-                notebook.notebook == receipt.notebook
-                and notebook.notebook_run_id != receipt.notebook_run_id
-            ):
+            is_other_run = notebook.notebook_run_id != receipt.notebook_run_id
+            if is_other_run and notebook.notebook == receipt.notebook:
                 problem = (
                     f"The last run of {notebook.notebook} did not run {history.task.short}. "
                     f"Run it again, or gate the older run with --candidate {receipt.short_id}."
@@ -130,24 +128,16 @@ class Selector:
                 return Coverage([Latest(history, problem=problem)])
         return Coverage([latest])
 
-    def _noted(self, refs: Sequence[RunRef]) -> list[Latest]:
-        found = []
-        for ref in refs:
-            if not self.pattern.matches(ref.task):
-                continue
-            history = self.store.receipts.history(ref.task)
-            receipt = history.find(ref.run_id)
-            newest = self._latest(history)
-            gone = f"Run {shortened(ref.run_id)} of {ref.task.short} has no receipt. Run it again."
-            if receipt and not newest.problem:
-                found.append(Latest(history, receipt))
-            else:
-                found.append(
-                    Latest(
-                        history, problem=newest.problem if history.damaged or ref.unsaved else gone
-                    )
-                )
-        return found
+    def _from_refs(self, refs: Sequence[RunRef]) -> list[Latest]:
+        return [self._referred_to(ref) for ref in refs if self.pattern.matches(ref.task)]
+
+    def _referred_to(self, ref: RunRef) -> Latest:
+        history = self.store.receipts.history(ref.task)
+        receipt, problem = history.find(ref.run_id), self._latest(history).problem
+        if receipt and not problem:
+            return Latest(history, receipt)
+        gone = f"Run {shortened(ref.run_id)} of {ref.task.short} has no receipt. Run it again."
+        return Latest(history, problem=problem if history.damaged or ref.unsaved else gone)
 
     def _latest(self, history: History) -> Latest:
         for ref in self.kernel_runs or ():
@@ -160,7 +150,7 @@ class Selector:
             return Latest(history, problem=str(error))
 
     def _last_to_run(self) -> History:
-        """Of the kernel's own tasks, if it has any: another notebook may be at work too."""
+        """Return the task that ran last, preferring this kernel's: others may be at work too."""
         histories, own = self.histories(), {ref.task for ref in self.kernel_runs or ()}
         chosen = [history for history in histories if history.task in own] or histories
         return max(chosen, key=lambda history: self._latest(history).required().started)
@@ -201,6 +191,5 @@ class Selector:
 def _previous(history: History, run: Receipt) -> Receipt:
     if previous := history.previous(run):
         return previous
-    raise UbunyeError(
-        f"{run.task.short} has no successful run before {run.short_id}. Run it again."
-    )
+    task = run.task.short
+    raise UbunyeError(f"{task} has no successful run before {run.short_id}. Run it again.")

@@ -22,35 +22,36 @@ from ubunye_core.store.index_entries import IndexEntry, Runs
 if TYPE_CHECKING:
     from ubunye_core.model.receipt import Receipt
 
+# How many of the newest receipts `only_newest` checks for edits.
 _NEWEST = 250
 # The index is written anew once this many runs, and a hundredth of them all, were appended.
 _FEW = 25
 
 
 class TaskFolder:
-    def __init__(self, path: Path, place: TaskName, index: Index) -> None:
-        self._path, self._place, self._index = path, place, index
-        self._lock, self._has_looked = threading.Lock(), False
+    def __init__(self, path: Path, task: TaskName, index: Index) -> None:
+        self._path, self._task, self._index = path, task, index
+        self._lock, self._was_listed = threading.Lock(), False
         blocks = index.read()
         entries = [entry for block in blocks for entry in block.entries]
         names = list(map(_file_of, entries))
-        # Of the settled runs: this task's, ended, and under their own names. Nearly all are.
-        self._briefs = sorted(dict(zip(names, entries, strict=True)).values())
-        # These three are by the file's name.
+        # Nearly all runs are indexed: those of this task that ended and are named by their id.
+        self._entries = sorted(dict(zip(names, entries, strict=True)).values())
+        # These three are keyed by the file's name.
         self._stamps = dict(zip(names, chain(*(block.stamps for block in blocks)), strict=True))
         self._loaded: dict[str, Receipt] = {}
-        self._unsettled: dict[str, Receipt | Damaged] = {}
+        self._unindexed: dict[str, Receipt | Damaged] = {}
         self._appended = sum(len(block.entries) for block in blocks[1:])
 
     def notice(self, name: str) -> None:
         """Index a file that was just saved, so that no other process has to read it."""
         with self._lock:
-            self._look_at([name], ())
+            self._refresh([name], ())
 
     def histories(self, only_newest: bool = False) -> list[History]:
-        """Where the file system ignores case, `Sales` and `sales` share one folder.
+        """Return the folder's histories: `Sales` and `sales` share it where case is ignored.
 
-        With `only_newest`, an old receipt that was edited in place since the last look is missed.
+        With `only_newest`, an old receipt that was edited in place since the last call is missed.
         """
         with self._lock:
             try:
@@ -60,28 +61,28 @@ class TaskFolder:
             known = self._stamps
             new = list(filterfalse(known.__contains__, names))
             gone = known.keys() - names if len(names) - len(new) < len(known) else set()
-            if only_newest and self._has_looked:
-                names = [*new, *self._unsettled, *map(_file_of, self._briefs[-_NEWEST:])]
-            self._look_at(names, gone)
-            self._has_looked = True
-            return self._assembled()
+            if only_newest and self._was_listed:
+                names = [*new, *self._unindexed, *map(_file_of, self._entries[-_NEWEST:])]
+            self._refresh(names, gone)
+            self._was_listed = True
+            return self._histories()
 
-    def _look_at(self, names: Iterable[str], gone: Iterable[str]) -> None:
+    def _refresh(self, names: Iterable[str], gone: Iterable[str]) -> None:
         changed = self._changed(names)
         self._forget({name for name in (*gone, *changed) if name in self._stamps})
-        if settled := self._read({n: stamp for n, stamp in changed.items() if stamp is not None}):
-            self._appended += len(settled)
-            if self._appended < _FEW + len(self._briefs) // 100:
-                self._index.append(self._block(settled))
+        if indexed := self._read({n: stamp for n, stamp in changed.items() if stamp is not None}):
+            self._appended += len(indexed)
+            if self._appended < _FEW + len(self._entries) // 100:
+                self._index.append(self._block(indexed))
             else:
-                self._index.replace(self._block(self._briefs))
+                self._index.replace(self._block(self._entries))
                 self._appended = 0
 
     def _block(self, entries: list[IndexEntry]) -> Block:
         return Block([self._stamps[_file_of(entry)] for entry in entries], entries)
 
     def _changed(self, names: Iterable[str]) -> dict[str, int | None]:
-        """The stamp of each receipt's file that is not as it was; None if it has just gone."""
+        """Return the new stamp of each receipt file that has changed, or None if it just went."""
         folder, known = f"{self._path}{os.sep}", self._stamps
         found: dict[str, int | None] = {}
         for name in names:
@@ -95,73 +96,73 @@ class TaskFolder:
         return found
 
     def _forget(self, names: set[str]) -> None:
-        if names.difference(self._unsettled):
-            self._briefs = [entry for entry in self._briefs if _file_of(entry) not in names]
+        if names.difference(self._unindexed):
+            self._entries = [entry for entry in self._entries if _file_of(entry) not in names]
         for name in names:
-            for by_name in (self._stamps, self._loaded, self._unsettled):
+            for by_name in (self._stamps, self._loaded, self._unindexed):
                 by_name.pop(name, None)
 
     def _read(self, stamps: dict[str, int]) -> list[IndexEntry]:
-        """Returns the runs among them that are settled."""
-        settled: dict[str, IndexEntry] = {}
+        """Read these files, and return the entries of the runs that belong in the index."""
+        indexed: dict[str, IndexEntry] = {}
         for name, stamp in stamps.items():
-            found = self._opened(name)
-            if isinstance(found, Damaged) or not self._is_settled(name, found):
-                self._unsettled[name], self._stamps[name] = found, stamp
+            found = self._open(name)
+            if isinstance(found, Damaged) or not self._is_indexable(name, found):
+                self._unindexed[name], self._stamps[name] = found, stamp
                 continue
-            settled[name] = IndexEntry.of(found)
+            indexed[name] = IndexEntry.of(found)
             if len(stamps) < _FEW:  # thousands would take much memory
                 self._loaded[name] = found
         # Only now, so that Ctrl-C cannot leave a file noted as read and its run unknown.
-        for name, entry in sorted(settled.items(), key=itemgetter(1)):
-            insort(self._briefs, entry)
+        for name, entry in sorted(indexed.items(), key=itemgetter(1)):
+            insort(self._entries, entry)
             self._stamps[name] = stamps[name]
-        return list(settled.values())
+        return list(indexed.values())
 
-    def _is_settled(self, name: str, run: "Receipt") -> bool:
-        return run.task == self._place and name == _file_of(run) and run.status != "running"
+    def _is_indexable(self, name: str, run: "Receipt") -> bool:
+        return run.task == self._task and name == _file_of(run) and run.status != "running"
 
-    def _assembled(self) -> list[History]:
-        runs_of, damaged = self._sorted_out() if self._unsettled else ({}, [])
-        own, entries = runs_of.pop(self._place, {}), list(self._briefs)
+    def _histories(self) -> list[History]:
+        runs_of, damaged = self._group_unindexed() if self._unindexed else ({}, [])
+        own, entries = runs_of.pop(self._task, {}), list(self._entries)
         for run in own.values():
             insort(entries, IndexEntry.of(run))
-        twins = [History(t, Runs.of([*r.values()]), damaged) for t, r in runs_of.items() if r]
-        if not entries and (twins or not damaged):
-            return twins
+        others = [History(t, Runs.of([*r.values()]), damaged) for t, r in runs_of.items() if r]
+        if not entries and (others or not damaged):
+            return others
         runs = Runs(entries, lambda run_id: own.get(run_id) or self._load(f"{run_id}.json"))
-        return [History(self._place, runs, damaged), *twins]
+        return [History(self._task, runs, damaged), *others]
 
-    def _sorted_out(self) -> "tuple[dict[TaskName, dict[str, Receipt]], list[Damaged]]":
-        """The unsettled runs of each task, by id, and the damage."""
-        from ubunye_core.store.liveness import as_it_stands
+    def _group_unindexed(self) -> "tuple[dict[TaskName, dict[str, Receipt]], list[Damaged]]":
+        """Return the unindexed runs of each task, by id, and the damaged files."""
+        from ubunye_core.store.liveness import with_live_status
 
         runs_of: dict[TaskName, dict[str, Receipt]] = defaultdict(dict)
         damaged = []
-        for name, found in sorted(self._unsettled.items()):
+        for name, found in sorted(self._unindexed.items()):
             if isinstance(found, Damaged):
                 damaged.append(found)
-            elif folded(str(found.task)) != folded(str(self._place)):
+            elif folded(str(found.task)) != folded(str(self._task)):
                 reason = f"it is a run of {found.task}, in another task's folder"
                 damaged.append(Damaged(str(self._path / name), name, reason, found.started, True))
             else:
                 own_name = _file_of(found)
-                is_settled = own_name in self._stamps and own_name not in self._unsettled
-                if name == own_name or not (is_settled or found.run_id in runs_of[found.task]):
-                    runs_of[found.task][found.run_id] = as_it_stands(found)
+                is_indexed = own_name in self._stamps and own_name not in self._unindexed
+                if name == own_name or not (is_indexed or found.run_id in runs_of[found.task]):
+                    runs_of[found.task][found.run_id] = with_live_status(found)
         return runs_of, damaged
 
     def _load(self, name: str) -> "Receipt":
         if not (found := self._loaded.get(name)):
-            if isinstance(opened := self._opened(name), Damaged):
+            if isinstance(opened := self._open(name), Damaged):
                 raise UbunyeError(str(opened))
             found = self._loaded[name] = opened
         return found
 
-    def _opened(self, name: str) -> "Receipt | Damaged":
-        from ubunye_core.store.receipt_files import read_or_place
+    def _open(self, name: str) -> "Receipt | Damaged":
+        from ubunye_core.store.receipt_files import read_or_damaged
 
-        return read_or_place(self._path / name)
+        return read_or_damaged(self._path / name)
 
 
 def _file_of(run: "IndexEntry | Receipt") -> str:

@@ -18,12 +18,12 @@ from ubunye_core.store.references import Point, Reference
 
 @dataclass(frozen=True, eq=False)
 class TableVersion:
-    """Its receipt is read only when `run` or `dataset` is asked for."""
+    """One version of an output. Its receipt is read only when `run` or `dataset` is needed."""
 
     history: History
     entry: IndexEntry
     output: str
-    # From 1, and local to one store.
+    # Counted from 1, and local to one store.
     number: int
     link_keys: Sequence[str]
 
@@ -68,7 +68,7 @@ class TableHistory:
         return self.versions[-1]
 
     def at(self, point: Point) -> TableVersion:
-        """Raises UbunyeError, also if a damaged receipt may have been one of the steps."""
+        """Return the version at a point. Raises UbunyeError, also if damage may shift the count."""
         count, back, number = len(self.versions), point.steps_back, point.number
         if back is None and number is None:
             return self._of_run(point)
@@ -90,12 +90,12 @@ class TableHistory:
         if len(found) > 1:
             ids = listed([version.entry.run_id for version in found])
             raise UbunyeError(f"{point.text} starts several run ids: {ids}. Give more characters.")
-        for file in () if found else self.damaged:
+        if found:
+            return found[0]
+        for file in self.damaged:
             if file.name.startswith(point.text.lower()):
                 raise UbunyeError(str(file))
-        if not found:
-            raise self._missing(point)
-        return found[0]
+        raise self._missing(point)
 
     def _missing(self, point: Point) -> UbunyeError:
         newest = [f"@{v.number} (run {shortened(v.entry.run_id)})" for v in reversed(self.versions)]
@@ -129,7 +129,7 @@ class Tables:
         return next((version for version in versions if version.entry.run_id == run.run_id), None)
 
     def named(self, text: str) -> TableHistory:
-        """`OUTPUT` or `TASK.OUTPUT`. Raises UbunyeError, which lists what exists."""
+        """Return the table `OUTPUT` or `TASK.OUTPUT`. Raises UbunyeError, listing what exists."""
         exact = [t for t in self.all if _is_called(t, text, [f"{t.task.short}."])]
         found = exact or [t for t in self.all if _is_called(t, text, _prefixes(t))]
         if len(found) == 1:
@@ -139,9 +139,8 @@ class Tables:
             raise UbunyeError(f"Several tasks make {text}. Choose one: {choices}.")
         for history in self.histories:
             if history.damaged and not history.runs:
-                raise UbunyeError(
-                    f"There is no table {text} that can be read. {history.damaged[0]}"
-                )
+                damage = history.damaged[0]
+                raise UbunyeError(f"There is no table {text} that can be read. {damage}")
         if not self.all:
             raise UbunyeError(f"There is no table {text}: no task has made one yet. Run its cell.")
         known = [table.head.table for table in self.all]
@@ -149,7 +148,7 @@ class Tables:
         raise UbunyeError(f"There is no table {text}.{hint} The tables are {listed(known, 10)}.")
 
     def resolve(self, reference: Reference) -> list[TableVersion]:
-        """One version, or those of a range with both its ends. Raises UbunyeError."""
+        """Return one version, or those of a range with both its ends. Raises UbunyeError."""
         table = self._table_of(reference)
         first = table.at(reference.first)
         last = table.at(reference.last) if reference.last else first
@@ -161,14 +160,14 @@ class Tables:
         return list(table.versions[first.number - 1 : last.number])
 
     def one(self, text: str) -> TableVersion:
-        """Raises UbunyeError."""
+        """Return the single version that a reference names. Raises UbunyeError."""
         reference = Reference.parse(text)
         if reference.last:
             raise UbunyeError(f"{reference} is a range. Name one version, such as @HEAD^.")
         return self.resolve(reference)[0]
 
     def _table_of(self, reference: Reference) -> TableHistory:
-        """A run id names its task, and stays good when another task takes the output's name."""
+        """Find the table by run id if possible, which works after another task takes its name."""
         point = reference.first
         if point.steps_back is None and point.number is None:
             found = [
@@ -186,12 +185,9 @@ def _tables(history: History, until: datetime | None) -> list[TableHistory]:
     versions: dict[str, list[TableVersion]] = defaultdict(list)
     for entry in history.successes(until):
         for name, *link_keys in entry.outputs:
-            made = versions[name_key(name)]
-            made.append(TableVersion(history, entry, name, len(made) + 1, link_keys))
-    return [
-        TableHistory(history.task, made[-1].output, made, history.damaged)
-        for made in versions.values()
-    ]
+            so_far = versions[name_key(name)]
+            so_far.append(TableVersion(history, entry, name, len(so_far) + 1, link_keys))
+    return [TableHistory(history.task, v[-1].output, v, history.damaged) for v in versions.values()]
 
 
 def _prefixes(table: TableHistory) -> list[str]:
@@ -199,6 +195,6 @@ def _prefixes(table: TableHistory) -> list[str]:
 
 
 def _is_called(table: TableHistory, text: str, prefixes: list[str]) -> bool:
-    """A table that has a pseudonym answers to its real name too."""
+    """Return whether the text names the table, by its pseudonym or by its real name."""
     names = (text.removeprefix(prefix) for prefix in prefixes if text.startswith(prefix))
     return name_key(table.output) in map(name_key, names)

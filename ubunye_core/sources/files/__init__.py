@@ -1,1 +1,1 @@
-"""Files as sources and targets. `options` and `places` are light: they import no pandas."""
+"""Files as sources and targets. `options` and `locations` are light: they import no pandas."""

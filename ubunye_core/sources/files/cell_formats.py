@@ -30,14 +30,12 @@ def restore_formatting(data: bytes, sheet: str, rows: list[list[str]]) -> None:
         return None
     sheets = b"".join(archive.read(part) for part in parts if part.startswith("xl/worksheets/s"))
     # XlsxWriter gives every formula the result 0, and asks Excel to work them all out.
-    all_pending = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") and not _NOT_ZERO.search(
-        sheets
-    )
+    recalculates = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+    all_pending = recalculates and not _NOT_ZERO.search(sheets)
     has_pending = _FORMULA.search(sheets) and (all_pending or _NO_RESULT.search(sheets))
+    styles = archive.read("xl/styles.xml") if "xl/styles.xml" in parts else b""
     # Only then is the sheet read a second time, which is slow.
-    if has_pending or (
-        "xl/styles.xml" in parts and _PADDING_IN_XLSX.search(archive.read("xl/styles.xml"))
-    ):
+    if has_pending or _PADDING_IN_XLSX.search(styles):
         _read_formats(file, sheet, rows, all_pending)
     return None
 
@@ -70,7 +68,7 @@ def _padded(number: int, pattern: str) -> str:
     shape = pattern.removesuffix(";@").replace("\\", "")
     digits = str(number).zfill(shape.count("0"))
     extra, rest = len(digits) - shape.count("0"), iter(digits[len(digits) - shape.count("0") :])
-    return digits[:extra] + "".join(next(rest) if mark == "0" else mark for mark in shape)
+    return digits[:extra] + "".join(next(rest) if char == "0" else char for char in shape)
 
 
 def _refuse_padding(found: object) -> None:

@@ -1,4 +1,4 @@
-"""Files that are packed, as their last extension says."""
+"""Compressing and decompressing a file, as its last extension says."""
 
 import bz2
 import gzip

@@ -17,7 +17,7 @@ _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
 _DATE_LIKE = r"(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|\pL{3,9} \d{1,2},? \d{4})( \d{1,2}:\d\d.{0,6})?"
 _DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y")
 _MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y")
-_CLEAR = (
+_UNAMBIGUOUS = (
     *("%Y/%m/%d", "%Y-%m-%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y"),
     *("%b %d, %Y", "%B %d, %Y"),
 )
@@ -49,7 +49,7 @@ _SPARK_FIELD = re.compile("'([^']*)'|" + "|".join(_SPARK_FIELDS))
 
 
 def as_times(name: str, values: pa.Array, spark_format: str | None) -> pa.Array | None:
-    """Dates or timestamps; None if not every value is one."""
+    """Return the values as dates or timestamps, or None if any is neither."""
     if spark_format:
         pattern = _SPARK_FIELD.sub(lambda f: _SPARK_FIELDS.get(f[0], f[1]), spark_format)
         if (chosen := _parsed(values, pattern)) is not None:
@@ -57,18 +57,18 @@ def as_times(name: str, values: pa.Array, spark_format: str | None) -> pa.Array 
     if (iso := _iso(values)) is not None or not all_match(values, _DATE_LIKE):
         return iso
 
-    patterns = map("".join, product(_CLEAR + _DAY_FIRST + _MONTH_FIRST, _CLOCKS))
+    patterns = map("".join, product(_UNAMBIGUOUS + _DAY_FIRST + _MONTH_FIRST, _CLOCKS))
     readings = {p: read for p in patterns if (read := _parsed(values, p)) is not None}
     if not readings:
         return None
     first, *others = readings.values()
     if any(not other.equals(first) for other in others) or any("%y" in p for p in readings):
         year = "yy" if any("%y" in pattern for pattern in readings) else "yyyy"
-        mark = "-" if any("-" in pattern for pattern in readings) else "/"
+        sep = "-" if any("-" in pattern for pattern in readings) else "/"
         clock = "" if pa.types.is_date(first.type) else " and the time, as HH:mm:ss"
         raise LayoutError(
             f"the dates in column {name} can be read in more than one way. Say which, with "
-            f"dateFormat=dd{mark}MM{mark}{year} or dateFormat=MM{mark}dd{mark}{year}{clock}"
+            f"dateFormat=dd{sep}MM{sep}{year} or dateFormat=MM{sep}dd{sep}{year}{clock}"
         )
     return first
 

@@ -1,4 +1,4 @@
-"""A frame as the bytes of a file."""
+"""Encoding a frame as the bytes of a file."""
 
 import datetime as dt
 import io
@@ -25,7 +25,7 @@ class UnwritableError(Exception):
 
 
 def encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
-    """`frame` is flat: its labels are text, and its index is not data."""
+    """Encode a flat frame, whose labels are text and whose index is not data."""
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
         raise UnwritableError(f"several columns are named {name}. Rename one.")
@@ -37,9 +37,9 @@ def encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
             try:
                 _encoded(frame[[name]], format, options)
             except _CANNOT_HOLD:
-                held = options.encoding or format
+                target = options.encoding or format
                 raise UnwritableError(
-                    f"column {name} has values that {held} cannot hold, such as mixed types. "
+                    f"column {name} has values that {target} cannot hold, such as mixed types. "
                     "Convert it, or choose another format."
                 ) from None
         raise
@@ -50,17 +50,10 @@ def _encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
         case "parquet":
             return frame.to_parquet(index=False)
         case "json":
-            names = list(frame.columns)
-            # JSON has no infinity, and Spark writes it as text.
-            plain = (
-                frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-            )
-            rows = (
-                [json.dumps(v) if isinstance(v, float) and not math.isfinite(v) else v for v in row]
-                for row in plain
-            )
+            names, rows = list(frame.columns), _objects(frame).itertuples(index=False, name=None)
+            records = (dict(zip(names, map(_finite, row), strict=True)) for row in rows)
             # Not to_json, which rounds floats and writes dates as numbers.
-            lines = (json.dumps(dict(zip(names, row, strict=True)), default=_plain) for row in rows)
+            lines = (json.dumps(record, default=_plain) for record in records)
             return "".join(f"{line}\n" for line in lines).encode()
         case "excel":
             return _workbook(frame, options)
@@ -74,6 +67,15 @@ def _encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
         lineterminator="\n",
     )
     return text.encode(options.encoding or "utf-8")
+
+
+def _objects(values: pd.DataFrame | pd.Series) -> Any:
+    return values.astype(object).where(values.notna(), None)  # type: ignore[arg-type]
+
+
+def _finite(value: object) -> object:
+    # JSON has no infinity, and Spark writes it as text.
+    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _plain(value: Any) -> object:
@@ -93,21 +95,17 @@ def _workbook(frame: pd.DataFrame, options: Options) -> bytes:
         sheet = workbook.add_worksheet(options.sheet)
         for column, (name, values) in enumerate(frame.items()):
             header = [] if options.header is False else [name]
-            for row, value in enumerate(
-                [*header, *values.astype(object).where(values.notna(), None)]
-            ):
-                cell = _cell(value)
+            for row, cell in enumerate(map(_cell, [*header, *_objects(values)])):
                 if isinstance(cell, str) and len(cell) > _CELL_CHARACTERS:
-                    raise UnwritableError(
-                        f"column {name} has text too long for a sheet. Write Parquet."
-                    )
+                    problem = f"column {name} has text too long for a sheet"
+                    raise UnwritableError(f"{problem}. Write Parquet.")
                 # write() would take text for a formula or a link if it looked like one.
                 (sheet.write_string if isinstance(cell, str) else sheet.write)(row, column, cell)
     return file.getvalue()
 
 
 def _cell(value: Any) -> object:
-    """The value if a sheet can hold it whole, and otherwise its text."""
+    """Return the value if a sheet can hold it whole, and otherwise its text."""
     if value is None or isinstance(value, bool | str):
         return value
     if isinstance(value, float) and math.isfinite(value):

@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -36,18 +37,16 @@ def read_records(text: str) -> list[dict[str, Any]]:
 
 
 def _is_a_whole_table(record: dict[str, Any]) -> bool:
-    """As `to_json` writes by default, or with the orients index, split and table."""
+    """Detect what `to_json` writes by default, or with the orients index, split and table."""
     inner = {tuple(value) if isinstance(value, dict) else None for value in record.values()}
     is_grid = len(inner) == 1 and None not in inner
     return is_grid or ("data" in record and not {"columns", "schema"}.isdisjoint(record))
 
 
 def as_column(values: list[Any]) -> pa.Array | None:
-    """None where one Arrow type would change a value: mixed, nested or very large ones."""
+    """Return an Arrow array, or None if that would change mixed, nested or very large values."""
     classes = set(map(type, values)) - {type(None)}
     if classes <= {int, float} or classes in ({str}, {bool}):
-        try:
+        with suppress(ValueError, OverflowError):
             return pa.array(values)
-        except (ValueError, OverflowError):
-            return None
     return None

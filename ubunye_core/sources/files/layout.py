@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,8 +14,8 @@ from ubunye_core.sources.files.options import Options
 
 Rows = Sequence[Sequence[str]]
 
-# Missing only among numbers, dates or booleans. Among text, NA is Namibia.
-MISSING_MARKS = ("", "na", "n/a", "#n/a", "null", "none", "nan", "-", "#div/0!", "#value!")
+# These mean "missing" only among numbers, dates or booleans. Among text, NA is Namibia.
+NA_VALUES = ("", "na", "n/a", "#n/a", "null", "none", "nan", "-", "#div/0!", "#value!")
 
 EMPTY = "it is empty. Check that its export finished"
 
@@ -35,12 +36,12 @@ def filled(row: Sequence[str]) -> int:
 
 
 def sample_size(options: Options) -> int:
-    """How many rows from the top `first_table_row` needs."""
+    """Return how many rows from the top `first_table_row` needs."""
     return (options.skip_rows or 0) + _SAMPLE_ROWS
 
 
 def first_table_row(sample: Rows, options: Options) -> int:
-    """The number, from 0, of the header; or of the first data row where there is no header."""
+    """Return the position of the header, or of the first data row where there is no header."""
     start = options.skip_rows or 0
     used = [number for number in range(start, len(sample)) if filled(sample[number])]
     if not used:
@@ -65,7 +66,7 @@ def first_table_row(sample: Rows, options: Options) -> int:
 
 
 def _unnamed(row: Sequence[str], width: int) -> int:
-    """A header names every column, except that pandas leaves out the levels of its index."""
+    """Count the leading cells that a header may leave empty, as pandas does for its index."""
     leading = next((n for n, cell in enumerate(row) if cell.strip()), 0)
     # A title that is centred over the table is followed by empty cells.
     reaches_the_end = all(cell.strip() for cell in row[leading:width]) and len(row) >= width
@@ -73,7 +74,7 @@ def _unnamed(row: Sequence[str], width: int) -> int:
 
 
 def named_table(header: Sequence[str] | None, cells: pa.Table, options: Options) -> pa.Table:
-    """`cells` is the text below the header. Empty rows, and empty columns with no name, go."""
+    """Name the columns of the text below the header. Drop empty rows and empty unnamed columns."""
     present = [pc.not_equal(pc.utf8_trim_whitespace(column), "") for column in cells.columns]
     if header is None:
         names = [f"_c{number}" for number in range(cells.num_columns)]
@@ -89,9 +90,7 @@ def named_table(header: Sequence[str] | None, cells: pa.Table, options: Options)
             "its first row looks like data. Say which it is, with header=true or header=false"
         )
 
-    any_value = present[0]
-    for column in present[1:]:
-        any_value = pc.or_(any_value, column)
+    any_value = reduce(pc.or_, present)
     table = cells.select(kept).rename_columns(names)
     if not pc.all(any_value).as_py():
         table = table.filter(any_value)
@@ -120,7 +119,7 @@ def _has_numbers(rows: Rows) -> bool:
 
 
 def _looks_like_data(names: Sequence[str]) -> bool:
-    """Only years or dates, rising across the last columns as in a pivot, pass for names."""
+    """Return whether a header has numbers, other than the rising dates that end a pivot's."""
     numbers = _numbers(names)
     is_pivot = (
         len(numbers) > 1
@@ -131,34 +130,28 @@ def _looks_like_data(names: Sequence[str]) -> bool:
 
 
 def _starts_with_units(table: pa.Table) -> bool:
-    """The first row has no number, and has words above columns that go on with numbers."""
+    """Return whether the first row has no number, but words above columns of numbers."""
     columns = [column[:_PEEK].to_pylist() for column in table.columns] if table.num_rows > 2 else []
     row = [first for first, *_ in columns]
     if _numbers(row):
         return False
-    worded = [rest for first, *rest in columns if first.strip().lower() not in MISSING_MARKS]
+    worded = [rest for first, *rest in columns if first.strip().lower() not in NA_VALUES]
     units = sum(len(_numbers(rest)) == filled(rest) > 0 for rest in worded)
     # In a full row, one such word is as likely a value that someone typed.
     return units >= (1 if filled(row) < len(row) else 2)
 
 
 def _footer_rows(table: pa.Table) -> int:
-    """How many rows there are from a totals row to the end; 0 if there is none near the end."""
+    """Count the rows from a totals row to the end, or return 0 if there is none near the end."""
     for number in range(max(table.num_rows - _LONGEST_FOOTER, 1), table.num_rows):
         row = [column[number].as_py().strip() for column in table.columns]
-        label = next(place for place, cell in enumerate(row) if cell)
+        label = next(position for position, cell in enumerate(row) if cell)
         if _TOTAL.fullmatch(row[label]) and _numbers(row):
             is_total = pc.sum(pc.equal(table[label], table[label][number])).as_py() == 1
         else:
-            is_total = (
-                label > 0
-                and number > 1
-                and all(
-                    _is_sum(cell, column[:number])
-                    for cell, column in zip(row, table.columns, strict=True)
-                    if cell
-                )
-            )
+            cells = zip(row, table.columns, strict=True)
+            sums = (_is_sum(cell, column[:number]) for cell, column in cells if cell)
+            is_total = label > 0 and number > 1 and all(sums)
         if is_total:
             return int(table.num_rows) - number
     return 0

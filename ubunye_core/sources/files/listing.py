@@ -1,4 +1,4 @@
-"""Which files a source is made of."""
+"""Listing the files that a source is made of."""
 
 import glob
 import os
@@ -15,41 +15,37 @@ from ubunye_core.sources.versions import is_data_file
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def data_files(system: fsspec.AbstractFileSystem, path: str, place: FileLocation) -> dict[str, str]:
+def data_files(fs: fsspec.AbstractFileSystem, path: str, location: FileLocation) -> dict[str, str]:
     # A web address is one file: its ? is no wildcard, and its links are no listing.
-    if is_web_address(place.path) or (system.exists(path) and not system.isdir(path)):
+    if is_web_address(location.path) or (fs.exists(path) and not fs.isdir(path)):
         return {"": path}
-    if system.isdir(path):
-        base, found = path, system.find(path)
+    if fs.isdir(path):
+        base, found = path, fs.find(path)
     elif glob.has_magic(path):
         base = path
         # The folders above the pattern may have brackets of their own.
-        while not system.isdir(base) and base != posixpath.dirname(base):
+        while not fs.isdir(base) and base != posixpath.dirname(base):
             base = posixpath.dirname(base)
         literal = base.translate({ord(char): f"[{char}]" for char in "[*?"})
-        matches = system.glob(literal + path[len(base) :])
-        found = [
-            file
-            for match in matches
-            for file in (system.find(match) if system.isdir(match) else [match])
-        ]
+        matches = fs.glob(literal + path[len(base) :])
+        found = [file for m in matches for file in (fs.find(m) if fs.isdir(m) else [m])]
     else:
         folder = posixpath.dirname(path)
-        nearby = os.listdir(folder) if is_local(system) and os.path.isdir(folder) else []
+        nearby = os.listdir(folder) if is_local(fs) and os.path.isdir(folder) else []
         hint = did_you_mean(posixpath.basename(path), nearby) or " Check the path."
-        raise UbunyeError(f"Cannot read {place.shown}: it was not found.{hint}")
+        raise UbunyeError(f"Cannot read {location.shown}: it was not found.{hint}")
     named = {posixpath.relpath(file, base): file for file in sorted(found)}
     if any(name.startswith("_delta_log/") for name in named):
         raise UbunyeError(
-            f"{place.shown} is a Delta table, whose files include deleted rows. "
+            f"{location.shown} is a Delta table, whose files include deleted rows. "
             "Give it the format delta."
         )
     if files := {name: file for name, file in named.items() if is_data_file(name)}:
         return files
-    raise UbunyeError(f"Cannot read {place.shown}: it has no data files. Check the path.")
+    raise UbunyeError(f"Cannot read {location.shown}: it has no data files. Check the path.")
 
 
 def partitions(name: str) -> dict[str, str]:
-    """Hive's `year=2026/part-0.parquet` keeps a column in the folder's name."""
+    """Return the columns in a path's folder names, as in Hive's `year=2026/part-0.parquet`."""
     pairs = (folder.partition("=") for folder in name.split("/")[:-1])
     return {unquote(k): "" if v == _HIVE_NULL else unquote(v) for k, equals, v in pairs if equals}

@@ -38,7 +38,7 @@ class FileLocation:
 
     @classmethod
     def from_flag(cls, path: str, shown: str, given: dict[str, str]) -> "FileLocation":
-        """From what `split_flag` gives. Raises UbunyeError."""
+        """Build a location from the results of `split_flag`. Raises UbunyeError."""
         named = given.pop("format", None)
         try:
             options = Options.checked(given)
@@ -47,12 +47,12 @@ class FileLocation:
         return cls(path, shown, None if named is None else format_named(named), options)
 
     def setting(self, hide: Callable[[str], str]) -> str:
-        """What decides the rows, besides the place itself."""
+        """Return the settings that decide the rows, besides the path itself."""
         return f"{self.format} {self.mode} {self.options.model_dump_json()}"
 
 
 def split_flag(text: str, templates: Templates) -> tuple[str, str, dict[str, str]]:
-    """The path of `PATH#option=value&...`, the same fit to show, and the options."""
+    """Split `PATH#option=value&...` into the path, the path without secrets, and the options."""
     written, *fragment = _OPTIONS.split(text)[:2]
     given = dict(item.partition("=")[::2] for item in "".join(fragment).split("&") if item)
     if not (path := templates.render(written)):
@@ -74,7 +74,7 @@ def is_web_address(path: str) -> bool:
 
 
 def extensions(path: str) -> tuple[str | None, str | None]:
-    """The extension that gives the format, and the compression: `a.csv.gz` has csv and gz."""
+    """Return the format's extension and the compression's: `a.csv.gz` gives csv and gz."""
     bare = path.partition("?")[0] if is_web_address(path) else path
     _, *parts = re.split(r"[/\\]", bare)[-1].lower().split(".")
     compression = parts.pop() if parts and parts[-1] in _COMPRESSIONS else None
@@ -86,7 +86,7 @@ def format_of(path: str) -> Format | None:
 
 
 def the_format(shown: str, files: Collection[str]) -> Format:
-    """The one that all these files have. Raises UbunyeError."""
+    """Return the format that all these files share. Raises UbunyeError."""
     formats = set(map(format_of, files))
     if len(formats) == 1 and (only := formats.pop()):
         return only
@@ -98,12 +98,12 @@ def the_format(shown: str, files: Collection[str]) -> Format:
 
 
 def refuse_twin_columns(shown: str, names: Collection[str]) -> None:
-    """Spark and Delta ignore the case of a name. Raises UbunyeError."""
+    """Raise UbunyeError if two names differ only in case, which Spark and Delta ignore."""
     if len({name.lower() for name in names}) < len(names):
         raise UbunyeError(f"Cannot write {shown}: two columns have one name. Rename one.")
 
 
 def refuse_existing(shown: str, mode: Mode) -> None:
-    """For a target that is there already. Raises UbunyeError if its mode forbids that."""
+    """Raise UbunyeError if the mode forbids writing to a target that already exists."""
     if mode in ("error", "errorifexists"):
         raise UbunyeError(f"{shown} exists, and its mode is {mode}. Remove it, or change the mode.")

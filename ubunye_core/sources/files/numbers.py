@@ -18,7 +18,7 @@ _PROBE = 64
 
 
 def all_match(values: pa.Array, pattern: str) -> bool:
-    """Most columns are ruled out by their first few values."""
+    """Return whether every value matches. The first few are tried alone, which rules most out."""
     whole = f"^(?:{pattern})$"
     parts = (values[:_PROBE], values)
     return all(pc.all(pc.match_substring_regex(p, whole), min_count=0).as_py() for p in parts)
@@ -37,7 +37,7 @@ def _pattern(mark: str) -> str:
 
 
 def decimal_marks(values: pa.Array) -> set[str]:
-    """The decimal marks under which every value is a number."""
+    """Return the decimal marks under which every value is a number."""
     marks = {mark for mark in ".," if all_match(values, _pattern(mark))}
     if not marks or _any_match(values, _TELEPHONE):
         return set()
@@ -53,7 +53,7 @@ def as_numbers(
     chosen: str | None,
     separator: str | None,
 ) -> pa.Array | None:
-    """Integers or floats; None if they would not hold every digit."""
+    """Return the values as integers or floats, or None if those would not hold every digit."""
     if separator is None and _any_match(values, r".*\.\d*0"):
         return None  # only a sheet's text cell ends so, and section 1.10 is not 1.1
     has_comma = _any_match(values, ".*,.*")
@@ -100,7 +100,7 @@ def as_numbers(
 
 
 def _are_numbered_like_sections(values: pa.Array) -> bool:
-    """Whether it has both 1.1 and 1.10, or counts on from 1.9 to 1.10."""
+    """Return whether the values have both 1.1 and 1.10, or count on from 1.9 to 1.10."""
     padded = values.filter(pc.match_substring_regex(values, r"^\d+\.[1-9]\d*0$"))
     shorter = pc.utf8_rtrim(padded, "0")
     before = pc.replace_substring_regex(padded.filter(pc.ends_with(padded, ".10")), "10$", "9")

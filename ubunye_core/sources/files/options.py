@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field
 from ubunye_core.model.settings import Settings
 
 
-def _an_encoding(name: str) -> str:
+def _check_encoding(name: str) -> str:
     try:
         b"a".decode(codecs.lookup(name).name, "ignore")
     except LookupError:
@@ -16,7 +16,7 @@ def _an_encoding(name: str) -> str:
     return name
 
 
-def _a_tab(value: Any) -> Any:
+def _parse_tab(value: Any) -> Any:
     return "\t" if value in ("\\t", "tab") else value
 
 
@@ -25,18 +25,18 @@ def _split(value: Any) -> Any:
 
 
 _Character = Annotated[
-    str, Field(pattern=r"^[\x01-\x09\x0b\x0c\x0e-\x7f]$"), BeforeValidator(_a_tab)
+    str, Field(pattern=r"^[\x01-\x09\x0b\x0c\x0e-\x7f]$"), BeforeValidator(_parse_tab)
 ]
 
 
 class Options(Settings):
-    # None: there is one, but refuse if the first row looks like data.
+    # None assumes a header, but refuses the file if the first row looks like data.
     header: bool | None = None
     infer: bool = Field(default=True, alias="inferSchema")
     sep: _Character | None = Field(default=None, validation_alias=AliasChoices("sep", "delimiter"))
     quote: _Character = '"'
     escape: _Character | None = None
-    encoding: Annotated[str, AfterValidator(_an_encoding)] | None = None
+    encoding: Annotated[str, AfterValidator(_check_encoding)] | None = None
     null_value: str | None = Field(default=None, alias="nullValue")
     date_format: str | None = Field(
         default=None, validation_alias=AliasChoices("dateFormat", "timestampFormat")
@@ -44,7 +44,7 @@ class Options(Settings):
     # Accepted for the engine's sake: a quoted line break is always read as one.
     multiline: bool = Field(default=False, alias="multiLine")
 
-    # Ours.
+    # The rest are not Spark's.
     decimal: Literal[".", ","] | None = None
     text: Annotated[list[str], BeforeValidator(_split)] = Field(default_factory=list)
     sheet: str | None = None

@@ -28,34 +28,36 @@ from ubunye_core.sources.versions import files_version, local_facts, remote_fact
 
 @dataclass(frozen=True)
 class Source:
-    place: FileLocation
-    system: fsspec.AbstractFileSystem
+    location: FileLocation
+    fs: fsspec.AbstractFileSystem
     # Each file's path, by its name within the source. A lone file's name is "".
     files: dict[str, str]
     format: Format
 
     @classmethod
-    def find(cls, place: FileLocation) -> "Source":
-        """Raises UbunyeError, as the other methods do."""
-        with explained("read", place.shown):
-            system, path = file_system(place)
-            files = data_files(system, path, place)
-        return cls(place, system, files, place.format or the_format(place.shown, files.values()))
+    def find(cls, location: FileLocation) -> "Source":
+        """List the source's files. Raises UbunyeError, as the other methods do."""
+        with explained("read", location.shown):
+            fs, path = file_system(location)
+            files = data_files(fs, path, location)
+        return cls(
+            location, fs, files, location.format or the_format(location.shown, files.values())
+        )
 
     def version(self) -> SourceVersion:
-        with explained("read", self.place.shown):
-            if is_local(self.system):
+        with explained("read", self.location.shown):
+            if is_local(self.fs):
                 return files_version(local_facts(self.files))
-            infos = ((name, self.system.info(path)) for name, path in self.files.items())
+            infos = ((name, self.fs.info(path)) for name, path in self.files.items())
             return files_version([remote_facts(name, info) for name, info in infos])
 
     def read(self) -> pd.DataFrame:
-        with self._blaming(""):
+        with self._errors_in(""):
             if self.format == "json":
                 return self._json()
             tables, separators = [], set()
             for name in self.files:
-                with self._blaming(name):
+                with self._errors_in(name):
                     table, separator = self._table(name)
                     tables.append(_with_partitions(table, name))
                     separators.add(separator)
@@ -63,30 +65,31 @@ class Source:
             table = pa.concat_tables(tables, promote_options="permissive")
             if self.format == "parquet":
                 return to_pandas(self._typed_partitions(table), dates_as_objects=True)
-            table = typed_table(table, self.place.options, separators.pop())
-            as_engine = self.place.as_engine
-            return to_pandas(
-                engine_types(table) if as_engine else table, dates_as_objects=as_engine
-            )
+            table = typed_table(table, self.location.options, separators.pop())
+            if self.location.as_engine:
+                return to_pandas(engine_types(table), dates_as_objects=True)
+            return to_pandas(table, dates_as_objects=False)
 
     @contextmanager
-    def _blaming(self, name: str) -> Iterator[None]:
-        shown = f"{name} in {self.place.shown}" if name else self.place.shown
+    def _errors_in(self, name: str) -> Iterator[None]:
+        shown = f"{name} in {self.location.shown}" if name else self.location.shown
         try:
             with explained(f"read, as {self.format},", shown):
                 yield
         except LayoutError as error:
-            where = "under options" if self.place.as_engine else "after the path, as in a.csv#sep=;"
+            where = (
+                "under options" if self.location.as_engine else "after the path, as in a.csv#sep=;"
+            )
             hint = f" Options go {where}." if "=" in str(error) else ""
             raise UbunyeError(f"Cannot read {shown}: {sentence(str(error))}{hint}") from None
 
     def _bytes(self, name: str) -> bytes:
-        if data := self.system.cat_file(self.files[name]):
+        if data := self.fs.cat_file(self.files[name]):
             return unpacked(self.files[name], data)
         raise LayoutError(EMPTY)
 
     def _table(self, name: str) -> tuple[pa.Table, str | None]:
-        data, options = self._bytes(name), self.place.options
+        data, options = self._bytes(name), self.location.options
         if self.format == "parquet":
             return pq.read_table(pa.BufferReader(data)), None
         if self.format == "excel":
@@ -96,11 +99,10 @@ class Source:
     def _json(self) -> pd.DataFrame:
         records: list[dict[str, Any]] = []
         for name in self.files:
-            with self._blaming(name):
-                found = read_records(decoded(self._bytes(name), self.place.options))
-            records += (
-                [record | folders for record in found] if (folders := partitions(name)) else found
-            )
+            with self._errors_in(name):
+                found = read_records(decoded(self._bytes(name), self.location.options))
+            folders = partitions(name)
+            records += [record | folders for record in found] if folders else found
         columns = {}
         for key in dict.fromkeys(key for record in records for key in record):
             values = [record.get(key) for record in records]
@@ -112,7 +114,7 @@ class Source:
         return pd.DataFrame(columns, index=range(len(records)))
 
     def _typed_partitions(self, table: pa.Table) -> pa.Table:
-        """A folder's name is text, whatever the format of the files in it."""
+        """Infer the types of partition columns, which are text whatever the files' format."""
         for key in partitions(next(iter(self.files))):
             if key in table.column_names and table[key].type in (pa.string(), pa.large_string()):
                 typed = typed_table(table.select([key]), Options(), None)
@@ -123,14 +125,13 @@ class Source:
 def _with_partitions(table: pa.Table, name: str) -> pa.Table:
     for key, value in partitions(name).items():
         if key not in table.column_names:
-            table = table.append_column(
-                key, pa.repeat(pa.scalar(value, pa.large_string()), table.num_rows)
-            )
+            column = pa.repeat(pa.scalar(value, pa.large_string()), table.num_rows)
+            table = table.append_column(key, column)
     return table
 
 
 def _check_columns(first: pa.Table, other: pa.Table) -> None:
-    if odd := sorted(set(first.column_names) ^ set(other.column_names)):
+    if differing := sorted(set(first.column_names) ^ set(other.column_names)):
         raise LayoutError(
-            f"its columns differ from the first file's in {listed(odd)}. Narrow the pattern"
+            f"its columns differ from the first file's in {listed(differing)}. Narrow the pattern"
         )

@@ -34,12 +34,9 @@ def read_sheet(data: bytes, options: Options) -> pa.Table:
         choices = listed([f"sheet={sheet.name}" for sheet in used])
         raise LayoutError(f"it has several sheets. Choose one of {choices}")
 
-    rows = [
-        [_text(cell) for cell in row]
-        for sheet in used
-        for row in sheet.to_python(skip_empty_area=False)
-    ]
+    rows: list[list[str]] = []
     for sheet in used:
+        rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
         restore_formatting(data, sheet.name, rows)
     # Columns left empty as a margin would hide that a row starts with its first value.
     margin = used[0].start[1] if used and used[0].start else 0
@@ -47,20 +44,16 @@ def read_sheet(data: bytes, options: Options) -> pa.Table:
     first = first_table_row(rows[: sample_size(options)], options)
     header = None if options.header is False else rows[first]
     body = rows[first + (header is not None) :]
-    columns = {
-        str(n): pa.array([row[n] for row in body], pa.large_string()) for n in range(len(rows[0]))
-    }
-    return named_table(header, pa.table(columns), options)
+    columns = [pa.array([row[n] for row in body], pa.large_string()) for n in range(len(rows[0]))]
+    return named_table(header, pa.table({str(n): c for n, c in enumerate(columns)}), options)
 
 
 def _is_notes(sheet: CalamineSheet) -> bool:
-    """A short column of sentences, or one that is named as notes are."""
+    """Return whether a sheet is one short column that is prose, one cell, or named like notes."""
     if sheet.width > 1 or sheet.height > _LONGEST_NOTES:
         return False
     cells = [row[0] for row in sheet.to_python() if row[0] != ""]
-    is_prose = any(
-        isinstance(cell, str) and len(cell.split()) > _WORDS_IN_A_VALUE for cell in cells
-    )
+    is_prose = any(isinstance(c, str) and len(c.split()) > _WORDS_IN_A_VALUE for c in cells)
     return bool(_NOTES.search(sheet.name)) or is_prose or len(cells) == 1
 
 

@@ -1,4 +1,4 @@
-"""Reaching a place through fsspec, with errors that hold no credentials."""
+"""Reaching a location through fsspec, with errors that hold no credentials."""
 
 import os
 from collections.abc import Iterator
@@ -12,29 +12,29 @@ from ubunye_core.model.locations import URL
 from ubunye_core.sources.files.locations import FileLocation
 
 
-def file_system(place: FileLocation) -> tuple[fsspec.AbstractFileSystem, str]:
-    if not URL.match(place.path):
-        return LocalFileSystem(), LocalFileSystem._strip_protocol(os.path.expanduser(place.path))
+def file_system(location: FileLocation) -> tuple[fsspec.AbstractFileSystem, str]:
+    if not URL.match(location.path):
+        return LocalFileSystem(), LocalFileSystem._strip_protocol(os.path.expanduser(location.path))
     try:
         # A cached listing would hide a file that has changed since the last run.
-        system, path = fsspec.url_to_fs(place.path, use_listings_cache=False)
+        fs, path = fsspec.url_to_fs(location.path, use_listings_cache=False)
     except ImportError as error:
-        raise UbunyeError(f"{place.shown} needs another package: {error}.") from None
+        raise UbunyeError(f"{location.shown} needs another package: {error}.") from None
     except ValueError:
         raise UbunyeError(
-            f"{place.shown} is not a file or a URL of files. "
+            f"{location.shown} is not a file or a URL of files. "
             "For a database, use a jdbc: URL with Spark, or pandas in the cell."
         ) from None
-    return system, path
+    return fs, path
 
 
-def is_local(system: fsspec.AbstractFileSystem) -> bool:
-    return isinstance(system, LocalFileSystem)
+def is_local(fs: fsspec.AbstractFileSystem) -> bool:
+    return isinstance(fs, LocalFileSystem)
 
 
 @contextmanager
 def explained(verb: str, shown: str) -> Iterator[None]:
-    """Others' messages are not passed on: they quote URLs and rows, and ours go in the receipt."""
+    """Replace a library's error, which may quote URLs and rows, with one fit for a receipt."""
     try:
         yield
     except UbunyeError:

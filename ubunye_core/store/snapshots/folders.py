@@ -1,7 +1,7 @@
-"""The rows of kept versions: one folder for each distinct content, named by its key.
+"""The folders of snapshots: one for each distinct content, named by its key.
 
-A run claims a key before it looks for it, and lets go only once its receipt is saved. `gc` sets a
-content aside before it looks for claims. So whichever comes first, a run's rows are never lost.
+A run claims a key before it looks for it, and releases it only once its receipt is saved. `gc` sets
+a snapshot aside before it looks for claims. So whichever comes first, a run's rows are never lost.
 """
 
 import os
@@ -29,7 +29,7 @@ _KEY = re.compile(r"[0-9a-f]{32}")
 
 class Manifest(Record):
     layout: dict[str, JsonValue]
-    # Of each file, by its path in the folder.
+    # The checksum of each file, by its path in the folder.
     checksums: dict[str, str]
 
 
@@ -40,7 +40,7 @@ class SnapshotFolders:
         self._bytes: int | None = None
 
     def path(self, key: str) -> Path:
-        """Where its rows are. A `gc` that was killed may have left them set aside, and whole."""
+        """Return the snapshot's folder, which a killed `gc` may have left set aside, and whole."""
         home, aside = self._home(key), self._aside / self._home(key).name
         is_aside = not home.is_dir() and aside.is_dir() and not home.with_suffix(".freed").exists()
         return aside if is_aside else home
@@ -54,7 +54,7 @@ class SnapshotFolders:
         return "lost" if path.with_suffix(".kept").exists() else "absent"
 
     def manifest(self, key: str) -> Manifest:
-        """Raises UnreadableError unless every file is as it was written."""
+        """Return the manifest. Raises UnreadableError unless every file is as it was written."""
         try:
             manifest = Manifest.from_json((self.path(key) / _MANIFEST).read_bytes())
             if _checksums(self.path(key), manifest.layout) == manifest.checksums:
@@ -67,7 +67,7 @@ class SnapshotFolders:
         return bytes_under(self.path(key))
 
     def total_size(self) -> int:
-        """Counted once, and then kept up to date by this process alone."""
+        """Return the bytes of all snapshots: counted once, then updated by this process alone."""
         if self._bytes is None:
             self._bytes = bytes_under(self._folder)
         return self._bytes
@@ -75,12 +75,12 @@ class SnapshotFolders:
     # For a run
 
     def claim(self, run_id: str, key: str) -> bool:
-        """Whether the content is here already, and intact. If so, it stays until `let_go`."""
-        (self._area(run_id) / f"{key}.claim").touch()
+        """Protect the key from `gc` until `let_go`. Return whether its snapshot is here, intact."""
+        (self._run_folder(run_id) / f"{key}.claim").touch()
         return self._home(key).is_dir() and self._is_intact(key)
 
     def scratch(self, run_id: str, name: str) -> Path:
-        (folder := self._area(run_id) / name).mkdir()
+        (folder := self._run_folder(run_id) / name).mkdir()
         return folder
 
     def seal(self, folder: Path, layout: dict[str, JsonValue]) -> None:
@@ -115,11 +115,11 @@ class SnapshotFolders:
                 self._home(key).rename(self._aside / key)
 
     def claimed(self) -> set[str]:
-        """Also clears what the runs of dead processes have left."""
-        for area in self._runs.glob("*"):
+        """Return the keys that runs have claimed, after clearing those of dead processes."""
+        for run_folder in self._runs.glob("*"):
             with suppress(OSError, UnreadableError):
-                if is_gone(Process.from_json((area / "process").read_bytes())):
-                    self.let_go(area.name)
+                if is_gone(Process.from_json((run_folder / "process").read_bytes())):
+                    self.let_go(run_folder.name)
         return {claim.stem for claim in self._runs.glob("*/*.claim")}
 
     def empty_aside(self, needed: set[str]) -> set[str]:
@@ -146,12 +146,12 @@ class SnapshotFolders:
             return bool(self.manifest(key))
         return False
 
-    def _area(self, run_id: str) -> Path:
-        if not (area := self._runs / run_id).exists():
+    def _run_folder(self, run_id: str) -> Path:
+        if not (run_folder := self._runs / run_id).exists():
             prepare(self._folder.parent)
-            area.mkdir(parents=True, exist_ok=True)
-            (area / "process").write_bytes(this_process().to_json())
-        return area
+            run_folder.mkdir(parents=True, exist_ok=True)
+            (run_folder / "process").write_bytes(this_process().to_json())
+        return run_folder
 
 
 def bytes_under(folder: Path) -> int:
