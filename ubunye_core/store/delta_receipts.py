@@ -12,6 +12,7 @@ from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index_entries import Runs
 from ubunye_core.store.liveness import with_live_status
 from ubunye_core.store.locking import locked
+from ubunye_core.store.receipt_files import parse_receipt
 
 
 class DeltaReceipts:
@@ -39,7 +40,7 @@ class DeltaReceipts:
         damaged = []
         for entry in entries:
             try:
-                receipt = Receipt.from_json(entry.json.encode())
+                receipt = parse_receipt(entry.json.encode())
             except UnreadableError as error:
                 saved = datetime.fromtimestamp(entry.saved_at_ns / 1e9, timezone.utc)
                 location = f"{self._log.shown}#{entry.key}"

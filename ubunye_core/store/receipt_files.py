@@ -16,10 +16,20 @@ LARGEST_RECEIPT_MB = 64
 _STARTED_AT = re.compile(rb'"started_at":\s*"([^"]+)"')
 
 
+def parse_receipt(data: bytes) -> Receipt:
+    """Parse a stored receipt. Raises UnreadableError."""
+    receipt = Receipt.from_json(data)
+    # We always write these. Their defaults would hide a run or its data from the gate.
+    for key in ("status", "outputs"):
+        if receipt.is_ours and key not in receipt.model_fields_set:
+            raise UnreadableError(f"{key}: Field required")
+    return receipt
+
+
 def read_receipt(path: Path) -> Receipt:
     """Read a receipt from anywhere on disk. Raises UbunyeError."""
     try:
-        return with_live_status(Receipt.from_json(_contents(path)))
+        return with_live_status(parse_receipt(_contents(path)))
     except UnreadableError as error:
         raise UbunyeError(
             f"{path} is not a readable receipt ({error}). Restore it, or export it again."
@@ -30,7 +40,7 @@ def read_or_damaged(path: Path) -> Receipt | Damaged:
     data = b""
     try:
         data = _contents(path)
-        return Receipt.from_json(data)
+        return parse_receipt(data)
     except UnreadableError as error:
         damaged = partial(Damaged, str(path), path.name, str(error))
         if started := _STARTED_AT.search(data):
