@@ -323,7 +323,18 @@ def test_a_bad_source_is_one_line(text, phrase):
 
 @pytest.mark.parametrize(
     "name",
-    ["o.csv", "o.tsv", "o.csv.gz", "o.csv.zip", "o.parquet", "o.xlsx", "o/", "o/#format=csv"],
+    [
+        "o.csv",
+        "o.tsv",
+        "o.csv.gz",
+        "o.csv.bz2",
+        "o.csv.xz",
+        "o.csv.zip",
+        "o.parquet",
+        "o.xlsx",
+        "o/",
+        "o/#format=csv",
+    ],
 )
 def test_what_is_written_reads_back(name):
     write(EXPECTED.set_index("id"), name)

@@ -66,15 +66,15 @@ def in_a_child(work, value, moment):
                 os.kill(os.getpid(), signal.SIGKILL)
 
         sys.setprofile(watch)
-        said = work(value)
+        run_id = work(value)
         sys.setprofile(None)
-        os.write(writing, f"{said} {count}".encode())
+        os.write(writing, f"{run_id} {count}".encode())
         os._exit(0)
     os.close(writing)
     with open(reading) as pipe:
-        said, _, count = pipe.read().partition(" ")
+        run_id, _, count = pipe.read().partition(" ")
     assert os.waitpid(child, 0)[1] in (0, signal.SIGKILL)
-    return said, int(count or 0)
+    return run_id, int(count or 0)
 
 
 def check(acknowledged):
@@ -102,8 +102,8 @@ def main(seed, kills):
         work = chance.choice([record, record, collect])
         if work is collect:
             acknowledged |= {record(chance.randrange(4)) for _ in range(2)}
-        said, count = in_a_child(work, chance.randrange(4), chance.randint(1, moments[work]))
-        acknowledged |= {said} - {""}
+        run_id, count = in_a_child(work, chance.randrange(4), chance.randint(1, moments[work]))
+        acknowledged |= {run_id} - {""}
         kills -= not count
         check(acknowledged)
 

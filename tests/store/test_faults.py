@@ -85,7 +85,8 @@ def test_a_disk_that_fills_up_loses_nothing_and_passes_no_gate(cli, room, status
     assert [run["run_id"] for run in runs[:0:-1]] == before
     assert runs[0]["status"] == status
     assert all("cannot be written" in output["not_kept"] for output in runs[0]["outputs"])
-    assert [cli("verify").code, cli("gate").code] == [0, 1]
+    assert cli("verify").code == 0
+    assert cli("gate").code == 1
     assert not list(Path(".ubunye").rglob("*.tmp"))
 
 
@@ -264,7 +265,8 @@ def test_a_damaged_version_is_never_read_or_forgiven_and_a_rerun_mends_it(cli):
     rows.write_bytes(content)
     with pytest.raises(ubunye_core.UbunyeError, match="is damaged"):
         ubunye_core.read_table("adults@HEAD")
-    assert [cli("verify").code, cli("gate", "--atol", "5").code] == [1, 1]
+    assert cli("verify").code == 1
+    assert cli("gate", "--atol", "5").code == 1
     record(ages=CHANGED)
     assert cli("verify").code == 0
 
@@ -294,7 +296,7 @@ def test_the_index_is_only_a_cache(cli, opened, spoil):
 
 
 @pytest.mark.parametrize(
-    ("command", "said"),
+    ("command", "phrase"),
     [
         ("diff adults@2 adults@HEAD", "1 row added"),
         ("lineage plan adults@7", "adults@7"),
@@ -303,14 +305,14 @@ def test_the_index_is_only_a_cache(cli, opened, spoil):
         ("gate --allow-data-change", "passes"),
     ],
 )
-def test_a_command_reads_only_the_receipts_that_it_needs(cli, opened, command, said):
+def test_a_command_reads_only_the_receipts_that_it_needs(cli, opened, command, phrase):
     for n in range(25):
         record(ages=(n + 18,))
     shutil.rmtree(".ubunye/private/index")
     first = cli(*command.split()).out
     opened.clear()
     assert cli(*command.split()).out == first
-    assert said in first
+    assert phrase in first
     assert len(opened) <= 2
 
 
@@ -366,7 +368,8 @@ def test_two_clones_receipts_merge_with_no_conflict_and_no_rows(
     assert [run.run_id for run in Store().receipts.history(TaskName.parse("adults")).runs] == [
         r.run_id for r in runs
     ]
-    assert [cli("verify").code, cli("gate").code] == [0, 1]
+    assert cli("verify").code == 0
+    assert cli("gate").code == 1
     with pytest.raises(ubunye_core.UbunyeError, match="stay on the machine that ran the task"):
         ubunye_core.read_table("adults@HEAD")
 

@@ -85,9 +85,9 @@ class _Table(Settings):
             options |= login | {"driver": self.driver, "dbtable": table, "query": sql}
             shown, table, sql = f"{show('url')}#{shown}", None, None
         given = spark_options(self.options | {k: v for k, v in options.items() if v is not None})
-        by = tuple(self.partition_by)
+        parts = tuple(self.partition_by)
         return TableLocation(
-            self.format, shown, self.path, table, sql, given, self.mode, by, self.file_format
+            self.format, shown, self.path, table, sql, given, self.mode, parts, self.file_format
         )
 
 

@@ -5,7 +5,7 @@ It is only a cache. A run whose file has another stamp, or whose line is damaged
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -50,21 +50,18 @@ class Index:
         return [block for line in lines if (block := _decoded(line))]
 
     def replace(self, block: Block) -> None:
-        with suppress(OSError):
-            if self._prepared():
-                write_atomically(self._path, _encoded(block), 0o600)
+        self._write(partial(write_atomically, mode=0o600), block)
 
     def append(self, block: Block) -> None:
-        with suppress(OSError):
-            if self._prepared():
-                append_line(self._path, _encoded(block))
+        self._write(append_line, block)
 
-    def _prepared(self) -> bool:
-        # Looking at receipts elsewhere must not start a store here.
-        if is_store := self._private.parent.is_dir():
-            prepare(self._private)
-            self._path.parent.mkdir(exist_ok=True)
-        return is_store
+    def _write(self, write: Callable[[Path, bytes], None], block: Block) -> None:
+        with suppress(OSError):
+            # Reading receipts that are elsewhere must not start a store here.
+            if self._private.parent.is_dir():
+                prepare(self._private)
+                self._path.parent.mkdir(exist_ok=True)
+                write(self._path, _encoded(block))
 
 
 def _encoded(block: Block) -> bytes:

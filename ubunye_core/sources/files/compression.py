@@ -12,6 +12,7 @@ from ubunye_core.sources.files.layout import LayoutError
 from ubunye_core.sources.files.locations import extensions
 from ubunye_core.sources.versions import is_data_file
 
+# Not fsspec's codecs: its gzip depends on what is installed, and its zip reads just the first file.
 _MODULES: dict[str, ModuleType] = {"gz": gzip, "bz2": bz2, "xz": lzma}
 
 

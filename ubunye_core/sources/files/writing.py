@@ -29,18 +29,18 @@ _EXTENSIONS: dict[Format, str] = {"excel": "xlsx"}
 class Target:
     """A file or folder to write, checked when it is constructed. Every step raises UbunyeError."""
 
-    def __init__(self, place: FileLocation) -> None:
-        self.place = place
-        with explained("write", place.shown):
-            self._fs, path = file_system(place)
+    def __init__(self, location: FileLocation) -> None:
+        self.place = location
+        with explained("write", location.shown):
+            self._fs, path = file_system(location)
             self.path: str = os.path.realpath(path) if is_local(self._fs) else path
-            named = locations.extensions(place.path)[0]
-            self._is_folder = place.as_engine or not named or self._fs.isdir(self.path)
-            self.format: Format = place.format or locations.format_of(place.path) or "parquet"
-            if not self._is_folder and not (place.format or named in _WRITTEN):
+            extension = locations.extensions(location.path)[0]
+            self._is_folder = location.as_engine or not extension or self._fs.isdir(self.path)
+            self.format: Format = location.format or locations.format_of(location.path) or "parquet"
+            if not self._is_folder and not (location.format or extension in _WRITTEN):
                 raise UbunyeError(
-                    f"Cannot write {place.shown}: end it in .csv, .tsv, .parquet, .jsonl or .xlsx, "
-                    "or in / for a folder."
+                    f"Cannot write {location.shown}: end it in .csv, .tsv, .parquet, .jsonl or "
+                    ".xlsx, or in / for a folder."
                 )
             self._check_replaceable()
         self._scratch = self._scratch_path()
