@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import sysconfig
 import venv
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 from support import REPOSITORY
-from support.commands import git, write_notebook
+from support.commands import git, program, write_notebook
 from support.repositories import LOAD, adults, commit, start_repository
 
 ACTION = REPOSITORY / ".github" / "actions" / "gate"
@@ -23,6 +24,25 @@ def test_no_input_is_written_into_a_script_and_each_is_used():
     assert not any("${{" in step["run"] for step in STEPS)
     used = set(re.findall(r"inputs\.([\w-]+)", json.dumps(DEFINITION["runs"])))
     assert used == set(DEFINITION["inputs"])
+
+
+def test_the_actions_defaults_leave_the_policys_keys_alone(tmp_path):
+    start_repository()
+    write_notebook("broken.ipynb", "%%ubunye_task broken\n1 / 0")
+    commit()
+    git("tag", "release")
+    write_notebook("a.ipynb", LOAD, adults(30))
+    Path("ubunye.toml").write_text('notebook = "a.ipynb"\nbase = "release"\nsummary = "gate.md"')
+    environment = {name: str(tmp_path / name) for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
+    for name, about in DEFINITION["inputs"].items():
+        environment[f"INPUT_{name.upper().replace('-', '_')}"] = about["default"]
+
+    done = program(sys.executable, ACTION / "steps.py", "gate", env=os.environ | environment)
+    assert done.code == 1, done
+    assert "broken" not in done.out
+    assert "release (" in done.out
+    assert "ubunye.toml sets notebook, base, summary." in Path("gate.md").read_text()
+    assert (tmp_path / "GITHUB_STEP_SUMMARY").read_text() == Path("gate.md").read_text()
 
 
 @pytest.mark.install

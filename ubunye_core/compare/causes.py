@@ -10,7 +10,7 @@ from ubunye_core.model.dependencies import BODY, SETTINGS_LABEL, VARIABLE_PREFIX
 from ubunye_core.model.errors import listed
 from ubunye_core.model.receipt import Dataset, PrivateDigests, Receipt
 
-# From a parameter's digest to its value, where that may be shown.
+# Returns a parameter's value from its digest, if the value may be shown.
 ValueLookup = Callable[[str], str | None]
 
 
@@ -22,6 +22,8 @@ class Cause:
 
 @dataclass(frozen=True)
 class Blame:
+    """The differences between two runs that could explain a changed output."""
+
     causes: tuple[Cause, ...]
     # What a run read and could not measure. Any of it may have changed.
     untracked: tuple[str, ...]
@@ -87,15 +89,9 @@ def environment_changes(
 ) -> dict[str, tuple[str | None, str | None]]:
     if not (before.environment.python and after.environment.python):
         return {}
-    old, new = (
-        {
-            **run.environment.model_dump(
-                include={"python", "implementation", "platform", "machine"}
-            ),
-            **run.environment.packages,
-        }
-        for run in (before, after)
-    )
+    keys = {"python", "implementation", "platform", "machine"}
+    sides = (before.environment, after.environment)
+    old, new = (side.model_dump(include=keys) | side.packages for side in sides)
     return {name: (old.get(name), new.get(name)) for name in _differing(old, new)}
 
 
@@ -104,17 +100,11 @@ def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str
 
 
 def _same_files(before: Dataset, after: Dataset) -> bool | None:
-    """Whether the bytes on disk are the same; None unless both runs read every byte to tell."""
+    """Return whether the bytes on disk are the same, or None unless both runs read them all."""
     old, new = before.source_version, after.source_version
-    if (
-        old
-        and new
-        and old.etags
-        and new.etags
-        and not (before.source_changed or after.source_changed)
-    ):
-        return old.listing_hash == new.listing_hash
-    return None
+    if before.source_changed or after.source_changed or not (old and new):
+        return None
+    return old.listing_hash == new.listing_hash if old.etags and new.etags else None
 
 
 def _input_causes(
@@ -125,10 +115,8 @@ def _input_causes(
         if same_files:
             # The same bytes gave another frame, so it is how they were read that changed.
             continue
-        location = change.after.location
-        is_file = change.after.source_version is not None and not location.endswith(
-            name.partition("#")[0]
-        )
+        location, path = change.after.location, name.partition("#")[0]
+        is_file = change.after.source_version is not None and not location.endswith(path)
         shown = f"{name} ({location})" if is_file else name
         if change.changed or (same_files is False and change.data is not State.SAME):
             yield Cause("input", f"input {shown}")
@@ -142,14 +130,13 @@ def _input_causes(
 
 
 def _model_causes(before: Receipt, after: Receipt, is_explained: bool) -> Iterator[Cause]:
-    """Other code or inputs make other requests, which then need no mention."""
+    """Yield how the model calls differ. New requests count only if no other cause explains them."""
     old, new = (_answers(run) for run in (before, after))
     if any(old[key] != new[key] for key in old.keys() & new.keys()):
         yield Cause("model", "model answers")
     elif any(call.raced for call in after.llm_calls):
-        yield Cause(
-            "model", "threads that sent one prompt got its answers in any order (send it once)"
-        )
+        text = "threads that sent one prompt got its answers in any order (send it once)"
+        yield Cause("model", text)
     elif old.keys() != new.keys() and not is_explained:
         yield Cause("model", "model requests")
 
@@ -183,9 +170,8 @@ def _config_causes(before: Receipt, after: Receipt, values: ValueLookup | None) 
         old, new = before.parameters.get(name), after.parameters.get(name)
         if old and new:
             was, now = (values(old), values(new)) if values else (None, None)
-            yield Cause(
-                "parameter", f"parameter {name}" + (f" {was} -> {now}" if was and now else "")
-            )
+            move = f" {was} -> {now}" if was and now else ""
+            yield Cause("parameter", f"parameter {name}{move}")
         elif before.code_hash == after.code_hash:
             # Otherwise it came or went with the code, which is named already.
             yield Cause("parameter", f"parameter {name}")

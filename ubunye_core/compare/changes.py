@@ -20,7 +20,7 @@ class State(Enum):
 
 
 class Layout(Enum):
-    """What differs where the values do not."""
+    """What can differ between two tables that hold the same values."""
 
     ORDER = "order or row labels differ"
     STORAGE = "dtypes, zones or category order differ"
@@ -29,7 +29,7 @@ class Layout(Enum):
 @dataclass(frozen=True)
 class ColumnPair:
     name: str
-    # Which of the columns of that name it is, from 1.
+    # Its position among the columns of that name, counting from 1.
     repeat: int
     old: ColumnDigest | None
     new: ColumnDigest | None
@@ -53,7 +53,7 @@ class ColumnChanges:
     changed: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
-    # As "age int64 -> float64".
+    # Each is written as "age int64 -> float64".
     retyped: tuple[str, ...] = ()
 
     @property
@@ -87,22 +87,35 @@ class DatasetChange:
 
     @property
     def state(self) -> State:
-        """Of its data and its schema together."""
+        """The state of its data and its schema together."""
         if self.changed:
             return State.CHANGED
         return self.schema if self.data is State.SAME else self.data
 
     @property
     def edited_columns(self) -> tuple[str, ...]:
-        """Those whose values differ. Every column's do when a row comes or goes, so then none."""
+        """The columns whose values differ; none if the row count moved, as then they all do."""
         same_size = self.before.row_count == self.after.row_count
         return self.columns.changed if self.columns and same_size else ()
 
     @property
-    def labels_unjudged(self) -> bool:
-        """Row labels that the data hash ignores may be what differs."""
-        ignored = self.before.labels_ignored or self.after.labels_ignored
-        return ignored and self.layout is Layout.ORDER
+    def is_table(self) -> bool:
+        return self.before.kind is None and self.after.kind is None
+
+    @property
+    def rows_differ(self) -> bool:
+        """Whether it is a table that changed in a way that a row diff can show."""
+        is_changed = self.data is State.CHANGED and self.before.data_hash != self.after.data_hash
+        return self.is_table and is_changed
+
+    @property
+    def same_write_options(self) -> bool:
+        return self.before.write_options_hash == self.after.write_options_hash
+
+    @property
+    def labels_ignored(self) -> bool:
+        """Whether either side has row labels that the data hash ignores."""
+        return self.before.labels_ignored or self.after.labels_ignored
 
     @property
     def estimated_rows(self) -> int | None:
@@ -134,6 +147,8 @@ class DatasetChange:
 
     def value_changes(self, estimate: bool) -> list[str]:
         before, after, columns = self.before, self.after, self.columns
+        if before.kind != after.kind:
+            return [f"{before.kind or 'table'} -> {after.kind or 'table'}"]
         counts = (before.row_count, after.row_count)
         if None not in counts and before.row_count != after.row_count:
             # Every column's sum moves with a row, so naming columns would mislead.
@@ -189,7 +204,7 @@ def _data_state(
     options = {before.write_options_hash, after.write_options_hash}
     if any(len(pair - {None}) > 1 for pair in (counts, options)):
         return State.CHANGED, None
-    if columns and columns.values_differ:
+    if before.kind != after.kind or (columns and columns.values_differ):
         return State.CHANGED, None
     if not (before.data_hash and after.data_hash):
         return State.UNKNOWN, after.hash_error or before.hash_error or "a run has no hash of it"
@@ -204,6 +219,8 @@ def _data_state(
 def _schema_state(before: Dataset, after: Dataset, columns: ColumnChanges | None) -> State:
     if columns:
         return State.CHANGED if columns.schema_differs else State.SAME
+    if before.kind and after.kind and not (before.schema_hash or after.schema_hash):
+        return State.SAME  # only a table must have a schema
     if not (before.schema_hash and after.schema_hash):
         return State.UNKNOWN
     if before.schema_hash == after.schema_hash:
@@ -225,7 +242,7 @@ def renamed_to_match(old: list[_Named], new: list[_Named]) -> list[_Named]:
 
 
 def column_pairs(before: Dataset | None, after: Dataset) -> list[ColumnPair]:
-    """Every column of either side. Those that were dropped come last."""
+    """Return a pair for every column of either side, with the dropped columns last."""
     columns = renamed_to_match((before and before.columns) or [], after.columns or [])
     old, new = _by_name(columns), _by_name(after.columns or [])
     return [ColumnPair(*key, old.get(key), new.get(key)) for key in new | old]

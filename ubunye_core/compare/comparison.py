@@ -1,7 +1,8 @@
 """The one comparison of two runs. The card, `lineage compare` and the gate all render it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from packaging.version import InvalidVersion, Version
 
@@ -10,15 +11,32 @@ from ubunye_core.compare.changes import DatasetChange, dataset_change, renamed_t
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Dataset, Receipt
 
+if TYPE_CHECKING:
+    from ubunye_core.compare.row_diff import Diff
+
 
 @dataclass(frozen=True)
 class Comparison:
+    """How two runs of a task differ. A run that has no baseline is compared with itself."""
+
     before: Receipt
     after: Receipt
-    # Only those that both runs have.
+    # The inputs and outputs that both runs have, by name.
     inputs: Mapping[str, DatasetChange]
     outputs: Mapping[str, DatasetChange]
     blame: Blame
+    # The gate diffs the changed tables under the policy's tolerance, unless the version rose.
+    row_diffs: "Mapping[str, Diff]" = field(default_factory=dict)
+    # Why a changed table has no row diff, such as that its rows are not on this machine.
+    row_diff_errors: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def has_baseline(self) -> bool:
+        return self.before.run_id != self.after.run_id
+
+    @property
+    def version_rose(self) -> bool:
+        return is_bump(self.before, self.after)
 
     @property
     def new_outputs(self) -> list[Dataset]:
@@ -46,7 +64,7 @@ def next_version(version: str | None) -> str | None:
 
 
 def compare(before: Receipt, after: Receipt, values: ValueLookup | None = None) -> Comparison:
-    """Raises UbunyeError for runs of two different tasks."""
+    """Compare two runs by their receipts. Raises UbunyeError if they are of different tasks."""
     if before.task != after.task:
         raise UbunyeError(
             f"Run {before.short_id} is of {before.task.short} and run {after.short_id} is of "

@@ -10,9 +10,9 @@ from ubunye_core.store.versions import TableHistory, TableVersion
 
 @dataclass(frozen=True)
 class CodeVersion:
-    # From 1. Comments and layout make no new one, and going back to earlier code reuses its own.
+    # It counts from 1. Comments and layout do not raise it, and restored code gets its old number.
     number: int
-    # Successful runs in a row.
+    # The consecutive successful runs of this code.
     run_ids: list[str] = field(default_factory=list)
 
 
@@ -20,12 +20,12 @@ class CodeVersion:
 class TableStep:
     version: TableVersion
     code_version: int
-    # From the version before.
+    # How it differs from the version before, if there is one.
     change: DatasetChange | None
 
 
 def code_versions(history: History) -> list[CodeVersion]:
-    """Oldest first, with an entry for each time that the code changed."""
+    """Return an entry for each time that the code changed, oldest first."""
     numbers: dict[str | None, int] = {}
     found: list[CodeVersion] = []
     for run in history.successes():

@@ -17,17 +17,15 @@ class Move:
 
     @property
     def by(self) -> float | None:
-        if (
-            self.kind == "metric"
-            and isinstance(self.before, float)
-            and isinstance(self.after, float)
-        ):
-            return self.after - self.before
+        """How far a metric moved, if both runs have it."""
+        old, new = self.before, self.after
+        if self.kind == "metric" and isinstance(old, float) and isinstance(new, float):
+            return new - old
         return None
 
 
 def model_moves(before: Receipt, after: Receipt) -> list[Move]:
-    """Every metric, and the parameters and artifacts that differ."""
+    """Return every metric, and the parameters and artifacts that differ."""
     old, new, moves = _by_name(before), _by_name(after), []
     for model in new | old:
         was, now = (side.get(model, ModelRun(name=model)) for side in (old, new))
@@ -43,7 +41,7 @@ def model_moves(before: Receipt, after: Receipt) -> list[Move]:
 
 
 def _by_name(run: Receipt) -> dict[str, ModelRun]:
-    """A name that is logged again, as in a loop over folds, is numbered."""
+    """Return the models by name. A name that repeats, as in a loop over folds, is numbered."""
     models = run.models
     named = zip(with_repeats(model.name for model in models), models, strict=True)
     return {name if n == 1 else f"{name}#{n}": model for (name, n), model in named}

@@ -1,4 +1,4 @@
-"""The rows behind a change between two runs, where both kept theirs."""
+"""Row diffs between the snapshots that two runs kept of an output."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,14 +8,17 @@ from ubunye_core.adapters.spark.sessions import running_session
 from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.frames import diff_frames, unique_key
 from ubunye_core.compare.row_diff import Diff
+from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import read_rows
 
 
 def both_sides(store: Store, change: DatasetChange) -> tuple[Any, Any]:
-    """Raises UbunyeError."""
+    """Return the baseline's frame and the candidate's. Raises UbunyeError."""
     session, name = running_session(), change.after.name
+    if not change.is_table:
+        raise UbunyeError(f"{name} is not a table in both runs, so it has no rows to compare.")
     return (
         read_rows(store, f"The baseline's {name}", change.before, session),
         read_rows(store, f"The candidate's {name}", change.after, session),
@@ -29,7 +32,7 @@ def diff_outputs(
     atol: float = 0,
     key: Sequence[str] | None = None,
 ) -> Diff:
-    """Unless it is given a key, by one that it finds, if any. Raises UbunyeError.
+    """Diff the rows, paired by `key` or else by a unique key if there is one. Raises UbunyeError.
 
     The tolerances are for floats and decimals. An id or a count that is off by one has changed.
     """

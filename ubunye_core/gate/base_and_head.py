@@ -1,69 +1,68 @@
 """The gate over two runs of the same notebooks: at a base commit, and as they are now."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ubunye_core.compare.comparison import is_bump
-from ubunye_core.gate.rules import Finding, Policy
-from ubunye_core.gate.verdicts import GateReport, Verdict, judge
+from ubunye_core.gate.rules import Finding
+from ubunye_core.gate.verdicts import GateReport, Verdict, judge, removed_task
 from ubunye_core.model.errors import UbunyeError, counted, sentence
-from ubunye_core.model.names import TaskName, TaskPattern
+from ubunye_core.model.names import TaskName
+from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Receipt
+from ubunye_core.store import Store
+from ubunye_core.store.selection import Selector
 
 
 @dataclass(frozen=True)
 class NotebookOutcome:
     notebook: str
-    # Every run, in order.
+    # The receipt of every run of a task, in order.
     receipts: Sequence[Receipt]
     # Why it did not finish.
     error: str | None = None
     # Why its run proves nothing, whether or not it finished.
-    unfit: str | None = None
+    invalid: str | None = None
 
 
-@dataclass(frozen=True)
-class _Ran:
+class _TaskRuns(NamedTuple):
     outcome: NotebookOutcome
     runs: list[Receipt]
 
 
+Side = Sequence[NotebookOutcome]
+
+
 def gate_sides(
-    before: Sequence[NotebookOutcome],
-    after: Sequence[NotebookOutcome],
-    base: str,
-    pattern: TaskPattern,
-    policy: Policy,
+    selector: Selector, before: Side, after: Side, base: str, policy: Policy
 ) -> GateReport:
-    """A task is itself in whichever notebook. Raises UbunyeError."""
-    old, new = _by_task(before), _by_task(after)
+    """Judge each task against the base, in whichever notebook it ran. Raises UbunyeError."""
+    old, new, pattern = _by_task(before), _by_task(after), selector.pattern
     verdicts = list(_notebooks(before, after, base))
-    # Past a failure, it is not known which tasks a side has.
-    is_old_whole, is_new_whole = (not any(n.error or n.unfit for n in s) for s in (before, after))
+    # After a failure, it is not known which tasks a side has.
+    is_old_whole, is_new_whole = (not any(n.error or n.invalid for n in s) for s in (before, after))
     for task in filter(pattern.matches, new | old):
         was, now = old.get(task), new.get(task)
-        if was and (was.outcome.unfit or was.runs[-1].status != "success"):
-            if not (was.outcome.error or was.outcome.unfit):
+        if was and (was.outcome.invalid or was.runs[-1].status != "success"):
+            if not (was.outcome.error or was.outcome.invalid):
                 error = f"It did not succeed at {base}, so it has no baseline. Mend it there first."
                 verdicts.append(Verdict(str(task), error=error))
-        elif now and not now.outcome.unfit and (was or is_old_whole):
-            verdicts += _runs(was.runs if was else [], now.runs, policy)
+        elif now and not now.outcome.invalid and (was or is_old_whole):
+            verdicts += _runs(selector.store, was.runs if was else [], now.runs, policy)
         elif was and not now and is_new_whole:
-            verdicts.append(Verdict(str(task), [_removed(task, policy)], was.runs[-1]))
-    if (
-        not any(verdict.error or verdict.candidate or verdict.baseline for verdict in verdicts)
-        and is_new_whole
-    ):
+            advice = "it no longer runs. If that is intended, pass"
+            verdicts.append(removed_task(was.runs[-1], policy, advice))
+    if is_new_whole and not any(v.error or v.candidate or v.baseline for v in verdicts):
         raise UbunyeError(f"No task of these notebooks matches {pattern}. Check -t, -p and -u.")
-    return GateReport(verdicts, compared=f"{base} against the working tree")
+    return GateReport(verdicts, policy.note, compared=f"{base} against the working tree")
 
 
-def _by_task(side: Sequence[NotebookOutcome]) -> dict[TaskName, _Ran]:
-    found: dict[TaskName, _Ran] = {}
+def _by_task(side: Side) -> dict[TaskName, _TaskRuns]:
+    found: dict[TaskName, _TaskRuns] = {}
     for outcome in side:
         for run in outcome.receipts:
-            ran = found.setdefault(run.task, _Ran(outcome, []))
+            ran = found.setdefault(run.task, _TaskRuns(outcome, []))
             if ran.outcome is not outcome:
                 raise UbunyeError(
                     f"{ran.outcome.notebook} and {outcome.notebook} both run a task "
@@ -74,30 +73,28 @@ def _by_task(side: Sequence[NotebookOutcome]) -> dict[TaskName, _Ran]:
     return found
 
 
-def _runs(before: Sequence[Receipt], after: Sequence[Receipt], policy: Policy) -> list[Verdict]:
-    """A task may run several times, as in a loop. An earlier run shows only if it has a finding."""
-    last = judge(before[-1] if before else None, after[-1], policy)
-    if not before:
+def _runs(store: Store, old: list[Receipt], new: list[Receipt], policy: Policy) -> list[Verdict]:
+    """Judge a task's runs in order, as of a loop. An earlier run shows only if it has a problem."""
+    last = judge(store, old[-1] if old else None, new[-1], policy)
+    if not old:
         return [last]
-    if len(before) != len(after):
-        is_excused = is_bump(before[-1], after[-1]) or policy.allow_data_change
+    if len(old) != len(new):
+        is_excused = is_bump(old[-1], new[-1]) or policy.allow_data_change
         detail = (
-            f"it ran {counted(len(before), 'time')} and now runs {counted(len(after), 'time')}, so "
+            f"it ran {counted(len(old), 'time')} and now runs {counted(len(new), 'time')}, so "
             "only the last runs were compared. If that is intended, raise its version"
         )
         finding = Finding("task", "warn" if is_excused else "fail", detail)
         return [replace(last, findings=[*last.findings, finding])]
-    pairs = zip(before[:-1], after[:-1], strict=True)
-    earlier = (judge(was if was.status == "success" else None, now, policy) for was, now in pairs)
-    return [*(v for v in earlier if any(f.status != "ok" for f in v.findings)), last]
+    pairs = zip(old[:-1], new[:-1], strict=True)
+    earlier = (judge(store, a if a.status == "success" else None, b, policy) for a, b in pairs)
+    return [*(v for v in earlier if v.error or any(f.status != "ok" for f in v.findings)), last]
 
 
-def _notebooks(
-    before: Sequence[NotebookOutcome], after: Sequence[NotebookOutcome], base: str
-) -> Iterator[Verdict]:
+def _notebooks(before: Side, after: Side, base: str) -> Iterator[Verdict]:
     for was in before:
-        if was.unfit:
-            yield Verdict(was.notebook, error=f"At {base}, {was.unfit}")
+        if was.invalid:
+            yield Verdict(was.notebook, error=f"At {base}, {was.invalid}")
         elif was.error:
             advice = "A file that it needs must be committed, ignored, or named with --data."
             error = f"It fails at {base}, so there is no baseline. {sentence(was.error)} {advice}"
@@ -105,21 +102,13 @@ def _notebooks(
     known = {was.notebook for was in before}
     old_tasks = {run.task for was in before for run in was.receipts}
     for now in after:
-        if now.unfit:
-            yield Verdict(now.notebook, error=f"As it is now, {now.unfit}")
+        if now.invalid:
+            yield Verdict(now.notebook, error=f"As it is now, {now.invalid}")
         elif now.error:
             yield Verdict(now.notebook, [Finding("run", "fail", now.error)])
         elif not now.receipts:
             error = "It recorded nothing. Put %%ubunye_task NAME at the top of a cell."
             yield Verdict(now.notebook, error=error)
         elif now.notebook not in known and old_tasks.isdisjoint(run.task for run in now.receipts):
-            yield Verdict(
-                now.notebook, [Finding("notebook", "warn", f"new: {base} does not have it")]
-            )
-
-
-def _removed(task: TaskName, policy: Policy) -> Finding:
-    if policy.may_remove(task):
-        return Finding("task", "ok", "removed, as allowed")
-    flag = f"--allow-removed {shlex.quote(task.short)}"
-    return Finding("task", "fail", f"it no longer runs. If that is intended, pass {flag}")
+            finding = Finding("notebook", "warn", f"new: {base} does not have it")
+            yield Verdict(now.notebook, [finding])

@@ -1,22 +1,27 @@
 """The gate: pair each current run with its baseline, apply the rules, and reach one verdict."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
+from typing import get_args
 
-from ubunye_core.compare.comparison import compare, is_bump
-from ubunye_core.gate.rules import Finding, Policy, findings
-from ubunye_core.model.errors import UbunyeError, listed
-from ubunye_core.model.names import TaskName, TaskPattern
+from ubunye_core.compare.comparison import Comparison, compare, is_bump
+from ubunye_core.gate.rules import FAILED_RUN_RULES, RULES, Finding, Level
+from ubunye_core.model.errors import UbunyeError, listed, sentence
+from ubunye_core.model.logs import log_fault
+from ubunye_core.model.names import TaskPattern
+from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Receipt
-from ubunye_core.store.baseline import Exported, read_baseline
+from ubunye_core.plugins.entry_points import load_plugins
+from ubunye_core.store import Store
+from ubunye_core.store.baseline import read_baseline
 from ubunye_core.store.selection import Coverage, Latest, Selector
 
 
 class Outcome(IntEnum):
-    """Also the exit code."""
+    """The result of the gate, which is also its exit code."""
 
     PASSED = 0
     FAILED = 1
@@ -39,13 +44,27 @@ class Verdict:
             return Outcome.FAILED
         return Outcome.UNJUDGED if self.error else Outcome.PASSED
 
+    def without_values(self) -> "Verdict":
+        """Return it without the largest difference of each row diff, which may be a row's value."""
+        findings = [
+            replace(f, detail=f.detail.replace(f.rows.largest_remark(), "")) if f.rows else f
+            for f in self.findings
+        ]
+        return replace(self, findings=findings)
+
 
 @dataclass(frozen=True)
 class GateReport:
     verdicts: Sequence[Verdict]
-    notes: Sequence[str] = ()
-    # What was set against what, where the runs' ids would not tell.
+    # Names the policy's file and its keys, so that a change that loosens the policy shows.
+    policy_note: str | None = None
+    warnings: Sequence[str] = ()
+    # What was compared with what, if the runs' ids would not tell.
     compared: str | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.warnings, *filter(None, [self.policy_note])]
 
     @property
     def outcome(self) -> Outcome:
@@ -53,20 +72,21 @@ class GateReport:
         return Outcome.FAILED if Outcome.FAILED in outcomes else max(outcomes)
 
 
-def gate(selector: Selector, baseline: str, candidate: str, policy: Policy) -> GateReport:
-    """Raises UbunyeError where not even one task can be set against a baseline."""
+def gate(selector: Selector, policy: Policy) -> GateReport:
+    """Judge runs that are in the store. Raises UbunyeError if not even one task can be judged."""
+    store, baseline, candidate = selector.store, policy.baseline, policy.candidate
     is_folder = baseline not in ("", "previous", "latest") and Path(baseline).is_dir()
     if baseline != "previous" and not is_folder:
-        return GateReport([judge(*selector.pair(baseline, candidate), policy)])
+        return GateReport([judge(store, *selector.pair(baseline, candidate), policy)], policy.note)
 
     if candidate == "latest":
         coverage = selector.coverage()
     else:
         named = selector.run(candidate)
         selector = selector.of_task(named.task)
-        coverage = Coverage([Latest(selector.store.receipts.history(named.task), named)])
+        coverage = Coverage([Latest(store.receipts.history(named.task), named)])
     if is_folder:
-        verdicts = list(_against_folder(Path(baseline), coverage, selector.pattern, policy))
+        verdicts = list(_against_folder(coverage, selector, policy))
     else:
         verdicts = [_against_previous(run, selector, policy) for run in coverage.latest]
         verdicts += _dropped_tasks(coverage, selector.pattern, policy)
@@ -77,7 +97,8 @@ def gate(selector: Selector, baseline: str, candidate: str, policy: Policy) -> G
             "Run a notebook that has a %%ubunye_task cell, or name a task with -t."
         )
 
-    report = GateReport(verdicts, list(_notes(coverage, {verdict.subject for verdict in verdicts})))
+    warnings = list(_warnings(coverage, {verdict.subject for verdict in verdicts}))
+    report = GateReport(verdicts, policy.note, warnings)
     if report.outcome is Outcome.PASSED and not any(verdict.baseline for verdict in verdicts):
         # New tasks only warn beside judged ones, but a gate that compared nothing has not passed.
         error = (
@@ -89,26 +110,81 @@ def gate(selector: Selector, baseline: str, candidate: str, policy: Policy) -> G
     return report
 
 
-def judge(baseline: Receipt | None, candidate: Receipt, policy: Policy) -> Verdict:
-    """Raises UbunyeError for two runs that cannot be set against each other."""
-    if baseline is None:
-        new = Finding("task", "warn", "new: it has no baseline", unjudged=True)
-        found = [*findings(candidate, None, policy), new]
-    else:
-        comparison = compare(baseline, candidate)
-        _refuse_unfit(baseline, candidate)
-        found = findings(candidate, comparison, policy)
-    gaps = [f"{f.output or f.rule}: {f.detail}" for f in found if f.unjudged and policy.strict]
-    error = f"--strict needs a verdict on everything. {listed(gaps, 3)}" if gaps else None
-    if baseline and (blocked := [f.output or f.rule for f in found if f.blocks]):
-        error = error or (
-            f"{listed(blocked, 3)} could not be compared, and may have changed "
+def judge(
+    store: Store, baseline: Receipt | None, run: Receipt, policy: Policy, *, count_rows: bool = True
+) -> Verdict:
+    """Apply every rule to a run. Raises UbunyeError if it cannot be compared with this baseline.
+
+    Without `count_rows`, rows are diffed only if the verdict could depend on them.
+    """
+    comparison, plugins = compare(baseline or run, run), load_plugins("ubunye.rules")
+    if baseline:
+        _check_baseline(baseline, run)
+    succeeded = run.status == "success"
+    if succeeded and (count_rows or policy.has_tolerance or plugins.loaded):
+        comparison = _with_row_diffs(comparison, store, policy)
+    rules = RULES if succeeded else FAILED_RUN_RULES
+    findings = [finding for rule in rules for finding in rule(comparison, policy)]
+    faults = dict.fromkeys(plugins.broken, "could not be loaded")
+    for name, rule in plugins.loaded.items() if succeeded else ():
+        try:
+            findings += [_checked(finding) for finding in rule(comparison, policy)]
+        except (Exception, SystemExit) as error:
+            log_fault(f"the rule {name}")
+            # The exception's message is left out, because it may quote rows.
+            faults[name] = f"raised {type(error).__name__}"
+            if isinstance(error, _NotAFinding):
+                faults[name] = "yielded something that is not a valid Finding"
+    problem = _plugin_error(faults) or _unjudged_error(findings, comparison, policy)
+    return Verdict(str(run.task), findings, baseline, run, problem)
+
+
+def _with_row_diffs(comparison: Comparison, store: Store, policy: Policy) -> Comparison:
+    diffs, errors = {}, {}
+    for name, change in comparison.outputs.items():
+        if change.rows_differ and not comparison.version_rose:
+            # Imported late, so that a gate that finds no change loads no data library.
+            from ubunye_core.compare.snapshot_diffs import diff_outputs
+
+            try:
+                diffs[name] = diff_outputs(store, change, policy.rtol, policy.atol)
+            except UbunyeError as error:
+                errors[name] = str(error)
+    return replace(comparison, row_diffs=diffs, row_diff_errors=errors)
+
+
+class _NotAFinding(TypeError):
+    pass
+
+
+def _checked(found: object) -> Finding:
+    # A misspelt status would otherwise count as a pass.
+    if isinstance(found, Finding) and found.status in get_args(Level):
+        texts = (found.rule, found.detail, "" if found.output is None else found.output)
+        if all(isinstance(text, str) for text in texts):
+            return found
+    raise _NotAFinding(repr(found))
+
+
+def _plugin_error(faults: Mapping[str, str]) -> str | None:
+    text = " ".join(f"The plugin rule {name} {fault}." for name, fault in faults.items())
+    return f"{text} Set UBUNYE_DEBUG=1 for the traceback." if faults else None
+
+
+def _unjudged_error(findings: list[Finding], comparison: Comparison, policy: Policy) -> str | None:
+    """Return why these findings leave the gate unable to judge, if they do."""
+    gaps = [f"{f.output or f.rule}: {f.detail}" for f in findings if f.unjudged]
+    if gaps and policy.strict:
+        return f"--strict needs a verdict on everything. {listed(gaps, 3)}"
+    if unhashed := [f.output or f.rule for f in findings if f.blocking and f.rule == "data"]:
+        return (
+            f"{listed(unhashed, 3)} could not be compared, and may have changed "
             f"({comparison.blame.describe()}). Have it hashed, or raise the task's version."
         )
-    return Verdict(str(candidate.task), found, baseline, candidate, error)
+    return next((sentence(f"{f.rule}: {f.detail}") for f in findings if f.blocking), None)
 
 
-def _refuse_unfit(baseline: Receipt, candidate: Receipt) -> None:
+def _check_baseline(baseline: Receipt, candidate: Receipt) -> None:
     if baseline.run_id == candidate.run_id:
         raise UbunyeError(
             f"The baseline and the candidate are the same run, {baseline.short_id}. "
@@ -123,50 +199,47 @@ def _refuse_unfit(baseline: Receipt, candidate: Receipt) -> None:
 
 def _against_previous(current: Latest, selector: Selector, policy: Policy) -> Verdict:
     try:
-        candidate = current.required()
-        in_kernel = selector.kernel_runs is not None
-        previous = current.history.previous(candidate, across_notebook_runs=not in_kernel)
-        return judge(previous, candidate, policy)
+        run, in_kernel = current.required(), selector.kernel_runs is not None
+        previous = current.history.previous(run, across_notebook_runs=not in_kernel)
+        return judge(selector.store, previous, run, policy)
     except UbunyeError as error:
         return Verdict(str(current.history.task), error=str(error))
 
 
-def _against_folder(
-    folder: Path, coverage: Coverage, pattern: TaskPattern, policy: Policy
-) -> Iterator[Verdict]:
-    exported = read_baseline(folder)
+def _against_folder(coverage: Coverage, selector: Selector, policy: Policy) -> Iterator[Verdict]:
+    exported = read_baseline(Path(policy.baseline))
     for current in coverage.latest:
-        yield _against_exported(exported.get(current.history.task), current, folder, policy)
-    if pattern.task is not None:
-        return
+        old = exported.get(current.history.task)
+        yield _against_exported(selector.store, old.receipt if old else None, current, policy)
     ran = {current.history.task for current in coverage.latest}
-    for task, stale in exported.items():
-        if task in ran or not pattern.matches(task):
-            continue
-        if policy.may_remove(task):
-            finding = Finding("task", "ok", "removed, as allowed")
-        else:
-            advice = f"delete {stale.path}, or pass --allow-removed {shlex.quote(task.short)}"
-            finding = Finding("task", "fail", f"it did not run. If it was removed, {advice}")
-        yield Verdict(str(task), [finding], stale.receipt)
+    for task, old in exported.items() if selector.pattern.task is None else ():
+        if task not in ran and selector.pattern.matches(task):
+            advice = f"it did not run. If it was removed, delete {old.path}, or pass"
+            yield removed_task(old.receipt, policy, advice)
 
 
-def _against_exported(
-    exported: Exported | None, current: Latest, folder: Path, policy: Policy
-) -> Verdict:
+def _against_exported(store: Store, old: Receipt | None, latest: Latest, policy: Policy) -> Verdict:
     try:
-        verdict = judge(exported.receipt if exported else None, current.required(), policy)
+        verdict = judge(store, old, new := latest.required(), policy)
     except UbunyeError as error:
-        return Verdict(str(current.history.task), error=str(error))
-    old, new = verdict.baseline, verdict.candidate
-    if not (old and new and is_bump(old, new)):
+        return Verdict(str(latest.history.task), error=str(error))
+    if not (old and is_bump(old, new)):
         return verdict
     # Otherwise one bump would excuse every later change.
     detail = (
         f"version {new.version} is ahead of the baseline's {old.version}. "
-        f"Run {_export_command(str(folder))} and commit the result"
+        f"Run {_export_command(str(Path(policy.baseline)))} and commit the result"
     )
     return replace(verdict, findings=[*verdict.findings, Finding("version", "fail", detail)])
+
+
+def removed_task(baseline: Receipt, policy: Policy, advice: str) -> Verdict:
+    """Judge a task that only the baseline has. The flag that would allow it follows `advice`."""
+    task = baseline.task
+    if policy.may_remove(task):
+        return Verdict(str(task), [Finding("task", "ok", "removed, as allowed")], baseline)
+    detail = f"{advice} --allow-removed {shlex.quote(task.short)}"
+    return Verdict(str(task), [Finding("task", "fail", detail)], baseline)
 
 
 def _export_command(folder: str) -> str:
@@ -174,7 +247,7 @@ def _export_command(folder: str) -> str:
 
 
 def _dropped_tasks(coverage: Coverage, pattern: TaskPattern, policy: Policy) -> Iterator[Verdict]:
-    ran: set[TaskName] = {task for notebook in coverage.notebooks for task in notebook.tasks}
+    ran = {task for notebook in coverage.notebooks for task in notebook.tasks}
     for notebook in coverage.notebooks:
         for task in notebook.earlier_tasks if notebook.finished else ():
             if task not in ran and pattern.matches(task) and not policy.may_remove(task):
@@ -189,15 +262,9 @@ def _unfinished_notebooks(coverage: Coverage) -> Iterator[Verdict]:
             yield Verdict(notebook.notebook, [Finding("run", "fail", detail)])
 
 
-def _notes(coverage: Coverage, judged: set[str]) -> Iterator[str]:
+def _warnings(coverage: Coverage, judged: set[str]) -> Iterator[str]:
     if tasks := listed([task.short for task in coverage.left_out if str(task) not in judged]):
         yield f"Not in the last run of any notebook, so not gated: {tasks}. Use -t to gate one."
-    newer = [
-        current.history.task.short
-        for current in coverage.latest
-        if coverage.notebooks
-        and current.receipt
-        and current.receipt is not current.history.runs[-1]
-    ]
-    if newer:
+    older = [c for c in coverage.latest if c.receipt and c.receipt is not c.history.runs[-1]]
+    if coverage.notebooks and (newer := [run.history.task.short for run in older]):
         yield f"There are newer runs of {listed(newer)} than the ones gated. Use -t to gate one."

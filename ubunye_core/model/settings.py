@@ -1,4 +1,4 @@
-"""What users write by hand, checked strictly. A wrong key is met with the nearest right one."""
+"""Strict checking of settings that users write. A wrong key's error names the nearest right one."""
 
 from typing import Any, TypeVar
 
@@ -23,10 +23,10 @@ class Settings(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
     @classmethod
-    def checked(cls: type[_S], data: object) -> _S:
-        """Raises SettingError, which quotes keys and never values."""
+    def checked(cls: type[_S], data: object, **context: object) -> _S:
+        """Validate what a user wrote. Raises SettingError, which quotes keys and never values."""
         try:
-            return cls.model_validate(data)
+            return cls.model_validate(data, context=context)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             key = (first["ctx"]["key"],) if first["type"] == "unknown_key" else ()
@@ -37,15 +37,14 @@ class Settings(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _known_keys(cls, data: Any, info: pydantic.ValidationInfo) -> Any:
+        # Python code may use a field's name, where a file must use its alias.
+        if info.context is None and cls.model_config.get("validate_by_name"):
+            return data
         known: list[str] = []
         for name, field in cls.model_fields.items():
             alias = field.validation_alias or name
-            known += (
-                map(str, alias.choices)
-                if isinstance(alias, pydantic.AliasChoices)
-                else [str(alias)]
-            )
+            known += map(str, getattr(alias, "choices", [alias]))
         for key in data if isinstance(data, dict) else ():
             if key not in known:
                 hint = did_you_mean(str(key), known) or f" The keys are {listed(known, 20)}."

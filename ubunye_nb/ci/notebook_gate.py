@@ -1,5 +1,6 @@
-"""A trial from start to end: the base, then the working tree, then the verdict."""
+"""The notebook gate: run the notebooks at the base, then in the working tree, and judge them."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -7,13 +8,15 @@ from pathlib import Path
 from uuid import uuid4
 
 from ubunye_core.gate.base_and_head import NotebookOutcome, gate_sides
-from ubunye_core.gate.rules import Policy
 from ubunye_core.gate.verdicts import GateReport
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.llm_settings import MODE, mode
 from ubunye_core.model.names import TaskPattern
+from ubunye_core.model.policy import Policy
 from ubunye_core.progress import working
+from ubunye_core.runtime.spec import parse_variables
 from ubunye_core.store import Store
+from ubunye_core.store.selection import Selector
 from ubunye_nb.ci.notebooks import earlier_names, matching, named_files, within
 from ubunye_nb.ci.repository import Repository
 from ubunye_nb.ci.runner import CellProgress, Runner, read_notebook
@@ -23,25 +26,15 @@ from ubunye_nb.ci.trees import Trees
 
 @dataclass(frozen=True)
 class NotebookGate:
-    # Files, folders or patterns, from the working folder.
-    notebooks: Sequence[str]
+    policy: Policy
     base: str
-    data: Sequence[str]
-    variables: Mapping[str, str]
-    kernel: str | None
-    timeout: float
-    allow_external_writes: bool
-    allowed_hosts: Sequence[str]
-    replays: bool
-    # An exception's message can quote rows.
-    shows_errors: bool
     progress: Callable[[str], AbstractContextManager[CellProgress]]
 
     @contextmanager
-    def judged(
-        self, root: Path, pattern: TaskPattern, policy_for: Callable[[Store], Policy]
-    ) -> Iterator[tuple[GateReport, Store]]:
-        """The verdict, and a store of both sides that lasts for the block. Raises UbunyeError."""
+    def run(self, root: Path, pattern: TaskPattern) -> Iterator[tuple[GateReport, Store]]:
+        """Yield the verdict, and a temporary store with both sides' runs. Raises UbunyeError."""
+        policy = self.policy
+        variables = parse_variables(policy.var, policy.dt)
         if mode() == "record":
             raise UbunyeError(
                 f"{MODE} is record, and the answers would go with the scratch folder. "
@@ -49,26 +42,24 @@ class NotebookGate:
             )
         repository = Repository.around(root if root.is_dir() else Path.cwd())
         top, commit = repository.top, repository.commit(self.base)
-        wanted = [within(top, given) for given in self.notebooks]
-        if absent := [given for given in self.data if not Path(given).exists()]:
+        wanted = [within(top, given) for given in policy.notebook]
+        if absent := [given for given in policy.data if not Path(given).exists()]:
             raise UbunyeError(f"--data {absent[0]} does not exist. Check the path.")
-        trees = Trees(repository, commit, [within(top, given) for given in self.data])
-        refuses_writes = not self.allow_external_writes
-        with scratch_for(
-            top, within(top, str(root)), refuses_writes, self.allowed_hosts
-        ) as scratch:
+        trees = Trees(repository, commit, [within(top, given) for given in policy.data])
+        refuses_writes = not policy.allow_external_writes
+        with scratch_for(top, within(top, str(root)), refuses_writes, policy.allow_host) as scratch:
             with working(f"copy {self.base}"):
                 trees.fill(scratch.tree, is_base=True)
             then, now = self._names(wanted, repository, commit, scratch.tree)
             for name in now:
                 read_notebook(top / name)  # a damaged one is refused before anything runs
-            before = [self._run(scratch, name, trees) for name in then]
+            before = [self._run(scratch, name, variables, trees) for name in then]
             scratch.clear_tree()
             scratch.renew_home()
             with working("copy the working tree"):
                 trees.fill(scratch.tree, is_base=False)
             scratch.restore_private()
-            after = [self._run(scratch, name, None) for name in now]
+            after = [self._run(scratch, name, variables) for name in now]
 
             store = scratch.store()
             for outcome in before:
@@ -76,11 +67,12 @@ class NotebookGate:
                     store.receipts.save(receipt)
             base = self.base if commit.startswith(self.base) else f"{self.base} ({commit[:7]})"
             base = base[:7] if base == commit else base
-            yield gate_sides(before, after, base, pattern, policy_for(store)), store
+            yield gate_sides(Selector(store, pattern), before, after, base, policy), store
 
     def _names(
         self, wanted: Sequence[str], repository: Repository, commit: str, base: Path
     ) -> tuple[list[str], list[str]]:
+        """Return the notebooks to run at the base, and those to run in the working tree."""
         top = repository.top
         old, new = (
             [name for name in names if name.endswith(".ipynb") and ".ipynb_checkpoints" not in name]
@@ -89,7 +81,7 @@ class NotebookGate:
         new = [name for name in new if (top / name).is_file()]
         then: list[str] = []
         now: list[str] = []
-        for given, path in zip(self.notebooks, wanted, strict=True):
+        for given, path in zip(self.policy.notebook, wanted, strict=True):
             was, found = matching(base, path, old), matching(top, path, new)
             if not (was or found):
                 raise UbunyeError(
@@ -101,18 +93,15 @@ class NotebookGate:
             now += found
         return list(dict.fromkeys(then)), list(dict.fromkeys(now))
 
-    def _run(self, scratch: Scratch, name: str, base: Trees | None) -> NotebookOutcome:
-        """`base` is given for the base's side."""
-        store = scratch.store()
-        runner = Runner(
-            store,
-            self.variables,
-            self.kernel,
-            self.timeout,
-            scratch.environment() | ({MODE: "replay"} if self.replays else {}),
-            scratch.temporary,
-            scratch.launcher,
-        )
+    def _run(
+        self, scratch: Scratch, name: str, variables: Mapping[str, str], base: Trees | None = None
+    ) -> NotebookOutcome:
+        """Run one notebook in the scratch folder. `base` is given only for the base's side."""
+        store, policy, env = scratch.store(), self.policy, scratch.environment()
+        if policy.require_replay and not os.environ.get(MODE):
+            env = env | {MODE: "replay"}
+        temporary, launcher = scratch.temporary, scratch.launcher
+        runner = Runner(store, variables, policy.kernel, policy.timeout, env, temporary, launcher)
         try:
             notebook = read_notebook(scratch.tree / name)
         except UbunyeError:
@@ -120,11 +109,12 @@ class NotebookGate:
         note = store.notebook_runs.begin(store.location(scratch.tree / name), str(uuid4()))
         with self.progress(f"{name} at {self.base}" if base else name) as progress:
             result = runner.run(notebook, note, progress)
-        error = result.error if self.shows_errors else result.public_error
+        # An exception's message can quote rows.
+        error = result.error if policy.show_rows else result.public_error
         error = error and error.replace(f"{scratch.tree}/", "")
         code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
         named = named_files(code, scratch.original)
-        unfit = scratch.objection(
+        invalid = scratch.objection(
             lambda read: base.changed(scratch.tree, read + named) if base else []
         )
-        return NotebookOutcome(name, result.every_run, error, unfit)
+        return NotebookOutcome(name, result.every_run, error, invalid)

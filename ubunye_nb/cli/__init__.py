@@ -16,6 +16,7 @@ import click
 
 from ubunye_core import __version__
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.logs import apply_debug_variable
 from ubunye_core.progress import heard_by
 from ubunye_nb.cli.options import LiveNotebook
 from ubunye_nb.cli.result import Result
@@ -25,7 +26,7 @@ from ubunye_nb.ui.documents.document import printable
 
 
 class _Commands(click.Group):
-    """Imports only the command that is run. Its module has it as `NAME_command`."""
+    """A group that imports only the command that is run, as `NAME_command` of its module."""
 
     def __init__(self, by_module: Mapping[str, Sequence[str]], **settings: Any) -> None:
         super().__init__(**settings)
@@ -35,7 +36,7 @@ class _Commands(click.Group):
         return sorted({*self._modules, *self.commands})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        # For a misspelt one all are needed, to suggest the nearest.
+        # A misspelt name loads every command, so that click can suggest the nearest.
         wanted = [cmd_name] if cmd_name in self.list_commands(ctx) else self._modules
         for name in set(wanted) - self.commands.keys():
             module = import_module(f"{__name__}.{self._modules[name]}")
@@ -75,6 +76,7 @@ def lineage() -> None:
 
 def execute(words: Sequence[str], kernel: LiveNotebook | None = None) -> Result:
     """Run one command. Bad input gives a result with exit code 2, never an exception."""
+    apply_debug_variable()
     program = "%ubunye" if kernel else "ubunye-nb"
     try:
         result = commands.main([*words], program, standalone_mode=False, obj=kernel)
@@ -96,8 +98,8 @@ def execute(words: Sequence[str], kernel: LiveNotebook | None = None) -> Result:
 
 
 @contextmanager
-def _commands_off(is_github: bool) -> Iterator[None]:
-    """GitHub obeys `::` and `##[` in a log, and a name or a value may have them."""
+def _workflow_commands_off(is_github: bool) -> Iterator[None]:
+    """Stop GitHub from obeying `::` and `##[` in the log, since a name or value may have them."""
     token = os.urandom(16).hex()
     if is_github:
         print(f"::stop-commands::{token}")
@@ -107,10 +109,10 @@ def _commands_off(is_github: bool) -> Iterator[None]:
 
 
 def main() -> NoReturn:
-    # Imports and briefs make many objects and no garbage, and looking for some takes a while.
+    # Imports and index entries make many objects and no garbage, so collecting only costs time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # As a cancelled CI job is told to stop. Kernels and scratch folders must still go.
+    # A cancelled CI job gets SIGTERM, and its kernels and scratch folders must still be removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy code page has no ✓
@@ -120,17 +122,15 @@ def main() -> NoReturn:
         if result.as_json:
             print(result.json_text())
         elif result.document:
-            with _commands_off(result.annotations is not None):
+            with _workflow_commands_off(result.annotations is not None):
                 print_document(result.document)
         for annotation in result.annotations or ():
             print(annotation, file=sys.stderr if result.as_json else sys.stdout)
         sys.stdout.flush()
     except BrokenPipeError:
-        # As after `| head`. Python would try the pipe again at exit, and change the exit code.
+        # `| head` closed the pipe. Python would try it again at exit, and change the exit code.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    for message in (
-        *result.warnings,
-        *([result.error] if result.error and not result.as_json else []),
-    ):
+    errors = [result.error] if result.error and not result.as_json else []
+    for message in (*result.warnings, *errors):
         print(printable(message), file=sys.stderr)
     sys.exit(int(result.exit_code))

@@ -1,201 +1,148 @@
 """`ubunye-nb gate`. What only a flag needs is imported late, to keep a plain gate quick."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 
-from ubunye_core.gate.rules import Policy
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict, gate
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.llm_settings import MODE
+from ubunye_core.model.policy import Policy
 from ubunye_core.store import Store
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.selection import Selector
-from ubunye_nb.cli.options import a_limit, a_web_page, for_reader, with_run_options, with_selector
-from ubunye_nb.cli.policy import counting_rows, with_policy
+from ubunye_nb.cli.options import (
+    FILE,
+    a_limit,
+    a_web_page,
+    for_reader,
+    is_given,
+    live_notebook,
+    option,
+    switch,
+    with_run_options,
+    with_selector,
+)
+from ubunye_nb.cli.policy import chosen_policy, policy_flags, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import cell_progress
 from ubunye_nb.ui.documents.gate import first_error, gate_document, gate_json
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-_OF_TRIALS = (
-    *("base", "data", "timeout", "allow_external_writes", "allowed_hosts"),
-    *("dt", "assignments", "kernel"),
+_NOTEBOOK_FLAGS = (
+    *("--base", "--data", "--timeout", "--allow-external-writes", "--allow-host"),
+    *("-dt", "--var", "--kernel"),
 )
 
 
 @click.command("gate")
 @click.argument("more_notebooks", metavar="", nargs=-1)
-@click.option(
+@option(
     "--notebook",
-    "notebooks",
-    metavar="NB...",
+    "NB...",
+    "Run these notebooks, folders or patterns at --base and as they are now, and gate that.",
     multiple=True,
-    help="Run these notebooks, folders or patterns at --base and as they are now, and gate that.",
 )
-@click.option("--base", metavar="GITREF", help="The commit to run them at, such as origin/main.")
-@click.option(
-    "--data", metavar="PATH", multiple=True, help="Of the files that git lacks, copy only these."
-)
-@click.option(
-    "--timeout",
-    type=a_limit,
-    default="1800",
-    metavar="SECONDS",
-    help="For each run of a notebook. Default: 1800.",
-)
-@click.option(
-    "--allow-external-writes", is_flag=True, help="Let them write outside the scratch folder."
-)
-@click.option(
+@option("--base", "GITREF", "The commit to run them at, such as origin/main.")
+@option("--data", "PATH", "Of the files that git lacks, copy only these.", multiple=True)
+@option("--timeout", "SECONDS", "For each run of a notebook. Default: 1800.", a_limit)
+@switch("allow-external-writes", "Let them write outside the scratch folder.")
+@option(
     "--allow-host",
-    "allowed_hosts",
-    metavar="HOST[:PORT]",
+    "HOST[:PORT]",
+    "Let them send any request to this host, such as a POST.",
     multiple=True,
-    help="Let them send any request to this host, such as a POST.",
 )
 @with_run_options
-@click.option(
-    "--candidate",
-    metavar="RUN",
-    default="latest",
-    help="A run id, a receipt file, or latest (the default).",
-)
-@click.option("--show-rows", is_flag=True, help="Print rows that differ, in the summary too.")
-@click.option("--summary", type=_FILE, help="Append a Markdown report to this file.")
-@click.option("--junit", "junit_file", type=_FILE, help="Write the findings as JUnit XML.")
-@click.option("--report", "page", type=a_web_page, metavar="FILE", help="Write the HTML report.")
+@option("--candidate", "RUN", "A run id, a receipt file, or latest (the default).")
+@switch("show-rows", "Print rows that differ, in the summary too.")
+@option("--summary", "FILE", "Append a Markdown report to this file.", FILE)
+@option("--junit", "FILE", "Write the findings as JUnit XML.", FILE)
+@option("--report", "FILE", "Write the HTML report.", a_web_page)
 @with_selector
 @with_policy
-def gate_command(
-    selector: Selector,
-    policy: Policy,
-    baseline: str,
-    candidate: str,
-    notebooks: tuple[str, ...],
-    more_notebooks: tuple[str, ...],
-    show_rows: bool,
-    summary: Path | None,
-    junit_file: Path | None,
-    page: Path | None,
-    **trial: Any,
-) -> Result:
+def gate_command(selector: Selector, more_notebooks: tuple[str, ...], **_: object) -> Result:
     """Fail if data changed and the task's version did not.
+
+    Flags override the keys of ubunye.toml, or of [tool.ubunye] in pyproject.toml.
 
     Exit codes: 0 passed, 1 failed, 2 could not judge.
     """
-    files = _Files(summary, junit_file, show_rows)
+    # If the policy's file is unreadable, the flags still say where to write that error.
+    policy = Policy.model_construct(**policy_flags())
     try:
-        _check_flags(bool(notebooks), more_notebooks)
-        if notebooks:
-            judging = _trial(selector, policy, [*notebooks, *more_notebooks], show_rows, **trial)
-        else:
-            judging = _stored(selector, policy, baseline, candidate)
-        with judging as (report, store):
-            document = for_reader(gate_document(report, show_rows), store)
-            if page:
+        selector, policy = chosen_policy(selector)
+        policy = _for_one_mode(policy, more_notebooks)
+        with _judged(selector, policy) as (report, store):
+            document = for_reader(gate_document(report, policy.show_rows), store)
+            if policy.report:
                 from ubunye_nb.ui.pages.report import Report
                 from ubunye_nb.ui.pages.site import Site
 
-                shown = Report(Site(store, shows="none"), show_rows, show_code=False)
-                write_atomically(page, shown.html(report).encode())
+                page = Report(Site(store, shows="none"), policy.show_rows, show_code=False)
+                write_atomically(policy.report, page.html(report).encode())
     except UbunyeError as error:
-        files.write(GateReport([Verdict("gate", error=str(error))]))
+        _write_files(GateReport([Verdict("gate", error=str(error))], policy.note), policy)
         raise
-    files.write(report)
+    _write_files(report, policy)
 
-    names_one_task = selector.pattern.task or candidate != "latest" or Path(baseline).is_file()
-    payload = gate_json(report, with_list=len(report.verdicts) > 1 or not names_one_task)
-    result = Result(document, payload, report.outcome)
+    names_run = policy.candidate != "latest" or Path(policy.baseline).is_file()
+    with_list = len(report.verdicts) > 1 or not (selector.pattern.task or names_run)
+    result = Result(document, gate_json(report, with_list=with_list), report.outcome)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         from ubunye_nb.ui.documents.ci import annotations
 
         workspace = Path(os.environ.get("GITHUB_WORKSPACE", "."))
         result = replace(result, annotations=annotations(report, selector.store.root, workspace))
-    if report.outcome is not Outcome.UNJUDGED or notebooks:
+    if report.outcome is not Outcome.UNJUDGED or policy.notebook:
         return result
-    # Where the error is all that there is to say, say it once.
+    # If the error is all that there is to say, say it once.
     is_one_error = len({verdict.error for verdict in report.verdicts}) == 1
-    return replace(
-        result, document=() if is_one_error else result.document, error=first_error(report)
-    )
+    return replace(result, document=() if is_one_error else document, error=first_error(report))
 
 
-@dataclass(frozen=True)
-class _Files:
-    summary: Path | None
-    junit: Path | None
-    show_rows: bool
+def _for_one_mode(policy: Policy, more_notebooks: Sequence[str]) -> Policy:
+    """Return a policy that either runs notebooks or judges stored runs.
 
-    def write(self, report: GateReport) -> None:
-        if self.summary:
-            from ubunye_nb.ui.documents.summary import summary_markdown
+    A flag of the other mode raises UbunyeError, because it may have been meant to guard something.
+    """
+    run_flags = [flag for flag in ("--baseline", "--candidate") if is_given(flag)]
+    if is_given("--notebook") and run_flags:
+        raise UbunyeError(
+            f"{run_flags[0]} does not go with --notebook, which makes both runs itself."
+        )
+    uses_key = policy.notebook and not (run_flags or more_notebooks or live_notebook())
+    if uses_key or is_given("--notebook"):
+        runs = {"baseline": "previous", "candidate": "latest"}
+        return policy.model_copy(update={"notebook": (*policy.notebook, *more_notebooks), **runs})
+    if stray := [*more_notebooks, *filter(is_given, _NOTEBOOK_FLAGS)]:
+        raise UbunyeError(f"{stray[0]} goes with --notebook, as in --notebook a.ipynb --base main.")
+    return policy.model_copy(update={"notebook": ()})
 
-            self.summary.parent.mkdir(parents=True, exist_ok=True)
-            with self.summary.open("a", encoding="utf-8") as file:
-                file.write(summary_markdown(report, self.show_rows))
-        if self.junit:
-            from ubunye_nb.ui.documents.ci import junit
 
-            write_atomically(self.junit, junit(report))
-
-
-def _check_flags(runs_notebooks: bool, stray: Sequence[str]) -> None:
-    """Raises UbunyeError: a flag that would do nothing may have been meant to guard something."""
-    context = click.get_current_context()
-    given = {
-        option.name: option.opts[0]
-        for option in context.command.params
-        if context.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
-    }
-    if not runs_notebooks:
-        if wrong := [*stray, *(given[name] for name in _OF_TRIALS if name in given)]:
-            raise UbunyeError(
-                f"{wrong[0]} goes with --notebook, as in --notebook a.ipynb --base main."
-            )
-    elif wrong := [given[name] for name in ("baseline", "candidate") if name in given]:
-        raise UbunyeError(f"{wrong[0]} does not go with --notebook, which makes both runs itself.")
-    elif "base" not in given:
+def _judged(selector: Selector, policy: Policy) -> AbstractContextManager[tuple[GateReport, Store]]:
+    if not policy.notebook:
+        return nullcontext((gate(selector, policy), selector.store))
+    if policy.base is None:
         raise UbunyeError(
             "--notebook needs a commit to compare with. Add --base, as in --base main."
         )
-
-
-@contextmanager
-def _stored(
-    selector: Selector, policy: Policy, baseline: str, candidate: str
-) -> Iterator[tuple[GateReport, Store]]:
-    yield gate(selector, baseline, candidate, policy), selector.store
-
-
-@contextmanager
-def _trial(
-    selector: Selector,
-    policy: Policy,
-    notebooks: Sequence[str],
-    show_rows: bool,
-    dt: str | None,
-    assignments: Sequence[str],
-    **options: Any,
-) -> Iterator[tuple[GateReport, Store]]:
-    from ubunye_core.runtime.spec import parse_variables
     from ubunye_nb.ci.notebook_gate import NotebookGate
 
-    variables = parse_variables(assignments, dt)
-    trial = NotebookGate(
-        notebooks,
-        variables=variables,
-        replays=policy.require_replay and not os.environ.get(MODE),
-        shows_errors=show_rows,
-        progress=cell_progress,
-        **options,
-    )
-    policy_for = partial(counting_rows, policy)
-    with trial.judged(selector.store.root, selector.pattern, policy_for) as judged:
-        yield judged
+    notebook_gate = NotebookGate(policy, policy.base, cell_progress)
+    return notebook_gate.run(selector.store.root, selector.pattern)
+
+
+def _write_files(report: GateReport, policy: Policy) -> None:
+    if policy.summary:
+        from ubunye_nb.ui.documents.summary import summary_markdown
+
+        policy.summary.parent.mkdir(parents=True, exist_ok=True)
+        with policy.summary.open("a", encoding="utf-8") as file:
+            file.write(summary_markdown(report, policy.show_rows))
+    if policy.junit:
+        from ubunye_nb.ui.documents.ci import junit
+
+        write_atomically(policy.junit, junit(report))

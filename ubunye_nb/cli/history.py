@@ -14,7 +14,7 @@ from ubunye_core.store.references import Reference, is_reference
 from ubunye_core.store.selection import Selector
 from ubunye_core.store.snapshots.reading import read_rows
 from ubunye_core.store.versions import Tables
-from ubunye_nb.cli.options import a_limit, with_selector, with_store
+from ubunye_nb.cli.options import a_limit, option, with_selector, with_store
 from ubunye_nb.cli.result import Result
 from ubunye_nb.ui.documents import history as views
 from ubunye_nb.ui.documents.document import Code, line
@@ -65,38 +65,26 @@ def _code_history(selector: Selector) -> Result:
 @click.command("diff")
 @click.argument("old", metavar="REF")
 @click.argument("new", metavar="REF")
-@click.option(
-    "--key", "keys", metavar="COL", multiple=True, help="Pairs the rows. Repeat it for more."
-)
-@click.option("--rtol", type=a_limit, default="0", metavar="SHARE", help="Relative tolerance.")
-@click.option("--atol", type=a_limit, default="0", metavar="SIZE", help="Absolute tolerance.")
-@click.option(
-    "-n",
-    "most",
-    type=click.IntRange(min=0),
-    default=20,
-    help="Rows shown of each kind. Default: 20.",
-)
+@option("--key keys", "COL", "Pairs the rows. Repeat it for more.", multiple=True)
+@option("--rtol", "SHARE", "Relative tolerance.", a_limit, default="0")
+@option("--atol", "SIZE", "Absolute tolerance.", a_limit, default="0")
+@option("-n", "N", "Rows shown of each kind. Default: 20.", click.IntRange(min=0), default=20)
 @with_selector
 def diff_command(
-    selector: Selector,
-    old: str,
-    new: str,
-    keys: tuple[str, ...],
-    rtol: float,
-    atol: float,
-    most: int,
+    selector: Selector, old: str, new: str, keys: tuple[str, ...], rtol: float, atol: float, n: int
 ) -> Result:
     """The rows that differ between two table versions, such as adults@HEAD^ and adults@HEAD."""
     tables, session = Tables(selector.histories()), running_session()
     versions = tables.one(old), tables.one(new)
+    if other := next((version for version in versions if version.dataset.kind), None):
+        raise UbunyeError(f"{other} is not a table, so it has no rows to compare.")
     before, after = (read_rows(selector.store, str(v), v.dataset, session) for v in versions)
     names = {column.name for column in versions[1].dataset.columns or ()}
     key = [part for given in keys for part in ([given] if given in names else given.split(","))]
     found = diff_frames(before, after, key, rtol, atol)
     title = line(" → ".join(map(str, versions)), "strong")
-    payload = {"old": versions[0].permanent, "new": versions[1].permanent, **diff_json(found, most)}
-    return Result([title, *diff_summary(found), *diff_rows(found, most)], payload)
+    payload = {"old": versions[0].permanent, "new": versions[1].permanent, **diff_json(found, n)}
+    return Result([title, *diff_summary(found), *diff_rows(found, n)], payload)
 
 
 @click.command("plan")

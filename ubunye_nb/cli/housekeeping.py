@@ -11,7 +11,7 @@ from ubunye_core.store.history import damaged_in
 from ubunye_core.store.selection import Selector
 from ubunye_core.store.snapshots.housekeeping import Retention, collect, find_garbage, verify
 from ubunye_core.store.versions import Tables
-from ubunye_nb.cli.options import parse_date, with_selector
+from ubunye_nb.cli.options import option, parse_date, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.document import Document, Span, Table, line
@@ -49,7 +49,7 @@ def verify_command(selector: Selector) -> Result:
 
 @click.command("gc")
 @click.option("--keep", type=click.IntRange(min=1), metavar="N", help="Keep each table's newest N.")
-@click.option("--older-than", metavar="AGE|DATE", help="Such as 30d, 12h, 8w or 2026-11-30.")
+@option("--older-than", "AGE|DATE", "Such as 30d, 12h, 8w or 2026-11-30.")
 @click.option("--yes", is_flag=True, help="Delete. Without it, only say what would go.")
 @with_selector
 def gc_command(selector: Selector, keep: int | None, older_than: str | None, yes: bool) -> Result:
@@ -57,7 +57,7 @@ def gc_command(selector: Selector, keep: int | None, older_than: str | None, yes
     if keep is None and older_than is None:
         raise UbunyeError("Say which versions may go, with --keep N or --older-than 30d.")
     selector.histories()  # a misspelt task is an error
-    since = None if older_than is None else _moment(older_than)
+    since = None if older_than is None else _cutoff(older_than)
     retention, warnings = Retention(selector.pattern, keep, since), list[str]()
     store = selector.store
     garbage = collect(store, retention, warnings.append) if yes else find_garbage(store, retention)
@@ -70,15 +70,13 @@ def gc_command(selector: Selector, keep: int | None, older_than: str | None, yes
             [Span(listed(list(map(str, i.versions)))), Span(formats.size(i.bytes))] for i in garbage
         ]
         outcome = f"Freed {what}." if yes else f"This would free {what}. Add --yes to do it."
-        document = [
-            Table(["Versions", "Size"], rows, ["Size"]),
-            line(outcome, "ok" if yes else "warn"),
-        ]
+        table = Table(["Versions", "Size"], rows, ["Size"])
+        document = [table, line(outcome, "ok" if yes else "warn")]
     payload = {"ok": True, "deleted": yes, "bytes": size, "versions": versions}
     return Result(document, payload, warnings=tuple(warnings))
 
 
-def _moment(text: str) -> datetime:
+def _cutoff(text: str) -> datetime:
     try:
         if age := re.fullmatch(r"(\d+(?:\.\d+)?) ?([hdw])", text):
             return datetime.now(timezone.utc) - timedelta(**{_UNITS[age[2]]: float(age[1])})

@@ -8,18 +8,15 @@ from ubunye_core.compare.comparison import compare
 from ubunye_core.lineage.export import export, export_events
 from ubunye_core.model.errors import counted
 from ubunye_core.store.selection import Selector
-from ubunye_nb.cli.options import with_selector
+from ubunye_nb.cli.options import FOLDER, option, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents import receipt as views
 from ubunye_nb.ui.documents.comparison import comparison_document, comparison_json
 from ubunye_nb.ui.documents.document import line
 
-_run_id = click.option(
-    "--run-id",
-    metavar="RUN",
-    default="latest",
-    help="An id or its start, or a file. Default: latest.",
+_run_id = option(
+    "--run-id", "RUN", "An id or its start, or a file. Default: latest.", default="latest"
 )
 
 
@@ -39,16 +36,13 @@ def trace_command(selector: Selector, run_id: str) -> Result:
     """One run, from its inputs to its outputs."""
     receipt = selector.run(run_id)
     keys = {"run_id", "status", "error", "inputs", "outputs", "code_hash", "timings", "untracked"}
-    return Result(
-        views.trace(receipt), {"task": str(receipt.task), **receipt.model_dump(include=keys)}
-    )
+    payload = {"task": str(receipt.task), **receipt.model_dump(include=keys)}
+    return Result(views.trace(receipt), payload)
 
 
 @click.command("compare")
-@click.option(
-    "--run-id1", metavar="RUN", default="previous", help="Default: the success before the second."
-)
-@click.option("--run-id2", metavar="RUN", default="latest", help="Default: the task's latest.")
+@option("--run-id1", "RUN", "Default: the success before the second.", default="previous")
+@option("--run-id2", "RUN", "Default: the task's latest.", default="latest")
 @with_selector
 def compare_command(selector: Selector, run_id1: str, run_id2: str) -> Result:
     """What differs between two runs of a task, and why."""
@@ -57,9 +51,7 @@ def compare_command(selector: Selector, run_id1: str, run_id2: str) -> Result:
 
 
 @click.command("export")
-@click.option(
-    "-o", "--output", "folder", required=True, type=click.Path(file_okay=False, path_type=Path)
-)
+@click.option("-o", "--output", "folder", required=True, type=FOLDER)
 @click.option(
     "--format",
     "form",

@@ -25,13 +25,16 @@ if TYPE_CHECKING:
     from ubunye_core.store.private import Source
 
 Command = Callable[..., Result]
-# Azure Pipelines and Jenkins do not set the first.
+Decorator = Callable[[Command], Command]
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+# Azure Pipelines and Jenkins do not set CI.
 _CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL")
 
 
 @dataclass(frozen=True)
 class LiveNotebook:
-    """What `%ubunye` gives a command that `ubunye-nb` cannot."""
+    """The running kernel, which a command has under `%ubunye` and not in a terminal."""
 
     context: "Context"
     kernel: "Callable[[], KernelState]"
@@ -45,12 +48,12 @@ def live_notebook() -> LiveNotebook | None:
 
 
 def is_ci() -> bool:
-    """Whether the output goes to a log that others can read."""
+    """Return whether the output goes to a log that others can read."""
     return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in _CI_VARIABLES)
 
 
 def for_reader(document: Document, store: Store) -> Document:
-    """Return it with real names for pseudonyms, if it goes only to the screen of the user."""
+    """Return the document with real names for pseudonyms, if only the user's screen gets it."""
     if live_notebook() or is_ci() or not sys.stdout.isatty():
         return document
     from ubunye_nb.ui.documents.rewording import reworded
@@ -58,9 +61,25 @@ def for_reader(document: Document, store: Store) -> Document:
     return reworded(document, store.names.reveal)
 
 
-def wants_json() -> bool:
-    context = click.get_current_context()
-    return context.get_parameter_source("json") is click.core.ParameterSource.COMMANDLINE
+def is_given(flag: str) -> bool:
+    """Return whether the user typed this flag of the running command."""
+    source = click.get_current_context().get_parameter_source(flag.lstrip("-").replace("-", "_"))
+    return source is click.core.ParameterSource.COMMANDLINE
+
+
+def option(names: str, metavar: str, help: str, type: Any = None, **settings: Any) -> Decorator:
+    """Return a flag that takes a value. Spaces separate its names, as in "-t --task"."""
+    return click.option(*names.split(), metavar=metavar, help=help, type=type, **settings)
+
+
+def switch(name: str, help: str) -> Decorator:
+    """Return a boolean flag with a `--no-` form, so that it can override a key either way."""
+    return click.option(f"--{name}/--no-{name}", help=help)
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    """Return one decorator that acts as these do when they are written one above the other."""
+    return lambda command: functools.reduce(lambda f, wrap: wrap(f), decorators[::-1], command)
 
 
 def a_limit(text: str) -> float:
@@ -72,7 +91,7 @@ def a_limit(text: str) -> float:
 
 
 def parse_date(text: str) -> datetime:
-    """An ISO date or time. Raises ValueError."""
+    """Parse an ISO date or time. Raises ValueError."""
     from ubunye_core.model.receipt import parse_time
 
     # Bare digits would be read as seconds since 1970.
@@ -85,39 +104,30 @@ def a_web_page(text: str) -> Path:
     return Path(text)
 
 
-def with_run_options(command: Command) -> Command:
-    """Add the flags that say how notebooks are run: `dt`, `assignments` and `kernel`."""
-
-    @click.option("-dt", "dt", metavar="DATE", help="The date that the run is for.")
-    @click.option(
-        "--var", "assignments", metavar="K=V", multiple=True, help="Overrides the cells' own."
-    )
-    @click.option(
-        "--kernel", metavar="NAME", help="An installed Jupyter kernel. Default: this Python."
-    )
-    @functools.wraps(command)
-    def given(**options: Any) -> Result:
-        return command(**options)
-
-    return given
+with_run_options = stacked(
+    option("-dt", "DATE", "The date that the run is for."),
+    option("--var", "K=V", "Overrides the cells' own.", multiple=True),
+    option("--kernel", "NAME", "An installed Jupyter kernel. Default: this Python."),
+)
 
 
 def with_store(command: Command) -> Command:
     """Add the flags that choose a store, and pass the command `store`."""
 
-    @click.option(
-        "-d",
-        "--usecase-dir",
-        type=click.Path(file_okay=False, path_type=Path),
-        help="The folder that holds .ubunye. Default: UBUNYE_DIR, or the nearest one upwards.",
+    @option(
+        "-d --usecase-dir root",
+        "DIRECTORY",
+        "The folder that holds .ubunye. Default: UBUNYE_DIR, or the nearest one upwards.",
+        FOLDER,
     )
-    @click.option(
+    @option(
         "--lineage-dir",
-        metavar="DIR",
-        help="The receipts' folder, or a Delta table's URL. Default: .ubunye/lineage.",
+        "DIR",
+        "The receipts' folder, or a Delta table's URL. Default: .ubunye/lineage.",
     )
     @click.option(
         "--lineage-backend",
+        "backend",
         type=click.Choice(BACKENDS, case_sensitive=False),
         help="Keep receipts as files, or in a Delta table.",
     )
@@ -125,43 +135,29 @@ def with_store(command: Command) -> Command:
         "--json", is_flag=True, expose_value=False, help="Print one JSON document, errors too."
     )
     @functools.wraps(command)
-    def chosen(
-        usecase_dir: Path | None,
-        lineage_dir: str | None,
-        lineage_backend: str | None,
-        **options: Any,
-    ) -> Result:
-        kernel = _kernel_context()
-        if kernel and not (usecase_dir or lineage_dir or lineage_backend):
-            return command(store=kernel.store, **options)
-        root = usecase_dir or (kernel.store.root if kernel else None)
-        result = command(store=(store := Store(root, lineage_dir, lineage_backend)), **options)
+    def run(root: Path | None, lineage_dir: str | None, backend: str | None, **rest: Any) -> Result:
+        live = live_notebook()
+        if live and not (root or lineage_dir or backend):
+            return command(store=live.context.store, **rest)
+        store = Store(root or (live.context.store.root if live else None), lineage_dir, backend)
+        result = command(store=store, **rest)
         return replace(result, document=for_reader(result.document, store))
 
-    return chosen
+    return run
 
 
 def with_selector(command: Command) -> Command:
     """Add the flags that choose a store and tasks in it, and pass the command `selector`."""
 
     @with_store
-    @click.option(
-        "-t", "--task", metavar="NAME", help="task, package/task or usecase/package/task."
-    )
-    @click.option("-p", "--package", metavar="NAME", help="Only the tasks of this package.")
-    @click.option("-u", "--usecase", metavar="NAME", help="Only the tasks of this usecase.")
+    @option("-t --task", "NAME", "task, package/task or usecase/package/task.")
+    @option("-p --package", "NAME", "Only the tasks of this package.")
+    @option("-u --usecase", "NAME", "Only the tasks of this usecase.")
     @functools.wraps(command)
-    def chosen(
-        store: Store, task: str | None, package: str | None, usecase: str | None, **options: Any
-    ) -> Result:
-        kernel = _kernel_context()
-        is_kernels = kernel and kernel.store.lineage == store.lineage
-        runs = kernel.runs if kernel and is_kernels else None
-        return command(Selector(store, TaskPattern.parse(task, usecase, package), runs), **options)
+    def run(store: Store, **rest: Any) -> Result:
+        pattern = TaskPattern.parse(rest.pop("task"), rest.pop("usecase"), rest.pop("package"))
+        live = live_notebook()
+        runs = live.context.runs if live and live.context.store.lineage == store.lineage else None
+        return command(Selector(store, pattern, runs), **rest)
 
-    return chosen
-
-
-def _kernel_context() -> "Context | None":
-    live = live_notebook()
-    return live.context if live else None
+    return run

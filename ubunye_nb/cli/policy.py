@@ -1,75 +1,43 @@
-"""The flags that say what the gate compares with, and what it accepts."""
+"""The flags that say what the gate accepts, and how they override the policy's file."""
 
-import functools
-from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import click
 
-from ubunye_core.compare.changes import DatasetChange
-from ubunye_core.gate.rules import Policy
-from ubunye_core.store import Store
+from ubunye_core.model.names import TaskPattern
+from ubunye_core.model.policy import Policy, load_policy
 from ubunye_core.store.selection import Selector
-from ubunye_nb.cli.options import Command, a_limit
-from ubunye_nb.cli.result import Result
+from ubunye_nb.cli.options import a_limit, is_given, option, stacked, switch
 
-if TYPE_CHECKING:
-    from ubunye_core.compare.row_diff import Diff
-
-
-def counting_rows(policy: Policy, store: Store) -> Policy:
-    def diff_rows(change: DatasetChange, rtol: float, atol: float) -> "Diff":
-        # Imported late: a gate that passes has no rows to count.
-        from ubunye_core.compare.snapshot_diffs import diff_outputs
-
-        return diff_outputs(store, change, rtol, atol)
-
-    return replace(policy, diff_rows=diff_rows)
-
-
-def with_policy(command: Command) -> Command:
-    """Pass the command `baseline` and `policy`. It goes below `with_selector`."""
-
-    @click.option(
+with_policy = stacked(
+    option(
         "--baseline",
-        metavar="RUN|DIR",
-        default="previous",
-        help="A run id, a receipt file, an exported folder, or previous (the default).",
-    )
-    @click.option(
-        "--allow-data-change", is_flag=True, help="A changed output warns, and does not fail."
-    )
-    @click.option(
-        "--allow-removed", metavar="TASK[.OUTPUT]", multiple=True, help="Accept this removal."
-    )
-    @click.option(
-        "--max-row-change",
-        type=a_limit,
-        metavar="SHARE",
-        help="Fail if a row count moves by more (0.1 is 10%).",
-    )
-    @click.option(
-        "--max-slowdown", type=a_limit, metavar="SHARE", help="Fail if slower by more than this."
-    )
-    @click.option(
-        "--max-seconds", type=a_limit, metavar="SECONDS", help="Fail if a task takes longer."
-    )
-    @click.option("--require-replay", is_flag=True, help="Fail if a model call went live.")
-    @click.option(
-        "--max-llm-cost-increase",
-        type=a_limit,
-        metavar="SHARE",
-        help="Fail if model calls cost this much more.",
-    )
-    @click.option(
-        "--rtol", type=a_limit, default="0", metavar="SHARE", help="Accept floats this close."
-    )
-    @click.option("--atol", type=a_limit, default="0", metavar="SIZE", help="The same, as a size.")
-    @click.option("--strict", is_flag=True, help="Exit 2 if anything could not be compared.")
-    @functools.wraps(command)
-    def chosen(selector: Selector, **options: Any) -> Result:
-        given = {f.name: options.pop(f.name) for f in fields(Policy) if f.name in options}
-        policy = counting_rows(Policy(**given), selector.store)
-        return command(selector, policy=policy, **options)
+        "RUN|DIR",
+        "A run id, a receipt file, an exported folder, or previous (the default).",
+    ),
+    switch("allow-data-change", "A changed output warns, and does not fail."),
+    option("--allow-removed", "TASK[.OUTPUT]", "Accept this removal.", multiple=True),
+    option("--max-row-change", "SHARE", "Fail if a row count moves by more (0.1 is 10%).", a_limit),
+    option("--max-slowdown", "SHARE", "Fail if slower by more than this.", a_limit),
+    option("--max-seconds", "SECONDS", "Fail if a task takes longer.", a_limit),
+    switch("require-replay", "Fail if a model call went live."),
+    option("--max-llm-cost-increase", "SHARE", "Fail if model calls cost this much more.", a_limit),
+    option("--rtol", "SHARE", "Accept floats this close.", a_limit),
+    option("--atol", "SIZE", "The same, as a size.", a_limit),
+    switch("strict", "Exit 2 if anything could not be compared."),
+)
 
-    return chosen
+
+def policy_flags() -> dict[str, Any]:
+    """Return the value of each flag that was typed and that overrides a field of the policy."""
+    params = click.get_current_context().params
+    return {k: value for k, value in params.items() if k in Policy.model_fields and is_given(k)}
+
+
+def chosen_policy(selector: Selector) -> tuple[Selector, Policy]:
+    """Return the tasks to gate and the policy, with flags over keys. Raises UbunyeError."""
+    policy, flags = load_policy(selector.store.root), selector.pattern
+    keys = TaskPattern.parse(None if flags.task else policy.task, policy.usecase, policy.package)
+    pattern = replace(keys, **{part: name for part, name in vars(flags).items() if name})
+    return replace(selector, pattern=pattern), policy.model_copy(update=policy_flags())

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import click
 
-from ubunye_core.gate.rules import Policy
 from ubunye_core.gate.verdicts import gate
 from ubunye_core.model.errors import counted
 from ubunye_core.progress import working
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import a_web_page, with_selector
-from ubunye_nb.cli.policy import with_policy
+from ubunye_nb.cli.policy import chosen_policy, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents.document import line
@@ -28,17 +27,12 @@ from ubunye_nb.ui.pages.report import Report
 @with_selector
 @with_policy
 def report_command(
-    selector: Selector,
-    output: Path,
-    baseline: str,
-    policy: Policy,
-    show_rows: bool,
-    show_code: bool,
+    selector: Selector, output: Path, show_rows: bool, show_code: bool, **_: object
 ) -> Result:
     """Write one self-contained HTML page of the current tasks, with the gate's verdict."""
-    judged = gate(selector, baseline, "latest", policy)
+    judged = gate(*chosen_policy(selector))
     site = replace(site_of(selector), shows="all" if show_code else "none")
     with working("draw the report"):
         write_atomically(output, Report(site, show_rows, show_code).html(judged).encode())
-    said = f"Wrote {output}: {counted(len(judged.verdicts), 'task')}."
-    return Result([line(said, "ok")], {"ok": True, "file": str(output)})
+    text = f"Wrote {output}: {counted(len(judged.verdicts), 'task')}."
+    return Result([line(text, "ok")], {"ok": True, "file": str(output)})

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ubunye_nb.ui.documents.routes import Route
     from ubunye_nb.ui.pages.site import Site
 
-# As for a gate that could not judge.
+# The exit code of bad input is that of a gate that could not judge.
 _REFUSED = 2
 
 
@@ -24,13 +24,13 @@ class Result:
     error: str | None = None
     warnings: tuple[str, ...] = ()
     as_json: bool = False
-    # GitHub's workflow commands. None where that is not what runs us.
+    # GitHub's workflow commands, or None outside GitHub Actions.
     annotations: Sequence[str] | None = None
-    # With a site to ask for more, a notebook shows the document live.
+    # If there is a site to fetch more pages from, a notebook shows the document as a widget.
     site: "Site | None" = None
-    # What to draw again for the live view, which may show values that the saved one may not.
+    # The page to draw again for the widget, which may show values that the saved view may not.
     route: "Route | None" = None
-    # Then what a notebook saves of it is kept as small as a card.
+    # A notebook saves a receipt's view at the size of a card.
     is_receipt: bool = False
 
     @classmethod

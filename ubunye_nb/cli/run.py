@@ -10,7 +10,7 @@ from ubunye_core.gate.review import review
 from ubunye_core.model.errors import UbunyeError, counted
 from ubunye_core.runtime.spec import parse_variables
 from ubunye_core.store import Store
-from ubunye_nb.cli.options import is_ci, with_run_options, with_store
+from ubunye_nb.cli.options import FILE, is_ci, option, with_run_options, with_store
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import cell_progress
 from ubunye_nb.ui.documents.card import card_line
@@ -19,28 +19,19 @@ from ubunye_nb.ui.documents.document import Line, line
 if TYPE_CHECKING:
     from ubunye_nb.ci.runner import NotebookResult
 
+_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
 
 @click.command("run")
-@click.argument(
-    "paths",
-    metavar="NOTEBOOK...",
-    nargs=-1,
-    required=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-)
+@click.argument("paths", metavar="NOTEBOOK...", nargs=-1, required=True, type=_EXISTING_FILE)
 @with_run_options
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the executed notebook here.",
-)
+@option("-o --output", "FILE", "Write the executed notebook here.", FILE)
 @with_store
 def run_command(
     store: Store,
     paths: tuple[Path, ...],
     dt: str | None,
-    assignments: tuple[str, ...],
+    var: tuple[str, ...],
     output: Path | None,
     kernel: str | None,
 ) -> Result:
@@ -48,7 +39,7 @@ def run_command(
     # Imported late, so that the other commands never load Jupyter.
     from ubunye_nb.ci.runner import Runner, read_notebook, write_notebook
 
-    runner = Runner(store, parse_variables(assignments, dt), kernel)
+    runner = Runner(store, parse_variables(var, dt), kernel)
     if output and len(paths) > 1:
         raise UbunyeError("-o takes one notebook. Run them one at a time.")
     if output and output.suffix.lower() != ".ipynb":
@@ -57,7 +48,7 @@ def run_command(
         raise UbunyeError("-o would overwrite the notebook itself. Choose another file.")
     paths_by_location = {store.location(path): path for path in paths}
     store.begin()
-    # All are marked first: whatever stops this command, no older run is left to pass the gate.
+    # Every run is noted first, so that if this command is stopped no older run can pass the gate.
     notes = {
         location: store.notebook_runs.begin(location, str(uuid4()))
         for location, path in paths_by_location.items()
@@ -85,33 +76,19 @@ def run_command(
 
 
 def _result_lines(result: "NotebookResult", store: Store) -> list[Line]:
-    cards = [
-        card_line(
-            review(
-                store.receipts.history(receipt.task),
-                receipt,
-                None if is_ci() else store.private.number,
-                across_notebook_runs=True,
-            )
-        )
-        for receipt in result.receipts
-    ]
+    values, cards = None if is_ci() else store.private.number, []
+    for run in result.receipts:
+        history = store.receipts.history(run.task)
+        cards.append(card_line(review(store, history, run, values, across_notebook_runs=True)))
     if result.error:
         return cards
     if not cards:
         return [line(f"{result.notebook} ran, and has no %%ubunye_task cell.", "warn")]
-    where = store.location(store.lineage)
-    return [
-        *cards,
-        line(f"{result.notebook} ran {counted(len(cards), 'task')}; receipts are in {where}."),
-    ]
+    tasks, where = counted(len(cards), "task"), store.location(store.lineage)
+    return [*cards, line(f"{result.notebook} ran {tasks}; receipts are in {where}.")]
 
 
 def _result_json(result: "NotebookResult") -> dict[str, object]:
     tasks = [{"task": str(r.task), "run_id": r.run_id, "status": r.status} for r in result.receipts]
-    return {
-        "notebook": result.notebook,
-        "ok": not result.error,
-        "error": result.error,
-        "tasks": tasks,
-    }
+    error = result.error
+    return {"notebook": result.notebook, "ok": not error, "error": error, "tasks": tasks}

@@ -1,4 +1,4 @@
-"""`ubunye-nb lineage list` and `search`, which need only the briefs of runs."""
+"""`ubunye-nb lineage list` and `search`, which need only the index entries of runs."""
 
 from datetime import datetime
 from typing import get_args
@@ -9,7 +9,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.statuses import Status
 from ubunye_core.store.history import damaged_in
 from ubunye_core.store.selection import Selector
-from ubunye_nb.cli.options import parse_date, wants_json, with_selector
+from ubunye_nb.cli.options import is_given, option, parse_date, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.ui.documents.run_list import run_list
 
@@ -24,7 +24,7 @@ def list_command(selector: Selector, most: int) -> Result:
 
 @click.command("search")
 @click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False))
-@click.option("--since", metavar="DATE", help="An ISO date or time; UTC unless it has a zone.")
+@option("--since", "DATE", "An ISO date or time; UTC unless it has a zone.")
 @with_selector
 def search_command(selector: Selector, status: Status | None, since: str | None) -> Result:
     """Every run that matches."""
@@ -50,7 +50,7 @@ def _runs(
     ]
     newest = sorted(runs, key=lambda run: run[0][:2], reverse=True)[:most]
     damaged = tuple(dict.fromkeys(map(str, damaged_in(histories.values()))))
-    if not wants_json():
+    if not is_given("--json"):
         return Result(run_list(newest), warnings=damaged)
     receipts = (histories[task].runs.load(entry.run_id) for entry, task in newest)
     return Result(payload=[receipt.to_dict() for receipt in receipts], warnings=damaged)

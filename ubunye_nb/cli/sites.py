@@ -1,7 +1,10 @@
-"""What a command's pages are built from."""
+"""The `Site` that a command's pages are built from."""
 
+from contextlib import suppress
 from pathlib import Path
 
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.policy import load_policy
 from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import is_ci, live_notebook
 from ubunye_nb.ui.pages.site import Shown, Site
@@ -9,6 +12,8 @@ from ubunye_nb.ui.pages.site import Shown, Site
 
 def site_of(selector: Selector, baseline: Path | None = None) -> Site:
     live = live_notebook() if selector.kernel_runs is not None else None
+    with suppress(UbunyeError):  # the pages that judge report an unreadable policy
+        baseline = baseline or load_policy(selector.store.root).baseline_folder
     folder = baseline.absolute() if baseline else selector.store.root / "receipts"
     # What a notebook shows is saved with it.
     shows: Shown = "none" if is_ci() else "numbers" if live_notebook() else "all"

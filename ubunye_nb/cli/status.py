@@ -6,7 +6,7 @@ from ubunye_core.lineage.refresh import Refresh
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskPattern
 from ubunye_core.store.selection import Selector
-from ubunye_nb.cli.options import live_notebook, wants_json, with_selector
+from ubunye_nb.cli.options import is_given, live_notebook, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents.document import line
@@ -18,9 +18,9 @@ from ubunye_nb.ui.documents.freshness import action_line, status_document, statu
 def status_command(selector: Selector) -> Result:
     """Which tasks are stale, and why. In a notebook it also sees variables and functions."""
     wanted = {history.task for history in selector.histories()}
-    look = site_of(selector).inspector
-    statuses = [status for status in look.statuses() if status.task in wanted]
-    altered = [version for version in look.altered() if version.run.task in wanted]
+    inspector = site_of(selector).inspector
+    statuses = [status for status in inspector.statuses() if status.task in wanted]
+    altered = [version for version in inspector.altered() if version.run.task in wanted]
     return Result(status_document(statuses, altered), status_json(statuses, altered))
 
 
@@ -44,7 +44,7 @@ def refresh_command(
         if target not in kernel.tasks and not inputs_only:
             raise UbunyeError(f"{target.short} has not run in this kernel. Run its cell.")
 
-    actions, as_it_goes = [], not (dry_run or wants_json())
+    actions, streams = [], not (dry_run or is_given("--json"))
     refresh = Refresh(kernel, lambda: site_of(selector).inspector, live.rerun, allow_append)
     if inputs_only and (dry_run or target is None):
         raise UbunyeError("--inputs-only takes a task's name, and no --dry-run.")
@@ -53,12 +53,12 @@ def refresh_command(
     )
     for action in steps:
         actions.append(action)
-        if as_it_goes and action.kind != "stop":
+        if streams and action.kind != "stop":
             live.show([action_line(action, dry_run)])
     payload = [{"task": str(a.task), "action": a.kind, "why": a.why} for a in actions]
     if not dry_run and actions and actions[-1].kind == "stop":
         return Result((), payload, 1, f"Stopped at {actions[-1].task.short}. {actions[-1].why}")
-    document = [] if as_it_goes else [action_line(action, dry_run) for action in actions]
+    document = [] if streams else [action_line(action, dry_run) for action in actions]
     if not actions:
         document.append(line("Its inputs are ready." if inputs_only else "Nothing is stale.", "ok"))
     return Result(document, payload)

@@ -1,4 +1,4 @@
-"""Output and progress on a terminal. Rich is imported only for one: it is slow to load."""
+"""Output and progress on a terminal. Rich is slow to load, so a pipe never imports it."""
 
 import sys
 from collections.abc import Callable, Iterator

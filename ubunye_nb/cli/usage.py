@@ -1,4 +1,4 @@
-"""The parser's complaints, as one line with the next step."""
+"""A usage error from click, as one line that names the next step."""
 
 import click
 

@@ -7,11 +7,12 @@ import click
 
 from ubunye_core.compare.comparison import compare
 from ubunye_core.model.names import TaskPattern
+from ubunye_core.model.policy import load_policy
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.references import is_reference
 from ubunye_core.store.selection import Selector
 from ubunye_core.store.versions import Tables
-from ubunye_nb.cli.options import with_selector
+from ubunye_nb.cli.options import FOLDER, option, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents import routes
@@ -22,9 +23,7 @@ from ubunye_nb.ui.pages.routing import page
 from ubunye_nb.ui.pages.site import Site
 
 _task = click.argument("name", metavar="[TASK]", required=False)
-_run_id = click.option(
-    "--run-id", metavar="RUN", default="latest", help="An id or its start. Default: latest."
-)
+_run_id = option("--run-id", "RUN", "An id or its start. Default: latest.", default="latest")
 
 
 @click.command("show")
@@ -34,32 +33,33 @@ _run_id = click.option(
 def show_command(selector: Selector, name: str | None, run_id: str) -> Result:
     """A run's receipt: summary, trace, timings, code and environment."""
     run = _run(selector, name, run_id)
-    shown = _shown(site_of(selector), routes.RunAt(str(run.task), run.run_id), run.to_dict())
+    shown = _result(site_of(selector), routes.RunAt(str(run.task), run.run_id), run.to_dict())
     return replace(shown, is_receipt=True)
 
 
 @click.command("compare")
 @_task
-@click.option("--run-id1", metavar="RUN", help="Default: the success before the second.")
-@click.option("--run-id2", metavar="RUN", default="latest", help="Default: the task's latest.")
-@click.option(
-    "--export-to",
-    "folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The folder that the button exports to. Default: receipts, in the store's root.",
+@option("--run-id1", "RUN", "Default: the success before the second.")
+@option("--run-id2", "RUN", "Default: the task's latest.", default="latest")
+@option(
+    "--export-to folder",
+    "DIRECTORY",
+    "The folder that the button exports to. Default: the policy's baseline, or else receipts.",
+    FOLDER,
 )
 @with_selector
 def compare_command(
     selector: Selector, name: str | None, run_id1: str | None, run_id2: str, folder: Path | None
 ) -> Result:
     """Two runs: the gate's verdict, the cause, and the columns, rows and code that differ."""
+    load_policy(selector.store.root)  # an unreadable policy is exit 2
     site, after = site_of(selector, folder), _run(selector, name, run_id2)
     if run_id1:
         before: Receipt | None = selector.of_task(after.task).pair(run_id1, after.run_id)[0]
     else:
         before = site.history(str(after.task)).previous(after)
     route = routes.Compared(str(after.task), before.run_id if before else "", after.run_id)
-    return _shown(site, route, before and comparison_json(compare(before, after, site.values)))
+    return _result(site, route, before and comparison_json(compare(before, after, site.values)))
 
 
 @click.command("table")
@@ -72,7 +72,7 @@ def table_command(selector: Selector, reference: str) -> Result:
     version = tables.one(reference) if is_reference(reference) else tables.named(reference).head
     route = routes.TableAt(str(version.run.task), version.run.run_id, version.dataset.name)
     payload = {"reference": version.permanent, "version": version.number}
-    return _shown(site, route, payload | version.dataset.to_dict())
+    return _result(site, route, payload | version.dataset.to_dict())
 
 
 @click.command("graph")
@@ -100,10 +100,10 @@ def timings_command(selector: Selector, name: str | None, run_id: str) -> Result
     """One run step by step, and durations and row counts over runs."""
     run = _run(selector, name, run_id)
     payload = {"run_id": run.run_id, "steps": list(map(asdict, waterfall(run)))}
-    return _shown(site_of(selector), routes.Timings(str(run.task), run.run_id), payload)
+    return _result(site_of(selector), routes.Timings(str(run.task), run.run_id), payload)
 
 
-def _shown(site: Site, route: routes.Route, payload: object) -> Result:
+def _result(site: Site, route: routes.Route, payload: object) -> Result:
     return Result(page(site, route), payload, site=site, route=route)
 
 

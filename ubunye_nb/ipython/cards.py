@@ -20,7 +20,7 @@ class Cards:
     def __init__(self, shell: InteractiveShell, store: Store) -> None:
         self._shell, self._store = shell, store
         self._progress: DisplayHandle | None = None
-        self._said: str | None = None
+        self._text: str | None = None
         self._cell_id: str | None = None
         self.shelf = Shelf()
 
@@ -32,13 +32,14 @@ class Cards:
         if recorded.unsaved:
             document = no_receipt_card(recorded.receipt, recorded.unsaved)
         else:
-            reviewed = review(recorded.history, recorded.receipt, self._store.private.number)
-            document = card(reviewed, self._store.snapshots.total_size())
+            store = self._store
+            reviewed = review(store, recorded.history, recorded.receipt, store.private.number)
+            document = card(reviewed, store.snapshots.total_size())
         display(fitted(document), raw=True)
 
     def show_result(self, result: Result) -> None:
         static = (fitted if result.is_receipt else bundle)(result.document)
-        if result.site and self._is_attended():
+        if result.site and self._is_interactive():
             # Imported late, as most cells show only a card.
             from ubunye_nb.ui.pages.routing import page
 
@@ -49,19 +50,19 @@ class Cards:
             display(static, raw=True)
 
     def progress(self, progress: Progress | None) -> None:
-        before, self._said = self._said, f"… {progress}" if progress else None
+        before, self._text = self._text, f"… {progress}" if progress else None
         # A terminal cannot redraw an output, and would print each update.
-        if self._said == before or (before and not hasattr(self._shell, "kernel")):
+        if self._text == before or (before and not hasattr(self._shell, "kernel")):
             return
-        shown = bundle([line(self._said, "muted")]) if self._said else {}
+        shown = bundle([line(self._text, "muted")]) if self._text else {}
         if self._progress:
             self._progress.update(shown, raw=True)
         else:
             self._progress = DisplayHandle()
             self._progress.display(shown, raw=True)
 
-    def _is_attended(self) -> bool:
-        """nbconvert and papermill take no input. A widget there would save as a blank."""
+    def _is_interactive(self) -> bool:
+        """Return False under nbconvert and papermill, where a widget would be saved as a blank."""
         request = getattr(self._shell, "parent_header", None) or {}
         return bool(request.get("content", {}).get("allow_stdin"))
 

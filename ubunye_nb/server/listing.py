@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from ubunye_core.gate.review import Review, against_previous
+from ubunye_core.gate.review import against_previous
 from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.lineage.task_status import TaskStatus
 from ubunye_core.model.errors import UbunyeError, listed
+from ubunye_core.model.receipt import Receipt
 from ubunye_core.model.statuses import Status
 from ubunye_core.store import Store
 from ubunye_core.store.history import Damaged, History
@@ -21,8 +22,9 @@ from ubunye_nb.ui.documents.routes import Compared, Route, RunAt
 
 _T = TypeVar("_T")
 
-_LOOKS: dict[str, tuple[str, Tone]] = {
+_STYLES: dict[str, tuple[str, Tone]] = {
     "same": ("✓", "ok"),
+    "accepted": ("≈", "ok"),
     "first run": ("✓", "muted"),
     "no outputs": ("✓", "muted"),
     "changed": ("≠", "warn"),
@@ -46,7 +48,7 @@ class Badge:
 
     @classmethod
     def of(cls, state: str, reason: str = "", opens: Route | None = None) -> "Badge":
-        return cls(state, *_LOOKS[state], printable(reason), opens)
+        return cls(state, *_STYLES[state], printable(reason), opens)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class RunRow:
 class TaskRow:
     task: str
     name: str
-    # Of its last run.
+    # When its last run started.
     started: str | None
     badge: Badge
 
@@ -80,7 +82,7 @@ class Filter:
     since: datetime | None = None
 
     def runs(self, history: History) -> list[IndexEntry]:
-        """It searches the task's name, its outputs' names, and the start of each run's id."""
+        """Return the runs that pass, searching task names, output names and run id prefixes."""
         wanted = self.search.strip().casefold()
         is_named = wanted in history.task.short.casefold()
         since = self.since and self.since.astimezone()
@@ -101,26 +103,23 @@ class Filter:
 
 
 def task_rows(store: Store, wanted: Filter, offset: int, limit: int) -> Page[TaskRow]:
-    """The last to have run come first."""
-    look = Inspector(store, None, SavedCells(store).digest)
-    histories = list(filter(wanted.passes, look.tables.histories))
+    """Return one page of tasks, with the most recently run first."""
+    inspector = Inspector(store, None, SavedCells(store).digest)
+    histories = list(filter(wanted.passes, inspector.tables.histories))
     histories.sort(key=lambda h: -h.runs.entries[-1].started if h.runs else float("-inf"))
     shown = histories[offset : offset + limit]
-    statuses = {s.task: s for s in look.statuses(history.task for history in shown)}
+    statuses = {s.task: s for s in inspector.statuses(history.task for history in shown)}
     return Page([task_row(store, h, statuses[h.task]) for h in shown], len(histories))
 
 
 def run_rows(
     store: Store, history: History, wanted: Filter, offset: int, limit: int
 ) -> Page[RunRow]:
-    """Newest first. No filter hides a damaged receipt, which may be of any status."""
+    """Return one page of runs, newest first. Damaged receipts, of unknown status, always show."""
     found: list[IndexEntry | Damaged] = [*wanted.runs(history), *history.damaged]
-    found.sort(
-        key=lambda one: ticks(one.when) if isinstance(one, Damaged) else one.started, reverse=True
-    )
-    return Page(
-        [_run_row(store, history, one) for one in found[offset : offset + limit]], len(found)
-    )
+    found.sort(key=lambda r: ticks(r.when) if isinstance(r, Damaged) else r.started, reverse=True)
+    rows = [_run_row(store, history, entry) for entry in found[offset : offset + limit]]
+    return Page(rows, len(found))
 
 
 def task_row(store: Store, history: History, status: TaskStatus | None) -> TaskRow:
@@ -129,7 +128,7 @@ def task_row(store: Store, history: History, status: TaskStatus | None) -> TaskR
         badge = Badge.of("not run")
     else:
         try:
-            badge = _badge(against_previous(history, history.latest(), store.private.value))
+            badge = _badge(store, history, history.latest())
         except UbunyeError as error:
             badge = Badge.of("damaged", str(error))
     if status and status.state == "stale" and badge.tone != "fail":
@@ -137,27 +136,21 @@ def task_row(store: Store, history: History, status: TaskStatus | None) -> TaskR
     return TaskRow(str(history.task), printable(history.task.short), started, badge)
 
 
-def _run_row(store: Store, history: History, one: IndexEntry | Damaged) -> RunRow:
-    if isinstance(one, Damaged):
-        badge = Badge.of("damaged", str(one))
-        return RunRow(None, printable(one.name[:8]), one.when.isoformat(), badge)
-    run = history.runs.load(one.run_id)
+def _run_row(store: Store, history: History, entry: IndexEntry | Damaged) -> RunRow:
+    if isinstance(entry, Damaged):
+        badge = Badge.of("damaged", str(entry))
+        return RunRow(None, printable(entry.name[:8]), entry.when.isoformat(), badge)
+    run = history.runs.load(entry.run_id)
     label = f"{run.short_id} · v{run.version} · {formats.duration(run.duration_sec)}"
-    badge = _badge(against_previous(history, run, store.private.value))
+    badge = _badge(store, history, run)
     return RunRow(run.run_id, printable(label), run.started.isoformat(), badge)
 
 
-def _badge(reviewed: Review) -> Badge:
-    run, comparison = reviewed.receipt, reviewed.comparison
-    task = str(run.task)
-    route = (
-        Compared(task, comparison.before.run_id, run.run_id)
-        if comparison
-        else RunAt(task, run.run_id)
-    )
-    notes = (
-        [note.text for note in remarks(reviewed) if note.tone == "warn"]
-        if run.status == "success"
-        else []
-    )
-    return Badge.of(reviewed.summary, run.error or " · ".join(notes), route)
+def _badge(store: Store, history: History, run: Receipt) -> Badge:
+    reviewed = against_previous(history, run, store.private.value, store)
+    route: Route = RunAt(str(run.task), run.run_id)
+    if reviewed.comparison:
+        route = Compared(str(run.task), reviewed.comparison.before.run_id, run.run_id)
+    notes = remarks(reviewed) if run.status == "success" else []
+    reasons = [note.text for note in notes if note.tone == "warn" or reviewed.accepted]
+    return Badge.of(reviewed.summary, run.error or " · ".join(reasons), route)

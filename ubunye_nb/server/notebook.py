@@ -1,18 +1,18 @@
-"""An open notebook's task cells, as they read now, set against the store."""
+"""An open notebook's task cells, as they read now, compared with the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ubunye_core.gate.rules import Policy
 from ubunye_core.gate.verdicts import GateReport, Verdict, gate
 from ubunye_core.lineage.export import export
 from ubunye_core.lineage.inspector import Inspector, is_code_of
 from ubunye_core.lineage.task_status import TaskStatus, in_dependency_order
 from ubunye_core.model.errors import UbunyeError, listed
 from ubunye_core.model.names import TaskName
+from ubunye_core.model.policy import load_policy
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.baseline import Exported
@@ -39,7 +39,7 @@ class CellRow:
 @dataclass(frozen=True)
 class Rerun:
     cell: str
-    # For the kernel, first: it gives the task back the inputs that it changed in place.
+    # Code for the kernel to run first. It restores the inputs that the task changed in place.
     preparation: str
 
 
@@ -59,44 +59,35 @@ class OpenNotebook:
                 continue
             row = task_row(self._store, history, self._statuses.get(task))
             twin = replace(row, badge=Badge.of("unknown", "another cell has this task's name"))
-            rows += [
-                CellRow(cell.id, row if cell is self._cell_of(task) else twin) for cell in cells
-            ]
+            rows += [CellRow(c.id, row if c is self._cell_of(task) else twin) for c in cells]
         return rows
 
     def reruns(self) -> list[Rerun]:
-        """Its stale cells, each after those that it reads. Raises UbunyeError for a cycle."""
-        stale = [
-            t for t in self._cells if t in self._statuses and self._statuses[t].state == "stale"
-        ]
+        """Return the stale cells in dependency order. Raises UbunyeError for a cycle."""
+        stale = [t for t in self._cells if (s := self._statuses.get(t)) and s.state == "stale"]
         return [
             Rerun(self._cell_of(task).id, f'%ubunye refresh --inputs-only "{task}"')
             for task in in_dependency_order(stale, self._statuses)
         ]
 
     def gate(self, folder: Path) -> GateReport:
-        """Against the baseline folder if there is one, and else against the runs before."""
-        baseline = str(folder) if folder.is_dir() else "previous"
-        report = gate(self._selector(), baseline, "latest", Policy())
+        """Gate the last runs against the baseline folder if it exists, else the previous runs."""
+        store, is_folder = self._store, folder.is_dir()
+        runs = {"baseline": str(folder) if is_folder else "previous", "candidate": "latest"}
+        report = gate(self._selector(), load_policy(store.root).model_copy(update=runs))
         # The folder has other notebooks' tasks too.
         verdicts = [
             v
             for v in report.verdicts
             if v.candidate or not v.baseline or v.baseline.notebook == self._name
         ]
-        verdicts += [
-            Verdict(task.short, error=f"{why}. Run its cell.")
-            for task, why in self._behind().items()
-        ]
-        against = (
-            f"the baseline in {self._store.location(folder)}"
-            if folder.is_dir()
-            else "the runs before"
-        )
-        return GateReport(verdicts, compared=f"The last runs of {self._name} against {against}")
+        verdicts += [Verdict(t.short, error=f"{why}. Run its cell.") for t, why in self._outdated()]
+        against = f"the baseline in {store.location(folder)}" if is_folder else "the runs before"
+        compared = f"The last runs of {self._name} against {against}"
+        return GateReport(verdicts, report.policy_note, compared=compared)
 
     def export(self, folder: Path) -> list[Exported]:
-        for task, why in self._behind().items():
+        for task, why in self._outdated():
             raise UbunyeError(
                 f"Nothing was exported, because of {task.short}. {why}. Run its cell."
             )
@@ -109,16 +100,13 @@ class OpenNotebook:
             raise UbunyeError(f"No task of {self._name} has run. Run a %%ubunye_task cell first.")
         return Selector(self._store, kernel_runs=runs)
 
-    def _behind(self) -> dict[TaskName, str]:
-        """The tasks whose last run does not speak for their cell, and why."""
-        found = {}
+    def _outdated(self) -> Iterator[tuple[TaskName, str]]:
+        """Yield each task whose last run does not reflect its cell, with the reason."""
         for task in self._cells:
-            status = self._statuses.get(task)
-            if status is None:
-                found[task] = "It has not run"
+            if (status := self._statuses.get(task)) is None:
+                yield task, "It has not run"
             elif status.state == "stale" and status.run and status.run.status == "success":
-                found[task] = f"It is stale: {listed(status.reasons, 3)}"
-        return found
+                yield task, f"It is stale: {listed(status.reasons, 3)}"
 
     @cached_property
     def _inspector(self) -> Inspector:
@@ -129,13 +117,12 @@ class OpenNotebook:
         return {status.task: status for status in self._inspector.statuses(self._cells)}
 
     def _cell_of(self, task: TaskName) -> OpenCell:
-        """Of several with its name, the one that ran last; or else the lowest."""
+        """Return the task's cell. Of several, it is the one that ran last, or else the lowest."""
         cells, runs = self._cells[task], self._inspector.history(task).runs
         if len(cells) == 1 or not runs:
             return cells[-1]
-        return (
-            [cell for cell in cells if is_code_of(self._digest(cell, runs[-1]), runs[-1])] or cells
-        )[-1]
+        ran = [cell for cell in cells if is_code_of(self._digest(cell, runs[-1]), runs[-1])]
+        return (ran or cells)[-1]
 
     def _code_now(self, run: Receipt) -> str | None:
         if run.task not in self._cells:
@@ -143,7 +130,7 @@ class OpenNotebook:
         return self._digest(self._cell_of(run.task), run)
 
     def _digest(self, cell: OpenCell, run: Receipt) -> str:
-        """A cell that is half typed, or whose task line differs, is not the one that ran."""
+        """Return the cell's code digest, or "edited" if it is half typed or has a new task line."""
         parts = split_task_cell(cell.source.splitlines(keepends=True))
         assert parts
         source = self._store.private.source(run.source_hash)

@@ -3,8 +3,8 @@ description: Run notebooks at the base of a pull request and at its head, and fa
 
 inputs:
   notebooks:
-    description: Notebooks, folders or patterns, separated by spaces or lines. Quote a name that has a space.
-    default: "."
+    description: Notebooks, folders or patterns, separated by spaces or lines. Quote a name that has a space. By default, the policy's notebook key, or else ".".
+    default: ""
   usecase-dir:
     description: The store's root, which model_answers is in.
     default: "."
@@ -27,7 +27,7 @@ inputs:
     description: More arguments for pip install, such as "-r requirements.txt" or "-e .".
     default: ""
   baseline-ref:
-    description: The commit to compare with. By default, the base of the pull request.
+    description: The commit to compare with. By default, the policy's base key, or else the base of the pull request.
     default: ""
   gate-args:
     description: More flags for ubunye-nb gate, such as "--max-row-change 0.1".

@@ -6,6 +6,10 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ubunye_core.model.policy import Policy
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 
@@ -40,22 +44,44 @@ def install() -> int:
 def gate() -> int:
     code = 2
     try:
-        flags = [f"--notebook={name}" for name in words("notebooks") or ["."]]
+        policy, job_summary = _policy(), Path(os.environ["GITHUB_STEP_SUMMARY"])
+        notebooks = words("notebooks") or policy.notebook or ["."]
+        flags = [f"--notebook={name}" for name in notebooks]
         narrowing = ("usecase-dir", "usecase", "package", "task")
         flags += [f"--{name}={given(name)}" for name in narrowing if given(name)]
-        flags += [f"--base={_base()}", f"--summary={os.environ['GITHUB_STEP_SUMMARY']}"]
+        summary = policy.summary or job_summary
+        flags += [f"--base={_base(policy.base)}", f"--summary={summary}"]
+        earlier = _content(summary)
         # -m would put the repository first on the path, where a numpy.py could stand in for numpy.
         main = "import sys; sys.path.pop(0); from ubunye_nb.cli import main; main()"
         code = subprocess.call([sys.executable, "-c", main, "gate", *flags, *words("gate-args")])
+        if summary != job_summary:
+            job_summary.write_bytes(_content(summary).removeprefix(earlier))
     finally:
         with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as outputs:
             outputs.write(f"passed={str(code == 0).lower()}\n")
     return code
 
 
-def _base() -> str:
-    """A ref that this clone has. By default, a checkout has only the head's commit."""
-    ref = given("baseline-ref") or _event_base()
+def _policy() -> "Policy":
+    """Return the repository's policy, whose keys come before this Action's defaults."""
+    # Imported late, because the install step runs without the package.
+    from ubunye_core.model.errors import UbunyeError
+    from ubunye_core.model.policy import Policy, load_policy
+
+    try:
+        return load_policy(Path(given("usecase-dir")).resolve())
+    except UbunyeError:
+        return Policy()  # the gate reports it, in the job's summary too
+
+
+def _content(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() else b""
+
+
+def _base(key: str | None) -> str:
+    """Return the base as a ref that this clone has, and fetch it if the checkout lacks it."""
+    ref = given("baseline-ref") or key or _event_base()
     if _git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"):
         return ref
     name, _, steps = ref.partition("~")

@@ -1,13 +1,13 @@
 """The gate's verdicts, as banners at the top of a page."""
 
-from ubunye_core.compare.comparison import Comparison, is_bump
+from ubunye_core.compare.comparison import Comparison
 from ubunye_core.gate.rules import Finding
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
 from ubunye_core.model.errors import listed
 from ubunye_nb.ui.documents.document import Block, Document, Span, Table, Tone, line
 from ubunye_nb.ui.documents.figures import Banner
 from ubunye_nb.ui.documents.formats import MARKS
-from ubunye_nb.ui.documents.gate import conclusion, tone_of, verdict_blocks
+from ubunye_nb.ui.documents.gate import conclusion, note_lines, tone_of, verdict_blocks
 
 
 def gate_page(report: GateReport) -> Document:
@@ -15,10 +15,10 @@ def gate_page(report: GateReport) -> Document:
 
 
 def gate_banner(report: GateReport) -> Banner:
-    (said,) = conclusion(report).spans
+    (title,) = conclusion(report).spans
     compared = [line(f"{report.compared}.")] if report.compared else []
-    tone = "unknown" if report.outcome is Outcome.UNJUDGED else said.tone
-    return Banner(tone, said.text, [*compared, *(line(note, "warn") for note in report.notes)])
+    tone = "unknown" if report.outcome is Outcome.UNJUDGED else title.tone
+    return Banner(tone, title.text, [*compared, *note_lines(report)])
 
 
 def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
@@ -50,8 +50,8 @@ def _rule(finding: Finding) -> Span:
 def _cause(comparison: Comparison) -> Document:
     before, after, blame = comparison.before, comparison.after, comparison.blame
     if any(change.changed for change in comparison.outputs.values()):
-        said = blame.describe()
+        cause = blame.describe()
         bump = f" The version went from {before.version} to {after.version}."
-        return [line(f"{said[0].upper()}{said[1:]}." + bump * is_bump(before, after), "strong")]
+        return [line(f"{cause[0].upper()}{cause[1:]}." + bump * comparison.version_rose, "strong")]
     causes = [cause.text for cause in blame.causes]
     return [line(f"What differs: {listed(causes)}.")] if causes else []

@@ -1,5 +1,7 @@
 """The card under a task's cell: one line, which opens into the receipt."""
 
+from collections.abc import Sequence
+
 from ubunye_core.compare.comparison import Comparison
 from ubunye_core.gate.review import Review
 from ubunye_core.inference.paths import root_of
@@ -51,7 +53,7 @@ def card_line(review: Review) -> Line:
 
 
 def remarks(review: Review) -> list[Span]:
-    """What there is to say of a run that succeeded."""
+    """Return the remarks on the card of a run that succeeded."""
     return [*_verdict(review), *_reminders(review)]
 
 
@@ -64,19 +66,17 @@ def _verdict(review: Review) -> list[Span]:
     if review.unknown:
         return [Span(f"unknown: {review.unknown}", "warn")]
     if review.comparison is None:
-        unhashed = [
-            f"{o.name} not hashed: {o.hash_error}" for o in review.receipt.outputs if o.hash_error
-        ]
-        return [Span("first run", "muted"), *(Span(text, "warn") for text in unhashed[:3])]
-    if differences := _differences(review.comparison):
+        unhashed = [output for output in review.receipt.outputs if output.hash_error]
+        warnings = [Span(f"{o.name} not hashed: {o.hash_error}", "warn") for o in unhashed[:3]]
+        return [Span("first run", "muted"), *warnings]
+    if differences := _differences(review.comparison, review.accepted):
         return differences
     return [Span("same as last run", "muted")] if review.receipt.outputs else []
 
 
-def _differences(comparison: Comparison) -> list[Span]:
-    outputs = sorted(
-        comparison.outputs.values(), key=lambda c: (not c.changed, c.after.intermediate)
-    )
+def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
+    outputs = [change for name, change in comparison.outputs.items() if name not in accepted]
+    outputs.sort(key=lambda change: (not change.changed, change.after.intermediate))
     texts = [
         f"{change.after.name}{' changed' if change.changed else ''}: {change.describe()}"
         for change in outputs
@@ -88,15 +88,24 @@ def _differences(comparison: Comparison) -> list[Span]:
         texts.append(comparison.blame.describe())
     if new := [output.name for output in comparison.new_outputs]:
         texts.append(f"new: {listed(new, 3)}")
-    if gone := [output.name for output in comparison.missing_outputs]:
+    if gone := [o.name for o in comparison.missing_outputs if o.name not in accepted]:
         texts.append(f"gone: {listed(gone, 3)}")
-    if not texts:
+    if not (texts or accepted):
         return []
-    same = [change.after.name for change in outputs if change.same]
+    close = [name for name in accepted if name in comparison.outputs]
+    unlabelled = [name for name in close if comparison.outputs[name].labels_ignored]
     return [
-        Span("; ".join(texts), "warn"),
-        *([Span(f"same: {listed(same, 3)}", "muted")] if same else []),
+        *([Span("; ".join(texts), "warn")] if texts else []),
+        *_note("{} changed within the tolerance", close, "muted"),
+        *_note("the row labels of {} were not compared", unlabelled, "warn"),
+        *_note("removed, as allowed: {}", [n for n in accepted if n not in close], "muted"),
+        *_note("same: {}", [change.after.name for change in outputs if change.same], "muted"),
     ]
+
+
+def _note(template: str, names: Sequence[str], tone: Tone) -> list[Span]:
+    """Return the template filled with the names, or nothing if there are none."""
+    return [Span(template.format(listed(names, 3)), tone)] if names else []
 
 
 def _reminders(review: Review) -> list[Span]:
@@ -110,26 +119,21 @@ def _reminders(review: Review) -> list[Span]:
         notes.append(Span(f"{counted(len(calls), 'model call')} ({sources})", "muted"))
     if refused := sum(call.status == "refused" for call in calls):
         notes.append(Span(f"{refused:,} refused", "warn"))
-    if receipt.unseen_writes:
-        notes.append(Span(f"not recorded: {listed(receipt.unseen_writes, 3)}", "muted"))
-    if moved := [source.name for source in receipt.inputs if source.source_changed]:
-        notes.append(Span(f"{listed(moved, 3)} changed between the read and the hash", "warn"))
-    if unkept := [
-        o.name for o in receipt.outputs if o.row_buckets and o.not_kept not in (None, NO_KEEP)
-    ]:
-        notes.append(Span(f"not kept: {listed(unkept, 3)}", "muted"))
+    notes += _note("could not watch: {}", receipt.failed_hooks, "warn")
+    notes += _note("not recorded: {}", receipt.unseen_writes, "muted")
+    moved = [source.name for source in receipt.inputs if source.source_changed]
+    notes += _note("{} changed between the read and the hash", moved, "warn")
+    unkept = [o for o in receipt.outputs if o.row_buckets and o.not_kept not in (None, NO_KEEP)]
+    notes += _note("not kept: {}", [output.name for output in unkept], "muted")
     notes += _saving(receipt)
+    notes += [Span(f"{f.output or f.rule}: {f.detail}", "warn") for f in review.broken_limits]
+    if review.policy_error:
+        notes.append(Span(f"the policy is unreadable: {review.policy_error}", "warn"))
     if comparison is None:
         return notes
-    earlier = [
-        name
-        for name in review.changed_at_version
-        if not (name in comparison.outputs and comparison.outputs[name].changed)
-    ]
-    if earlier:
-        notes.append(
-            Span(f"{listed(earlier, 3)} changed earlier at version {receipt.version}", "warn")
-        )
+    just_changed = {n for n, c in comparison.outputs.items() if c.changed} - {*review.accepted}
+    if earlier := listed([n for n in review.changed_at_version if n not in just_changed], 3):
+        notes.append(Span(f"{earlier} changed earlier at version {receipt.version}", "warn"))
     if review.unreadable:
         count = counted(review.unreadable, "unreadable receipt")
         notes.append(Span(f"{count}; see %ubunye lineage list", "warn"))
@@ -143,7 +147,7 @@ def _reminders(review: Review) -> list[Span]:
 
 
 def _saving(receipt: Receipt) -> list[Span]:
-    """Which `--out` would spare the hashing of intermediates, if that took most of the time."""
+    """Suggest the `--out` flags that skip hashing intermediates, if that took most of the time."""
     spared = {output.name for output in receipt.outputs if output.intermediate}
     seconds = sum(timing.seconds for timing in receipt.timings if timing.output in spared)
     results = [o.name for o in receipt.outputs if not o.intermediate and o.location == MEMORY]

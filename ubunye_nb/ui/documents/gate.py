@@ -19,23 +19,21 @@ _TONES: dict[Outcome, Level] = {
 
 def gate_document(report: GateReport, show_rows: bool) -> Document:
     compared = [line(f"{report.compared}.", "muted")] if report.compared else []
-    notes = (line(note, "warn") for note in report.notes)
-    return [*compared, *verdict_blocks(report, show_rows), *notes, conclusion(report)]
+    return [*compared, *verdict_blocks(report, show_rows), *note_lines(report), conclusion(report)]
+
+
+def note_lines(report: GateReport) -> Document:
+    return [line(note, "warn" if note in report.warnings else "muted") for note in report.notes]
 
 
 def verdict_blocks(report: GateReport, show_rows: bool) -> Document:
     blocks: list[Block] = []
     for verdict in report.verdicts:
         blocks.append(_title(verdict))
-        rows = [
-            [
-                Span(f"{MARKS[f.status]} {f.status}", f.status),
-                Span(f.rule),
-                Span(f.output or ""),
-                Span(f.detail),
-            ]
-            for f in verdict.findings
-        ]
+        rows = []
+        for f in verdict.findings:
+            status = Span(f"{MARKS[f.status]} {f.status}", f.status)
+            rows.append([status, Span(f.rule), Span(f.output or ""), Span(f.detail)])
         if verdict.error:
             rows.append([Span("? unknown", "warn"), Span(""), Span(""), Span(verdict.error)])
         blocks.append(Table(["Status", "Rule", "Output", "Detail"], rows))
@@ -60,7 +58,7 @@ def subject(verdict: Verdict) -> str:
 
 
 def tone_of(verdict: Verdict) -> Tone:
-    """A pass in which something could not be compared does not look like a plain pass."""
+    """Return the verdict's tone, which is "unknown" if something could not be compared."""
     if verdict.outcome is Outcome.FAILED:
         return "fail"
     if verdict.error or any(finding.unjudged for finding in verdict.findings):
@@ -89,7 +87,7 @@ def _title(verdict: Verdict) -> Line:
 
 
 def gate_json(report: GateReport, *, with_list: bool) -> dict[str, object]:
-    """A lone verdict's keys stand at the top level, whether or not `tasks` lists it too."""
+    """Return the report as JSON. A lone verdict's keys are at the top level, even with `tasks`."""
     tasks = [_verdict_json(verdict) for verdict in report.verdicts]
     document = dict(tasks[0]) if len(tasks) == 1 else {}
     document["ok"] = report.outcome is Outcome.PASSED

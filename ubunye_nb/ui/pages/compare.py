@@ -6,10 +6,10 @@ from dataclasses import replace
 from ubunye_core.compare.causes import environment_changes
 from ubunye_core.compare.changes import DatasetChange, State, column_pairs
 from ubunye_core.compare.comparison import Comparison, compare
-from ubunye_core.gate.rules import Policy
 from ubunye_core.gate.verdicts import Verdict, judge
 from ubunye_core.lineage.export import export_run
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.policy import load_policy
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.banners import verdict_banner
@@ -37,10 +37,9 @@ def compare_page(site: Site, route: Compared) -> Document:
     if before is None:
         first = replace(first, options={"": "none", **first.options})
     exported = Export(route.task, route.after) if after.status == "success" else None
+    button = Button("Export as baseline", exported, "below")
     head = [
-        Toolbar(
-            [Span(after.task.short, "strong")], [Button("Export as baseline", exported, "below")]
-        ),
+        Toolbar([Span(after.task.short, "strong")], [button]),
         Toolbar([], [first, run_picker("After", route, "after", history)]),
         *damage(history),
     ]
@@ -49,7 +48,8 @@ def compare_page(site: Site, route: Compared) -> Document:
         return [*head, Banner("unknown", "Nothing to compare with", [advice])]
     comparison = compare(before, after, site.values)
     try:
-        verdict = judge(before, after, Policy())
+        verdict = judge(site.store, before, after, load_policy(site.store.root), count_rows=False)
+        verdict = verdict if site.shows == "all" else verdict.without_values()
     except UbunyeError as error:
         verdict = Verdict(route.task, error=str(error))
     return [*head, verdict_banner(verdict, comparison), *differences(comparison, route.output)]
@@ -64,7 +64,7 @@ def export_part(site: Site, route: Export) -> Document:
 
 
 def differences(comparison: Comparison, output: str | None) -> Document:
-    """It looks into the changed output of this name, or else the first; with None, into all."""
+    """Return what differs, with detail on this changed output, or the first; with None, on all."""
     before, after = comparison.before, comparison.after
     rows = _datasets(before.outputs, after, after.outputs, comparison.outputs)
     rows += _datasets(before.inputs, after, after.inputs, comparison.inputs)
@@ -82,7 +82,7 @@ def differences(comparison: Comparison, output: str | None) -> Document:
             route = Compared(str(after.task), before.run_id, after.run_id, name)
             options = {other: other for other in changed}
             blocks.append(Toolbar([], [Picker("Changed output", route, "output", options)]))
-        blocks += _inside(comparison, changed[name])
+        blocks += _output_detail(comparison, changed[name])
     return [*blocks, *_code(before, after), *_packages(before, after)]
 
 
@@ -92,39 +92,30 @@ def _datasets(
     new: Sequence[Dataset],
     changes: Mapping[str, DatasetChange],
 ) -> list[list[Span]]:
-    def row(dataset: Dataset, state: Span, rows: Span, detail: str, is_new: bool) -> list[Span]:
-        name = Span(dataset.name, opens=table_route(run, dataset) if is_new else None)
-        return [Span(dataset.direction, "muted"), name, state, rows, Span(detail)]
+    def row(dataset: Dataset, state: Span, detail: str, before: Dataset | None) -> list[Span]:
+        is_gone = dataset is before
+        route = None if is_gone or dataset.kind else table_route(run, dataset)
+        count = Span("" if dataset.kind else formats.count(dataset.row_count))
+        if before and before.row_count != dataset.row_count and not (before.kind or dataset.kind):
+            count = Moved.between(formats.count(before.row_count), count.text)
+        name = Span(dataset.name, opens=route)
+        return [Span(dataset.direction, "muted"), name, state, count, Span(detail)]
 
     rows = []
     for dataset in new:
-        count = Span(formats.count(dataset.row_count))
         if (change := changes.get(dataset.name)) is None:
-            rows.append(row(dataset, Badge("+ new", "warn"), count, "", True))
+            rows.append(row(dataset, Badge("+ new", "warn"), "", None))
             continue
-        if change.before.row_count != dataset.row_count:
-            count = Moved.between(formats.count(change.before.row_count), count.text)
         detail = "" if change.same else change.reason or change.describe()
-        state = Badge("≈ same values", "warn") if change.layout else STATES[change.state]
-        rows.append(
-            row(
-                dataset,
-                STATES[State.CHANGED] if change.changed else state,
-                count,
-                detail,
-                True,
-            )
-        )
+        only_layout = change.layout and not change.changed
+        state = Badge("≈ same values", "warn") if only_layout else STATES[change.state]
+        rows.append(row(dataset, state, detail, change.before))
     gone = Badge("- missing", "warn") if run.status == "success" else STATES[State.UNKNOWN]
     why = "" if run.status == "success" else "the run did not succeed"
-    return rows + [
-        row(dataset, gone, Span(formats.count(dataset.row_count)), why, False)
-        for dataset in old
-        if dataset.name not in changes
-    ]
+    return rows + [row(d, gone, why, d) for d in old if d.name not in changes]
 
 
-def _inside(comparison: Comparison, change: DatasetChange) -> Document:
+def _output_detail(comparison: Comparison, change: DatasetChange) -> Document:
     blocks: list[Block] = []
     if edited := change.edited_columns:
         badges = [s for name in edited[:_MOST_COLUMNS] for s in (Badge(name, "warn"), Span(" "))]
@@ -134,7 +125,7 @@ def _inside(comparison: Comparison, change: DatasetChange) -> Document:
     pairs = column_pairs(change.before, change.after) if change.columns else []
     if reshaped := [pair for pair in pairs if pair.retyped or not (pair.old and pair.new)]:
         blocks += [Heading("Schema changes"), schema_table(reshaped, change)]
-    if change.data is State.CHANGED:
+    if change.data is State.CHANGED and change.is_table:
         runs = str(comparison.after.task), comparison.before.run_id, comparison.after.run_id
         blocks += [
             Heading("Rows"),
@@ -149,14 +140,10 @@ def _code(before: Receipt, after: Receipt) -> Document:
         return [Heading("Code"), line("? unknown: a run has no hash of its code", "unknown")]
     if (before.code_hash, before.source_hash) == (after.code_hash, after.source_hash):
         return [Heading("Code"), line("= unchanged", "muted")]
-    is_same = before.code_hash == after.code_hash
-    said = "Only its task line, comments or layout differ." if is_same else "≠ changed"
+    same = line("Only its task line, comments or layout differ.", "muted")
+    state = same if before.code_hash == after.code_hash else line("≠ changed", "warn")
     route = CodeAt(str(after.task), after.run_id, before.run_id)
-    return [
-        Heading("Code"),
-        line(said, "muted" if is_same else "warn"),
-        Later(route, [PRIVATE_CODE]),
-    ]
+    return [Heading("Code"), state, Later(route, [PRIVATE_CODE])]
 
 
 def _packages(before: Receipt, after: Receipt) -> Document:

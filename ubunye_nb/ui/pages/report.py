@@ -1,8 +1,8 @@
-"""Every current task on one page that needs nothing else."""
+"""The HTML report: every current task on one self-contained page."""
 
 from base64 import b64encode
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 
 from ubunye_core import __version__
@@ -30,7 +30,7 @@ from ubunye_nb.ui.pages.site import Site
 # A chart takes a while to draw. The other tasks get timing bars.
 _MOST_CHARTED = 20
 # Nothing is fetched, and only our own script runs.
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src '{script}'"
+_CSP = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,7 @@ class Report:
 
     def html(self, gate: GateReport) -> str:
         script = front_end() + 'enhance(document.querySelector(".ubunye"));'
-        policy = _POLICY.format(
-            script=f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}"
-        )
+        policy = _CSP.format(digest=b64encode(sha256(script.encode()).digest()).decode())
         head = (
             '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
             f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
@@ -51,29 +49,21 @@ class Report:
         )
         main = tag("main", as_html(self._document(gate), Medium.REPORT))
         body = tag("body", main + tag("script", script, type="module"))
-        return "<!doctype html>" + tag(
-            "html", tag("head", head + styles("report")) + body, lang="en"
-        )
+        root = tag("html", tag("head", head + styles("report")) + body, lang="en")
+        return f"<!doctype html>{root}"
 
     def _document(self, gate: GateReport) -> Document:
         made = Span(f"{now()[:16].replace('T', ' ')} UTC · ubunye-nb {__version__}", "muted")
         tasks = tuple(v.subject for v in gate.verdicts if v.candidate)
-        verdicts = sorted(gate.verdicts, key=_rank)
+        verdicts = [v if self.show_rows else v.without_values() for v in gate.verdicts]
+        verdicts.sort(key=_rank)
         return [
             Toolbar([Span("Receipts", "strong"), DOT, made]),
             gate_banner(gate),
             *graph_page(self.site, routes.Lineage(tasks)),
             Heading("Tasks"),
-            *(self._task(v, n < _MOST_CHARTED) for n, v in enumerate(map(self._shared, verdicts))),
+            *(self._task(v, n < _MOST_CHARTED) for n, v in enumerate(verdicts)),
         ]
-
-    def _shared(self, verdict: Verdict) -> Verdict:
-        """The largest difference may be a row's value."""
-        findings = [
-            replace(f, detail=f.detail.replace(f.rows.largest_remark(), "")) if f.rows else f
-            for f in verdict.findings
-        ]
-        return verdict if self.show_rows else replace(verdict, findings=findings)
 
     def _task(self, verdict: Verdict, is_charted: bool) -> Disclosure:
         run, before, tone = verdict.candidate, verdict.baseline, tone_of(verdict)
@@ -86,12 +76,10 @@ class Report:
         panels = {"Compare": differences(comparison, None)} if comparison else {}
         panels |= run_tabs(Review(run, comparison))
         panels["Tables"] = list(self._tables(run.task, run.run_id))
-        tabs = Tabs(
-            {name: list(self._filled(body, is_charted)) for name, body in panels.items() if body}
-        )
+        tabs = {name: [*self._filled(body, is_charted)] for name, body in panels.items() if body}
         return Disclosure(
             Line([*spans, DOT, Span(run.flow, "muted"), *remark]),
-            [verdict_banner(verdict, comparison), tabs],
+            [verdict_banner(verdict, comparison), Tabs(tabs)],
             verdict.subject,
             is_open=verdict.outcome is not Outcome.PASSED,
         )
@@ -100,35 +88,32 @@ class Report:
         tables = self.site.graph.tables
         run = self.site.history(str(task)).find(run_id)
         for output in run.outputs if run else ():
-            if run and (version := tables.made_by(run, output.name)):
+            if run and not output.kind and (version := tables.made_by(run, output.name)):
                 at = str(task), run_id, output.name
                 yield Toolbar(table.title(self.site, version))
                 yield from table.schema(self.site, version, routes.TableAt(*at))
                 yield Later(routes.Sample(*at), [])
 
     def _filled(self, document: Document, is_charted: bool) -> Iterator[Block]:
-        """With the parts that a live view would fetch, as far as they may be shared."""
+        """Yield the blocks, with the parts that a live view would fetch if they may be shared."""
         for block in document:
             if not isinstance(block, Later):
                 yield block
                 continue
-            if isinstance(block.route, routes.Charts) and not is_charted:
+            is_chart = isinstance(block.route, routes.Charts)
+            what = "code" if isinstance(block.route, routes.CodeAt) else "rows"
+            if is_chart and not is_charted:
                 yield from block.instead
-                continue
-            is_code = isinstance(block.route, routes.CodeAt)
-            if isinstance(block.route, routes.Charts) or (
-                self.show_code if is_code else self.show_rows
-            ):
+            elif is_chart or (self.show_code if what == "code" else self.show_rows):
                 try:
                     yield from page(self.site, block.route)
                 except UbunyeError as error:
                     yield line(str(error), "unknown")
             elif block.instead:
-                what = "code" if is_code else "rows"
                 yield line(f"A report has no {what} unless it is made with --show-{what}.", "muted")
 
 
 def _rank(verdict: Verdict) -> tuple[int, str]:
-    """The worst first, and then as they ran."""
+    """Return a key that sorts the worst verdicts first, and then in the order that they ran."""
     worst = ("fail", "unknown", "warn", "ok").index(tone_of(verdict))
     return worst, verdict.candidate.started_at if verdict.candidate else ""

@@ -28,7 +28,7 @@ _MOST_BOXES, _LISTED_RUNS = 12, 10
 def run_page(site: Site, route: RunAt) -> Document:
     history = site.history(route.task)
     run = run_in(history, route.run)
-    reviewed = review(history, run, site.values)
+    reviewed = review(site.store, history, run, site.values)
     to_compare = Compared(route.task, "", route.run) if len(history.runs) > 1 else None
     controls = (run_picker("Run", route, "run", history), Button("Compare", to_compare, "away"))
     return [
@@ -41,7 +41,7 @@ def run_page(site: Site, route: RunAt) -> Document:
 
 
 def receipt_page(run: Receipt) -> Document:
-    """A receipt by itself, as from a file, with no store to compare it in."""
+    """Return the page of a receipt that has no store to be compared in, such as a lone file."""
     failure = [] if run.status == "success" else _outcome(Review(run))
     tabs = {name: body for name, body in run_tabs(Review(run)).items() if name != "Code"}
     return [Toolbar(_title(run)), *failure, Tabs(tabs)]

@@ -1,4 +1,4 @@
-"""What pages are built from, at one moment."""
+"""The store and the settings that pages are built from."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,14 +25,14 @@ Shown = Literal["all", "numbers", "none"]
 
 @dataclass(frozen=True)
 class Site:
-    """It reads the store once. `dataclasses.replace` gives one that will read it again."""
+    """A view of the store that reads it once. `dataclasses.replace` gives a fresh one."""
 
     store: Store
-    # The kernel that works on this store, if one is asking.
+    # The kernel that works on this store, if the page is for a kernel.
     kernel: Callable[[], KernelState] | None = None
     # Where a run is exported to. A browser cannot choose it.
     baseline: Path | None = None
-    # Which of the parameters' values it shows. It names the others.
+    # Which parameters' values are shown. The other parameters are only named.
     shows: Shown = "all"
 
     @cached_property
@@ -50,7 +50,7 @@ class Site:
         return {"all": private.value, "numbers": private.number, "none": None}[self.shows]
 
     def with_real_names(self, document: Document) -> Document:
-        """For a live view, which is not saved."""
+        """Replace pseudonyms with real names. Use it only for a live view, which is not saved."""
         return reworded(document, self.store.names.reveal)
 
     def history(self, task: str) -> History:
