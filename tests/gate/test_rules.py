@@ -106,8 +106,9 @@ def test_a_changed_value_gets_no_row_diff(cli):
     route = routes.Compared(str(first.task), first.run_id, second.run_id)
     html = as_fragment(page(Site(Store()), route))
     assert "≠ changed" in html
-    assert "RowDiff" not in html
-    assert "TableAt" not in html
+    assert "&quot;rows&quot;" not in html
+    assert "&quot;spread&quot;" not in html
+    assert "&quot;table&quot;" not in html
     assert "Rows are private" not in cli("compare").out
     assert cli("report", "-o", "r.html", "--show-rows").code == 0
 
