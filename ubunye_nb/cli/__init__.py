@@ -16,7 +16,6 @@ import click
 
 from ubunye_core import __version__
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.logs import apply_debug_variable
 from ubunye_core.progress import heard_by
 from ubunye_nb.cli.options import LiveNotebook
 from ubunye_nb.cli.result import Result
@@ -76,7 +75,11 @@ def lineage() -> None:
 
 def execute(words: Sequence[str], kernel: LiveNotebook | None = None) -> Result:
     """Run one command. Bad input gives a result with exit code 2, never an exception."""
-    apply_debug_variable()
+    # Importing logging for nothing would slow `lineage list`.
+    if "logging" in sys.modules or "UBUNYE_DEBUG" in os.environ:
+        from ubunye_core.model.logs import apply_debug_variable
+
+        apply_debug_variable()
     program = "%ubunye" if kernel else "ubunye-nb"
     try:
         result = commands.main([*words], program, standalone_mode=False, obj=kernel)
