@@ -80,6 +80,9 @@ def test_a_plugin_that_cannot_be_imported_is_named_and_the_cell_runs(project, ne
     (about := Path("site/broken-1.dist-info")).mkdir(parents=True)
     (about / "METADATA").write_text("Name: broken\nVersion: 1\n")
     (about / "entry_points.txt").write_text("[ubunye.adapters]\nlost = no_such_module:Adapter\n")
-    ran = new_kernel(PYTHONPATH=str(project / "site")).task("out = src.head(2)")
+    kernel = new_kernel(PYTHONPATH=str(project / "site"))
+    kernel.task("out = src.head(2)")
+    ran = kernel.task("out = src.head(2)")
+    assert program("ubunye-nb", "gate").code == 2
     assert "could not watch: plugin lost" in ran.card
     assert stored_receipts(project)[0]["status"] == "success"

@@ -29,6 +29,8 @@ class Comparison:
     row_diffs: "Mapping[str, Diff]" = field(default_factory=dict)
     # Why a changed table has no row diff, such as that its rows are not on this machine.
     row_diff_errors: Mapping[str, str] = field(default_factory=dict)
+    # What its adapter says about each changed output that is not a table.
+    descriptions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def has_baseline(self) -> bool:

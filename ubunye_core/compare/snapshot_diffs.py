@@ -8,16 +8,16 @@ from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.frames import diff_frames, unique_key
 from ubunye_core.compare.row_diff import Diff
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.logs import log_fault
 from ubunye_core.model.pseudonyms import name_key
+from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import read_snapshot
 
 
 def both_sides(store: Store, change: DatasetChange) -> tuple[Any, Any]:
-    """Return the baseline's frame and the candidate's. Raises UbunyeError."""
+    """Return the baseline's value and the candidate's. Raises UbunyeError."""
     name = change.after.name
-    if not change.is_table:
-        raise UbunyeError(f"{name} is not a table in both runs, so it has no rows to compare.")
     return (
         read_snapshot(store, f"The baseline's {name}", change.before),
         read_snapshot(store, f"The candidate's {name}", change.after),
@@ -35,6 +35,8 @@ def diff_outputs(
 
     The tolerances are for floats and decimals. An id or a count that is off by one has changed.
     """
+    if not change.is_table:
+        raise UbunyeError(f"{change.after.name} is not a table in both runs, so it has no rows.")
     old, new = both_sides(store, change)
     if key is None:
         key = unique_key(old, new, list(map(store.names.reveal, change.edited_columns)))
@@ -43,3 +45,13 @@ def diff_outputs(
         diff_frames(old, new, key, rtol, atol, fractions_only=True),
         _shown=lambda name: name_key(name) if name_key(name) in recorded else name,
     )
+
+
+def describe_change(store: Store, change: DatasetChange) -> str:
+    """Return what its adapter says about a value that is not a table, or else nothing."""
+    try:
+        old, new = both_sides(store, change)
+        return adapter_of(new).describe_change(old, new) or ""
+    except Exception:  # the hashes have decided the verdict, so these words are optional
+        log_fault(f"describing {change.after.name}")
+        return ""

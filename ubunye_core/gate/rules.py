@@ -68,7 +68,9 @@ def hook_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
     if hooks := comparison.after.failed_hooks:
         doubt = ", so a model call may have gone live" if policy.require_replay else ""
         detail = f"could not watch: {listed(hooks)}{doubt}"
-        yield Finding("hook", "warn", detail, unjudged=True, blocking=policy.require_replay)
+        # Without its plugin, a value is not recorded at all, so nothing would show its change.
+        blocking = policy.require_replay or any(hook.startswith("plugin ") for hook in hooks)
+        yield Finding("hook", "warn", detail, unjudged=True, blocking=blocking)
 
 
 def output_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
@@ -117,7 +119,8 @@ def _changed_data(
     name: str, change: DatasetChange, comparison: Comparison, policy: Policy
 ) -> Finding:
     if (rows := comparison.row_diffs.get(name)) is None:
-        finding = _changed("data", name, change.describe(), comparison, policy)
+        what = comparison.descriptions.get(name) or change.describe()
+        finding = _changed("data", name, what, comparison, policy)
         if policy.has_tolerance and (error := comparison.row_diff_errors.get(name)):
             detail = f"{finding.detail}. No tolerance could be applied. {error}"
             return replace(finding, detail=detail)

@@ -140,17 +140,20 @@ def judge(
 
 
 def _with_row_diffs(comparison: Comparison, store: Store, policy: Policy) -> Comparison:
-    diffs, errors = {}, {}
-    for name, change in comparison.outputs.items():
-        if change.rows_differ and not comparison.version_rose:
+    diffs, errors, texts = {}, {}, {}
+    for name, change in () if comparison.version_rose else comparison.outputs.items():
+        if change.rows_differ or (change.changed and change.after.kind):
             # Imported late, so that a gate that finds no change loads no data library.
-            from ubunye_core.compare.snapshot_diffs import diff_outputs
+            from ubunye_core.compare.snapshot_diffs import describe_change, diff_outputs
 
             try:
-                diffs[name] = diff_outputs(store, change, policy.rtol, policy.atol)
+                if change.is_table:
+                    diffs[name] = diff_outputs(store, change, policy.rtol, policy.atol)
+                else:
+                    texts[name] = describe_change(store, change)
             except UbunyeError as error:
                 errors[name] = str(error)
-    return replace(comparison, row_diffs=diffs, row_diff_errors=errors)
+    return replace(comparison, row_diffs=diffs, row_diff_errors=errors, descriptions=texts)
 
 
 class _NotAFinding(TypeError):
