@@ -43,7 +43,7 @@ export interface Filter {
   since?: string | null;
 }
 
-export interface Asked {
+export interface Query {
   path: string;
   filter?: Filter;
   offset?: number;
@@ -57,7 +57,7 @@ export interface Asked {
   receipt?: unknown;
 }
 
-interface Answers {
+interface Responses {
   stamp: { stamp: string };
   tasks: Page<TaskRow>;
   runs: Page<RunRow>;
@@ -73,21 +73,18 @@ interface Answers {
 
 const NO_SERVER = "The server does not have ubunye-nb. Install it there, and restart Jupyter.";
 
-export async function ask<Endpoint extends keyof Answers>(
+export async function ask<Endpoint extends keyof Responses>(
   endpoint: Endpoint,
-  request: Asked,
-): Promise<Answers[Endpoint]> {
+  request: Query,
+): Promise<Responses[Endpoint]> {
   const settings = ServerConnection.makeSettings();
   const url = URLExt.join(settings.baseUrl, "ubunye", endpoint);
-  const response = await ServerConnection.makeRequest(
-    url,
-    { method: "POST", body: JSON.stringify(request) },
-    settings,
-  );
+  const init = { method: "POST", body: JSON.stringify(request) };
+  const response = await ServerConnection.makeRequest(url, init, settings);
   if (response.ok) return response.json();
   if (response.status === 404 || response.status === 405) throw new Error(NO_SERVER);
-  const said = await response.json().catch(() => ({}));
-  throw new Error(said.message ?? response.statusText);
+  const body = await response.json().catch(() => ({}));
+  throw new Error(body.message ?? response.statusText);
 }
 
 export function messageOf(error: unknown): string {

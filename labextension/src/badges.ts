@@ -19,44 +19,34 @@ export function showBadges(watcher: Watcher, open: Open): void {
     editor.querySelector(":scope > .ubunye-badge")?.remove();
     if (!badge) return;
     const reason = element("span", { class: "ubunye-quiet" }, badge.reason);
-    const made = button(
-      "badge",
-      "ubunye-badge",
-      () => badge.opens && open(path, badge.opens),
-      stateOf(badge),
-      reason,
-    );
-    made.title = badge.reason;
-    made.disabled = !badge.opens;
-    // Or Enter would go to the notebook, which takes it for "edit this cell".
-    made.addEventListener("keydown", (event) => event.key === "Enter" && event.stopPropagation());
-    editor.append(made);
+    const onClick = () => badge.opens && open(path, badge.opens);
+    const node = button("badge", "ubunye-badge", onClick, stateOf(badge), reason);
+    node.title = badge.reason;
+    node.disabled = !badge.opens;
+    // Otherwise Enter would go to the notebook, which takes it for "edit this cell".
+    node.addEventListener("keydown", (event) => event.key === "Enter" && event.stopPropagation());
+    editor.append(node);
   }
 
   const redraw = oneAtATime(async () => {
     const panel = watcher.notebook;
     if (!panel) return;
-    const asked = watcher.about();
+    const query = watcher.about();
     const badges = new Map<string, Badge>();
-    if (watcher.settings.showBadges && asked.cells?.length) {
+    if (watcher.settings.showBadges && query.cells?.length) {
       try {
-        for (const { cell, row } of (await ask("cells", asked)).rows) badges.set(cell, row.badge);
+        for (const { cell, row } of (await ask("cells", query)).rows) badges.set(cell, row.badge);
       } catch (error) {
         // An old "same" must not stay up.
-        const unknown = {
-          state: "unknown",
-          mark: "?",
-          tone: "unknown",
-          reason: messageOf(error),
-          opens: null,
-        };
-        for (const { id } of asked.cells) badges.set(id, unknown);
+        const reason = messageOf(error);
+        const unknown = { state: "unknown", mark: "?", tone: "unknown", reason, opens: null };
+        for (const { id } of query.cells) badges.set(id, unknown);
       }
     }
     for (const cell of panel.isDisposed ? [] : panel.content.widgets) {
       // A cell that is out of view has no editor until it is first shown.
       void cell.ready.then(
-        () => cell.isDisposed || draw(cell, badges.get(cell.model.id), asked.path),
+        () => cell.isDisposed || draw(cell, badges.get(cell.model.id), query.path),
       );
     }
   });

@@ -20,11 +20,11 @@ interface NotebookCommand {
   label: string;
   icon: LabIcon;
   run(panel: NotebookPanel): Promise<unknown>;
-  /** In the cell's toolbar: on a task cell, or on any other code cell. */
+  /** Which code cells have it in their toolbar: task cells, or all the others. */
   showsOn?: "task" | "plain";
 }
 
-/** Returns those that belong in the palette. */
+/** Register the commands, and return the ids of those that belong in the palette. */
 export function addCommands(app: JupyterFrontEnd, watcher: Watcher, tabs: Tabs): string[] {
   const commands: Record<string, NotebookCommand> = {
     "ubunye:make-task": {
@@ -52,10 +52,8 @@ export function addCommands(app: JupyterFrontEnd, watcher: Watcher, tabs: Tabs):
       run: async (panel) => {
         const { count } = await ask("export", watcher.about(panel));
         const what = count === 1 ? "1 receipt" : `${count} receipts`;
-        Notification.success(
-          `Exported ${what}. Commit ${watcher.settings.baselineFolder}.`,
-          NOTICE,
-        );
+        const folder = watcher.settings.baselineFolder;
+        Notification.success(`Exported ${what}. Commit ${folder}.`, NOTICE);
       },
     },
     [RERUN]: {
@@ -118,7 +116,7 @@ async function edit(
   cell.sharedModel.setSource(source);
 }
 
-/** A notebook's first task needs the extension: in a cell for next time, and in the kernel now. */
+/** Load the extension for a notebook's first task: in the kernel now, and in a cell for later. */
 function ensureLoaded(panel: NotebookPanel): void {
   const shared = panel.model?.sharedModel;
   if (!shared || shared.cells.some((cell) => /%(re)?load_ext +ubunye_nb/.test(cell.getSource())))

@@ -13,7 +13,7 @@ export interface RowActions {
   redraw(): void;
 }
 
-/** `key` tells it from the same task's row in the other list. With no runs, it is closed. */
+/** Draw a task's row, closed if it has no `runs`. `key` differs between the panel's two lists. */
 export function taskItem(
   key: string,
   row: TaskRow,
@@ -21,14 +21,8 @@ export function taskItem(
   actions: RowActions,
 ): HTMLElement {
   const name = element("span", { class: "ubunye-name" }, row.name);
-  const head = button(
-    key,
-    "ubunye-row",
-    actions.toggle,
-    name,
-    stateOf(row.badge),
-    timeOf(row.started),
-  );
+  const content = [name, stateOf(row.badge), timeOf(row.started)];
+  const head = button(key, "ubunye-row", actions.toggle, ...content);
   head.title = row.name;
   head.setAttribute("aria-expanded", String(Boolean(runs)));
   const item = element("li", { class: "ubunye-task" }, head);
@@ -57,18 +51,12 @@ function runItem(
   { chosen, open, redraw }: RowActions,
 ): HTMLElement {
   const id = run.run_id;
-  const content = [
-    element("span", { class: "ubunye-name" }, run.label),
-    stateOf(run.badge),
-    timeOf(run.started),
-  ];
-  if (!id)
-    return element(
-      "li",
-      {},
-      element("div", { class: "ubunye-row" }, ...content),
-      reasonOf(run.badge.reason),
-    );
+  const name = element("span", { class: "ubunye-name" }, run.label);
+  const content = [name, stateOf(run.badge), timeOf(run.started)];
+  if (!id) {
+    const row = element("div", { class: "ubunye-row" }, ...content);
+    return element("li", {}, row, reasonOf(run.badge.reason));
+  }
 
   const tick = element("input", {
     type: "checkbox",
@@ -82,12 +70,8 @@ function runItem(
     for (const extra of [...chosen.keys()].slice(0, -2)) chosen.delete(extra);
     redraw();
   });
-  const link = button(
-    `${key} ${id}`,
-    "ubunye-row",
-    () => open({ view: "run", task, run: id }),
-    ...content,
-  );
+  const onClick = () => open({ view: "run", task, run: id });
+  const link = button(`${key} ${id}`, "ubunye-row", onClick, ...content);
   link.title = run.badge.reason || run.label;
   return element("li", { class: "ubunye-run" }, tick, link);
 }
@@ -97,12 +81,8 @@ function compareButton(key: string, task: string, { chosen, open }: RowActions):
     .sort((a, b) => Date.parse(a[1]) - Date.parse(b[1]))
     .map(([id]) => id);
   const label = after ? "Compare" : "Tick two runs to compare";
-  const made = button(
-    `${key} compare`,
-    "ubunye-button",
-    () => open({ view: "compare", task, before, after }),
-    label,
-  );
-  made.disabled = !after;
-  return made;
+  const onClick = () => open({ view: "compare", task, before, after });
+  const node = button(`${key} compare`, "ubunye-button", onClick, label);
+  node.disabled = !after;
+  return node;
 }

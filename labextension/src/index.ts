@@ -41,11 +41,8 @@ const plugin: JupyterFrontEndPlugin<void> = {
     showBadges(watcher, open);
 
     const panel = new ReceiptsPanel(watcher, state, open);
-    for (const [id, label] of Object.entries({
-      [LINEAGE]: "Lineage",
-      [RERUN]: "Rerun",
-      [GATE]: "Gate",
-    })) {
+    const labels = { [LINEAGE]: "Lineage", [RERUN]: "Rerun", [GATE]: "Gate" };
+    for (const [id, label] of Object.entries(labels)) {
       panel.toolbar.addItem(id, new CommandToolbarButton({ commands: app.commands, id, label }));
     }
     app.shell.add(panel, "left", { rank: 450 });

@@ -3,15 +3,8 @@ import { PanelWithToolbar } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
 
 import { all, element } from "../../ubunye_nb/ui/frontend/dom.js";
-import {
-  ask,
-  messageOf,
-  type Asked,
-  type Page,
-  type Route,
-  type RunRow,
-  type TaskRow,
-} from "./api";
+import { ask, messageOf } from "./api";
+import type { Page, Query, Route, RunRow, TaskRow } from "./api";
 import { Filters, type Typed } from "./filters";
 import { taskItem } from "./history";
 import { button, receiptIcon } from "./parts";
@@ -83,26 +76,23 @@ export class ReceiptsPanel extends PanelWithToolbar {
   private async load(): Promise<void> {
     if (!this.isVisible) return;
     const about = this.watcher.about();
-    const asked = { path: about.path, filter: this.filters.filter };
+    const query = { path: about.path, filter: this.filters.filter };
     try {
-      const cells = this.watcher.notebook && (await ask("cells", { ...about, ...asked })).rows;
+      const cells = this.watcher.notebook && (await ask("cells", { ...about, ...query })).rows;
       const notebook = cells && onePerTask(cells.map(({ row }) => row));
-      const store = await first(this.taskCount, (page) => ask("tasks", { ...asked, ...page }));
+      const store = await first(this.taskCount, (page) => ask("tasks", { ...query, ...page }));
       // The notebook knows of edits that are not saved.
       store.rows = store.rows.map((row) => notebook?.find(({ task }) => task === row.task) ?? row);
       const runs = new Map<string, Page<RunRow>>();
       for (const [list, rows] of Object.entries({ notebook: notebook ?? [], store: store.rows })) {
         for (const { task } of rows) {
-          const count = this.opened.get(`${list} ${task}`);
-          if (count)
-            runs.set(
-              `${list} ${task}`,
-              await first(count, (page) => ask("runs", { ...asked, ...page, task })),
-            );
+          const key = `${list} ${task}`;
+          const count = this.opened.get(key);
+          if (!count) continue;
+          runs.set(key, await first(count, (page) => ask("runs", { ...query, ...page, task })));
         }
       }
-      const loaded = { path: about.path, notebook, store, runs };
-      this.loaded = loaded;
+      this.loaded = { path: about.path, notebook, store, runs };
       this.draw();
     } catch (error) {
       this.lists.replaceChildren(element("p", { role: "alert" }, messageOf(error)));
@@ -112,32 +102,17 @@ export class ReceiptsPanel extends PanelWithToolbar {
   private draw(): void {
     if (!this.loaded) return;
     const { notebook, store } = this.loaded;
-    const isFiltered = this.filters.typed.some(Boolean);
+    const title = `All tasks (${store.total.toLocaleString()})`;
     const content = [
       ...(notebook
-        ? this.list(
-            "notebook",
-            "This notebook",
-            notebook,
-            isFiltered ? "No task matches." : "No cell is a task yet.",
-          )
+        ? this.list("notebook", "This notebook", notebook, "No cell is a task yet.")
         : []),
-      ...this.list(
-        "store",
-        `All tasks (${store.total.toLocaleString()})`,
-        store.rows,
-        isFiltered ? "No task matches." : "No task has run here yet.",
-      ),
+      ...this.list("store", title, store.rows, "No task has run here yet."),
     ];
     if (store.total > store.rows.length) {
       const more = () => ((this.taskCount += TASKS_AT_ONCE), this.reload());
-      content.push(
-        element(
-          "div",
-          { class: "ubunye-footer" },
-          button("more", "ubunye-button", more, "More tasks"),
-        ),
-      );
+      const link = button("more", "ubunye-button", more, "More tasks");
+      content.push(element("div", { class: "ubunye-footer" }, link));
     }
     const focused = this.lists.querySelector<HTMLElement>(":focus")?.dataset.key;
     this.lists.replaceChildren(...content);
@@ -165,17 +140,18 @@ export class ReceiptsPanel extends PanelWithToolbar {
         redraw: () => this.draw(),
       });
     });
+    const note = this.filters.typed.some(Boolean) ? "No task matches." : ifEmpty;
     const body = items.length
       ? element("ul", { "aria-label": title }, ...items)
-      : element("p", { class: "ubunye-quiet" }, ifEmpty);
+      : element("p", { class: "ubunye-quiet" }, note);
     return [element("h2", {}, title), body];
   }
 }
 
-/** The first `count` rows, in as few pages as the server allows. */
+/** Fetch the first `count` rows, in as few pages as the server allows. */
 async function first<Row>(
   count: number,
-  page: (part: Pick<Asked, "offset" | "limit">) => Promise<Page<Row>>,
+  page: (part: Pick<Query, "offset" | "limit">) => Promise<Page<Row>>,
 ): Promise<Page<Row>> {
   const found: Page<Row> = { rows: [], total: count };
   for (let offset = 0; offset < Math.min(count, found.total); offset += LARGEST_PAGE) {
@@ -186,7 +162,7 @@ async function first<Row>(
   return found;
 }
 
-/** Of several cells with one name, the one that has the task's own badge. */
+/** Keep one row for each task: of several cells with its name, the one with its own badge. */
 function onePerTask(rows: TaskRow[]): TaskRow[] {
   const found = new Map<string, TaskRow>();
   for (const row of rows) if (row.badge.opens || !found.has(row.task)) found.set(row.task, row);

@@ -24,11 +24,8 @@ export const gateIcon = icon(
 export const baselineIcon = icon("baseline", "M5 2h2v1h13l-3 5 3 5H7v9H5z");
 
 export function stateOf(badge: Badge): HTMLElement {
-  return element(
-    "span",
-    { class: `ubunye-state ubunye-${badge.tone}` },
-    `${badge.mark} ${badge.state}`,
-  );
+  const text = `${badge.mark} ${badge.state}`;
+  return element("span", { class: `ubunye-state ubunye-${badge.tone}` }, text);
 }
 
 export function timeOf(started: string | null): HTMLElement {
@@ -37,14 +34,14 @@ export function timeOf(started: string | null): HTMLElement {
   return element("time", attributes, Time.formatHuman(started, "narrow"));
 }
 
-/** `key` finds it again after a redraw, to give it back the focus. */
+/** Make a button. `key` finds it again after a redraw, to give it back the focus. */
 export function button(
   key: string,
   classes: string,
-  act: () => void,
+  onClick: () => void,
   ...content: (Node | string)[]
 ): HTMLButtonElement {
-  const made = element("button", { type: "button", class: classes, "data-key": key }, ...content);
-  made.addEventListener("click", act);
-  return made;
+  const node = element("button", { type: "button", class: classes, "data-key": key }, ...content);
+  node.addEventListener("click", onClick);
+  return node;
 }

@@ -44,14 +44,9 @@ export class Tabs {
       if (opened) void this.scrollTo(JSON.parse(opened).task);
     });
     // Beside the notebook, so that a click on a task has a cell to show.
-    const beside = this.tracker.currentWidget;
-    const options = beside
-      ? ({ ref: beside.id, mode: "tab-after" } as const)
-      : ({
-          ref: this.watcher.notebook?.id,
-          mode: this.watcher.notebook ? "split-right" : "tab-after",
-        } as const);
-    this.app.shell.add(tab, "main", options);
+    const [view, notebook] = [this.tracker.currentWidget, this.watcher.notebook];
+    const mode = notebook && !view ? "split-right" : "tab-after";
+    this.app.shell.add(tab, "main", { ref: (view ?? notebook)?.id, mode });
     void this.tracker.add(tab);
     return tab;
   }

@@ -45,11 +45,8 @@ export function addReceiptViewer(
   app: JupyterFrontEnd,
   tracker: WidgetTracker<IDocumentWidget>,
 ): void {
-  const factory = new ReceiptFactory({
-    name: RECEIPT_FACTORY,
-    fileTypes: ["json"],
-    readOnly: true,
-  });
+  const options = { name: RECEIPT_FACTORY, fileTypes: ["json"], readOnly: true };
+  const factory = new ReceiptFactory(options);
   factory.widgetCreated.connect((_, widget) => {
     widget.context.pathChanged.connect(() => void tracker.save(widget));
     void tracker.add(widget);
@@ -62,10 +59,8 @@ export function addReceiptViewer(
       void context.ready.then(async () => {
         const content = parsed(context);
         if (!RECEIPT_KEYS.every((key) => typeof content?.[key] === "string")) return;
-        await app.commands.execute("docmanager:open", {
-          path: context.path,
-          factory: RECEIPT_FACTORY,
-        });
+        const args = { path: context.path, factory: RECEIPT_FACTORY };
+        await app.commands.execute("docmanager:open", args);
         widget.dispose();
       });
       return new DisposableDelegate(() => undefined);

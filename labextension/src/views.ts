@@ -1,11 +1,11 @@
-// The widgets' views in the main area, with the server in the kernel's place.
+// The widgets' views as tabs in the main area. The server answers them, and not the kernel.
 
 import { MainAreaWidget } from "@jupyterlab/apputils";
 import { Widget } from "@lumino/widgets";
 
 import { element } from "../../ubunye_nb/ui/frontend/dom.js";
 import { mount } from "../../ubunye_nb/ui/frontend/view.js";
-import { ask, messageOf, type Asked, type Route } from "./api";
+import { ask, messageOf, type Query, type Route } from "./api";
 import { receiptIcon } from "./parts";
 
 const TITLES: Record<string, string> = {
@@ -22,16 +22,16 @@ export class View extends Widget {
     this.node.tabIndex = -1;
   }
 
-  /** Fill it with `html`. Its links are asked for from `where`, and told to `moved`. */
+  /** Show `html`. A click on a link requests its route from `where`, and then calls `onMove`. */
   async fill(
     html: Promise<{ html: string }>,
-    where: Asked,
-    moved?: (route: Route) => void,
+    where: Query,
+    onMove?: (route: Route) => void,
   ): Promise<void> {
     const follow = async (route: Route | null) => {
       try {
         const answer = await ask("page", { ...where, route: route ?? undefined });
-        if (route) moved?.(route);
+        if (route) onMove?.(route);
         return answer;
       } catch (error) {
         return { error: messageOf(error) };

@@ -3,7 +3,7 @@ import type { ISettingRegistry } from "@jupyterlab/settingregistry";
 import { Debouncer, Poll } from "@lumino/polling";
 import { Signal } from "@lumino/signaling";
 
-import { ask, type Asked } from "./api";
+import { ask, type Query } from "./api";
 
 const TYPING_PAUSE_MS = 400;
 
@@ -24,7 +24,7 @@ export class Watcher {
     private stored: ISettingRegistry.ISettings,
     private folder: () => string,
   ) {
-    const poll = new Poll({ factory: () => this.look(), standby: "when-hidden" });
+    const poll = new Poll({ factory: () => this.checkStore(), standby: "when-hidden" });
     const configure = () => {
       const interval = this.settings.pollSeconds * 1000;
       poll.frequency = { interval, backoff: true, max: Math.max(interval, 30_000) };
@@ -57,8 +57,8 @@ export class Watcher {
     return this.notebook?.context.localPath ?? this.folder();
   }
 
-  /** The notebook with its task cells as they read now, saved or not. */
-  about(panel = this.notebook): Asked {
+  /** Return the notebook's path, and its task cells as they read now, saved or not. */
+  about(panel = this.notebook): Query {
     const cells = [...(panel?.model?.cells ?? [])]
       .filter((cell) => cell.type === "code")
       .map((cell) => ({ id: cell.id, source: cell.sharedModel.getSource() }))
@@ -67,7 +67,7 @@ export class Watcher {
     return { path, cells, baseline: this.settings.baselineFolder };
   }
 
-  private async look(): Promise<void> {
+  private async checkStore(): Promise<void> {
     const path = this.path;
     const stamp = path + (await ask("stamp", { path })).stamp;
     if (stamp === this.stamp) return;
@@ -75,7 +75,7 @@ export class Watcher {
     this.changed.emit();
   }
 
-  /** An output, or a plain cell, changes no badge. */
+  /** Signal edits to task cells only: an output or a plain cell changes no badge. */
   private noticeEdits(): void {
     const sources = JSON.stringify(this.about());
     if (sources === this.sources) return;
@@ -84,7 +84,7 @@ export class Watcher {
   }
 }
 
-/** A function that runs `work`, never twice at once, and once more if it was called meanwhile. */
+/** Wrap `work` so that it never runs twice at once, and runs again if it was called meanwhile. */
 export function oneAtATime(work: () => Promise<void>): () => void {
   let isRunning = false;
   let isDue = false;

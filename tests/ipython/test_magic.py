@@ -140,10 +140,12 @@ def test_the_receipt_is_saved_as_running_before_the_body(kernel):
 
 def test_reload_records_once_into_the_same_store_and_unload_leaves_nothing(new_kernel, project):
     kernel = new_kernel()
+    shell = "get_ipython()"
     hooks = (
-        "[len(get_ipython().input_transformers_cleanup), hasattr(get_ipython(), 'ubunye_task'),"
-        "*map(len, get_ipython().events.callbacks.values()),"
-        "*(sorted(m for m in kind if 'ubunye' in m) for kind in get_ipython().magics_manager.magics.values())]"
+        f"dict(transformers=len({shell}.input_transformers_cleanup),"
+        f"entry_point=hasattr({shell}, 'ubunye_task'),"
+        f"callbacks=list(map(len, {shell}.events.callbacks.values())),"
+        f"magics=[sorted(m for m in kind if 'ubunye' in m) for kind in {shell}.magics_manager.magics.values()])"
     )
     loaded = kernel.value(hooks)
     (project / "sub").mkdir()
@@ -153,8 +155,11 @@ def test_reload_records_once_into_the_same_store_and_unload_leaves_nothing(new_k
     assert len(stored_receipts(project)) == 1
 
     kernel.ok("%unload_ext ubunye_nb")
-    assert kernel.value(hooks) == [loaded[0] - 1, False, *kernel.value(hooks)[2:-2], [], []]
-    assert sum(kernel.value(hooks)[2:-2]) == sum(loaded[2:-2]) - 8
+    unloaded = kernel.value(hooks)
+    assert unloaded["transformers"] == loaded["transformers"] - 1
+    assert not unloaded["entry_point"]
+    assert unloaded["magics"] == [[], []]
+    assert sum(unloaded["callbacks"]) == sum(loaded["callbacks"]) - 8
     assert "not found" in kernel.run("%%ubunye_task t\nout = src").stderr
 
 

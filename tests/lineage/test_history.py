@@ -5,7 +5,7 @@ import json
 from support.commands import write_notebook
 
 
-def said(kernel, command):
+def output_of(kernel, command):
     return "\n".join(shown["text/plain"] for shown in kernel.ok(f"%ubunye {command}").displays)
 
 
@@ -22,7 +22,8 @@ def test_versions_are_sources_in_another_kernel_too(new_kernel):
         "sizes = pd.Series([len(before), *map(len, every)])",
         "t --in before=orders@HEAD^ --in every=orders@1..3",
     )
-    assert other.value("[list(before.index), sizes.tolist()]") == [[2, 3], [2, 3, 2, 1]]
+    assert other.value("list(before.index)") == [2, 3]
+    assert other.value("sizes.tolist()") == [2, 3, 2, 1]
     assert other.names("inputs") == ["before", "every[0]", "every[1]", "every[2]"]
     assert [i["version"] for i in answered(other, "lineage plan sizes")[-1]["inputs"]] == [
         2,
@@ -50,7 +51,7 @@ def test_written_files_are_versions_and_no_keep_keeps_none(kernel):
         8,
     ]
     assert "not kept" not in kernel.task("out = src[:1]", "u --no-keep").card
-    assert "turned off" in said(kernel, "history out")
+    assert "turned off" in output_of(kernel, "history out")
 
 
 def test_the_card_says_what_was_not_kept_and_when_the_store_is_large(new_kernel, project):
@@ -82,12 +83,12 @@ def test_history_shows_columns_and_code_and_gives_the_exact_source(kernel):
         "removed": ["item"],
         "retyped": ["qty int64 -> float64"],
     }
-    assert "new column tag, dropped column item" in said(kernel, "history out")
+    assert "new column tag, dropped column item" in output_of(kernel, "history out")
 
     (shown,) = kernel.ok("%ubunye history --code t").displays
     assert "-    return frame[:3]  # three\n+    return frame.astype" in shown["text/plain"]
     assert "<b>" not in shown["text/html"]
-    assert said(kernel, "history --code out@2") == (
+    assert output_of(kernel, "history --code out@2") == (
         "%%ubunye_task t --var a=b\nout = tidy(src)  # only a comment\n\ndef tidy(frame):\n    return frame[:3]  # three"
     )
     assert "three" not in json.dumps(kernel.receipts())

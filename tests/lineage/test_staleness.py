@@ -21,7 +21,7 @@ def status(kernel):
 
 
 def refresh(kernel, words=""):
-    """The tasks that it reran, and what it said."""
+    """Run a refresh, and return the tasks that it reran and the text that it showed."""
     known = len(kernel.receipts())
     ran = kernel.run(f"%ubunye refresh {words}")
     text = "\n".join([*(shown["text/plain"] for shown in ran.displays), ran.evalue or ""])
@@ -32,7 +32,9 @@ def test_looking_and_an_identical_rerun_make_nothing_stale(chain):
     chain.ok("base.describe(); base.qty.max(); repr(base); src.describe()")
     chain.task("base = src[src.qty > floor].copy()", "A")
     assert status(chain) == {"A": "fresh", "B": "fresh"}
-    assert refresh(chain) == ([], "Nothing is stale.\n")
+    tasks, text = refresh(chain)
+    assert tasks == []
+    assert text == "Nothing is stale.\n"
 
 
 def test_an_edit_through_an_alias(chain):
@@ -307,7 +309,8 @@ def test_a_name_that_is_used_again_for_a_later_task_is_left_alone(kernel):
     assert "(n = 1)" in text
     kernel.run_as("first", "n = 2")
     assert refresh(kernel)[0] == ["a"]
-    assert kernel.value("[a.tolist(), int(df.qty[0])]") == [[6, 12], 200]
+    assert kernel.value("a.tolist()") == [6, 12]
+    assert kernel.value("int(df.qty[0])") == 200
 
 
 @pytest.mark.parametrize(
@@ -336,7 +339,8 @@ def test_so_is_a_plain_cells_unless_it_built_on_the_old_value(kernel):
     kernel.ok("df['double'] = df.qty * 2")
     kernel.ok("n = 2")
     assert "(df['double'] = df.qty * 2) again" in refresh(kernel)[1]
-    assert kernel.value("[other, len(df)]") == ["precious", 2]
+    assert kernel.value("other") == "precious"
+    assert kernel.value("len(df)") == 2
 
 
 @pytest.mark.parametrize(
@@ -368,7 +372,8 @@ def test_objects_and_numbers_link_tasks_too(kernel):
     kernel.task("below = src[src.qty < top]", "C")
     kernel.ok("n = 2")
     assert refresh(kernel)[0] == ["A", "B", "C"]
-    assert kernel.value("[len(sums), len(below)]") == [2, 1]
+    assert kernel.value("len(sums)") == 2
+    assert kernel.value("len(below)") == 1
 
 
 def test_advice_names_the_task_behind_an_alias_and_the_cells_own_number(kernel):
@@ -410,7 +415,9 @@ def test_a_stale_task_of_another_kernel_is_named(new_kernel, project):
 )
 def test_refresh_stops_at_a_task_that_appends_unless_it_is_allowed(kernel, line, body):
     def ledger():
-        files = (f for place in kernel.folder.glob("ledger*") for f in (place, *place.rglob("*")))
+        files = (
+            f for folder in kernel.folder.glob("ledger*") for f in (folder, *folder.rglob("*"))
+        )
         return [file.read_bytes() for file in files if file.is_file()]
 
     kernel.ok("import sqlite3\nn = 1")

@@ -67,23 +67,18 @@ def post(server, request, monkeypatch):
     return post
 
 
-def test_every_route_needs_the_token_and_the_right_to_read(post):
+def test_every_endpoint_needs_the_token_and_the_right_to_read(post):
     for endpoint in ENDPOINTS:
-        refused = [
-            post(endpoint, token=None),
-            post(endpoint, token="wrong"),
-            post(endpoint, deny="read contents"),
-        ]
-        assert [status for status, _ in refused] == [403] * 3, endpoint
+        assert post(endpoint, token=None)[0] == 403, endpoint
+        assert post(endpoint, token="wrong")[0] == 403, endpoint
+        assert post(endpoint, deny="read contents")[0] == 403, endpoint
     assert post("tasks")[1]["total"] == 1
 
 
 def test_exporting_needs_the_right_to_write(post):
     route = {"view": "export", "task": T, "run": post.run.run_id}
-    assert [
-        post("page", route=route, deny="write contents")[0],
-        post("export", deny="write contents")[0],
-    ] == [403, 403]
+    assert post("page", route=route, deny="write contents")[0] == 403
+    assert post("export", deny="write contents")[0] == 403
     assert not Path("receipts").exists()
     assert post("page", route=route)[0] == 200
     assert Path(f"receipts/{T}.json").exists()
@@ -102,16 +97,16 @@ def test_no_path_leads_outside_the_root(post, project, server):
         "a\0b",
     ):
         for endpoint in ENDPOINTS.keys() - {"receipt"}:
-            status, said = post(
+            status, body = post(
                 endpoint, path=path, task="" if endpoint == "stamp" else T, route={"view": "graph"}
             )
             assert status == 403, (path, endpoint)
-            assert "outside" in said["message"], (path, endpoint)
+            assert "outside" in body["message"], (path, endpoint)
     route = {"view": "export", "task": T, "run": post.run.run_id}
-    Path("out").mkdir(), Path("out/notebooks").symlink_to(project)
-    assert [
-        post("page", route=route, baseline=folder)[0] for folder in ("../..", "link", "out")
-    ] == [403] * 3
+    Path("out").mkdir()
+    Path("out/notebooks").symlink_to(project)
+    for folder in ("../..", "link", "out"):
+        assert post("page", route=route, baseline=folder)[0] == 403, folder
     assert post("runs", task="../../x")[0] == 422
     assert [entry.name for entry in project.iterdir()] == [".ubunye"]
 
@@ -143,27 +138,28 @@ def test_runs_are_paged_and_filtered_and_a_damaged_one_is_one_marked_row(post):
     record("other", outputs=["teens"])
     receipt_file(second).write_text(receipt_file(second).read_text()[:300])
 
-    def states(**request):
-        page = post("runs", task=T, **request)[1]
-        return page["total"], [row["badge"]["state"] for row in page["rows"]]
+    def total(**request):
+        return post("runs", task=T, **request)[1]["total"]
 
-    assert states() == (5, ["changed", "failed", "unknown", "damaged", "first run"])
-    assert states(offset=1, limit=2) == (5, ["failed", "unknown"])
-    assert states(filter={"status": "error"}) == (2, ["failed", "damaged"])
+    def states(**request):
+        return [row["badge"]["state"] for row in post("runs", task=T, **request)[1]["rows"]]
+
+    assert total() == 5
+    assert states() == ["changed", "failed", "unknown", "damaged", "first run"]
+    assert total(offset=1, limit=2) == 5
+    assert states(offset=1, limit=2) == ["failed", "unknown"]
+    assert total(filter={"status": "error"}) == 2
+    assert states(filter={"status": "error"}) == ["failed", "damaged"]
     assert post("runs", task=T, limit=10_000)[0] == 400
 
     def names(**wanted):
         return [row["name"] for row in post("tasks", filter=wanted)[1]["rows"]]
 
-    assert [names(), names(search="TEEN"), names(status="error")] == [
-        ["other", "adults"],
-        ["other"],
-        ["adults"],
-    ]
-    assert [names(since="2999-01-01T00:00:00Z"), names(search=post.run.short_id)] == [
-        [],
-        ["adults"],
-    ]
+    assert names() == ["other", "adults"]
+    assert names(search="TEEN") == ["other"]
+    assert names(status="error") == ["adults"]
+    assert names(since="2999-01-01T00:00:00Z") == []
+    assert names(search=post.run.short_id) == ["adults"]
 
 
 def test_the_stamp_moves_with_a_new_run(post):
@@ -172,7 +168,7 @@ def test_the_stamp_moves_with_a_new_run(post):
     assert post("stamp")[1] not in stamps
 
 
-def test_a_slow_route_does_not_hold_up_the_server(post, tmp_path):
+def test_a_slow_endpoint_does_not_hold_up_the_server(post, tmp_path):
     with ThreadPoolExecutor(1) as pool:
         slow = pool.submit(post, "stamp", task=str(tmp_path / "go"))
         while not (tmp_path / "go.started").exists():

@@ -151,12 +151,12 @@ def test_the_graph_marks_failed_changed_and_stale_tasks_and_can_be_narrowed(cli)
     record("apart")
     record("apart", fail=True)
 
-    def marks(*words):
+    def flags(*words):
         nodes = cli("graph", *words, "--json").json["nodes"]
         return {node["name"]: node["marks"] for node in nodes if node["kind"] == "task"}
 
-    assert marks() == {"source": ["changed"], "reader": ["stale"], "apart": ["failed"]}
-    assert list(marks("reader")) == ["source", "reader"]
+    assert flags() == {"source": ["changed"], "reader": ["stale"], "apart": ["failed"]}
+    assert list(flags("reader")) == ["source", "reader"]
 
 
 def test_no_two_boxes_overlap_in_a_graph_of_200_tasks():
@@ -212,7 +212,8 @@ def test_the_engines_records_show_too(cli):
     for run in runs:
         for words in (["show", "--run-id"], ["compare", "--run-id2"], ["timings", "--run-id"]):
             assert run["task_name"] in cli(*words, run["run_id"]).out
-    assert [cli("graph").code, cli("report", "-o", "a.html").code] == [0, 0]
+    assert cli("graph").code == 0
+    assert cli("report", "-o", "a.html").code == 0
 
 
 @pytest.mark.parametrize(
@@ -252,13 +253,17 @@ def test_a_report_has_rows_and_code_only_on_request(cli):
     for suffix in (77_001, 77_002):
         tidy(pd.DataFrame({"id": [1], "name": ["Thandi"]}), suffix)
 
+    row, comment, parameter = "Thandi", "an aside", "77001 -&gt; 77002"
+
     def report(*flags):
         assert cli("report", "-o", "a.html", *flags).code == 0
         written = Path("a.html").read_text()
         assert "parameter suffix" in written
         assert not re.search(r"""(src|href)=["']?(https?:|//)""", written)
-        return [secret in written for secret in ("Thandi", "an aside", "77001 -&gt; 77002")]
+        return {secret for secret in (row, comment, parameter) if secret in written}
 
-    assert report() == [False, False, False]
-    assert report("--show-code") == [False, True, True]
-    assert report("--show-rows")[:2] == [True, False]
+    assert report() == set()
+    assert report("--show-code") == {comment, parameter}
+    with_rows = report("--show-rows")
+    assert row in with_rows
+    assert comment not in with_rows

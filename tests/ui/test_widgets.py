@@ -24,11 +24,10 @@ def test_showing_a_receipt_200_times_holds_no_more_than_showing_it_50_times(kern
         "import gc\nfrom ubunye_nb.ui.widgets.widget import LiveView\ngc.collect()\n"
         "alive = sum(isinstance(o, LiveView) for o in gc.get_objects() if type(o).__name__ == 'LiveView')"
     )
-    held = []
     for times in (50, 150):
         kernel.ok(f"for _ in range({times}):\n    %ubunye show\n{count}")
-        held.append(kernel.value(f"[alive, {WIDGETS}]"))
-    assert held == [[30, 60], [30, 60]]
+        assert kernel.value("alive") == 30
+        assert kernel.value(WIDGETS) == 60
     kernel.ok("%unload_ext ubunye_nb")
     assert kernel.value(WIDGETS) == 0
 

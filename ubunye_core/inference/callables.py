@@ -25,7 +25,7 @@ def is_callable(value: object) -> bool:
 
 
 def stands_for(function: Any) -> object:
-    """What a partial, a bound method or a library's decorator is made of; else None."""
+    """Return what a partial, a bound method or a library's decorator wraps, or else None."""
     if isinstance(function, partial):
         return [function.func, function.args, function.keywords]
     if isinstance(function, MethodType | BuiltinFunctionType):
@@ -35,9 +35,8 @@ def stands_for(function: Any) -> object:
 
 
 def dotted_name(function: Any) -> str:
-    return (
-        f"{getattr(function, '__module__', None) or type(function).__module__}.{function.__name__}"
-    )
+    module = getattr(function, "__module__", None) or type(function).__module__
+    return f"{module}.{function.__name__}"
 
 
 def closure_of(function: FunctionType) -> dict[str, Any]:
@@ -56,7 +55,7 @@ def defaults_of(function: FunctionType) -> dict[str, Any]:
 
 
 def written_members(cls: type) -> Iterator[tuple[str, Any]]:
-    """The methods and attributes in a class's own body, less those that Python generates."""
+    """Yield the methods and attributes in a class's own body, except generated ones."""
     for name, member in list(vars(cls).items()):
         if isinstance(member, staticmethod | classmethod):
             member = member.__func__

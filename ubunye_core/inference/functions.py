@@ -6,6 +6,7 @@ import linecache
 import textwrap
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType, FunctionType
@@ -24,45 +25,40 @@ class Code:
     text: str | None = None
 
 
-_known: WeakKeyDictionary[FunctionType, tuple[CodeType, Code]] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[FunctionType, tuple[CodeType, Code]] = WeakKeyDictionary()
 
 
 def code_of(function: FunctionType) -> Code:
-    """From its source if that is still what runs; otherwise from its bytecode."""
+    """Analyse a function from its source if that is still what runs, or else its bytecode."""
     live = function.__code__
-    known = _known.get(function)
-    if known is None or known[0] is not live:  # autoreload swaps the code of a function
+    cached = _cache.get(function)
+    if cached is None or cached[0] is not live:  # autoreload swaps the code of a function
         node = _definition(live)
         code = _from_source(node, live.co_filename) if node else _from_bytecode(live)
-        known = _known[function] = (live, code)
-    return known[1]
+        cached = _cache[function] = (live, code)
+    return cached[1]
 
 
 def source_tree(filename: str) -> ast.Module | None:
-    """The syntax tree of a file or of a notebook cell, as it reads now."""
+    """Return the syntax tree of a file or of a notebook cell, as it reads now."""
     linecache.checkcache(filename)
     return _parse("".join(linecache.getlines(filename)))
 
 
 @lru_cache(maxsize=64)
 def _parse(source: str) -> ast.Module | None:
-    try:
-        # Python warned about this code once already, when it compiled it.
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(source)
-    except (SyntaxError, ValueError):
-        return None
+    with suppress(SyntaxError, ValueError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Python warned already, when it compiled this code
+        return ast.parse(source)
+    return None
 
 
 @lru_cache(maxsize=16)
 def _compiled(tree: ast.Module) -> set[CodeType]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return set(_with_nested(compile(tree, "", "exec", dont_inherit=True)))
-    except SyntaxError:
-        return set()
+    with suppress(SyntaxError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return set(_with_nested(compile(tree, "", "exec", dont_inherit=True)))
+    return set()
 
 
 @lru_cache(maxsize=64)

@@ -20,7 +20,7 @@ from ubunye_core.model.redaction import redacted
 from ubunye_core.store.index_entries import ticks
 from ubunye_core.store.versions import Tables, TableVersion
 
-# From a cell's text to its statements. Raises SyntaxError or UbunyeError.
+# Parses a cell's text into statements. Raises SyntaxError or UbunyeError.
 Parser = Callable[[str], list[ast.stmt]]
 
 _WRITER = re.compile(r"to_\w+|write\w*|save\w*|parquet|csv")
@@ -28,11 +28,11 @@ _WRITER = re.compile(r"to_\w+|write\w*|save\w*|parquet|csv")
 
 @dataclass(frozen=True)
 class Cell:
-    # Without any task line.
+    # The source, without any task line.
     text: str
     began: datetime
     count: int | None = None
-    # What the front end calls it, if it says.
+    # The front end's id for the cell, if it sends one.
     id: str | None = None
     task: TaskName | None = None
     # Not a cell: a refresh gave this variable its value back.
@@ -48,7 +48,7 @@ class Cell:
 
 
 class Names(NamedTuple):
-    # Variables, and files as `name_of` spells them.
+    # Variables, and files as `name_of` names them.
     writes: set[str]
     reads: set[str]
 
@@ -58,7 +58,7 @@ class IndirectSource:
     """A version that reached a variable or a file through plain cells, which no receipt covers."""
 
     version: TableVersion
-    # In the order to run them. Empty if it came straight.
+    # The cells in between, in the order to run them. Empty if there were none.
     cells: tuple[Cell, ...]
 
 
@@ -72,13 +72,13 @@ class KernelState:
     _names: dict[str, Names] = field(default_factory=dict)
 
     def block(self, text: str) -> Block | None:
-        """What this code would read and reach if it ran now."""
+        """Return what this code would read if it ran now, or None if it cannot be analysed."""
         with suppress(SyntaxError, UbunyeError, RecursionError):
             return Block(self.parse(text), self.namespace)
         return None
 
     def names(self, text: str) -> Names:
-        """What this code may write, and what it reads."""
+        """Return the names that this code may write, and those that it reads."""
         if text not in self._names:
             self._names[text] = Names(set(), set())
             with suppress(SyntaxError, UbunyeError, RecursionError):
@@ -95,12 +95,12 @@ class KernelState:
         return next((c for c in earlier if name in (c.put_back, *self.names(c.text).writes)), None)
 
     def last_maker(self, variable: str, before: datetime | None = None) -> Cell | None:
-        """The last plain cell that made this variable, and did not only change it."""
+        """Return the last plain cell that created this variable, and did not only change it."""
         plain = (c for c in self._newest_first(before) if not c.task)
         return next((c for c in plain if variable in set.difference(*self.names(c.text))), None)
 
     def defining_cell(self, variable: str, reader: Receipt) -> Cell | None:
-        """The cell that gave a run this variable. None if a refresh did, or if it is not known."""
+        """Return the cell that gave a run this variable; None if a refresh did, or unknown."""
         for cell in self._newest_first(reader.started):
             if variable in (cell.put_back, cell.restored):
                 break
@@ -119,9 +119,9 @@ class KernelState:
     def indirect_sources(
         self, name: str, moment: datetime, tables: Tables, edited: bool = False
     ) -> list[IndirectSource]:
-        """The versions that a variable or a file had been made from, at that moment.
+        """Return the versions that a variable or a file had been made from, at `moment`.
 
-        `edited` says that it was not as any task made it, even if no cell's code shows how.
+        `edited` says that it differed from what any task made, even if no cell's code shows how.
         """
         found: dict[str, IndirectSource] = {}
         pending: list[tuple[str, datetime, tuple[Cell, ...]]] = [(name, moment, ())]
@@ -139,15 +139,13 @@ class KernelState:
             ]
             if writers := [cell for cell in since if name in self.names(cell.text).writes]:
                 cell = writers[-1]
-                pending += [
-                    (n, cell.began, (cell, *after)) for n in sorted(self.names(cell.text).reads)
-                ]
+                reads = sorted(self.names(cell.text).reads)
+                pending += [(read, cell.began, (cell, *after)) for read in reads]
             elif version:
                 # A helper or an alias can change a frame in a cell that only seems to read it.
                 readers = (cell for cell in since if edited and name in self.names(cell.text).reads)
-                found.setdefault(
-                    version.permanent, IndirectSource(version, after or tuple(readers))
-                )
+                cells = after or tuple(readers)
+                found.setdefault(version.permanent, IndirectSource(version, cells))
         return list(found.values())
 
     def _newest_first(self, before: datetime | None) -> Iterator[Cell]:
@@ -167,12 +165,12 @@ class KernelState:
 
 
 def name_of(dataset: Dataset) -> str:
-    """What a cell's code would call it."""
+    """Return the name that a cell's code would use for a dataset."""
     return root_of(dataset.name) if dataset.location == MEMORY else _file_name(dataset.location)
 
 
 def _file_name(path: str) -> str:
-    """With a slash, which no variable has."""
+    """Return the base name after a slash, so that it cannot be taken for a variable."""
     return "/" + posixpath.basename(path.rstrip("/"))
 
 

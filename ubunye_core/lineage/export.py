@@ -16,13 +16,13 @@ from ubunye_core.store.versions import Tables
 
 
 def export(selector: Selector, folder: Path) -> list[Exported]:
-    """Writes nothing, and raises UbunyeError, unless every current run succeeded."""
+    """Write the current runs as a baseline. Raises UbunyeError first, unless all succeeded."""
     _refuse_inside(selector.store, folder)
     return write_baseline(folder, _current(selector))
 
 
 def export_events(selector: Selector, folder: Path) -> list[Path]:
-    """The same runs for OpenLineage, as a file of JSON lines for each."""
+    """Write the current runs as OpenLineage events, in a file of JSON lines for each."""
     _refuse_inside(selector.store, folder)
     graph, paths = Graph(Tables.in_store(selector.store)), []
     for run in _current(selector):
@@ -48,9 +48,9 @@ def _current(selector: Selector) -> list[Receipt]:
                 f"The latest run of {receipt.task.short} has status {receipt.status}, so nothing "
                 "was exported. Fix the task, and run it again."
             )
-        if (twin := receipts.setdefault(receipt.task, receipt)) is not receipt:
+        if (other := receipts.setdefault(receipt.task, receipt)) is not receipt:
             raise UbunyeError(
-                f"{twin.notebook} and {receipt.notebook} both run a task {receipt.task.short}. "
+                f"{other.notebook} and {receipt.notebook} both run a task {receipt.task.short}. "
                 f"Give one a prefix, such as reports/{receipt.task_name}."
             )
     if not receipts:
@@ -59,7 +59,7 @@ def _current(selector: Selector) -> list[Receipt]:
 
 
 def export_run(store: Store, run: Receipt, folder: Path) -> Exported:
-    """Any one run, current or not. Raises UbunyeError."""
+    """Write one run to the baseline, whether it is current or not. Raises UbunyeError."""
     _refuse_inside(store, folder)
     if run.status != "success":
         raise UbunyeError(f"Run {run.short_id} has status {run.status}. Choose one that succeeded.")

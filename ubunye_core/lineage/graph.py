@@ -30,33 +30,27 @@ class Step:
 class Graph:
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
-        self._made: dict[str, list[TableVersion]] = defaultdict(list)
+        self._by_key: dict[str, list[TableVersion]] = defaultdict(list)
         versions = (version for table in tables.all for version in table.versions)
         for version in sorted(versions, key=_ended):
-            for mark in version.link_keys:
-                self._made[mark].append(version)
+            for key in version.link_keys:
+                self._by_key[key].append(version)
 
     def step(self, run: Receipt) -> Step:
         return Step(run, [Link(run, read, self._producer(run, read)) for read in run.inputs])
 
     def origins(self, run: Receipt) -> list[Link]:
-        """A run's links; but where a task read its own earlier output, what that run was given."""
+        """Return a run's links, following a read of the task's own output back to its source."""
         found = []
         for link in self.step(run).links:
-            while (
-                link.producer
-                and link.producer.run.task == run.task
-                and link.read.location == MEMORY
-            ):
-                earlier = (
-                    e for e in self.step(link.producer.run).links if e.read.name == link.read.name
-                )
+            while link.read.location == MEMORY and (v := link.producer) and v.run.task == run.task:
+                earlier = (e for e in self.step(v.run).links if e.read.name == link.read.name)
                 link = next(earlier, replace(link, producer=None))
             found.append(link)
         return found
 
     def plan(self, version: TableVersion) -> list[Step]:
-        """The runs that led to a version, as they were then, each after those that it read."""
+        """Return the runs that led to a version, each after those whose outputs it read."""
         steps, pending = {}, [version.run]
         while pending:
             if (run := pending.pop()).run_id not in steps:
@@ -65,9 +59,9 @@ class Graph:
         return sorted(steps.values(), key=lambda step: step.run.started)
 
     def downstream(self, start: str | TableVersion) -> list[Step]:
-        """The runs that read a version, and so on. Raises UbunyeError.
+        """Return the runs that read a version, directly or not. Raises UbunyeError.
 
-        For a table or a file, and not one version of it, these are each task's last run.
+        Given the name of a table or a file, it considers only each task's last successful run.
         """
         exact = isinstance(start, TableVersion)
         steps = [
@@ -103,10 +97,10 @@ class Graph:
     def _producer(self, run: Receipt, read: Dataset) -> TableVersion | None:
         if read.version_of:
             return self._by_permanent.get(read.version_of)
-        for mark in input_keys(read):
-            made = self._made.get(mark, [])
-            if earlier := bisect_right(made, ticks(run.started), key=_ended):
-                return made[earlier - 1]
+        for key in input_keys(read):
+            versions = self._by_key.get(key, [])
+            if earlier := bisect_right(versions, ticks(run.started), key=_ended):
+                return versions[earlier - 1]
         return None
 
     @cached_property

@@ -25,7 +25,7 @@ Json = dict[str, Any]
 
 
 def run_events(step: Step, root: Path) -> list[Json]:
-    """The start and the end of a run that succeeded. `root` is what locations are relative to."""
+    """Return a successful run's START and COMPLETE events. Locations are relative to `root`."""
     run = step.run
     shared = {
         "producer": _PRODUCER,
@@ -34,7 +34,7 @@ def run_events(step: Step, root: Path) -> list[Json]:
         "job": {"namespace": run.usecase, "name": f"{run.package}.{run.task_name}", "facets": {}},
         "inputs": [_described(link.read, "input", _source(run, link, root)) for link in step.links],
     }
-    outputs = [_described(made, "output", _name(run, made, root)) for made in run.outputs]
+    outputs = [_described(output, "output", _name(run, output, root)) for output in run.outputs]
     return [
         {"eventType": "START", "eventTime": run.started.isoformat(), **shared, "outputs": []},
         {"eventType": "COMPLETE", "eventTime": run.ended.isoformat(), **shared, "outputs": outputs},
@@ -49,14 +49,14 @@ def _uuid(run_id: str) -> str:
 
 
 def _source(run: Receipt, link: Link, root: Path) -> tuple[str, str]:
-    """A frame has the name that its maker gave it, which is what joins two jobs."""
+    """Name an input as its producer named it, which is what joins two jobs."""
     if link.producer:
         return _name(link.producer.run, link.producer.dataset, root)
     return _name(run, link.read, root)
 
 
 def _name(run: Receipt, dataset: Dataset, root: Path) -> tuple[str, str]:
-    """Its namespace, and its name there."""
+    """Return a dataset's namespace, and its name there."""
     if dataset.location == MEMORY or dataset.format in (VERSION, "view"):
         return f"ubunye://{run.usecase}", f"{run.package}.{run.task_name}.{dataset.name}"
     return stored_name(dataset, root)

@@ -10,7 +10,7 @@ from ubunye_core.model.receipt import Dataset
 
 Name = tuple[str, str]
 
-# Hadoop's and fsspec's other spellings of one store.
+# Hadoop's and fsspec's other schemes for the same stores.
 _SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfs": "abfss", "wasb": "wasbs"}
 # These name an object by its key, and the others a file by its path.
 _KEYED = ("s3", "gs", "wasbs")
@@ -40,19 +40,19 @@ _JDBC = re.compile(
 
 
 def stored_name(dataset: Dataset, root: Path) -> Name:
-    """`root` is what a relative location starts from."""
+    """Return the namespace and name of a file or a table. Locations are relative to `root`."""
     location = dataset.location
     if location.startswith("jdbc:"):
         address, _, table = location.partition("#")
         return _database_name(address, table or dataset.name)
     if URL.match(location):
         return _url_name(location)
-    if (
-        dataset.catalog
-        or dataset.format in ("hive", "table")
-        or (dataset.kept and dataset.kept.table)
-    ):
-        return _catalog_name(dataset)
+    if dataset.catalog:
+        return dataset.catalog.namespace, dataset.catalog.name
+    if dataset.format in ("hive", "table") or (dataset.kept and dataset.kept.table):
+        # An older receipt, or the engine's, does not say which metastore or database it was.
+        name = location.removeprefix("spark_catalog.")
+        return "hive", name if "." in name else f"default.{name}"
     return "file", (root / location).as_posix()
 
 
@@ -84,11 +84,3 @@ def _database_name(url: str, table: str) -> Name:
     if kind.scheme == "redshift":
         host = ".".join(host.split(".")[:3:2])  # the cluster and the region
     return f"{kind.scheme}://{host}:{port or kind.port}", ".".join([*filter(None, missing), *parts])
-
-
-def _catalog_name(dataset: Dataset) -> Name:
-    if dataset.catalog:
-        return dataset.catalog.namespace, dataset.catalog.name
-    # An older receipt, or the engine's, does not say which metastore or database it was.
-    name = dataset.location.removeprefix("spark_catalog.")
-    return "hive", name if "." in name else f"default.{name}"

@@ -20,7 +20,7 @@ Key = tuple[str, ...]
 class Node:
     kind: Kind
     name: str
-    # The run that it is, or that made or read it.
+    # A task's run, or the run that made or read this dataset.
     run: Receipt
     dataset: Dataset | None = None
     version: TableVersion | None = None
@@ -29,14 +29,14 @@ class Node:
 @dataclass
 class Pipeline:
     nodes: dict[Key, Node] = field(default_factory=dict)
-    # In order, and each once.
+    # An ordered set.
     edges: dict[tuple[Key, Key], None] = field(default_factory=dict)
 
     def around(self, tasks: Iterable[TaskName]) -> "Pipeline":
-        """These tasks, with everything upstream and downstream of them."""
+        """Return these tasks, with everything upstream and downstream of them."""
         wanted = set(tasks)
         start = [k for k, n in self.nodes.items() if n.kind == "task" and n.run.task in wanted]
-        kept = _reach(start, self.edges) | _reach(start, ((b, a) for a, b in self.edges))
+        kept = _reachable(start, self.edges) | _reachable(start, ((b, a) for a, b in self.edges))
         return Pipeline(
             {key: node for key, node in self.nodes.items() if key in kept},
             {edge: None for edge in self.edges if kept.issuperset(edge)},
@@ -44,66 +44,66 @@ class Pipeline:
 
 
 def current_pipeline(graph: Graph) -> Pipeline:
-    """Each task's last run. One that failed still has the tables of its last success."""
-    drawing = _Drawing(graph, exact=False)
+    """Build it from each task's last run. A failed task keeps its last successful outputs."""
+    builder = _Builder(graph, exact=False)
     histories = [history for history in graph.tables.histories if history.runs]
     for history in sorted(histories, key=lambda history: history.runs.entries[0].started):
         last, successes = history.runs[-1], history.successes()
-        made = history.runs.load(successes[-1].run_id) if successes else last
-        drawing.add(last, made, graph.origins(last if last.inputs else made))
-    return drawing.finished()
+        succeeded = history.runs.load(successes[-1].run_id) if successes else last
+        builder.add(last, succeeded, graph.origins(last if last.inputs else succeeded))
+    return builder.finished()
 
 
 def plan_pipeline(graph: Graph, steps: Iterable[Step]) -> Pipeline:
-    """These very runs, and the versions that they read and made."""
-    drawing = _Drawing(graph, exact=True)
+    """Build it from exactly these runs, and the versions that they read and made."""
+    builder = _Builder(graph, exact=True)
     for step in steps:
-        drawing.add(step.run, step.run, step.links)
-    return drawing.finished()
+        builder.add(step.run, step.run, step.links)
+    return builder.finished()
 
 
-class _Drawing:
+class _Builder:
     def __init__(self, graph: Graph, exact: bool) -> None:
-        self._tables, self._exact, self._found = graph.tables, exact, Pipeline()
+        self._tables, self._exact, self._pipeline = graph.tables, exact, Pipeline()
 
-    def add(self, run: Receipt, made: Receipt, links: list[Link]) -> None:
-        nodes, edges = self._found.nodes, self._found.edges
+    def add(self, run: Receipt, succeeded: Receipt, links: list[Link]) -> None:
+        nodes, edges = self._pipeline.nodes, self._pipeline.edges
         task = ("task", self._owner(run))
         nodes[task] = Node("task", run.task.short, run)
         for link in links:
-            key, node = self._read(run, link)
+            key, node = self._input_node(run, link)
             nodes.setdefault(key, node)
             edges[key, task] = None
-        for output in made.outputs:
-            if version := self._tables.made_by(made, output.name):
-                key, nodes[key] = self._made(version)
+        for output in succeeded.outputs:
+            if version := self._tables.made_by(succeeded, output.name):
+                key, nodes[key] = self._output_node(version)
                 edges[task, key] = None
 
     def finished(self) -> Pipeline:
-        """Without the intermediate frames that no task reads."""
-        read = {source for source, _ in self._found.edges}
+        """Return the pipeline, without the intermediate frames that no task reads."""
+        read = {source for source, _ in self._pipeline.edges}
         nodes = {
             key: node
-            for key, node in self._found.nodes.items()
+            for key, node in self._pipeline.nodes.items()
             if key in read or not (node.dataset and node.dataset.intermediate)
         }
-        return Pipeline(nodes, {edge: None for edge in self._found.edges if edge[1] in nodes})
+        return Pipeline(nodes, {edge: None for edge in self._pipeline.edges if edge[1] in nodes})
 
     def _owner(self, run: Receipt) -> str:
         return run.run_id if self._exact else str(run.task)
 
-    def _made(self, version: TableVersion) -> tuple[Key, Node]:
-        run, made = version.run, version.dataset
-        if made.location == MEMORY:
-            key: Key = ("table", self._owner(run), made.name)
-            return key, Node("table", made.name, run, made, version)
-        key = ("file", made.location.rstrip("/"), *([run.run_id] if self._exact else []))
-        return key, Node("file", made.location, run, made, version)
+    def _output_node(self, version: TableVersion) -> tuple[Key, Node]:
+        run, output = version.run, version.dataset
+        if output.location == MEMORY:
+            key: Key = ("table", self._owner(run), output.name)
+            return key, Node("table", output.name, run, output, version)
+        key = ("file", output.location.rstrip("/"), *([run.run_id] if self._exact else []))
+        return key, Node("file", output.location, run, output, version)
 
-    def _read(self, run: Receipt, link: Link) -> tuple[Key, Node]:
+    def _input_node(self, run: Receipt, link: Link) -> tuple[Key, Node]:
         read = link.read
         if link.producer:
-            return self._made(link.producer)
+            return self._output_node(link.producer)
         if read.location == MEMORY or read.format == VERSION:
             # One name may be another frame in each cell.
             key = ("variable", read.name, read.data_hash or run.run_id)
@@ -111,7 +111,7 @@ class _Drawing:
         return ("file", read.location.rstrip("/")), Node("file", read.location, run, read)
 
 
-def _reach(start: list[Key], edges: Iterable[tuple[Key, Key]]) -> set[Key]:
+def _reachable(start: list[Key], edges: Iterable[tuple[Key, Key]]) -> set[Key]:
     following = defaultdict(list)
     for source, target in edges:
         following[source].append(target)

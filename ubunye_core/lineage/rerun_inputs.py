@@ -20,29 +20,29 @@ class StopError(Exception):
 
 class RerunInputs:
     def __init__(
-        self, kernel: KernelState, look: Inspector, status: TaskStatus, run: Receipt
+        self, kernel: KernelState, inspector: Inspector, status: TaskStatus, run: Receipt
     ) -> None:
-        self._kernel, self._look, self._standing, self._run = kernel, look, status, run
+        self._kernel, self._inspector, self._status, self._run = kernel, inspector, status, run
 
     def to_restore(self) -> dict[str, TableVersion]:
-        """The inputs to read back from their producers first. Raises StopError."""
-        run, block, restored = self._run, self._look.block(self._run), {}
-        made = {output.name for output in run.outputs}
+        """Return the inputs to read back from their producers first. Raises StopError."""
+        run, block, restored = self._run, self._inspector.block(self._run), {}
+        outputs = {output.name for output in run.outputs}
         for label in run.parameters:
-            if label in self._standing.reused or (block and block.may_write(root_of(label))):
+            if label in self._status.reused or (block and block.may_write(root_of(label))):
                 raise StopError(
                     f"{label} is no longer what it was given. "
                     f"Run {self._cells_behind(root_of(label))}, then its own."
                 )
             self._check_plain_cells(root_of(label), edited=False)
-        for link in self._look.origins(run):
+        for link in self._inspector.origins(run):
             read = link.read
             if read.format == VERSION:
                 continue
             self._check_plain_cells(name_of(read), edited=link.producer is None)
             if read.location == MEMORY:
-                link = self._without_guess(link)
-                changes_it = read.name in made or bool(block and block.may_write(name_of(read)))
+                link = self._confirmed_link(link)
+                changes_it = read.name in outputs or bool(block and block.may_write(name_of(read)))
                 if self._needs_restoring(link, changes_it):
                     restored[read.name] = self._restorable(link)
             elif any(output.location == read.location for output in run.outputs):
@@ -51,17 +51,19 @@ class RerunInputs:
                 )
         return restored
 
-    def _without_guess(self, link: Link) -> Link:
-        """Only the cell in between knows whether a newer version is what the task should read."""
-        look, cell = self._look, self._look.cell_between(link)
-        if not (cell and link.producer and look.is_outdated(link.producer)):
+    def _confirmed_link(self, link: Link) -> Link:
+        """Drop an outdated producer if the cell in between has run again. Raises StopError.
+
+        Only that cell knows whether the newer version is what the task should read.
+        """
+        inspector, cell = self._inspector, self._inspector.cell_between(link)
+        if not (cell and link.producer and inspector.is_outdated(link.producer)):
             return link
-        head, name = look.head(link.producer), root_of(link.read.name)
+        head, name = inspector.head(link.producer), root_of(link.read.name)
         now = self._kernel.last_writer(name) if cell.task else self._kernel.last_maker(name)
         # Where the code shows the way from the producer, its cells have been checked already.
-        is_traced = any(
-            d.version is link.producer for d in self._indirect_sources(name, self._run.started)
-        )
+        sources = self._sources(name, self._run.started)
+        is_traced = any(source.version is link.producer for source in sources)
         is_remade = now and now.task == cell.task and now.began > head.run.ended
         if not (is_remade or (is_traced and not cell.task)):
             raise StopError(
@@ -71,19 +73,18 @@ class RerunInputs:
         return replace(link, producer=None)
 
     def _needs_restoring(self, link: Link, changes_it: bool) -> bool:
-        label, memory = link.read.name, self._look.memory
+        label, memory = link.read.name, self._inspector.memory
         frame = memory.frame(label)
         if frame is None:
             # Otherwise it is inside a function or a module, where the task will find it.
             return label.isidentifier()
-        if memory.holds(
-            frame, self._look.head(link.producer).dataset if link.producer else link.read
-        ):
+        expected = self._inspector.head(link.producer).dataset if link.producer else link.read
+        if memory.holds(frame, expected):
             return False
-        if label in self._standing.reused:
+        if label in self._status.reused:
             return True
         if maker := memory.maker(label, frame):
-            is_upstream = link.producer is None and maker.run.task in self._standing.upstream
+            is_upstream = link.producer is None and maker.run.task in self._status.upstream
             return not is_upstream
         # The user's own edit is what the task should now read, unless it was of the task's output.
         remade = self._kernel.last_maker(root_of(label))
@@ -101,42 +102,35 @@ class RerunInputs:
                 f"{label} is no longer what it read. "
                 f"Run {self._cells_behind(root_of(label))}, then refresh again."
             )
-        return self._look.head(link.producer)
+        return self._inspector.head(link.producer)
 
-    def _indirect_sources(
-        self, name: str, moment: datetime, edited: bool = False
-    ) -> list[IndirectSource]:
-        found = self._kernel.indirect_sources(name, moment, self._look.tables, edited)
-        return [indirect for indirect in found if indirect.version.run.task != self._run.task]
+    def _sources(self, name: str, moment: datetime, edited: bool = False) -> list[IndirectSource]:
+        found = self._kernel.indirect_sources(name, moment, self._inspector.tables, edited)
+        return [source for source in found if source.version.run.task != self._run.task]
 
     def _cells_behind(self, name: str) -> str:
-        """Those that gave the variable the value that the task read."""
-        if indirect_sources := self._indirect_sources(name, self._run.started, edited=True):
-            tasks = (
-                f"the cell of {indirect.version.run.task.short}" for indirect in indirect_sources
-            )
-            cells = [
-                *tasks,
-                *(str(cell) for indirect in indirect_sources for cell in indirect.cells),
-            ]
+        """List the cells that gave the variable the value that the task read."""
+        if sources := self._sources(name, self._run.started, edited=True):
+            cells = [f"the cell of {source.version.run.task.short}" for source in sources]
+            cells += [str(cell) for source in sources for cell in source.cells]
             return listed(list(dict.fromkeys(cells)))
         cell = self._kernel.last_maker(name, self._run.started)
         return str(cell or f"the cell that makes {name}")
 
     def _check_plain_cells(self, name: str, edited: bool) -> None:
         """Stop if a plain cell has to run between a task above and this one."""
-        look, now = self._look, datetime.now(timezone.utc)
-        current = self._indirect_sources(name, now, edited)
-        behind = [d for d in current if d.cells and look.is_outdated(d.version)]
-        for indirect in self._indirect_sources(name, self._run.started, edited):
+        inspector, now = self._inspector, datetime.now(timezone.utc)
+        current = self._sources(name, now, edited)
+        behind = [s for s in current if s.cells and inspector.is_outdated(s.version)]
+        for source in self._sources(name, self._run.started, edited):
             # If the task above has bound the name again, it has undone the cell's work.
-            again = [d for d in current if d.version is look.head(indirect.version)]
-            undone = edited and again and again[0].version is not indirect.version
-            if (undone or look.is_outdated(indirect.version)) and not (again and again[0].cells):
-                behind.append(indirect)
-        for indirect in behind:
-            if indirect.cells:
+            again = [s for s in current if s.version is inspector.head(source.version)]
+            undone = edited and again and again[0].version is not source.version
+            if (undone or inspector.is_outdated(source.version)) and not (again and again[0].cells):
+                behind.append(source)
+        for source in behind:
+            if source.cells:
                 raise StopError(
-                    f"{name.lstrip('/')} is made from {indirect.version.table} outside any task. "
-                    f"Run {listed(list(map(str, indirect.cells)))}, then refresh again."
+                    f"{name.lstrip('/')} is made from {source.version.table} outside any task. "
+                    f"Run {listed(list(map(str, source.cells)))}, then refresh again."
                 )

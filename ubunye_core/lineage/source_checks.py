@@ -14,15 +14,15 @@ from ubunye_core.store import Store
 
 
 class CannotTellError(Exception):
-    """The message says why."""
+    """A source could not be checked. The message says why."""
 
 
 def has_moved(store: Store, dataset: Dataset) -> bool:
-    """Raises CannotTellError."""
-    then = dataset.source_version
-    if then is None or then.kind not in ("files", "delta"):
-        raise CannotTellError((then and then.reason) or "its version was not taken")
-    if then.chosen:
+    """Return whether a source has changed since it was read. Raises CannotTellError."""
+    old = dataset.source_version
+    if old is None or old.kind not in ("files", "delta"):
+        raise CannotTellError((old and old.reason) or "its version was not taken")
+    if old.chosen:
         return False
     location = store.names.reveal(dataset.location)
     if name_key(location) == location:
@@ -31,9 +31,9 @@ def has_moved(store: Store, dataset: Dataset) -> bool:
         raise CannotTellError("it is remote")
     try:
         path = str(store.file_at(location))
-        if then.kind == "delta":
-            return _delta_now(path).version != then.version
-        return _differ(then, _files_now(path, then))
+        if old.kind == "delta":
+            return _delta_now(path).version != old.version
+        return _differ(old, _files_now(path, old))
     except FileNotFoundError:
         return True
     except (UbunyeError, OSError):
@@ -47,23 +47,23 @@ def _delta_now(path: str) -> SourceVersion:
     return DeltaSource(TableLocation("delta", path, path)).version()
 
 
-def _files_now(path: str, then: SourceVersion) -> SourceVersion:
+def _files_now(path: str, old: SourceVersion) -> SourceVersion:
     if os.path.exists(path):
         return local_version(path)
-    if not os.path.isdir(os.path.dirname(path)) and not then.etags:
+    if not os.path.isdir(os.path.dirname(path)) and not old.etags:
         raise OSError  # on the disk of a cluster, perhaps
     if not any(char in path for char in "*?["):
         raise FileNotFoundError
     from ubunye_core.sources.files.listing import data_files
     from ubunye_core.sources.files.storage import file_system
 
-    place = FileLocation(path, path, None, Options())
-    return files_version(local_facts(data_files(*file_system(place), place)))
+    files = FileLocation(path, path, None, Options())
+    return files_version(local_facts(data_files(*file_system(files), files)))
 
 
-def _differ(then: SourceVersion, now: SourceVersion) -> bool:
-    if then.etags and now.etags:
-        return then.listing_hash != now.listing_hash
+def _differ(old: SourceVersion, new: SourceVersion) -> bool:
+    if old.etags and new.etags:
+        return old.listing_hash != new.listing_hash
     # Spark's times stop at milliseconds.
-    times = [parse_time(v.latest_modified or "1970-01-01").timestamp() for v in (then, now)]
-    return (then.files, then.bytes) != (now.files, now.bytes) or abs(times[0] - times[1]) > 0.001
+    times = [parse_time(v.latest_modified or "1970-01-01").timestamp() for v in (old, new)]
+    return (old.files, old.bytes) != (new.files, new.bytes) or abs(times[0] - times[1]) > 0.001

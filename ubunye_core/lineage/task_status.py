@@ -1,4 +1,4 @@
-"""Whether one task's last run still stands, and which tasks it rests on."""
+"""Whether a task's last run is fresh or stale, and which tasks it depends on."""
 
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -16,15 +16,15 @@ EDITED = "its cell has been edited since it ran"
 @dataclass
 class TaskStatus:
     task: TaskName
-    # Its last run. None if that may be a damaged receipt.
+    # The last run, or None if a damaged receipt may be the last.
     run: Receipt | None
     stale: list[str] = field(default_factory=list)
     # What could not be checked.
     unknown: list[str] = field(default_factory=list)
-    # Variables that have another value, which may be meant only for a later cell; and why.
+    # The reason for each variable that has been rebound, perhaps only for a later cell.
     reused: dict[str, str] = field(default_factory=dict)
     upstream: set[TaskName] = field(default_factory=set)
-    # Those of them that are stale, or wait for one that is.
+    # The upstream tasks that are stale, or wait for one that is.
     waiting: list[TaskName] = field(default_factory=list)
 
     @property
@@ -42,23 +42,23 @@ class TaskStatus:
 def upstream_of(start: TaskName, statuses: dict[TaskName, TaskStatus]) -> set[TaskName]:
     found, pending = {start}, [start]
     while pending:
-        above = statuses[pending.pop()].upstream & statuses.keys() - found
-        found |= above
-        pending += above
+        parents = statuses[pending.pop()].upstream & statuses.keys() - found
+        found |= parents
+        pending += parents
     return found - {start}
 
 
 def in_dependency_order(
     due: list[TaskName], statuses: dict[TaskName, TaskStatus]
 ) -> list[TaskName]:
-    """As given, but each after those that it reads. Raises UbunyeError for a cycle."""
+    """Keep the order, but put each task after those it reads. Raises UbunyeError for a cycle."""
     sorter = TopologicalSorter({task: statuses[task].upstream & set(due) for task in due})
     try:
         sorter.prepare()
     except CycleError as error:
-        ring = " -> ".join(task.short for task in error.args[1])
+        cycle = " -> ".join(task.short for task in error.args[1])
         raise UbunyeError(
-            f"These tasks read each other's outputs in a cycle: {ring}. Nothing was rerun. "
+            f"These tasks read each other's outputs in a cycle: {cycle}. Nothing was rerun. "
             "Run their cells yourself, in the order that you mean."
         ) from None
     order, ready = [], list(sorter.get_ready())

@@ -1,4 +1,4 @@
-"""Which notebooks a trial runs, on each side."""
+"""Which notebooks the notebook gate runs, in the base and in the working tree."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from ubunye_nb.notebooks.saved_cells import task_bodies
 
 
 def within(top: Path, given: str) -> str:
-    """A path or a pattern from the working folder, as one from the top of the repository."""
+    """Make a path or a pattern from the working folder relative to the repository's top."""
     path = Path(os.path.abspath(given))
     for full in (path, path.parent.resolve() / path.name, path.resolve()):
         if full.is_relative_to(top):
@@ -23,26 +23,24 @@ def within(top: Path, given: str) -> str:
 
 
 def matching(tree: Path, wanted: str, known: Sequence[str]) -> list[str]:
-    """A file; or, of the `known` notebooks in a folder or a pattern, those with a task."""
+    """Return the file `wanted`, or the `known` notebooks with a task in that folder or glob."""
     if (tree / wanted).is_file():
         return [wanted]
     if (tree / wanted).is_dir():
-        found = {
-            name for name in known if PurePosixPath(name).is_relative_to(wanted) or wanted == "."
-        }
+        found = {n for n in known if wanted == "." or PurePosixPath(n).is_relative_to(wanted)}
     else:
         found = {path.relative_to(tree).as_posix() for path in tree.glob(wanted)} & set(known)
     return [name for name in sorted(found) if _may_have_tasks(tree / name)]
 
 
 def earlier_names(name: str, top: Path, base: Path, known: Sequence[str]) -> list[str]:
-    """The notebooks that are gone, and that had one of this notebook's tasks: it was renamed."""
+    """Return what a notebook was renamed from: deleted notebooks that had one of its tasks."""
     gone = (other for other in known if not (top / other).exists())
     return [other for other in gone if _tasks(base / other) & _tasks(top / name)]
 
 
 def named_files(code: str, top: Path) -> list[str]:
-    """The working tree's files that it names in full, for whatever may read them unseen."""
+    """Return the working tree's files that code names in full. It may read them unseen."""
     names = re.findall(re.escape(str(top)) + r"""/([^\s"']{1,255})""", code)
     return [name for name in names if (top / name).is_file()]
 
@@ -54,6 +52,6 @@ def _tasks(path: Path) -> set[TaskName]:
 
 
 def _may_have_tasks(path: Path) -> bool:
-    """By its text, so that one that is damaged is refused, and not passed over."""
+    """Search the raw text, so that a damaged notebook is refused, and not passed over."""
     content = path.read_bytes().replace(b"\0", b"")
     return b"%%ubunye_task" in content or b"ubunye_core" in content

@@ -1,4 +1,4 @@
-"""From the guard's notes on a run to the reason why the gate cannot judge it."""
+"""Why the gate cannot judge a run, from the guard's notes on it."""
 
 import shlex
 from collections.abc import Callable, Sequence

@@ -9,17 +9,14 @@ from nbformat import NotebookNode
 from ubunye_core.model.errors import UbunyeError
 from ubunye_nb.notebooks.cell_syntax import cell_statements
 
-_TAGS = ("parameters", "injected-parameters")
+_TAGS = {"parameters", "injected-parameters"}
 _BOOLEANS = {"true": True, "false": False}
 
 
 def inject(notebook: NotebookNode, variables: Mapping[str, str]) -> None:
-    """Set each that the cell assigns, at its end. Raises UbunyeError."""
-    cells = [
-        cell
-        for cell in notebook.cells
-        if cell.cell_type == "code" and set(_TAGS) & set(cell.metadata.get("tags", ()))
-    ]
+    """Append an assignment for each variable that the cell defines. Raises UbunyeError."""
+    code = (cell for cell in notebook.cells if cell.cell_type == "code")
+    cells = [cell for cell in code if _TAGS & set(cell.metadata.get("tags", ()))]
     defaults = {name: value for cell in cells for name, value in _assigned(cell.source).items()}
     for name in variables.keys() - defaults.keys():
         if meant := next((known for known in defaults if known.lower() == name.lower()), None):
@@ -36,7 +33,7 @@ def inject(notebook: NotebookNode, variables: Mapping[str, str]) -> None:
 
 
 def _assigned(source: str) -> dict[str, object]:
-    """Each name's value; None where that is computed."""
+    """Return the value of each name that the cell assigns, or None where it is computed."""
     found: dict[str, object] = {}
     with suppress(SyntaxError):  # the kernel is about to report it
         for statement in cell_statements(source):
@@ -48,7 +45,7 @@ def _assigned(source: str) -> dict[str, object]:
 
 
 def _typed(name: str, text: str, default: object) -> object:
-    """Text stays text, so that 007 is not 7. Any other default says what kind of value is meant."""
+    """Parse text as the default's type. For a text default it stays text, so 007 is not 7."""
     if isinstance(default, str):
         return text
     value = _BOOLEANS.get(text.lower(), _literal(text))

@@ -14,7 +14,12 @@ from ubunye_core.model.errors import UbunyeError
 # A git hook is started with these, and they would lead a notebook's git to the user's repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 # With the user's settings, a checkout could be partial, or write beside their index.
-_PLAIN = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "submodule.recurse")
+_DISABLED_SETTINGS = (
+    "core.sparseCheckout",
+    "core.splitIndex",
+    "core.fsmonitor",
+    "submodule.recurse",
+)
 _SUBMODULE = "160000"
 
 
@@ -26,21 +31,21 @@ def without_git_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
 
 
-def git(folder: Path, *words: str, variables: Mapping[str, str] | None = None) -> str:
-    """Raises GitError."""
-    settings = [part for name in _PLAIN for part in ("-c", f"{name}=false")]
+def git(folder: Path, *args: str, variables: Mapping[str, str] | None = None) -> str:
+    """Run git in `folder`, and return its output. Raises GitError."""
+    settings = [part for name in _DISABLED_SETTINGS for part in ("-c", f"{name}=false")]
     try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", *settings, "-C", folder, *words],
+        result = subprocess.run(
+            ["git", "--no-optional-locks", *settings, "-C", folder, *args],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=without_git_variables() | dict(variables or {}),
         )
     except FileNotFoundError:
         raise UbunyeError("--base needs git. Install it.") from None
-    if done.returncode:
-        raise GitError(f"git says: {' '.join(done.stderr.decode(errors='replace').split())}")
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    if result.returncode:
+        raise GitError(f"git says: {' '.join(result.stderr.decode(errors='replace').split())}")
+    return os.fsdecode(result.stdout).removesuffix("\n")
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Repository:
             raise UbunyeError(f"--base works in a git repository, and {error}") from None
 
     def commit(self, ref: str) -> str:
-        """Raises UbunyeError, with the command that would fetch it."""
+        """Return the id of a ref's commit. Raises UbunyeError, with a command to fetch it."""
         if found := self._resolved(ref):
             return found
         if self._resolved(f"origin/{ref}") and ref != "HEAD":
@@ -71,17 +76,17 @@ class Repository:
         )
 
     def check_out(self, commit: str, folder: Path, index: Path) -> None:
-        """With the submodules that are set up here."""
+        """Write a commit's files into `folder`, with the submodules that are set up here."""
         folder.mkdir(parents=True, exist_ok=True)
-        own = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(folder)}
-        own["GIT_DIR"] = git(self.top, "rev-parse", "--absolute-git-dir")
-        git(folder, "read-tree", commit, variables=own)
-        git(folder, "checkout-index", "--all", variables=own)
-        for entry in self._split(git(self.top, "ls-tree", "-rz", commit)):
-            about, _, path = entry.partition("\t")
-            if about.startswith(_SUBMODULE) and (self.top / path / ".git").exists():
+        env = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(folder)}
+        env["GIT_DIR"] = git(self.top, "rev-parse", "--absolute-git-dir")
+        git(folder, "read-tree", commit, variables=env)
+        git(folder, "checkout-index", "--all", variables=env)
+        for entry in self._entries("ls-tree", "-rz", commit):
+            meta, _, path = entry.partition("\t")
+            if meta.startswith(_SUBMODULE) and (self.top / path / ".git").exists():
                 inner = Repository(self.top / path)
-                inner.check_out(inner.commit(about.split()[2]), folder / path, index)
+                inner.check_out(inner.commit(meta.split()[2]), folder / path, index)
 
     def lend_history(self, commit: str, folder: Path) -> None:
         """Make `folder` a repository of its own at this commit, which reads this one's objects."""
@@ -95,29 +100,25 @@ class Repository:
         git(folder, "read-tree", commit)
 
     def new_folders(self) -> list[str]:
-        listing = git(self.top, "ls-files", "-z", "--others", "--directory", "--exclude-standard")
-        return [path.rstrip("/") for path in self._split(listing) if path.endswith("/")]
+        paths = self._entries("ls-files", "-z", "--others", "--directory", "--exclude-standard")
+        return [path.rstrip("/") for path in paths if path.endswith("/")]
 
     def files(self) -> list[str]:
-        """Those that git tracks, and those that it would offer to add."""
+        """Return the files that git tracks, and those that it would offer to add."""
         return self._listed("--cached", "--others")
 
     def files_at(self, commit: str) -> list[str]:
-        return self._split(git(self.top, "ls-tree", "-rz", "--name-only", commit))
+        return self._entries("ls-tree", "-rz", "--name-only", commit)
 
     def ignored(self) -> list[str]:
-        """A folder that is ignored whole is one entry."""
+        """Return the ignored paths. A folder that is ignored whole is one entry."""
         return self._listed("--others", "--ignored", "--directory")
 
     def _listed(self, *kinds: str) -> list[str]:
         found = []
-        for path in dict.fromkeys(
-            self._split(git(self.top, "ls-files", "-z", "--exclude-standard", *kinds))
-        ):
+        for path in dict.fromkeys(self._entries("ls-files", "-z", "--exclude-standard", *kinds)):
             if "--ignored" not in kinds and (self.top / path / ".git").exists():
-                found += [
-                    f"{path.rstrip('/')}/{inner}" for inner in Repository(self.top / path).files()
-                ]
+                found += [f"{path.rstrip('/')}/{f}" for f in Repository(self.top / path).files()]
             else:
                 found.append(path.rstrip("/"))
         return found
@@ -145,6 +146,5 @@ class Repository:
             wanted = [remote, name if re.fullmatch("[0-9a-f]{40}", name) else f"{name}:{name}"]
         return shlex.join(["git", "fetch", *[f"--depth={steps + 1}"] * is_shallow, *wanted])
 
-    @staticmethod
-    def _split(listing: str) -> list[str]:
-        return list(filter(None, listing.split("\0")))
+    def _entries(self, *args: str) -> list[str]:
+        return list(filter(None, git(self.top, *args).split("\0")))

@@ -61,7 +61,7 @@ class NotebookResult:
 
 
 @dataclass(frozen=True)
-class _Stop:
+class _Failure:
     """Why a notebook did not finish."""
 
     public: str
@@ -76,7 +76,7 @@ class _Manager(AsyncKernelManager):
 
 
 def read_notebook(path: Path) -> NotebookNode:
-    """Raises UbunyeError."""
+    """Read and check a notebook file. Raises UbunyeError."""
     try:
         notebook: NotebookNode = nbformat.reads(json.dumps(json.loads(path.read_bytes())), 4)
         if not all(isinstance(cell.source, str) and cell.cell_type for cell in notebook.cells):
@@ -96,19 +96,19 @@ def write_notebook(notebook: NotebookNode, path: Path) -> None:
 class Runner:
     store: Store
     variables: Mapping[str, str]
-    # None is this Python, whatever kernel the notebook was last saved with.
+    # None means this Python, whatever kernel the notebook was last saved with.
     kernel: str | None = None
     timeout: float | None = None
-    # None for this process's own.
+    # None means this process's environment.
     environment: Mapping[str, str] | None = None
     temporary: Path | None = None
-    # The words to put before the kernel's command.
+    # The arguments to put before the kernel's command.
     launcher: Sequence[str] = ()
 
     def run(
-        self, notebook: NotebookNode, note: NotebookRun, progress: CellProgress
+        self, notebook: NotebookNode, record: NotebookRun, progress: CellProgress
     ) -> NotebookResult:
-        """Execute `notebook` in place, and complete the note that `NotebookRuns.begin` made."""
+        """Execute `notebook` in place, and complete the record that `NotebookRuns.begin` made."""
         for cell in notebook.cells:
             if cell.cell_type == "code":
                 # Past a failure, an old output must not pass for a new one.
@@ -118,12 +118,12 @@ class Runner:
             journal = Path(scratch, "journal")
             journal.touch()
             handover = Handover(
-                notebook=note.notebook,
-                notebook_run_id=note.notebook_run_id,
+                notebook=record.notebook,
+                notebook_run_id=record.notebook_run_id,
                 variables=dict(self.variables),
                 journal=str(journal),
             )
-            stop = self._execute(notebook, handover, Path(scratch), progress)
+            failure = self._execute(notebook, handover, Path(scratch), progress)
             runs = handover.read_journal()
 
         histories, receipts = cache(self.store.receipts.history), []
@@ -131,16 +131,17 @@ class Runner:
             if receipt := histories(ref.task).find(ref.run_id):
                 receipts.append(receipt)
             else:
-                stop = stop or _Stop(f"{ref.task.short} ran, and its receipt is not in the store.")
-        self.store.notebook_runs.save(
-            note.model_copy(update={"finished": not stop, "runs": last_of_each(runs)})
-        )
-        errors = (stop.public + stop.private, stop.public) if stop else (None, None)
-        return NotebookResult(note.notebook, receipts, *errors)
+                failure = failure or _Failure(
+                    f"{ref.task.short} ran, and its receipt is not in the store."
+                )
+        outcome = {"finished": not failure, "runs": last_of_each(runs)}
+        self.store.notebook_runs.save(record.model_copy(update=outcome))
+        errors = (failure.public + failure.private, failure.public) if failure else (None, None)
+        return NotebookResult(record.notebook, receipts, *errors)
 
     def _execute(
         self, notebook: NotebookNode, handover: Handover, scratch: Path, progress: CellProgress
-    ) -> _Stop | None:
+    ) -> _Failure | None:
         current, stopping = 0, threading.Event()
 
         def on_cell_start(cell: NotebookNode, cell_index: int) -> None:
@@ -171,25 +172,23 @@ class Runner:
             )
             try:
                 execution.result(self.timeout)
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, futures.TimeoutError) as error:
                 stopping.set()
-                _stop(manager, execution)
-                raise
-            except futures.TimeoutError:
-                stopping.set()
-                _stop(manager, execution)
-                problem = _Stop(f"it was still running after {self.timeout:g} s (--timeout)")
+                _stop_kernel(manager, execution)
+                if isinstance(error, KeyboardInterrupt):
+                    raise
+                problem = _Failure(f"it was still running after {self.timeout:g} s (--timeout)")
             except CellExecutionError as error:
-                problem = _raised(error)
+                problem = _failure_of(error)
             except DeadKernelError:
-                problem = _Stop("the kernel died")
+                problem = _Failure("the kernel died")
             except RuntimeError as error:
-                return _Stop(f"The kernel did not start: {error}")
+                return _Failure(f"The kernel did not start: {error}")
             else:
                 return None
         first_line = notebook.cells[current].source.strip().partition("\n")[0]
         cell = f"Cell {current + 1} ({redacted(first_line)[:60]})"
-        return _Stop(f"{cell} failed: {redacted(problem.public)}", redacted(problem.private))
+        return _Failure(f"{cell} failed: {redacted(problem.public)}", redacted(problem.private))
 
     def _kernel_manager(self, scratch: Path) -> AsyncKernelManager:
         specs = KernelSpecManager() if self.kernel else KernelSpecManager(kernel_dirs=[])
@@ -207,21 +206,24 @@ class Runner:
         return manager
 
 
-def _raised(error: CellExecutionError) -> _Stop:
+def _failure_of(error: CellExecutionError) -> _Failure:
     if error.ename == "UbunyeError":
-        return _Stop(error.evalue)
-    if error.ename in (*_PLAIN_ERRORS, *_names(UbunyeError)):
-        return _Stop(f"{error.ename}: {error.evalue}")
-    return _Stop(error.ename, f": {error.evalue}")
+        return _Failure(error.evalue)
+    if error.ename in (*_PLAIN_ERRORS, *_class_names(UbunyeError)):
+        return _Failure(f"{error.ename}: {error.evalue}")
+    return _Failure(error.ename, f": {error.evalue}")
 
 
-def _names(kind: type[Exception]) -> list[str]:
-    return [kind.__name__, *(name for below in kind.__subclasses__() for name in _names(below))]
+def _class_names(kind: type[Exception]) -> list[str]:
+    return [
+        kind.__name__,
+        *(name for below in kind.__subclasses__() for name in _class_names(below)),
+    ]
 
 
-def _stop(manager: AsyncKernelManager, execution: Future[NotebookNode]) -> None:
+def _stop_kernel(manager: AsyncKernelManager, execution: Future[NotebookNode]) -> None:
     """Interrupt the cell, so that its receipt says so. Kill a kernel that will not stop."""
-    for stop in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
         if not execution.done() and manager.has_kernel:
-            run_sync(manager.signal_kernel)(stop)
+            run_sync(manager.signal_kernel)(number)
             wait([execution], _SECONDS_TO_STOP)

@@ -18,18 +18,18 @@ _TOOL_FOLDERS = re.compile(
     r"\.(git|ubunye|tox|nox|pixi|conda|hypothesis|ipynb_checkpoints|\w+_cache)"
     r"|node_modules|__pycache__|site-packages"
 )
-_MARKS_OF_ENVIRONMENTS = ("pyvenv.cfg", "conda-meta")
+_ENVIRONMENT_FILES = ("pyvenv.cfg", "conda-meta")
 # Each file counts for at least this much, so that the limit also bounds their number.
 _BLOCK = 4096
 
 
 class Trees:
     def __init__(self, repository: Repository, base: str, data: Sequence[str]) -> None:
-        """`data` narrows the ignored files to these paths in it. Raises UbunyeError."""
+        """List the files to copy. `data` narrows the ignored ones. Raises UbunyeError."""
         self._repository, self._top, self._base = repository, repository.top, base
         self._sizes: Counter[str] = Counter()
-        self._total, self._most = 0, limit(GATE_MAX_MB) * 2**20
-        self._is_tools = cache(_is_tools)
+        self._total, self._limit = 0, limit(GATE_MAX_MB) * 2**20
+        self._is_tool_folder = cache(_is_tool_folder)
         tracked = set(git(self._top, "ls-files", "-z").split("\0"))
         self._current = [path for path in repository.files() if self._is_project(path)]
         starts = data or [p for p in repository.ignored() if self._is_project(p)]
@@ -46,13 +46,12 @@ class Trees:
         self._copy(self._data, folder, keeps_links=False)
         self._cut_links(folder)
         # For a notebook that writes into a folder which git does not know of.
-        self._copy(
-            filter(self._is_project, self._repository.new_folders()), folder, keeps_links=True
-        )
+        new_folders = filter(self._is_project, self._repository.new_folders())
+        self._copy(new_folders, folder, keeps_links=True)
         self._repository.lend_history(self._base, folder)
 
     def changed(self, base: Path, paths: Iterable[str]) -> list[str]:
-        """Those of these files and folders that the base, laid out in `base`, has otherwise."""
+        """Return the files at or under `paths` that differ in the base's copy, `base`."""
         wanted = set(paths)
         return sorted(
             name
@@ -63,10 +62,10 @@ class Trees:
         )
 
     def _is_project(self, path: str) -> bool:
-        """A link that leads nowhere, or a deleted file, is not."""
+        """Return whether a path exists, and is outside tool folders and environments."""
         parts = Path(path).parents[:-1]
         return (self._top / path).exists() and not any(
-            self._is_tools(self._top / folder) for folder in (*parts, Path(path))
+            self._is_tool_folder(self._top / folder) for folder in (*parts, Path(path))
         )
 
     def _counted(self, starts: Iterable[str], tracked: set[str]) -> Iterator[str]:
@@ -76,31 +75,31 @@ class Trees:
                     self._count(start, path)
                     yield name
 
-    def _walk(self, path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-        """Files, and folders too, which may be empty. It follows links that leave the project."""
+    def _walk(self, path: Path, parents: tuple[Path, ...]) -> Iterator[Path]:
+        """Yield files and folders, even empty ones. Follow links that leave the project."""
         real = path.resolve()
-        if not path.exists() or real in above or self._is_tools(path):
+        if not path.exists() or real in parents or self._is_tool_folder(path):
             return
         is_inner_link = path.is_symlink() and real.is_relative_to(self._top)
         if path.is_file() or path.is_dir():
             yield path
         if path.is_dir() and not is_inner_link:
             for entry in sorted(path.iterdir()):
-                yield from self._walk(entry, (*above, real))
+                yield from self._walk(entry, (*parents, real))
 
     def _count(self, start: str, path: Path) -> None:
         size = max(path.stat().st_size, _BLOCK)
         self._sizes[start.partition("/")[0]] += size
         self._total += size
-        if self._total > self._most:
+        if self._total > self._limit:
             largest = listed([name for name, _ in self._sizes.most_common()], 3)
             raise UbunyeError(
-                f"The data to copy is over {self._most / 2**20:,g} MB, most of it in {largest}. "
+                f"The data to copy is over {self._limit / 2**20:,g} MB, most of it in {largest}. "
                 f"Name what the notebooks need with --data PATH, or raise {GATE_MAX_MB}."
             )
 
     def _copy(self, paths: Iterable[str], folder: Path, keeps_links: bool) -> None:
-        """What the commit has stays as it is there."""
+        """Copy paths from the working tree, without replacing anything that the commit has."""
         for name in paths:
             source, copy = self._top / name, folder / name
             parents = (folder / parent for parent in Path(name).parents[:-1])
@@ -115,7 +114,7 @@ class Trees:
                 shutil.copy2(source, copy)
 
     def _cut_links(self, folder: Path) -> None:
-        """A write through a link would reach the real file, so none may lead out of the copy."""
+        """Replace links that lead out of the copy: a write through one would reach a real file."""
         links = [
             path
             for parent, folders, files in os.walk(folder)
@@ -124,13 +123,12 @@ class Trees:
         ]
         for link in links:
             name = link.relative_to(folder)
-            meant = Path(os.path.normpath((self._top / name).parent / link.readlink()))
-            target = meant if meant.is_relative_to(self._top) else meant.resolve()
+            written = Path(os.path.normpath((self._top / name).parent / link.readlink()))
+            target = written if written.is_relative_to(self._top) else written.resolve()
             link.unlink()
             if target.is_relative_to(self._top):
-                link.symlink_to(
-                    os.path.relpath(folder / target.relative_to(self._top), link.parent)
-                )
+                copy = folder / target.relative_to(self._top)
+                link.symlink_to(os.path.relpath(copy, link.parent))
             else:
                 self._copy_outside(target, link, name.as_posix())
 
@@ -140,11 +138,11 @@ class Trees:
             self._count(name, path)
         self._total = total  # the other run has its own copy
         for path in paths:
-            place = copy / path.relative_to(target)
+            destination = copy / path.relative_to(target)
             if path.is_dir():
-                place.mkdir()
+                destination.mkdir()
             else:
-                shutil.copy2(path, place)
+                shutil.copy2(path, destination)
 
 
 def _is_same(one: Path, other: Path) -> bool:
@@ -153,7 +151,7 @@ def _is_same(one: Path, other: Path) -> bool:
     return one.is_file() == other.is_file()
 
 
-def _is_tools(path: Path) -> bool:
+def _is_tool_folder(path: Path) -> bool:
     return bool(_TOOL_FOLDERS.fullmatch(path.name)) or any(
-        os.path.exists(path / mark) for mark in _MARKS_OF_ENVIRONMENTS
+        os.path.exists(path / name) for name in _ENVIRONMENT_FILES
     )

@@ -20,7 +20,7 @@ class CellLog:
         self.cells.append(Cell(text, datetime.now(timezone.utc), id=info.cell_id, task=task))
 
     def after_cell(self, result: ExecutionResult | None) -> None:
-        """Only the result has the cell's number."""
+        """Record the cell's execution count, which only the result has."""
         if result and result.info in self._running:
             at = self._running.pop(result.info)
             self.cells[at] = replace(self.cells[at], count=result.execution_count)

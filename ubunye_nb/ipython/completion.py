@@ -23,31 +23,30 @@ _Matcher = Callable[[CompletionContext], SimpleMatcherResult]
 _LINE = re.compile(r"\s*(%%ubunye_task|%ubunye)\s+(.*)")
 _IN_A_CALL = re.compile(r"""\b(?:read_table|diff)\((?:[^()]*,\s*)?["']([^"']*)$""")
 _TAKE_TASKS, _TAKE_TABLES = ("name", "task"), ("reference", "old", "new")
-_MOST_VERSIONS = 10
+_MAX_VERSIONS = 10
 
 
 def matcher(store: Store, task_command: click.Command, commands: click.Group) -> _Matcher:
     def match(context: CompletionContext) -> SimpleMatcherResult:
         with suppress(UbunyeError, OSError):
             if call := _IN_A_CALL.search(context.text_until_cursor):
-                return _result(call[1], _references(store, call[1]), context)
+                return _result(call[1], _references(store, call[1]))
             if line := _LINE.fullmatch(context.text_until_cursor):
                 *before, word = re.split(r"\s+", line[2])
                 command = commands if line[1] == "%ubunye" else task_command
                 if before[-1:] == ["--in"] and "=" in word:
                     word = word.partition("=")[2]
-                    return _result(word, _references(store, word), context)
-                return _result(word, _choices(store, command, before, word), context)
+                    return _result(word, _references(store, word))
+                return _result(word, _choices(store, command, before, word))
         return {"completions": []}
 
     return cast(_Matcher, context_matcher(identifier="ubunye", priority=100)(match))
 
 
-def _result(word: str, choices: Iterator[str], context: CompletionContext) -> SimpleMatcherResult:
-    found = [
-        SimpleCompletion(c, type="keyword") for c in dict.fromkeys(choices) if c.startswith(word)
-    ]
-    # With nothing of ours, Python's own names and the paths are what is wanted.
+def _result(word: str, choices: Iterator[str]) -> SimpleMatcherResult:
+    matches = (choice for choice in dict.fromkeys(choices) if choice.startswith(word))
+    found = [SimpleCompletion(match, type="keyword") for match in matches]
+    # If nothing of ours matches, let IPython complete Python names and paths.
     return {
         "completions": found,
         "matched_fragment": word,
@@ -70,14 +69,14 @@ def _choices(store: Store, command: click.Command, before: list[str], word: str)
         yield from options
         return
     arguments = [p for p in command.params if isinstance(p, click.Argument)]
-    wanted = option if option and not option.is_flag else next(iter(arguments), None)
-    if wanted is None:
+    param = option if option and not option.is_flag else next(iter(arguments), None)
+    if param is None:
         return
-    if isinstance(wanted.type, click.Choice):
-        yield from map(str, wanted.type.choices)
-    elif wanted.name in _TAKE_TABLES or "OUTPUT" in (wanted.metavar or ""):
+    if isinstance(param.type, click.Choice):
+        yield from map(str, param.type.choices)
+    elif param.name in _TAKE_TABLES or "OUTPUT" in (param.metavar or ""):
         yield from _references(store, word)
-    elif wanted.name in _TAKE_TASKS:
+    elif param.name in _TAKE_TASKS:
         yield from (history.task.short for history in store.receipts.histories(TaskPattern()))
 
 
@@ -88,4 +87,4 @@ def _references(store: Store, word: str) -> Iterator[str]:
                 yield f"{name}@HEAD"
                 continue
             yield from (f"{name}@HEAD{'^' * back}" for back in range(min(len(table.versions), 2)))
-            yield from (f"{name}@{v.number}" for v in table.versions[: -_MOST_VERSIONS - 1 : -1])
+            yield from (f"{name}@{v.number}" for v in table.versions[: -_MAX_VERSIONS - 1 : -1])

@@ -25,11 +25,7 @@ class TaskLine:
 
 @click.command("%%ubunye_task", add_help_option=False)
 @click.argument("name")
-@click.option(
-    "--version",
-    metavar="V",
-    help="Raise it when the data is meant to change.",
-)
+@click.option("--version", metavar="V", help="Raise it when the data is meant to change.")
 @click.option(
     "--in",
     "inputs",
@@ -106,12 +102,10 @@ def task_command(
 
 
 def parse_task_line(line: str, context: Context) -> TaskLine:
-    """Raises UbunyeError."""
+    """Parse the arguments of `%%ubunye_task`. Raises UbunyeError."""
     try:
-        with task_command.make_context(
-            task_command.name, split_words(line), obj=context
-        ) as parsing:
-            parsed: TaskLine = task_command.invoke(parsing)
+        with task_command.make_context(task_command.name, split_words(line), obj=context) as ctx:
+            parsed: TaskLine = task_command.invoke(ctx)
             return parsed
     except click.MissingParameter:
         raise UbunyeError("The task needs a name, as in `%%ubunye_task adults`.") from None

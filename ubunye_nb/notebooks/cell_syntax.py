@@ -1,4 +1,4 @@
-"""A cell's body as Python statements, with the code inside `%time` and its like laid open."""
+"""A cell's body as Python statements, including the code inside `%time` and similar magics."""
 
 import ast
 import re
@@ -18,7 +18,7 @@ _MAGIC_CALL = re.compile(r"get_ipython\(\)\.run_(line|cell)_magic")
 
 
 def split_task_cell(lines: list[str]) -> tuple[list[str], str, list[str]] | None:
-    """The comments above a task's line, what follows its `%%ubunye_task`, and its body."""
+    """Split a task cell into the comments above it, its magic's arguments, and its body."""
     first = next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), None)
     if first is None or not (match := _TASK_LINE.fullmatch(lines[first])):
         return None
@@ -26,7 +26,7 @@ def split_task_cell(lines: list[str]) -> tuple[list[str], str, list[str]] | None
 
 
 def named_task(cell: str) -> tuple[TaskName | None, str]:
-    """The task that a cell's first word names, if any, and the cell's code."""
+    """Return the task that a cell's first word names, if any, and the cell's code."""
     if not (parts := split_task_cell(cell.splitlines(keepends=True))):
         return None, cell
     try:
@@ -36,14 +36,14 @@ def named_task(cell: str) -> tuple[TaskName | None, str]:
 
 
 def cell_statements(body: str) -> list[ast.stmt]:
-    """Raises SyntaxError, or UbunyeError for a second task line."""
+    """Parse a cell's body. Raises SyntaxError, or UbunyeError for a second task line."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # IPython warns about the same code itself
         tree = ast.parse(TransformerManager().transform_cell(body))
     for node in ast.walk(tree):
         for field in ("body", "orelse", "finalbody"):
             if isinstance(block := getattr(node, field, None), list):
-                block[:] = [inner for outer in block for inner in _opened(outer)]
+                block[:] = [inner for outer in block for inner in _unwrapped(outer)]
     return tree.body
 
 
@@ -51,7 +51,7 @@ def body_digest(body: str) -> str:
     return syntax_digest(cell_statements(body))
 
 
-def _opened(statement: ast.stmt) -> list[ast.stmt]:
+def _unwrapped(statement: ast.stmt) -> list[ast.stmt]:
     match statement:
         case ast.Expr(ast.Call(func, [ast.Constant(str(magic)), *_, ast.Constant(str(code))])):
             if not _MAGIC_CALL.fullmatch(ast.unparse(func)):

@@ -17,7 +17,7 @@ class SavedCells:
         self._store, self._bodies = store, cache(task_bodies)
 
     def digest(self, run: Receipt) -> str | None:
-        """Of the code that the run's notebook now has for its task. None if that is not known."""
+        """Return the digest of the task's code in its saved notebook, or None if unknown."""
         # Imported late, so that the other commands never load IPython.
         from ubunye_nb.notebooks.cell_syntax import body_digest
 

@@ -8,13 +8,13 @@ from ubunye_core.model.errors import UbunyeError
 _PIECE = re.compile(r"""(\{\{[^{}]*\}\})|"([^"]*)"|'([^']*)'|([^\s"'])""")
 _WORD = re.compile(rf"""(?:{_PIECE.pattern})+|["']""")
 
-_IN_NO_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
+_INVALID = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 def split_words(line: str) -> list[str]:
-    """Quotes group words, and a word that starts with # begins a comment. Raises UbunyeError."""
-    if odd := _IN_NO_PATH.search(line):
-        raise UbunyeError(f"The line has the stray character {odd[0]!a}. Type it again.")
+    """Split a line at spaces outside quotes, up to any # comment. Raises UbunyeError."""
+    if invalid := _INVALID.search(line):
+        raise UbunyeError(f"The line has the stray character {invalid[0]!a}. Type it again.")
     return ["".join(map("".join, _PIECE.findall(line[a:b]))) for a, b in word_spans(line)]
 
 

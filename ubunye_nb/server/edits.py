@@ -15,7 +15,7 @@ from ubunye_nb.notebooks.words import word_spans
 
 
 def as_task(store: Store, source: str, others: Sequence[str]) -> str:
-    """Named after what it assigns last, unless a task has that name. Raises UbunyeError."""
+    """Add a task line with an unused name, from the last assignment. Raises UbunyeError."""
     if split_task_cell(source.splitlines(keepends=True)):
         raise UbunyeError("This cell is a task already.")
     taken, stem = {named_task(other)[0] for other in others}, _last_assigned(source) or "task"
@@ -26,7 +26,7 @@ def as_task(store: Store, source: str, others: Sequence[str]) -> str:
 
 
 def bumped(store: Store, source: str) -> str:
-    """Raises UbunyeError."""
+    """Return the cell with the next version on its task line. Raises UbunyeError."""
     task, lines = named_task(source)[0], source.splitlines(keepends=True)
     if task is None or not (parts := split_task_cell(lines)):
         raise UbunyeError("This cell is not a task. Make it one first.")

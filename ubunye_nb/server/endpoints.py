@@ -23,7 +23,7 @@ from ubunye_nb.ui.pages.routing import page
 from ubunye_nb.ui.pages.run import receipt_page
 from ubunye_nb.ui.pages.site import Site
 
-_MOST_CELLS = 5000
+_MAX_CELLS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +36,12 @@ class Request:
     offset: Annotated[int, Field(ge=0)] = 0
     limit: Annotated[int, Field(ge=1, le=200)] = 50
     task: str = ""
-    cells: Annotated[list[OpenCell], Field(max_length=_MOST_CELLS)] = field(default_factory=list)
+    cells: Annotated[list[OpenCell], Field(max_length=_MAX_CELLS)] = field(default_factory=list)
     source: str = ""
     route: Route | None = None
-    # Whether it is to fill a view, and not to replace a part of one.
+    # Whether the HTML fills a whole view, or only replaces a part of one.
     whole: bool = False
-    # From the store's root.
+    # The baseline folder, from the store's root.
     baseline: str = "receipts"
     receipt: JsonValue = None
 
@@ -51,9 +51,8 @@ def _stamp(workspace: Workspace, request: Request) -> object:
 
 
 def _tasks(workspace: Workspace, request: Request) -> object:
-    return listing.task_rows(
-        workspace.store(request.path), request.filter, request.offset, request.limit
-    )
+    store = workspace.store(request.path)
+    return listing.task_rows(store, request.filter, request.offset, request.limit)
 
 
 def _runs(workspace: Workspace, request: Request) -> object:
@@ -123,15 +122,14 @@ ENDPOINTS: dict[str, Callable[[Workspace, Request], Any]] = {
 
 
 def actions_of(endpoint: str, request: Request) -> list[str]:
-    """What Jupyter's authoriser must allow."""
+    """Return the actions that Jupyter's authoriser must allow."""
     writes = endpoint == "export" or isinstance(request.route, Export)
     return ["read", "write"] if writes else ["read"]
 
 
 def _notebook(workspace: Workspace, request: Request) -> OpenNotebook:
-    return OpenNotebook(
-        workspace.store(request.path), workspace.inside(request.path), request.cells
-    )
+    store = workspace.store(request.path)
+    return OpenNotebook(store, workspace.inside(request.path), request.cells)
 
 
 def _baseline(workspace: Workspace, request: Request) -> Path:

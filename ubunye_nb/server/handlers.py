@@ -20,7 +20,7 @@ from ubunye_nb.ui.documents.document import printable
 
 # A store is files in the served folder, so whoever may read those may read it.
 _RESOURCE = "contents"
-_ASKED = pydantic.TypeAdapter(Request)
+_REQUEST = pydantic.TypeAdapter(Request)
 _NO_FRONT_END = (
     "ubunye-nb has no JupyterLab panel: building that needs Node.js 20 or later. Everything else "
     "works. For the panel, install Node and then ubunye-nb again, or install a released wheel."
@@ -28,7 +28,7 @@ _NO_FRONT_END = (
 
 
 class EndpointHandler(APIHandler):
-    # Or an open tab's polling would keep an idle server from being shut down.
+    # Otherwise an open tab's polling would keep an idle server from being shut down.
     _track_activity = False
 
     def initialize(self, workspace: Workspace, threads: ThreadPoolExecutor) -> None:
@@ -41,15 +41,15 @@ class EndpointHandler(APIHandler):
         await self.finish(answer if isinstance(answer, bytes) else {"message": printable(answer)})
 
     async def _answer(self, endpoint: str) -> tuple[int, bytes | str]:
-        """JSON, or why there is none."""
+        """Return the HTTP status, with JSON as bytes or with an error message as text."""
         try:
-            request = _ASKED.validate_json(self.request.body or b"{}")
+            request = _REQUEST.validate_json(self.request.body or b"{}")
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             return 400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
         for action in actions_of(endpoint, request):
-            asking = self.authorizer.is_authorized(self, self.current_user, action, _RESOURCE)
-            if not await ensure_async(asking):
+            allowed = self.authorizer.is_authorized(self, self.current_user, action, _RESOURCE)
+            if not await ensure_async(allowed):
                 return 403, f"You may not {action} files on this server."
         try:
             return 200, await asyncio.get_running_loop().run_in_executor(
@@ -62,11 +62,9 @@ class EndpointHandler(APIHandler):
 
 
 def add_routes(server: ServerApp) -> None:
-    endpoint = url_path_join(server.base_url, "ubunye", f"({'|'.join(ENDPOINTS)})")
-    shared = {
-        "workspace": Workspace(Path(server.root_dir)),
-        "threads": ThreadPoolExecutor(3, "ubunye"),
-    }
-    server.web_app.add_handlers(".*$", [(endpoint, EndpointHandler, shared)])
+    pattern = url_path_join(server.base_url, "ubunye", f"({'|'.join(ENDPOINTS)})")
+    workspace, threads = Workspace(Path(server.root_dir)), ThreadPoolExecutor(3, "ubunye")
+    shared = {"workspace": workspace, "threads": threads}
+    server.web_app.add_handlers(".*$", [(pattern, EndpointHandler, shared)])
     if not any(Path(folder, "ubunye-nb").is_dir() for folder in jupyter_path("labextensions")):
         server.log.warning(_NO_FRONT_END)

@@ -13,8 +13,8 @@ from ubunye_core.model.locations import URL
 from ubunye_core.store import Store
 from ubunye_core.store.root import STORE_FOLDER, find_root
 
-# A source file, or a kernel that died, changes nothing in the store.
-_LOOK_AGAIN_SECONDS = 30
+# The stamp also changes this often, as an edited source or a dead kernel leaves the store as it is.
+_RECHECK_SECONDS = 30
 
 
 class OutsideError(UbunyeError):
@@ -28,31 +28,28 @@ class Workspace:
         self._store_at = lru_cache(maxsize=4)(lambda folder: Store(folder, bounds=self._root))
 
     def inside(self, path: str | Path) -> Path:
-        """Raises OutsideError."""
+        """Resolve a path, which must stay inside the server's root. Raises OutsideError."""
         with suppress(ValueError, OSError, RuntimeError):  # a null byte, or a loop of links
             if (real := (self._root / path).resolve()).is_relative_to(self._root):
                 return real
         raise OutsideError("That path is outside the folder that Jupyter serves.")
 
     def store(self, path: str) -> Store:
-        """The one that a kernel would use for this notebook or folder. Raises UbunyeError."""
+        """Return the store that a kernel would use for this path. Raises UbunyeError."""
         store = self._unchecked_store(path)
-        self.refuse_links_out(store.root / STORE_FOLDER)
-        if not (
-            URL.match(store.lineage)
-            or Path(store.lineage).is_relative_to(store.root / STORE_FOLDER)
-        ):
+        self.refuse_links_out(folder := store.root / STORE_FOLDER)
+        if not (URL.match(store.lineage) or Path(store.lineage).is_relative_to(folder)):
             self.refuse_links_out(Path(store.lineage))
         return store
 
     def stamp(self, path: str) -> str:
-        """It changes when a receipt comes or goes, and costs one look at each task's folder."""
+        """Return a digest that changes when a receipt comes or goes, from folder times alone."""
         lineage = self._unchecked_store(path).lineage
         folders = [] if URL.match(lineage) else _folders(self.inside(lineage), 3)
-        return digest([list(folders), time.time() // _LOOK_AGAIN_SECONDS])
+        return digest([list(folders), time.time() // _RECHECK_SECONDS])
 
     def refuse_links_out(self, folder: Path) -> None:
-        """Raises OutsideError."""
+        """Raise OutsideError if a link under `folder` leads outside the server's root."""
         pending, seen = [self.inside(folder)], set()
         while pending:
             if (current := pending.pop()) in seen:
@@ -75,8 +72,8 @@ class Workspace:
             ) from None
 
     def _unchecked_store(self, path: str) -> Store:
-        route = self.inside(path)
-        root = find_root(route if route.is_dir() else route.parent)
+        real = self.inside(path)
+        root = find_root(real if real.is_dir() else real.parent)
         if not root.is_relative_to(self._root):
             raise OutsideError(
                 "This project's store is above the folder that Jupyter serves. "

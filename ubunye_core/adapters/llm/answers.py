@@ -18,10 +18,10 @@ class Answers:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._stored: dict[str, list[Answer]] = {}
-        self._fresh: dict[str, dict[int, Answer]] = defaultdict(dict)
+        self._new: dict[str, dict[int, Answer]] = defaultdict(dict)
 
     def stored(self, request: Request) -> list[Answer]:
-        """As they were when the run first asked. Raises UbunyeError."""
+        """Return the answers as they were when this run first read them. Raises UbunyeError."""
         if request.key not in self._stored:
             try:
                 answers = json.loads(self._path(request).read_bytes())["answers"]
@@ -35,11 +35,11 @@ class Answers:
                 ) from None
         return self._stored[request.key]
 
-    def save(self, request: Request, turn: int, answer: Answer, keys: list[str]) -> None:
-        """At once, so that what was paid for outlives a run that fails. Raises OSError."""
-        fresh = self._fresh[request.key]
-        fresh[turn] = answer
-        answers = [*(fresh[n] for n in sorted(fresh)), *self.stored(request)[len(fresh) :]]
+    def save(self, request: Request, index: int, answer: Answer, keys: list[str]) -> None:
+        """Write it at once, so that a paid answer outlives a run that fails. Raises OSError."""
+        new = self._new[request.key]
+        new[index] = answer
+        answers = [*(new[n] for n in sorted(new)), *self.stored(request)[len(new) :]]
         document = {
             "request": {"route": redacted(request.route), "body": _redacted(request.body)},
             "answers": [one.to_dict() for one in answers],
@@ -55,7 +55,7 @@ class Answers:
 
 
 def _redacted(value: Any, key: str = "") -> Any:
-    """A request is stored only for people to read. Its key was made before this."""
+    """Hide secrets. A stored request is only for people to read: its key is already made."""
     if key in ("headers", "authentication") or (isinstance(value, str) and is_secret(key, value)):
         return HIDDEN
     if isinstance(value, dict):

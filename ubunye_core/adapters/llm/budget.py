@@ -1,4 +1,4 @@
-"""One run's limits on model calls. A call under way holds the most that it may cost."""
+"""One run's limits on model calls. A call in progress reserves the most that it may cost."""
 
 import time
 
@@ -17,19 +17,19 @@ class Budget:
     def __init__(self, settings: Settings) -> None:
         self._limits, self._started = settings, time.monotonic()
         self._calls = self._refused = 0
-        self._spent = self._held = 0.0
+        self._spent = self._reserved = 0.0
         self._ended, self._seconds = 0, 0.0
 
     def admit(self, model: str, most_usd: float | None, is_deferred: bool = False) -> None:
-        """`most_usd` is None if there is no price. Raises OverBudgetError."""
-        if reason := self._objection(model, most_usd, is_deferred):
+        """Reserve `most_usd`, which is None for an unpriced model. Raises OverBudgetError."""
+        if reason := self._refusal(model, most_usd, is_deferred):
             self._refused += 1
             raise OverBudgetError(f"A call to {model} was refused: {reason}")
         self._calls += 1
-        self._held += most_usd or 0
+        self._reserved += most_usd or 0
 
-    def settle(self, held_usd: float, spent_usd: float, seconds: float) -> None:
-        self._held -= held_usd
+    def settle(self, reserved_usd: float, spent_usd: float, seconds: float) -> None:
+        self._reserved -= reserved_usd
         self._spent += spent_usd
         self._ended, self._seconds = self._ended + 1, self._seconds + seconds
 
@@ -44,7 +44,7 @@ class Budget:
             "refused": self._refused,
         }
 
-    def _objection(self, model: str, most_usd: float | None, is_deferred: bool) -> str | None:
+    def _refusal(self, model: str, most_usd: float | None, is_deferred: bool) -> str | None:
         limits = self._limits
         if limits.max_calls is not None and self._calls + 1 > limits.max_calls:
             return f"{MAX_CALLS} is {limits.max_calls:g}. Raise it, or make fewer calls."
@@ -65,7 +65,7 @@ class Budget:
             )
         if most_usd is None:
             return f"{MAX_USD} is set, and {model} has no price. {HOW_TO_PRICE}"
-        if (total := self._spent + self._held + most_usd) > limits.max_usd:
+        if (total := self._spent + self._reserved + most_usd) > limits.max_usd:
             return (
                 f"it could take the cost to ${total:.6f}, and {MAX_USD} is {limits.max_usd:g}. "
                 "Raise it, or lower the call's max_tokens."

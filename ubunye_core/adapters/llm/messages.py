@@ -28,7 +28,7 @@ _MODEL_FIELD = re.compile(rb'name="model"\r\n\r\n([^\r]{1,200})\r\n')
 class Request:
     # The SDK that made it.
     backend: str
-    # As "POST /chat/completions".
+    # The method and path, such as "POST /chat/completions".
     route: str
     body: Any
     # Not part of the key, so that a replay needs no address.
@@ -38,7 +38,7 @@ class Request:
     def of(
         cls, backend: str, route: str, base_url: str, path: str, media: str, content: bytes
     ) -> "Request":
-        """`path` is where it is really sent. Bedrock, Vertex and Azure name the model there."""
+        """Parse a request. Bedrock, Vertex and Azure name the model in `path`, its real path."""
         if media.startswith(_JSON) and content:
             body = json.loads(content)
             if (found := _MODEL_IN_PATH.search(path)) and isinstance(body, dict):
@@ -72,7 +72,7 @@ class Request:
 
 
 class Answer(pydantic.BaseModel):
-    """It has one of `body`, `events` and `base64`."""
+    """A model's response. Exactly one of `body`, `events` and `base64` holds its content."""
 
     model_config = pydantic.ConfigDict(frozen=True, defer_build=True)
 
@@ -107,7 +107,7 @@ class Answer(pydantic.BaseModel):
         return [json.dumps(self.body).encode() if self.base64 is None else b64decode(self.base64)]
 
     def documents(self) -> list[dict[str, Any]]:
-        """Its body, or each of its events or lines, where that is a JSON object."""
+        """Return the JSON objects in the body, or in each of its events or lines."""
         found: list[Any] = [self.body]
         texts: list[str | bytes] = [
             "\n".join(re.findall(r"(?m)^data: ?(.*)", event)) for event in self.events or ()

@@ -20,7 +20,7 @@ _Rates = Annotated[list[_Rate], pydantic.Field(min_length=2, max_length=5)]
 
 # Both makers halve the price of a batch.
 _BATCH_SHARE = 0.5
-# Anthropic's. They stand in where the user's own prices say nothing of the cache.
+# Anthropic's multipliers for cache writes, used where the user's own prices give none.
 _CACHE_WRITE, _CACHE_WRITE_1H = 1.25, 2
 
 
@@ -33,8 +33,8 @@ class Price(NamedTuple):
 
     def of(self, tokens: Tokens, is_batched: bool = False) -> float:
         plain = max(tokens.input - tokens.cache_read - tokens.cache_write, 0)
-        entry = tokens.cache_write - tokens.cache_write_1h
-        counts = (plain, tokens.output, tokens.cache_read, entry, tokens.cache_write_1h)
+        short_write = tokens.cache_write - tokens.cache_write_1h
+        counts = (plain, tokens.output, tokens.cache_read, short_write, tokens.cache_write_1h)
         share = _BATCH_SHARE if is_batched else 1
         return share * sum(count * rate for count, rate in zip(counts, self, strict=True)) / 1e6
 
@@ -46,7 +46,7 @@ def _own_price(rates: list[float]) -> Price:
 
 class Prices:
     def __init__(self, file: Path | None) -> None:
-        """Raises UbunyeError."""
+        """Read the user's own prices from `file`, if there is one. Raises UbunyeError."""
         try:
             given = json.loads(file.read_bytes()) if file else {}
             self._own = pydantic.TypeAdapter(dict[str, _Rates]).validate_python(given)
@@ -61,7 +61,7 @@ class Prices:
             ) from None
 
     def find(self, request: Request, model: str | None, tokens: Tokens) -> Price | None:
-        """The tokens matter, because a long prompt may cost more for each."""
+        """Return the model's price, if known. A long prompt may cost more for each token."""
         if model is None:
             return None
         if model in self._own:
@@ -72,25 +72,25 @@ class Prices:
             return None
         read, written = max(tokens.input, 1), max(tokens.output, 1)
 
-        def rates(seller: dict[str, Any], **cached: int) -> tuple[float, float]:
+        def rates(provider: dict[str, Any], **cached: int) -> tuple[float, float]:
             usage = genai_prices.Usage(input_tokens=read, output_tokens=written, **cached)
-            found = genai_prices.calc_price(usage, model, **seller)
+            found = genai_prices.calc_price(usage, model, **provider)
             each = found.input_price / read, found.output_price / written
             return round(float(each[0]) * 1e6, 9), round(float(each[1]) * 1e6, 9)
 
         # A proxy has an address of its own, and the maker's prices.
-        sellers: list[dict[str, Any]] = [
+        providers: list[dict[str, Any]] = [
             {"provider_api_url": request.base_url},
             *([{"provider_id": "aws"}] if "anthropic." in model else []),
             {"provider_id": request.backend},
             {},
         ]
-        for seller in sellers:
+        for provider in providers:
             with suppress(LookupError):
                 return Price(
-                    *rates(seller),
-                    rates(seller, cache_read_tokens=read)[0],
-                    rates(seller, cache_write_tokens=read)[0],
-                    rates(seller, cache_write_tokens=read, cache_write_1h_tokens=read)[0],
+                    *rates(provider),
+                    rates(provider, cache_read_tokens=read)[0],
+                    rates(provider, cache_write_tokens=read)[0],
+                    rates(provider, cache_write_tokens=read, cache_write_1h_tokens=read)[0],
                 )
         return None

@@ -20,13 +20,13 @@ _TEXT_KEYS = ("content", "text", "arguments", "partial_json", "thinking", "delta
 
 
 class Tokens(NamedTuple):
-    # All of the prompt, with the parts below.
+    # The whole prompt, including the cached parts below.
     input: int
     output: int
     estimated: bool = False
     cache_read: int = 0
     cache_write: int = 0
-    # Those of `cache_write` that are kept for an hour, which costs more.
+    # The part of `cache_write` that is kept for an hour, which costs more.
     cache_write_1h: int = 0
 
     @classmethod
@@ -42,12 +42,10 @@ class Tokens(NamedTuple):
             return None
         details = ("prompt_tokens_details", "input_tokens_details")
         reads = [count("cache_read_input_tokens"), *(count(d, "cached_tokens") for d in details)]
-        writes = [
-            count("cache_creation_input_tokens"),
-            *(count(d, "cache_write_tokens") for d in details),
-        ]
+        writes = [count("cache_creation_input_tokens")]
+        writes += [count(d, "cache_write_tokens") for d in details]
         return cls(
-            # A gateway may give both spellings of one count.
+            # A gateway may give one count under both names.
             count("prompt_tokens") or sum(inputs),
             max(outputs, default=0),
             cache_read=max(n or 0 for n in reads),
@@ -66,16 +64,12 @@ class Work(NamedTuple):
 
 
 def work_in(request: Request, answer: Answer) -> list[Work]:
-    """Work that was done in the background is found in the answer that fetches it."""
+    """Return the billed work in an answer. Background work counts when it is fetched."""
     documents = answer.documents()
     if not request.route.startswith("POST"):
         return list(filter(None, map(_fetched, documents)))
-    parts = [
-        p
-        for d in documents
-        for p in (d, d.get("message"), d.get("response"))
-        if isinstance(p, dict)
-    ]
+    nested = (p for d in documents for p in (d, d.get("message"), d.get("response")))
+    parts = [part for part in nested if isinstance(part, dict)]
     usage: dict[str, Any] = {}
     for part in parts:
         if isinstance(counts := part.get("usage"), dict):
@@ -93,7 +87,7 @@ def work_in(request: Request, answer: Answer) -> list[Work]:
 
 
 def _fetched(document: dict[str, Any]) -> Work | None:
-    """From a response that was retrieved, or from one line of a batch's results."""
+    """Return the work in a retrieved response, or in one line of a batch's results."""
     is_batched, found = "custom_id" in document, document
     for key in ("result", "message", "response", "body"):
         found = found[key] if isinstance(found.get(key), dict) else found
@@ -106,20 +100,18 @@ def _fetched(document: dict[str, Any]) -> Work | None:
 
 
 def at_most(request: Request, usual_output: int) -> Tokens:
-    """`usual_output` stands in where the request sets no limit on its answer."""
+    """Return the most tokens that a request may use; `usual_output` if it sets no limit."""
     limits = [limit for name in _LIMITS if type(limit := request.option(name)) is int]
     each = max(limits, default=usual_output) if _writes_text(request) else 0
     choices = n if type(n := request.option("n")) is int else 1
     prompt = _bytes(request) // _FEWEST_BYTES_IN_A_TOKEN + 1
-    is_cached = '"cache_control"' in json.dumps(request.body)
-    is_long = "1h" in _texts(request.body, ("ttl",))
-    return Tokens(
-        prompt, each * choices, True, 0, prompt * is_cached, prompt * (is_cached and is_long)
-    )
+    cached = prompt if '"cache_control"' in json.dumps(request.body) else 0
+    cached_1h = cached if "1h" in _texts(request.body, ("ttl",)) else 0
+    return Tokens(prompt, each * choices, True, cache_write=cached, cache_write_1h=cached_1h)
 
 
 def is_deferred(request: Request) -> bool:
-    """Whether the work goes on after the answer, so that its cost is not known in time."""
+    """Return whether work goes on after the answer, so that its cost is known too late."""
     is_job = request.route.startswith("POST") and _JOBS.search(request.route.partition("?")[0])
     return request.option("background") is True or bool(is_job)
 

@@ -1,4 +1,4 @@
-"""Responses of httpx, or of httpx2: making one from a recording, and overhearing a live one."""
+"""Responses of httpx or httpx2: building one from a recording, and capturing a live one."""
 
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -12,7 +12,7 @@ from ubunye_core.adapters.llm.messages import Answer
 def replayed(request: Any, answer: Answer, ran_out: Callable[[], Exception]) -> Any:
     library = _library(request)
     headers = {"content-type": answer.media, "x-should-retry": "false"}
-    stream = _with_bases(_Playback, library)(answer, ran_out)
+    stream = _with_bases(_ReplayStream, library)(answer, ran_out)
     return library.Response(answer.status, headers=headers, stream=stream, request=request)
 
 
@@ -28,7 +28,7 @@ class CapturedResponse:
         self.on_close: Callable[[], None] | None = None
         self._content: bytes | None = None if self.is_open else response.content
         if self.is_open:
-            response.stream = _with_bases(_Tap, self._library)(response.stream, self)
+            response.stream = _with_bases(_TeeStream, self._library)(response.stream, self)
 
     def answer(self) -> Answer | None:
         if self.is_broken:
@@ -37,10 +37,9 @@ class CapturedResponse:
         if content is None:
             # Through the library, because what came over the wire may be compressed.
             coding = {"content-encoding": self._headers.get("content-encoding", "identity")}
+            raw = b"".join(self.chunks)
             try:
-                content = self._library.Response(
-                    200, headers=coding, content=b"".join(self.chunks)
-                ).content
+                content = self._library.Response(200, headers=coding, content=raw).content
             except self._library.DecodingError:
                 return None
         media = self._headers.get("content-type", "")
@@ -52,9 +51,9 @@ class CapturedResponse:
             self.on_close()
 
 
-class _Tap:
-    def __init__(self, stream: Any, heard: CapturedResponse) -> None:
-        self._stream, self._heard = stream, heard
+class _TeeStream:
+    def __init__(self, stream: Any, captured: CapturedResponse) -> None:
+        self._stream, self._captured = stream, captured
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)  # such as `elapsed`
@@ -62,33 +61,33 @@ class _Tap:
     def __iter__(self) -> Iterator[bytes]:
         try:
             for chunk in self._stream:
-                self._heard.chunks.append(chunk)
+                self._captured.chunks.append(chunk)
                 yield chunk
         except Exception:
-            self._heard.is_broken = True
+            self._captured.is_broken = True
             raise
-        self._heard.is_whole = True
+        self._captured.is_whole = True
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
             async for chunk in self._stream:
-                self._heard.chunks.append(chunk)
+                self._captured.chunks.append(chunk)
                 yield chunk
         except Exception:
-            self._heard.is_broken = True
+            self._captured.is_broken = True
             raise
-        self._heard.is_whole = True
+        self._captured.is_whole = True
 
     def close(self) -> None:
         self._stream.close()
-        self._heard.close()
+        self._captured.close()
 
     async def aclose(self) -> None:
         await self._stream.aclose()
-        self._heard.close()
+        self._captured.close()
 
 
-class _Playback:
+class _ReplayStream:
     def __init__(self, answer: Answer, ran_out: Callable[[], Exception]) -> None:
         self._answer, self._ran_out = answer, ran_out
 
@@ -108,5 +107,5 @@ def _library(message: object) -> ModuleType:
 
 @cache
 def _with_bases(stream: type, library: ModuleType) -> Any:
-    """The library accepts only its own kinds of stream."""
+    """Add the library's base classes to a stream class, as it accepts no other streams."""
     return type(stream.__name__, (stream, library.SyncByteStream, library.AsyncByteStream), {})

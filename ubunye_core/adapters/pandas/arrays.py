@@ -28,15 +28,15 @@ _NATIVE = {str: pa.large_string(), bytes: pa.large_binary(), dt.date: pa.date32(
 
 
 class Packer:
-    """Each method raises UnkeepableError."""
+    """Collects the Arrow arrays of a frame. Each method raises UnkeepableError."""
 
     def __init__(self) -> None:
         self.arrays: list[pa.Array | pa.ChunkedArray] = []
-        # Of what the exact digest cannot tell apart, such as -0.0 and 0.0, or a tuple and a list.
+        # A hash of what the exact digest cannot tell apart: -0.0 and 0.0, or a tuple and a list.
         self.residue = xxh3_128()
 
     def index(self, index: "pd.Index[Any]", hashed: bool = True) -> Layout:
-        """`hashed` is whether the exact digest covers these values."""
+        """Return the index's layout. `hashed` says whether the exact digest covers it."""
         names = list(map(to_json, index.names))
         if isinstance(index, pd.RangeIndex):
             return ["range", names, *map(int, (index.start, index.stop, index.step))]
@@ -46,19 +46,19 @@ class Packer:
         freq = None
         if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
             freq = index.freqstr
-            if not _names_offset(freq, index.freq):
+            if not _is_name_of_offset(freq, index.freq):
                 raise UnkeepableError("has a frequency of its own making")
         return ["index", names, self.column(index, hashed), freq]
 
-    def column(self, labelled: "pd.Series[Any] | pd.Index[Any]", hashed: bool = True) -> Layout:
-        dtype, values = labelled.dtype, labelled.array
+    def column(self, data: "pd.Series[Any] | pd.Index[Any]", hashed: bool = True) -> Layout:
+        dtype, values = data.dtype, data.array
         if isinstance(dtype, np.dtype):
-            return self._numpy(labelled.to_numpy(), hashed)
+            return self._numpy(data.to_numpy(), hashed)
         if isinstance(values, pd.Categorical):
             codes = self._add(pa.array(values.codes), hashed)
             return ["category", codes, self.index(values.categories, False), bool(values.ordered)]
         if isinstance(dtype, pd.DatetimeTZDtype):
-            instants = self._numpy(labelled.to_numpy(f"datetime64[{dtype.unit}]"), hashed)
+            instants = self._numpy(data.to_numpy(f"datetime64[{dtype.unit}]"), hashed)
             return ["zoned", instants, zone_to_json(dtype.tz)]
         if isinstance(values, _MASKED):
             filled = values.to_numpy(np.dtype(values.dtype.type), na_value=0)
@@ -124,7 +124,7 @@ class Packer:
         return ["json", self._add(pa.array(texts, pa.large_string()), False)]
 
 
-def _names_offset(name: str | None, offset: object) -> bool:
+def _is_name_of_offset(name: str | None, offset: object) -> bool:
     try:
         return bool(name) and pd.tseries.frequencies.to_offset(str(name)) == offset
     except ValueError:
@@ -158,22 +158,21 @@ class Unpacker:
         return result
 
     def column(self, layout: Layout) -> Any:
-        """A NumPy array or a pandas one, which may be written to."""
+        """Return a writable NumPy or pandas array."""
         match layout:
             case ["numpy", number, dtype]:
-                return self._numbers(number).view(dtype)
+                return self._writable(number).view(dtype)
             case ["category", codes, categories, ordered]:
                 dtype = pd.CategoricalDtype(self.index(categories), ordered)
-                return pd.Categorical.from_codes(self._numbers(codes), dtype=dtype)
+                return pd.Categorical.from_codes(self._writable(codes), dtype=dtype)
             case ["zoned", instants, zone]:
                 utc = pd.DatetimeIndex(self.column(instants)).tz_localize("UTC")
                 # By name, so that it is the kind of zone that this pandas uses.
                 return utc.tz_convert(zone if isinstance(zone, str) else zone_from_json(zone)).array
             case ["masked", filled, missing]:
                 values = self.column(filled)
-                return _MASKED["ifb".index(values.dtype.kind.replace("u", "i"))](
-                    values, self.column(missing)
-                )
+                cls = _MASKED["ifb".index(values.dtype.kind.replace("u", "i"))]
+                return cls(values, self.column(missing))
             case ["text", texts, storage, missing]:
                 options: Any = {} if from_json(missing) is pd.NA else {"na_value": np.nan}
                 is_arrow = texts[0] == "arrow"
@@ -182,21 +181,19 @@ class Unpacker:
             case ["arrow", number]:
                 return pd.arrays.ArrowExtensionArray(self._arrays[number])
             case ["period", number, dtype]:
-                return pd.arrays.PeriodArray(self._numbers(number), dtype=dtype)
+                return pd.arrays.PeriodArray(self._writable(number), dtype=dtype)
             case ["interval", left, right, closed]:
-                return pd.arrays.IntervalArray.from_arrays(
-                    self.column(left), self.column(right), closed
-                )
+                ends = self.column(left), self.column(right)
+                return pd.arrays.IntervalArray.from_arrays(*ends, closed)
             case ["points", at, stored, length, fill]:
-                return _sparse(self.column(stored), self._numbers(at), length, from_json(fill))
+                return _sparse(self.column(stored), self._writable(at), length, from_json(fill))
             case ["sparse", dense, fill]:  # as stores of format 1 may have it
                 values = self.column(dense)
-                return pd.arrays.SparseArray(
-                    values, dtype=pd.SparseDtype(values.dtype, from_json(fill))
-                )
+                sparse_dtype = pd.SparseDtype(values.dtype, from_json(fill))
+                return pd.arrays.SparseArray(values, dtype=sparse_dtype)
         return self._objects(layout)
 
-    def _numbers(self, number: int) -> Any:
+    def _writable(self, number: int) -> Any:
         # Arrow's own view of them is read-only.
         return self._arrays[number].to_numpy().copy()
 

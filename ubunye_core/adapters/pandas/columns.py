@@ -12,48 +12,42 @@ from ubunye_core.adapters.pandas.object_columns import NOT_CONVERTED, object_col
 from ubunye_core.hashing.arrow_cells import arrow_cells, pending_cells
 from ubunye_core.hashing.arrow_types import type_name
 from ubunye_core.hashing.columns import Column, TypedColumn, cells_of
-from ubunye_core.hashing.loops import float_cells, word_cells
+from ubunye_core.hashing.loops import Cells, float_cells, word_cells
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.rows_x1 import chunks, sequence_digest
 from ubunye_core.hashing.tags import NULL_CELL, Tag
 from ubunye_core.hashing.xxh64 import Hashes
 
 
-def pandas_column(name: str, labelled: "pd.Series[Any] | pd.Index[Any]") -> Column:
-    dtype = labelled.dtype
-    values: Any = labelled.to_numpy() if isinstance(dtype, np.dtype) else labelled.array
+def pandas_column(name: str, data: "pd.Series[Any] | pd.Index[Any]") -> Column:
+    dtype = data.dtype
+    values: Any = data.to_numpy() if isinstance(dtype, np.dtype) else data.array
+
+    def typed(kind: str, cells: Callable[[slice], Cells]) -> Column:
+        return TypedColumn(name, kind, cells, str(dtype))
+
     if isinstance(dtype, pd.CategoricalDtype):
         return _categories(name, values)
     if isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype):
-        return TypedColumn(name, "string", lambda rows: _label_cells(values[rows]), str(dtype))
+        return typed("string", lambda rows: _label_cells(values[rows]))
     if isinstance(dtype, pd.SparseDtype):
         return _sparse(name, values)
     if isinstance(dtype, pd.StringDtype) and dtype.storage == "python":
-        return TypedColumn(
-            name, "string", object_column(name, np.asarray(values)).pending, str(dtype)
-        )
+        return typed("string", object_column(name, np.asarray(values)).pending)
     if isinstance(dtype, np.dtype) and dtype.kind in "OSU":
         return object_column(name, values.astype(object, copy=False))
     if dtype == np.float64:
-        return TypedColumn(
-            name, "float64", lambda rows: float_cells(values[rows], NULL_CELL), str(dtype)
-        )
+        return typed("float64", lambda rows: float_cells(values[rows], NULL_CELL))
     if dtype == np.int64:
-        return TypedColumn(
-            name, "int64", lambda rows: word_cells(Tag.WHOLE, values[rows]), str(dtype)
-        )
+        return typed("int64", lambda rows: word_cells(Tag.WHOLE, values[rows]))
     if isinstance(values, pd.arrays.ArrowExtensionArray):
-        held = values.__arrow_array__()
-        return TypedColumn(
-            name, type_name(held.type), lambda rows: pending_cells(held[rows]), str(dtype)
-        )
+        array = values.__arrow_array__()
+        return typed(type_name(array.type), lambda rows: pending_cells(array[rows]))
     try:
         kind = _arrow(values[:0]).type
     except NOT_CONVERTED:
-        return TypedColumn(name, str(dtype), _refusal(f"holds values of type {dtype}"))
-    return TypedColumn(
-        name, type_name(kind), lambda rows: pending_cells(_arrow(values[rows])), str(dtype)
-    )
+        return TypedColumn(name, str(dtype), _raising(f"holds values of type {dtype}"))
+    return typed(type_name(kind), lambda rows: pending_cells(_arrow(values[rows])))
 
 
 def _arrow(values: Any) -> pa.Array:
@@ -64,7 +58,7 @@ def _arrow(values: Any) -> pa.Array:
     return pa.array(values, from_pandas=True)
 
 
-def _refusal(reason: str) -> Callable[[slice], NoReturn]:
+def _raising(reason: str) -> Callable[[slice], NoReturn]:
     def refuse(rows: slice) -> NoReturn:
         raise UnhashableError(reason)
 
@@ -72,7 +66,7 @@ def _refusal(reason: str) -> Callable[[slice], NoReturn]:
 
 
 def _by_code(cells: Hashes) -> Hashes:
-    """A look-up table for pandas codes, in which -1 is a missing value."""
+    """Return a look-up table for pandas codes, in which -1 is a missing value."""
     return np.append(cells, np.uint64(NULL_CELL))
 
 
@@ -83,7 +77,7 @@ def _label_cells(values: Any) -> Hashes:
 
 
 def _sparse(name: str, values: Any) -> Column:
-    """It hashes as its dense form does, of which only a chunk exists at a time."""
+    """Return a column that hashes as its dense form does, made dense one chunk at a time."""
     at = values.sp_index.to_int_index().indices
     # The first absent cell stands for them all, and comes after those that are stored.
     gaps = np.flatnonzero(np.append(at, -1) != np.arange(len(at) + 1))[:1]
@@ -117,12 +111,8 @@ def _categories(name: str, values: "pd.Categorical[Any]") -> Column:
         return _by_code(np.concatenate([*parts, np.empty(0, "u8")]))
 
     try:
-        storage = [
-            "category",
-            values.ordered,
-            categories.storage,
-            sequence_digest(categories, count),
-        ]
+        digest = sequence_digest(categories, count)
     except UnhashableError as error:
-        return TypedColumn(name, categories.type, _refusal(str(error)))
+        return TypedColumn(name, categories.type, _raising(str(error)))
+    storage = ["category", values.ordered, categories.storage, digest]
     return TypedColumn(name, categories.type, lambda rows: lookup()[values.codes[rows]], storage)

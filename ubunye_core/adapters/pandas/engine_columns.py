@@ -13,14 +13,14 @@ from ubunye_core.adapters.pandas.object_columns import distinct_objects
 from ubunye_core.engine.rows_v1 import blaming
 from ubunye_core.hashing.result import UnhashableError
 
-# Objects of these types are converted a chunk at a time. Arrow infers any other from them all.
+# Objects of these types are converted a chunk at a time. Other types are inferred from all rows.
 _KNOWN = {"string": pa.large_string(), "date": pa.date32()}
 
 
 def engine_column(
     name: str, values: "pd.Series[Any] | pd.Index[Any]"
 ) -> Callable[[slice], pa.Array]:
-    """Gives the values of some rows. Both raise UnhashableError."""
+    """Return a function from rows to their Arrow values. Both raise UnhashableError."""
     is_objects = values.dtype == object or getattr(values.dtype, "storage", None) == "python"
     kind = pandas_column(name, values).type if is_objects else ""
     with blaming(name):

@@ -25,33 +25,33 @@ from ubunye_core.hashing.xxh64 import Hashes
 
 Objects = NDArray[np.object_]
 NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
-_PROBED = 256
+_SAMPLE_SIZE = 256
 _COMMON: dict[type, pa.DataType] = {str: pa.large_string(), dt.date: pa.date32()}
-# A float is one only if it is NaN.
+# The classes of missing values. A float is missing only if it is NaN.
 _MISSING = {type(None), type(pd.NA), type(pd.NaT), float}
 # As in _native.c.
 _NO_DAY = -(2**63)
 
 
 def object_column(name: str, values: Objects) -> Column:
-    sampled = set(map(type, values[:: len(values) // _PROBED + 1])) - _MISSING
+    sampled = set(map(type, values[:: len(values) // _SAMPLE_SIZE + 1])) - _MISSING
     if len(sampled) == 1 and (cls := sampled.pop()) in _COMMON:
-        return _CommonColumn(name, values, cls)
-    return _surveyed(name, values)
+        return _UniformColumn(name, values, cls)
+    return _scanned_column(name, values)
 
 
-class _CommonColumn:
-    """One that seems to be all text or all dates. Hashing it finds out, in the same pass."""
+class _UniformColumn:
+    """A column whose sample is all text or all dates. Hashing it checks the rest."""
 
     def __init__(self, name: str, values: Objects, cls: builtins.type) -> None:
         self.name, self._values, self._cls = name, values, cls
-        # The classes in each range of rows that was as it seemed.
+        # The classes in each range of rows that matched the sample.
         self._seen: dict[tuple[int, int], set[builtins.type]] = {}
 
     def pending(self, rows: slice) -> Cells:
-        if (cells := self._as_it_seems(rows)) is not None:
+        if (cells := self._fast_cells(rows)) is not None:
             return cells
-        return _cells(self._values[rows], MIXED, has_marks=True, nan_is_missing=True)
+        return _cells(self._values[rows], MIXED, has_na=True, nan_is_missing=True)
 
     @property
     def type(self) -> str:
@@ -65,14 +65,14 @@ class _CommonColumn:
     def _whole(self) -> Column:
         classes = set()
         for rows in chunks(len(self._values)):
-            if (rows.start, rows.stop) not in self._seen and self._as_it_seems(rows) is None:
-                return _surveyed(self.name, self._values)
+            if (rows.start, rows.stop) not in self._seen and self._fast_cells(rows) is None:
+                return _scanned_column(self.name, self._values)
             classes |= self._seen[rows.start, rows.stop]
         found = object_type((), {self._cls})
         return TypedColumn(self.name, found.name, self.pending, ["object", _names(classes)])
 
-    def _as_it_seems(self, rows: slice) -> Cells | None:
-        scan = _natively if loops.native else _by_arrow
+    def _fast_cells(self, rows: slice) -> Cells | None:
+        scan = _scan_in_c if loops.native else _scan_in_arrow
         with suppress(*NOT_CONVERTED):
             cells, classes = scan(self._values[rows], self._cls)
             if classes - _MISSING <= {self._cls}:
@@ -81,13 +81,13 @@ class _CommonColumn:
         return None
 
 
-def _natively(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
-    """Any other class is taken for a missing value. Raises ValueError for a float but NaN."""
-    made = np.empty(len(chunk), np.uint64)
-    classes = set(loops.native.over_objects(made, chunk, cls is dt.date))
+def _scan_in_c(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
+    """Hash in C, taking any other class as missing. Raises ValueError for a non-NaN float."""
+    hashes = np.empty(len(chunk), np.uint64)
+    classes = set(loops.native.over_objects(hashes, chunk, cls is dt.date))
     if cls is str:
-        return made, classes
-    days = made.view(np.int64)
+        return hashes, classes
+    days = hashes.view(np.int64)
     if classes == {cls}:
         return word_cells(Tag.DATE, days), classes
     cells = worked_out(word_cells(Tag.DATE, days))
@@ -95,7 +95,7 @@ def _natively(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
     return cells, classes
 
 
-def _by_arrow(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
+def _scan_in_arrow(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
     distinct, codes = distinct_objects(chunk)
     is_pure = countOf(map(type, distinct), cls) == len(distinct)
     classes = {cls} if is_pure else set(map(type, distinct))
@@ -106,23 +106,23 @@ def _by_arrow(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
     return cells if distinct is chunk else worked_out(cells)[codes], classes
 
 
-def _surveyed(name: str, values: Objects) -> Column:
+def _scanned_column(name: str, values: Objects) -> Column:
     parts = (distinct_objects(values[rows])[0].tolist() for rows in chunks(len(values)))
     classes = {cls for part in parts for cls in set(map(type, part))}
     present, nan_is_missing = without_missing(values, classes)
     found = object_type(values, present)
     # A decimal can be NaN too.
     nan_is_missing |= found is MIXED and not kinds_in(present) <= NUMBERS
-    has_marks = any(kind_of(cls) is Kind.NULL for cls in classes - {type(None)})
-    cells = partial(_cells, found=found, has_marks=has_marks, nan_is_missing=nan_is_missing)
+    has_na = any(kind_of(cls) is Kind.NULL for cls in classes - {type(None)})
+    cells = partial(_cells, found=found, has_na=has_na, nan_is_missing=nan_is_missing)
     storage = _names(classes) + ([_class_sequence(values)] if found is MIXED else [])
     return TypedColumn(name, found.name, lambda rows: cells(values[rows]), ["object", storage])
 
 
-def _cells(chunk: Objects, found: ObjectType, has_marks: bool, nan_is_missing: bool) -> Hashes:
-    """`has_marks` is for missing values other than None."""
+def _cells(chunk: Objects, found: ObjectType, has_na: bool, nan_is_missing: bool) -> Hashes:
+    """Hash a chunk. `has_na` says that it may hold missing values other than None."""
     distinct, codes = distinct_objects(chunk)
-    if has_marks or nan_is_missing:
+    if has_na or nan_is_missing:
         distinct = distinct.copy()
         for row in np.flatnonzero(pd.isna(distinct)):
             if nan_is_missing or not kinds_in([type(distinct[row])]) & NUMBERS:
@@ -138,13 +138,13 @@ def _cells(chunk: Objects, found: ObjectType, has_marks: bool, nan_is_missing: b
 
 
 def distinct_objects(chunk: Objects) -> tuple[Objects, NDArray[np.intp] | slice]:
-    """Each object once, and the index that gives the chunk back.
+    """Return each object once, and the index that gives the chunk back.
 
     Readers share one object among equal values. Identity is quick to test, and unlike equality it
     keeps 1, 1.0 and True apart.
     """
-    probe = chunk[:_PROBED]
-    if len(set(map(id, probe))) == len(probe):
+    sample = chunk[:_SAMPLE_SIZE]
+    if len(set(map(id, sample))) == len(sample):
         return chunk, slice(None)
     codes, addresses = pd.factorize(np.frombuffer(chunk.tobytes(), np.intp))
     rows = np.empty(len(addresses), np.intp)
@@ -157,7 +157,7 @@ def _names(classes: set[type]) -> list[str]:
 
 
 def _class_sequence(values: Objects) -> str:
-    """Tells [1, 1.0] from [1.0, 1], whose cells are equal."""
+    """Hash the values' classes in order, to tell [1, 1.0] from [1.0, 1]."""
     sequence = hashlib.sha256()
     for rows in chunks(len(values)):
         sequence.update("".join([f"{type(value).__name__}," for value in values[rows]]).encode())

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ubunye_core.hashing.arrow_types import type_name
 from ubunye_core.hashing.value_cells import NUMBERS, Kind, is_nan, kind_of, kinds_in
 
-_DEEPEST = 32
+_MAX_DEPTH = 32
 
 # Arrow converts exactly these without loss. A subclass, such as Timestamp, may hold more.
 _CONVERTIBLE = {
@@ -42,7 +42,7 @@ MIXED = ObjectType("mixed")
 
 
 def without_missing(values: Collection[Any], classes: set[type]) -> tuple[set[type], bool]:
-    """The classes of the values that are present, and whether NaN stands for a missing one."""
+    """Return the classes of the values that are present, and whether NaN means missing."""
     present = {cls for cls in classes if kind_of(cls) is not Kind.NULL}
     floats = {cls for cls in present if kind_of(cls) is Kind.FLOAT}
     kinds = kinds_in(present)
@@ -54,13 +54,13 @@ def without_missing(values: Collection[Any], classes: set[type]) -> tuple[set[ty
 
 
 def object_type(values: Collection[Any], present: set[type], depth: int = 0) -> ObjectType:
-    """The type of those `values` whose class is in `present`."""
+    """Return the type of those `values` whose class is in `present`."""
     kinds = kinds_in(present)
     if not kinds:
         return ObjectType("null", pa.null())
     if kinds == {Kind.TEXT, Kind.LABEL}:
         return ObjectType("string")
-    if len(kinds) > 1 or depth > _DEEPEST:
+    if len(kinds) > 1 or depth > _MAX_DEPTH:
         return MIXED
     (kind,) = kinds
     if kind in _SIMPLE:
@@ -86,9 +86,8 @@ def _by_values(kind: Kind, values: list[Any], depth: int) -> ObjectType:
             return _of(pa.time64("us"))
         case Kind.TIMESTAMP:
             zoned = {getattr(value, "tzinfo", None) is not None for value in values}
-            return (
-                MIXED if len(zoned) > 1 else _of(pa.timestamp("us", "UTC" if zoned.pop() else None))
-            )
+            if len(zoned) == 1:
+                return _of(pa.timestamp("us", "UTC" if zoned.pop() else None))
         case Kind.LIST:
             return _lists(values, depth)
         case Kind.DICT:
@@ -107,7 +106,7 @@ def _nested(values: list[Any], depth: int) -> ObjectType:
     classes = set(map(type, values))
     present, _ = without_missing(values, classes)
     found = object_type(values, present, depth + 1)
-    # Only the top level has its other marks of a missing value turned into None.
+    # NaN, NA and NaT are turned into None only at the top level.
     return found if classes <= present | {type(None)} else ObjectType(found.name)
 
 

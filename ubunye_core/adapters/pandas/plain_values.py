@@ -18,19 +18,19 @@ class UnkeepableError(Exception):
 
 
 def to_json(value: Any) -> Any:
-    """Raises UnkeepableError. A subclass, such as an enum, is not its base class."""
+    """Encode a value. Raises UnkeepableError, also for a subclass such as an enum."""
     cls = type(value)
     if cls in (type(None), bool, int, str) or (cls is float and math.isfinite(value)):
         return value
     if isinstance(value, np.generic) and value.dtype.kind in "biufMmUS":
-        return ["numpy", value.dtype.str, _text(value.tobytes())]
+        return ["numpy", value.dtype.str, _base64(value.tobytes())]
     if cls not in _WRITERS:
         raise UnkeepableError(f"holds values of type {cls.__name__}")
     return [cls.__name__, *_WRITERS[cls](value)]
 
 
-def from_json(written: Any) -> Any:
-    return _READERS[written[0]](*written[1:]) if isinstance(written, list) else written
+def from_json(encoded: Any) -> Any:
+    return _READERS[encoded[0]](*encoded[1:]) if isinstance(encoded, list) else encoded
 
 
 def zone_to_json(zone: dt.tzinfo | None) -> Any:
@@ -46,13 +46,13 @@ def zone_to_json(zone: dt.tzinfo | None) -> Any:
     raise UnkeepableError(f"has a time zone of type {type(zone).__name__}, which has no name")
 
 
-def zone_from_json(written: Any) -> dt.tzinfo | None:
-    if written is None or isinstance(written, str):
-        return ZoneInfo(written) if written else None
-    return dt.timezone(dt.timedelta(seconds=written))
+def zone_from_json(encoded: Any) -> dt.tzinfo | None:
+    if encoded is None or isinstance(encoded, str):
+        return ZoneInfo(encoded) if encoded else None
+    return dt.timezone(dt.timedelta(seconds=encoded))
 
 
-def _text(data: bytes) -> str:
+def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
@@ -63,7 +63,7 @@ def _each(values: Any) -> list[Any]:
 def _array(values: "np.ndarray[Any, Any]") -> list[Any]:
     if values.dtype.kind not in "biufMmUSO":
         raise UnkeepableError(f"holds arrays of type {values.dtype}")
-    items = _each(values.flat) if values.dtype == object else _text(values.tobytes())
+    items = _each(values.flat) if values.dtype == object else _base64(values.tobytes())
     return [values.dtype.str, list(values.shape), items]
 
 
@@ -73,13 +73,13 @@ def _read_array(dtype: str, shape: list[int], items: Any) -> Any:
     return np.fromiter(map(from_json, items), object, len(items)).reshape(shape)
 
 
-def _moment(value: dt.datetime) -> list[Any]:
+def _datetime(value: dt.datetime) -> list[Any]:
     # As the instant, because pytz does not say which of a repeated hour it means.
     instant = value.astimezone(dt.timezone.utc) if value.tzinfo else value
     return [instant.isoformat(), zone_to_json(value.tzinfo), value.fold]
 
 
-def _read_moment(text: str, zone: Any, fold: int) -> dt.datetime:
+def _read_datetime(text: str, zone: Any, fold: int) -> dt.datetime:
     instant = dt.datetime.fromisoformat(text)
     if zone is None:
         return instant.replace(fold=fold)
@@ -107,7 +107,7 @@ def _read_scalar(dtype: str, data: str) -> Any:
 
 _WRITERS: dict[type, Callable[[Any], Any]] = {
     float: lambda value: [repr(value)],
-    bytes: lambda value: [_text(value)],
+    bytes: lambda value: [_base64(value)],
     list: _each,
     tuple: _each,
     dict: lambda value: _each(part for item in value.items() for part in item),
@@ -115,7 +115,7 @@ _WRITERS: dict[type, Callable[[Any], Any]] = {
     UUID: lambda value: [str(value)],
     dt.date: lambda value: [value.isoformat()],
     dt.time: _time,
-    dt.datetime: _moment,
+    dt.datetime: _datetime,
     dt.timedelta: lambda value: [value.days, value.seconds, value.microseconds],
     np.ndarray: _array,
     pd.Timestamp: lambda value: [to_json(value.asm8), zone_to_json(value.tzinfo)],
@@ -135,7 +135,7 @@ _READERS: dict[str, Callable[..., Any]] = {
     "UUID": UUID,
     "date": dt.date.fromisoformat,
     "time": _read_time,
-    "datetime": _read_moment,
+    "datetime": _read_datetime,
     "timedelta": dt.timedelta,
     "ndarray": _read_array,
     "numpy": _read_scalar,

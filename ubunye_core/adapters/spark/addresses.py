@@ -28,14 +28,14 @@ class Address:
     paths: tuple[str, ...] = ()
     table: str | None = None
     options: Mapping[str, str] = field(default_factory=dict, repr=False)
-    # Of a table, once `resolved`: its catalog's address, and its full name there.
+    # For a table, once `resolved`: its catalog's address, and its full name there.
     catalog: tuple[str, str] | None = None
 
     @classmethod
     def of_table(
         cls, name: str, format: str | None = None, options: Mapping[str, str] | None = None
     ) -> "Address":
-        """A name such as parquet.`/data/orders` is a path."""
+        """Return a table's address. A name such as parquet.`/data/orders` is a path."""
         first, *rest = name_parts(name)
         if len(rest) == 1 and "/" in rest[0]:
             return cls(first.lower(), (rest[0],), None, options or {})
@@ -43,7 +43,7 @@ class Address:
 
     @property
     def identity(self) -> tuple[str, ...]:
-        """The same for two spellings of one place."""
+        """A key that is equal for two ways of writing one location."""
         if self.table:
             return tuple(name_parts(self.table.lower()))
         jdbc = (self.options.get(key, "") for key in ("url", "dbtable", "query"))
@@ -77,15 +77,14 @@ def quoted_name(name: str) -> str:
 
 
 def resolved(session: "SparkSession", address: Address) -> Address:
-    """With the format that Spark will use, and with relative paths as Spark takes them."""
+    """Fill in the format that Spark will use, and make relative paths absolute as it does."""
     if address.table:
         address = replace(address, catalog=_in_catalog(session, address.table))
     if address.table and session.catalog.tableExists(address.table):
         return replace(address, format=_provider(session, address.table))
     format = address.format or str(session.conf.get("spark.sql.sources.default")).lower()
-    return replace(
-        address, format=format, paths=tuple(_absolute(session, p) for p in address.paths)
-    )
+    paths = tuple(_absolute(session, path) for path in address.paths)
+    return replace(address, format=format, paths=paths)
 
 
 def exists(session: Any, address: Address) -> bool:
@@ -93,10 +92,10 @@ def exists(session: Any, address: Address) -> bool:
         return bool(session.catalog.tableExists(address.table))
     path = posixpath.join(address.paths[0], "_delta_log" if address.format == "delta" else "")
     if not is_connect(session):
-        # Asked of Hadoop, because a read that fails would print its stack in the cell.
-        place = session._jvm.org.apache.hadoop.fs.Path(path)
+        # Ask Hadoop, because a read that fails would print its stack in the cell.
+        target = session._jvm.org.apache.hadoop.fs.Path(path)
         settings = session._jsparkSession.sessionState().newHadoopConf()
-        return bool(place.getFileSystem(settings).exists(place))
+        return bool(target.getFileSystem(settings).exists(target))
     try:
         # Twice, because Spark logs a stack for a lone path that is missing.
         pattern = literal_path(path).replace("/_delta_log", "/_delta_log/*.json")
@@ -109,26 +108,26 @@ def exists(session: Any, address: Address) -> bool:
 
 
 def files_under(session: "SparkSession", path: str) -> list[str]:
-    """The URI of each data file, as Spark lists them."""
+    """Return the URI of each data file, as Spark lists them."""
     return session.read.load(path, "binaryFile", recursiveFileLookup=True).inputFiles()
 
 
 def files_of(frame: "DataFrame") -> list[str]:
-    """The files that the frame would read now, as Hadoop spells them."""
-    # Of a new frame, as the old one remembers which version of a Delta table it first saw.
+    """Return the files that the frame would read now, as Hadoop writes their paths."""
+    # Use a new frame, as the old one remembers which version of a Delta table it first saw.
     uris = frame.alias("listed").inputFiles()
     # Delta gives paths, and the others URIs.
     return sorted(uri if re.match("file:/[^/]", uri) else unquote(uri) for uri in uris)
 
 
 def existing_files(session: "SparkSession", frame: "DataFrame") -> bool:
-    """Whether every file that the frame reads is still there."""
+    """Return whether every file that the frame reads is still there."""
     paths = list(map(literal_path, files_of(frame)))
     return not paths or len(session.read.load(paths, "binaryFile").inputFiles()) == len(paths)
 
 
 def literal_path(path: str) -> str:
-    """Spark writes to a path as it is, and reads it as a pattern."""
+    """Escape glob characters: Spark writes to a path as it is, but reads it as a pattern."""
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
 
 
@@ -139,9 +138,8 @@ def _in_catalog(session: "SparkSession", table: str) -> tuple[str, str]:
         parts = [*current[: 3 - len(parts)], *parts]
     name = ".".join(parts[1:] if parts[0] in ("spark_catalog", "hive_metastore") else parts)
     with suppress(Exception):  # a managed session may refuse to show its settings
-        if name.count(".") > 1 and (
-            host := session.conf.get("spark.databricks.workspaceUrl", None)
-        ):
+        host = name.count(".") > 1 and session.conf.get("spark.databricks.workspaceUrl", None)
+        if host:
             return f"unitycatalog://{host}", name
         for key in ("spark.hadoop.hive.metastore.uris", "hive.metastore.uris"):
             if uris := session.conf.get(key, None):
@@ -158,7 +156,7 @@ def _provider(session: "SparkSession", table: str) -> str:
 
 
 def _absolute(session: Any, path: str) -> str:
-    """The JVM keeps the folder that it started in, whatever `%cd` does."""
+    """Resolve a path against the folder that the JVM started in, whatever `%cd` did since."""
     if URL.match(path) or posixpath.isabs(path) or is_connect(session):
         return path
     settings = session._jsparkSession.sessionState().newHadoopConf()

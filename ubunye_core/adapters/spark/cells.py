@@ -12,7 +12,7 @@ from ubunye_core.hashing.tags import Tag
 
 _INT64_MIN, _INT64_MAX = -(2**63), 2**63 - 1
 _INT64_DIGITS = 18
-_AS_THEY_ARE = {
+_HASHED_DIRECTLY = {
     "string": Tag.TEXT,
     "binary": Tag.BYTES,
     "timestamp": Tag.TIMESTAMP,
@@ -22,7 +22,7 @@ _AS_THEY_ARE = {
 
 
 def cell(value: str, kind: types.DataType, depth: int = 0) -> str:
-    """SQL for the cell hash of `value`, which `plain` gave. Raises UnhashableError."""
+    """Return SQL for the cell hash of `value`, which `plain` gave. Raises UnhashableError."""
     if isinstance(kind, types.NullType):
         return _hash(Tag.NULL)
     return f"if({value} is null, {_hash(Tag.NULL)}, {_present(value, kind, depth)})"
@@ -61,8 +61,8 @@ def _present(value: str, kind: types.DataType, depth: int) -> str:
     name = type_name(kind)
     if name == "time":
         return _hash(Tag.TIME, f"{value} - time'00:00:00'")
-    if name in _AS_THEY_ARE:
-        return _hash(_AS_THEY_ARE[name], value)
+    if name in _HASHED_DIRECTLY:
+        return _hash(_HASHED_DIRECTLY[name], value)
     raise UnhashableError(f"holds values of type {kind.simpleString()}")
 
 

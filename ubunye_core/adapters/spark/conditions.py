@@ -13,14 +13,14 @@ from ubunye_core.adapters.spark.types import SparkColumn, plain, text_literal, t
 from ubunye_core.expectations.evaluator import NUMBERS, comparable
 from ubunye_core.expectations.rules import Rule
 
-# An escape, a set, or what Python and Java spell differently.
+# An escape, a set, or syntax that differs between Python and Java.
 _PATTERN_PART = re.compile(
     r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\?P=\w+\)|\{,|\{(?!\d)", re.S
 )
 
 
 def broken_when(rule: Rule, columns: Sequence[SparkColumn], zone: str | None) -> str:
-    """Raises TypeError or ValueError if the rule does not fit its column."""
+    """Return the rule's SQL. Raises TypeError or ValueError if it does not fit its column."""
     values = [plain(column) for column in columns]
     value, kind = values[0], type_name(columns[0].kind)
     if rule.not_null is not None:
@@ -39,10 +39,10 @@ def broken_when(rule: Rule, columns: Sequence[SparkColumn], zone: str | None) ->
 
 
 def java_pattern(pattern: str) -> str:
-    """Python's pattern in Java's spelling: Unicode classes, and only \\n ends a line."""
+    """Translate a Python pattern to Java: Unicode classes, and only \\n ends a line."""
     groups = re.compile(pattern).groupindex
 
-    def respelt(match: re.Match[str]) -> str:
+    def translate(match: re.Match[str]) -> str:
         part = match[0]
         if part.startswith("["):
             inner = re.sub(r"\\.|[\[\]&]", lambda m: m[0].rjust(2, "\\"), part[1:-1], flags=re.S)
@@ -51,8 +51,8 @@ def java_pattern(pattern: str) -> str:
             return "(" if part[3] == "<" else f"(?:\\{groups[part[4:-1]]})"
         return {"\\Z": "\\z", "\\v": "\\x0B", "{,": "{0,", "{": "\\{"}.get(part, part)
 
-    spelt = _PATTERN_PART.sub(respelt, pattern)
-    return f"(?d){spelt[4:]}" if spelt.startswith("(?a)") else f"(?dU){spelt}"
+    java = _PATTERN_PART.sub(translate, pattern)
+    return f"(?d){java[4:]}" if java.startswith("(?a)") else f"(?dU){java}"
 
 
 def _as_text(value: str, kind: str) -> str:
@@ -79,7 +79,7 @@ def _within(rule: Rule, value: str, kind: str, zone: str | None) -> str:
 
 
 def _literal(value: Any, kind: str) -> str | None:
-    """None if no value of the column could equal it. Spark would cast one side, or raise."""
+    """Return SQL for a value, or None if the column cannot hold it: Spark would cast or raise."""
     if kind.startswith(NUMBERS) and isinstance(value, Real | Decimal):
         if kind == "float32":
             return f"float('{float(value)!r}')"

@@ -25,35 +25,31 @@ _SAMPLE_LINES = 200
 _PLAIN_VALUE = re.compile(r"(?i)|true|false|[-+]?\d*\.?\d+(e[-+]?\d+)?|\d{4}-\d\d-\d\d([T ].*)?")
 
 
-def read_as_saved(session: "SparkSession", address: Address, place: FileLocation) -> "DataFrame":
+def read_as_saved(session: "SparkSession", address: Address, file: FileLocation) -> "DataFrame":
     from pyspark.sql.types import StructField, StructType
 
     try:
         texts, separator = read_delimited(
             _first_lines(session, address),
             address.options.get("sep", ","),
-            place.options.model_copy(update={"encoding": None}),
+            file.options.model_copy(update={"encoding": None}),
         )
-        sample = typed_table(texts, place.options, separator)
+        sample = typed_table(texts, file.options, separator)
         address = address.with_options(sep=separator, mode="FAILFAST")
         fields = address.read(session).schema.fields[: sample.num_columns]
-        if (
-            place.options.header is not False
-            and [f.name.strip() for f in fields] != sample.column_names
-        ):
+        names = sample.column_names
+        if file.options.header is not False and [f.name.strip() for f in fields] != names:
             raise LayoutError("its first line is not a header with one name for each column")
-        schema = StructType(
-            [
-                StructField(name, _kind(field, sample[name].type, texts[name], place))
-                for name, field in zip(sample.column_names, fields, strict=True)
-            ]
-        )
+        typed = [
+            StructField(name, _column_type(field, sample[name].type, texts[name], file))
+            for name, field in zip(names, fields, strict=True)
+        ]
     except LayoutError as error:
         raise UbunyeError(
-            f"Spark cannot read {place.shown}: {sentence(str(error))} "
+            f"Spark cannot read {file.shown}: {sentence(str(error))} "
             "--backend pandas can read more."
         ) from None
-    frame = address.with_options(inferSchema=False).read(session, schema)
+    frame = address.with_options(inferSchema=False).read(session, StructType(typed))
     # A row of nothing but separators is an empty row.
     return frame.dropna(how="all") if len(fields) > 1 else frame
 
@@ -77,20 +73,20 @@ def _first_lines(session: "SparkSession", address: Address) -> bytes:
     return text.encode()
 
 
-def _kind(
-    field: "StructField", seen: pa.DataType, texts: pa.ChunkedArray, place: FileLocation
+def _column_type(
+    field: "StructField", sampled: pa.DataType, texts: pa.ChunkedArray, file: FileLocation
 ) -> "DataType":
-    """What Spark inferred from the whole file, unless the sample shows that it loses something."""
+    """Return the type that Spark inferred from the whole file, unless the sample shows a loss."""
     from pyspark.sql import types
 
-    kind, values = field.dataType, set(texts.to_pylist()) - {"", place.options.null_value}
-    if pa.types.is_large_string(seen) or pa.types.is_string(seen):
+    kind, values = field.dataType, set(texts.to_pylist()) - {"", file.options.null_value}
+    if pa.types.is_large_string(sampled) or pa.types.is_string(sampled):
         return types.StringType() if values else kind
     if isinstance(kind, types.StringType) and not all(map(_PLAIN_VALUE.fullmatch, values)):
         raise LayoutError(
             f"it would take the numbers or dates of column {field.name} for text. "
             f"Set nullValue or dateFormat, or text={field.name}"
         )
-    if isinstance(kind, types.TimestampType) and pa.types.is_timestamp(seen) and not seen.tz:
+    if isinstance(kind, types.TimestampType) and pa.types.is_timestamp(sampled) and not sampled.tz:
         return types.TimestampNTZType()
     return types.LongType() if isinstance(kind, types.IntegerType) else kind

@@ -11,13 +11,15 @@ if TYPE_CHECKING:
 
 CROWDED = "another job wrote there at the same time"
 # These commit without changing a row.
-_UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END", "COMPUTE STATS")
+_MAINTENANCE = ("OPTIMIZE", "VACUUM START", "VACUUM END", "COMPUTE STATS")
 _RECENT_COMMITS = 5
 _PLAIN_LAYOUT = {"delta.columnMapping.mode": "none", "delta.randomizeFilePrefixes": "false"}
 
 
 def latest_version(session: "SparkSession", address: Address) -> int:
-    return int(session.sql(f"describe history {_named(address)} limit 1").collect()[0]["version"])
+    return int(
+        session.sql(f"describe history {_sql_name(address)} limit 1").collect()[0]["version"]
+    )
 
 
 def table_id(session: "SparkSession", address: Address) -> str:
@@ -25,33 +27,32 @@ def table_id(session: "SparkSession", address: Address) -> str:
 
 
 def asked_version(session: "SparkSession", address: Address) -> int | None:
-    """The version that the address's own options choose."""
+    """Return the version that the address's own options choose, if any."""
     if "versionasof" in address.options:
         return int(address.options["versionasof"])
     if "timestampasof" not in address.options:
         return None
     sql = functions_for(session)
     until = sql.lit(address.options["timestampasof"]).cast("timestamp")
-    history = session.sql(f"describe history {_named(address)}")
+    history = session.sql(f"describe history {_sql_name(address)}")
     return int(history.where(sql.col("timestamp") <= until).agg(sql.max("version")).collect()[0][0])
 
 
 def version_after_write(session: "SparkSession", address: Address, before: int) -> int | None:
-    """`before` again if the write made no commit. None if several may have changed rows."""
-    rows = session.sql(f"describe history {_named(address)} limit {_RECENT_COMMITS}").collect()
-    upkeep = {row["version"] for row in rows if row["operation"] in _UPKEEP}
-    commits = [later for later in range(before + 1, rows[0]["version"] + 1) if later not in upkeep]
+    """Return the write's version: `before` if it made none, None if several changed rows."""
+    rows = session.sql(f"describe history {_sql_name(address)} limit {_RECENT_COMMITS}").collect()
+    ignored = {row["version"] for row in rows if row["operation"] in _MAINTENANCE}
+    commits = [later for later in range(before + 1, rows[0]["version"] + 1) if later not in ignored]
     return None if len(commits) > 1 else max([before, *commits])
 
 
 def at_version(session: "SparkSession", address: Address, version: int) -> "DataFrame":
-    return Address("delta", address.paths, address.table, {"versionasof": str(version)}).read(
-        session
-    )
+    options = {"versionasof": str(version)}
+    return Address("delta", address.paths, address.table, options).read(session)
 
 
 def added_by(session: "SparkSession", address: Address, version: int) -> "tuple[DataFrame, bool]":
-    """The rows in the files that a version added, and whether they are all that it has."""
+    """Return the rows in the files that a version added, and whether they are all that it has."""
     table = at_version(session, address, version)
     now = table.inputFiles()
     old = set(at_version(session, address, version - 1).inputFiles()) if now else set()
@@ -64,7 +65,7 @@ def added_by(session: "SparkSession", address: Address, version: int) -> "tuple[
 def _rows_of_files(
     session: "SparkSession", address: Address, table: "DataFrame", uris: list[str]
 ) -> "DataFrame":
-    """The rows of `table` that are in these files."""
+    """Return the rows of `table` that are in these files."""
     detail = _detail(session, address)
     location = detail["location"]
     is_plain = all(detail["properties"].get(key, off) == off for key, off in _PLAIN_LAYOUT.items())
@@ -77,26 +78,25 @@ def _rows_of_files(
 
 
 def in_files(frame: "DataFrame", uris: list[str]) -> "DataFrame":
-    """Spark puts a job's own id in the name of each file that it writes."""
+    """Keep the rows from these files. Names suffice, as Spark puts the job's id in each."""
     names = sorted({posixpath.basename(uri) for uri in uris})
     return frame.where(functions_for(frame).col("_metadata.file_name").isin(names))
 
 
 def _detail(session: "SparkSession", address: Address) -> Any:
-    return session.sql(f"describe detail {_named(address)}").collect()[0]
+    return session.sql(f"describe detail {_sql_name(address)}").collect()[0]
 
 
-def _named(address: Address) -> str:
+def _sql_name(address: Address) -> str:
     if address.table:
         return quoted_name(address.table)
     return "'" + address.paths[0].replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
 def address_of(table: Any) -> Address:
-    """Of a DeltaTable."""
+    """Return the address of a DeltaTable."""
     detail = table.detail().collect()[0]
-    if detail["name"]:
-        return Address.of_table(
-            detail["name"].removeprefix("spark_catalog.").removeprefix("default."), "delta"
-        )
+    if name := detail["name"]:
+        name = name.removeprefix("spark_catalog.").removeprefix("default.")
+        return Address.of_table(name, "delta")
     return Address("delta", (detail["location"].removeprefix("file:"),))

@@ -24,10 +24,8 @@ class SparkEvaluator:
         self._frame, columns = by_position(frame)
         self._columns = {column.name: column for column in columns}
         self.schema = Schema([(column.name, type_name(column.kind)) for column in columns])
-        exact = ("int", "decimal", "bool")
-        self._summed = [
-            name for name in summed if self.schema.types.get(name, "").startswith(exact)
-        ]
+        types, exact = self.schema.types, ("int", "decimal", "bool")
+        self._summed = [name for name in summed if types.get(name, "").startswith(exact)]
 
         self._conditions: dict[str, str] = {}
         self._problems: dict[str, CannotApplyError] = {}
@@ -36,11 +34,8 @@ class SparkEvaluator:
                 self._conditions[_flag(rule)] = self._condition(rule)
             except CannotApplyError as error:
                 self._problems[_flag(rule)] = error
-        self._quarantining = [
-            rule
-            for rule in rules
-            if rule.severity == "quarantine" and _flag(rule) in self._conditions
-        ]
+        usable = (rule for rule in rules if _flag(rule) in self._conditions)
+        self._quarantining = [rule for rule in usable if rule.severity == "quarantine"]
         self._is_rejected = " or ".join(map(_flag, self._quarantining)) or "false"
 
     @property
@@ -80,14 +75,14 @@ class SparkEvaluator:
 
     @cached_property
     def _counts(self) -> dict[str, Any]:
-        wanted = {"all_rows": "count(1)", "rejected": f"count_if({self._is_rejected})"}
-        wanted |= {flag: f"count_if({flag})" for flag in self._conditions}
+        aggregates = {"all_rows": "count(1)", "rejected": f"count_if({self._is_rejected})"}
+        aggregates |= {flag: f"count_if({flag})" for flag in self._conditions}
         for name in self._summed:
             alias, is_decimal = self._columns[name].alias, "decimal" in self.schema.types[name]
             wide = alias if is_decimal else f"cast({alias} as decimal(20,0))"
-            wanted |= {f"sum_{alias}": f"try_sum({wide})", f"count_{alias}": f"count({alias})"}
-        (row,) = self._flagged.selectExpr(*wanted.values()).collect()
-        return dict(zip(wanted, row, strict=True))
+            aggregates |= {f"sum_{alias}": f"try_sum({wide})", f"count_{alias}": f"count({alias})"}
+        (row,) = self._flagged.selectExpr(*aggregates.values()).collect()
+        return dict(zip(aggregates, row, strict=True))
 
     def _condition(self, rule: Rule) -> str:
         kinds = [self.schema.type_of(name) for name in rule.judged_columns]
@@ -107,7 +102,7 @@ class SparkEvaluator:
             raise CannotApplyError.misfit(columns[0].name, kinds[0]) from None
 
     def _float_total(self, alias: str) -> float:
-        """Spark's own sum moves with the partitions. So add whole mantissas, by exponent."""
+        """Add whole mantissas by exponent, because Spark's own sum depends on the partitions."""
         values = self._frame.selectExpr(f"double({alias}) as x").where("x != 0")
         is_finite = "abs(x) < double('inf')"
         power = f"if({is_finite}, int(floor(log2(abs(x)))) - {_MANTISSA_BITS}, null) as power"

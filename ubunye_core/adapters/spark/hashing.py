@@ -59,7 +59,7 @@ def spark_fingerprint(frame: DataFrame, method: Method) -> Fingerprint:
 def _summed(
     frame: DataFrame, cells: dict[str, str], lanes: Sequence[str]
 ) -> tuple[list[int], list[int]]:
-    """The rows in each bucket; and the sums of the row hashes, of each column and of each lane."""
+    """Return the row count of each bucket, and the sums of row hashes, columns and lanes."""
     named = cells | {f"lane{number}": lane for number, lane in enumerate(lanes)}
     row = f"xxhash64({', '.join(cells)})" if cells else f"{SEED}L"
     hashed = frame.selectExpr(*(f"{sql} as {name}" for name, sql in named.items()), "0 as unused")
@@ -69,9 +69,8 @@ def _summed(
     halves = [half for name in ("row_hash", *named) for half in _halves(name)]
     groups = hashed.groupBy(expr("shiftrightunsigned(row_hash, 56)"))
     buckets, sums = [0] * 256, [0] * (len(named) + 1)
-    for bucket, count, totals in groups.agg(
-        expr("count(1)"), expr(f"array({', '.join(halves)})")
-    ).collect():
+    summed = groups.agg(expr("count(1)"), expr(f"array({', '.join(halves)})"))
+    for bucket, count, totals in summed.collect():
         buckets[bucket] = count
         for number in range(len(sums)):
             sums[number] += (totals[2 * number] << 32) + totals[2 * number + 1]
@@ -79,6 +78,6 @@ def _summed(
 
 
 def _halves(name: str) -> Iterator[str]:
-    """Summed apart, because a sum of whole hashes overflows, and ANSI mode then raises."""
+    """Sum each half of a hash apart, because a whole sum overflows and ANSI mode then raises."""
     yield f"sum(shiftright({name}, 32))"
     yield f"sum({name} & 4294967295L)"

@@ -48,7 +48,7 @@ def _is_spark_call(method: str, arguments: list[ast.expr], namespace: Mapping[st
 
 
 def _makes_columns(value: object) -> bool:
-    """`functions` as a module, or one of its members, such as `col`."""
+    """Return whether it is pyspark's `functions` module, or a member of it such as `col`."""
     if isinstance(value, ModuleType):
         return value.__name__.startswith("pyspark")
     return type(value).__name__ == "function" and str(value.__module__).startswith("pyspark")

@@ -22,13 +22,8 @@ _CANCEL_SECONDS = 3.0
 _worker = threading.local()
 
 
-def run_job(
-    session: Any,
-    title: str,
-    work: Callable[[], _T],
-    timeout: float | None = None,
-) -> _T:
-    """The result of `work`. Raises what it raises, or TimeoutError."""
+def run_job(session: Any, title: str, work: Callable[[], _T], timeout: float | None = None) -> _T:
+    """Run `work` as a Spark job and return its result. Raises what it raises, or TimeoutError."""
     if getattr(_worker, "busy", False):
         return work()
     job = (_ConnectJob if is_connect(session) else _ClassicJob)(session, f"ubunye {title}")
@@ -58,7 +53,7 @@ def run_job(
 
 
 def _cancel(job: "_ClassicJob | _ConnectJob", result: Future[Any]) -> None:
-    """Again and again: Spark may still be planning, with no job to cancel yet."""
+    """Keep cancelling until the job ends: Spark may still be planning, with no job yet."""
 
     def until_it_ends() -> None:
         with suppress(Exception):  # the session is gone, and the job with it
@@ -98,7 +93,7 @@ class _ClassicJob:
 
 
 class _ConnectJob:
-    """Connect has no job descriptions. The Spark UI shows a job's tags."""
+    """A job on Spark Connect, which has no job descriptions. The Spark UI shows its tag."""
 
     def __init__(self, session: Any, title: str) -> None:
         self._session = session
@@ -109,22 +104,20 @@ class _ConnectJob:
     def named(self) -> Iterator[None]:
         thread = threading.current_thread()
 
-        def note(stages: Iterable[Any] | None, **others: object) -> None:
-            # Handlers hear of every query of the session, in the thread that asked.
+        def on_progress(stages: Iterable[Any] | None, **others: object) -> None:
+            # A handler is called for every query of the session, in the thread that ran it.
             if stages and threading.current_thread() is thread:
-                self._tasks = (
-                    sum(stage.num_completed_tasks for stage in stages),
-                    sum(stage.num_tasks for stage in stages),
-                )
+                done = sum(stage.num_completed_tasks for stage in stages)
+                self._tasks = done, sum(stage.num_tasks for stage in stages)
 
         # A checkpoint joins the thread's active session, which has no public setter.
         self._session._active_session.session = self._session
         self._session.addTag(self._tag)
-        self._session.registerProgressHandler(note)
+        self._session.registerProgressHandler(on_progress)
         try:
             yield
         finally:
-            self._session.removeProgressHandler(note)
+            self._session.removeProgressHandler(on_progress)
 
     def cancel(self) -> None:
         self._session.interruptTag(self._tag)

@@ -28,7 +28,7 @@ def is_pivoted(frame: Any) -> bool:
 
 
 def calls_users_code(frame: Any) -> bool:
-    """Whether computing it would run a function of the user's, which may be slow or cost money."""
+    """Return whether computing it would run a user's function, which may be slow or costly."""
     if _PYTHON_STEP.search(plan_text(frame, "simple")):
         return True
     return any(_maps_a_function(leaf.rdd()) for leaf in rdd_leaves(frame))
@@ -44,7 +44,7 @@ def rdd_leaves(frame: Any) -> list[Any]:
 
 
 def _maps_a_function(rdd: Any) -> bool:
-    """`createDataFrame` makes a Python RDD too, but pickles nothing of the notebook's in it."""
+    """Look for pickled notebook code. The Python RDD of `createDataFrame` has none."""
     if rdd.getClass().getSimpleName() == "PythonRDD":
         field = rdd.getClass().getDeclaredField("func")
         field.setAccessible(True)

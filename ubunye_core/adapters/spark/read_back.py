@@ -31,7 +31,7 @@ _CSV = {"multiline": "true", "mode": "FAILFAST"}
 class WrittenRows:
     # None if `problem` says why.
     rows: "DataFrame | None"
-    # These are all the rows that the place now holds.
+    # These are all the rows that the location now holds.
     whole: bool = False
     version: SourceVersion | None = None
     problem: str | None = None
@@ -40,22 +40,22 @@ class WrittenRows:
     table_id: str = ""
 
 
-_CROWDED = WrittenRows(None, problem=delta.CROWDED)
+_CONCURRENT_WRITE = WrittenRows(None, problem=delta.CROWDED)
 
 
 class WriteProbe:
-    """Make it just before the write. Each step asks Spark, and raises what Spark raises."""
+    """Finds what a write added. Create it just before the write. It raises what Spark does."""
 
     def __init__(self, session: "SparkSession", address: Address) -> None:
         self._session, self.address = session, resolved(session, address)
         format = self.address.format
-        has_files = len(self.address.paths) == 1 or bool(address.table)
-        self.is_new = (
-            has_files
-            and (bool(address.table) or _has_files(format))
-            and not exists(session, self.address)
+        is_table = bool(address.table)
+        has_files = (is_table or len(self.address.paths) == 1) and format in (
+            "delta",
+            *FILE_FORMATS,
         )
-        self.can_read_back = self.is_new or (has_files and _has_files(format))
+        self.is_new = (is_table or has_files) and not exists(session, self.address)
+        self.can_read_back = self.is_new or has_files
         self._version, self._files = -1, set[str]()
         if self.can_read_back and not self.is_new:
             if format == "delta":
@@ -64,7 +64,7 @@ class WriteProbe:
                 self._files = set(self._listing())
 
     def added(self, schema: "StructType | None", overwrote: bool = False) -> WrittenRows:
-        """The rows that the write added. `schema` is that of the frame, if one was written."""
+        """Return the rows that the write added. `schema` is the written frame's, if any."""
         self.address = resolved(self._session, self.address)
         if self.address.format == "delta":
             return self._added_to_delta(overwrote and not self._overwrites_part())
@@ -74,13 +74,13 @@ class WriteProbe:
         now = self._listing()
         new = [uri for uri in now if uri not in self._files]
         if len({job for uri in new for job in _JOB_ID.findall(posixpath.basename(uri))}) > 1:
-            return _CROWDED
+            return _CONCURRENT_WRITE
         if len(new) == len(now):
             return WrittenRows(rows, whole=True)
         return WrittenRows(delta.in_files(rows, new) if new else rows.limit(0), nothing=not new)
 
     def everything(self, schema: "StructType | None") -> WrittenRows:
-        """All that the place now holds."""
+        """Return all the rows that the location now holds."""
         if self.address.format != "delta":
             return WrittenRows(self._read(schema), whole=True)
         version = delta.latest_version(self._session, self.address)
@@ -95,7 +95,7 @@ class WriteProbe:
     def _added_to_delta(self, is_whole: bool) -> WrittenRows:
         session, address = self._session, self.address
         if (version := delta.version_after_write(session, address, self._version)) is None:
-            return _CROWDED
+            return _CONCURRENT_WRITE
         has_committed = version != self._version
         if self.is_new or (is_whole and has_committed):
             return self._in_delta(delta.at_version(session, address, version), True, version)
@@ -122,7 +122,3 @@ class WriteProbe:
             options = {**_CSV_DEFAULTS, **options, **_CSV}
         path = literal_path(address.paths[0])
         return Address(address.format, (path,), None, options).read(self._session, schema)
-
-
-def _has_files(format: str | None) -> bool:
-    return format == "delta" or format in FILE_FORMATS

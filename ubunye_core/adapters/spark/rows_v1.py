@@ -18,7 +18,7 @@ _SCALARS = ("int", "float", "bool", "string", "binary", "date", "timestamp", "de
 
 
 def lanes(columns: Sequence[SparkColumn]) -> list[str]:
-    """SQL for the first and second eight bytes of a row's SHA-256. Raises UnhashableError."""
+    """Return SQL for bytes 1-8 and 9-16 of a row's SHA-256. Raises UnhashableError."""
     check_v1_names([column.name for column in columns])
     members = []
     for column in columns:
@@ -32,7 +32,7 @@ def lanes(columns: Sequence[SparkColumn]) -> list[str]:
 
 
 def _sorted_maps(value: str, kind: types.DataType, depth: int) -> str:
-    """SQL for `value` with the entries of each map in the order of their keys."""
+    """Return SQL for `value` with the entries of each map in the order of their keys."""
     item = f"item{depth}"
     match kind:
         case types.MapType():

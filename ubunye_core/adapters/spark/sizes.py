@@ -24,9 +24,9 @@ class ObservedError(Exception):
 
 
 def estimated_bytes(frame: Any) -> float | None:
-    """None if Spark cannot tell, as for a database or a partitioned table with no statistics.
+    """Return the estimate, or None if Spark cannot tell. Raises ObservedError.
 
-    Raises ObservedError.
+    It cannot tell for a database, or for a partitioned table with no statistics.
     """
     nodes = [
         (len(indent), text, float(size) * 1024 ** " KMGTPE".index(unit or " "))
@@ -44,7 +44,7 @@ def estimated_bytes(frame: Any) -> float | None:
 
 
 def _driver_leaves(frame: Any) -> int:
-    """Classic Spark has no size for what `createDataFrame` was given, which fitted in memory."""
+    """Count the leaves from `createDataFrame`, which have no size but did fit in memory."""
     return sum(
         float(str(leaf.stats().sizeInBytes())) >= _UNKNOWN
         and _DRIVER_RDDS.issuperset(_RDD.findall(leaf.rdd().toDebugString()))

@@ -11,6 +11,7 @@ from sqlglot import exp
 from ubunye_core.adapters.spark.addresses import Address
 
 _DIALECT = "databricks"
+_QUERY, _REWRITE = exp.Query | exp.Values, exp.Merge | exp.Update | exp.Delete
 _HARMLESS = re.compile(
     r"(analyze|cache|clear|comment|desc|describe|drop|explain|grant|optimize|refresh|reset|set"
     r"|show|uncache|use|vacuum|create\s+(database|schema|namespace|catalog))\b",
@@ -28,7 +29,7 @@ class Statement:
     # It changes rows where they are, as MERGE does, and does not only add some.
     rewrites: bool = False
     view: str | None = None
-    # What it may do besides.
+    # Whether it may also read or write something that was not identified.
     reads_unseen: bool = False
     writes_unseen: bool = False
 
@@ -38,17 +39,14 @@ def parse_statement(query: str) -> Statement:
     if _HARMLESS.match(query, start):
         return Statement()
     tree = _tree(query)
-    if not isinstance(
-        tree, exp.Query | exp.Values | exp.Insert | exp.Create | exp.Merge | exp.Update | exp.Delete
-    ):
+    if not isinstance(tree, _QUERY | _REWRITE | exp.Insert | exp.Create):
         return Statement(reads_unseen=True, writes_unseen=not _ONLY_READS.match(query, start))
 
     written = None
-    if not isinstance(tree, exp.Query | exp.Values):
+    if not isinstance(tree, _QUERY):
         written = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this
-    tables = [
-        t for t in tree.find_all(exp.Table, bfs=False) if t is not written and not _is_cte(t, tree)
-    ]
+    named = tree.find_all(exp.Table, bfs=False)
+    tables = [table for table in named if table is not written and not _is_cte(table, tree)]
     found = [_address(table) for table in tables if not _GENERATORS.match(table.this.sql(_DIALECT))]
     reads, reads_unseen = tuple(filter(None, found)), None in found
     if written is None:
@@ -58,7 +56,7 @@ def parse_statement(query: str) -> Statement:
     if isinstance(tree, exp.Create) and not tree.expression:
         return Statement()  # an empty table, or one over files that exist
     target = _address(written) if isinstance(written, exp.Table) else None
-    rewrites = isinstance(tree, exp.Merge | exp.Update | exp.Delete)
+    rewrites = isinstance(tree, _REWRITE)
     if rewrites and target:
         reads = (target, *reads)
     return Statement(reads, target, rewrites, None, reads_unseen, target is None)
@@ -77,15 +75,15 @@ def _tree(query: str) -> object:
 
 
 def _is_cte(table: exp.Table, tree: Any) -> bool:
-    """In `with orders as (select * from orders)`, the inner name is still the table."""
+    """Return whether it names a CTE. In `with t as (select * from t)`, the inner t does not."""
     name = table.name.lower()
-    around: Any = table.find_ancestor(exp.CTE)
+    enclosing: Any = table.find_ancestor(exp.CTE)
     named: list[Any] = [cte for cte in tree.find_all(exp.CTE) if cte.alias.lower() == name]
-    return not table.db and any(c is not around or c.parent.recursive for c in named)
+    return not table.db and any(c is not enclosing or c.parent.recursive for c in named)
 
 
 def _address(table: exp.Table) -> Address | None:
-    """None for a function, or a name or a version that is computed."""
+    """Return a table's address, or None for a function or a computed name or version."""
     if not all(isinstance(part, exp.Identifier) for part in table.parts):
         return None
     options = {}

@@ -44,7 +44,7 @@ def type_name(kind: types.DataType) -> str:
 
 
 def by_position(frame: DataFrame, prefix: str = "c") -> tuple[DataFrame, Sequence[SparkColumn]]:
-    """Names may repeat, differ only in case, or hold dots and backticks, so SQL uses none."""
+    """Rename the columns by position: names may repeat, differ in case or hold backticks."""
     fields = frame.schema.fields
     aliases = [f"{prefix}{number}" for number in range(len(fields))]
     renamed, columns = frame.toDF(*aliases), []
@@ -64,14 +64,14 @@ def logical_schema(frame: DataFrame) -> list[tuple[str, str]]:
 
 
 def plain(column: SparkColumn) -> str:
-    """SQL for a column with the fields of its structs named f0, f1, ... and no collations."""
-    stated = _ddl(column.kind)
-    is_plain = stated == column.kind.simpleString()
-    return column.alias if is_plain else f"cast({column.alias} as {stated})"
+    """Return SQL for a column with its struct fields named f0, f1, ... and no collations."""
+    ddl = _ddl(column.kind)
+    is_plain = ddl == column.kind.simpleString()
+    return column.alias if is_plain else f"cast({column.alias} as {ddl})"
 
 
 def text_literal(text: str) -> str:
-    """In hex, because how Spark reads quotes and backslashes depends on its settings."""
+    """Return SQL for text in hex, as Spark's settings decide how it reads quotes and escapes."""
     return f"cast(X'{text.encode().hex()}' as string)"
 
 

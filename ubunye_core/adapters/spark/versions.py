@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 
 
 def listed_version(frame: "DataFrame", root: str | None) -> SourceVersion | None:
-    """Of the files in the frame's own index; None if it has none. Raises FileNotFoundError.
+    """Return the version of the frame's files; None if it has none. Raises FileNotFoundError.
 
-    `root` is the path that was read. Without one this is only asked whether anything moved, so
-    it does not read the files for their content tags.
+    `root` is the path that was read. Without it the caller only wants to know whether anything
+    changed, so the files are not read for their content tags.
     """
     uris = files_of(frame)
     if not uris:
@@ -23,7 +23,7 @@ def listed_version(frame: "DataFrame", root: str | None) -> SourceVersion | None
     # A Connect server's disk is not this one, whatever its paths look like.
     if not is_connect(frame) and all(uri.startswith("file:") for uri in uris):
         paths = ["/" + uri.removeprefix("file:").lstrip("/") for uri in uris]
-        return files_version(local_facts({_within(root, p): p for p in paths}, tagged=bool(root)))
+        return files_version(local_facts({_relative(root, p): p for p in paths}, tagged=bool(root)))
     try:
         # Spark opens no file unless its content is selected.
         files = frame.sparkSession.read.load(list(map(literal_path, uris)), "binaryFile")
@@ -34,11 +34,11 @@ def listed_version(frame: "DataFrame", root: str | None) -> SourceVersion | None
             raise FileNotFoundError from None
         raise
     return files_version(
-        [FileFacts(_within(root, path), size, micros / 1e6, None) for path, size, micros in rows]
+        [FileFacts(_relative(root, path), size, micros / 1e6, None) for path, size, micros in rows]
     )
 
 
-def _within(root: str | None, path: str) -> str:
+def _relative(root: str | None, path: str) -> str:
     start = (root or "").removeprefix("file:").removeprefix("//").rstrip("/")
     _, found, rest = path.partition(start) if start else ("", "", "")
     return rest.lstrip("/") if found else path

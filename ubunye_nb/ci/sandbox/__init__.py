@@ -1,4 +1,4 @@
-"""Has Linux hold a command, and every process that it starts, to the guard's bounds.
+"""A Linux sandbox that holds a command, and all that it starts, to the guard's bounds.
 
 Landlock refuses writes outside the scratch folder, and tells nobody. So a seccomp filter also
 shows each such system call to a supervisor, which notes it for the gate. The supervisor refuses
@@ -19,14 +19,14 @@ _START = (
 
 
 def launcher() -> list[str]:
-    """Return the words to put before a command. The guard's settings must be in its environment."""
+    """Return the arguments to put before a command, whose environment needs guard settings."""
     # Isolated, so that the supervisor loads neither the guard nor a module of the notebook's.
     path = [str(Path(__file__).parents[3]), *filter(os.path.isabs, sys.path)]
     return [sys.executable, "-I", "-B", "-c", _START, json.dumps(path)]
 
 
 def is_available(environment: Mapping[str, str], folder: Path) -> bool:
-    """Try it, by making a file in `folder`: a container or an old kernel may lack a part."""
+    """Test the sandbox by making a file in `folder`: a container or old Linux may lack a part."""
     if sys.platform != "linux":
         return False
     probe = folder / "probe"

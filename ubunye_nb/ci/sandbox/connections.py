@@ -18,7 +18,7 @@ _CHECKED_LIBRARY = re.compile(
     r"[^/]*(/[^/]+)?$|\.duckdb_extension$"
 )
 # Enough of a stack to reach past the C library; and past libcurl, which conda's Arrow shares.
-_NEAR, _FAR = 256, 32_768
+_SHALLOW_STACK, _DEEP_STACK = 256, 32_768
 # These only download, unless the command line has such an option.
 _SENDING_OPTIONS = {
     "curl": re.compile(
@@ -33,7 +33,7 @@ _URL = re.compile(r"\w+://\S+")
 
 
 def check_connection(bounds: Bounds, thread: StoppedThread) -> None:
-    """Raises ExternalWriteError."""
+    """Raise ExternalWriteError unless the thread may make this connection."""
     if os.path.exists(os.path.join(bounds.settings.permits, str(thread.id))):
         return
     address = _address(thread)
@@ -54,7 +54,7 @@ def check_connection(bounds: Bounds, thread: StoppedThread) -> None:
 
 
 def _address(thread: StoppedThread) -> Address | None:
-    """None where connecting sends nothing, as with a datagram socket."""
+    """Return the target, or None if connecting sends nothing, as with a datagram socket."""
     protocol = os.getxattr(thread.descriptor(0), "system.sockprotoname")
     data = thread.memory(thread.arguments[1], min(thread.arguments[2], 128))
     (family,) = struct.unpack_from("H", data)
@@ -74,14 +74,14 @@ def _only_reads(thread: StoppedThread, program: str, command: list[str]) -> bool
         return any(word.startswith("org.apache.spark.") for word in command)
     if program.startswith(("git", "ssh")):
         return _is_git_fetching(thread)
-    callers = thread.libraries_on_stack(_NEAR)
+    callers = thread.libraries_on_stack(_SHALLOW_STACK)
     if any("libcurl" in path for path in callers):
-        callers = thread.libraries_on_stack(_FAR)
+        callers = thread.libraries_on_stack(_DEEP_STACK)
     return program.startswith("python") and any(map(_CHECKED_LIBRARY.search, callers))
 
 
 def _is_git_fetching(thread: StoppedThread) -> bool:
-    """Git connects from a helper, so the command is that of a process above it."""
+    """Check the commands of the parent processes too, because git connects from a helper."""
     process = psutil.Process(thread.id)
     commands = [p.cmdline() for p in (process, *process.parents()) if p.name() == "git"]
     words = {word for command in commands for word in command}

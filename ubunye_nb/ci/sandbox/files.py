@@ -47,15 +47,13 @@ FILE_CALLS = {
 
 
 def check_file_call(bounds: Bounds, call: FileCall, thread: StoppedThread) -> None:
-    """Raises ExternalWriteError. A call that would fail in any case is left to do so."""
+    """Raise ExternalWriteError unless the call is allowed, or would fail in any case."""
     follows_link = call.effect == "changes" and not (
         call.link_flags is not None and thread.arguments[call.link_flags] & _AT_SYMLINK_NOFOLLOW
     )
     paths = [_path(thread, folder, text) for folder, text in call.paths]
     exists = os.path.lexists(paths[0])
-    if call.effect == "makes" and exists:
-        return
-    if call.effect == "removes" and not exists:
+    if (call.effect == "makes" and exists) or (call.effect == "removes" and not exists):
         return
     for path in paths:
         # A pipe or a socket has no path, and a file that is open and deleted is nobody's.

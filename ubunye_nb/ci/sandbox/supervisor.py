@@ -22,16 +22,16 @@ from ubunye_nb.ci.sandbox.threads import StoppedThread
 
 _PR_SET_CHILD_SUBREAPER = 36
 _NOTIFY_CONTINUE = 1
-# The first that lets a file be moved between two folders.
+# The first version that lets a file be moved between two folders.
 _OLDEST_LANDLOCK = 2
-# What these do is not in their arguments. A program that is told they are missing uses the others.
+# Their arguments do not show what these do. They fail as missing, so programs use other calls.
 _OPAQUE_CALLS = ("io_uring_setup", "openat2")
 
 
 def supervise(command: list[str]) -> NoReturn:
     os.environ[ROOT_VARIABLE] = str(os.getpid())
     bounds, gate = Bounds(Settings.from_environment()), os.getppid()
-    # An interrupt goes to the whole process group, and is meant for the kernel.
+    # An interrupt goes to the whole process group, and is meant for the Jupyter kernel.
     signal.signal(signal.SIGINT, lambda *ignored: None)
     signal.signal(signal.SIGTERM, lambda *ignored: sys.exit(1))
     # A process that is put in the background then stays a descendant, and is found at the end.
@@ -63,9 +63,8 @@ def _restrict_writes(scratch: str) -> None:
     if landlock.landlock_abi_version() < _OLDEST_LANDLOCK:
         sys.exit("This kernel's Landlock is too old.")
     access = landlock.FSAccess
-    writing = access.all() & ~(
-        access.EXECUTE | access.READ_FILE | access.READ_DIR | access.IOCTL_DEV
-    )
+    reading = access.EXECUTE | access.READ_FILE | access.READ_DIR | access.IOCTL_DEV
+    writing = access.all() & ~reading
     ruleset = landlock.Ruleset(writing)
     ruleset.allow(*filter(os.path.isdir, (scratch, SHARED_MEMORY)))
     ruleset.allow("/dev", "/proc", rules=writing & (access.WRITE_FILE | access.TRUNCATE))

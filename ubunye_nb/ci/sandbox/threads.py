@@ -20,7 +20,7 @@ class StoppedThread:
         return f"/proc/{self.id}/{name}"
 
     def memory(self, address: int, size: int) -> bytes:
-        """It is cut short where the mapped memory ends."""
+        """Read the thread's memory. The result is cut short where the mapped memory ends."""
         with open(self.proc("mem"), "rb", buffering=0) as file:
             return os.pread(file.fileno(), size, address)
 

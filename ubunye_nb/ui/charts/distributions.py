@@ -12,27 +12,29 @@ from ubunye_nb.ui.documents.document import printable
 
 
 @debug_mode(False)
-def distribution_chart(found: Distribution) -> Any:
-    """Before is hollow and after is solid, so that colour is not needed to tell them apart."""
-    sides, is_ranged = ["before", "after"], found.scale != "category"
+def distribution_chart(dist: Distribution) -> Any:
+    """Chart before as hollow bars and after as solid ones, so that colour is not needed."""
+    sides, is_ranged = ["before", "after"], dist.scale != "category"
     data = []
-    for number, one in enumerate(found.bins):
-        low, step = one.low or 0, (one.high or 0) / 2 - (one.low or 0) / 2
-        label = one.label and f"{printable(one.label)} "
+    for number, bucket in enumerate(dist.bins):
+        low, step = bucket.low or 0, (bucket.high or 0) / 2 - (bucket.low or 0) / 2
+        label = bucket.label and f"{printable(bucket.label)} "
         data += [
             {
-                "bin": f"{number} {printable(one.label)}",
+                "bin": f"{number} {printable(bucket.label)}",
                 "side": side,
                 "rows": rows,
                 "from": low + step * half,
                 "to": low + step * (half + 1),
                 "about": f"{side}: {label}{counted(rows, 'row')}",
             }
-            for half, (side, rows) in enumerate(zip(sides, (one.before, one.after), strict=True))
+            for half, (side, rows) in enumerate(
+                zip(sides, (bucket.before, bucket.after), strict=True)
+            )
         ]
-    outside = found.outside
+    outside = dist.outside
     note = f"{outside.label}: {outside.before:,} → {outside.after:,}" if outside else ""
-    title = alt.Title(printable(found.column), subtitle=note, limit=340)
+    title = alt.Title(printable(dist.column), subtitle=note, limit=340)
     legend = alt.Legend(title=None, orient="top", symbolType="square")
     chart = (
         chart_of(data, title=title, width=300)
@@ -44,7 +46,7 @@ def distribution_chart(found: Distribution) -> Any:
         )
     )
     if is_ranged:
-        is_time = found.scale == "time"
+        is_time = dist.scale == "time"
         x = alt.X(field="from", type="temporal" if is_time else "quantitative", title=None)
         scale = alt.Scale(type="utc") if is_time else alt.Scale(zero=False, nice=False)
         return chart.properties(height=120).encode(
@@ -53,7 +55,7 @@ def distribution_chart(found: Distribution) -> Any:
             y=alt.Y("rows:Q", axis=ROWS_AXIS, stack=None),
             y2=alt.datum(0),
         )
-    return chart.properties(height=22 * len(found.bins), width=220).encode(
+    return chart.properties(height=22 * len(dist.bins), width=220).encode(
         y=alt.Y("bin:N", sort=None, axis=numbered_labels(130)),
         yOffset=alt.YOffset("side:N", sort=sides),
         x=alt.X("rows:Q", axis=ROWS_AXIS),

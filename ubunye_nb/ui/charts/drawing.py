@@ -40,6 +40,6 @@ def chart_of(rows: Sequence[Mapping[str, object]], **properties: Any) -> alt.Cha
 
 
 def numbered_labels(limit: int) -> alt.Axis:
-    """Two rows may have one label, so each starts with a number, which is not shown."""
+    """Return an axis that hides each label's leading number, which keeps equal labels apart."""
     shown = "slice(datum.label, indexof(datum.label, ' ') + 1)"
     return alt.Axis(title=None, labelExpr=shown, labelLimit=limit, ticks=False, labelPadding=6)

@@ -24,22 +24,20 @@ from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.document import printable
 from ubunye_nb.ui.documents.timings import KINDS, OTHER, waterfall
 
-MOST_RUNS, _MOST_OUTPUTS = 200, 6
+_MAX_RUNS, _MAX_OUTPUTS = 200, 6
 
 
 # Altair would check each part against its schema as it is made, which is most of the time.
 @debug_mode(False)
 def timings_chart(run: Receipt, history: History) -> alt.VConcatChart:
-    at = next(
-        number for number, other in enumerate(history.runs.entries) if other.run_id == run.run_id
-    )
-    first = max(min(at - MOST_RUNS // 2, len(history.runs) - MOST_RUNS), 0)
-    runs = dict(enumerate(history.runs[first : first + MOST_RUNS], first + 1))
-    marks = _code_changes(history, runs)
+    at = [entry.run_id for entry in history.runs.entries].index(run.run_id)
+    first = max(min(at - _MAX_RUNS // 2, len(history.runs) - _MAX_RUNS), 0)
+    runs = dict(enumerate(history.runs[first : first + _MAX_RUNS], first + 1))
+    changes = _code_changes(history, runs)
     chart = alt.vconcat(
         _waterfall(run),
-        alt.layer(*marks, _durations(runs, run), title="Duration of each run", height=130),
-        alt.layer(*marks, _row_counts(runs), title="Rows in each output", height=130),
+        alt.layer(*changes, _durations(runs, run), title="Duration of each run", height=130),
+        alt.layer(*changes, _row_counts(runs), title="Rows in each output", height=130),
         spacing=24,
     )
     resolved: alt.VConcatChart = chart.resolve_scale(color="independent", shape="independent")
@@ -74,9 +72,8 @@ def _waterfall(run: Receipt) -> alt.LayerChart:
         color=alt.Color("kind:N", scale=colours, title=None),
         description="about:N",
     )
-    took = steps.mark_text(align="left", dx=5, fontSize=10, aria=False).encode(
-        x="to:Q", text="took:N"
-    )
+    text = steps.mark_text(align="left", dx=5, fontSize=10, aria=False)
+    took = text.encode(x="to:Q", text="took:N")
     return alt.LayerChart(layer=[drawn, took], title=f"Run {run.short_id}, step by step")
 
 
@@ -100,26 +97,22 @@ def _durations(runs: Mapping[int, Receipt], chosen: Receipt) -> alt.LayerChart:
         }
         for number, run in runs.items()
     ]
-    outcomes = ["succeeded", "did not succeed"]
+    outcomes, shapes = ["succeeded", "did not succeed"], ["circle", "triangle-down"]
     base = chart_of(data).encode(x=_run_axis(runs), y=alt.Y("took:Q", title=unit).axis(tickCount=4))
-    joined = base.mark_line(color=BLUE, aria=False).transform_filter(
-        alt.datum.outcome == outcomes[0]
-    )
+    line = base.mark_line(color=BLUE, aria=False).transform_filter(alt.datum.outcome == outcomes[0])
     points = base.mark_point(filled=True, opacity=1).encode(
         color=alt.Color("outcome:N", title=None).scale(domain=outcomes, range=[BLUE, RED]),
-        shape=alt.Shape("outcome:N", title=None).scale(
-            domain=outcomes, range=["circle", "triangle-down"]
-        ),
+        shape=alt.Shape("outcome:N", title=None).scale(domain=outcomes, range=shapes),
         size=alt.Size("size:Q", scale=None),
         description="about:N",
     )
-    return alt.LayerChart(layer=[joined, points])
+    return alt.LayerChart(layer=[line, points])
 
 
 def _row_counts(runs: Mapping[int, Receipt]) -> alt.LayerChart:
-    made = [(n, o) for n, run in runs.items() for o in run.outputs if o.row_count is not None]
-    newest = sorted(made, key=lambda pair: (-pair[0], pair[1].intermediate))
-    names = list(dict.fromkeys(output.name for _, output in newest))[:_MOST_OUTPUTS]
+    outputs = [(n, o) for n, run in runs.items() for o in run.outputs if o.row_count is not None]
+    newest = sorted(outputs, key=lambda pair: (-pair[0], pair[1].intermediate))
+    names = list(dict.fromkeys(output.name for _, output in newest))[:_MAX_OUTPUTS]
     data = [
         {
             "run": number,
@@ -127,7 +120,7 @@ def _row_counts(runs: Mapping[int, Receipt]) -> alt.LayerChart:
             "rows": output.row_count,
             "about": f"{printable(output.name)}, run {number}: {formats.rows(output)}",
         }
-        for number, output in made
+        for number, output in outputs
         if output.name in names
     ]
     legend = alt.Legend(title=None, labelLimit=110)
@@ -150,8 +143,8 @@ def _code_changes(history: History, runs: Mapping[int, Receipt]) -> list[alt.Cha
         for number, run in runs.items()
         if run.run_id in starts
     ]
-    marks = chart_of(data).encode(x=_run_axis(runs))
-    rules = marks.mark_rule(color=GREY, strokeDash=[4, 3]).encode(description="about:N")
-    labels = marks.mark_text(baseline="bottom", dy=-2, y=0, fontSize=10, aria=False)
-    # More labels than this would overlap. The rules still tell on hover.
+    base = chart_of(data).encode(x=_run_axis(runs))
+    rules = base.mark_rule(color=GREY, strokeDash=[4, 3]).encode(description="about:N")
+    labels = base.mark_text(baseline="bottom", dy=-2, y=0, fontSize=10, aria=False)
+    # More labels than this would overlap. The rules still show theirs on hover.
     return [rules, labels.encode(text="about:N")] if len(data) <= 10 else [rules]

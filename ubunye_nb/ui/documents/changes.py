@@ -11,12 +11,12 @@ STATES: dict[State, Badge] = {
 }
 
 
-def change_span(found: DatasetChange) -> Span:
-    if found.same:
-        return Span(found.describe(), "muted")
-    is_open = found.state in (State.UNKNOWN, State.NOT_COMPARABLE)
-    prefix = "changed: " if found.data is State.CHANGED else ""
-    return Span(prefix + found.describe(), "unknown" if is_open else "warn")
+def change_span(change: DatasetChange) -> Span:
+    if change.same:
+        return Span(change.describe(), "muted")
+    is_unknown = change.state in (State.UNKNOWN, State.NOT_COMPARABLE)
+    prefix = "changed: " if change.data is State.CHANGED else ""
+    return Span(prefix + change.describe(), "unknown" if is_unknown else "warn")
 
 
 def change_flags(change: DatasetChange) -> list[Span]:

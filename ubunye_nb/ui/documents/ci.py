@@ -14,21 +14,19 @@ _LEVELS = {"fail": "error", "warn": "warning"}
 
 
 def annotations(report: GateReport, root: Path, workspace: Path) -> list[str]:
-    """Workflow commands. `root` is the store's, and GitHub wants paths from `workspace`."""
+    """Return GitHub's workflow commands, with paths from `workspace`. `root` is the store's."""
     commands = []
     for verdict in report.verdicts:
-        where = dict(_route(verdict, root, workspace))
-        said = [
+        where = dict(_location(verdict, root, workspace))
+        messages = [
             (_LEVELS[f.status], f.rule, ": ".join(filter(None, (f.output, f.detail))))
             for f in verdict.findings
             if f.status != "ok"
         ]
-        said += [("error", "could not judge", verdict.error)] if verdict.error else []
-        for level, rule, message in said:
+        messages += [("error", "could not judge", verdict.error)] if verdict.error else []
+        for level, rule, message in messages:
             properties = where | {"title": f"{subject(verdict)}: {rule}"}
-            written = ",".join(
-                f"{key}={_escaped(value, '%:,')}" for key, value in properties.items()
-            )
+            written = ",".join(f"{k}={_escaped(v, '%:,')}" for k, v in properties.items())
             commands.append(f"::{level} {written}::{_escaped(message, '%')}")
     return commands
 
@@ -37,25 +35,22 @@ def _escaped(text: str, special: str) -> str:
     return "".join(f"%{ord(c):02X}" if c in special else c for c in printable(text))
 
 
-def _route(verdict: Verdict, root: Path, workspace: Path) -> Iterator[tuple[str, str]]:
+def _location(verdict: Verdict, root: Path, workspace: Path) -> Iterator[tuple[str, str]]:
     run = verdict.candidate or verdict.baseline
-    paths = (
-        [root / (run.notebook or "")]
-        if run
-        else [workspace / verdict.subject, root / verdict.subject]
-    )
+    name = verdict.subject
+    paths = [root / (run.notebook or "")] if run else [workspace / name, root / name]
     with suppress(OSError, ValueError, StopIteration):
         path = next(path.resolve() for path in paths if path.is_file())
         yield "file", path.relative_to(workspace.resolve()).as_posix()
         if run:
-            name = re.escape(run.task_name).encode()
-            task_line = re.compile(rb"%%ubunye_task +\W*([^ ]*/)?" + name + rb"(?![\w/.-])")
+            task = re.escape(run.task_name).encode()
+            task_line = re.compile(rb"%%ubunye_task +\W*([^ ]*/)?" + task + rb"(?![\w/.-])")
             rows = enumerate(path.read_bytes().splitlines(), 1)
             yield "line", str(next(number for number, row in rows if task_line.search(row)))
 
 
 def junit(report: GateReport) -> bytes:
-    """A suite for each task, and a case for each finding. What was not compared is skipped."""
+    """Return a suite for each task and a case for each finding. Unjudged cases are skipped."""
     top = Xml.Element("testsuites", name="ubunye-nb gate")
     for verdict in report.verdicts:
         name = printable(subject(verdict))
@@ -75,8 +70,7 @@ def junit(report: GateReport) -> bytes:
             Xml.SubElement(case, kind, message).text = printable(detail)
     counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for element in (top, *top):
-        element.attrib |= {
-            key: str(len(element.findall(f".//{tag}"))) for key, tag in counted.items()
-        }
+        for key, tag in counted.items():
+            element.set(key, str(len(element.findall(f".//{tag}"))))
     Xml.indent(top)
     return bytes(Xml.tostring(top, "utf-8", xml_declaration=True))

@@ -17,28 +17,19 @@ from ubunye_nb.ui.documents.models import moved_models
 
 def comparison_document(comparison: Comparison) -> Document:
     before, after = comparison.before, comparison.after
-    title = Line(
-        [Span(after.task.short, "strong"), DOT, Span(f"{before.short_id} → {after.short_id}")]
-    )
+    runs = Span(f"{before.short_id} → {after.short_id}")
     rows = [
         *_dataset_rows(before.outputs, after.outputs, comparison.outputs),
         *_dataset_rows(before.inputs, after.inputs, comparison.inputs),
     ]
-    blocks: list[Block] = [title]
+    blocks: list[Block] = [Line([Span(after.task.short, "strong"), DOT, runs])]
     if rows:
-        blocks.append(
-            Table(
-                ["", "Name", "Rows before", "Rows after", "Change"],
-                rows,
-                ["Rows before", "Rows after"],
-            )
-        )
+        counts = ["Rows before", "Rows after"]
+        blocks.append(Table(["", "Name", *counts, "Change"], rows, counts))
     blocks += moved_models(before, after)
     labels = ["Status", "Version", "Started", "Time", "Code", "Config", "Environment"]
-    facts = zip(
-        (Span(label, "muted") for label in labels), _facts(before), _facts(after), strict=True
-    )
-    blocks.append(Table(["", "Before", "After"], list(facts)))
+    columns = [Span(label, "muted") for label in labels], _facts(before), _facts(after)
+    blocks.append(Table(["", "Before", "After"], list(zip(*columns, strict=True))))
     if any(change.changed for change in comparison.outputs.values()):
         blocks.append(line(comparison.blame.describe(), "warn"))
     elif comparison.blame.causes:
@@ -61,14 +52,8 @@ def _dataset_rows(
         counts = (side[name].row_count if name in side else None for side in (old, new))
         only = Span("new" if name in new else "missing", "warn")
         note = change_span(changes[name]) if name in changes else only
-        rows.append(
-            [
-                Span(dataset.direction, "muted"),
-                Span(name),
-                *(Span(formats.count(c)) for c in counts),
-                note,
-            ]
-        )
+        cells = (Span(formats.count(count)) for count in counts)
+        rows.append([Span(dataset.direction, "muted"), Span(name), *cells, note])
     return rows
 
 
@@ -98,9 +83,7 @@ def _datasets_json(
     before: Sequence[Dataset], after: Sequence[Dataset], changes: Mapping[str, DatasetChange]
 ) -> dict[str, object]:
     old, new = ({dataset.name: dataset for dataset in side} for side in (before, after))
-    return {
-        name: _dataset_json(old.get(name), new.get(name), changes.get(name)) for name in old | new
-    }
+    return {n: _dataset_json(old.get(n), new.get(n), changes.get(n)) for n in old | new}
 
 
 def _dataset_json(a: Dataset | None, b: Dataset | None, change: DatasetChange | None) -> object:

@@ -1,4 +1,4 @@
-"""A diagram as SVG. Graphviz places the boxes and routes the arrows, and never sees a name."""
+"""A diagram as SVG. Graphviz lays out the boxes and the arrows, and never sees a name."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from ubunye_nb.ui.documents.markup import Medium, anchor, encoded, image, styles
 _HEIGHT, _MARGIN, _POINTS_PER_INCH = 44, 12, 72
 _LONGEST_NAME, _LETTER, _SMALL_LETTER = 30, 7.6, 6.1
 # Past this many boxes, the keyboard reaches them through the list alone.
-_MOST_TAB_STOPS = 30
+_MAX_TAB_STOPS = 30
 
 _Point = tuple[float, float]
 # Graphviz keeps its state in globals, and a kernel may answer widgets in several threads.
@@ -26,15 +26,15 @@ _graphviz = Lock()
 class _Layout:
     size: _Point
     centres: Sequence[_Point]
-    # Of each edge: the tip of its arrow, and then the points of its Bézier curves.
-    routes: Sequence[Sequence[_Point]]
+    # For each edge: the tip of its arrow, and then the points of its Bézier curves.
+    splines: Sequence[Sequence[_Point]]
 
 
 def diagram_html(diagram: Diagram, medium: Medium) -> str:
     boxes = diagram.boxes
     widths = tuple(map(_width, boxes))
     layout = _layout(widths, tuple(diagram.edges))
-    drawn = [_edge(*pair) for pair in zip(diagram.edges, layout.routes, strict=True)]
+    drawn = [_edge(*pair) for pair in zip(diagram.edges, layout.splines, strict=True)]
     drawn += [_node(diagram, n, widths[n], layout.centres[n], medium) for n in range(len(boxes))]
     width, height = (round(side + 2 * _MARGIN) for side in layout.size)
     description = f"Lineage of {counted(sum(box.kind == 'task' for box in boxes), 'task')}"
@@ -62,9 +62,8 @@ def _layout(widths: tuple[int, ...], edges: tuple[tuple[int, int], ...]) -> _Lay
         graph = pygraphviz.AGraph(
             directed=True, rankdir="LR", nodesep=0.2, ranksep=0.5, nslimit=4, mclimit=0.5
         )
-        graph.node_attr.update(
-            shape="box", fixedsize="true", label="", height=_HEIGHT / _POINTS_PER_INCH
-        )
+        inches = _HEIGHT / _POINTS_PER_INCH
+        graph.node_attr.update(shape="box", fixedsize="true", label="", height=inches)
         graph.edge_attr.update(arrowsize=0.7)
         for number, width in enumerate(widths):
             graph.add_node(number, width=width / _POINTS_PER_INCH)
@@ -84,8 +83,8 @@ def _layout(widths: tuple[int, ...], edges: tuple[tuple[int, int], ...]) -> _Lay
         )
 
 
-def _edge(edge: tuple[int, int], route: Sequence[_Point]) -> str:
-    tip, start, *curves = route
+def _edge(edge: tuple[int, int], spline: Sequence[_Point]) -> str:
+    tip, start, *curves = spline
     (x, y), (dx, dy) = curves[-1], (tip[0] - curves[-1][0], tip[1] - curves[-1][1])
     head = [tip, (x - dy / 2, y + dx / 2), (x + dy / 2, y - dx / 2)]
     inner = tag("path", d=f"M{_path([start])}C{_path(curves)}") + tag("polygon", points=_path(head))
@@ -100,13 +99,8 @@ def _node(diagram: Diagram, number: int, width: int, centre: _Point, medium: Med
     box = diagram.boxes[number]
     left, top, right, bottom = -width // 2, -_HEIGHT // 2, width // 2, _HEIGHT // 2
     if box.kind == "file":
-        corners = [
-            (left, top),
-            (right - 10, top),
-            (right, top + 10),
-            (right, bottom),
-            (left, bottom),
-        ]
+        fold = [(right - 10, top), (right, top + 10)]
+        corners = [(left, top), *fold, (right, bottom), (left, bottom)]
         shape = tag("polygon", "", "u-shape", points=_path(corners))
     else:
         radius = bottom if box.kind == "task" else 4
@@ -119,44 +113,25 @@ def _node(diagram: Diagram, number: int, width: int, centre: _Point, medium: Med
         + tag("text", text(shortened(printable(box.name), _LONGEST_NAME)), "u-name", y=-3)
         + tag("text", text(box.detail) + flags, "u-detail", y=13)
     )
-    route, is_live = box.opens, medium is Medium.LIVE
-    node = tag(
-        "g",
-        inner,
-        f"u-node u-{box.kind}" + (f" u-is-{box.flags[0].tone}" if box.flags else ""),
-        transform=f"translate({_path([centre])})",
-        data_node=number,
-        **(
-            {
-                "role": "button",
-                "tabindex": 0 if len(diagram.boxes) <= _MOST_TAB_STOPS else -1,
-                "data_go": encoded(route),
-                "data_below": True,
-            }
-            if route and is_live
-            else {}
-        ),
-    )
-    task = getattr(route, "task", None)
+    attributes: dict[str, object] = {"data_node": number}
+    if box.opens and medium is Medium.LIVE:
+        tabindex = 0 if len(diagram.boxes) <= _MAX_TAB_STOPS else -1
+        attributes.update(role="button", tabindex=tabindex)
+        attributes.update(data_go=encoded(box.opens), data_below=True)
+    classes = f"u-node u-{box.kind}" + (f" u-is-{box.flags[0].tone}" if box.flags else "")
+    node = tag("g", inner, classes, transform=f"translate({_path([centre])})", **attributes)
+    task = getattr(box.opens, "task", None)
     return tag("a", node, href=f"#{anchor(task)}") if task and medium is Medium.REPORT else node
 
 
 def _width(box: Box) -> int:
     detail = " · ".join([box.detail, *(flag.text for flag in box.flags)])
-    letters = max(
-        _letters(shortened(printable(box.name), _LONGEST_NAME)) * _LETTER,
-        _letters(detail) * _SMALL_LETTER,
-    )
-    return round(letters / 2) * 2 + (36 if box.kind == "task" else 24)
+    name = shortened(printable(box.name), _LONGEST_NAME)
+    points = max(_letters(name) * _LETTER, _letters(detail) * _SMALL_LETTER)
+    return round(points / 2) * 2 + (36 if box.kind == "task" else 24)
 
 
 def _letters(name: str) -> float:
-    """Its width in ordinary letters. No font is at hand to measure it with."""
-    return sum(
-        1.8
-        if unicodedata.east_asian_width(c) in "WF" or c in "MWmw@"
-        else 1.2
-        if c.isupper()
-        else 1
-        for c in name
-    )
+    """Estimate a name's width in ordinary letters. No font is at hand to measure it with."""
+    wide = {c for c in name if unicodedata.east_asian_width(c) in "WF" or c in "MWmw@"}
+    return sum(1.8 if c in wide else 1.2 if c.isupper() else 1 for c in name)

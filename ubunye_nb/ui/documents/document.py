@@ -33,7 +33,7 @@ class Badge(Span):
 
 @dataclass(frozen=True)
 class Moved(Span):
-    """A cell that has changed."""
+    """A table cell whose value has changed."""
 
     was: str = ""
     now: str = ""
@@ -54,13 +54,13 @@ class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[Span]]
     numeric: Sequence[str] = ()
-    # Rows of a user's table, which keep their spaces and never wrap.
+    # Whether these are rows of a user's table, which keep their spaces and never wrap.
     of_values: bool = False
 
 
 @dataclass(frozen=True)
 class Disclosure:
-    """A line that opens. Where nothing can open, only the line shows."""
+    """A summary line that expands into a body. Where nothing can expand, only the line shows."""
 
     summary: Line
     body: "Document"

@@ -38,7 +38,7 @@ class Tabs(Figure):
 
 @dataclass(frozen=True)
 class Picker:
-    """Goes to `route`, with the chosen value as its `field`."""
+    """A drop-down that opens `route`, with the chosen value as its `field`."""
 
     label: str
     route: Route
@@ -56,9 +56,9 @@ class Button:
     label: str
     # None disables it.
     route: Route | None
-    # To more of this view; to a line under the toolbar; or to another view, with a way back.
+    # Where it opens: in place of this view, under the toolbar, or as another view with a way back.
     leads: Literal["here", "below", "away"] = "here"
-    # What it is called aloud, if the label is not enough.
+    # Its name for screen readers, if the label is not enough.
     name: str | None = None
 
 
@@ -90,7 +90,7 @@ class Box:
     kind: Kind
     name: str
     detail: str
-    # Such as "failed". The first gives the box its tone.
+    # Notes such as "failed". The first gives the box its tone.
     flags: Sequence[Span] = ()
     opens: Route | None = None
 
@@ -139,7 +139,7 @@ class Picture(Figure):
 @dataclass(frozen=True)
 class Diagram(Figure):
     boxes: Sequence[Box]
-    # From one box to another, by position.
+    # Pairs of indexes into `boxes`: source, then target.
     edges: Sequence[tuple[int, int]]
     instead: Document = ()
 

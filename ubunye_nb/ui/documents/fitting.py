@@ -11,9 +11,9 @@ from ubunye_nb.ui.documents.html import as_html
 from ubunye_nb.ui.documents.text import as_text
 
 # Under 20 KB, with room for the notebook's own keys.
-_MOST_BYTES = 19_000
-# Rows in a table, and characters in a piece of text.
-_STEPS = ((40, 2000), (12, 300), (5, 100), (2, 40), (0, 12))
+_MAX_BYTES = 19_000
+# Ever tighter limits on the rows in a table, and on the characters in a piece of text.
+_LIMITS = ((40, 2000), (12, 300), (5, 100), (2, 40), (0, 12))
 
 
 def bundle(document: Document) -> dict[str, str]:
@@ -21,11 +21,11 @@ def bundle(document: Document) -> dict[str, str]:
 
 
 def fitted(document: Document) -> dict[str, str]:
-    for rows, characters in _STEPS:
+    for rows, characters in _LIMITS:
         shown = bundle(_Shortener(rows, characters).document(document))
         # A notebook file stores each line as a string of its own, indented.
         size = len(json.dumps(shown, ensure_ascii=False).encode())
-        if size + 12 * shown["text/plain"].count("\n") <= _MOST_BYTES:
+        if size + 12 * shown["text/plain"].count("\n") <= _MAX_BYTES:
             break
     return shown
 
@@ -75,9 +75,8 @@ class _Shortener:
         return replace(box, name=self._text(box.name), detail=self._text(box.detail))
 
     def _spans(self, spans: Sequence[Span]) -> list[Span]:
-        return [
-            replace(s, text=self._text(s.text), full=s.full and self._text(s.full)) for s in spans
-        ]
+        cut = self._text
+        return [replace(s, text=cut(s.text), full=s.full and cut(s.full)) for s in spans]
 
     def _text(self, text: str) -> str:
         return shortened(text, self._characters)

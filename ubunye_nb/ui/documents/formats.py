@@ -56,7 +56,7 @@ def size(count: int) -> str:
 
 
 def shortened(name: str, most: int) -> str:
-    """In the middle, because long names tend to differ at their ends."""
+    """Cut a name in the middle, because long names tend to differ at their ends."""
     half = most // 2
     return name if len(name) <= most else f"{name[: half - 1]}…{name[-half:]}"
 

@@ -15,13 +15,10 @@ _STATES: dict[State, Span] = {
     "stale": Span("! stale", "warn"),
     "unknown": Span("? unknown", "muted"),
 }
-# What is said as it happens, and in a dry run.
+_SOURCE = "its last executed source"
+# Each action's text in a real refresh, its text in a dry run, and its tone.
 _ACTIONS: dict[str, tuple[str, str, Tone]] = {
-    "rerun": (
-        "rerunning its last executed source",
-        "would rerun its last executed source",
-        "plain",
-    ),
+    "rerun": (f"rerunning {_SOURCE}", f"would rerun {_SOURCE}", "plain"),
     "maybe": ("", "would rerun", "muted"),
     "restore": ("restoring", "would restore", "muted"),
     "skip": ("not rerun", "would not be rerun", "muted"),
@@ -40,13 +37,11 @@ def status_document(statuses: Sequence[TaskStatus], altered: Sequence[TableVersi
         ]
         for status in statuses
     ]
-    notes = [
-        line(
-            f"{v.dataset.name} is no longer what {v.run.task.short} made. {v} is as it was.", "warn"
-        )
+    notes = (
+        f"{v.dataset.name} is no longer what {v.run.task.short} made. {v} is as it was."
         for v in altered
-    ]
-    return [Table(["Task", "State", "Last run", "Why"], rows), *notes]
+    )
+    return [Table(["Task", "State", "Last run", "Why"], rows), *(line(n, "warn") for n in notes)]
 
 
 def status_json(
@@ -66,6 +61,6 @@ def status_json(
 
 def action_line(action: Action, dry_run: bool) -> Line:
     *texts, tone = _ACTIONS[action.kind]
-    joint = " " if action.kind in ("maybe", "restore") else ": "
-    text = sentence(f"{texts[dry_run]}{joint}{action.why}")
+    separator = " " if action.kind in ("maybe", "restore") else ": "
+    text = sentence(f"{texts[dry_run]}{separator}{action.why}")
     return Line([Span(action.task.short, "strong"), DOT, Span(text, tone)])

@@ -19,7 +19,7 @@ def steps_table(steps: Sequence[Step], tables: Tables) -> Document:
             Span(formats.started(step.run)),
             Span(step.run.notebook or "-", "muted"),
             Span(listed(list(map(_origin, step.links)), 12) or "-"),
-            Span(listed(_made(step, tables), 12) or "-"),
+            Span(listed(_output_versions(step, tables), 12) or "-"),
         ]
         for step in steps
     ]
@@ -41,7 +41,7 @@ def steps_json(steps: Sequence[Step], tables: Tables) -> list[dict[str, object]]
                 }
                 for link in step.links
             ],
-            "outputs": _made(step, tables),
+            "outputs": _output_versions(step, tables),
         }
         for step in steps
     ]
@@ -55,6 +55,6 @@ def _origin(link: Link) -> str:
     return f"{read.name} (no task)" if read.location == MEMORY else read.location
 
 
-def _made(step: Step, tables: Tables) -> list[str]:
-    versions = filter(None, (tables.made_by(step.run, made.name) for made in step.run.outputs))
+def _output_versions(step: Step, tables: Tables) -> list[str]:
+    versions = filter(None, (tables.made_by(step.run, output.name) for output in step.run.outputs))
     return [f"{version.dataset.name}@{version.number}" for version in versions]

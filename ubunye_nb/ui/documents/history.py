@@ -18,7 +18,7 @@ from ubunye_nb.ui.documents.formats import DOT
 NO_SOURCE = "Its source is not here: code stays in the private store of the machine that ran it."
 UNSEEN_CHANGE = "The change is in code that has no source."
 
-_WHERE = {
+_SNAPSHOT_STATES = {
     "here": "kept",
     "freed": "freed by gc",
     "lost": "missing",
@@ -39,31 +39,28 @@ def table_history(steps: Sequence[TableStep], store: Store) -> Document:
         ]
         for step in reversed(steps)
     ]
-    title = Line(
-        [Span(steps[0].version.table, "strong"), DOT, Span(counted(len(steps), "version"), "muted")]
-    )
+    count = Span(counted(len(steps), "version"), "muted")
+    title = Line([Span(steps[0].version.table, "strong"), DOT, count])
     headers = ["Version", "Run", "Started", "Rows", "Code", "Data", "Since the one before"]
     return [title, Table(headers, rows, ["Rows", "Code"])]
 
 
 def table_history_json(steps: Sequence[TableStep], store: Store) -> list[dict[str, object]]:
-    found = []
-    for step in reversed(steps):
+    def entry(step: TableStep) -> dict[str, object]:
         version, columns = step.version, (step.change and step.change.columns) or ColumnChanges()
-        found.append(
-            {
-                "version": version.number,
-                "reference": version.permanent,
-                "run_id": version.run.run_id,
-                "started_at": version.run.started_at,
-                "row_count": version.dataset.row_count,
-                "data_hash": version.dataset.data_hash,
-                "code_version": step.code_version,
-                "data": whereabouts(version.dataset, store),
-                "columns": {key: getattr(columns, key) for key in ("added", "removed", "retyped")},
-            }
-        )
-    return found
+        return {
+            "version": version.number,
+            "reference": version.permanent,
+            "run_id": version.run.run_id,
+            "started_at": version.run.started_at,
+            "row_count": version.dataset.row_count,
+            "data_hash": version.dataset.data_hash,
+            "code_version": step.code_version,
+            "data": whereabouts(version.dataset, store),
+            "columns": {key: getattr(columns, key) for key in ("added", "removed", "retyped")},
+        }
+
+    return list(map(entry, reversed(steps)))
 
 
 def whereabouts(dataset: Dataset, store: Store) -> str:
@@ -73,7 +70,7 @@ def whereabouts(dataset: Dataset, store: Store) -> str:
     if kept.kind == "delta":
         return f"Delta version {kept.version}"
     state = store.snapshots.state(kept.key or "")
-    return f"at {kept.uri}" if kept.uri and state != "freed" else _WHERE[state]
+    return f"at {kept.uri}" if kept.uri and state != "freed" else _SNAPSHOT_STATES[state]
 
 
 def code_diff(old: Source, new: Source) -> str:
@@ -82,7 +79,7 @@ def code_diff(old: Source, new: Source) -> str:
 
 
 def code_changes(sources: Sequence[Source | None]) -> list[str | None]:
-    """The first one's text, and then each one's diff. None where a source is not here."""
+    """Return the first source's text, then each one's diff. None where a source is absent."""
     changes = [first.text if first else None for first in sources[:1]]
     for old, new in pairwise(sources):
         if old and new:
@@ -99,8 +96,7 @@ def code_history(
     for version, first, change in reversed(list(zip(versions, firsts, changes, strict=True))):
         about = f"{counted(len(version.run_ids), 'run')} from {first.short_id}, "
         about += formats.started(first)
-        blocks.append(
-            Line([Span(f"Code version {version.number}", "strong"), DOT, Span(about, "muted")])
-        )
+        title = Span(f"Code version {version.number}", "strong")
+        blocks.append(Line([title, DOT, Span(about, "muted")]))
         blocks.append(Code(change, change.startswith("@@")) if change else line(NO_SOURCE, "muted"))
     return blocks

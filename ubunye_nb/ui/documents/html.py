@@ -31,12 +31,12 @@ def as_html(document: Document, medium: Medium = Medium.SAVED) -> str:
     body = renderer.blocks(document)
     if medium is Medium.SAVED:
         return tag("div", styles(*renderer.sheets) + body, _ROOT)
-    every = styles("base", "trace", "page", "diagram", "controls")
-    return tag("div", every + tag("div", body, "u-region"), f"{_ROOT} u-live")
+    css = styles("base", "trace", "page", "diagram", "controls")
+    return tag("div", css + tag("div", body, "u-region"), f"{_ROOT} u-live")
 
 
 def as_fragment(document: Document) -> str:
-    """To replace a part of a live view."""
+    """Return HTML that replaces a part of a live view."""
     return _Renderer(Medium.LIVE).blocks(document)
 
 
@@ -58,11 +58,7 @@ class _Renderer:
                 return self._scrolling(tag("pre", "<br>".join(map(self._span, block.lines()))))
             case Disclosure(summary, body):
                 inner = tag("div", self.blocks(body), id=block.task and anchor(block.task))
-                return tag(
-                    "details",
-                    tag("summary", self._spans(summary.spans)) + inner,
-                    open=block.is_open,
-                )
+                return _details(self._spans(summary.spans), inner, block.is_open)
             case figures.Trace():
                 self.sheets["trace"] = None
                 return self._trace(block)
@@ -83,11 +79,7 @@ class _Renderer:
                 return tag("div", lead + self.blocks(body), f"u-banner u-is-{tone}")
             case figures.Tabs(panels):
                 parts = (
-                    tag(
-                        "details",
-                        tag("summary", text(name)) + tag("div", self.blocks(body)),
-                        open=not n,
-                    )
+                    _details(text(name), tag("div", self.blocks(body)), is_open=not n)
                     for n, (name, body) in enumerate(panels.items())
                 )
                 return tag("div", "".join(parts), "u-tabs")
@@ -123,9 +115,8 @@ class _Renderer:
     def _link(self, inner: str, route: Route | None) -> str:
         if route is None or self._medium is not Medium.LIVE:
             return inner
-        return tag(
-            "button", inner, "u-link", type="button", data_go=encoded(route), data_leaves=True
-        )
+        go = encoded(route)
+        return tag("button", inner, "u-link", type="button", data_go=go, data_leaves=True)
 
     def _table(self, table: Table) -> str:
         numeric = {n for n, header in enumerate(table.headers) if header in table.numeric}
@@ -165,6 +156,10 @@ class _Renderer:
         detail = tag("div", tag("span", text(box.detail), "u-muted") + flags)
         tone = f" u-is-{box.flags[0].tone}" if box.flags else ""
         return tag("div", name + detail, f"u-box u-{box.kind}{tone}")
+
+
+def _details(summary: str, body: str, is_open: bool) -> str:
+    return tag("details", tag("summary", summary) + body, open=is_open)
 
 
 def _bars(bars: Sequence[figures.Bar]) -> str:

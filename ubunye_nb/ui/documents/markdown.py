@@ -25,9 +25,8 @@ def as_markdown(document: Document) -> str:
             blocks.append(as_markdown(block.plain()).rstrip())
         elif isinstance(block, Disclosure):
             summary = escape("".join(span.text for span in block.summary.spans))
-            blocks.append(
-                f"<details><summary>{summary}</summary>\n\n{as_markdown(block.body)}</details>"
-            )
+            body = as_markdown(block.body)
+            blocks.append(f"<details><summary>{summary}</summary>\n\n{body}</details>")
         elif isinstance(block, Table):
             headers = [_span(Span(header)) for header in block.headers] or [""] * len(block.rows[0])
             rows = [_row(headers), _row("---" for _ in headers)]
@@ -44,7 +43,7 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def _code(span: Span) -> str:
-    """Not in a table, where a `|` would end the cell."""
+    """Return a span as inline code. Do not use it in a table, where a `|` would end the cell."""
     fence = "`" * (max(map(len, re.findall("`+", span.text)), default=0) + 1)
     return f"{fence} {printable(span.text)} {fence}"
 

@@ -20,7 +20,7 @@ _NEEDLESS = re.compile(r"/\*.*?\*/|(?<=[{};:,]) +| +(?={)| *\n *", re.DOTALL)
 class Medium(Enum):
     # In a notebook file, where viewers may strip styles, scripts and SVG.
     SAVED = "saved"
-    # A page of our own, with nobody to ask for more.
+    # A page of our own, with no kernel or server to fetch more from.
     REPORT = "report"
     LIVE = "live"
 
@@ -30,7 +30,7 @@ def text(plain: str) -> str:
 
 
 def tag(name: str, inner: str = "", classes: str = "", /, **attributes: object) -> str:
-    """`inner` is markup. An attribute of None or False is left out, and `_` in a name is `-`."""
+    """Wrap the markup `inner`. Attributes of None or False are left out, and `_` becomes `-`."""
     given = {"class": classes or None, **attributes}
     written = "".join(
         f' {key.replace("_", "-")}="{"" if value is True else text(str(value))}"'
@@ -45,14 +45,14 @@ def encoded(route: Route) -> str:
 
 
 def anchor(task: str) -> str:
-    """Of a task's part of a report."""
+    """Return the HTML id of a task's section in a report."""
     return f"task-{digest(task)[-12:]}"
 
 
 def image(svg: str, description: str) -> str:
-    """An image cannot take the theme's colours, so it gets paper of its own."""
-    on_paper = svg.replace("<svg ", '<svg style="color:#222;background:#fff" ', 1)
-    source = f"data:image/svg+xml;base64,{b64encode(on_paper.encode()).decode()}"
+    """Return SVG as an image on white, because an image cannot take the theme's colours."""
+    on_white = svg.replace("<svg ", '<svg style="color:#222;background:#fff" ', 1)
+    source = f"data:image/svg+xml;base64,{b64encode(on_white.encode()).decode()}"
     return tag("img", src=source, alt=description)
 
 
@@ -62,12 +62,12 @@ def module(name: str) -> str:
 
 @cache
 def front_end() -> str:
-    """Its modules as one, because a script that comes as text has no folder to import from."""
+    """Join the JavaScript modules, as a script sent as text has no folder to import from."""
     return _IMPORT.sub("", "".join(map(module, ("dom.js", "tabs.js", "canvas.js", "view.js"))))
 
 
 @cache
 def styles(*sheets: str) -> str:
-    """Without comments and indents, because each card carries its own copy."""
+    """Return a minified style tag, because each card carries its own copy."""
     css = "".join((files(__package__) / "styles" / f"{n}.css").read_text("utf-8") for n in sheets)
     return tag("style", _NEEDLESS.sub("", css))

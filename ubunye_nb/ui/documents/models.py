@@ -15,9 +15,7 @@ def model_calls(receipt: Receipt) -> Document:
     groups: dict[tuple[str | None, ...], list[ModelCall]] = defaultdict(list)
     for call in receipt.llm_calls:
         groups[call.model, call.source, call.status].append(call)
-    rows = [
-        [*(Span(part or "-") for part in kind), *_usage(calls)] for kind, calls in groups.items()
-    ]
+    rows = [[*(Span(p or "-") for p in key), *_usage(calls)] for key, calls in groups.items()]
     numbers = ["Calls", "Tokens in", "Tokens out", "Cost"]
     return [Table(["Model", "Source", "Status", *numbers], rows, numbers)] if rows else []
 

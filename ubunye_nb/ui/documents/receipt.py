@@ -19,14 +19,14 @@ from ubunye_nb.ui.documents.timings import timed_steps
 
 
 def trace(receipt: Receipt) -> Document:
-    """From inputs to outputs, with the time of each step."""
+    """Return a run's inputs and outputs, with the time of each step."""
     error = [line(receipt.error, "fail")] if receipt.error else []
     title = Line([Span(receipt.task.short, "strong"), DOT, formats.STATUSES[receipt.status]])
     return [title, *error, *details(receipt)]
 
 
 def shown(receipt: Receipt) -> Document:
-    """The trace, then every hash in full and every column."""
+    """Return the trace, followed by every hash in full and every column."""
     blocks = [*trace(receipt)]
     for dataset in (*receipt.inputs, *receipt.outputs):
         columns = ", ".join(f"{column.name} {column.type}" for column in dataset.columns or ())
@@ -93,33 +93,28 @@ def table_route(receipt: Receipt, dataset: Dataset) -> TableAt | None:
 
 
 def _datasets(receipt: Receipt, comparison: Comparison | None) -> Document:
-    rows = [_dataset(receipt, d, comparison.inputs if comparison else None) for d in receipt.inputs]
-    rows += [
-        _dataset(receipt, d, comparison.outputs if comparison else None) for d in receipt.outputs
-    ]
-    headers = ["", "Name", "Rows", "Columns", "Data hash", "Schema hash", ""]
-    if comparison:
-        headers[-1] = "Since last run"
+    inputs, outputs = (comparison.inputs, comparison.outputs) if comparison else (None, None)
+    rows = [_dataset(receipt, dataset, inputs) for dataset in receipt.inputs]
+    rows += [_dataset(receipt, dataset, outputs) for dataset in receipt.outputs]
+    last = "Since last run" if comparison else ""
+    headers = ["", "Name", "Rows", "Columns", "Data hash", "Schema hash", last]
     return [Table(headers, rows, ["Rows", "Columns"])] if rows else []
 
 
 def _dataset(
     receipt: Receipt, dataset: Dataset, changes: Mapping[str, DatasetChange] | None
 ) -> list[Span]:
-    note = (
-        Span(dataset.hash_error, "warn")
-        if dataset.hash_error
-        else Span(dataset.source_note or "", "muted")
-    )
+    error = dataset.hash_error
+    note = Span(error, "warn") if error else Span(dataset.source_note or "", "muted")
     if dataset.source_changed:
         note = Span(dataset.source_note or "its source changed before it was hashed", "warn")
     elif changes is not None:
-        found = changes.get(dataset.name)
-        note = change_span(found) if found else Span("new", "warn")
-    route = "" if dataset.location in (MEMORY, dataset.name) else f" ({dataset.location})"
+        change = changes.get(dataset.name)
+        note = change_span(change) if change else Span("new", "warn")
+    location = "" if dataset.location in (MEMORY, dataset.name) else f" ({dataset.location})"
     return [
         Span("intermediate" if dataset.intermediate else dataset.direction, "muted"),
-        Span(dataset.name + route, opens=table_route(receipt, dataset)),
+        Span(dataset.name + location, opens=table_route(receipt, dataset)),
         Span(formats.count(dataset.row_count)),
         Span(formats.count(None if dataset.columns is None else len(dataset.columns))),
         formats.short_hash(dataset.data_hash),
@@ -143,19 +138,16 @@ def _expectations(receipt: Receipt) -> Document:
 
 
 def about_run(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | None]:
+    variables = [f"{k}={v}" for k, v in receipt.variables.items() if v is not None]
+    not_kept = [f"{o.name} ({o.not_kept})" for o in receipt.outputs if o.not_kept and o.row_buckets]
     return {
         "Run": _run(receipt),
         "Last run": _run(comparison.before) if comparison else None,
         "Code": _hash_and_parts(receipt.code_hash, [p for p in receipt.code_parts if p != BODY]),
         "Config": _hash_and_parts(receipt.config_hash, list(receipt.parameters)),
-        "Variables": listed(
-            [f"{k}={v}" for k, v in receipt.variables.items() if v is not None], 12
-        ),
+        "Variables": listed(variables, 12),
         "Untracked": listed([f"{name} ({why})" for name, why in receipt.untracked.items()], 12),
-        "Not kept": listed(
-            [f"{o.name} ({o.not_kept})" for o in receipt.outputs if o.not_kept and o.row_buckets],
-            12,
-        ),
+        "Not kept": listed(not_kept, 12),
         "Notebook": receipt.notebook,
     }
 
@@ -178,9 +170,8 @@ def _run(receipt: Receipt) -> str:
 
 
 def _hash_and_parts(digest: str | None, parts: Sequence[str]) -> str | None:
-    return digest and formats.short_hash(digest).text + (
-        f", with {listed(parts, 12)}" if parts else ""
-    )
+    suffix = f", with {listed(parts, 12)}" if parts else ""
+    return digest and formats.short_hash(digest).text + suffix
 
 
 def facts(texts: Mapping[str, str | None]) -> Document:

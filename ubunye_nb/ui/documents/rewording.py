@@ -9,7 +9,7 @@ from ubunye_nb.ui.documents.routes import Route
 
 
 def reworded(document: Document, change: Callable[[str], str]) -> Document:
-    """What a link or a picker sends back is left as it is."""
+    """Apply `change` to every text in a document, except in the routes that links send back."""
 
     def walk(part: Any) -> Any:
         if isinstance(part, str):

@@ -11,7 +11,7 @@ from typing import Literal
 class RunAt:
     task: str
     run: str
-    # Whether to say why it is stale, which takes a look at the whole store.
+    # Whether to say why it is stale, which means reading the whole store.
     with_standing: bool = False
     view: Literal["run"] = "run"
 
@@ -38,7 +38,7 @@ class TableAt:
 
 @dataclass(frozen=True)
 class Lineage:
-    # With what is upstream and downstream of them. Empty for every task.
+    # The tasks to show, with what is upstream and downstream of them. Empty for every task.
     tasks: tuple[str, ...] = ()
     view: Literal["graph"] = "graph"
 
@@ -61,7 +61,7 @@ class Charts:
 class CodeAt:
     task: str
     run: str
-    # With an earlier run, the difference from its code.
+    # An earlier run to diff the code against, if any.
     before: str = ""
     view: Literal["code"] = "code"
 
@@ -82,7 +82,7 @@ class RowDiff:
     before: str
     after: str
     output: str
-    # Columns, as a JSON list. Empty to have a key found.
+    # The key's columns, as a JSON list. If it is empty, a key is inferred.
     key: str = ""
     # The page of each kind of row.
     changed: int = 0

@@ -19,23 +19,20 @@ _LONGEST_CELL, _LONGEST_TIP = 60, 2000
 _LARGEST_EXACT = 2**53
 
 
-def diff_summary(found: Diff) -> Document:
-    text = found.summary()
-    return [
-        line(f"{text[0].upper()}{text[1:]}.", "ok" if found.same else "warn"),
-        *(line(n, "muted") for n in found.notes),
-    ]
+def diff_summary(diff: Diff) -> Document:
+    text, notes = diff.summary(), (line(note, "muted") for note in diff.notes)
+    return [line(f"{text[0].upper()}{text[1:]}.", "ok" if diff.same else "warn"), *notes]
 
 
-def diff_rows(found: Diff, most: int) -> Document:
+def diff_rows(diff: Diff, limit: int) -> Document:
     blocks: list[Line | Table] = []
     for kind in KINDS:
-        if not (count := getattr(found.counts, kind)) or not most:
+        if not (count := getattr(diff.counts, kind)) or not limit:
             continue
-        rows = window(getattr(found, kind), most)
-        more = f", the first {most:,}" if count > most else ""
+        rows = window(getattr(diff, kind), limit)
+        more = f", the first {limit:,}" if count > limit else ""
         blocks.append(line(f"{counted(count, 'row')} {kind}{more}", "strong"))
-        blocks.append(moves(rows, len(found.key)) if kind == "changed" else values(rows))
+        blocks.append(moves(rows, len(diff.key)) if kind == "changed" else values(rows))
     return blocks
 
 
@@ -46,7 +43,7 @@ def values(rows: Window) -> Table:
 
 
 def moves(rows: Window, key_size: int) -> Table:
-    """One column for each pair of old and new, marked where the value moved."""
+    """Return a table with one column for each old and new pair, highlighting changed values."""
     cells = [list(map(_cell, row[:key_size])) for row in rows.rows]
     for at in range(key_size, len(rows.names), 2):
         old, new = ([row[side] for row in rows.rows] for side in (at, at + 1))
@@ -56,21 +53,21 @@ def moves(rows: Window, key_size: int) -> Table:
     return Table([*rows.names[:key_size], *names], cells, of_values=True)
 
 
-def diff_json(found: Diff, most: int) -> dict[str, object]:
+def diff_json(diff: Diff, limit: int) -> dict[str, object]:
     document: dict[str, object] = {
-        "same": found.same,
-        "counts": found.counts._asdict(),
-        "by_column": found.by_column,
-        "largest": {name: _plain(size) for name, size in found.largest.items()},
-        "key": found.key,
-        "suggested_key": found.suggested_key,
-        "added_columns": found.added_columns,
-        "removed_columns": found.removed_columns,
-        "retyped_columns": found.retyped_columns,
-        "notes": found.notes,
+        "same": diff.same,
+        "counts": diff.counts._asdict(),
+        "by_column": diff.by_column,
+        "largest": {name: _plain(size) for name, size in diff.largest.items()},
+        "key": diff.key,
+        "suggested_key": diff.suggested_key,
+        "added_columns": diff.added_columns,
+        "removed_columns": diff.removed_columns,
+        "retyped_columns": diff.retyped_columns,
+        "notes": diff.notes,
     }
-    for kind in KINDS if most else ():
-        rows = window(getattr(found, kind), most)
+    for kind in KINDS if limit else ():
+        rows = window(getattr(diff, kind), limit)
         document[kind] = [dict(zip(rows.names, map(_plain, row), strict=True)) for row in rows.rows]
     return document
 
@@ -88,7 +85,7 @@ def _moved(was: Any, now: Any) -> Moved:
         old, new = repr(was), repr(now)
     if max(len(old), len(new)) <= _LONGEST_CELL:
         return Moved.between(old, new)
-    # From just before where they part.
+    # Show both from just before their first difference.
     shared = sum(takewhile(bool, map(str.__eq__, old, new)))
     start = max(shared - _LONGEST_CELL // 3, 0)
     full = f"{old[:_LONGEST_TIP]} → {new[:_LONGEST_TIP]}"

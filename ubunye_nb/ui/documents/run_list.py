@@ -1,4 +1,4 @@
-"""Runs as a table, from their briefs alone."""
+"""Runs as a table, from their index entries alone."""
 
 from collections.abc import Sequence
 
@@ -23,6 +23,5 @@ def run_list(runs: Sequence[tuple[IndexEntry, TaskName]]) -> Document:
         ]
         for run, task in runs
     ]
-    return [
-        Table(["Run", "Task", "Version", "Started", "Status", "Time", "Result"], rows, ["Time"])
-    ]
+    headers = ["Run", "Task", "Version", "Started", "Status", "Time", "Result"]
+    return [Table(headers, rows, ["Time"])]

@@ -14,17 +14,17 @@ from ubunye_nb.ui.documents.formats import MARKS
 from ubunye_nb.ui.documents.gate import conclusion, finding_rows, subject, verdict_blocks
 from ubunye_nb.ui.documents.markdown import as_markdown
 
-_OF_CHANGE = ("data", "schema")
-_MOST_ROWS = 100
+_CHANGE_RULES = ("data", "schema")
+_MAX_ROWS = 100
 # GitHub drops a step's summary whole if it is over 1 MiB.
-_MOST_BYTES = 900_000
+_MAX_BYTES = 900_000
 
 
 def summary_markdown(report: GateReport, show_rows: bool) -> str:
     head = list(_head(report, show_rows))
     every = Disclosure(line("Every finding"), verdict_blocks(report, show_rows=False))
     whole = as_markdown([*head, every])
-    if len(whole.encode()) > _MOST_BYTES:
+    if len(whole.encode()) > _MAX_BYTES:
         whole = as_markdown([*head, line("The log has every finding.")])
     return f"\n### {whole}"
 
@@ -46,32 +46,24 @@ def _head(report: GateReport, show_rows: bool) -> Iterator[Block]:
             _other(verdict, Span(f"{MARKS[f.status]} {f.rule}", f.status), f.output, f.detail)
             for f in verdict.findings
             if (f.status != "ok" or f.rule in ("llm", "model"))
-            and not (f.rule in _OF_CHANGE and f.output in changed)
+            and not (f.rule in _CHANGE_RULES and f.output in changed)
         ]
         others += [_other(verdict, Span("? unknown"), None, verdict.error)] if verdict.error else []
     yield from _table(["", "Task", "Output", "Rows", "Columns", "Cause"], changes)
     yield from _table(["", "Of", "Detail"], others)
-    for task, version in bumps[:_MOST_ROWS]:
-        advice = Span("If the change is intended, raise the version: ")
-        yield Line(
-            [
-                advice,
-                Span(
-                    f"%%ubunye_task {shlex.quote(task)} --version {next_version(version) or 'NEW'}",
-                    "code",
-                ),
-            ]
-        )
+    for task, version in bumps[:_MAX_ROWS]:
+        code = f"%%ubunye_task {shlex.quote(task)} --version {next_version(version) or 'NEW'}"
+        yield Line([Span("If the change is intended, raise the version: "), Span(code, "code")])
     for verdict in report.verdicts if show_rows else ():
         yield from finding_rows(verdict)
 
 
 def _changed(verdict: Verdict, comparison: Comparison) -> dict[str, Level]:
-    """The outputs that changed, each with its worst finding."""
+    """Return the outputs that changed, each with its worst finding."""
     worst: dict[str, Level] = {}
     for finding in sorted(verdict.findings, key=lambda f: ("ok", "warn", "fail").index(f.status)):
         change = comparison.outputs.get(finding.output or "")
-        if finding.rule in _OF_CHANGE and change and change.changed:
+        if finding.rule in _CHANGE_RULES and change and change.changed:
             worst[change.after.name] = finding.status
     return worst
 
@@ -109,11 +101,11 @@ def _columns(change: DatasetChange, finding: Finding) -> str:
     return "; ".join(filter(None, parts)) or "-"
 
 
-def _other(verdict: Verdict, mark: Span, output: str | None, detail: str) -> list[Span]:
-    return [mark, Span(".".join(filter(None, (subject(verdict), output)))), Span(detail)]
+def _other(verdict: Verdict, label: Span, output: str | None, detail: str) -> list[Span]:
+    return [label, Span(".".join(filter(None, (subject(verdict), output)))), Span(detail)]
 
 
 def _table(headers: Sequence[str], rows: list[list[Span]]) -> Document:
     rows.sort(key=lambda row: row[0].tone != "fail")
-    more = [line(f"And {len(rows) - _MOST_ROWS:,} more.")] * (len(rows) > _MOST_ROWS)
-    return [Table(headers, rows[:_MOST_ROWS]), *more] if rows else []
+    more = [line(f"And {len(rows) - _MAX_ROWS:,} more.")] * (len(rows) > _MAX_ROWS)
+    return [Table(headers, rows[:_MAX_ROWS]), *more] if rows else []

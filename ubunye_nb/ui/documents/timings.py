@@ -15,12 +15,12 @@ KINDS = {
 }
 OTHER = "other"
 
-_MOST_STEPS = 12
+_MAX_STEPS = 12
 
 
 def timed_steps(receipt: Receipt) -> list[Bar]:
-    """In the order in which they ended, laid end to end. Past a dozen, like steps are one."""
-    is_long = len(receipt.timings) > _MOST_STEPS
+    """Return the steps end to end, as they ended. Past a dozen, merge those of one verb."""
+    is_long = len(receipt.timings) > _MAX_STEPS
     seconds: dict[tuple[str, str | None], float] = defaultdict(float)
     subjects: dict[tuple[str, str | None], set[str]] = defaultdict(set)
     for number, timing in enumerate(receipt.timings):
@@ -32,7 +32,7 @@ def timed_steps(receipt: Receipt) -> list[Bar]:
 
 
 def waterfall(receipt: Receipt) -> list[Bar]:
-    """With the time that no step accounts for, such as that of reading the cell's code."""
+    """Return the steps, and a bar for time outside them, such as analysing the cell's code."""
     steps = timed_steps(receipt)
     end = sum(step.seconds for step in steps)
     rest = (receipt.duration_sec or 0) - end

@@ -1,7 +1,7 @@
 import { above, all, element } from "./dom.js";
 
-const TALLEST = 440;
-const SMALLEST_AT_FIRST = 0.55;
+const MAX_HEIGHT = 440;
+const MIN_INITIAL_SCALE = 0.55;
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 60;
 const DRAG_THRESHOLD = 4;
@@ -36,39 +36,37 @@ class Camera {
    * @param {number} y
    * @param {number} scale
    */
-  look(x, y, scale) {
+  moveTo(x, y, scale) {
     const { whole, canvas } = this;
     this.scale = clamp(scale, this.fittingScale / 2, 3);
     this.x = clamp(x, whole.x, whole.x + whole.width);
     this.y = clamp(y, whole.y, whole.y + whole.height);
     const [width, height] = [canvas.clientWidth / this.scale, canvas.clientHeight / this.scale];
-    this.svg.setAttribute(
-      "viewBox",
-      `${this.x - width / 2} ${this.y - height / 2} ${width} ${height}`,
-    );
+    const viewBox = [this.x - width / 2, this.y - height / 2, width, height];
+    this.svg.setAttribute("viewBox", viewBox.join(" "));
   }
 
   fit() {
     const { x, y, width, height } = this.whole;
-    this.look(x + width / 2, y + height / 2, this.fittingScale);
+    this.moveTo(x + width / 2, y + height / 2, this.fittingScale);
   }
 
   /**
-   * By screen pixels.
+   * Pan by a distance in screen pixels.
    * @param {number} right
    * @param {number} down
    */
   pan(right, down) {
-    this.look(this.x + right / this.scale, this.y + down / this.scale, this.scale);
+    this.moveTo(this.x + right / this.scale, this.y + down / this.scale, this.scale);
   }
 
   /**
-   * About a point that is so many pixels from the middle.
+   * Zoom about the point that is `right` and `down` pixels from the middle.
    * @param {number} factor
    */
   zoom(factor, right = 0, down = 0) {
     const before = this.scale;
-    this.look(this.x, this.y, before * factor);
+    this.moveTo(this.x, this.y, before * factor);
     const moved = this.scale / before - 1;
     this.pan(right * moved, down * moved);
   }
@@ -80,7 +78,7 @@ class Camera {
     /** @type {(wanted: number, start: number, size: number, shown: number) => number} */
     const withoutGap = (wanted, start, size, shown) =>
       shown >= size ? start + size / 2 : clamp(wanted, start + shown / 2, start + size - shown / 2);
-    this.look(
+    this.moveTo(
       withoutGap(at.e, whole.x, whole.width, canvas.clientWidth / scale),
       withoutGap(at.f, whole.y, whole.height, canvas.clientHeight / scale),
       scale,
@@ -96,7 +94,7 @@ export function makeCanvas(canvas) {
   const camera = new Camera(canvas, /** @type {SVGSVGElement} */ (canvas.querySelector("svg")));
   const nodes = all(canvas, ".u-node");
   canvas.tabIndex = 0;
-  canvas.style.height = `${clamp(camera.whole.height + 24, 110, TALLEST)}px`;
+  canvas.style.height = `${clamp(camera.whole.height + 24, 110, MAX_HEIGHT)}px`;
   canvas.before(canvasTools(camera, nodes));
   listenToPointer(canvas, camera);
   listenToKeys(canvas, camera);
@@ -110,7 +108,7 @@ export function makeCanvas(canvas) {
     isPlaced = true;
     const first =
       canvas.querySelector(".u-is-fail") ?? canvas.querySelector(".u-is-warn") ?? nodes[0];
-    if (first && camera.fittingScale < SMALLEST_AT_FIRST) camera.centre(first, 0.8);
+    if (first && camera.fittingScale < MIN_INITIAL_SCALE) camera.centre(first, 0.8);
     else camera.fit();
   }).observe(canvas);
 }
@@ -135,12 +133,8 @@ function canvasTools(camera, nodes) {
     .map((node, at) => element("option", { value: String(at) }, node.firstChild?.textContent ?? ""))
     .sort((a, b) => a.text.localeCompare(b.text, undefined, { numeric: true }));
   const prompt = element("option", { value: "" }, "Go to…");
-  const finder = element(
-    "select",
-    { "aria-label": "Go to", style: "width:180px" },
-    prompt,
-    ...options,
-  );
+  const attributes = { "aria-label": "Go to", style: "width:180px" };
+  const finder = element("select", attributes, prompt, ...options);
   finder.addEventListener("change", () => {
     const node = finder.value && nodes[Number(finder.value)];
     if (!node) return;
@@ -148,8 +142,8 @@ function canvasTools(camera, nodes) {
     node.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true }));
   });
   const hint = "Drag or use the arrow keys to pan; Ctrl and the wheel to zoom.";
-  const said = element("span", { class: "u-muted u-hint" }, hint);
-  return element("div", { class: "u-toolbar" }, said, finder, ...buttons);
+  const help = element("span", { class: "u-muted u-hint" }, hint);
+  return element("div", { class: "u-toolbar" }, help, finder, ...buttons);
 }
 
 /**
@@ -210,7 +204,7 @@ function listenToKeys(canvas, camera) {
 }
 
 /**
- * Mark the box that was opened, and the arrows of the one in question.
+ * Highlight the box that was opened, and the arrows of the one under the pointer or in focus.
  * @param {HTMLElement} canvas
  * @param {Camera} camera
  * @param {HTMLElement[]} nodes
@@ -218,27 +212,23 @@ function listenToKeys(canvas, camera) {
 function followFocus(canvas, camera, nodes) {
   const edges = all(canvas, ".u-edge");
   /** @param {Event} event */
-  function light(event) {
+  function highlight(event) {
     const node =
       above(event.target, ".u-node") ?? nodes.find((n) => n.hasAttribute("aria-current"));
-    for (const edge of edges) {
-      edge.classList.toggle(
-        "u-near",
-        [edge.dataset.from, edge.dataset.to].includes(node?.dataset.node),
-      );
-    }
+    for (const { classList, dataset } of edges)
+      classList.toggle("u-near", [dataset.from, dataset.to].includes(node?.dataset.node));
   }
-  canvas.addEventListener("pointerover", light);
+  canvas.addEventListener("pointerover", highlight);
   canvas.addEventListener("focusin", (event) => {
     const node = above(event.target, ".u-node:focus-visible");
     if (node && camera.scale > camera.fittingScale) camera.centre(node, camera.scale);
-    light(event);
+    highlight(event);
   });
   canvas.addEventListener("click", (event) => {
     const opened = above(event.target, ".u-node");
     if (!opened) return;
     for (const node of nodes) node.removeAttribute("aria-current");
     opened.setAttribute("aria-current", "true");
-    light(event);
+    highlight(event);
   });
 }

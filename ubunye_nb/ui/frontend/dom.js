@@ -5,10 +5,10 @@
  * @param {...(Node | string)} children
  */
 export function element(name, attributes, ...children) {
-  const made = document.createElement(name);
-  for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
-  made.append(...children);
-  return made;
+  const node = document.createElement(name);
+  for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
+  node.append(...children);
+  return node;
 }
 
 /**
@@ -20,7 +20,7 @@ export function all(root, selector) {
 }
 
 /**
- * The nearest match at or above an event's target.
+ * Return the nearest match at or above an event's target.
  * @param {EventTarget | null} target
  * @param {string} selector
  */

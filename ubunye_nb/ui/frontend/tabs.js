@@ -38,10 +38,6 @@ export function makeTabs(holder, wanted) {
       next?.click();
     });
   });
-  select(
-    Math.max(
-      parts.findIndex(({ label }) => label === wanted),
-      0,
-    ),
-  );
+  const start = parts.findIndex(({ label }) => label === wanted);
+  select(Math.max(start, 0));
 }

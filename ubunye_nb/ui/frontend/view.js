@@ -5,7 +5,7 @@ import { above, all, element } from "./dom.js";
 import { makeTabs } from "./tabs.js";
 
 /**
- * @typedef {Record<string, unknown>} Route One of those in documents/routes.py.
+ * @typedef {Record<string, unknown>} Route One of the records in documents/routes.py.
  * @typedef {{html?: string, error?: string, progress?: string, script?: string}} Message
  * @typedef {(route: Route | null, onProgress?: (text: string) => void) => Promise<Message>} Ask
  */
@@ -49,7 +49,7 @@ export function mount(host, html, ask) {
   );
   root.addEventListener("change", (event) => view.follow(above(event.target, "select[data-go]")));
   enhance(root);
-  view.fetchWhatShows();
+  view.loadVisible();
 }
 
 class View {
@@ -60,13 +60,13 @@ class View {
   constructor(root, ask) {
     this.root = root;
     this.ask = ask;
-    /** @type {WeakMap<HTMLElement, Route>} The last that each region asked for. */
-    this.asked = new WeakMap();
+    /** @type {WeakMap<HTMLElement, Route>} The last route that each region requested. */
+    this.requested = new WeakMap();
   }
 
   /** @param {HTMLElement | null} control */
   follow(control) {
-    if (!control) return this.fetchWhatShows();
+    if (!control) return this.loadVisible();
     /** @type {Route} */
     const route = JSON.parse(control.dataset.go ?? "");
     if (control instanceof HTMLSelectElement) route[control.name] = JSON.parse(control.value);
@@ -78,7 +78,7 @@ class View {
     void this.load(region, route, "leaves" in control.dataset, isBelow);
   }
 
-  fetchWhatShows() {
+  loadVisible() {
     for (const region of all(this.root, "[data-later]")) {
       if (region.closest("[hidden]")) continue;
       const route = JSON.parse(region.dataset.later ?? "");
@@ -94,40 +94,41 @@ class View {
    * @param {boolean} isFresh Whether it has nothing to do with what the region showed.
    */
   async load(region, route, leaves = false, isFresh = false) {
-    this.asked.set(region, route);
+    this.requested.set(region, route);
     /** @param {string} text */
-    const wait = (text) => this.asked.get(region) === route && say(region, text, "u-muted", true);
+    const wait = (text) =>
+      this.requested.get(region) === route && showStatus(region, text, "u-muted", true);
     region.setAttribute("aria-busy", "true");
     const timer = setTimeout(wait, QUIET_MS, "Waiting for an answer");
     const answer = await this.ask(route, (text) => (clearTimeout(timer), wait(text)));
     clearTimeout(timer);
-    if (this.asked.get(region) !== route) return;
+    if (this.requested.get(region) !== route) return;
     region.removeAttribute("aria-busy");
     region.querySelector(":scope > .u-status")?.remove();
-    if (answer.html === undefined) return say(region, `? ${answer.error}`, "u-unknown", false);
+    if (answer.html === undefined)
+      return showStatus(region, `? ${answer.error}`, "u-unknown", false);
 
     const focused = region.contains(document.activeElement) ? document.activeElement : null;
     const tab = region.querySelector(':scope > .u-tabs > * > [aria-selected="true"]')?.textContent;
-    const back = leaves ? wayBack(region) : !isFresh && region.querySelector(":scope > .u-back");
+    const back = leaves ? backButton(region) : !isFresh && region.querySelector(":scope > .u-back");
     region.innerHTML = answer.html;
     if (back) region.prepend(back);
     enhance(region, leaves || isFresh ? undefined : (tab ?? undefined));
     if (focused) {
       const name = focused.getAttribute("aria-label");
       const controls = all(region, "button, select");
-      (controls.find((c) => name && c.getAttribute("aria-label") === name) ?? controls[0])?.focus({
-        preventScroll: true,
-      });
+      const same = controls.find((c) => name && c.getAttribute("aria-label") === name);
+      (same ?? controls[0])?.focus({ preventScroll: true });
     }
-    this.fetchWhatShows();
+    this.loadVisible();
   }
 }
 
 /**
- * A button that puts back what the region has now, just as it is.
+ * Return a button that puts back what the region has now, just as it is.
  * @param {HTMLElement} region
  */
-function wayBack(region) {
+function backButton(region) {
   const [content, focused] = [[...region.childNodes], document.activeElement];
   const button = element("button", { type: "button", class: "u-link u-back" }, "← Back");
   button.addEventListener("click", () => {
@@ -143,7 +144,7 @@ function wayBack(region) {
  * @param {string} tone
  * @param {boolean} isBusy
  */
-function say(region, text, tone, isBusy) {
+function showStatus(region, text, tone, isBusy) {
   let status = region.querySelector(":scope > .u-status");
   if (!status) {
     const bar = isBusy ? [element("progress", {})] : [];

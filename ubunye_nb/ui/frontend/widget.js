@@ -7,7 +7,7 @@ function render({ model, el }) {
   /** @type {import("./view.js").Ask} */
   const ask = (route, onProgress) =>
     new Promise((resolve) => {
-      // Every view of a widget hears every answer.
+      // Every view of a widget receives every answer.
       const id = String(Math.random());
       waiting.set(id, (message) => {
         if (message.progress) return onProgress?.(message.progress);

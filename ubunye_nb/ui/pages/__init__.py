@@ -1,1 +1,1 @@
-"""The views of a store. Each builds a document for a route, whoever then shows it."""
+"""The views of a store. Each builds the document for a route, for any front end to show."""

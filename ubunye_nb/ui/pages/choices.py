@@ -16,7 +16,7 @@ _NEIGHBOURS = 100
 
 
 def nearby(items: Sequence[_T], is_chosen: Callable[[_T], bool]) -> list[tuple[int, _T]]:
-    """Numbered, newest first: those around the chosen one, and a hundred steps through the rest."""
+    """Return numbered items, newest first: those near the chosen one, and 100 of the rest."""
     at = next((n for n, item in enumerate(items) if is_chosen(item)), len(items) - 1)
     stride = len(items) // _NEIGHBOURS + 1
     return [
@@ -48,7 +48,7 @@ def damage(history: History) -> Document:
 
 @dataclass(frozen=True)
 class Pager:
-    """Over the page number that is `field` of `route`."""
+    """Splits `total` items into pages. The current page number is the `field` of `route`."""
 
     route: Route
     field: str
@@ -73,9 +73,7 @@ class Pager:
             return []
         steps = [("«", "First", 0), ("‹", "Previous", self.page - 1)]  # noqa: RUF001
         steps += [("›", "Next", self.page + 1), ("»", "Last", self.last)]  # noqa: RUF001
-        buttons = [
-            Button(mark, self._to(page), name=f"{name} {self.noun}") for mark, name, page in steps
-        ]
+        buttons = [Button(icon, self._to(n), name=f"{name} {self.noun}") for icon, name, n in steps]
         where = f"{self.noun} {self.shown.start + 1:,} to {self.shown.stop:,} of {self.total:,}"
         return [Toolbar([Span(where[0].upper() + where[1:], "muted")], buttons)]
 

@@ -1,4 +1,4 @@
-"""The lineage of a store: files, tasks and tables, with those that need a look marked."""
+"""The lineage of a store: files, tasks and tables, with those that need attention flagged."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from ubunye_nb.ui.documents.routes import Lineage, RunAt, TableAt
 from ubunye_nb.ui.pages.site import Site
 
 # Past this, the layout takes minutes.
-_MOST_BOXES = 3000
+_MAX_BOXES = 3000
 _STALE = "! stale"
 
 
@@ -32,11 +32,9 @@ def graph_page(site: Site, route: Lineage, drawn: Diagram | None = None) -> Docu
         title += [DOT, Span(label.replace(" ", f" {count:,} ", 1), tone)]
     damaged = [line(f"! {file}", "warn") for file in damaged_in(site.graph.tables.histories)]
     head: Document = [Toolbar(title, [Button("Look again", route)]), *damaged]
-    if len(drawn.boxes) > _MOST_BOXES:
-        advice = (
-            f"Only {_MOST_BOXES:,} files, tasks and tables can be drawn. Narrow it with -p or -t."
-        )
-        return [*head, line(advice, "warn"), *drawn.instead]
+    if len(drawn.boxes) > _MAX_BOXES:
+        limit = f"Only {_MAX_BOXES:,} files, tasks and tables can be drawn."
+        return [*head, line(f"{limit} Narrow it with -p or -t.", "warn"), *drawn.instead]
     return [*head, drawn] if tasks else head
 
 
@@ -51,31 +49,31 @@ def lineage_diagram(site: Site, route: Lineage) -> Diagram:
         history = site.inspector.history(task)
         return against_previous(history, history.runs[-1], None)
 
-    def marks(node: Node) -> list[Span]:
+    def flags(node: Node) -> list[Span]:
         task = node.run.task
         if node.kind != "task" and node.version is None:
             return []
-        reviewed, status = reviews(task), statuses[task]
-        changes = reviewed.comparison.outputs if reviewed.comparison else {}
+        review, status = reviews(task), statuses[task]
+        changes = review.comparison.outputs if review.comparison else {}
         if node.version:
             change = changes.get(node.version.dataset.name)
             return change_flags(change) if change else []
         if failed := outcome_flags(node.run):
             return failed
         found = [flag for change in changes.values() for flag in change_flags(change)]
-        if reviewed.comparison and reviewed.comparison.missing_outputs:
+        if review.comparison and review.comparison.missing_outputs:
             found.append(Span("≠ changed", "warn"))
-        if reviewed.unknown or status.run is None:
+        if review.unknown or status.run is None:
             found.append(Span("? unknown", "unknown"))
         stale = [Span(_STALE, "warn", f"stale: {listed(status.reasons, 3)}")]
         return stale * (status.state == "stale") + sorted(found, key=lambda f: f.tone != "warn")[:1]
 
-    return diagram(pipeline, marks)
+    return diagram(pipeline, flags)
 
 
-def diagram(pipeline: Pipeline, marks: Callable[[Node], list[Span]]) -> Diagram:
+def diagram(pipeline: Pipeline, flags: Callable[[Node], list[Span]]) -> Diagram:
     numbers = {key: number for number, key in enumerate(pipeline.nodes)}
-    boxes = [_box(node, marks(node)) for node in pipeline.nodes.values()]
+    boxes = [_box(node, flags(node)) for node in pipeline.nodes.values()]
     edges = [(numbers[source], numbers[target]) for source, target in pipeline.edges]
     reads: list[list[str]] = [[] for _ in boxes]
     makes: list[list[str]] = [[] for _ in boxes]
@@ -95,13 +93,13 @@ def diagram(pipeline: Pipeline, marks: Callable[[Node], list[Span]]) -> Diagram:
     return Diagram(boxes, edges, [Table(["Task", "Reads", "Makes", ""], rows)])
 
 
-def _box(node: Node, marks: list[Span]) -> Box:
+def _box(node: Node, flags: list[Span]) -> Box:
     task, run = str(node.run.task), node.run
     if node.dataset is None:
         detail = f"v{run.version} · {formats.duration(run.duration_sec)}"
-        is_stale = any(mark.text == _STALE for mark in marks)
-        return Box("task", node.name, detail, marks, RunAt(task, run.run_id, is_stale))
+        is_stale = any(flag.text == _STALE for flag in flags)
+        return Box("task", node.name, detail, flags, RunAt(task, run.run_id, is_stale))
     if node.version is None:
-        return Box(node.kind, node.name, formats.rows(node.dataset), marks, RunAt(task, run.run_id))
+        return Box(node.kind, node.name, formats.rows(node.dataset), flags, RunAt(task, run.run_id))
     detail = f"@{node.version.number} · {formats.rows(node.dataset)}"
-    return Box(node.kind, node.name, detail, marks, TableAt(task, run.run_id, node.dataset.name))
+    return Box(node.kind, node.name, detail, flags, TableAt(task, run.run_id, node.dataset.name))

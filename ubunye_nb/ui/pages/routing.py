@@ -7,7 +7,7 @@ from ubunye_nb.ui.pages.site import Site
 
 
 def page(site: Site, route: routes.Route) -> Document:
-    """Raises UbunyeError or OSError."""
+    """Build the document for a route. Raises UbunyeError or OSError."""
     match route:
         case routes.RunAt():
             return run.run_page(site, route)

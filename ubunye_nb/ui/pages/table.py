@@ -39,24 +39,19 @@ def table_page(site: Site, route: TableAt) -> Document:
         other.run.run_id: f"@{number} · {formats.rows(other.dataset)} · {when(other.entry)}"
         for number, other in nearby(versions, lambda other: other is version)
     }
-    previous = versions[version.number - 2] if version.number > 1 else None
-    to_compare = (
-        Compared(route.task, previous.run.run_id, route.run, route.output) if previous else None
-    )
-    controls = (
-        Picker("Version", replace(route, page=0), "run", options),
-        Button("Compare", to_compare, "away"),
-    )
+    previous = versions[version.number - 2].run.run_id if version.number > 1 else None
+    diff = Compared(route.task, previous, route.run, route.output) if previous else None
+    picker = Picker("Version", replace(route, page=0), "run", options)
+    toolbar = Toolbar(title(site, version), (picker, Button("Compare", diff, "away")))
+    sample = Sample(route.task, route.run, route.output)
     steps = site.graph.plan(version)
     plan = diagram(plan_pipeline(site.graph, steps), lambda node: [])
     panels: dict[str, Document] = {
         "Schema": schema(site, version, route),
         "Lineage": [plan, *steps_table(steps, tables)],
-        "Sample": [
-            Later(Sample(route.task, route.run, route.output), [line(_PRIVATE_ROWS, "muted")])
-        ],
+        "Sample": [Later(sample, [line(_PRIVATE_ROWS, "muted")])],
     }
-    return [Toolbar(title(site, version), controls), *damage(history), Tabs(panels)]
+    return [toolbar, *damage(history), Tabs(panels)]
 
 
 def title(site: Site, version: TableVersion) -> list[Span]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ubunye_nb.ui.pages.site import Site
     from ubunye_nb.ui.widgets.widget import LiveView
 
-MOST_LIVE = 30
+_MAX_LIVE = 30
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -41,11 +41,11 @@ class Shelf:
         view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
         self._shown.append(shown := _Shown(widget, DisplayHandle(), static, cell_id))
         shown.output.display({**static, _WIDGET: view}, raw=True)
-        if len(self._shown) > MOST_LIVE:
+        if len(self._shown) > _MAX_LIVE:
             self._retire(self._shown[0])
 
     def before_cell(self, cell_id: str | None) -> None:
-        """Running a cell clears its outputs."""
+        """Close the widgets of a cell that is about to run, which clears its outputs."""
         for shown in [shown for shown in self._shown if cell_id and shown.cell_id == cell_id]:
             self._shown.remove(shown)
             shown.widget.close()
