@@ -24,11 +24,11 @@ def case(name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_each_case_gives_its_rows(name):
-    found, expected = case(name), CASES[name][3:]
-    assert [rows(f) for f in (found.added, found.removed, found.changed)] == list(
-        map(in_order, expected)
-    )
-    assert found.counts == tuple(map(len, expected))
+    found, (added, removed, changed) = case(name), CASES[name][3:]
+    assert rows(found.added) == in_order(added)
+    assert rows(found.removed) == in_order(removed)
+    assert rows(found.changed) == in_order(changed)
+    assert found.counts == (len(added), len(removed), len(changed))
 
 
 def test_what_a_diff_says():

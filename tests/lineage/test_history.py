@@ -25,12 +25,8 @@ def test_versions_are_sources_in_another_kernel_too(new_kernel):
     assert other.value("list(before.index)") == [2, 3]
     assert other.value("sizes.tolist()") == [2, 3, 2, 1]
     assert other.names("inputs") == ["before", "every[0]", "every[1]", "every[2]"]
-    assert [i["version"] for i in answered(other, "lineage plan sizes")[-1]["inputs"]] == [
-        2,
-        1,
-        2,
-        3,
-    ]
+    inputs = answered(other, "lineage plan sizes")[-1]["inputs"]
+    assert [i["version"] for i in inputs] == [2, 1, 2, 3]
     refused = other.run("%%ubunye_task t --in before=orders@9\nprint('ran')")
     assert refused.stdout == ""
     assert "It has 3 versions" in refused.evalue
@@ -44,12 +40,8 @@ def test_a_file_whose_name_looks_like_a_reference_is_still_a_file(kernel):
 
 def test_written_files_are_versions_and_no_keep_keeps_none(kernel):
     kernel.task("src.to_csv('o.csv', index=False); src.loc[0, 'qty'] = 0")
-    assert kernel.value("__import__('ubunye_core').read_table('o.csv').qty.tolist()") == [
-        2,
-        4,
-        6,
-        8,
-    ]
+    stored = kernel.value("__import__('ubunye_core').read_table('o.csv').qty.tolist()")
+    assert stored == [2, 4, 6, 8]
     assert "not kept" not in kernel.task("out = src[:1]", "u --no-keep").card
     assert "turned off" in output_of(kernel, "history out")
 

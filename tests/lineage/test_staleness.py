@@ -41,11 +41,8 @@ def test_an_edit_through_an_alias(chain):
     chain.ok("view = base; view.loc[1, 'qty'] = 50")
     assert status(chain) == {"A": "fresh", "B": "stale; base has changed in memory"}
     assert "base is no longer what A made" in chain.ok("%ubunye status").displays[0]["text/plain"]
-    assert chain.value("__import__('ubunye_core').read_table('base@HEAD').qty.tolist()") == [
-        4,
-        6,
-        8,
-    ]
+    stored = chain.value("__import__('ubunye_core').read_table('base@HEAD').qty.tolist()")
+    assert stored == [4, 6, 8]
     assert refresh(chain)[0] == ["B"]
     assert chain.value("out.qty.tolist()") == [100, 12, 16]
 
