@@ -7,7 +7,6 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from ubunye_core.adapters.spark.addresses import spark_options
 from ubunye_core.engine.config_file import ConfigFile, with_strings
 from ubunye_core.expectations.rules import Expectations
 from ubunye_core.model.errors import UbunyeError
@@ -15,7 +14,7 @@ from ubunye_core.model.settings import SettingError, Settings
 from ubunye_core.runtime.plan import Plan
 from ubunye_core.sources.files.locations import FileLocation, Mode, format_named
 from ubunye_core.sources.files.options import Options
-from ubunye_core.sources.tables import DeclaredLocation, TableFormat, TableLocation
+from ubunye_core.sources.tables import DeclaredLocation, TableFormat, TableLocation, spark_options
 from ubunye_core.sources.templates import Templates
 
 _LOCATION_KEYS = {

@@ -2,7 +2,6 @@
 
 import ast
 import posixpath
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.paths import root_of
 from ubunye_core.inference.usage import block_usage
+from ubunye_core.inference.writes import files_written
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.names import TaskName
@@ -22,8 +22,6 @@ from ubunye_core.store.versions import Tables, TableVersion
 
 # Parses a cell's text into statements. Raises SyntaxError or UbunyeError.
 Parser = Callable[[str], list[ast.stmt]]
-
-_WRITER = re.compile(r"to_\w+|write\w*|save\w*|parquet|csv")
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,9 @@ class KernelState:
                 if any(callable(self.namespace.get(name)) for name in reads):
                     reads |= set(map(root_of, Block(statements, self.namespace).inputs()))
                 writes = usage.maybe_bound | {path.name for path in usage.mutated}
-                self._names[text] = Names(writes | _files_written(statements), reads)
+                self._names[text] = Names(
+                    writes | set(map(_file_name, files_written(statements))), reads
+                )
         return self._names[text]
 
     def last_writer(self, name: str, before: datetime | None = None) -> Cell | None:
@@ -172,15 +172,3 @@ def name_of(dataset: Dataset) -> str:
 def _file_name(path: str) -> str:
     """Return the base name after a slash, so that it cannot be taken for a variable."""
     return "/" + posixpath.basename(path.rstrip("/"))
-
-
-def _files_written(statements: Sequence[ast.stmt]) -> set[str]:
-    return {
-        _file_name(text.value)
-        for statement in statements
-        for call in ast.walk(statement)
-        if isinstance(call, ast.Call) and _WRITER.fullmatch(getattr(call.func, "attr", ""))
-        for argument in call.args[:1]
-        for text in ast.walk(argument)
-        if isinstance(text, ast.Constant) and isinstance(text.value, str)
-    }

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar, get_args
 
-from ubunye_core.adapters.spark.addresses import spark_options
 from ubunye_core.model.errors import UbunyeError, did_you_mean
 from ubunye_core.model.locations import URL, is_delta_folder
 from ubunye_core.model.redaction import is_secret
@@ -99,3 +98,12 @@ def _mode(given: dict[str, str], default: Mode = "overwrite") -> Mode:
     if wanted not in modes:
         raise UbunyeError(f"There is no mode {wanted!r}. Use overwrite, append, error or ignore.")
     return wanted
+
+
+def spark_options(given: Mapping[str, object]) -> dict[str, str]:
+    """Return options as a table's readers and writers take them: as text, by lower-case key."""
+    return {
+        key.lower(): str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in given.items()
+        if value is not None
+    }

@@ -1,5 +1,6 @@
 """Why the gate cannot judge a run, from the guard's notes on it."""
 
+import re
 import shlex
 from collections.abc import Callable, Sequence
 
@@ -13,9 +14,11 @@ def objection_to(notes: Sequence[Note], outdated: Callable[[list[str]], list[str
         return list(dict.fromkeys(redacted(note.subject) for note in notes if note.kind == kind))
 
     if writes := subjects("write"):
+        is_database = all(re.search(r" database[ ,]", write) for write in writes)
+        advice = "Only read from it" if is_database else "Write to a relative path"
         return (
             f"it tried to write to {listed(writes, 3)}, outside its scratch folder, and that "
-            "was refused. Write to a relative path, or pass --allow-external-writes."
+            f"was refused. {advice}, or pass --allow-external-writes."
         )
     if hosts := subjects("host"):
         attempts = [f"{note.attempt} {note.subject}" for note in notes if note.kind == "host"]

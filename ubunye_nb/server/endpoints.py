@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue
 
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
+from ubunye_core.model.policy import load_policy
 from ubunye_core.model.receipt import Receipt, UnreadableError
 from ubunye_nb.server import edits, listing
 from ubunye_nb.server.listing import Filter
@@ -133,6 +134,7 @@ def _notebook(workspace: Workspace, request: Request) -> OpenNotebook:
 
 
 def _baseline(workspace: Workspace, request: Request) -> Path:
-    folder = workspace.inside(workspace.store(request.path).root / request.baseline)
+    root = workspace.store(request.path).root
+    folder = workspace.inside(load_policy(root).baseline_folder or root / request.baseline)
     workspace.refuse_links_out(folder)
     return folder

@@ -124,7 +124,7 @@ def test_a_view_outlives_a_reload_and_goes_static_when_its_kernel_restarts(lab):
 def test_a_slow_part_shows_its_progress_and_a_missing_one_says_why(lab):
     lab.run(TASK)
     lab.run(
-        "import time, ubunye_core.adapters.eager.packing as p\n"
+        "import time, ubunye_core.adapters.pandas.frame as p\n"
         "def unpack(*given, real=p.unpack): time.sleep(2); return real(*given)\np.unpack = unpack"
     )
     view = lab.live("table out")

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from ubunye_core.adapters.spark.sessions import is_connect
 from ubunye_core.model.locations import URL
+from ubunye_core.sources.tables import spark_options
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -58,14 +59,6 @@ class Address:
             return reader.table(self.table)
         paths = self.paths[0] if len(self.paths) == 1 else list(self.paths) or None
         return reader.load(paths, self.format, schema)
-
-
-def spark_options(given: Mapping[str, object]) -> dict[str, str]:
-    return {
-        key.lower(): str(value).lower() if isinstance(value, bool) else str(value)
-        for key, value in given.items()
-        if value is not None
-    }
 
 
 def name_parts(name: str) -> list[str]:

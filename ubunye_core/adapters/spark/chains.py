@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ubunye_core.adapters.spark.addresses import Address, spark_options
+from ubunye_core.adapters.spark.addresses import Address
 from ubunye_core.adapters.spark.calls import BUILDERS, FORMATS, READER
 from ubunye_core.runtime.hooks import LibraryCall
+from ubunye_core.sources.tables import spark_options
 
 # Arguments that are not options of the source.
 _NOT_OPTIONS = ("schema", "partitionBy", "overwrite", "condition", "predicates", "column")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ubunye_core.adapters.spark.addresses import Address, exists, spark_options
+from ubunye_core.adapters.spark.addresses import Address, exists
 from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.sources.delta import SCHEMA_ADVICE
 from ubunye_core.sources.files.locations import FileLocation, Format, is_web_address
-from ubunye_core.sources.tables import DeclaredLocation, TableLocation
+from ubunye_core.sources.tables import DeclaredLocation, TableLocation, spark_options
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -47,21 +47,23 @@ def lineage_diagram(site: Site, route: Lineage) -> Diagram:
     @cache
     def reviews(task: TaskName) -> Review:
         history = site.inspector.history(task)
-        return against_previous(history, history.runs[-1], None)
+        return against_previous(history, history.runs[-1], None, site.store)
 
     def flags(node: Node) -> list[Span]:
         task = node.run.task
         if node.kind != "task" and node.version is None:
             return []
         review, status = reviews(task), statuses[task]
-        changes = review.comparison.outputs if review.comparison else {}
+        outputs = review.comparison.outputs if review.comparison else {}
+        changes = {name: change for name, change in outputs.items() if name not in review.accepted}
         if node.version:
             change = changes.get(node.version.dataset.name)
             return change_flags(change) if change else []
         if failed := outcome_flags(node.run):
             return failed
         found = [flag for change in changes.values() for flag in change_flags(change)]
-        if review.comparison and review.comparison.missing_outputs:
+        gone = review.comparison.missing_outputs if review.comparison else ()
+        if any(output.name not in review.accepted for output in gone):
             found.append(Span("≠ changed", "warn"))
         if review.unknown or status.run is None:
             found.append(Span("? unknown", "unknown"))
