@@ -19,7 +19,7 @@ from ubunye_core.store.snapshots.reading import read_versions
 
 
 def variables() -> Mapping[str, str | None]:
-    """The running task's `dt` (None if it has none), `mode` and every `--var`.
+    """Return the running task's `dt` (None if it has none), `mode` and every `--var`.
 
     Raises UbunyeError outside a task.
     """
@@ -29,7 +29,7 @@ def variables() -> Mapping[str, str | None]:
 def expect(output: str, /, **rule: Any) -> None:
     """State one rule for the frame named `output`, with the keys that config.yaml has.
 
-    An output is judged when the task's code ends, and a frame that a cell only reads at once.
+    An output is checked when the task's code ends. A frame that is only read is checked at once.
     A broken rule of severity `fail`, the default, raises ExpectationError.
 
         expect("adults", not_null="name", severity="warn")
@@ -62,7 +62,7 @@ def log_model(
 
 
 def read_table(reference: str) -> Any:
-    """A kept version of a task's output, as the frame that it was.
+    """Return a kept version of a task's output, as the frame that it was.
 
     A range gives a list, oldest first. In a task the version is an input, and HEAD is what it was
     when the run started. Raises UbunyeError, which lists what exists or says why rows are missing.
@@ -76,13 +76,9 @@ def read_table(reference: str) -> Any:
 
 
 def diff(
-    a: Any,
-    b: Any,
-    key: str | Sequence[str] | None = None,
-    rtol: Tolerance = 0,
-    atol: Tolerance = 0,
+    a: Any, b: Any, key: str | Sequence[str] | None = None, rtol: Tolerance = 0, atol: Tolerance = 0
 ) -> Diff:
-    """The rows that differ from `a` to `b`, which are frames or references.
+    """Return the rows that differ from `a` to `b`, which are frames or references.
 
     Without a key, rows are only added or removed, and each duplicate counts. Two numbers are the
     same if `abs(new - old) <= atol + rtol * abs(old)`. A tolerance is one number for every numeric

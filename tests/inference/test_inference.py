@@ -239,10 +239,8 @@ def test_a_frames_attrs_and_a_files_existence_are_not_taken_for_chance(kernel):
 def test_with_inputs_unhashed_the_cause_is_unknown(kernel):
     kernel.task("out = src.head(1)", "t --no-hash-inputs")
     kernel.ok("src.loc[0, 'qty'] = 5")
-    assert (
-        "cause unknown; untracked: input src"
-        in kernel.task("out = src.head(1)", "t --no-hash-inputs").card
-    )
+    ran = kernel.task("out = src.head(1)", "t --no-hash-inputs")
+    assert "cause unknown; untracked: input src" in ran.card
 
 
 def test_comments_and_layout_are_not_code(kernel):
@@ -277,10 +275,8 @@ def test_the_code_hash_follows_a_local_module_as_it_is_loaded(kernel, where, imp
     assert len({receipt["code_hash"] for receipt in kernel.receipts()}) == 1
 
     load("N = 1\ndef top(d):\n    return d.tail(N)")
-    assert (
-        f"cause: code of {call if where == 'an earlier cell' else 'helpers.top'}"
-        in kernel.task(body).card
-    )
+    changed = call if where == "an earlier cell" else "helpers.top"
+    assert f"cause: code of {changed}" in kernel.task(body).card
     load("N = 22\ndef top(d):\n    return d.tail(N)")
     assert "cause: parameter helpers.N 1 -> 22" in kernel.task(body).card
 

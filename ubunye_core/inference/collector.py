@@ -1,4 +1,4 @@
-"""Everything that some code can reach: frames, functions, parameters, libraries, and the rest."""
+"""Collecting what code depends on: frames, functions, parameters, libraries, untracked values."""
 
 import builtins
 import sys
@@ -9,32 +9,11 @@ from importlib.util import resolve_name
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ubunye_core.inference.callables import (
-    closure_of,
-    defaults_of,
-    dotted_name,
-    is_callable,
-    stands_for,
-    written_members,
-)
+from ubunye_core.inference import callables, paths
 from ubunye_core.inference.functions import code_of
 from ubunye_core.inference.literals import DIGEST_MARK, TooLargeError, literal_text
-from ubunye_core.inference.origins import (
-    is_users_file,
-    is_users_module,
-    sees_outside,
-)
-from ubunye_core.inference.paths import (
-    DEEPEST,
-    MOST_FRAMES,
-    MOST_ITEMS,
-    Found,
-    Path,
-    Step,
-    follow,
-    frames_in,
-    members,
-)
+from ubunye_core.inference.origins import is_users_file, is_users_module, sees_outside
+from ubunye_core.inference.paths import DEEPEST, MOST_FRAMES, MOST_ITEMS, Found, Path, Step
 from ubunye_core.inference.usage import QUERY_VARIABLE, Read, Usage
 from ubunye_core.model.dependencies import Dependencies, Parameter
 from ubunye_core.model.digests import digest
@@ -50,20 +29,21 @@ _OUTSIDE = "can read data that is not recorded"
 @dataclass(frozen=True)
 class _Scope:
     names: Mapping[str, Any]
-    # What labels start with: nothing in the task's own namespace, else a module or a function.
+    # What its labels start with: the module's name, or nothing in the task's own namespace.
     prefix: str = ""
     closure: Mapping[str, Any] = field(default_factory=dict)
     owner: str = ""
 
 
 @dataclass
-class _Tally:
-    """Progress through the contents of one name."""
+class _Walk:
+    """The state of a walk through the contents of one variable."""
 
     label: str
     budget: int = MOST_ITEMS
-    plain: bool = False
-    # The whole of each part that the description leaves out.
+    # It holds a plain value, so it is a parameter.
+    is_parameter: bool = False
+    # The full text of each secret that its description leaves out.
     hidden: list[str] = field(default_factory=list)
 
     def hide(self, text: str) -> str:
@@ -76,7 +56,7 @@ class DependencyCollector:
     def __init__(self, namespace: Mapping[str, Any]) -> None:
         self.dependencies = Dependencies()
         self.frames: dict[str, Any] = {}
-        # Routes from the namespace to frames that are read, and to those surely changed in place.
+        # The paths from the namespace that are read, and those that are surely changed in place.
         self.read_paths: list[Path] = []
         self.mutated: list[Path] = []
         self._namespace = namespace
@@ -88,38 +68,37 @@ class DependencyCollector:
         self._add_usage(usage, _Scope(self._namespace), is_block=True)
 
     def add_imports(self) -> None:
-        """Follow what the code imports for itself, which is loaded only once it has run."""
+        """Add the modules that the code itself imports. Call it after the code has run."""
         while self._imports:
             path, package = self._imports.pop()
             with suppress(ImportError, KeyError):
                 name = resolve_name(path.name, package)
-                self._add_found(follow(name, sys.modules[name], path.steps))
+                self._add_found(paths.follow(name, sys.modules[name], path.steps))
 
     def add_value(self, label: str, value: object, name: str = "") -> None:
-        """`name` is what the value is called, if that can mark it as a secret."""
+        """Add a value and all that it reaches. A `name` such as `password` makes it a secret."""
         if (label, id(value)) in self._seen:
             return
         self._seen.add((label, id(value)))
-        frames = frames_in(label, value)
-        if frames is None:
+        if (frames := paths.frames_in(label, value)) is None:
             self.dependencies.untracked[label] = TOO_MANY_FRAMES
             return
         self.frames |= frames
-        tally = _Tally(label)
+        walk = _Walk(label)
         try:
-            text = self._describe(value, tally, 0)
+            text = self._describe(value, walk, 0)
         except TooLargeError as error:
             self.dependencies.untracked[label] = f"it is {error}"
             return
-        is_secret_itself = tally.plain and is_secret(name, value)
-        if tally.hidden or is_secret_itself:
-            self.dependencies.hidden[label] = digest([text, tally.hidden])
-        if tally.plain and not is_secret_itself:
+        is_secret_itself = walk.is_parameter and is_secret(name, value)
+        if walk.hidden or is_secret_itself:
+            self.dependencies.hidden[label] = digest([text, walk.hidden])
+        if walk.is_parameter and not is_secret_itself:
             is_short = len(text) <= _LONGEST_SHOWN and DIGEST_MARK not in text
             shown = redacted(text) if is_short else None
             self.dependencies.parameters[label] = Parameter(digest(text), shown)
 
-    # From code to values
+    # Resolving the names that code reads
 
     def _add_usage(self, usage: Usage, scope: _Scope, is_block: bool = False) -> None:
         for method in usage.file_methods:
@@ -154,15 +133,16 @@ class DependencyCollector:
             if name in vars(builtins) and read.in_sql_of is None:
                 self._add_library(f"builtins.{name}", name)
             return
-        found = follow(label, value, steps)
+        found = paths.follow(label, value, steps)
         # Assigning to a container's key or an object's field reads nothing from it.
-        assigned = not found.rest or (len(found.rest) == 1 and members(found.value))
+        assigned = not found.rest or (len(found.rest) == 1 and paths.members(found.value))
         if (read.stored and assigned) or (read.in_sql_of is not None and not has_adapter(value)):
             return
         if label == name:
             self.read_paths.append(read.path)
-        taken = [step.key for step in steps[: len(steps) - len(found.rest)]]
-        self._add_found(found, " ".join(map(str, [name, *taken])))
+        # Any key along the way can mark it as a secret, as in `config["token"]`.
+        keys = [step.key for step in steps[: len(steps) - len(found.rest)]]
+        self._add_found(found, " ".join(map(str, [name, *keys])))
         if found.rest and found.rest[0].is_attribute and (adapter := find_adapter(found.value)):
             for key in {str(found.rest[0].key)}.intersection(adapter.unhashed_attributes):
                 self.add_value(f"{found.label}.{key}", getattr(found.value, key))
@@ -171,16 +151,13 @@ class DependencyCollector:
                 self._add_read(Read(Path(variable)), scope, has_query=False)
 
     def _add_found(self, found: Found, name: str = "") -> None:
+        session = session_integration(found.value) if found.rest else None
         if issubclass(type(found.value), ModuleType) and not is_users_module(found.value.__name__):
             route = [str(step.key) for step in found.rest if step.is_attribute]
             dotted, label = (".".join([top, *route]) for top in (found.value.__name__, found.label))
             self._add_library(dotted, label)
-        elif (
-            found.rest
-            and (integration := session_integration(found.value))
-            and found.rest[0].key in integration.session_attributes
-        ):
-            self.dependencies.libraries.add(integration.library)
+        elif session and found.rest[0].key in session.session_attributes:
+            self.dependencies.libraries.add(session.library)
         else:
             self.add_value(found.label, found.value, name or found.label)
 
@@ -189,55 +166,53 @@ class DependencyCollector:
         if sees_outside(dotted):
             self.dependencies.untracked[label] = _OUTSIDE
 
-    # From values to their descriptions, and back to code
+    # Describing a value as text, and following the code in it
 
-    def _describe(self, value: Any, tally: _Tally, depth: int) -> str:
-        tally.budget -= 1
-        if tally.budget < 0 or depth > DEEPEST:
+    def _describe(self, value: Any, walk: _Walk, depth: int) -> str:
+        walk.budget -= 1
+        if walk.budget < 0 or depth > DEEPEST:
             raise TooLargeError(f"more than {MOST_ITEMS:,} items, or {DEEPEST} levels deep")
         if has_adapter(value):
             return "frame"
-        if (text := literal_text(value, tally.hide)) is not None:
-            tally.plain = True
-            tally.budget -= len(text) // 100
+        if (text := literal_text(value, walk.hide)) is not None:
+            walk.is_parameter = True
+            walk.budget -= len(text) // 100
             return text
         cls = type(value)
-        if is_callable(value) or issubclass(cls, ModuleType):
-            return self._describe_code(value, tally, depth)
+        if callables.is_callable(value) or issubclass(cls, ModuleType):
+            return self._describe_code(value, walk, depth)
         if cls in (set, frozenset):
-            tally.plain = True
-            first_hidden = len(tally.hidden)
-            parts = sorted(self._describe(item, tally, depth + 1) for item in value)
-            tally.hidden[first_hidden:] = sorted(tally.hidden[first_hidden:])
+            walk.is_parameter = True
+            first_hidden = len(walk.hidden)
+            parts = sorted(self._describe(item, walk, depth + 1) for item in value)
+            walk.hidden[first_hidden:] = sorted(walk.hidden[first_hidden:])
             return f"{{{', '.join(parts)}}}"
         if is_users_module(cls.__module__):
             self._add_class(cls)
-        if (items := members(value)) is None or _has_library_base(cls):
+        if (items := paths.members(value)) is None or _has_library_base(cls):
             self.dependencies.libraries.add(str(cls.__module__).partition(".")[0])
-            self.dependencies.untracked[tally.label] = f"{cls.__name__} objects have no fingerprint"
+            self.dependencies.untracked[walk.label] = f"{cls.__name__} objects have no fingerprint"
             return cls.__name__
         keyed = not issubclass(cls, list | tuple)
-        parts = [self._describe_member(step, item, keyed, tally, depth) for step, item in items]
+        parts = [self._describe_member(step, item, keyed, walk, depth) for step, item in items]
         # The order of a list of functions matters, and so does being empty.
-        tally.plain |= not parts or not all(part.endswith("frame") for part in parts)
+        walk.is_parameter |= not parts or not all(part.endswith("frame") for part in parts)
         return f"{{{', '.join(parts)}}}" if keyed else f"[{', '.join(parts)}]"
 
-    def _describe_member(
-        self, step: Step, item: Any, keyed: bool, tally: _Tally, depth: int
-    ) -> str:
+    def _describe_member(self, step: Step, item: Any, keyed: bool, walk: _Walk, depth: int) -> str:
         if not keyed:
-            return self._describe(item, tally, depth + 1)
-        was_plain = tally.plain
-        key = self._describe(step.key, tally, depth + 1)
-        tally.plain = was_plain
+            return self._describe(item, walk, depth + 1)
+        was_parameter = walk.is_parameter
+        key = self._describe(step.key, walk, depth + 1)
+        walk.is_parameter = was_parameter
         if isinstance(step.key, str) and not has_adapter(item) and is_secret(step.key, item):
-            tally.hidden.append(self._describe(item, tally, depth + 1))
-            tally.plain = was_plain
+            walk.hidden.append(self._describe(item, walk, depth + 1))
+            walk.is_parameter = was_parameter
             return f"{key}: {HIDDEN}"
-        return f"{key}: {self._describe(item, tally, depth + 1)}"
+        return f"{key}: {self._describe(item, walk, depth + 1)}"
 
-    def _describe_code(self, value: Any, tally: _Tally, depth: int) -> str:
-        label = tally.label
+    def _describe_code(self, value: Any, walk: _Walk, depth: int) -> str:
+        label = walk.label
         if isinstance(value, ModuleType):
             self._add_module(value, label)
         elif isinstance(value, FunctionType) and self._is_users(value):
@@ -246,12 +221,12 @@ class DependencyCollector:
                 return DIGEST_MARK + code_of(value).digest
         elif isinstance(value, type) and is_users_module(value.__module__):
             self._add_class(value)
-        elif (inner := stands_for(value)) is not None:
-            return self._describe(inner, tally, depth + 1)
+        elif (inner := callables.stands_for(value)) is not None:
+            return self._describe(inner, walk, depth + 1)
         else:
-            self._add_library(dotted_name(value), label)
-            # `summarise = np.mean` is a choice, as a number would be.
-            tally.plain |= label.rpartition(".")[2] != value.__name__
+            self._add_library(callables.dotted_name(value), label)
+            # Under another name, as in `summarise = np.mean`, it is a parameter.
+            walk.is_parameter |= label.rpartition(".")[2] != value.__name__
         return str(value.__name__)
 
     def _is_users(self, function: FunctionType) -> bool:
@@ -274,10 +249,9 @@ class DependencyCollector:
             return
         module = function.__globals__.get("__name__")
         prefix = "" if module == self._namespace.get("__name__") else f"{module}."
-        self._add_usage(
-            code.usage, _Scope(function.__globals__, prefix, closure_of(function), label)
-        )
-        for name, default in defaults_of(function).items():
+        scope = _Scope(function.__globals__, prefix, callables.closure_of(function), label)
+        self._add_usage(code.usage, scope)
+        for name, default in callables.defaults_of(function).items():
             self.add_value(f"{label}.{name}", default, name)
 
     def _add_class(self, cls: type) -> None:
@@ -287,7 +261,7 @@ class DependencyCollector:
             elif self._first_time(base):
                 parents = [parent.__name__ for parent in base.__bases__]
                 self.dependencies.code.setdefault(base.__name__, set()).add(digest(parents))
-                for name, member in written_members(base):
+                for name, member in callables.written_members(base):
                     self.add_value(f"{base.__name__}.{name}", member, name)
 
     def _add_module(self, module: ModuleType, label: str) -> None:
@@ -300,6 +274,6 @@ class DependencyCollector:
 
 
 def _has_library_base(cls: type) -> bool:
-    """Such an object, a subclassed connection say, may keep state outside its fields."""
+    """Return whether it extends a library's class, which may keep state outside its fields."""
     plain = ("builtins", "abc", "collections", "types", "typing", "pydantic.main")
     return not all(b.__module__ in plain or is_users_module(b.__module__) for b in cls.__mro__)

@@ -17,7 +17,7 @@ from ubunye_core.plugins.registry import integrations
 
 LARGEST_ARRAY_MB = 64
 LONGEST_TEXT = 1_000_000
-# Marks a spelling that holds a digest in place of contents, and so is not worth showing.
+# Marks a text that holds a digest in place of contents, and so is not worth showing.
 DIGEST_MARK = "\0"
 
 _BY_REPR = (type(None), type(...), bool, float, complex, Decimal, Fraction, UUID, range, slice)
@@ -29,7 +29,7 @@ class TooLargeError(Exception):
 
 
 def literal_text(value: Any, hide: Callable[[str], str] = without_credentials) -> str | None:
-    """Text that differs whenever the value does, less what is hidden; None if it is not plain."""
+    """Return text that changes with the value, except for secrets. None if it is not plain."""
     cls = type(value)
     if issubclass(cls, Enum):
         return f"{cls.__name__}.{value.name}={literal_text(value.value, hide)}"

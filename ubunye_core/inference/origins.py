@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from ubunye_core.plugins.registry import integrations
 
-# Libraries that compute from their arguments, the clock or chance, but for their readers.
+# Apart from their readers, these libraries use only their arguments, the clock and chance.
 _SELF_CONTAINED = re.compile(
     r"_?(abc|altair|asyncio|base64|bisect|builtins|calendar|collections|contextlib|copy|dataclasses"
     r"|datetime|dateutil|decimal|enum|fractions|functools|hashlib|heapq|io|IPython\.(core\.)?display"
@@ -26,7 +26,7 @@ _READER = re.compile(
 
 @lru_cache(maxsize=4096)
 def sees_outside(dotted_name: str) -> bool:
-    """Whether this library object can bring in data that no receipt accounts for."""
+    """Return whether this library object can bring in data that no receipt accounts for."""
     library, name = dotted_name.partition(".")[0], dotted_name.rpartition(".")[2]
     if library == "ubunye_core" or dotted_name == "json.load":  # there, the `open` is what reads
         return False

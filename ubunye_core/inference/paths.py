@@ -13,7 +13,7 @@ from ubunye_core.inference.origins import is_users_module
 from ubunye_core.model.redaction import redacted
 from ubunye_core.plugins.registry import has_adapter
 
-# Limits on one name's contents. Past them it is listed as left out, and the cell does not wait.
+# Limits on one name's contents. Past them it is listed as untracked, so the cell stays quick.
 MOST_FRAMES = 100
 MOST_ITEMS = 50_000
 DEEPEST = 12
@@ -46,12 +46,12 @@ class Found(NamedTuple):
 
 
 def root_of(label: str) -> str:
-    """The variable in a label such as `parts["a"]`."""
+    """Return the variable in a label such as `parts["a"]`."""
     return re.split(r"[.\[#]", label)[0]
 
 
 def path_of(node: ast.expr) -> tuple[Path | None, list[ast.expr]]:
-    """The longest constant route that an expression starts with, and its other parts."""
+    """Return the longest constant route that an expression starts with, and its other parts."""
     steps: list[Step] = []
     rest: list[ast.expr] = []
     while isinstance(node, ast.Attribute | ast.Subscript):
@@ -69,7 +69,7 @@ def path_of(node: ast.expr) -> tuple[Path | None, list[ast.expr]]:
 
 
 def attributes(value: object) -> dict[str, Any] | None:
-    """The fields of an object of the user's own class, read without running any of its code."""
+    """Return the fields of an object of the user's own class, without running any of its code."""
     cls = type(value)
     if issubclass(cls, type) or not (cls is SimpleNamespace or is_users_module(cls.__module__)):
         return None
@@ -87,7 +87,7 @@ def attributes(value: object) -> dict[str, Any] | None:
 
 
 def members(value: Any) -> Iterator[tuple[Step, Any]] | None:
-    """What a dict, a list, a tuple or a user's object holds; None for anything else."""
+    """Return what a dict, a list, a tuple or a user's object holds. None for anything else."""
     cls = type(value)
     if issubclass(cls, dict):
         return ((Step(key), item) for key, item in dict.items(value))
@@ -118,7 +118,7 @@ def follow(label: str, value: Any, steps: tuple[Step, ...]) -> Found:
 
 
 def frames_in(label: str, value: object) -> dict[str, Any] | None:
-    """Each frame at or inside `value`, by its label. None if there are too many to record."""
+    """Return each frame at or inside `value` by its label, or None if there are too many."""
     frames: dict[str, Any] = {}
     pending, seen, budget = [(label, value, 0)], set(), MOST_ITEMS
     for label, value, depth in pending:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ubunye_core.inference.paths import Path, Step, path_of
-from ubunye_core.inference.writes import unseen_append, unseen_write
+from ubunye_core.inference.writes import texts_in, unseen_append, unseen_write
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -28,7 +28,7 @@ class Read:
     uncertain: bool = False
     # The path starts at a module that the block imports.
     imported: bool = False
-    # The name stands in SQL that this name's object runs, and counts only if it is a frame.
+    # The variable whose `.sql()` has this name in its query. It counts only if it is a frame.
     in_sql_of: str | None = None
     # The last step is assigned to: `parts["a"] = x` does not read parts["a"].
     stored: bool = False
@@ -46,7 +46,7 @@ class Usage:
     feeds: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     file_methods: set[str] = field(default_factory=set)
     unseen_writes: set[str] = field(default_factory=set)
-    # Those calls, and SQL, that add to what is there.
+    # The unrecorded calls and SQL that append to a file or a table.
     appends: set[str] = field(default_factory=set)
     has_query: bool = False
 
@@ -58,7 +58,7 @@ def block_usage(statements: Sequence[ast.stmt]) -> Usage:
 
 
 def function_usage(function: FunctionNode) -> Usage:
-    """What a call reads from outside the function."""
+    """Return what a call of the function reads from outside it."""
     scanner = _Scanner([function])
     scanner.visit_function_body(function)
     return scanner.usage
@@ -80,9 +80,8 @@ class _Scanner(ast.NodeVisitor):
         self._sources: set[str] = set()
 
     def visit_all(self, nodes: Iterable[ast.AST | None]) -> None:
-        for node in nodes:
-            if node is not None:
-                self.visit(node)
+        for node in filter(None, nodes):
+            self.visit(node)
 
     def visit(self, node: ast.AST) -> None:
         if isinstance(node, ast.stmt) and not self._inner_scopes:
@@ -144,7 +143,7 @@ class _Scanner(ast.NodeVisitor):
     visit_Subscript = visit_Attribute
 
     def visit_BinOp(self, node: ast.BinOp) -> None:
-        # A long sum leans left, deeper than recursion could follow.
+        # A long sum nests on its left side, deeper than recursion could follow.
         operands = [node.right]
         while isinstance(node.left, ast.BinOp):
             node = node.left
@@ -164,20 +163,15 @@ class _Scanner(ast.NodeVisitor):
             self.usage.appends.add(append)
         if not isinstance(node.func, ast.Attribute):
             return
-        in_place = any(
-            keyword.arg == "inplace" and getattr(keyword.value, "value", None) is True
-            for keyword in node.keywords
-        )
-        if in_place or node.func.attr in _MUTATORS:
+        flags = (getattr(k.value, "value", None) for k in node.keywords if k.arg == "inplace")
+        if next(flags, None) is True or node.func.attr in _MUTATORS:
             self._mutate(node.func.value)
         # duckdb.sql and pd.eval find frames by their bare names.
         runner = getattr(node.func.value, "id", "")
         is_pandas_eval = node.func.attr == "eval" and runner in ("pd", "pandas")
         if (node.func.attr == "sql" or is_pandas_eval) and node.args:
-            for text in ast.walk(node.args[0]):
-                if isinstance(text, ast.Constant) and isinstance(text.value, str):
-                    for name in _IDENTIFIER.findall(text.value):
-                        self._read(Path(name), in_sql_of=None if is_pandas_eval else runner)
+            for name in _IDENTIFIER.findall(" ".join(texts_in(node.args[:1]))):
+                self._read(Path(name), in_sql_of=None if is_pandas_eval else runner)
 
     # Assignments
 
@@ -215,7 +209,7 @@ class _Scanner(ast.NodeVisitor):
     # Branches
 
     def _branch(self, nodes: Iterable[ast.AST | None]) -> set[str]:
-        """Visit code that may not run to its end. Returns what is bound if it does."""
+        """Visit code that may not run to its end. Return what is bound if it does."""
         before = set(self.usage.bound)
         self.visit_all(nodes)
         after, self.usage.bound = self.usage.bound, before
@@ -316,7 +310,7 @@ class _Scanner(ast.NodeVisitor):
 
 
 def _names_bound_in(nodes: Sequence[ast.AST]) -> set[str]:
-    """The names that these nodes make local to their own scope."""
+    """Return the names that these nodes make local to their own scope."""
     names: set[str | None] = set()
     outer: set[str] = set()
     pending = list(nodes)

@@ -24,17 +24,17 @@ def unseen_append(call: ast.Call, write: str | None) -> str | None:
     name = _dotted(call.func).rpartition(".")[2]
     if write and any(map(_APPEND_MODE.fullmatch, _constants(call))):
         return name
-    if name.startswith(("execute", "sql")) and any(map(_INSERT.search, _texts(_given(call)))):
+    if name.startswith(("execute", "sql")) and any(map(_INSERT.search, texts_in(_arguments(call)))):
         return "INSERT"
     is_shell = name in ("system", "getoutput", "run_cell_magic")
-    return ">>" if is_shell and any(">>" in text for text in _texts(_given(call))) else None
+    return ">>" if is_shell and any(">>" in text for text in texts_in(_arguments(call))) else None
 
 
 def files_written(statements: Sequence[ast.stmt]) -> set[str]:
     """Return each text in the first argument of a call that may write a file."""
     calls = (n for statement in statements for n in ast.walk(statement) if isinstance(n, ast.Call))
     writers = (call for call in calls if _writers().fullmatch(getattr(call.func, "attr", "")))
-    return {text for call in writers for text in _texts(call.args[:1])}
+    return {text for call in writers for text in texts_in(call.args[:1])}
 
 
 @cache
@@ -45,9 +45,8 @@ def _unrecorded() -> list[re.Pattern[str]]:
 
 @cache
 def _writers() -> re.Pattern[str]:
-    return re.compile(
-        "|".join(c.names for i in integrations() for c in i.calls if c.access == "write")
-    )
+    names = (c.names for i in integrations() for c in i.calls if c.access == "write")
+    return re.compile("|".join(names))
 
 
 def _dotted(node: ast.expr) -> str:
@@ -59,14 +58,14 @@ def _dotted(node: ast.expr) -> str:
     return ".".join([getattr(node, "id", ""), *reversed(names)])
 
 
-def _given(call: ast.Call) -> list[ast.expr]:
+def _arguments(call: ast.Call) -> list[ast.expr]:
     return [*call.args, *(keyword.value for keyword in call.keywords)]
 
 
 def _constants(call: ast.Call) -> list[str]:
-    return [str(given.value) for given in _given(call) if isinstance(given, ast.Constant)]
+    return [str(given.value) for given in _arguments(call) if isinstance(given, ast.Constant)]
 
 
-def _texts(nodes: Sequence[ast.expr]) -> list[str]:
+def texts_in(nodes: Sequence[ast.expr]) -> list[str]:
     parts = (part for node in nodes for part in ast.walk(node))
     return [p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)]

@@ -23,7 +23,7 @@ class Parameter:
 class Dependencies:
     # Digests by the name that reached them; a list of functions has several.
     code: dict[str, set[str]] = field(default_factory=dict)
-    # Its exact text, where that is to be had. Private.
+    # The exact text of that code, where it is available. Private.
     sources: dict[str, str] = field(default_factory=dict)
     parameters: dict[str, Parameter] = field(default_factory=dict)
     # A digest of the whole of each parameter that has a part hidden, as a secret is. Private.
@@ -35,11 +35,11 @@ class Dependencies:
     untracked: dict[str, str] = field(default_factory=dict)
     # Calls that write data which the receipt does not cover.
     unseen_writes: set[str] = field(default_factory=set)
-    # What it adds to, so that a second run would add the same again.
+    # The files and tables that it appends to, where a second run would add the same rows again.
     appends: set[str] = field(default_factory=set)
 
     def add_settings(self, settings: Callable[[Callable[[str], str]], list[str]]) -> None:
-        """`settings` writes them with the given way of hiding credentials."""
+        """Add the declared settings. `settings` is given the function that hides credentials."""
         self.settings += (shared := settings(without_credentials))
         if (whole := settings(str)) != shared:
             self.hidden[SETTINGS_LABEL] = digest(whole)
@@ -49,7 +49,6 @@ class Dependencies:
         self.parameters |= {label: Parameter(digest(text), text) for label, text in texts.items()}
 
     def code_digests(self) -> dict[str, str]:
-        """As a receipt has them."""
         return {label: digest(sorted(self.code[label])) for label in sorted(self.code)}
 
     def parameter_digests(self) -> dict[str, str]:

@@ -15,7 +15,7 @@ class UbunyeError(Exception):
 
 
 def needs(module: str, what: str, extra: str | None = None) -> ModuleType:
-    """An optional library. Raises UbunyeError."""
+    """Import an optional library. Raises UbunyeError, which says how to install it."""
     try:
         return import_module(module)
     except ImportError:
@@ -24,7 +24,7 @@ def needs(module: str, what: str, extra: str | None = None) -> ModuleType:
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:
-    """A sentence, with a leading space, that offers the nearest known name; or nothing."""
+    """Return a sentence, with a leading space, that offers the nearest known name, if any."""
     by_folded = {name.casefold(): name for name in known}
     nearest = get_close_matches(wrong.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""
@@ -40,7 +40,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def sentence(text: str) -> str:
-    """`text` with a full stop, unless it ends already, as it does after `did_you_mean`."""
+    """Return `text` with a full stop, unless it ends already, as it does after `did_you_mean`."""
     return text if text.endswith((".", "?", "?)")) else f"{text}."
 
 
@@ -52,6 +52,5 @@ def error_name(error: BaseException) -> str:
     condition = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
     java = getattr(error, "java_exception", None)
     found = java and re.match(r"[\w.$]*?(\w+)(?:: \[([A-Z][A-Z_.]+)\]|:|$)", str(java.toString()))
-    return str(
-        (condition and condition()) or (found and (found[2] or found[1])) or type(error).__name__
-    )
+    name = (condition and condition()) or (found and (found[2] or found[1]))
+    return str(name or type(error).__name__)

@@ -1,6 +1,7 @@
 """The limits that an environment variable sets."""
 
 import os
+from contextlib import suppress
 
 from ubunye_core.model.errors import UbunyeError
 
@@ -15,10 +16,8 @@ _DEFAULTS = {GATE_MAX_MB: 2048, KEEP_MAX_MB: 1024, SPARK_AUTO_MB: 1024, VERSION_
 
 
 def limit(variable: str) -> float:
-    """Raises UbunyeError."""
-    try:
+    """Return the variable's number, or its default. Raises UbunyeError."""
+    with suppress(ValueError):
         if (number := float(os.environ.get(variable) or _DEFAULTS[variable])) >= 0:
             return number
-    except ValueError:
-        pass
     raise UbunyeError(f"{variable} is not a number. Set it to one, such as {_DEFAULTS[variable]}.")

@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +26,7 @@ class Settings:
 
     @classmethod
     def read(cls, root: Path) -> "Settings":
-        """Relative paths start at the store's root. Raises UbunyeError."""
+        """Read the environment. Relative paths start at `root`. Raises UbunyeError."""
         if (chosen := mode()) not in _MODES:
             raise UbunyeError(f"{MODE} is {chosen!r}. Use live, record or replay.")
         prices = os.environ.get(PRICES)
@@ -47,7 +48,7 @@ def is_controlled() -> bool:
 
 
 def stand_in_for_keys() -> None:
-    """A client cannot be made without a key, even one that will never be sent."""
+    """Set placeholder keys during a replay: a client needs a key, even if it is never sent."""
     is_replay = mode() == "replay"
     for name in _KEYS:
         if is_replay and not os.environ.get(name):
@@ -59,9 +60,7 @@ def stand_in_for_keys() -> None:
 def _ceiling(variable: str) -> float | None:
     if not (text := os.environ.get(variable, "").strip()):
         return None
-    try:
+    with suppress(ValueError):
         if 0 <= (number := float(text)) < math.inf:
             return number
-    except ValueError:
-        pass
     raise UbunyeError(f"{variable} is {text!r}. Set it to a number of 0 or more, or unset it.")

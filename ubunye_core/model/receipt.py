@@ -35,7 +35,7 @@ class UnreadableError(UbunyeError):
 
 
 def parse_time(text: str) -> datetime:
-    """An ISO date or time; one with no zone is UTC. Raises ValueError."""
+    """Parse an ISO date or time. One with no zone is UTC. Raises ValueError."""
     moment = _TIME.validate_python(text)
     return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
@@ -66,7 +66,7 @@ class Record(pydantic.BaseModel):
 
     @classmethod
     def from_json(cls: type[_R], data: bytes) -> _R:
-        """Raises UnreadableError."""
+        """Parse and validate a record. Raises UnreadableError."""
         try:
             parsed = json.loads(data)
             if data.count(b"{") + data.count(b"[") > DEEPEST:
@@ -113,7 +113,7 @@ class SnapshotRef(Record):
     # `arrow` or `spark` for a copy, which has a key; `delta` for a version of a Delta table.
     kind: str
     key: _Omitted[str] = None
-    # Of a copy outside the store, or of a Delta table that has no name.
+    # The location of a copy outside the store, or of a Delta table that has no name.
     uri: _Omitted[str] = None
     columns: _Omitted[list[str]] = None
     table: _Omitted[str] = None
@@ -161,7 +161,7 @@ class Dataset(Record):
     kept: _Omitted[SnapshotRef] = None
     not_kept: _Omitted[str] = None
     catalog: _Omitted[CatalogName] = None
-    # Of an input that was read by reference: the version, as TASK.OUTPUT@RUN_ID.
+    # The version of an input that was read by reference, as TASK.OUTPUT@RUN_ID.
     version_of: _Omitted[str] = None
     labels_ignored: bool = False
     intermediate: bool = False
@@ -176,7 +176,7 @@ class Timing(Record):
 
 
 def step_verb(step: str) -> str:
-    """A timing's step in our words. The engine's are as `Reader:csv`."""
+    """Return the verb for a timing's step, such as "read" for `Reader:csv`."""
     kind = step.partition(":")[0].lower()
     return {"reader": "read", "writer": "write", "expectations": "check"}.get(kind, kind)
 
@@ -215,13 +215,13 @@ class ModelCall(Record):
     source: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
-    # Both are among the input tokens.
+    # These two are counted in `input_tokens` as well.
     cache_read_tokens: _Omitted[int] = None
     cache_write_tokens: _Omitted[int] = None
-    # With the prices of the cache and of batches, which the pair below leaves out.
+    # It allows for cache and batch prices, which `price_usd_per_mtok` leaves out.
     cost_usd: float | None = None
     price_usd_per_mtok: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
-    # From the length of the text, because the server gave no count.
+    # The tokens were estimated from the text's length, because the server gave no count.
     tokens_estimated: _Omitted[bool] = None
     answer_hash: _Omitted[str] = None
     # Other threads made the same request, so which of the answers it got was chance.
@@ -229,7 +229,7 @@ class ModelCall(Record):
 
 
 class ModelRun(Record):
-    """What `log_model` was told."""
+    """A model that was passed to `log_model`."""
 
     name: str
     params: dict[str, JsonValue] = {}
@@ -248,7 +248,7 @@ class Process(Record):
 
 
 class PrivateDigests(Record):
-    """Of the parameters that are hidden in whole or in part, under a key that the store keeps.
+    """Digests of the parameters that hold a secret, made with a key that the store keeps.
 
     Nothing can be guessed from them. Two can be compared only if their key is the same.
     """
@@ -294,7 +294,7 @@ class Receipt(Record):
     # The plugins that did not load, and the libraries whose calls could not be watched.
     failed_hooks: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
     appends: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
-    # Of its exact text, which is in the private store.
+    # The hash of the task's exact source, which is in the private store.
     source_hash: _Omitted[str] = None
 
     environment: Environment = Field(default_factory=Environment)
@@ -333,7 +333,7 @@ class Receipt(Record):
 
     @property
     def models(self) -> list[ModelRun]:
-        """Those of `model_runs` that are in our form. Another tool's may be in any."""
+        """The entries of `model_runs` that are in our format. Another tool's may not be."""
         found = []
         for entry in self.model_runs:
             with suppress(pydantic.ValidationError):
@@ -342,13 +342,11 @@ class Receipt(Record):
 
     @property
     def flow(self) -> str:
-        """As "people 8 → adults 5 rows"."""
+        """A summary such as "people 8 → adults 5 rows"."""
 
         def side(datasets: Sequence[Dataset]) -> str:
-            sizes = [
-                d.name if d.row_count is None else f"{d.name} {d.row_count:,}" for d in datasets
-            ]
-            return listed(sizes, 3)
+            sizes = ("" if d.row_count is None else f" {d.row_count:,}" for d in datasets)
+            return listed([d.name + size for d, size in zip(datasets, sizes, strict=True)], 3)
 
         outputs = [output for output in self.outputs if not output.intermediate] or self.outputs
         if not outputs:
