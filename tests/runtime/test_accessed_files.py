@@ -148,7 +148,8 @@ def test_nothing_stays_patched(kernel, ending):
         "import inspect\nstate = lambda: [(f, f.__code__, f.__kwdefaults__, dict(vars(f))) for f in map(inspect.unwrap, (pd.read_csv, pd.DataFrame.to_csv))]\nbefore = state()"
     )
     kernel.run(f"%%ubunye_task t\nduring = state()\n{ending}")
-    assert kernel.value("[state() == before, during == before]") == [True, False]
+    assert kernel.value("during != before")
+    assert kernel.value("state() == before")
 
 
 def test_pandas_looks_and_warns_as_it_does_without_the_magic(kernel, csv):

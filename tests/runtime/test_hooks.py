@@ -77,3 +77,78 @@ def test_the_patcher_needs_only_the_standard_library():
     nodes = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
     names = {(getattr(n, "module", None) or n.names[0].name).partition(".")[0] for n in nodes}
     assert names <= sys.stdlib_module_names
+
+
+def test_a_writer_that_cannot_be_patched_leaves_the_others_recorded(new_kernel):
+    kernel = new_kernel()
+    kernel.ok("pd.DataFrame.to_feather = lambda self, path: None")
+    kernel.task("src.to_pickle('a.pkl')")
+    assert kernel.names("outputs") == ["a.pkl"]
+    assert kernel.receipt["failed_hooks"] == ["pandas"]
+
+
+def test_a_task_that_starts_in_another_thread_makes_no_hook_seem_failed(new_kernel):
+    kernel = new_kernel()
+    kernel.ok(
+        "import threading, time, ubunye_core\n"
+        "from ubunye_core.runtime import cell, hooks\n"
+        "patch, unread = hooks._patch_module, cell.CellBody.unread_inputs\n"
+        "patching = threading.Event()\n"
+        "other = threading.Thread(target=ubunye_core.task('other', quiet=True)(lambda: None))\n"
+        "def slow_patch(module):\n"
+        "    patching.set(); time.sleep(0.3); patch(module)\n"
+        "def start_other(body):\n"
+        "    hooks._patch_module = slow_patch; other.start(); patching.wait()\n"
+        "    return unread(body)\n"
+        "cell.CellBody.unread_inputs = start_other"
+    )
+    kernel.task("out = src.head(2)")
+    assert "failed_hooks" not in kernel.receipts()[0]
+
+
+def test_a_users_module_named_like_a_library_is_no_failed_hook(new_kernel):
+    kernel = new_kernel()
+    Path("delta.py").write_text("STEP = 1")
+    kernel.ok("import delta")
+    kernel.task("text = open('delta.py').read()")
+    assert "failed_hooks" not in kernel.receipt
+
+
+def test_a_missing_file_with_brackets_in_its_name_is_not_several_files(kernel):
+    kernel.task("try:\n    pd.read_csv('cache[v2].csv')\nexcept OSError:\n    out = src.head(1)")
+    assert kernel.receipt["untracked"] == {}
+
+
+def test_a_run_interrupted_as_it_ends_keeps_its_source_for_refresh(new_kernel):
+    kernel = new_kernel()
+    kernel.ok(
+        "from ubunye_core.inference.block import Block\n"
+        "real = Block.dependencies\n"
+        "def interrupted(block):\n"
+        "    Block.dependencies = real\n"
+        "    raise KeyboardInterrupt\n"
+        "Block.dependencies = interrupted"
+    )
+    kernel.run("%%ubunye_task t\nout = src.head(2)")
+    assert kernel.receipt["status"] == "interrupted"
+    kernel.ok("%ubunye refresh")
+    assert kernel.receipt["status"] == "success"
+
+
+def test_a_decorated_task_does_not_keep_its_frames_alive(kernel):
+    kernel.ok(
+        "import weakref, ubunye_core\n"
+        "@ubunye_core.task('t')\n"
+        "def top(rows):\n"
+        "    rows.to_csv('a.csv')\n"
+        "    return rows.head(1)\n"
+        "result = weakref.ref(top(src))\n"
+        "is_freed = result() is None"
+    )
+    assert kernel.value("is_freed")
+
+
+def test_an_object_whose_class_cannot_be_hashed_does_not_stop_recording(kernel):
+    kernel.ok("class Meta(type):\n    __eq__ = type.__eq__\nodd = Meta('Odd', (), {})()")
+    kernel.task("out = src.head(2)")
+    assert kernel.receipt["status"] == "success"

@@ -132,10 +132,8 @@ def test_a_baseline_with_the_real_names_still_passes(kernel):
         text = text.replace(json.dumps(spelt), json.dumps(name))
     path.write_text(text)
     kernel.task(code)
-    assert (
-        "The gate passes: 1 task."
-        in kernel.ok("%ubunye gate --baseline receipts --strict -t t").card
-    )
+    gate = kernel.ok("%ubunye gate --baseline receipts --strict -t t")
+    assert "The gate passes: 1 task." in gate.card
 
 
 @pytest.mark.parametrize(

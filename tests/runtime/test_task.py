@@ -137,7 +137,7 @@ def test_a_receipt_has_every_key_of_the_engines():
     assert set(ours["environment"]) >= {*theirs["environment"], "identity"}
     for side in ("inputs", "outputs"):
         assert set(ours[side][0]) >= set(theirs[side][0]) - {"hash_reused_from"}
-    assert all(ours[key] for key in theirs if theirs[key])
+    assert [key for key in theirs if theirs[key] and not ours[key]] == []
 
 
 def test_identity_comes_from_git_and_never_moves_the_environment_hash():

@@ -27,16 +27,16 @@ def integrations() -> Sequence[Integration]:
 
 
 def broken_plugins() -> list[str]:
-    return [
-        *load_plugins("ubunye.adapters", ValueAdapter).broken,
-        *load_plugins("ubunye.integrations", Integration).broken,
-    ]
+    broken = load_plugins("ubunye.adapters", ValueAdapter).broken
+    return broken + load_plugins("ubunye.integrations", Integration).broken
 
 
 def find_adapter(value: object) -> ValueAdapter | None:
-    """Only the type is asked, because reading an attribute can run a user's code."""
+    """Return the value's adapter, if any. Only the type is read: an attribute can run code."""
     cls: type = type(value)
-    return _adapter_of_class(cls)
+    # A metaclass that defines `==` makes its classes unhashable, so they cannot be cached.
+    is_hashable = type(cls).__hash__ is not None
+    return _adapter_of_class(cls) if is_hashable else _adapter_of_class.__wrapped__(cls)
 
 
 @lru_cache(maxsize=1024)
@@ -49,7 +49,7 @@ def has_adapter(value: object) -> bool:
 
 
 def adapter_of(value: object) -> ValueAdapter:
-    """Raises UbunyeError if the value has none."""
+    """Return the value's adapter. Raises UbunyeError if it has none."""
     return find_adapter(value) or table_adapter(value)
 
 
@@ -58,7 +58,7 @@ def adapter_named(name: str) -> ValueAdapter:
 
 
 def table_adapter(frame: object) -> TableAdapter:
-    """Raises UbunyeError if it is not a table."""
+    """Return the frame's adapter. Raises UbunyeError if it is not a table."""
     if isinstance(adapter := find_adapter(frame), TableAdapter):
         return adapter
     raise UbunyeError(
@@ -68,7 +68,7 @@ def table_adapter(frame: object) -> TableAdapter:
 
 
 def shared_adapter(old: Any, new: Any) -> tuple[TableAdapter, Any]:
-    """Return the adapter that compares two frames, and its own frame. A lazy one is not fetched."""
+    """Return the adapter that compares two frames, and its frame. A lazy adapter is preferred."""
     return max(((table_adapter(frame), frame) for frame in (old, new)), key=lambda p: p[0].is_lazy)
 
 

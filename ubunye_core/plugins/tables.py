@@ -31,15 +31,15 @@ class TableAdapter(ValueAdapter, ABC):
 
     @abstractmethod
     def counter(self, frame: Any, column: str, repeat: int) -> "ColumnCounter":
-        """`repeat` says which of several columns of that name, from 1."""
+        """Return a counter of a column's values. `repeat` picks among equal names, from 1."""
 
     @abstractmethod
     def evaluator(self, frame: Any, rules: "Sequence[Rule]", sums: Sequence[str]) -> "Evaluator":
-        """Return what applies these row rules to the frame, and adds up the columns in `sums`."""
+        """Return an evaluator of these row rules, which also adds up the columns in `sums`."""
 
     @abstractmethod
     def diff(self, old: Any, new: Any, terms: "Callable[[Schema, Schema], DiffTerms]") -> "Diff":
-        """One of the two frames may be another adapter's."""
+        """Return the rows that differ. One of the two frames may belong to another adapter."""
 
     @abstractmethod
     def find_key(self, old: Any, new: Any, changed: Collection[str]) -> list[str] | None:

@@ -53,7 +53,7 @@ class ValueAdapter:
     kind = "object"
 
     def content(self, value: Any) -> object:
-        """Return JSON data that is equal for equal values, in any process, and differs else."""
+        """Return JSON data that is the same, in any process, exactly when the values are equal."""
         raise NotImplementedError
 
     def save(self, value: Any, folder: Path) -> None:
@@ -75,7 +75,7 @@ class ValueAdapter:
     unhashed_attributes: Collection[str] = ()
     # The library's settings that can change a result. A run records them as parameters.
     settings: Collection[str] = ()
-    # Which snapshots it restores, if they are not named after it.
+    # The kinds of snapshot that it restores, if they differ from its name.
     snapshot_kinds: Collection[str] = ()
 
     def fingerprint(self, value: Any, method: Method) -> Fingerprint:

@@ -17,10 +17,10 @@ _OTHER_FILES = "other files"
 
 @dataclass(frozen=True)
 class Written:
-    # Tells apart two places that get one name.
-    place: object
+    # Tells apart two files or tables that get the same name.
+    target: object
     dataset: Dataset
-    # Given the dataset when the body has ended. None if the place is gone: it was only scratch.
+    # Completes the dataset once the body has ended. It returns None for a deleted scratch file.
     at_end: Callable[[Dataset], Dataset | None]
 
 
@@ -33,7 +33,7 @@ class AccessedFiles:
         self.lock = threading.Lock()
 
     def named(self, path: str) -> tuple[str, str]:
-        """A file's name in the receipt, and its location."""
+        """Return a file's name in the receipt, and its location."""
         location = self._recorder.location(path)
         # Outside the root a path differs by machine, and the name is what runs are matched by.
         name = os.path.basename(location) if os.path.isabs(location) else location
@@ -48,28 +48,28 @@ class AccessedFiles:
             self._recorder.dependencies.untracked[_OTHER_FILES] = _TOO_MANY
         return self._reads <= MOST_FRAMES
 
-    def has_written(self, place: object) -> bool:
-        return any(written.place == place for written in self._written.values())
+    def has_written(self, target: object) -> bool:
+        return any(written.target == target for written in self._written.values())
 
-    def note_append(self, name: str, place: object) -> None:
-        """Call it before the write. One that follows the run's own first write is not counted."""
-        if not self.has_written(place):
+    def note_append(self, name: str, target: object) -> None:
+        """Note a coming append, unless it only adds to what this run has written."""
+        if not self.has_written(target):
             self._recorder.dependencies.appends.add(name)
 
-    def wrote(self, name: str, place: object, adds: bool, made: Callable[[str], Written]) -> None:
-        """A second write replaces the first, unless it adds to it. `made` gets the name."""
+    def wrote(self, name: str, target: object, adds: bool, make: Callable[[str], Written]) -> None:
+        """Record `make(name)` as an output. It replaces an earlier write, unless it `adds`."""
         if not self._record_outputs:
             return
         with self.lock:
-            if adds or (name in self._written and self._written[name].place != place):
+            if adds or (name in self._written and self._written[name].target != target):
                 name = unused(name, self._written)
             if name in self._written or len(self._written) < MOST_FRAMES:
-                self._written[name] = made(name)
+                self._written[name] = make(name)
             else:
                 self._overflowed = True
 
     def outputs(self, taken: Container[str]) -> dict[str, Dataset]:
-        """`taken` are the names of the other outputs: a table may be called as a frame is."""
+        """Return what was written. A name in `taken`, as of a frame, gets its format added."""
         found = {}
         for name, written in self._written.items():
             if dataset := written.at_end(written.dataset):

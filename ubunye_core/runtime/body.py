@@ -1,4 +1,4 @@
-"""What a run asks of the user's code, whether that is a cell, a function or a `with` block."""
+"""The user's code as a run sees it: a cell, a function or a `with` block."""
 
 import ast
 from collections.abc import Collection, Mapping, Sequence
@@ -25,18 +25,17 @@ class Output:
     value: Any
     # The user named it, so it is hashed however large it is.
     requested: bool = True
-    # For `unknown`, the code only seems to read it. For `saved`, it was there, and is only written.
+    # `unknown`: the code only seems to read it. `saved`: it existed, and the code only saves it.
     origin: Literal["made", "unknown", "saved"] = "made"
     # Set if it has been hashed already.
     dataset: Dataset | None = None
 
 
 class Body(Protocol):
-    @property
-    def namespace(self) -> Mapping[str, Any]: ...
-
-    @property
-    def statements(self) -> Sequence[ast.stmt]: ...
+    namespace: Mapping[str, Any]
+    statements: Sequence[ast.stmt] = ()
+    # The source of a cell. That of a function or a block is among its dependencies.
+    text: str = ""
 
     def prepare(self, plan: Plan) -> Prepared: ...
 
@@ -45,15 +44,19 @@ class Body(Protocol):
 
     def bind(self, name: str, frame: object) -> None: ...
 
-    def may_write(self, name: str) -> bool: ...
+    def may_write(self, name: str) -> bool:
+        # An output may take an input's name, and nothing says so until the end.
+        return True
 
-    # These are asked once the code has ended.
+    # These are called once the code has ended.
 
     def dependencies(self) -> Dependencies: ...
 
-    def unread_inputs(self) -> set[str]: ...
+    def unread_inputs(self) -> set[str]:
+        return set()
 
     def outputs(self, plan: Plan) -> dict[str, Output]: ...
 
     def intermediates(self, outputs: Collection[str]) -> set[str]:
         """Return those of the outputs that only lead to others."""
+        return set()

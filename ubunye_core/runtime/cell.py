@@ -7,16 +7,18 @@ from typing import Any
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.collector import TOO_MANY_FRAMES
 from ubunye_core.inference.paths import frames_in, root_of
-from ubunye_core.model.dependencies import BODY, Dependencies
+from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.errors import UbunyeError, did_you_mean
 from ubunye_core.plugins.registry import has_adapter
-from ubunye_core.runtime.body import Output, Prepared
+from ubunye_core.runtime.body import Body, Output, Prepared
 from ubunye_core.runtime.plan import Plan
 
 
-class CellBody:
+class CellBody(Body):
+    namespace: dict[str, Any]
+
     def __init__(self, text: str, statements: Sequence[ast.stmt], namespace: dict[str, Any]):
-        self._text, self.statements, self.namespace = text, statements, namespace
+        self.text, self.statements, self.namespace = text, statements, namespace
         self._requested: set[str] = set()
         self._block: Block | None = None
 
@@ -38,9 +40,7 @@ class CellBody:
         return self._block is None or self._block.may_write(name) or name not in self.frames()
 
     def dependencies(self) -> Dependencies:
-        found = self._block.dependencies() if self._block else Dependencies()
-        found.sources[BODY] = self._text
-        return found
+        return self._block.dependencies() if self._block else Dependencies()
 
     def unread_inputs(self) -> set[str]:
         return self._block.unread_inputs() - self._requested if self._block else set()
@@ -48,10 +48,8 @@ class CellBody:
     def outputs(self, plan: Plan) -> dict[str, Output]:
         assert self._block
         outputs = {}
-        for found in () if plan.outputs else self._block.candidates():
-            outputs[found.label] = Output(
-                found.frame, False, "made" if found.written else "unknown"
-            )
+        for label, (frame, is_written) in () if plan.outputs else self._block.candidates().items():
+            outputs[label] = Output(frame, False, "made" if is_written else "unknown")
         for name, location in plan.outputs.items():
             frames = self._declared("--out", name, "after the cell")
             if location and name not in frames:

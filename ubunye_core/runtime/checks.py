@@ -1,4 +1,4 @@
-"""The expectations of one run: what has been stated, and when each is judged."""
+"""The expectations of one run: which have been stated, and when each is checked."""
 
 from collections.abc import Container
 from functools import partial
@@ -22,7 +22,7 @@ class ExpectationError(UbunyeError):
 class Checks:
     def __init__(self, recorder: Recorder, body: Body) -> None:
         self._recorder, self._body = recorder, body
-        # Judged at once, because the task only reads them; and judged when the body has ended.
+        # Those on an input are checked at once, and those on an output when the body has ended.
         self._on_inputs: dict[str, Expectations] = {}
         self._on_outputs: dict[str, Expectations] = {}
         self._totals: dict[Reconcile, Totals] = {}
@@ -51,21 +51,21 @@ class Checks:
 
         If it has rules, return the rows that were checked, which a lazy frame is written from.
         """
-        judged = None
+        checked = None
         for name, candidate in self._body.frames().items() if self._on_outputs else ():
             if candidate is frame and name in self._on_outputs:
-                judged = self._recorder.tracker(frame).checkpoint(name, frame)
-                judgement = self._judge(name, frame, is_input=False)
+                checked = self._recorder.tracker(frame).checkpoint(name, frame)
+                judgement = self._check(name, frame, is_input=False)
                 self._raise_if_broken()
                 if judgement.evaluator.rejected:
                     raise ExpectationError(
                         f"{name} has rows to quarantine, and they leave it when the task ends. "
                         f"Write it with --out {name}=FILE, or in a later cell."
                     )
-        return judged
+        return checked
 
     def conclude(self, to_write: Container[str]) -> dict[str, Any]:
-        """Judge the outputs. Returns the frames that quarantine has rebound or made."""
+        """Check the outputs, and return the frames that quarantine has rebound or made."""
         frames = self._body.frames() if self._on_outputs else {}
         replaced: dict[str, Any] = {}
         for name, expected in self._on_outputs.items():
@@ -76,7 +76,7 @@ class Checks:
             tracker = self._recorder.tracker(frame)
             if splits or name in to_write:
                 tracker.checkpoint(name, frame)
-            judgement = self._judge(name, frame, is_input=False)
+            judgement = self._check(name, frame, is_input=False)
             if splits:
                 kept, rejects = tracker.quarantine(frame, expected.rules, judgement.evaluator)
                 replaced |= {name: kept, expected.quarantine or f"{name}_rejects": rejects}
@@ -105,7 +105,7 @@ class Checks:
         for check in expected.reconcile:
             self._totals[check] = self._input_totals(check, body_started)
         if is_input:
-            self._judge(name, self._body.frames()[name], is_input)
+            self._check(name, self._body.frames()[name], is_input)
 
     def _input_totals(self, check: Reconcile, body_started: bool) -> "Totals":
         # Imported late, so that a task with no expectations never loads narwhals.
@@ -121,7 +121,7 @@ class Checks:
             raise UbunyeError(f"The task has changed {check.input}. Call expect before it does.")
         return self._recorder.tracker(frame).check(check.input, frame, partial(totals, check=check))
 
-    def _judge(self, name: str, frame: object, is_input: bool) -> "Judgement":
+    def _check(self, name: str, frame: object, is_input: bool) -> "Judgement":
         from ubunye_core.expectations.judging import judge
 
         expected = (self._on_inputs if is_input else self._on_outputs)[name]

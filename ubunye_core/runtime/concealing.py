@@ -12,7 +12,7 @@ _R = TypeVar("_R", bound=Record)
 
 
 def pseudonyms_for(run: Receipt, names: set[str]) -> dict[str, str]:
-    """A file's location goes with its name. A frame in a container keeps its variable."""
+    """Return a pseudonym for each name and its file's location. A dict's variable is kept."""
     found = {name: pseudonym(name) for name in names}
     for dataset in (d for d in (*run.inputs, *run.outputs) if d.name in names):
         if dataset.location != MEMORY:
@@ -24,13 +24,9 @@ def pseudonyms_for(run: Receipt, names: set[str]) -> dict[str, str]:
 
 def with_pseudonyms(run: Receipt, pseudonyms: Mapping[str, str]) -> Receipt:
     def changed(record: _R, names: tuple[str, ...] = (), messages: tuple[str, ...] = ()) -> _R:
-        given = {key: text for key in (*names, *messages) if (text := getattr(record, key))}
-        return record.model_copy(
-            update={
-                key: pseudonyms.get(text, text) if key in names else concealed(text, pseudonyms)
-                for key, text in given.items()
-            }
-        )
+        new = {k: pseudonyms.get(text, text) for k in names if (text := getattr(record, k))}
+        new |= {k: concealed(text, pseudonyms) for k in messages if (text := getattr(record, k))}
+        return record.model_copy(update=new)
 
     def dataset(old: Dataset) -> Dataset:
         kept = old.kept and changed(old.kept, ("uri", "table"))
@@ -49,8 +45,7 @@ def with_pseudonyms(run: Receipt, pseudonyms: Mapping[str, str]) -> Receipt:
             "untracked": {pseudonyms.get(name, name): why for name, why in run.untracked.items()},
             "appends": [pseudonyms.get(name, name) for name in run.appends],
             "expectations": [
-                changed(result, ("output",), ("rule", "column", "detail"))
-                for result in run.expectations
+                changed(r, ("output",), ("rule", "column", "detail")) for r in run.expectations
             ],
         }
     )

@@ -25,10 +25,9 @@ class Handover(Record):
     journal: str
 
     def read_journal(self) -> list[RunRef]:
-        """Every run, in the order in which they started."""
-        return list(
-            map(RunRef.from_json, dict.fromkeys(Path(self.journal).read_bytes().splitlines()))
-        )
+        """Return every run, in the order in which they started."""
+        lines = Path(self.journal).read_bytes().splitlines()
+        return [RunRef.from_json(line) for line in dict.fromkeys(lines)]
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Recorded:
     receipt: Receipt
     # Why the receipt is not in the store; None if it is.
     unsaved: str | None
-    # As the run ended.
+    # The task's history when the run ended.
     history: History
 
     @property
@@ -50,9 +49,9 @@ class Context:
     notebook: str | None = None
     handover: Handover | None = None
     runs: list[RunRef] = field(default_factory=list)
-    # Names of columns, frames and files that were looked for among the data's values, in vain.
+    # Names of columns, frames and files that are known not to be values of the data.
     cleared_names: set[str] = field(default_factory=set)
-    # A front end starts a cell's run itself. It subscribes to hear of those of `ubunye_core.task`.
+    # Called as each run of `ubunye_core.task` ends. A front end starts and ends cells itself.
     subscribers: list[Callable[[Recorded], None]] = field(default_factory=list)
 
     @classmethod
@@ -71,12 +70,9 @@ class Context:
 
     def note(self, run: RunRef) -> None:
         self.runs = last_of_each([*self.runs, run])
-        if self.handover:
+        if self.handover and not run.unsaved:
             with open(self.handover.journal, "a", encoding="utf-8") as journal:
                 journal.write(run.model_dump_json() + "\n")
-
-    def note_unsaved(self, run: RunRef) -> None:
-        self.runs = last_of_each([*self.runs, run])
 
 
 def last_of_each(runs: Iterable[RunRef]) -> list[RunRef]:

@@ -19,7 +19,7 @@ _ALWAYS = ("numpy", "pandas", "pyarrow")
 
 
 def describe_environment(libraries: Iterable[str], identity: Mapping[str, str]) -> Environment:
-    """`libraries` are the top-level modules that the task's own code reaches."""
+    """Describe Python and the packages of `libraries`, the modules that the task reaches."""
     packages = {"ubunye-nb": __version__}
     for module in {*_ALWAYS, *libraries} - sys.stdlib_module_names - {"ubunye_core", "ubunye_nb"}:
         packages.update(_distributions(module))
@@ -51,7 +51,7 @@ def time_zone() -> str | None:
 
 @cache
 def _distributions(module: str) -> dict[str, str]:
-    """Cached, as the module itself is: an upgrade on disk does not change a running process."""
+    """Return the module's packages and versions. An upgrade does not change a running process."""
     try:
         found = [metadata.distribution(module)]
     except metadata.PackageNotFoundError:

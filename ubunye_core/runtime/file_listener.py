@@ -21,9 +21,12 @@ from ubunye_core.sources.versions import local_version, no_version, with_version
 
 Options = dict[str, Any]
 
+# Some readers take the document itself in place of a path.
+_DOCUMENT = re.compile(r'[\n\0]|^\s*(<|\[*\s*\{\s*"|\[\[)')
+
 
 class FileListener(Listener):
-    """The value written is the receiver or an argument, and the first other one is the file."""
+    """Takes a call's receiver or frame as what is written, and its first other argument as path."""
 
     def before(self, call: LibraryCall) -> OnResult | None:
         run, options, value = self.run, dict(call.arguments), call.receiver
@@ -38,7 +41,8 @@ class FileListener(Listener):
             if path and _exists(path):
                 return self._before_read(call, path, options)
             if isinstance(file, list | tuple) or (path and re.search(r"\*|\[\w.*\].", path)):
-                run.recorder.dependencies.untracked[label] = "it read several files at once"
+                why = "it read several files at once"
+                return lambda _: run.recorder.dependencies.untracked.update({label: why})
             return None
         if path is None:
             return None
@@ -122,16 +126,14 @@ def _path_of(file: object) -> str | None:
         path = os.fsdecode(name)
         if URL.match(path):
             return re.sub("^file://", "", path)
-        # Some readers take the document itself in place of a path.
-        return None if "\n" in path or "\0" in path else os.path.abspath(os.path.expanduser(path))
+        return None if _DOCUMENT.search(path) else os.path.abspath(os.path.expanduser(path))
     return None
 
 
 def _version(path: str, call: LibraryCall | None) -> SourceVersion:
     if URL.match(path):
-        library = call.integration.library if call else None
-        why = f"{library} fetched it, and a second request might not get the same"
-        return no_version(why if library else "it is remote")
+        why = "fetched it, and a second request might not get the same"
+        return no_version(f"{call.integration.library} {why}" if call else "it is remote")
     try:
         return local_version(path)
     except OSError as error:

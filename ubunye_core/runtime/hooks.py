@@ -11,7 +11,7 @@ from functools import cache, partial
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from ubunye_core.inference.origins import is_standard_file, is_users_file
+from ubunye_core.inference.origins import is_standard_file, is_users_file, is_users_module
 from ubunye_core.model.logs import log_fault
 from ubunye_core.plugins.integrations import Access, Calls, Integration
 from ubunye_core.plugins.registry import integrations
@@ -41,13 +41,13 @@ class LibraryCall:
 
 # Called with a call's result, if it has one.
 OnResult = Callable[[Any], None]
-Observer = Callable[[LibraryCall], OnResult]
+Observer = Callable[[LibraryCall], OnResult | None]
 
 _lock = threading.Lock()
 _observers: list[Observer] = []
 _undo = ExitStack()
-# By library: whether all of its hooks that were tried took.
-_took: dict[str, bool] = {}
+# For each library that has been patched, whether every patch succeeded.
+_patched: dict[str, bool] = {}
 _thread = threading.local()
 
 
@@ -67,9 +67,11 @@ def watching(observer: Observer) -> Iterator[None]:
 
 
 def failed_integrations() -> list[Integration]:
-    """Return those whose library is imported, and of whose recorded calls some are not patched."""
+    """Return the integrations whose library is imported, but not fully patched."""
     recorded = {i.library: i for pairs in _by_module().values() for i, _ in pairs}
-    return [i for name, i in recorded.items() if sys.modules.get(name) and not _took.get(name)]
+    with _lock:  # a run in another thread may be patching them anew
+        failed = [name for name in recorded if sys.modules.get(name) and not _patched.get(name)]
+    return [recorded[name] for name in failed if not is_users_module(name)]
 
 
 @cache
@@ -82,7 +84,7 @@ def _by_module() -> dict[str, list[tuple[Integration, Calls]]]:
 
 
 def _install() -> None:
-    _took.clear()
+    _patched.clear()
     for module in filter(None, map(sys.modules.get, _by_module())):
         _patch_module(module)
     # The body may be the first to import one.
@@ -92,24 +94,27 @@ def _install() -> None:
 
 def _patch_module(module: ModuleType) -> None:
     for integration, calls in _by_module().get(module.__name__, ()):
-        try:
-            _patch(module, integration, calls)
-            _took.setdefault(integration.library, True)
-        except Exception:
-            log_fault(f"patching {calls.owner}")
-            _took[integration.library] = False
+        with _noting_failure(integration.library, calls.owner):
+            owner, names = find_members(module, calls.owner, calls.names)
+            if not names:
+                raise LookupError(f"{calls.owner} has no {calls.names}")
+            for name in names:
+                with _noting_failure(integration.library, name):
+                    if integration.hook:
+                        wrap(owner, name, integration.hook, _undo)
+                    else:
+                        hook = partial(_Observation, integration, calls, name, os.getpid())
+                        patch_in_place(_own_function(owner, name, integration.library), hook, _undo)
 
 
-def _patch(module: ModuleType, integration: Integration, calls: Calls) -> None:
-    owner, names = find_members(module, calls.owner, calls.names)
-    if not names:
-        raise LookupError(f"{calls.owner} has no {calls.names}")
-    for name in names:
-        if integration.hook:
-            wrap(owner, name, integration.hook, _undo)
-        else:
-            hook = partial(_Observation, integration, calls, name, os.getpid())
-            patch_in_place(_own_function(owner, name, integration.library), hook, _undo)
+@contextmanager
+def _noting_failure(library: str, target: str) -> Iterator[None]:
+    try:
+        yield
+        _patched.setdefault(library, True)
+    except Exception:
+        log_fault(f"patching {target}")
+        _patched[library] = False
 
 
 def _own_function(owner: Any, name: str, library: str) -> FunctionType:
@@ -125,7 +130,7 @@ def _own_function(owner: Any, name: str, library: str) -> FunctionType:
 
 
 class _Observation:
-    """Tells the observers of one call. It is a class, as a generator would show in a traceback."""
+    """Reports one call to the observers. A generator in its place would show in tracebacks."""
 
     def __init__(self, library: Integration, calls: Calls, name: str, pid: int, call: Call) -> None:
         self._call, self._on_results = call, []
@@ -141,7 +146,7 @@ class _Observation:
 
     def __exit__(self, error_type: object, *error: object) -> None:
         try:
-            for on_result in () if error_type else self._on_results:
+            for on_result in () if error_type else filter(None, self._on_results):
                 on_result(self._call.result)
         finally:
             _thread.is_inside = self._was_inside
@@ -168,11 +173,10 @@ def _describe(integration: Integration, calls: Calls, name: str, call: Call) -> 
         return None  # the library is about to say so itself
     receiver, parameters = given.pop("self", None), call.signature.parameters
     for key, parameter in parameters.items():
+        value, default = given.get(key), parameter.default
         if parameter.kind is parameter.VAR_KEYWORD:
             given |= given.pop(key, {})
-        elif (
-            type(given.get(key)) is type(parameter.default) and given.get(key) == parameter.default
-        ):
+        elif type(value) is type(default) and value == default:
             given.pop(key, None)
     owner, names = calls.owner.partition(":")[2], [key for key in parameters if key != "self"]
     return LibraryCall(integration, calls.access, owner, name, names, receiver, given, call)

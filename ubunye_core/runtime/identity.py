@@ -2,34 +2,27 @@
 
 import getpass
 import os
-import subprocess
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from subprocess import DEVNULL, SubprocessError, check_output
 
 from ubunye_core.model.redaction import redacted
 from ubunye_core.store.index import stamp_of
 
 _Found = dict[str, object]
-
-
-class _Asked(NamedTuple):
-    stamps: dict[str, int | None]
-    found: _Found
-
-
-_asked: dict[Path, _Asked] = {}
+# For each root: the stamps of git's files, and what git said when they were so.
+_git_cache: dict[Path, tuple[dict[str, int | None], _Found]] = {}
 
 
 def find_identity(root: Path) -> dict[str, str]:
-    """A field that is not found is left out. A later source overrides an earlier one."""
+    """Return the fields that are known. A later source overrides an earlier one."""
     sources = (_local(), _git(root), _github_actions(), _databricks())
     return {key: redacted(str(value)) for found in sources for key, value in found.items() if value}
 
 
 def databricks_context(attribute: str) -> object:
-    """An attribute of the notebook context, which the Databricks runtime loads before any cell."""
+    """Return an attribute of the notebook context, which Databricks loads before any cell."""
     module = sys.modules.get("dbruntime.databricks_repl_context")
     return module and getattr(module.get_context(), attribute, None)
 
@@ -43,34 +36,29 @@ def _local() -> _Found:
 
 
 def _git(root: Path) -> _Found:
-    """Asked again only when a file that decides the answer has changed: git takes a while."""
+    """Return the commit and branch. git is slow, so it runs only if its files have changed."""
     if not any(os.path.exists(os.path.join(folder, ".git")) for folder in (root, *root.parents)):
         return {}
-    if (known := _asked.get(root)) and known.stamps == _stamps(known.stamps):
-        return known.found
-    head, _, branch = _ask(root, "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
+    if (cached := _git_cache.get(root)) and cached[0] == _stamps(cached[0]):
+        return cached[1]
+    head, _, branch = _git_rev(root, "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
     names = ("HEAD", branch or "HEAD", "packed-refs", "reftable/tables.list")
-    files = _ask(root, *(word for name in names for word in ("--git-path", name))).splitlines()
+    files = _git_rev(root, *(word for name in names for word in ("--git-path", name))).splitlines()
     stamps = _stamps(str(root / file) for file in files)
-    found: _Found = {
-        "git_commit": head,
-        "git_branch": branch != "HEAD" and branch.removeprefix("refs/heads/"),
-    }
-    # Once more, or a commit made before the stamps were taken would never be noticed.
-    if head and files and _ask(root, "HEAD") == head:
-        _asked[root] = _Asked(stamps, found)
+    branch_name = branch != "HEAD" and branch.removeprefix("refs/heads/")
+    found: _Found = {"git_commit": head, "git_branch": branch_name}
+    # HEAD is read once more, or a commit made before the stamps were taken would never be noticed.
+    if head and files and _git_rev(root, "HEAD") == head:
+        _git_cache[root] = (stamps, found)
     return found
 
 
-def _ask(root: Path, *words: str) -> str:
+def _git_rev(root: Path, *words: str) -> str:
     command = ["git", "-C", str(root), "rev-parse", *words]
     try:
-        answer = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=5
-        )
-    except (OSError, subprocess.SubprocessError):
+        return os.fsdecode(check_output(command, stdin=DEVNULL, stderr=DEVNULL, timeout=5)).strip()
+    except (OSError, SubprocessError):
         return ""
-    return os.fsdecode(answer.stdout).strip()
 
 
 def _stamps(files: Iterable[str]) -> dict[str, int | None]:
@@ -98,11 +86,10 @@ def _databricks() -> _Found:
     env, context = os.environ.get, databricks_context
     if not env("DATABRICKS_RUNTIME_VERSION"):
         return {}
+    workspace = context("workspaceUrl") or context("browserHostName") or env("DATABRICKS_HOST")
     return {
         "platform": "databricks",
-        "workspace": context("workspaceUrl")
-        or context("browserHostName")
-        or env("DATABRICKS_HOST"),
+        "workspace": workspace,
         "job_id": context("jobId") or env("DATABRICKS_JOB_ID"),
         "job_run_id": context("idInJob") or env("DATABRICKS_JOB_RUN_ID"),
         "task_key": env("DATABRICKS_TASK_KEY"),

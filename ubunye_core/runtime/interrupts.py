@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """The interrupt comes when the block ends. A second one does not wait, in case it hangs."""
+    """Delay Ctrl-C until the block ends. A second one is not delayed, in case the block hangs."""
     usual, held = signal.getsignal(signal.SIGINT), []
     if threading.current_thread() is not threading.main_thread() or not callable(usual):
         yield

@@ -1,8 +1,8 @@
-"""Telling which names of columns, frames and files are values of the data.
+"""Finding which names of columns, frames and files are values of the data.
 
 `pivot`, `get_dummies`, `.T` and a dict of groups turn cells into names, and a receipt holds no
-cells. A name that the code spells out as a name is never one. Any other is one if it is found among
-the cells, or if the way in which the frame was made says so.
+cells. A name that is written in the code is safe. Any other counts as data if it is found in a
+cell, or if the frame was made in such a way.
 """
 
 import ast
@@ -13,9 +13,8 @@ import weakref
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from ubunye_core.inference.paths import MOST_FRAMES
 from ubunye_core.model.locations import MEMORY, VERSION
@@ -36,157 +35,126 @@ _ADDRESS = re.compile(r"[\w.+-]@[\w-]+\.[^\W\d]")
 _WORD = re.compile(r"[^\W_]+")
 _KEY = re.compile(r'\[("(?:[^"\\]|\\.)*"|[^\]]+)\]')
 _MOST_WORDS = 12
+_Candidates = Iterator[tuple[str, "_Candidate"]]
 
 
-@dataclass(frozen=True)
-class _Code:
-    # Texts that it uses as a key, a keyword or a file's name.
-    names: frozenset[str]
-    # Every word in it, in lower case.
-    words: frozenset[str]
-    # It pivots or transposes a frame; it takes a frame's groups one by one.
-    reshapes: bool
-    splits: bool
+class _Candidate(NamedTuple):
+    """A name that may be a value of the data."""
 
-
-@dataclass
-class _Doubt:
-    """A name that may be a value, and what is known of the frame that has it."""
-
-    # Its dataset is new in this run, and the name is in no input.
+    # The parts of it to search for.
+    texts: list[str]
+    # This run made the name: no input has it.
     is_new: bool
-    # The frame was made in a way that turns cells into names.
+    # Its frame was made in a way that turns cells into names.
     is_suspect: bool
-    # A frame's key or a file's name, of which any part may be a value.
+    # It is a frame's key or a file's name, of which any part may be a value.
     is_composed: bool = False
-    texts: list[str] = field(default_factory=list)
 
 
-class Labels:
-    """One run's. `note` each frame as it is measured, and ask for `from_data` at the end."""
+class DataLabels:
+    """Call `add` for each frame of a run as it is hashed, and `find` at the end."""
 
     def __init__(self, cleared: set[str], known_among: Callable[[Iterable[str]], set[str]]) -> None:
-        """`cleared` has the names that this process has searched for in vain, and gains more."""
+        """`cleared` has the names that are known not to be data. This adds to it."""
         self._cleared, self._known_among = cleared, known_among
         self._samples: list[Any] = []
         self._inputs: list[Callable[[], Any]] = []
-        self._reshaped: set[str] = set()
-        self._sources: list[str] = []
+        self._pivoted: set[str] = set()
 
-    def note(self, frame: Any, dataset: Dataset) -> None:
+    def add(self, frame: Any, dataset: Dataset) -> None:
         if not isinstance(adapter := find_adapter(frame), TableAdapter):
             return
         if names := {column.name for column in dataset.columns or ()} - self._cleared:
-            self._reshaped |= adapter.pivoted_columns(frame, names)
+            self._pivoted |= adapter.pivoted_columns(frame, names)
         if dataset.direction == "input" and not adapter.is_lazy:
             # A copy, because the body may change the frame or let go of it.
             self._samples.append(adapter.sample(frame))
             self._inputs.append(weakref.ref(frame))
 
-    def from_data(
-        self, datasets: Iterable[Dataset], sources: Iterable[str], nearby: Iterable[Any]
-    ) -> set[str]:
-        """Return the names and locations to conceal. `nearby` are the frames that the code has."""
-        self._sources, datasets = list(sources), list(datasets)
-        doubts = {n: d for n, d in self._doubts(datasets) if n not in self._code.names}
-        found = self._known_among(doubts) | set(filter(_ADDRESS.search, doubts))
-        doubts = {n: d for n, d in doubts.items() if n not in found and n not in self._cleared}
-        if not doubts:
-            return found
+    def find(self, datasets: list[Dataset], sources: list[str], frames: Iterable[Any]) -> set[str]:
+        """Return the names and locations to conceal. `frames` are searched besides the inputs."""
         headers = {c.name for d in datasets if d.direction == "input" for c in d.columns or ()}
-        ordinary = (name for name in headers - found if not doubts.get(name, _PLAIN).is_suspect)
-        header_words = {word for name in ordinary for word in _words(name)}
-        local = [frame for frame in nearby if isinstance(find_adapter(frame), TableAdapter)]
-        found |= self._in_cells(doubts, local, header_words)
+        in_code = {name for source in sources for name in _written_names(source)}
+        words = {word for text in sources for word in (*_words(text), *re.findall(r"\w+", text))}
+        reshapes, splits = (any(map(p.search, sources)) for p in (_RESHAPING, _SPLITTING))
+        candidates: dict[str, _Candidate] = {}
+        for dataset in datasets:
+            candidates.update(self._columns(dataset, headers, reshapes))
+            if dataset.name not in words and dataset.format != VERSION:
+                candidates.update(_dataset_name(dataset, in_code, splits))
+        found = self._known_among(unsure := candidates.keys() - in_code)
+        found |= set(filter(_ADDRESS.search, unsure))
+        if not (unsure := unsure - found - self._cleared):
+            return found
+        candidates = {name: candidates[name] for name in unsure}
+        suspects = {name for name in unsure if candidates[name].is_suspect}
+        header_words = {word for name in headers - found - suspects for word in _words(name)}
+        found |= self._in_cells(candidates, frames, header_words)
         # If one new name is a value, then so are the others, whichever rows were searched.
-        has_made_some = any(doubts[name].is_new for name in found if name in doubts)
-        known = self._code.words | _USUAL_WORDS | header_words
-        for name, doubt in doubts.items():
-            is_suspect = doubt.is_suspect or (has_made_some and doubt.is_new)
-            if is_suspect and not all(set(_words(text)) <= known for text in doubt.texts):
+        new = {name for name in unsure if candidates[name].is_new}
+        known = words | _USUAL_WORDS | header_words
+        for name in suspects | (new if new & found else set()):
+            if not all(known.issuperset(_words(text)) for text in candidates[name].texts):
                 found.add(name)
-        self._cleared |= doubts.keys() - found
+        self._cleared |= unsure - found
         return found
 
-    @cached_property
-    def _code(self) -> _Code:
-        parts = list(map(_read_code, self._sources))
-        return _Code(
-            frozenset().union(*(part.names for part in parts)),
-            frozenset().union(*(part.words for part in parts)),
-            any(part.reshapes for part in parts),
-            any(part.splits for part in parts),
-        )
-
-    def _doubts(self, datasets: list[Dataset]) -> Iterator[tuple[str, _Doubt]]:
-        read = {c.name for d in datasets if d.direction == "input" for c in d.columns or ()}
-        for dataset in datasets:
-            dummies = _dummies(dataset)
-            for column in dataset.columns or ():
-                name, is_new = column.name, column.name not in read
-                is_suspect = (
-                    name in self._reshaped or name in dummies or (is_new and self._code.reshapes)
-                )
-                # Numbers from 0 are positions.
-                if not (
-                    name.isdigit()
-                    and int(name) < len(dataset.columns or ())
-                    and name not in self._reshaped
-                ):
-                    yield name, _Doubt(is_new, is_suspect, texts=[name])
-            yield from self._own_names(dataset)
-
-    def _own_names(self, dataset: Dataset) -> Iterator[tuple[str, _Doubt]]:
-        """The name of a frame in a dict has its keys, and that of a file has its path."""
-        name, is_new = dataset.name, dataset.direction == "output"
-        if name in self._code.words or dataset.format == VERSION:
-            return
-        is_keyed = dataset.location == MEMORY and "[" in name
-        parts = _keys(name) if is_keyed else name.split("/")
-        if parts := [part for part in parts if part not in self._code.names]:
-            # A key that is not text cannot be looked for.
-            is_suspect = (is_new and self._code.splits) or (is_keyed and '["' not in name)
-            yield name, _Doubt(is_new, is_suspect, is_keyed or dataset.location != MEMORY, parts)
+    def _columns(self, dataset: Dataset, headers: set[str], reshapes: bool) -> _Candidates:
+        names, dummies = [column.name for column in dataset.columns or ()], _dummies(dataset)
+        for name in names:
+            is_new, is_pivoted = name not in headers, name in self._pivoted
+            # Numbers from 0 are positions.
+            if is_pivoted or not (name.isdecimal() and int(name) < len(names)):
+                is_suspect = is_pivoted or name in dummies or (is_new and reshapes)
+                yield name, _Candidate([name], is_new, is_suspect)
 
     def _in_cells(
-        self, doubts: dict[str, _Doubt], nearby: list[Any], header_words: set[str]
+        self, candidates: dict[str, _Candidate], frames: Iterable[Any], header_words: set[str]
     ) -> set[str]:
-        """Samples are searched first, and a whole frame only where its sample has a match."""
-        owners = defaultdict(set)
-        for name, doubt in doubts.items():
-            for part in (part for text in doubt.texts for part in _parts(text)):
+        """Return the names that some cell holds, in whole or in part."""
+        names_with = defaultdict(set)
+        for name, (texts, is_new, _, is_composed) in candidates.items():
+            for part in (part for text in texts for part in _parts(text)):
                 # `order_date_x` comes from a column of an input, whatever some cell says.
-                is_derived = doubt.is_new and not doubt.is_composed and part.lower() in header_words
-                if part in doubt.texts or not is_derived:
-                    owners[part].add(name)
+                if part in texts or not is_new or is_composed or part.lower() not in header_words:
+                    names_with[part].add(name)
 
         def matches(frame: Any, is_input: bool) -> set[str]:
+            hits = () if frame is None else table_adapter(frame).find_texts(frame, set(names_with))
+            cells = ((column, text) for column, texts in hits for text in texts)
             return {
                 name
-                for column, texts in (
-                    () if frame is None else table_adapter(frame).find_texts(frame, set(owners))
-                )
-                for text in texts
-                for name in owners[text]
-                if _is_from(name, doubts[name], column, text, is_input)
+                for column, text in cells
+                for name in names_with[text]
+                if _is_from(name, candidates[name], column, text, is_input)
             }
 
-        found = set[str]().union(*(matches(copy, True) for copy in self._samples))
-        if any(doubt.is_new for doubt in doubts.values()):
+        found = set[str]().union(*(matches(sample, True) for sample in self._samples))
+        if any(candidate.is_new for candidate in candidates.values()):
             found = found.union(*(matches(frame(), True) for frame in self._inputs))
-        for frame in {id(frame): frame for frame in nearby}.values():
-            found |= matches(table_adapter(frame).sample(frame), False) and matches(frame, False)
+        for frame in {id(frame): frame for frame in frames}.values():
+            # A frame that is no input is searched whole only if its sample has a match.
+            if isinstance(adapter := find_adapter(frame), TableAdapter):
+                found |= matches(adapter.sample(frame), False) and matches(frame, False)
         return found
 
 
-_PLAIN = _Doubt(False, False)
+def _dataset_name(dataset: Dataset, in_code: set[str], splits: bool) -> _Candidates:
+    """Yield its name, if that has a dict's key or a part of a path that is not in the code."""
+    name, is_new = dataset.name, dataset.direction == "output"
+    is_keyed = dataset.location == MEMORY and "[" in name
+    if parts := [p for p in (_keys(name) if is_keyed else name.split("/")) if p not in in_code]:
+        # A key that is not text cannot be searched for.
+        is_suspect = (is_new and splits) or (is_keyed and '["' not in name)
+        yield name, _Candidate(parts, is_new, is_suspect, is_keyed or dataset.location != MEMORY)
 
 
-def _is_from(name: str, doubt: _Doubt, column: str | None, text: str, is_input: bool) -> bool:
-    """Whether this text, found in that column, is where the name came from."""
-    if column in _OF_NAMES and not (is_input and doubt.is_new):
+def _is_from(name: str, about: _Candidate, column: str | None, text: str, is_input: bool) -> bool:
+    """Return whether the name came from this text, which was found in that column."""
+    is_made_from_input = is_input and about.is_new
+    if column in _OF_NAMES and not is_made_from_input:
         return False
-    if text in doubt.texts or doubt.is_composed or (is_input and doubt.is_new and len(text) > 1):
+    if text in about.texts or about.is_composed or (is_made_from_input and len(text) > 1):
         return True
     # An ordinary header such as `order_date` may well contain some cell's word.
     return column is not None and column in name.replace(text, "")
@@ -213,33 +181,22 @@ def _words(text: str) -> list[str]:
 
 
 def _parts(text: str) -> set[str]:
-    """Return the text, and each run of words in it, alone or as far as one of its ends."""
+    """Return each stretch of the text that starts and ends with a word, or at the text's ends."""
     spans = [word.span() for word in _WORD.finditer(text)][:_MOST_WORDS]
     starts, ends = [0, *(a for a, _ in spans)], [*(b for _, b in spans), len(text)]
     return {text[start:end] for start in starts for end in ends if start < end}
 
 
 @lru_cache(maxsize=256)
-def _read_code(source: str) -> _Code:
-    names: set[object] = set()
-    with suppress(SyntaxError, ValueError, RecursionError):
-        # A line with a magic or a shell command is no Python.
-        python = re.sub(r"(?m)^(\s*)[%!]\S.*", r"\1pass", textwrap.dedent(source))
-        for node in ast.walk(_parsed(python)):
-            names.update(_names_in(node))
-    texts = {name for name in names if isinstance(name, str)}
-    return _Code(
-        frozenset(texts | {part for text in texts for part in text.split("/")}),
-        frozenset([*_words(source), *re.findall(r"\w+", source)]),
-        bool(_RESHAPING.search(source)),
-        bool(_SPLITTING.search(source)),
-    )
-
-
-def _parsed(python: str) -> ast.Module:
-    with warnings.catch_warnings():
+def _written_names(source: str) -> frozenset[str]:
+    """Return the texts that the code uses as a key, a keyword, an attribute or a file's name."""
+    texts: set[str] = set()
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Python has warned about this code once already
-        return ast.parse(python)
+        # A line with a magic or a shell command is not Python.
+        tree = ast.parse(re.sub(r"(?m)^(\s*)[%!]\S.*", r"\1pass", textwrap.dedent(source)))
+        texts = {n for node in ast.walk(tree) for n in _names_in(node) if isinstance(n, str)}
+    return frozenset(texts | {part for text in texts for part in text.split("/")})
 
 
 def _names_in(node: ast.AST) -> Iterable[object]:

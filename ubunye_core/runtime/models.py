@@ -27,7 +27,7 @@ def model_run(
     artifact: object,
     location: Callable[[str], str],
 ) -> ModelRun:
-    """Raises UbunyeError."""
+    """Return the record of what `log_model` was given. Raises UbunyeError."""
     if not (isinstance(name, str) and isinstance(params, Mapping) and isinstance(metrics, Mapping)):
         raise UbunyeError(
             'log_model takes a name and dicts, as in log_model("churn", metrics={"auc": 0.9}).'
@@ -57,7 +57,7 @@ def _metric(name: str, value: Any) -> float | None:
 
 
 def _plain(name: str, value: Any, depth: int = 0) -> JsonValue:
-    """An object is only named: its text could hold an address, or rows."""
+    """Return it as JSON. An object gives only its type: its text may hold an address or rows."""
     if value is None or isinstance(value, bool):
         return value
     if is_secret(name, value):

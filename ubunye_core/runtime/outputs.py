@@ -30,7 +30,7 @@ def find_outputs(recorder: Recorder, body: Body, plan: Plan) -> dict[str, Output
 
 
 def _if_changed(recorder: Recorder, name: str, output: Output) -> Output | None:
-    """A helper or an alias may have changed an input, and only a second hash can tell."""
+    """Return an input as an output if a second hash shows that a helper or alias changed it."""
     before = recorder.inputs.get(name)
     if before is None or before.schema_hash is None or is_lazy(output.value):
         return None
@@ -68,9 +68,7 @@ def record_outputs(
             dataset, hashed[name] = tracker.measure_output(name, value, output.requested)
         recorder.outputs[name] = dataset
     # A lazy frame is kept from its sources, which must then be verified, and may be replaced.
-    _keep(
-        recorder, {n: value for n, value in hashed.items() if is_lazy(value) and n not in to_write}
-    )
+    _keep(recorder, {n: v for n, v in hashed.items() if is_lazy(v) and n not in to_write})
     for tracker in recorder.trackers():
         tracker.verify_inputs()
     recorder.outputs |= files.outputs(taken=outputs)
@@ -79,10 +77,8 @@ def record_outputs(
     # After the user's own writes, which need the disk more, and which Delta may have kept.
     _keep(recorder, hashed | to_write)
     for name, output in outputs.items():
-        flags = {
-            "changed_indirectly": output.origin == "unknown",
-            "intermediate": name in intermediates,
-        }
+        flags = {"changed_indirectly": output.origin == "unknown"}
+        flags["intermediate"] = name in intermediates
         recorder.outputs[name] = recorder.outputs[name].model_copy(update=flags)
 
 

@@ -1,4 +1,4 @@
-"""The one patcher: running a hook around a library's function, and hearing of an import.
+"""The one patcher: it runs a hook around a library's function, or after a module's import.
 
 The gate's guard takes a copy of this file, so it may import only the standard library.
 """
@@ -18,7 +18,7 @@ from typing import Any
 
 @dataclass
 class Call:
-    # None for native code that has none.
+    # None for a native function whose signature cannot be read.
     signature: inspect.Signature | None
     # A hook may change these before the function gets them.
     args: list[Any]
@@ -48,7 +48,7 @@ def set_attribute(owner: Any, name: str, value: object) -> None:
 
 
 def wrap(owner: Any, name: str, hook: Hook, undo: ExitStack | None = None) -> None:
-    """Put a wrapper in the place of a function or a method. It does nothing if there is none."""
+    """Replace a function or a method with a wrapper. Do nothing if the owner has no such one."""
     member = inspect.getattr_static(owner, name, None)
     if isinstance(member, classmethod | staticmethod):
         wrapper = type(member)(_wrapper(member.__func__, hook))

@@ -14,23 +14,23 @@ from ubunye_core.sources.tables import DeclaredLocation, location_from_flag
 from ubunye_core.sources.templates import Templates
 from ubunye_core.store.references import Reference, is_reference
 
-# A name with no place is a frame in the namespace.
+# A name with no location is a frame in the namespace.
 Declared = Mapping[str, DeclaredLocation | None]
 Backend = Literal["pandas", "spark"]
 
 
 @dataclass(frozen=True)
 class Plan:
-    # Besides the inferred ones.
+    # These are added to the inferred inputs.
     inputs: Declared = field(default_factory=dict)
-    # If there are any, in place of the inferred ones.
+    # If there are any, they replace the inferred outputs.
     outputs: Declared = field(default_factory=dict)
     expectations: Mapping[str, Expectations] = field(default_factory=dict)
     # Inputs that are table versions.
     references: Mapping[str, Reference] = field(default_factory=dict)
     version: str | None = None
     model: str = "etl"
-    # What reads the sources. None leaves it to them, and to how the code uses them.
+    # The library that reads the sources. If None, it is chosen from them and from the code.
     backend: Backend | None = None
 
     @property
@@ -42,44 +42,33 @@ class Plan:
         return {name: location for name, location in self.outputs.items() if location}
 
     @property
-    def has_duties(self) -> bool:
+    def declares_work(self) -> bool:
         """Whether the task is meant to read, write or check something for its code."""
         return bool(self.sources or self.targets or self.references or self.expectations)
 
     def with_flags(
         self, inputs: Iterable[str], outputs: Iterable[str], templates: Templates
     ) -> "Plan":
-        """Each flag is `NAME` or `NAME=PLACE`, and overrides that name. Raises UbunyeError."""
+        """Return the plan with each `NAME` or `NAME=LOCATION` overriding. Raises UbunyeError."""
         inputs, references = list(inputs), {}
         for number, flag in enumerate(inputs):
             name, _, written = flag.partition("=")
             # A file may be called a@3, and a URL may have a user's name in it.
-            if is_reference(text := templates.render(written)) and not (
-                URL.match(text) or os.path.exists(text)
-            ):
+            text = templates.render(written)
+            if is_reference(text) and not (URL.match(text) or os.path.exists(text)):
                 inputs[number], references[name] = name, Reference.parse(text)
-        return replace(
-            self,
-            references=references,
-            inputs=_overridden("--in", self.inputs, inputs, templates),
-            outputs=_overridden("--out", self.outputs, outputs, templates),
-        )
+        read = _overridden("--in", self.inputs, inputs, templates)
+        made = _overridden("--out", self.outputs, outputs, templates)
+        return replace(self, references=references, inputs=read, outputs=made)
 
     def settings(self, hide: Callable[[str], str]) -> list[str]:
-        """What belongs in `config_hash`. Not paths: a file is judged by what it holds."""
-        places = [*self.inputs.items(), *self.outputs.items()]
-        return [
-            *(f"{n} {p.setting(hide)}" for n, p in places if p),
-            *(
-                f"{name} {rules.model_dump(exclude_none=True)}"
-                for name, rules in self.expectations.items()
-            ),
-        ]
+        """Return what `config_hash` covers. It has no paths: a file is judged by what it holds."""
+        locations, rules = [*self.inputs.items(), *self.outputs.items()], self.expectations
+        texts = [f"{name} {location.setting(hide)}" for name, location in locations if location]
+        return texts + [f"{name} {rules[name].model_dump(exclude_none=True)}" for name in rules]
 
 
-def _overridden(
-    flag: str, declared: Declared, texts: Iterable[str], templates: Templates
-) -> Declared:
+def _overridden(flag: str, old: Declared, texts: Iterable[str], templates: Templates) -> Declared:
     given: dict[str, DeclaredLocation | None] = {}
     for text in texts:
         name, equals, written = text.partition("=")
@@ -91,7 +80,7 @@ def _overridden(
         if name in given:
             raise UbunyeError(f"{flag} {name} is given twice. Keep one.")
         location = location_from_flag(written, templates) if equals else None
-        before = declared.get(name)
+        before = old.get(name)
         if (
             isinstance(location, FileLocation)
             and isinstance(before, FileLocation)
@@ -102,4 +91,4 @@ def _overridden(
             # The same kind of file from another path is read in the same way.
             location = replace(before, path=location.path, shown=location.shown)
         given[name] = location
-    return {**declared, **given}
+    return {**old, **given}

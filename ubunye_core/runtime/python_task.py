@@ -1,12 +1,12 @@
 """`ubunye_core.task`: the recorder as a decorator and as a `with` block."""
 
 import ast
-import functools
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial, wraps
 from types import FrameType
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -21,7 +21,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.plugins.registry import has_adapter, is_lazy
-from ubunye_core.runtime.body import Output, Prepared
+from ubunye_core.runtime.body import Body, Output, Prepared
 from ubunye_core.runtime.context import current_context
 from ubunye_core.runtime.plan import Plan
 from ubunye_core.runtime.recorder import Failure
@@ -33,10 +33,8 @@ _T = TypeVar("_T")
 _Scan = Callable[[DependencyCollector], Mapping[str, Any]]
 
 
-class _Code:
+class _Code(Body):
     """A function or a `with` block as a task's body. Its frames are handed over, not looked up."""
-
-    statements = ()
 
     def __init__(self, namespace: Mapping[str, Any], scan: _Scan):
         """`scan` adds the code to the collector, and returns the frames that are its inputs."""
@@ -46,7 +44,7 @@ class _Code:
         self.written: dict[str, Output] = {}
 
     def prepare(self, plan: Plan) -> Prepared:
-        # It is not kept, as it holds the caller's stack frame.
+        # The scan is not kept, as it holds the caller's stack frame.
         self.read |= self._scans.pop()(self._collector)
         return Prepared(self.read, (), self._collector.dependencies)
 
@@ -55,10 +53,6 @@ class _Code:
 
     def bind(self, name: str, frame: object) -> None:
         self.written[name] = Output(frame)
-
-    def may_write(self, name: str) -> bool:
-        # An output may take an input's name, and nothing says so until the end.
-        return True
 
     def dependencies(self) -> Dependencies:
         self._collector.add_imports()
@@ -70,18 +64,12 @@ class _Code:
         self._collector.frames.clear()
         return found
 
-    def unread_inputs(self) -> set[str]:
-        return set()
-
     def outputs(self, plan: Plan) -> dict[str, Output]:
         return self.written
 
-    def intermediates(self, outputs: Collection[str]) -> set[str]:
-        return set()
-
 
 class Run:
-    """What `with task(...) as run` gives."""
+    """The run of a block, as `with task(...) as run` gives it."""
 
     def __init__(self, run: TaskRun, code: _Code) -> None:
         self._run, self._code = run, code
@@ -124,7 +112,7 @@ class Run:
 
 @contextmanager
 def _ending(run: TaskRun, filename: str) -> Iterator[None]:
-    """End the run if this block raises. If it is then over, tell the front end, or else warn."""
+    """End the run if this block raises. Once it is over, tell the front end, or else warn."""
     try:
         yield
     except BaseException as error:
@@ -132,11 +120,11 @@ def _ending(run: TaskRun, filename: str) -> Iterator[None]:
             run.finish(Failure.raised_in(filename, error))
         raise
     finally:
-        if news := run.news:
+        if recorded := run.to_show:
             for subscriber in run.context.subscribers:
-                subscriber(news)
-            if news.unsaved and not (run.context.subscribers or run.context.handover):
-                warnings.warn(news.problem, stacklevel=2)
+                subscriber(recorded)
+            if recorded.unsaved and not (run.context.subscribers or run.context.handover):
+                warnings.warn(recorded.problem, stacklevel=2)
 
 
 class Task:
@@ -146,9 +134,7 @@ class Task:
 
     def __enter__(self) -> Run:
         caller = sys._getframe(1)
-        code = _Code(
-            {**caller.f_globals, **caller.f_locals}, functools.partial(_scan_block, caller)
-        )
+        code = _Code({**caller.f_globals, **caller.f_locals}, partial(_scan_block, caller))
         run = TaskRun(self._spec, current_context(), code, Plan())
         with _ending(run, caller.f_code.co_filename):
             run.prepare()
@@ -162,34 +148,30 @@ class Task:
 
     def __call__(self, function: Callable[_P, _T]) -> Callable[_P, _T]:
         inner = inspect.unwrap(function)
-        if (
-            not inspect.isfunction(inner)
-            or inspect.isgeneratorfunction(inner)
-            or inspect.isasyncgenfunction(inner)
-        ):
+        yields = inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner)
+        if yields or not inspect.isfunction(inner):
             raise UbunyeError(
                 "task decorates a function that returns frames. Use `with task(...)`."
             )
 
-        @functools.wraps(function)
+        @wraps(function)
         def recorded(*args: Any, **kwargs: Any) -> Any:
             with self._calling(function, args, kwargs) as finish:
                 return finish(function(*args, **kwargs))
 
-        @functools.wraps(function)
+        @wraps(function)
         async def awaited(*args: Any, **kwargs: Any) -> Any:
             with self._calling(function, args, kwargs) as finish:
                 return finish(await cast(Any, function)(*args, **kwargs))
 
-        return cast(
-            Callable[_P, _T], awaited if inspect.iscoroutinefunction(function) else recorded
-        )
+        is_async = inspect.iscoroutinefunction(function)
+        return cast(Callable[_P, _T], awaited if is_async else recorded)
 
     @contextmanager
     def _calling(
         self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Iterator[Callable[[Any], Any]]:
-        """Start a run. What it yields ends that with the function's result, and returns this."""
+        """Start a run, and yield a function that takes the result, ends the run and returns it."""
         inner, name = inspect.unwrap(function), self._spec.name.task
         arguments = inspect.signature(function).bind(*args, **kwargs).arguments
 
@@ -202,10 +184,8 @@ class Task:
         def finish(result: Any) -> Any:
             code.written = dict(before := _outputs_in(result, name))
             run.finish(None)
-            # Quarantine has replaced these.
-            new = {
-                key: out.value for key, out in code.written.items() if out is not before.get(key)
-            }
+            # The outputs from which quarantine has removed rows, and the rejects.
+            new = {k: out.value for k, out in code.written.items() if out is not before.get(k)}
             return result | new if new and isinstance(result, dict) else new.get(name, result)
 
         code = _Code(inner.__globals__, scan)
@@ -242,45 +222,25 @@ def task(
     if not isinstance(name, str):
         raise UbunyeError('task needs a name, as in @task("adults").')
     assignments = [f"{key}={value}" for key, value in (variables or {}).items()]
-    return Task(
-        TaskSpec(
-            TaskName.parse(name),
-            version=version,
-            profile=profile,
-            variables=parse_variables(assignments, dt),
-            method=hash,
-            hash_inputs=hash_inputs,
-            keep=keep,
-            quiet=quiet,
-        )
-    )
+    parsed, values = TaskName.parse(name), parse_variables(assignments, dt)
+    return Task(TaskSpec(parsed, version, profile, values, hash, hash_inputs, keep, quiet=quiet))
 
 
-def _outputs_in(result: object, task_name: str) -> dict[str, Output]:
-    parts = (
-        result.items()
-        if isinstance(result, dict) and not has_adapter(result)
-        else [(task_name, result)]
-    )
-    outputs: dict[str, Output] = {}
-    for key, value in parts:
+def _outputs_in(result: Any, task_name: str) -> dict[str, Output]:
+    is_dict = isinstance(result, dict) and not has_adapter(result)
+    outputs = {}
+    for key, value in (result if is_dict else {task_name: result}).items():
         frames = frames_in(str(key), value)
-        outputs |= (
-            {str(key): Output(None)}
-            if frames is None
-            else {k: Output(f, requested=False) for k, f in frames.items()}
-        )
+        for label, frame in ({str(key): None} if frames is None else frames).items():
+            outputs[label] = Output(frame, requested=False)
     return outputs
 
 
 def _scan_block(caller: FrameType, collector: DependencyCollector) -> dict[str, Any]:
     """Add the `with` block that the caller is entering. Its inputs are all handed over later."""
     tree = source_tree(caller.f_code.co_filename)
-    blocks = [
-        node
-        for node in (ast.walk(tree) if tree else ())
-        if isinstance(node, ast.With) and node.lineno <= caller.f_lineno <= node.body[0].lineno
-    ]
+    blocks = [node for node in (ast.walk(tree) if tree else ()) if isinstance(node, ast.With)]
+    blocks = [node for node in blocks if node.lineno <= caller.f_lineno <= node.body[0].lineno]
     if not blocks:
         collector.dependencies.untracked["the block's code"] = "its source is not available"
         return {}

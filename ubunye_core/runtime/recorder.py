@@ -32,16 +32,11 @@ from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.plugins.values import ValueAdapter
 from ubunye_core.runtime.concealing import pseudonyms_for, with_pseudonyms
 from ubunye_core.runtime.context import Context, Recorded
-from ubunye_core.runtime.datasets import (
-    Direction,
-    Location,
-    measured,
-    unmeasured,
-)
+from ubunye_core.runtime.datasets import Direction, Location, measured, unmeasured
 from ubunye_core.runtime.environment import describe_environment, environment_hash, time_zone
 from ubunye_core.runtime.identity import find_identity
 from ubunye_core.runtime.interrupts import uninterrupted
-from ubunye_core.runtime.labels import Labels
+from ubunye_core.runtime.labels import DataLabels
 from ubunye_core.runtime.spec import TaskSpec
 from ubunye_core.runtime.tracker import Tracker
 from ubunye_core.sources.tables import DeclaredLocation
@@ -75,13 +70,13 @@ class Recorder:
 
     def __init__(self, spec: TaskSpec, context: Context) -> None:
         self._clock = time.perf_counter()
-        self._labels = Labels(context.cleared_names, context.store.names.among)
+        self._labels = DataLabels(context.cleared_names, context.store.names.among)
         self.spec, self._context = spec, context
         self.hashes_inputs = spec.hash_inputs
         self.variables = context.variables_of(spec)
         self.inputs: dict[str, Dataset] = {}
         self.outputs: dict[str, Dataset] = {}
-        # For an input that was read by reference, the version that it was.
+        # The version of each input that was read by reference.
         self.versions_read: dict[str, str] = {}
         self.expectations: list[ExpectationResult] = []
         self.model_runs: list[ModelRun] = []
@@ -155,7 +150,7 @@ class Recorder:
         with self.timed("Hash", direction, name):
             hasher = hasher or partial(measured, value=value, method=self.spec.method)
             dataset = hasher(unmeasured(name, direction, location))
-            self._labels.note(value, dataset)
+            self._labels.add(value, dataset)
             return dataset
 
     def keep(self, dataset: Dataset, value: object) -> Dataset:
@@ -175,7 +170,7 @@ class Recorder:
     def timed(
         self, step: str, direction: Direction | None = None, name: str | None = None
     ) -> Iterator[None]:
-        """Time a step. Steps inside it are not counted twice. Only the user's code has no name."""
+        """Time a step, without the steps inside it. A step with a `name` shows its progress."""
         started, first_inner = time.perf_counter(), len(self._timings)
         try:
             with self.spec.working(f"{step_verb(step)} {name}") if name else nullcontext():
@@ -187,10 +182,10 @@ class Recorder:
             self._timings.append(Timing(step=step, input=reads, output=writes, seconds=seconds))
 
     def finish(self, failure: Failure | None, frames: Iterable[object]) -> Recorded:
-        """Save the receipt. `frames` are the code's, in which names that are values are sought."""
+        """Save the receipt. A name that is found in the cells of `frames` is concealed."""
         try:
             outputs = [] if failure else self.snapshots.commit(self.outputs.values())
-            receipt = self._concealed(self._ended(failure, outputs), frames)
+            receipt = self._concealed(self._final_receipt(failure, outputs), frames)
             self._save_private()
             # Versions are numbered as runs end, so each is saved before the next reads the clock.
             with self._context.store.receipts.lock(receipt.task):
@@ -203,23 +198,23 @@ class Recorder:
         finally:
             self.snapshots.close()
 
-    def _ended(self, failure: Failure | None, outputs: list[Dataset]) -> Receipt:
+    def _final_receipt(self, failure: Failure | None, outputs: list[Dataset]) -> Receipt:
         found = self.dependencies
         code, parameters = found.code_digests(), found.parameter_digests()
         settings = digest(found.settings) if found.settings else None
         environment = describe_environment(found.libraries, self._identity)
         unwatched = dict.fromkeys(self.failed_hooks, "it could not be watched")
-        read, private = self.versions_read, self._private_digests()
+        private, versions = self._private_digests(), self.versions_read
+        inputs = [
+            d.model_copy(update={"version_of": versions.get(d.name)}) for d in self.inputs.values()
+        ]
         return self.running.model_copy(
             update={
                 "status": _status(failure),
                 "error": failure and _public_error(failure),
                 "duration_sec": round(time.perf_counter() - self._clock, 6),
                 "timings": self._timings,
-                "inputs": [
-                    d.model_copy(update={"version_of": read.get(d.name)})
-                    for d in self.inputs.values()
-                ],
+                "inputs": inputs,
                 "outputs": outputs,
                 "code_hash": digest(code),
                 "config_hash": digest([self.running.variables, parameters, settings]),
@@ -256,13 +251,11 @@ class Recorder:
             return None
 
     def _concealed(self, receipt: Receipt, frames: Iterable[object]) -> Receipt:
-        """Return it with pseudonyms for the names that are values of the data."""
-        # The variables' values, and the places on the task line, were typed as names.
+        """Return the receipt with pseudonyms for the names that are values of the data."""
+        # The variables' values, and the paths on the task line, were typed as names.
         typed = [self.spec.line or "", *filter(None, self.variables.values())]
         sources = [*self.dependencies.sources.values(), *typed]
-        datasets = (*receipt.inputs, *receipt.outputs)
-        names = self._labels.from_data(datasets, sources, frames)
-        if not names:
+        if not (names := self._labels.find([*receipt.inputs, *receipt.outputs], sources, frames)):
             return receipt
         pseudonyms = pseudonyms_for(receipt, names)
         with suppress(OSError):
@@ -284,7 +277,7 @@ class Recorder:
         return Source(line=self.spec.line, body=texts.pop(BODY, ""), functions=texts)
 
     def _save(self, receipt: Receipt) -> str | None:
-        """Return why it could not be saved, if so."""
+        """Save the receipt, and return None. If that fails, return the reason."""
         store, run = self._context.store, RunRef(task=receipt.task, run_id=receipt.run_id)
         try:
             self._context.note(run)
@@ -298,11 +291,11 @@ class Recorder:
                 f"cannot write to {store.lineage} ({error.strerror}). "
                 "Fix that, or set UBUNYE_DIR to another folder and restart."
             )
-        self._context.note_unsaved(run.model_copy(update={"unsaved": reason}))
+        self._context.note(run.model_copy(update={"unsaved": reason}))
         return reason
 
     def _save_private(self) -> None:
-        """Without these a change is still blamed on the right name, only not with its values."""
+        """Save the source and the parameters' values. Without them, a cause has only its name."""
         private, parameters = self._context.store.private, self.dependencies.parameters
         with suppress(OSError):
             private.save_values({p.digest: p.text for p in parameters.values() if p.text})
@@ -318,7 +311,7 @@ def _status(failure: Failure | None) -> str:
 
 
 def _public_error(failure: Failure) -> str:
-    """Others' messages stay out of a receipt: pandas quotes cell values in them."""
+    """Return the error for a receipt. Only our messages are quoted: pandas' may hold values."""
     kind = type(failure.error).__name__
     if isinstance(failure.error, UbunyeError):
         return f"{kind}: {redacted(str(failure.error))}"

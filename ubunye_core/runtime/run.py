@@ -9,7 +9,7 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ubunye_core.model.dependencies import Dependencies
+from ubunye_core.model.dependencies import BODY, Dependencies
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.llm_settings import stand_in_for_keys
 from ubunye_core.model.locations import VERSION
@@ -46,11 +46,11 @@ class Listener:
         self.run = run
 
     def before(self, call: LibraryCall) -> OnResult | None:
-        """Return what is to be done with the call's result."""
+        """Return a callback for the call's result, if one is needed."""
         return None
 
     def close(self) -> UbunyeError | None:
-        """Finish, as the body has ended. Return an error that fails the run even if caught."""
+        """End the recording. Return any error that must fail the run even if it was caught."""
         return None
 
 
@@ -60,6 +60,8 @@ class TaskRun:
     def __init__(self, spec: TaskSpec, context: Context, body: Body, plan: Plan) -> None:
         self.spec, self.context, self.plan, self._body = spec, context, plan, body
         self.recorder = Recorder(spec, context)
+        if body.text:  # Now, so that a run can be refreshed however early it is interrupted.
+            self.recorder.dependencies.sources[BODY] = body.text
         self.checks = Checks(self.recorder, body)
         self.files = AccessedFiles(self.recorder, record_outputs=not plan.outputs)
         self.recorded: Recorded | None = None
@@ -82,8 +84,8 @@ class TaskRun:
         return self.recorder.ended is not None
 
     @property
-    def news(self) -> Recorded | None:
-        """What there is to show. A quiet task has nothing, unless its receipt was not saved."""
+    def to_show(self) -> Recorded | None:
+        """The outcome for a card. A quiet task has none, unless its receipt was not saved."""
         is_shown = self.recorded and (self.recorded.unsaved or not self.spec.quiet)
         return self.recorded if is_shown else None
 
@@ -152,11 +154,8 @@ class TaskRun:
 
             self._targets = Targets(plan.targets, self.recorder)
         if plan.sources:
-            claims = (
-                a.name
-                for a in adapters()
-                if a.claims_sources(plan, body.statements, body.namespace)
-            )
+            code = (body.statements, body.namespace)
+            claims = (a.name for a in adapters() if a.claims_sources(plan, *code))
             backend = adapter_named(plan.backend or next(claims, "pandas"))
             tracker = self.recorder.tracker_of(backend)
             for name, source in plan.sources.items():
@@ -176,22 +175,18 @@ class TaskRun:
                         f"be neither replayed nor limited. Install another version of {library}."
                     )
 
-    def _on_call(self, call: LibraryCall) -> OnResult:
-        on_result = None
+    def _on_call(self, call: LibraryCall) -> OnResult | None:
         if self in (_runs_started_here() or _running):
             with self._shielded():
-                on_result = self.listener(resolve_name(call.integration.listener)).before(call)
-
-        def shielded(result: Any) -> None:
-            if on_result:
-                with self._shielded():
-                    on_result(result)
-
-        return shielded
+                listener: Listener = self.listener(resolve_name(call.integration.listener))
+                return (on_result := listener.before(call)) and self._shielded()(on_result)
+        return None
 
     def _finish(self, failure: Failure | None) -> None:
         with uninterrupted():
             self._while_body_runs.close()
+            # Otherwise the context would keep this run, and so its frames, until the next one.
+            _started_here.set(tuple(_runs_started_here()))
         overriding = None
         try:
             with self._shielded():
@@ -207,10 +202,11 @@ class TaskRun:
             if failure is None:
                 raise
         else:
-            # Whatever the body made of such an error, that is what went wrong.
+            # A listener's error is the cause, even if the body raised another in its place.
             self._record(Failure(overriding) if overriding else failure)
         finally:
-            self.coroutine = None
+            # The listeners refer to the run, and the cycle would keep its frames alive.
+            self.coroutine, self._listeners = None, {}
             for tracker in self.recorder.trackers():
                 tracker.close()
 
@@ -256,7 +252,7 @@ class TaskRun:
 
     def _refuse_to_skip(self) -> None:
         """Fail the run if our fault would skip a write or a check that the user asked for."""
-        if self._fault and (self.plan.has_duties or self.checks.any_stated):
+        if self._fault and (self.plan.declares_work or self.checks.any_stated):
             raise UbunyeError(f"R{self._fault[1:]}") from None
 
 

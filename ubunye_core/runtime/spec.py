@@ -1,4 +1,4 @@
-"""What a user says about a task, checked."""
+"""A task's name and options, validated."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -48,7 +48,7 @@ class TaskSpec:
 
 
 def parse_variables(assignments: Iterable[str], dt: str | None) -> dict[str, str]:
-    """The variables that `--var K=V` and `-dt` set. Raises UbunyeError."""
+    """Return the variables that `--var K=V` and `-dt` set. Raises UbunyeError."""
     variables: dict[str, str] = {}
     for assignment in [*assignments, *([] if dt is None else [f"dt={dt}"])]:
         name, equals, value = assignment.partition("=")

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
 from ubunye_core.model.digests import digest
@@ -20,7 +20,7 @@ from ubunye_core.sources.versions import with_version
 
 
 class Targets:
-    """Made before the body runs, so that a bad path costs no time, and `%cd` cannot move it."""
+    """The targets, checked before the body runs: a bad path fails early, and `%cd` moves none."""
 
     def __init__(self, targets: Mapping[str, DeclaredLocation], recorder: Recorder) -> None:
         self._recorder = recorder
@@ -38,30 +38,27 @@ class Targets:
         _refuse_overlap(self._targets)
 
     def write(self, frames: Mapping[str, Any]) -> None:
-        """Raises UbunyeError."""
-        writers = {
-            name: self._recorder.tracker(frames[name]).writer(
-                frames[name], to, self._files.get(name)
-            )
-            for name, to in self._targets.items()
-        }
+        """Stage every frame, then commit them all. Raises UbunyeError."""
+        recorder, writers = self._recorder, {}
+        for name, to in self._targets.items():
+            frame = frames[name]
+            writers[name] = recorder.tracker(frame).writer(frame, to, self._files.get(name))
         wanted = {name: writer for name, writer in writers.items() if not writer.skipped()}
         with ExitStack() as cleanup:
             for name, writer in wanted.items():
-                if self._recorder.outputs[name].labels_ignored and frames[name].ndim == 1:
+                if recorder.outputs[name].labels_ignored and frames[name].ndim == 1:
                     # On a frame such labels are what a filter left; on a Series, they are its keys.
                     raise UbunyeError(
                         f"{name} would be written without its labels. Keep them with "
                         'rename_axis("NAME"), or drop them with reset_index(drop=True).'
                     )
                 cleanup.callback(writer.discard)
-                with self._recorder.timed(f"Writer:{writer.format}", "output", name):
+                with recorder.timed(f"Writer:{writer.format}", "output", name):
                     writer.stage(frames[name])
             # Tables first: their commit is the write itself, and a staged file's is a rename.
             for name in sorted(wanted, key=lambda name: name in self._files):
-                with ExitStack() as timing:
-                    if not isinstance(wanted[name], Target):
-                        timing.enter_context(self._recorder.timed("Commit", "output", name))
+                is_rename = isinstance(wanted[name], Target)
+                with nullcontext() if is_rename else recorder.timed("Commit", "output", name):
                     wanted[name].commit()
         for name, writer in writers.items():
             self._record(name, writer, frames[name], name in wanted)
@@ -80,13 +77,13 @@ class Targets:
 
 
 def _may_get_lazy_frame() -> bool:
-    """Only a lazy engine may know the way to a URL such as dbfs:/, so that is checked later."""
+    """Return whether a lazy engine is imported. Only it may be able to reach a URL like dbfs:/."""
     classes = (cls for adapter in adapters() if adapter.is_lazy for cls in adapter.classes)
     return any(cls.partition(".")[0] in sys.modules for cls in classes)
 
 
 def _announce(target: DeclaredLocation) -> None:
-    """Under `gate --notebook`, an audit hook refuses a target outside the scratch folder."""
+    """Raise an audit event, so that the notebook gate can refuse a target outside its scratch."""
     try:
         if not (isinstance(target, TableLocation) and target.format == "hive"):
             sys.audit("ubunye.write", target.path, target.shown)

@@ -21,7 +21,7 @@ FAILED_RULES = "_ubunye_failed_rules"
 
 
 class Tracker:
-    """This one serves values that are held in this process. A lazy engine has a subclass."""
+    """Records values that are held in this process. A lazy engine has a subclass."""
 
     def __init__(self, recorder: "Recorder") -> None:
         self.recorder = recorder
@@ -59,7 +59,7 @@ class Tracker:
         return frame
 
     def writer(self, value: Any, target: DeclaredLocation, checked: Writer | None) -> Writer:
-        """`checked` is the writer of a file that was opened before the body ran."""
+        """Return the target's writer. `checked` is one that was opened before the body ran."""
         return checked or open_writer(target)
 
     def after_write(self, dataset: Dataset, writer: Writer, was_written: bool) -> Dataset:
@@ -70,7 +70,7 @@ class Tracker:
         """Hash the inputs that were put off until the body had ended."""
 
     def verify_inputs(self) -> None:
-        """Check that their sources did not change before the last job that could read them."""
+        """Check that the inputs' sources did not change while a job could still read them."""
 
     def close(self) -> None:
         """Let go of the values. The run may be kept, and must not keep them alive."""

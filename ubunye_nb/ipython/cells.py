@@ -24,7 +24,7 @@ _HIDES_ERRORS = re.compile(r"^\s*%%?time +--no-raise-error", re.MULTILINE)
 _INTERRUPTED = "Interrupted while the task was being recorded."
 
 
-def briefly(error: BaseException) -> BaseException:
+def without_traceback(error: BaseException) -> BaseException:
     """Have IPython show only the message. Our own frames would tell the user nothing."""
     vars(error)["_render_traceback_"] = lambda: [printable(str(error))]
     return error
@@ -48,7 +48,7 @@ class TaskCells:
         self._open: list[_OpenCell] = []
 
     def begin(self, number: int) -> None:
-        """What the task line becomes. If it raises, the body does not run."""
+        """Start a run. The task line is rewritten to this call, so an error stops the body."""
         caller = sys._getframe(1)
         execution = self._shell.displayhook.exec_result
         # `%%timeit` would run the task many times, and that flag of `%%time` would hide its error.
@@ -62,9 +62,9 @@ class TaskCells:
             with self._showing():
                 self._start(self.rewriter.cells[number], caller.f_code.co_filename, execution)
         except UbunyeError as error:
-            raise briefly(error) from None
+            raise without_traceback(error) from None
         except KeyboardInterrupt:
-            raise briefly(KeyboardInterrupt(_INTERRUPTED)) from None
+            raise without_traceback(KeyboardInterrupt(_INTERRUPTED)) from None
 
     def _start(self, cell: TaskCell, filename: str, execution: ExecutionResult) -> None:
         with as_usage_error():
@@ -107,7 +107,7 @@ class TaskCells:
             self._close(error or self._swallowed(cell))
 
     def _swallowed(self, cell: _OpenCell) -> BaseException | None:
-        """Before IPython 9, `%%time` shows the body's error and then lets the cell succeed."""
+        """Return an error of the body that a magic hid, as `%%time` does before IPython 9."""
         shown = _last_shown()
         if shown is None or shown is cell.last_shown:
             return cell.inner_error
@@ -116,7 +116,7 @@ class TaskCells:
         return shown if is_bodys else cell.inner_error
 
     def after_execution(self) -> None:
-        """A silent execution, such as each cell of `%run other.ipynb`, has only this event."""
+        """Close a silent execution, such as a cell of `%run other.ipynb`: it has no other event."""
         result = self._shell.last_execution_result
         cell = self._innermost()
         if cell and result is cell.execution and getattr(result.info, "silent", False):
@@ -132,9 +132,9 @@ class TaskCells:
             with self._showing():
                 cell.run.finish(Failure.raised_in(cell.filename, error))
         except UbunyeError as problem:
-            self._fail(cell.execution, briefly(problem))
+            self._fail(cell.execution, without_traceback(problem))
         except KeyboardInterrupt:
-            self._fail(cell.execution, briefly(KeyboardInterrupt(_INTERRUPTED)))
+            self._fail(cell.execution, without_traceback(KeyboardInterrupt(_INTERRUPTED)))
         except Exception:
             self._open = [other for other in self._open if other is not cell]  # it would fail again
             raise
@@ -145,8 +145,8 @@ class TaskCells:
         try:
             yield
         finally:
-            if self._open and self._open[-1].run.is_over and (news := self._open.pop().run.news):
-                self._show(news)
+            if self._open and self._open[-1].run.is_over and (done := self._open.pop().run.to_show):
+                self._show(done)
 
     def _fail(self, execution: ExecutionResult, error: BaseException) -> None:
         # IPython only prints what an event handler raises, and Run All would go on.

@@ -20,7 +20,7 @@ from ubunye_nb.cli import commands, execute
 from ubunye_nb.cli.options import LiveNotebook
 from ubunye_nb.ipython.cards import Cards, show_document
 from ubunye_nb.ipython.cell_log import CellLog
-from ubunye_nb.ipython.cells import TaskCells, as_usage_error, briefly
+from ubunye_nb.ipython.cells import TaskCells, as_usage_error, without_traceback
 from ubunye_nb.ipython.completion import matcher
 from ubunye_nb.ipython.rewrite import ENTRY_POINT
 from ubunye_nb.ipython.task_line import task_command, task_help
@@ -73,7 +73,7 @@ def load(shell: InteractiveShell) -> None:
         # Reached only through run_cell_magic; a typed cell is rewritten before IPython looks.
         result = shell.run_cell(f"%%ubunye_task {line}\n{cell}")
         if not result.success:
-            raise briefly(UbunyeError("The task failed."))
+            raise without_traceback(UbunyeError("The task failed."))
 
     ubunye_task.__doc__ = task_help()
     for kind, name, function in (
@@ -112,9 +112,8 @@ def _run_command(
         words = split_words(line)
 
     def kernel() -> KernelState:
-        return KernelState(
-            shell.user_ns, cell_statements, [run.task for run in context.runs], log.cells
-        )
+        tasks = [run.task for run in context.runs]
+        return KernelState(shell.user_ns, cell_statements, tasks, log.cells)
 
     def rerun(source: Source) -> bool:
         return bool(shell.run_cell(source.cell).success)
@@ -128,4 +127,4 @@ def _run_command(
         print(printable(warning), file=sys.stderr)
     if result.exit_code:
         # As a failed command stops a script, so a failed gate stops Run All.
-        raise briefly(UbunyeError(result.error or f"%ubunye {words[0]} failed."))
+        raise without_traceback(UbunyeError(result.error or f"%ubunye {words[0]} failed."))
