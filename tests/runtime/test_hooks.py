@@ -152,3 +152,25 @@ def test_an_object_whose_class_cannot_be_hashed_does_not_stop_recording(kernel):
     kernel.ok("class Meta(type):\n    __eq__ = type.__eq__\nodd = Meta('Odd', (), {})()")
     kernel.task("out = src.head(2)")
     assert kernel.receipt["status"] == "success"
+
+
+def test_a_reader_that_another_library_maps_over_paths_is_recorded(kernel):
+    kernel.ok("import numpy as np\nsrc.to_csv('a.csv')")
+    kernel.task("np.vectorize(pd.read_csv, otypes=[object])(['a.csv']);")
+    assert kernel.names("inputs") == ["a.csv"]
+
+
+def test_a_plugins_value_that_allows_no_weak_reference_is_recorded(new_kernel):
+    kernel = new_kernel()
+    kernel.ok(
+        "from collections import namedtuple\n"
+        "from ubunye_core.plugins import registry, values\n"
+        "class Points(values.ValueAdapter):\n"
+        "    name, classes, content = 'point', ['__main__.Point'], list\n"
+        "registry.adapters().append(Points())\n"
+        "Point = namedtuple('Point', 'x y')\n"
+        "here = Point(1, 2)"
+    )
+    kernel.task("there = here._replace(x=3)")
+    assert kernel.names("inputs") == ["here"]
+    assert kernel.names("outputs") == ["there"]

@@ -1,7 +1,7 @@
 """Rerunning the stale tasks of a kernel in order, and leaving its other variables as they were."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ubunye_core.lineage.execution_log import Cell, KernelState
@@ -34,27 +34,23 @@ class _Displaced:
     by: TaskName
 
 
+@dataclass
 class Refresh:
-    def __init__(
-        self,
-        kernel: KernelState,
-        inspect: Callable[[], Inspector],
-        rerun: Callable[[Source], bool],
-        may_append: bool = False,
-    ) -> None:
-        """`rerun` runs a task's cell, and says whether it succeeded."""
-        self._kernel, self._inspect, self._rerun = kernel, inspect, rerun
-        self._may_append = may_append
-        self._displaced: dict[str, _Displaced] = {}
-        self._reran: set[TaskName] = set()
+    kernel: KernelState
+    inspect: Callable[[], Inspector]
+    # Runs a task's cell, and returns whether it succeeded.
+    rerun: Callable[[Source], bool]
+    may_append: bool = False
+    _displaced: dict[str, _Displaced] = field(default_factory=dict)
+    _reran: set[TaskName] = field(default_factory=set)
 
     def run(self, target: TaskName | None, dry_run: bool) -> Iterator[Action]:
         """Yield each action before it is taken. The last may be a stop. Raises UbunyeError."""
-        view = self._inspect()
+        view = self.inspect()
         before = {status.task: status for status in view.statuses()}
-        for task in self._in_order(before, target):
+        for task in self._due(before, target):
             status = view.status(task) if self._reran else before[task]
-            if task not in self._kernel.tasks:
+            if task not in self.kernel.tasks:
                 if status.stale:
                     yield Action(task, "skip", "it is stale, and has not run in this kernel")
             elif status.stale:
@@ -64,33 +60,31 @@ class Refresh:
                     yield from self._put_back(keep=status)
                     yield Action(task, "stop", str(error))
                     return
-                view = view if dry_run else self._inspect()
+                view = view if dry_run else self.inspect()
             else:
                 yield self._not_stale(status, before[task].waiting, dry_run)
         yield from self._put_back(keep=None)
 
     def restore_inputs(self, task: TaskName) -> Iterator[Action]:
         """Restore the inputs that a task needs, for a user who is about to run its edited cell."""
-        view = self._inspect()
-        status = view.status(task) if task in self._kernel.tasks else None
+        view = self.inspect()
+        status = view.status(task) if task in self.kernel.tasks else None
         if status is None or status.run is None:
             return
         try:
             self._check_appends(status.run)
-            restored = RerunInputs(self._kernel, view, status, status.run).to_restore()
+            restored = RerunInputs(self.kernel, view, status, status.run).to_restore()
             frames = {label: self._load(view, version) for label, version in restored.items()}
         except StopError as error:
             yield Action(task, "stop", str(error))
             return
         for label, version in restored.items():
             yield Action(task, "restore", f"{label} from {version}")
-        self._kernel.restore(frames)
+        self.kernel.restore(frames)
 
-    def _in_order(
-        self, statuses: dict[TaskName, TaskStatus], target: TaskName | None
-    ) -> list[TaskName]:
+    def _due(self, statuses: dict[TaskName, TaskStatus], target: TaskName | None) -> list[TaskName]:
         """Return the tasks that are not fresh, each after those it reads. Raises for a cycle."""
-        here = [task for task in self._kernel.tasks if task in statuses]
+        here = [task for task in self.kernel.tasks if task in statuses]
         roots = [target] if target else here or list(statuses)
         wanted = {*roots, *(upstream for task in roots for upstream in upstream_of(task, statuses))}
         ordered = dict.fromkeys([*here, *statuses])
@@ -100,7 +94,7 @@ class Refresh:
     def _refresh(
         self, view: Inspector, status: TaskStatus, upstream: set[TaskName], dry_run: bool
     ) -> Iterator[Action]:
-        run, task, kernel = status.run, status.task, self._kernel
+        run, task, kernel = status.run, status.task, self.kernel
         assert run
         source = view.store.private.source(run.source_hash)
         if source is None or source.line is None:
@@ -127,11 +121,11 @@ class Refresh:
         self._reran.add(task)
         # A value that this task itself had made is not put back: the rerun makes it anew.
         self._displaced = {n: d for n, d in self._displaced.items() if d.owner.task != task}
-        if not self._rerun(source):
+        if not self.rerun(source):
             raise StopError("It failed, so nothing after it was rerun.")
 
     def _check_appends(self, run: Receipt) -> None:
-        if run.appends and not self._may_append:
+        if run.appends and not self.may_append:
             raise StopError(
                 f"It appends ({listed(run.appends, 3)}), so a rerun would add its rows again. "
                 "If that is intended, run its cell, or pass --allow-append."
@@ -139,7 +133,7 @@ class Refresh:
 
     def _load(self, view: Inspector, version: TableVersion) -> Any:
         try:
-            return read_snapshot(view.store, str(version), version.dataset, self._kernel.namespace)
+            return read_snapshot(view.store, str(version), version.dataset, self.kernel.namespace)
         except UbunyeError as error:
             advice = f"Run the cell of {version.run.task.short}, then refresh again."
             raise StopError(f"{error} {advice}") from None
@@ -151,11 +145,11 @@ class Refresh:
             if keep and displaced.by in keep.upstream:
                 continue
             # A plain cell that built on the old value has to build on the new one.
-            is_built_on = not owner.task and name in self._kernel.names(owner.text).reads
-            if is_built_on and self._kernel.last_writer(name) is not owner:
+            is_built_on = not owner.task and name in self.kernel.names(owner.text).reads
+            if is_built_on and self.kernel.last_writer(name) is not owner:
                 yield Action(displaced.by, "remind", f"{name} is as it made it. Run {owner} again")
             else:
-                self._kernel.put_back(name, displaced.value)
+                self.kernel.put_back(name, displaced.value)
 
     def _not_stale(self, status: TaskStatus, upstream: list[TaskName], dry_run: bool) -> Action:
         if upstream and dry_run:

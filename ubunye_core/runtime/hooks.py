@@ -154,7 +154,9 @@ class _Observation:
 
 def _is_users(frame: FrameType | None, integration: Integration) -> bool:
     """Return whether the user's code made the call. A library's own cache is not an input."""
-    wrappers = ("ubunye_guard.", *(integration.wrappers or [f"{integration.library}."]))
+    # A library that only computes has no files of its own. It passes a call on, as in `map`.
+    pure = (f"{i.library}." for i in integrations() if i.pure == i.library)
+    wrappers = ("ubunye_guard.", *pure, *(integration.wrappers or [f"{integration.library}."]))
     while frame:
         path, module = frame.f_code.co_filename, f"{frame.f_globals.get('__name__')}."
         if module.startswith("concurrent."):  # a pool's thread does not show who gave it the work

@@ -4,6 +4,7 @@ import getpass
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, SubprocessError, check_output
 
@@ -28,11 +29,9 @@ def databricks_context(attribute: str) -> object:
 
 
 def _local() -> _Found:
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user need not have a name
-        user = None
-    return {"platform": "local", "run_by": user}
+    with suppress(KeyError, OSError):  # a container's user need not have a name
+        return {"platform": "local", "run_by": getpass.getuser()}
+    return {"platform": "local"}
 
 
 def _git(root: Path) -> _Found:

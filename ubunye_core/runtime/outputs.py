@@ -18,17 +18,6 @@ if TYPE_CHECKING:
     from ubunye_core.runtime.targets import Targets
 
 
-def find_outputs(recorder: Recorder, body: Body, plan: Plan) -> dict[str, Output]:
-    """Return the body's outputs, without the frames that it turns out to have left unchanged."""
-    outputs = {}
-    for name, output in body.outputs(plan).items():
-        if output.origin == "saved" and name not in recorder.inputs:
-            recorder.tracker(output.value).add_input(name, output.value, True)
-        if found := _if_changed(recorder, name, output) if output.origin == "unknown" else output:
-            outputs[name] = found
-    return outputs
-
-
 def _if_changed(recorder: Recorder, name: str, output: Output) -> Output | None:
     """Return an input as an output if a second hash shows that a helper or alias changed it."""
     before = recorder.inputs.get(name)
@@ -46,11 +35,22 @@ def _if_changed(recorder: Recorder, name: str, output: Output) -> Output | None:
 
 def record_outputs(
     recorder: Recorder,
-    outputs: Mapping[str, Output],
-    intermediates: set[str],
+    body: Body,
+    plan: Plan,
+    quarantined: Mapping[str, Any],
     files: AccessedFiles,
     targets: "Targets | None",
 ) -> None:
+    """Record the body's outputs, and the frames that quarantine has replaced or made."""
+    outputs = {}
+    for name, output in body.outputs(plan).items():
+        if output.origin == "saved" and name not in recorder.inputs:
+            recorder.tracker(output.value).add_input(name, output.value, True)
+        if found := _if_changed(recorder, name, output) if output.origin == "unknown" else output:
+            outputs[name] = found
+    intermediates = set() if plan.outputs else body.intermediates(outputs) - quarantined.keys()
+    outputs |= {name: Output(frame) for name, frame in quarantined.items()}
+
     to_write = {}
     for name in targets.locations if targets else ():
         to_write[name] = recorder.tracker(outputs[name].value).checkpoint(name, outputs[name].value)

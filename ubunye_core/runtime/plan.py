@@ -80,15 +80,10 @@ def _overridden(flag: str, old: Declared, texts: Iterable[str], templates: Templ
         if name in given:
             raise UbunyeError(f"{flag} {name} is given twice. Keep one.")
         location = location_from_flag(written, templates) if equals else None
-        before = old.get(name)
-        if (
-            isinstance(location, FileLocation)
-            and isinstance(before, FileLocation)
-            and flag == "--in"
-            and "#" not in written
-            and format_of(location.path) == before.format
-        ):
+        before, may_inherit = old.get(name), flag == "--in" and "#" not in written
+        if may_inherit and isinstance(location, FileLocation) and isinstance(before, FileLocation):
             # The same kind of file from another path is read in the same way.
-            location = replace(before, path=location.path, shown=location.shown)
+            same = replace(before, path=location.path, shown=location.shown)
+            location = same if format_of(location.path) == before.format else location
         given[name] = location
     return {**old, **given}

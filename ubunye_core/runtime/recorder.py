@@ -185,8 +185,10 @@ class Recorder:
         """Save the receipt. A name that is found in the cells of `frames` is concealed."""
         try:
             outputs = [] if failure else self.snapshots.commit(self.outputs.values())
-            receipt = self._concealed(self._final_receipt(failure, outputs), frames)
-            self._save_private()
+            texts = dict(sorted(self.dependencies.sources.items()))
+            source = Source(line=self.spec.line, body=texts.pop(BODY, ""), functions=texts)
+            receipt = self._concealed(self._completed(failure, outputs, source), frames)
+            self._save_private(source)
             # Versions are numbered as runs end, so each is saved before the next reads the clock.
             with self._context.store.receipts.lock(receipt.task):
                 history = self._read_history()
@@ -198,9 +200,9 @@ class Recorder:
         finally:
             self.snapshots.close()
 
-    def _final_receipt(self, failure: Failure | None, outputs: list[Dataset]) -> Receipt:
+    def _completed(self, failure: Failure | None, outputs: list[Dataset], code: Source) -> Receipt:
         found = self.dependencies
-        code, parameters = found.code_digests(), found.parameter_digests()
+        parts, parameters = found.code_digests(), found.parameter_digests()
         settings = digest(found.settings) if found.settings else None
         environment = describe_environment(found.libraries, self._identity)
         unwatched = dict.fromkeys(self.failed_hooks, "it could not be watched")
@@ -216,9 +218,9 @@ class Recorder:
                 "timings": self._timings,
                 "inputs": inputs,
                 "outputs": outputs,
-                "code_hash": digest(code),
+                "code_hash": digest(parts),
                 "config_hash": digest([self.running.variables, parameters, settings]),
-                "code_parts": code,
+                "code_parts": parts,
                 "parameters": parameters,
                 "settings_hash": settings,
                 "private_digests": private,
@@ -226,7 +228,7 @@ class Recorder:
                 "failed_hooks": sorted(self.failed_hooks),
                 "unseen_writes": sorted(found.unseen_writes),
                 "appends": sorted(found.appends),
-                "source_hash": self._source().digest,
+                "source_hash": code.digest,
                 "environment": environment,
                 "environment_hash": environment_hash(environment),
                 "backend": self.backend,
@@ -272,10 +274,6 @@ class Recorder:
             unread = Damaged(f"folder of {task.short}", "", str(reason), moment(0), placed=False)
             return History(task, damaged=[unread])
 
-    def _source(self) -> Source:
-        texts = dict(sorted(self.dependencies.sources.items()))
-        return Source(line=self.spec.line, body=texts.pop(BODY, ""), functions=texts)
-
     def _save(self, receipt: Receipt) -> str | None:
         """Save the receipt, and return None. If that fails, return the reason."""
         store, run = self._context.store, RunRef(task=receipt.task, run_id=receipt.run_id)
@@ -294,12 +292,12 @@ class Recorder:
         self._context.note(run.model_copy(update={"unsaved": reason}))
         return reason
 
-    def _save_private(self) -> None:
+    def _save_private(self, source: Source) -> None:
         """Save the source and the parameters' values. Without them, a cause has only its name."""
         private, parameters = self._context.store.private, self.dependencies.parameters
         with suppress(OSError):
             private.save_values({p.digest: p.text for p in parameters.values() if p.text})
-            private.save_source(self._source())
+            private.save_source(source)
 
 
 def _status(failure: Failure | None) -> str:

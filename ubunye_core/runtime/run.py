@@ -17,13 +17,13 @@ from ubunye_core.model.logs import apply_debug_variable, log, log_fault
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.plugins.registry import adapter_named, adapters, broken_plugins
 from ubunye_core.runtime.accessed_files import AccessedFiles
-from ubunye_core.runtime.body import Body, Output
+from ubunye_core.runtime.body import Body
 from ubunye_core.runtime.checks import Checks
 from ubunye_core.runtime.context import Context, Recorded
 from ubunye_core.runtime.datasets import Location
 from ubunye_core.runtime.hooks import LibraryCall, OnResult, failed_integrations, watching
 from ubunye_core.runtime.interrupts import uninterrupted
-from ubunye_core.runtime.outputs import find_outputs, record_outputs
+from ubunye_core.runtime.outputs import record_outputs
 from ubunye_core.runtime.plan import Plan
 from ubunye_core.runtime.recorder import Failure, Recorder
 from ubunye_core.runtime.spec import TaskSpec
@@ -218,11 +218,7 @@ class TaskRun:
             return
         self._check_hooks(self.recorder.dependencies)
         replaced = self.checks.conclude(to_write=self.plan.targets)
-        outputs = find_outputs(self.recorder, self._body, self.plan)
-        intermediates = set() if self.plan.outputs else self._body.intermediates(outputs)
-        outputs |= {name: Output(frame) for name, frame in replaced.items()}
-        intermediates -= replaced.keys()
-        record_outputs(self.recorder, outputs, intermediates, self.files, self._targets)
+        record_outputs(self.recorder, self._body, self.plan, replaced, self.files, self._targets)
 
     def _record(self, failure: Failure | None) -> None:
         self.recorder.expectations = self.checks.results
