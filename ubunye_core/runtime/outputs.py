@@ -18,19 +18,8 @@ if TYPE_CHECKING:
     from ubunye_core.runtime.targets import Targets
 
 
-def find_outputs(recorder: Recorder, body: Body, plan: Plan) -> dict[str, Output]:
-    """Return the body's outputs, without the frames that it turns out to have left unchanged."""
-    outputs = {}
-    for name, output in body.outputs(plan).items():
-        if output.origin == "saved" and name not in recorder.inputs:
-            recorder.tracker(output.value).add_input(name, output.value, True)
-        if found := _if_changed(recorder, name, output) if output.origin == "unknown" else output:
-            outputs[name] = found
-    return outputs
-
-
 def _if_changed(recorder: Recorder, name: str, output: Output) -> Output | None:
-    """A helper or an alias may have changed an input, and only a second hash can tell."""
+    """Return an input as an output if a second hash shows that a helper or alias changed it."""
     before = recorder.inputs.get(name)
     if before is None or before.schema_hash is None or is_lazy(output.value):
         return None
@@ -46,11 +35,22 @@ def _if_changed(recorder: Recorder, name: str, output: Output) -> Output | None:
 
 def record_outputs(
     recorder: Recorder,
-    outputs: Mapping[str, Output],
-    intermediates: set[str],
+    body: Body,
+    plan: Plan,
+    quarantined: Mapping[str, Any],
     files: AccessedFiles,
     targets: "Targets | None",
 ) -> None:
+    """Record the body's outputs, and the frames that quarantine has replaced or made."""
+    outputs = {}
+    for name, output in body.outputs(plan).items():
+        if output.origin == "saved" and name not in recorder.inputs:
+            recorder.tracker(output.value).add_input(name, output.value, True)
+        if found := _if_changed(recorder, name, output) if output.origin == "unknown" else output:
+            outputs[name] = found
+    intermediates = set() if plan.outputs else body.intermediates(outputs) - quarantined.keys()
+    outputs |= {name: Output(frame) for name, frame in quarantined.items()}
+
     to_write = {}
     for name in targets.locations if targets else ():
         to_write[name] = recorder.tracker(outputs[name].value).checkpoint(name, outputs[name].value)
@@ -68,9 +68,7 @@ def record_outputs(
             dataset, hashed[name] = tracker.measure_output(name, value, output.requested)
         recorder.outputs[name] = dataset
     # A lazy frame is kept from its sources, which must then be verified, and may be replaced.
-    _keep(
-        recorder, {n: value for n, value in hashed.items() if is_lazy(value) and n not in to_write}
-    )
+    _keep(recorder, {n: v for n, v in hashed.items() if is_lazy(v) and n not in to_write})
     for tracker in recorder.trackers():
         tracker.verify_inputs()
     recorder.outputs |= files.outputs(taken=outputs)
@@ -79,10 +77,8 @@ def record_outputs(
     # After the user's own writes, which need the disk more, and which Delta may have kept.
     _keep(recorder, hashed | to_write)
     for name, output in outputs.items():
-        flags = {
-            "changed_indirectly": output.origin == "unknown",
-            "intermediate": name in intermediates,
-        }
+        flags = {"changed_indirectly": output.origin == "unknown"}
+        flags["intermediate"] = name in intermediates
         recorder.outputs[name] = recorder.outputs[name].model_copy(update=flags)
 
 
