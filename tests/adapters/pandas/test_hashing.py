@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from support.commands import program
 from support.frames import column, pandas_rules
 
-from ubunye_core import UbunyeError, fingerprint
+from ubunye_core import UbunyeError, fingerprint, task
 
 SALES = pd.DataFrame(
     {
@@ -249,3 +249,12 @@ def test_a_sparse_column_hashes_as_its_dense_form_does(cells, kinds):
     sparse = dense.astype(pd.SparseDtype(dense.dtype, kinds[0]))
     assert fingerprint(sparse).data_hash == fingerprint(dense).data_hash
     assert fingerprint(sparse).order_hash == fingerprint(dense).order_hash
+
+
+def test_a_polars_frame_that_arrow_cannot_hold_does_not_fail_its_task():
+    # The code does not spell the output's name, so the task looks for it among the cells.
+    huge = pl.Series("n", [1], pl.Int128)
+    with task("t") as run:
+        run.output("huge".upper(), huge)
+    (output,) = run.receipt.outputs
+    assert "holds values of type Int128" in output.hash_error

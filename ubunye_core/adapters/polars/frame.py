@@ -41,7 +41,8 @@ class PolarsFrame(ArrowFrame):
 
     def find_texts(self, texts: set[str]) -> Iterator[tuple[str | None, set[str]]]:
         names = [name for name, kind in self._frame.schema.items() if str(kind).startswith(_TEXT)]
-        return ArrowFrame(self._frame[names].to_arrow()).find_texts(texts)
+        if names:  # an empty list would select every column, and Arrow may not hold them all
+            yield from ArrowFrame(self._frame[names].to_arrow()).find_texts(texts)
 
     def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
         # A Series with no name must come back with none.
