@@ -62,7 +62,7 @@ class DiffTerms:
         atol: Tolerance,
         fractions_only: bool,
     ) -> "DiffTerms":
-        """Raises UbunyeError."""
+        """Match the two schemas, and validate the key and the tolerances. Raises UbunyeError."""
         before, after = (
             {key: at for at, key in enumerate(with_repeats(name for name, _ in schema))}
             for schema in (old, new)
@@ -72,11 +72,8 @@ class DiffTerms:
             for (name, n), at in after.items()
             if (name, n) in before
         ]
-        names = [
-            str(name)
-            for name in (key if isinstance(key, list | tuple) else [key])
-            if name is not None
-        ]
+        parts = key if isinstance(key, list | tuple) else [key]
+        names = [str(name) for name in parts if name is not None]
         for name in names:
             _the_column("The key", name, shared)
         relative, absolute = (_by_column(t, shared, names, fractions_only) for t in (rtol, atol))
@@ -90,7 +87,7 @@ class DiffTerms:
 
     @property
     def comparable(self) -> bool:
-        """Where two tables have columns and none in common, no row is like another."""
+        """Return whether rows can match. They cannot if the tables have no column in common."""
         return bool(self.shared) or not (self.added_columns or self.removed_columns)
 
     @property
@@ -103,7 +100,7 @@ class DiffTerms:
 
     @property
     def loose(self) -> list[SharedColumn]:
-        """Those in which two rows may differ and still be paired as nearly the same."""
+        """Return the columns in which two rows may differ and still be paired."""
         return self.tolerant or [column for column in self.shared if column.is_fractional]
 
     @property
@@ -111,10 +108,10 @@ class DiffTerms:
         loose = set(self.loose)
         return [column for column in self.shared if column not in loose]
 
-    def possible_keys(self, unsteady: Collection[str] = ()) -> list[list[SharedColumn]]:
-        """The likeliest first. A float is a measurement, however distinct its values are.
+    def possible_keys(self, changed: Collection[str] = ()) -> list[list[SharedColumn]]:
+        """Return candidate keys, likeliest first. A float is never one, however distinct.
 
-        The `unsteady` columns, whose values are known to differ, are a last resort.
+        The `changed` columns, whose values are known to differ, are a last resort.
         """
         repeats = Counter(column.name for column in self.shared)
         usable = [
@@ -130,7 +127,7 @@ class DiffTerms:
             *(leading[:size] for size in range(3, min(len(leading), _LONGEST_KEY) + 1)),
         ]
         keys = [key for key in keys if len(key) < len(self.shared)]
-        return sorted(keys, key=lambda key: any(column.name in unsteady for column in key))
+        return sorted(keys, key=lambda key: any(column.name in changed for column in key))
 
 
 @contextmanager
@@ -153,15 +150,17 @@ def _the_column(what: str, name: str, shared: Sequence[SharedColumn]) -> SharedC
 
 
 def _by_column(
-    given: Tolerance, shared: Sequence[SharedColumn], key: Sequence[str], fractions_only: bool
+    tolerance: Tolerance, shared: Sequence[SharedColumn], key: Sequence[str], fractions_only: bool
 ) -> dict[SharedColumn, float]:
-    sizes = given.values() if isinstance(given, Mapping) else [given]
+    sizes = tolerance.values() if isinstance(tolerance, Mapping) else [tolerance]
     if not all(isinstance(size, Real) and 0 <= float(size) < math.inf for size in sizes):
         raise UbunyeError("A tolerance is a number, 0 or more, or a dict of them by column.")
-    if not isinstance(given, Mapping):
+    if not isinstance(tolerance, Mapping):
         numbers = (c for c in shared if (c.is_fractional if fractions_only else c.is_number))
-        return {column: float(given) for column in numbers if column.name not in key}
-    found = {_the_column("A tolerance", str(n), shared): float(size) for n, size in given.items()}
+        return {column: float(tolerance) for column in numbers if column.name not in key}
+    found = {
+        _the_column("A tolerance", str(n), shared): float(size) for n, size in tolerance.items()
+    }
     for column in found:
         if column.name in key or not column.is_number:
             what = "part of the key" if column.name in key else "not a number in both tables"

@@ -15,7 +15,7 @@ from ubunye_core.plugins.registry import shared_adapter, table_adapter
 from ubunye_core.progress import working
 
 _BINS, _CATEGORIES = 20, 10
-# Of each side's commonest values. Past this, the rest are only "other".
+# How many of each side's commonest values are counted. The rest are "all others".
 CANDIDATES = 200
 
 Scale = Literal["number", "time", "category"]
@@ -26,7 +26,7 @@ class Bin:
     label: str
     before: int
     after: int
-    # Of a range: its ends, with times as milliseconds since 1970.
+    # The ends of a range, with times as milliseconds since 1970.
     low: float | None = None
     high: float | None = None
 
@@ -44,18 +44,18 @@ class ColumnCounter(Protocol):
     rows: int
 
     def extent(self, scale: Scale) -> list[float]:
-        """The least and the greatest finite value, if there is one."""
+        """Return the least and the greatest finite value, or nothing if there is none."""
 
     def histogram(self, scale: Scale, edges: list[float]) -> list[int]: ...
 
     def counts(self, among: list[str | None] | None = None) -> Counter[str | None]:
-        """Of these values as text, or else of the commonest."""
+        """Count these values, as text, or else the commonest ones."""
 
 
 def distribution(
     old: Any, new: Any, column: str, types: tuple[str, str], repeat: int = 1
 ) -> Distribution:
-    """`repeat` says which of several columns of that name."""
+    """Bin the column in both frames. `repeat` picks one of several columns of that name."""
     with working(f"count the values of {column}"):
         work = partial(_distribution, old, new, column, repeat, _scale(types))
         adapter, frame = shared_adapter(old, new)
@@ -77,10 +77,7 @@ def _distribution(old: Any, new: Any, name: str, repeat: int, scale: Scale) -> D
     if len(set(edges)) <= _BINS:
         return Distribution(name, "category", _categories(sides))
     before, after = (side.histogram(scale, edges) for side in sides)
-    bins = [
-        Bin("", was, now, *span)
-        for was, now, span in zip(before, after, pairwise(edges), strict=True)
-    ]
+    bins = [Bin("", before[n], after[n], *span) for n, span in enumerate(pairwise(edges))]
     outside = Bin("null or not finite", sides[0].rows - sum(before), sides[1].rows - sum(after))
     return Distribution(name, scale, bins, outside if outside.before or outside.after else None)
 
@@ -91,9 +88,6 @@ def _categories(sides: Sequence[ColumnCounter]) -> list[Bin]:
     # Those that moved come first, however rare they are.
     candidates.sort(key=lambda v: (-abs(new[v] - old[v]), -new[v], v or ""))
     bins = [Bin(as_text(v), old[v], new[v]) for v in candidates[:_CATEGORIES]]
-    rest = Bin(
-        "all others",
-        sides[0].rows - sum(found.before for found in bins),
-        sides[1].rows - sum(found.after for found in bins),
-    )
+    before, after = sum(b.before for b in bins), sum(b.after for b in bins)
+    rest = Bin("all others", sides[0].rows - before, sides[1].rows - after)
     return [*bins, rest] if rest.before or rest.after else bins

@@ -1,4 +1,4 @@
-"""What a row diff gives."""
+"""The result of a row diff."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Diff:
-    """The frames are pandas frames, or Spark frames if either side was one."""
+    """The rows that differ, as pandas frames, or as Spark frames if either side was one."""
 
     added: Any
     removed: Any
@@ -45,7 +45,7 @@ class Diff:
 
     @property
     def edited_columns(self) -> list[str]:
-        """Those in which paired rows differ, as the summary calls them."""
+        """Return the columns in which paired rows differ, named as in the summary."""
         return list(map(self._shown, self.by_column))
 
     @property
@@ -62,12 +62,12 @@ class Diff:
 
     @property
     def same(self) -> bool:
-        """No row differs, and the columns and their types are the same."""
+        """Return whether no row, column or column type differs."""
         return not (any(self.counts) or self._schema_changes())
 
     @cached_property
     def suggested_key(self) -> list[str] | None:
-        """Columns that are unique on both sides, if a key could tell more."""
+        """Return columns that are unique on both sides, if a key could pair more rows."""
         could_help = not self.key and self.counts.added and self.counts.removed
         with working("find a key"):
             return self._find_key() if could_help else None
@@ -80,17 +80,15 @@ class Diff:
                 "they count as removed and added."
             ]
         if key := self.suggested_key:
-            return [
-                f"{' + '.join(key)} is unique on both sides. As the key, it would pair the rows."
-            ]
+            name = " + ".join(key)
+            return [f"{name} is unique on both sides. As the key, it would pair the rows."]
         if self.labels_ignored and not any(self.counts):
-            return [
-                "An unnamed integer index is not compared. If it matters, name it (rename_axis)."
-            ]
+            advice = "If it matters, name it (rename_axis)."
+            return [f"An unnamed integer index is not compared. {advice}"]
         return []
 
     def summary(self) -> str:
-        """Counts, and no row."""
+        """Describe the diff by its counts, quoting no row."""
         kinds = zip(self.counts, Counts._fields, strict=True)
         parts = [f"{counted(count, 'row')} {kind}" for count, kind in kinds if count]
         if self.by_column:
@@ -100,7 +98,7 @@ class Diff:
         return "; ".join(parts) + self.largest_remark()
 
     def largest_remark(self) -> str:
-        """How the summary ends. Where the other value was 0, this is a value."""
+        """Return the end of the summary. It reveals a value if the other side was 0."""
         if not self.largest:
             return ""
         name, size = max(self.largest.items(), key=lambda item: item[1])
@@ -111,11 +109,10 @@ class Diff:
         return " ".join([f"Diff: {self.summary()}.", *self.notes])
 
     def _schema_changes(self) -> list[str]:
+        shown = self._shown
         kinds = {
-            "new": list(map(self._shown, self.added_columns)),
-            "dropped": list(map(self._shown, self.removed_columns)),
-            "retyped": [
-                f"{self._shown(n)} {a} -> {b}" for n, (a, b) in self.retyped_columns.items()
-            ],
+            "new": list(map(shown, self.added_columns)),
+            "dropped": list(map(shown, self.removed_columns)),
+            "retyped": [f"{shown(n)} {a} -> {b}" for n, (a, b) in self.retyped_columns.items()],
         }
         return [f"{kind} column{'s' * (len(n) > 1)} {listed(n)}" for kind, n in kinds.items() if n]

@@ -27,7 +27,7 @@ class Schema:
         self._counts = Counter(name for name, _ in columns)
 
     def type_of(self, name: str) -> str:
-        """Raises CannotApplyError unless exactly one column has this name."""
+        """Return the column's type. Raises CannotApplyError unless exactly one has this name."""
         if name not in self.types:
             hint = did_you_mean(name, self.types)
             raise CannotApplyError(f"there is no column {name}.{hint}".rstrip("."))
@@ -37,7 +37,7 @@ class Schema:
 
 
 class Evaluator(Protocol):
-    """Made with the row rules that it will be asked about, so that it can count them together."""
+    """Applies row rules to a frame. It is given them all at once, to count them in one pass."""
 
     schema: Schema
 
@@ -46,20 +46,20 @@ class Evaluator(Protocol):
 
     @property
     def rejected(self) -> int:
-        """The rows that break a rule of severity quarantine."""
+        """Return how many rows break a rule of severity quarantine."""
 
     def broken(self, rule: Rule) -> int:
-        """The rows that break it. Null passes every rule but not_null. Raises CannotApplyError."""
+        """Count the rows that break it. Null passes all but not_null. Raises CannotApplyError."""
 
     def total(self, column: str) -> int | float:
-        """Exact, so that row order cannot move it. NaN if a value is not finite."""
+        """Return the exact sum, which row order cannot move, or NaN if a value is not finite."""
 
     def split(self, reasons: str) -> tuple[Any, Any]:
-        """The other rows, and the rejected rows with the rules they broke as a column `reasons`."""
+        """Return the kept rows, and the rejected rows with their broken rules in `reasons`."""
 
 
 def comparable(value: Any, kind: str, zone: str | None) -> Any:
-    """YAML and templates give text where the column holds dates or numbers."""
+    """Convert a rule's value to the column's type, as YAML and templates may give text."""
     if value is None:
         return None
     if kind == "date":

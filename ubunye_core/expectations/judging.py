@@ -11,6 +11,9 @@ from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.receipt import ExpectationResult
 from ubunye_core.plugins.registry import table_adapter
 
+# Some of the fields of an ExpectationResult.
+_Fields = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Totals:
@@ -27,9 +30,7 @@ class Judgement:
     evaluator: Evaluator
 
 
-def evaluator_of(
-    frame: object, rules: Sequence[Rule] = (), summed: Sequence[str] = ()
-) -> Evaluator:
+def evaluator_of(frame: Any, rules: Sequence[Rule] = (), summed: Sequence[str] = ()) -> Evaluator:
     row_rules = [rule for rule in rules if rule.kind in ROW_KINDS]
     return table_adapter(frame).evaluator(frame, row_rules, summed)
 
@@ -47,34 +48,27 @@ def judge(
     evaluator = evaluator_of(frame, expected.rules, summed)
     results = []
     for rule in expected.rules:
-        about: dict[str, Any] = {
-            "output": name,
-            "rule": rule.title,
-            "kind": rule.kind,
-            "severity": rule.severity,
-        }
-        about["column"] = ", ".join(rule.judged_columns) or None
+        about = {"output": name, "rule": rule.title, "kind": rule.kind, "severity": rule.severity}
         try:
             if rule.kind in ROW_KINDS:
                 outcome = _outcome(evaluator.broken(rule), evaluator.rows)
             else:
-                outcome = (
-                    _row_count(evaluator, rule) if rule.row_count else _columns(evaluator, rule)
-                )
+                outcome = (_row_count if rule.row_count else _columns)(evaluator, rule)
         except CannotApplyError as error:
             outcome = _outcome(evaluator.rows or 1, evaluator.rows, str(error))
             # No row can be set aside for it, so carrying on would let every row through.
             about["severity"] = "warn" if rule.severity == "warn" else "fail"
-        results.append(ExpectationResult.model_validate(about | outcome))
+        outcome["column"] = ", ".join(rule.judged_columns) or None
+        results.append(about | outcome)
 
     if (rate := expected.max_quarantine_rate) is not None:
-        results.append(_rate(name, evaluator.rejected, evaluator.rows, rate))
+        results.append({"output": name} | _rate(evaluator.rejected, evaluator.rows, rate))
     for check in expected.reconcile:
         results += _reconcile(name, evaluator, check, inputs[check])
-    return Judgement(results, evaluator)
+    return Judgement(list(map(ExpectationResult.model_validate, results)), evaluator)
 
 
-def _outcome(failed: int, total: int, detail: str | None = None) -> dict[str, Any]:
+def _outcome(failed: int, total: int, detail: str | None = None) -> _Fields:
     return {"failed": failed, "total": total, "passed": not failed, "detail": detail}
 
 
@@ -89,7 +83,7 @@ def _total(evaluator: Evaluator, column: str) -> int | float | str:
     return f"column {column} is not finite" if math.isnan(total) else total
 
 
-def _row_count(evaluator: Evaluator, rule: Rule) -> dict[str, Any]:
+def _row_count(evaluator: Evaluator, rule: Rule) -> _Fields:
     assert rule.row_count
     low, high, rows = rule.row_count.min, rule.row_count.max, evaluator.rows
     if low is not None and rows < low:
@@ -99,38 +93,27 @@ def _row_count(evaluator: Evaluator, rule: Rule) -> dict[str, Any]:
     return _outcome(0, rows)
 
 
-def _columns(evaluator: Evaluator, rule: Rule) -> dict[str, Any]:
-    wanted = rule.columns or {}
+def _columns(evaluator: Evaluator, rule: Rule) -> _Fields:
+    wanted, types = rule.columns or {}, evaluator.schema.types
     problems = [
-        f"{name} is {evaluator.schema.types.get(name, 'missing')}, not {' or '.join(kinds)}"
+        f"{name} is {types.get(name, 'missing')}, not {' or '.join(kinds)}"
         for name, kinds in wanted.items()
-        if evaluator.schema.types.get(name) not in [kind.replace(" ", "") for kind in kinds] + kinds
+        if types.get(name) not in [kind.replace(" ", "") for kind in kinds] + kinds
     ]
     if rule.extra == "forbid":
-        problems += [
-            f"{name} is not expected" for name in evaluator.schema.types if name not in wanted
-        ]
+        problems += [f"{name} is not expected" for name in types if name not in wanted]
     return _outcome(len(problems), len(wanted), listed(problems) or None)
 
 
-def _rate(name: str, rejected: int, rows: int, limit: float) -> ExpectationResult:
+def _rate(rejected: int, rows: int, limit: float) -> _Fields:
     over = rows > 0 and rejected / rows > limit
-    return ExpectationResult(
-        output=name,
-        rule="max_quarantine_rate",
-        kind="quarantine_rate",
-        severity="fail",
-        failed=rejected if over else 0,
-        total=rows,
-        passed=not over,
-        detail=f"{rejected:,} of {counted(rows, 'row')} quarantined; the limit is {limit * 100:g}%",
-    )
+    detail = f"{rejected:,} of {counted(rows, 'row')} quarantined; the limit is {limit * 100:g}%"
+    about = {"rule": "max_quarantine_rate", "kind": "quarantine_rate", "severity": "fail"}
+    return about | _outcome(rejected if over else 0, rows, detail)
 
 
-def _reconcile(
-    name: str, evaluator: Evaluator, check: Reconcile, source: Totals
-) -> list[ExpectationResult]:
-    """Judged before rows are set aside: a quarantined row is not lost."""
+def _reconcile(name: str, evaluator: Evaluator, check: Reconcile, source: Totals) -> list[_Fields]:
+    """Compare an output with its input, before quarantine: a quarantined row is not lost."""
     about = {"output": name, "kind": "reconcile", "severity": check.severity}
     results = []
     if limits := check.rows:
@@ -153,4 +136,4 @@ def _reconcile(
             outcome = _outcome(0, 1)
         title = check.name or f"{summed.column}_sum_from_{check.input}"
         results.append({"rule": title, "column": summed.column, **outcome})
-    return [ExpectationResult.model_validate(about | result) for result in results]
+    return [about | result for result in results]

@@ -22,53 +22,48 @@ SCHEMA_ADVICE = "Change the frame, or set the option overwriteSchema or mergeSch
 
 
 class DeltaSource:
-    """Making one pins the version. Every step raises UbunyeError."""
+    """Reads the version that was current when it was opened. Every step raises UbunyeError."""
 
     format = "delta"
 
-    def __init__(self, place: TableLocation) -> None:
-        self._place = place
-        with _delta("read", place) as deltalake:
-            if (table := _open(deltalake, place)) is None:
-                raise UbunyeError(
-                    f"Cannot read {place.shown}: it is not a Delta table. Check the path."
-                )
-            newest, options = table.version(), place.options
+    def __init__(self, at: TableLocation) -> None:
+        self._at = at
+        with _delta("read", at) as deltalake:
+            if (table := _open(deltalake, at)) is None:
+                raise _cannot("read", at, "it is not a Delta table. Check the path")
+            newest, options = table.version(), at.options
             try:
                 if "versionasof" in options:
                     table.load_as_version(int(options["versionasof"]))
                 elif "timestampasof" in options:
                     _load_as_of(table, options["timestampasof"])
             except (deltalake.exceptions.DeltaError, ValueError, OverflowError):
-                raise UbunyeError(
-                    f"Cannot read {place.shown}: it has no such version. Its newest is {newest}."
-                ) from None
+                problem = f"it has no such version. Its newest is {newest}"
+                raise _cannot("read", at, problem) from None
         self._table = table
 
     def version(self) -> SourceVersion:
-        chosen = bool(self._place.options.keys() & {"versionasof", "timestampasof"})
+        chosen = bool(self._at.options.keys() & {"versionasof", "timestampasof"})
         return delta_version(self._table.version(), chosen)
 
     def read(self) -> pd.DataFrame:
-        with _delta("read", self._place):
+        with _delta("read", self._at):
             rows = pa.table(self._table.scan()).cast(pa.schema(self._table.schema().to_arrow()))
             return to_pandas(rows, dates_as_objects=True)
 
 
 class DeltaTarget:
-    """Every step raises UbunyeError."""
+    """Writes a frame to a Delta table. Every step raises UbunyeError."""
 
     format = "delta"
 
-    def __init__(self, place: TableLocation) -> None:
-        self.place = place
-        with _delta("write", place) as deltalake:
-            self._table = _open(deltalake, place)
+    def __init__(self, at: TableLocation) -> None:
+        self.place = at
+        with _delta("write", at) as deltalake:
+            self._table = _open(deltalake, at)
         self._rows: Any = None
-        schema_modes = (
-            m for m in ("overwrite", "merge") if place.options.get(f"{m}schema") == "true"
-        )
-        self._schema_mode = next(schema_modes, None)
+        modes = (m for m in ("overwrite", "merge") if at.options.get(f"{m}schema") == "true")
+        self._schema_mode = next(modes, None)
 
     def skipped(self) -> bool:
         return self.place.mode == "ignore" and self._table is not None
@@ -80,26 +75,27 @@ class DeltaTarget:
         flat = table_adapter(frame).to_pandas(frame)
         names = list(flat.columns)
         refuse_twin_columns(shown, names)
-        held = {}
+        stored = {}
         if self._table and self._schema_mode != "overwrite":
-            held = {field.name: field.type for field in pa.schema(self._table.schema().to_arrow())}
-            if not self._schema_mode and (odd := sorted(held.keys() ^ set(names))):
-                raise UbunyeError(
-                    f"Cannot write {shown}: its columns differ in {listed(odd)}. {SCHEMA_ADVICE}."
-                )
-        self._rows = pa.table({name: self._column(flat[name], held.get(name)) for name in names})
+            stored = {
+                field.name: field.type for field in pa.schema(self._table.schema().to_arrow())
+            }
+            if not self._schema_mode and (unmatched := sorted(stored.keys() ^ set(names))):
+                problem = f"its columns differ in {listed(unmatched)}"
+                raise _cannot("write", self.place, f"{problem}. {SCHEMA_ADVICE}")
+        self._rows = pa.table({name: self._column(flat[name], stored.get(name)) for name in names})
 
     def commit(self) -> None:
-        place = self.place
-        with _delta("write", place) as deltalake:
+        at = self.place
+        with _delta("write", at) as deltalake:
             deltalake.write_deltalake(
-                self._table or place.path,
+                self._table or at.path,
                 self._rows,
-                mode="overwrite" if place.mode == "overwrite" else "append",
+                mode="overwrite" if at.mode == "overwrite" else "append",
                 schema_mode=self._schema_mode,
-                partition_by=list(place.partition_by) or None,
+                partition_by=list(at.partition_by) or None,
             )
-            self._table = self._table or _open(deltalake, place)
+            self._table = self._table or _open(deltalake, at)
 
     def discard(self) -> None:
         self._rows = None
@@ -107,29 +103,31 @@ class DeltaTarget:
     def version(self) -> SourceVersion:
         return delta_version(self._table.version())
 
-    def _column(self, values: "pd.Series[Any]", held: pa.DataType | None) -> pa.Array:
-        """Delta would round what it cannot hold, and the receipt would be of other values."""
+    def _column(self, values: "pd.Series[Any]", stored: pa.DataType | None) -> pa.Array:
+        """Return the column in Delta's type. Refuse one that Delta would silently round."""
         try:
-            given = pa.array(values)
-            column = given.cast(held or _delta_type(given.type))
-            if column.type == given.type or _digest(column) == _digest(given):
+            array = pa.array(values)
+            column = array.cast(stored or _delta_type(array.type))
+            if column.type == array.type or _digest(column) == _digest(array):
                 return column
         except (pa.ArrowException, ValueError, TypeError, OverflowError):
             pass
-        advice = SCHEMA_ADVICE if held else "Convert it, or round its times to microseconds"
-        raise UbunyeError(
-            f"Cannot write {self.place.shown}: it cannot hold the values of column {values.name}. "
-            f"{advice}."
-        )
+        advice = SCHEMA_ADVICE if stored else "Convert it, or round its times to microseconds"
+        problem = f"it cannot hold the values of column {values.name}"
+        raise _cannot("write", self.place, f"{problem}. {advice}")
 
 
-def check_delta_target(place: TableLocation) -> None:
-    """VACUUM deletes whatever else is in a table's folder."""
-    path = place.path or ""
+def _cannot(verb: str, at: TableLocation, why: str) -> UbunyeError:
+    return UbunyeError(f"Cannot {verb} {at.shown}: {why}.")
+
+
+def check_delta_target(at: TableLocation) -> None:
+    """Refuse a folder that holds something else, which VACUUM would delete."""
+    path = at.path or ""
     is_taken = os.listdir(path) if os.path.isdir(path) else os.path.exists(path)
     if is_taken and not is_delta_folder(path):
         raise UbunyeError(
-            f"{place.shown} holds something other than a Delta table. Choose another folder."
+            f"{at.shown} holds something other than a Delta table. Choose another folder."
         )
 
 
@@ -140,11 +138,7 @@ def _delta_type(kind: pa.DataType) -> pa.DataType:
         return pa.timestamp("us", kind.tz and "UTC")
     if pa.types.is_unsigned_integer(kind):
         return pa.int64()
-    if (
-        pa.types.is_duration(kind)
-        or pa.types.is_time(kind)
-        or isinstance(kind, pa.BaseExtensionType)
-    ):
+    if pa.types.is_time(kind) or isinstance(kind, pa.DurationType | pa.BaseExtensionType):
         raise TypeError
     return pa.string() if pa.types.is_null(kind) else kind
 
@@ -161,20 +155,19 @@ def _load_as_of(table: Any, text: str) -> None:
     table.load_as_version(moment)
 
 
-def _open(deltalake: Any, place: TableLocation) -> Any:
-    assert place.path
-    path = os.path.expanduser(place.path)
-    is_there = is_delta_folder(path) or (
-        URL.match(path) and deltalake.DeltaTable.is_deltatable(path)
-    )
-    return deltalake.DeltaTable(path) if is_there else None
+def _open(deltalake: Any, at: TableLocation) -> Any:
+    assert at.path
+    path = os.path.expanduser(at.path)
+    if is_delta_folder(path) or (URL.match(path) and deltalake.DeltaTable.is_deltatable(path)):
+        return deltalake.DeltaTable(path)
+    return None
 
 
 @contextmanager
-def _delta(verb: str, place: TableLocation) -> Iterator[Any]:
-    if place.needs_spark:
+def _delta(verb: str, at: TableLocation) -> Iterator[Any]:
+    if at.needs_spark:
         raise UbunyeError(
-            f"Only Spark can {verb} {place.shown}. Use a Spark frame, and leave --backend out."
+            f"Only Spark can {verb} {at.shown}. Use a Spark frame, and leave --backend out."
         )
-    with explained(verb, place.shown):
+    with explained(verb, at.shown):
         yield needs("deltalake", "Delta with pandas", "delta")

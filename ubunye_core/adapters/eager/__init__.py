@@ -1,9 +1,9 @@
-"""What the tables that are held in this process share, whether pandas, Arrow or Polars."""
+"""The adapter of tables that are held in this process: pandas, Arrow and Polars."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ubunye_core.hashing.result import Fingerprint, Method, UnhashableError, v1_refused
 from ubunye_core.plugins.registry import adapter_named, table_adapter
@@ -100,5 +100,4 @@ def adapt(frame: object) -> "Frame":
 
 
 def _frame_class(adapter: Any) -> "type[Frame]":
-    found: type[Frame] = resolve_name(adapter.frame_class)
-    return found
+    return cast("type[Frame]", resolve_name(adapter.frame_class))

@@ -4,6 +4,7 @@ Equal rows cancel first, then rows within the tolerances. What is left is paired
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from decimal import Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ubunye_core.adapters.eager import adapt
-from ubunye_core.adapters.eager.numbers import gaps
 from ubunye_core.compare.diff_terms import DiffTerms, Schema, SharedColumn, comparing
 from ubunye_core.compare.row_diff import Counts, Diff
 from ubunye_core.hashing.loops import fold
@@ -21,6 +21,8 @@ from ubunye_core.hashing.xxh64 import SEED, Hashes, chain_words, filled
 Rows = NDArray[np.intp]
 
 _SAMPLE_ROWS = 5000
+# Enough for the difference of any two of Arrow's decimals.
+_EXACT = Context(prec=160, traps=[])
 
 
 class _Side:
@@ -30,10 +32,7 @@ class _Side:
         adapted = adapt(frame)
         self.flat, self._which, self._table = adapted.flat(), which, adapted.table()
         self.labels_ignored = self._table.ignored_labels is not None
-
-    @property
-    def schema(self) -> Schema:
-        return [(column.name, column.type) for column in self._table.columns]
+        self.schema = [(column.name, column.type) for column in self._table.columns]
 
     def __len__(self) -> int:
         return len(self.flat)
@@ -42,30 +41,33 @@ class _Side:
         return _Side(self.flat.take(rows).reset_index(drop=True), self._which)
 
     def without(self, rows: Rows) -> "_Side":
-        return self.take(_others(len(self), rows))
+        return self.take(np.delete(np.arange(len(self)), rows))
 
     def values(self, column: SharedColumn) -> "pd.Series[Any]":
         return self.flat.iloc[:, column.positions[self._which]]
 
-    def hashes(self, columns: Iterable[SharedColumn], most: int | None = None) -> Hashes:
-        count = min(len(self), most or len(self))
+    def floats(self, column: SharedColumn) -> NDArray[Any]:
+        return self.values(column).astype("Float64").to_numpy("float64", na_value=np.nan)
+
+    def hashes(self, columns: Iterable[SharedColumn], limit: int | None = None) -> Hashes:
+        count = min(len(self), limit or len(self))
         hashes = filled(count, SEED)
-        held = [self._table.columns[column.positions[self._which]] for column in columns]
+        own = [self._table.columns[column.positions[self._which]] for column in columns]
         for rows in chunks(count):
-            for column in held:
+            for column in own:
                 with comparing(column.name):
                     fold(hashes[rows], [column.pending(rows)])
         return hashes
 
+    def is_unique(self, key: Iterable[SharedColumn], limit: int | None = None) -> bool:
+        return bool(pd.Index(self.hashes(key, limit)).is_unique)
 
-def local_diff(
-    before: object, after: object, terms_of: Callable[[Schema, Schema], DiffTerms]
-) -> Diff:
-    whole = _Side(before, 0), _Side(after, 1)
-    terms = terms_of(whole[0].schema, whole[1].schema)
-    old, new = whole
+
+def local_diff(before: Any, after: Any, terms_for: Callable[[Schema, Schema], DiffTerms]) -> Diff:
+    old, new = whole = _Side(before, 0), _Side(after, 1)
+    terms = terms_for(old.schema, new.schema)
     if terms.comparable:
-        same = _in_turn(old.hashes(terms.shared), new.hashes(terms.shared))
+        same = _match(old.hashes(terms.shared), new.hashes(terms.shared))
         old, new = old.without(same[0]), new.without(same[1])
 
     largest: dict[str, Any] = {}
@@ -75,15 +77,13 @@ def local_diff(
         within = ~np.any([np.zeros(len(near[0]), bool), *differs.values()], axis=0)
         old, new = old.without(near[0][within]), new.without(near[1][within])
 
-    pairs = _only_ones(old.hashes(terms.key), new.hashes(terms.key), bool(terms.key))
+    pairs = _match_unique(old.hashes(terms.key), new.hashes(terms.key), bool(terms.key))
     was, now = old.take(pairs[0]), new.take(pairs[1])
     differs = _differences(was, now, terms, largest)
     parts = [now.values(column) for column in terms.key]
     for column in differs:
-        parts += [
-            was.values(column).rename(f"{column.name}_old"),
-            now.values(column).rename(f"{column.name}_new"),
-        ]
+        parts.append(was.values(column).rename(f"{column.name}_old"))
+        parts.append(now.values(column).rename(f"{column.name}_new"))
     added, removed = new.without(pairs[1]).flat, old.without(pairs[0]).flat
     return Diff(
         added,
@@ -92,45 +92,39 @@ def local_diff(
         Counts(len(added), len(removed), len(now)),
         {column.name: int(mask.sum()) for column, mask in differs.items()},
         largest,
-        not terms.key or all(_is_unique(side.hashes(terms.key)) for side in whole),
+        not terms.key or all(side.is_unique(terms.key) for side in whole),
         any(side.labels_ignored for side in whole),
         terms,
         lambda: _first_unique(whole, terms.possible_keys()),
     )
 
 
-def local_key(before: object, after: object, unsteady: Collection[str]) -> list[str] | None:
+def local_key(before: object, after: object, changed: Collection[str]) -> list[str] | None:
     sides = _Side(before, 0), _Side(after, 1)
     terms = DiffTerms.checked(sides[0].schema, sides[1].schema, None, 0, 0, False)
-    return _first_unique(sides, terms.possible_keys(unsteady))
+    return _first_unique(sides, terms.possible_keys(changed))
 
 
-def _others(count: int, rows: Rows) -> Rows:
-    left = np.ones(count, bool)
-    left[rows] = False
-    return np.flatnonzero(left)
-
-
-def _in_turn(old: Hashes, new: Hashes) -> tuple[Rows, Rows]:
-    """Pair the first row of a hash on one side with the first on the other, and so on."""
-    left, right = (pd.Index(_with_turns(hashes)) for hashes in (old, new))
+def _match(old: Hashes, new: Hashes) -> tuple[Rows, Rows]:
+    """Pair the nth row that has a hash on one side with the nth on the other."""
+    left, right = (pd.Index(_numbered(hashes)) for hashes in (old, new))
     partners = left.get_indexer(right)
     return partners[partners >= 0], np.flatnonzero(partners >= 0)
 
 
-def _with_turns(hashes: Hashes) -> Hashes:
+def _numbered(hashes: Hashes) -> Hashes:
     repeats = np.flatnonzero(pd.Index(hashes).duplicated())
     again = hashes[repeats]
-    turns = pd.Series(again).groupby(again, sort=False).cumcount().to_numpy().astype(np.uint64)
+    ranks = pd.Series(again).groupby(again, sort=False).cumcount().to_numpy().astype(np.uint64)
     distinct = hashes.copy()
-    distinct[repeats] = chain_words(again, turns)
+    distinct[repeats] = chain_words(again, ranks)
     return distinct
 
 
-def _only_ones(old: Hashes, new: Hashes, keyed: bool) -> tuple[Rows, Rows]:
+def _match_unique(old: Hashes, new: Hashes, keyed: bool) -> tuple[Rows, Rows]:
     """Pair the rows whose key is left once on each side. Any other pairing would be a guess."""
     lone = [np.flatnonzero(~pd.Index(keys).duplicated(keep=False) & keyed) for keys in (old, new)]
-    left, right = _in_turn(old[lone[0]], new[lone[1]])
+    left, right = _match(old[lone[0]], new[lone[1]])
     return lone[0][left], lone[1][right]
 
 
@@ -139,28 +133,20 @@ def _near_pairs(old: _Side, new: _Side, terms: DiffTerms) -> tuple[Rows, Rows]:
     loose, exact = terms.loose, terms.exact
     if not loose:
         return np.empty(0, np.intp), np.empty(0, np.intp)
-    orders = [
-        np.lexsort(
-            [
-                side.values(c).astype("Float64").to_numpy("float64", na_value=np.nan)
-                for c in reversed(loose)
-            ]
-        )
-        for side in (old, new)
-    ]
-    left, right = _in_turn(old.hashes(exact)[orders[0]], new.hashes(exact)[orders[1]])
+    orders = [np.lexsort([side.floats(c) for c in reversed(loose)]) for side in (old, new)]
+    left, right = _match(old.hashes(exact)[orders[0]], new.hashes(exact)[orders[1]])
     return orders[0][left], orders[1][right]
 
 
 def _differences(
     old: _Side, new: _Side, terms: DiffTerms, largest: dict[str, Any]
 ) -> dict[SharedColumn, NDArray[np.bool_]]:
-    """For each column in which paired rows differ, which do. Also raises `largest`."""
+    """Return a mask of the pairs that differ, for each such column. Update `largest` too."""
     found = {}
     for column in terms.values:
         differs = old.hashes([column]) != new.hashes([column])
         if column.is_number and differs.any():
-            close, gap = gaps(column, old.values(column)[differs], new.values(column)[differs])
+            close, gap = _gaps(column, old.values(column)[differs], new.values(column)[differs])
             if gap:
                 largest[column.name] = max(gap, largest.get(column.name, 0))
             if column.is_tolerant:
@@ -170,12 +156,37 @@ def _differences(
     return found
 
 
-def _is_unique(hashes: Hashes) -> bool:
-    return bool(pd.Index(hashes).is_unique)
-
-
 def _first_unique(sides: Sequence[_Side], keys: list[list[SharedColumn]]) -> list[str] | None:
     for key in keys:
-        if all(_is_unique(s.hashes(key, most)) for most in (_SAMPLE_ROWS, None) for s in sides):
+        if all(s.is_unique(key, limit) for limit in (_SAMPLE_ROWS, None) for s in sides):
             return [column.name for column in key]
     return None
+
+
+def _gaps(
+    column: SharedColumn, old: "pd.Series[Any]", new: "pd.Series[Any]"
+) -> tuple[NDArray[np.bool_], float | int | Decimal]:
+    """Return whether each pair is within the tolerance, and the largest finite difference."""
+    if all(kind.startswith("float") for kind in column.types):
+        before, after = (side.to_numpy("float64", na_value=np.nan) for side in (old, new))
+        with np.errstate(invalid="ignore", over="ignore"):
+            apart = np.abs(after - before)
+            is_finite = np.isfinite(apart)
+            close = is_finite & (apart <= column.atol + column.rtol * np.abs(before))
+        return close, float(apart[is_finite].max(initial=0))
+
+    # Integers and decimals keep every digit.
+    rtol, atol = Decimal(repr(column.rtol)), Decimal(repr(column.atol))
+    close, largest = np.zeros(len(old), bool), Decimal(0)
+    for row, (a, b) in enumerate(zip(_decimals(old), _decimals(new), strict=True)):
+        gap = _EXACT.abs(_EXACT.subtract(b, a))
+        if gap.is_finite():
+            close[row], largest = gap <= _EXACT.fma(rtol, a.copy_abs(), atol), max(largest, gap)
+    if any(kind.startswith("float") for kind in column.types):
+        return close, float(largest)
+    return close, largest if column.is_fractional else int(largest)
+
+
+def _decimals(values: "pd.Series[Any]") -> list[Decimal]:
+    plain = (v.item() if isinstance(v, np.generic) else v for v in values.astype(object))
+    return [Decimal("NaN" if pd.isna(value) else value) for value in plain]

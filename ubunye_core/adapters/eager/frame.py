@@ -1,4 +1,4 @@
-"""A frame whose rows are in this process, with what each library must say about its own."""
+"""The base class that wraps an in-memory frame. Each library has a subclass."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -33,11 +33,11 @@ class Frame(ABC):
 
     @abstractmethod
     def engine_rows(self) -> Callable[[slice], pa.Table]:
-        """Return what gives rows of the table that ubunye-engine would hash."""
+        """Return a function that slices the table as ubunye-engine would hash it."""
 
     @abstractmethod
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
-        """Return these columns, or all, named as rows-x1 names them. An index may be one."""
+        """Return these columns, or all, as rows-x1 names them. An index that is data is one."""
 
     @abstractmethod
     def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
@@ -67,11 +67,13 @@ class Frame(ABC):
         return int(self.width)
 
     def sample(self) -> Any:
-        most = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(self.width, 1)), 1)
-        return self.take([*range(0, self.height, -(-self.height // most))]) if self.height else None
+        limit = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(self.width, 1)), 1)
+        return (
+            self.take([*range(0, self.height, -(-self.height // limit))]) if self.height else None
+        )
 
     def pack(self) -> Packed:
-        # Before any conversion, from the least that it could take.
+        # Refuse a huge frame before converting it: each cell takes at least a byte.
         check_size(self.height * self.dense_width())
         try:
             layout, tables, residue = self.to_arrow()

@@ -1,4 +1,4 @@
-"""One run's model calls: whether each may go, what a replay answers, and what it came to."""
+"""The model calls of one run: admitting, replaying, recording and pricing each."""
 
 import threading
 import time
@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from ubunye_core.adapters.llm import tokens
 from ubunye_core.adapters.llm.answers import Answers
@@ -19,7 +20,7 @@ from ubunye_core.model.llm_settings import MODE, Settings
 from ubunye_core.model.receipt import ModelCall
 from ubunye_core.runtime.run import Listener, TaskRun
 
-_USUAL_OUTPUT_TOKENS, _MOST_MISSES = 1000, 5
+_USUAL_OUTPUT_TOKENS, _MAX_MISSES = 1000, 5
 # These errors come from the request itself, so it would always get them. Others, such as a bad key
 # or a busy server, must not replace a good recording.
 _LASTING_ERRORS = (400, 413, 422)
@@ -38,8 +39,8 @@ class Call:
     """One call, however many times the SDK tries it."""
 
     request: Request
-    # Among the run's identical requests.
-    turn: int
+    # How many identical requests the run made before this one.
+    repeat: int
     # The client's credentials, to be kept out of a recording.
     keys: list[str] = field(repr=False)
     replay: Answer | None = None
@@ -49,8 +50,7 @@ class Call:
     entry: ModelCall | None = None
 
 
-@dataclass(frozen=True)
-class _Books:
+class _Config(NamedTuple):
     settings: Settings
     answers: Answers
     prices: Prices
@@ -66,26 +66,26 @@ class Ledger(Listener):
         self._lock = threading.RLock()
         self._calls: list[Call] = []
         self._paid: set[str] = set()
-        self._turns: Counter[str] = Counter()
+        self._repeats: Counter[str] = Counter()
         self._misses: Counter[str] = Counter()
         self._longest_output = _USUAL_OUTPUT_TOKENS
         self._stragglers = Stragglers(run.coroutine)
         # For calls whose answers are still being read. Each settles its call with what has come.
         self.unfinished: dict[Call, Callable[[], None]] = {}
-        # What fails the run even if its code catches it.
+        # This error fails the run even if its code catches it.
         self.fault: UbunyeError | None = None
 
     @cached_property
-    def _books(self) -> _Books:
-        """Read when a call is admitted, so that a bad setting refuses that call."""
+    def _config(self) -> _Config:
+        """Read the settings at the first call, so that a bad one refuses that call."""
         settings = Settings.read(self._store.root)
         answers = Answers(settings.answers.joinpath(*self._task))
-        return _Books(settings, answers, Prices(settings.prices), Budget(settings))
+        return _Config(settings, answers, Prices(settings.prices), Budget(settings))
 
     def begin(self, request: Request, keys: list[str]) -> Call:
         """Raises UbunyeError if the call may not be made."""
         with self._lock:
-            call = Call(request, self._turns[request.key], keys)
+            call = Call(request, self._repeats[request.key], keys)
             try:
                 self._admit(call)
             except UbunyeError as error:
@@ -94,42 +94,37 @@ class Ledger(Listener):
                 if not isinstance(error, OverBudgetError):
                     self.fault = self.fault or error
                     self._misses[request.key] += 1
-                if self._misses[request.key] >= _MOST_MISSES:
+                if self._misses[request.key] >= _MAX_MISSES:
                     raise ReplayAbandoned(str(error)) from None
                 raise
             finally:
                 self._calls.append(call)
-            self._turns[request.key] += 1
+            self._repeats[request.key] += 1
             return call
 
     def settle(self, call: Call, answer: Answer | None) -> None:
-        """With None, no answer came. Only the first settling of a call counts."""
+        """Record how a call ended. `answer` is None if none came. Only the first time counts."""
         with self._lock:
             self.unfinished.pop(call, None)
             if call.entry:
                 return
-            books, request = self._books, call.request
+            config, request = self._config, call.request
             is_ok = answer is not None and answer.status < 400
-            work = self._unpaid(
-                request, tokens.work_in(request, answer) if answer and is_ok else []
-            )
-            update = self._bill(request, work) | {
-                "answer_hash": answer and digest(answer.to_dict())
-            }
+            work = tokens.work_in(request, answer) if answer and is_ok else []
+            work = self._unpaid(request, work)
+            update = self._bill(request, work)
+            update["answer_hash"] = answer and digest(answer.to_dict())
             call.entry = self._entry(request, "ok" if is_ok else "error").model_copy(update=update)
             cost = call.entry.cost_usd
             self._longest_output = max([self._longest_output, *(w.tokens.output for w in work)])
             spent = 0 if call.replay or not is_ok else call.held_usd if cost is None else cost
-            books.budget.settle(call.held_usd, spent, time.monotonic() - call.started)
-            if (
-                answer
-                and books.settings.mode == "record"
-                and (is_ok or answer.status in _LASTING_ERRORS)
-            ):
+            config.budget.settle(call.held_usd, spent, time.monotonic() - call.started)
+            is_recording = config.settings.mode == "record"
+            if answer and is_recording and (is_ok or answer.status in _LASTING_ERRORS):
                 self._record(call, answer)
 
     def _unpaid(self, request: Request, work: list[tokens.Work]) -> list[tokens.Work]:
-        """An answer can be fetched many times, and is paid for once."""
+        """Return the work not yet billed. An answer may be fetched often, but is paid for once."""
         is_new = request.route.startswith("POST")
         unpaid = [one for one in work if is_new or one.id not in self._paid]
         self._paid |= {one.id for one in work if one.id}
@@ -139,7 +134,7 @@ class Ledger(Listener):
         """Return the call's keys for its model, its tokens and its cost."""
         if not work:
             return {}
-        prices = [self._books.prices.find(request, one.model, one.tokens) for one in work]
+        prices = [self._config.prices.find(request, one.model, one.tokens) for one in work]
         costs = [p.of(w.tokens, w.is_batched) for p, w in zip(prices, work, strict=True) if p]
         is_priced = len(costs) == len(work)
         return {
@@ -154,7 +149,7 @@ class Ledger(Listener):
         }
 
     def ran_out(self) -> UbunyeError:
-        """For a task that reads on where its recording had stopped."""
+        """Return the error for a task that reads past the end of a recorded answer."""
         error = self._miss("This answer was recorded only as far as the task read it then")
         self.fault = self.fault or error
         return error
@@ -165,27 +160,25 @@ class Ledger(Listener):
         for finish in list(self.unfinished.values()):
             finish()
         with self._lock:
+            raced = _raced(self._calls)
             # A call that another thread is still waiting for has been made, all the same.
             entries = [call.entry or self._entry(call.request, "error") for call in self._calls]
-            raced = _raced(self._calls)
-            entries = [
-                e.model_copy(update={"raced": True}) if e.request_key in raced else e
-                for e in entries
-            ]
-            # A run that is interrupted as it ends asks again.
+            mark = {"raced": True}
+            entries = [e.model_copy(update=mark) if e.request_key in raced else e for e in entries]
+            # A run that is interrupted as it ends calls `close` again.
             self._calls = []
             self.run.recorder.llm_calls += entries
-            if "_books" in vars(self):
-                self.run.recorder.llm_budget = self._books.budget.to_dict()
+            if "_config" in vars(self):
+                self.run.recorder.llm_budget = self._config.budget.to_dict()
             return self.fault
 
     def _admit(self, call: Call) -> None:
-        books, request = self._books, call.request
-        name, mode = request.model or request.route.partition("?")[0], books.settings.mode
-        stored = [] if mode == "live" else books.answers.stored(request)
+        config, request = self._config, call.request
+        name, mode = request.model or request.route.partition("?")[0], config.settings.mode
+        stored = [] if mode == "live" else config.answers.stored(request)
         if mode == "replay":
-            books.budget.admit(name, 0)
-            if call.turn >= len(stored):
+            config.budget.admit(name, 0)
+            if call.repeat >= len(stored):
                 raise self._miss(
                     f"This request to {name} has {counted(len(stored), 'recorded answer')}, and "
                     "is now made more often"
@@ -193,24 +186,24 @@ class Ledger(Listener):
                     else f"No answer is recorded for this request to {name}: its prompt, model or "
                     "options are new"
                 )
-            call.replay = stored[call.turn]
+            call.replay = stored[call.repeat]
             return
-        most: float | None = 0
-        if books.settings.max_usd is not None and not tokens.is_free(request):
+        max_cost: float | None = 0
+        if config.settings.max_usd is not None and not tokens.is_free(request):
             limit = tokens.at_most(request, self._longest_output)
-            price = books.prices.find(request, request.model, limit)
-            most = price.of(limit) if price else None
-        books.budget.admit(name, most, tokens.is_deferred(request))
-        call.held_usd = most or 0
+            price = config.prices.find(request, request.model, limit)
+            max_cost = price.of(limit) if price else None
+        config.budget.admit(name, max_cost, tokens.is_deferred(request))
+        call.held_usd = max_cost or 0
 
     def _miss(self, what: str) -> ReplayError:
-        folder = self._store.location(self._books.answers.folder)
+        folder = self._store.location(self._config.answers.folder)
         return ReplayError(f"{what}. Run it with {MODE}=record and a key, and commit {folder}.")
 
     def _record(self, call: Call, answer: Answer) -> None:
-        answers = self._books.answers
+        answers = self._config.answers
         try:
-            answers.save(call.request, call.turn, answer, call.keys)
+            answers.save(call.request, call.repeat, answer, call.keys)
         except OSError as error:
             folder = self._store.location(answers.folder)
             self.fault = self.fault or UbunyeError(
@@ -219,7 +212,7 @@ class Ledger(Listener):
             )
 
     def _entry(self, request: Request, status: str) -> ModelCall:
-        mode = self._books.settings.mode if "_books" in vars(self) else None
+        mode = self._config.settings.mode if "_config" in vars(self) else None
         return ModelCall(
             backend=request.backend,
             model=request.model,
@@ -230,7 +223,7 @@ class Ledger(Listener):
 
 
 def _raced(calls: list[Call]) -> set[str]:
-    """The requests that several threads made, and that got several answers."""
+    """Return the requests that several threads made, and that got several answers."""
     threads, answers = defaultdict(set), defaultdict(set)
     for call in calls:
         threads[call.request.key].add(call.thread)

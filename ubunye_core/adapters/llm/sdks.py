@@ -57,19 +57,19 @@ class _Attempts:
         self._path = str(options.url).partition("?")[0]
         # By the request's key: middleware may try another model.
         self._calls: dict[str, Call] = {}
-        self._heard: dict[Call, CapturedResponse] = {}
+        self._responses: dict[Call, CapturedResponse] = {}
 
     def is_for(self, http: Any, request: Any) -> bool:
-        """Not a request that fetches a token on the way, whose answer is a secret."""
+        """Return whether it is the call's own request, and not one that fetches a secret token."""
         last = self._path.rstrip("/").rpartition("/")[2]
         is_sdks = "x-stainless-lang" in request.headers or request.url.path.endswith(last)
         return http is self._client._client and is_sdks
 
     def begin(self, request: Any) -> tuple[Call, Any]:
-        """The call that this attempt is of, and its response if that is a replay."""
+        """Return the call that this attempt belongs to, and its response if it is replayed."""
         # A POST's query has only settings of the address, such as Azure's api-version.
         query = f"?{request.url.query.decode()}" if request.method == "GET" else ""
-        asked = Request.of(
+        parsed = Request.of(
             self._backend,
             f"{request.method} {self._path}{query}".rstrip("?"),
             str(self._client.base_url),
@@ -77,46 +77,42 @@ class _Attempts:
             request.headers.get("content-type", ""),
             request.content,
         )
-        if asked.key not in self._calls:
+        if parsed.key not in self._calls:
             keys = [getattr(self._client, name, None) for name in _KEY_ATTRIBUTES]
             try:
-                call = self._ledger.begin(asked, [key for key in keys if isinstance(key, str)])
+                call = self._ledger.begin(parsed, [key for key in keys if isinstance(key, str)])
             except UbunyeError as error:
                 raise _Refusal(error) from None
-            self._calls[asked.key] = call
-        call = self._calls[asked.key]
-        self._heard.pop(call, None)
+            self._calls[parsed.key] = call
+        call = self._calls[parsed.key]
+        self._responses.pop(call, None)
         return call, call.replay and replayed(request, call.replay, self._ledger.ran_out)
 
-    def hear(self, call: Call, response: Any) -> Any:
-        self._heard[call] = CapturedResponse(response)
+    def capture(self, call: Call, response: Any) -> Any:
+        self._responses[call] = CapturedResponse(response)
         return response
 
     def end(self) -> None:
         for call in self._calls.values():
-            heard = self._heard.get(call)
-            if heard is None:
-                self._ledger.settle(call, call.replay)
-                continue
-            settle = partial(_settle, self._ledger, call, heard)
-            if heard.is_open:
-                heard.on_close = self._ledger.unfinished[call] = settle
+            settle = partial(self._settle, call)
+            if (response := self._responses.get(call)) and response.is_open:
+                response.on_close = self._ledger.unfinished[call] = settle
             else:
                 settle()
 
-
-def _settle(ledger: Ledger, call: Call, heard: CapturedResponse) -> None:
-    ledger.settle(call, heard.answer())
+    def _settle(self, call: Call) -> None:
+        response = self._responses.get(call)
+        self._ledger.settle(call, response.answer() if response else call.replay)
 
 
 @contextmanager
 def _sending_through(http: Any) -> Iterator[None]:
-    """For as long as any call uses this HTTP client."""
+    """Route the HTTP client's `send` through us, for as long as any call uses it."""
     with _lock:
         if not _users[http]:
             _own_sends[http] = vars(http).get("send")
             is_async = inspect.iscoroutinefunction(type(http).send)
-            http.send = partial(_send_async if is_async else _send, http, http.send)
+            http.send = partial(_asend if is_async else _send, http, http.send)
         _users[http] += 1
     try:
         yield
@@ -136,22 +132,20 @@ def _send(http: Any, send: Any, request: Any, *, stream: bool = False, **others:
     request.read()
     call, response = attempts.begin(request)
     if response is None:
-        return attempts.hear(call, send(request, stream=stream, **others))
+        return attempts.capture(call, send(request, stream=stream, **others))
     if not stream:
         response.read()
     return response
 
 
-async def _send_async(
-    http: Any, send: Any, request: Any, *, stream: bool = False, **others: Any
-) -> Any:
+async def _asend(http: Any, send: Any, request: Any, *, stream: bool = False, **others: Any) -> Any:
     attempts = _attempts.get()
     if not (attempts and attempts.is_for(http, request)):
         return await send(request, stream=stream, **others)
     await request.aread()
     call, response = attempts.begin(request)
     if response is None:
-        return attempts.hear(call, await send(request, stream=stream, **others))
+        return attempts.capture(call, await send(request, stream=stream, **others))
     if not stream:
         await response.aread()
     return response

@@ -11,7 +11,7 @@ from typing import Any
 class Stragglers:
     def __init__(self, body: object) -> None:
         self._body = body
-        # Of the coroutines that were refused. Their siblings run the same code.
+        # The code of each coroutine that was refused. Its siblings run the same code.
         self._codes: set[object] = set()
 
     def note_refusal(self) -> None:

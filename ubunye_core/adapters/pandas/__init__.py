@@ -1,10 +1,30 @@
 """pandas: its frames and Series, its plain values, and its readers and writers."""
 
+import sys
+from typing import Any
+
 from ubunye_core.adapters.eager import EagerAdapter
-from ubunye_core.adapters.pandas.literals import pandas_literal
+from ubunye_core.inference.literals import DIGEST_MARK, refuse_over_limit
 from ubunye_core.plugins.integrations import ANY_METHOD, Calls, Integration
+from ubunye_core.plugins.registry import fingerprint
 
 _FORMATS = "csv|json|parquet|feather|orc|excel|pickle|stata|hdf|xml|html"
+_STYLER = "pandas.io.formats.style:Styler"
+_SCALARS = {"BaseOffset", "ExtensionDtype", "Interval", "NAType", "Period"}
+
+
+def _literal(value: Any) -> str | None:
+    pd = sys.modules["pandas"]
+    if isinstance(value, pd.CategoricalDtype) and value.categories is not None:
+        categories = _literal(value.categories)
+        return categories and f"categories {value.ordered} {categories}"
+    if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
+        refuse_over_limit(len(value) * 8)
+        table = value.to_frame(index=False) if isinstance(value, pd.Index) else pd.Series(value)
+        contents = fingerprint(table).exact_hash
+        return contents and f"{type(value).__name__} {DIGEST_MARK}{contents}"
+    return repr(value) if any(base.__name__ in _SCALARS for base in type(value).__mro__) else None
+
 
 ADAPTER = EagerAdapter(
     "pandas",
@@ -15,19 +35,13 @@ ADAPTER = EagerAdapter(
 INTEGRATION = Integration(
     "pandas",
     [
-        # Here, because a user may have put a function of their own at `pd.read_csv`.
+        # Not `pandas` itself: a user may have put a function of their own at `pd.read_csv`.
         Calls("read", "pandas.io.api", f"read_({_FORMATS}|table|fwf|sas|spss)"),
         Calls("write", "pandas.core.frame:DataFrame", f"to_({_FORMATS})"),
         Calls("write", "pandas.core.frame:DataFrame", "to_sql", False, in_code=ANY_METHOD),
-        Calls(
-            "write",
-            "pandas.io.formats.style:Styler",
-            "to_excel",
-            False,
-            in_code=r"\.(style\b.*\.to_excel)$",
-        ),
+        Calls("write", _STYLER, "to_excel", False, in_code=r"\.(style\b.*\.to_excel)$"),
     ],
     listener=f"{__name__}.listener:PandasListener",
     pure="pandas",
-    literal=pandas_literal,
+    literal=_literal,
 )

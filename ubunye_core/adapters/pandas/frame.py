@@ -25,7 +25,7 @@ _Named = tuple[str, "pd.Series[Any] | pd.Index[Any]"]
 class PandasFrame(Frame):
     def __init__(self, frame: "pd.DataFrame | pd.Series[Any]") -> None:
         super().__init__(frame)
-        self._frame, self._index = frame, frame.index
+        self._index = frame.index
         self._header = None if isinstance(frame, pd.Series) else frame.columns
 
     @cached_property
@@ -33,10 +33,6 @@ class PandasFrame(Frame):
         if self._header is None:
             return ["value" if self.native.name is None else self.native.name]
         return list(self._header)
-
-    @cached_property
-    def _values(self) -> "list[pd.Series[Any]]":
-        return [self._column(number) for number in range(self.width)]
 
     @property
     def _dtypes(self) -> list[Any]:
@@ -46,8 +42,7 @@ class PandasFrame(Frame):
         return self.native if self._header is None else self.native.iloc[:, number]
 
     def table(self) -> Table:
-        index = self._index
-        ignored = None
+        index, ignored = self._index, None
         if _is_position(index) and not _counts_from_zero(index):
             ignored = pandas_column("index", index)
         storage = {
@@ -55,33 +50,29 @@ class PandasFrame(Frame):
             "labels": list(map(_typed, self._labels)),
             "header": None if self._header is None else list(map(_typed, self._header.names)),
         }
-        return Table(
-            len(index), [pandas_column(*column) for column in self._named()], ignored, storage
-        )
+        columns = [pandas_column(*column) for column in self._named]
+        return Table(len(index), columns, ignored, storage)
 
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
-        named = [column for column in self._named() if names is None or column[0] in names]
-        columns = {
-            n: pd.Series(v.array, dtype=v.dtype, copy=False) for n, (_, v) in enumerate(named)
-        }
+        named = [column for column in self._named if names is None or column[0] in names]
+        columns = dict(enumerate(pd.Series(v.array, dtype=v.dtype, copy=False) for _, v in named))
         flat = pd.DataFrame(columns, index=range(len(self._index)), copy=False)
         return flat.set_axis([name for name, _ in named], axis="columns")
 
     def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
-        rejects = self._frame[rejected]
+        rejects = self.native[rejected]
         if isinstance(rejects, pd.Series):
             rejects = rejects.to_frame(self._labels[0])
         why = pd.array(reasons, dtype="string")
-        return self._frame[~rejected].copy(), rejects.assign(**{column: why})
+        return self.native[~rejected].copy(), rejects.assign(**{column: why})
 
     def rows(self, rows: slice) -> Any:
         return self.native.iloc[rows]
 
     def take(self, positions: list[int]) -> Any:
-        is_wide = self.width > _FEW_COLUMNS
-        return (self.native.iloc[:, self._text_columns()] if is_wide else self.native).take(
-            positions
-        )
+        if self.width > _FEW_COLUMNS:
+            return self.native.iloc[:, self._text_columns()].take(positions)
+        return self.native.take(positions)
 
     def pivoted(self, names: set[str]) -> set[str]:
         # `pivot` and `unstack` leave the header named after the column that it came from.
@@ -101,23 +92,22 @@ class PandasFrame(Frame):
                     yield name, set(values[values.isin(texts)].unique()) & texts
 
     def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
-        return pack(self._frame)
+        return pack(self.native)
 
-    @staticmethod
-    def from_arrow(layout: Layout, tables: list[pa.Table]) -> Any:
-        return unpack(layout, tables)
+    from_arrow = staticmethod(unpack)
 
     def _text_columns(self) -> list[int]:
         return [number for number, kind in enumerate(self._dtypes) if kind.kind in "OU"]
 
+    @cached_property
     def _named(self) -> list[_Named]:
         several = isinstance(self._header, pd.MultiIndex)
         names = [_name(label, several) for label in self._labels]
         levels = [] if _is_position(self._index) else _levels(self._index)
-        return [*levels, *zip(names, self._values, strict=True)]
+        return [*levels, *((name, self._column(n)) for n, name in enumerate(names))]
 
     def engine_rows(self) -> Callable[[slice], pa.Table]:
-        named: list[_Named] = list(zip(map(str, self._labels), self._values, strict=True))
+        named: list[_Named] = [(str(name), self._column(n)) for n, name in enumerate(self._labels)]
         if any(name is not None for name in self._index.names):
             # The engine calls reset_index, which pads a label to the depth of the header.
             padding = [""] * (0 if self._header is None else self._header.nlevels - 1)

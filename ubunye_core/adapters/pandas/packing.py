@@ -1,4 +1,4 @@
-"""A pandas frame as Arrow tables that give it back: values, order, labels and dtypes."""
+"""Packing a pandas frame as Arrow tables that keep its values, order, labels and dtypes."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -16,10 +16,9 @@ def unpack(layout: dict[str, Any], tables: list[pa.Table]) -> Any:
     arrays = {int(name): table[name] for table in tables for name in table.column_names}
     unpacker = Unpacker([arrays[number] for number in sorted(arrays)])
     index = unpacker.index(layout["index"])
-    # With their dtypes stated, or pandas would infer others for objects.
-    columns = [
-        pd.Series(v, dtype=v.dtype, copy=False) for v in map(unpacker.column, layout["columns"])
-    ]
+    values = map(unpacker.column, layout["columns"])
+    # Without a stated dtype, pandas would infer another for objects.
+    columns = [pd.Series(v, dtype=v.dtype, copy=False) for v in values]
     frame: Any
     if "header" in layout:
         frame = pd.DataFrame(dict(enumerate(columns)), index=range(len(index)), copy=False)
@@ -34,14 +33,14 @@ def unpack(layout: dict[str, Any], tables: list[pa.Table]) -> Any:
 def pack(frame: "pd.DataFrame | pd.Series[Any]") -> tuple[dict[str, Any], list[pa.Table], str]:
     packer = Packer()
     layout: dict[str, Any] = {"library": "pandas"}
-    layout["index"] = _blaming("its index", packer.index, frame.index)
+    layout["index"] = _packed("its index", packer.index, frame.index)
     if isinstance(frame, pd.Series):
-        layout["name"] = _blaming("its name", to_json, frame.name)
-        layout["columns"] = [_blaming("it", packer.column, frame)]
+        layout["name"] = _packed("its name", to_json, frame.name)
+        layout["columns"] = [_packed("it", packer.column, frame)]
     else:
-        layout["header"] = _blaming("its header", packer.index, frame.columns, False)
+        layout["header"] = _packed("its header", packer.index, frame.columns, False)
         layout["columns"] = [
-            _blaming(f"column {label}", packer.column, frame.iloc[:, number])
+            _packed(f"column {label}", packer.column, frame.iloc[:, number])
             for number, label in enumerate(frame.columns)
         ]
     with suppress(UnkeepableError):  # they are notes on the table, and not part of it
@@ -54,8 +53,9 @@ def pack(frame: "pd.DataFrame | pd.Series[Any]") -> tuple[dict[str, Any], list[p
     return layout, list(map(pa.table, by_length.values())), packer.residue.hexdigest()
 
 
-def _blaming(part: str, packing: Callable[..., Layout], *arguments: Any) -> Layout:
+def _packed(part: str, convert: Callable[..., Layout], *arguments: Any) -> Layout:
+    """Return `convert(*arguments)`, naming this part of the frame in any error."""
     try:
-        return packing(*arguments)
+        return convert(*arguments)
     except UnkeepableError as error:
         raise UnkeepableError(f"{part} {error}") from None

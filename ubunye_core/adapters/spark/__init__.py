@@ -1,8 +1,98 @@
-"""Spark and Delta, on classic and Connect sessions alike."""
+"""Spark and Delta, classic and Connect alike. Each method imports its part when first needed."""
 
-from ubunye_core.adapters.spark.adapter import SparkAdapter
-from ubunye_core.adapters.spark.calls import INTEGRATIONS
+import ast
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
-__all__ = ["ADAPTER", "INTEGRATIONS"]
+from ubunye_core.adapters.spark.sessions import running_session
+from ubunye_core.hashing.result import Fingerprint, Method
+from ubunye_core.plugins.tables import Rows, TableAdapter
+from ubunye_core.plugins.values import Namespace
+
+if TYPE_CHECKING:
+    from ubunye_core.compare.diff_terms import DiffTerms, Schema
+    from ubunye_core.compare.distributions import ColumnCounter
+    from ubunye_core.compare.row_diff import Diff
+    from ubunye_core.expectations.evaluator import Evaluator
+    from ubunye_core.expectations.rules import Rule
+    from ubunye_core.runtime.plan import Plan
+    from ubunye_core.runtime.tracker import Tracker
+    from ubunye_core.store.snapshots.reading import Snapshot
+
+_T = TypeVar("_T")
+
+
+class SparkAdapter(TableAdapter):
+    name = "spark"
+    # Not pyspark.pandas, whose frames have an index and an order of their own.
+    classes = ("pyspark.sql.dataframe.DataFrame", "pyspark.sql.connect.dataframe.DataFrame")
+    is_lazy = True
+    settings = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled")
+    snapshot_kinds = ("delta",)
+
+    def fingerprint(self, value: Any, method: Method) -> Fingerprint:
+        from ubunye_core.adapters.spark.hashing import spark_fingerprint
+
+        return self.run_job(value, "hash", partial(spark_fingerprint, value, method))
+
+    def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:
+        from ubunye_core.adapters.spark.restoring import restore
+
+        return restore(snapshot, running_session(namespace), exact_type)
+
+    def tracker_class(self) -> "type[Tracker]":
+        from ubunye_core.adapters.spark.tracker import SparkTracker
+
+        return SparkTracker
+
+    def current_settings(self, namespace: Namespace) -> dict[str, str]:
+        session = running_session(namespace)
+        return {key: repr(session.conf.get(key)) for key in self.settings} if session else {}
+
+    def claims_sources(self, plan: "Plan", code: Sequence[ast.stmt], namespace: Namespace) -> bool:
+        from ubunye_core.adapters.spark.idioms import used_as_spark
+
+        # A table in a catalog or a database has no path, and only Spark can reach it.
+        locations = [*plan.sources.values(), *plan.targets.values()]
+        is_pathless = any(at.path is None for at in locations)
+        return is_pathless or used_as_spark(code, plan.sources, namespace)
+
+    def column_names(self, frame: Any) -> list[str]:
+        return list(frame.columns)
+
+    def window(self, frame: Any, start: int, count: int) -> Rows:
+        return frame.columns, list(map(list, frame.limit(start + count).collect()[start:]))
+
+    def counter(self, frame: Any, column: str, repeat: int) -> "ColumnCounter":
+        from ubunye_core.adapters.spark.counting import SparkCounter
+
+        return SparkCounter(frame, column, repeat)
+
+    def evaluator(self, frame: Any, rules: "Sequence[Rule]", sums: Sequence[str]) -> "Evaluator":
+        from ubunye_core.adapters.spark.expectations import SparkEvaluator
+
+        return SparkEvaluator(frame, rules, sums)
+
+    def diff(self, old: Any, new: Any, terms: "Callable[[Schema, Schema], DiffTerms]") -> "Diff":
+        from ubunye_core.adapters.spark.diff import spark_diff
+
+        return spark_diff(old, new, terms)
+
+    def find_key(self, old: Any, new: Any, changed: Collection[str]) -> list[str] | None:
+        from ubunye_core.adapters.spark.diff import spark_key
+
+        return spark_key(old, new, changed)
+
+    def pivoted_columns(self, frame: Any, names: set[str]) -> set[str]:
+        from ubunye_core.adapters.spark.plans import is_pivoted
+
+        return names if is_pivoted(frame) else set()
+
+    def run_job(self, frame: Any, title: str, work: Callable[[], _T]) -> _T:
+        from ubunye_core.adapters.spark.jobs import run_job
+
+        return run_job(frame.sparkSession, title, work)
+
 
 ADAPTER = SparkAdapter()

@@ -13,6 +13,9 @@ BUILDERS = (
 WRITER_MAKERS = ("write", "writeTo")
 FORMATS = ("csv", "json", "parquet", "orc", "text", "xml", "jdbc")
 
+_TABLE = f"delta.tables:{DELTA_TABLE}"
+_TABLE_WRITES = "merge|update|delete|restoreTo(Version|Timestamp)"
+_CATALOG_WRITES = "(create|drop)(Table|Database)|truncateTable"
 _LISTENER = "ubunye_core.adapters.spark.listener:SparkListener"
 _WRAPPERS = ("pyspark.instrumentation_utils.", "pyspark.errors.utils.", "pyspark.sql.utils.")
 
@@ -37,13 +40,9 @@ def _calls(package: str, frames: str) -> list[Calls]:
         unrecorded("modify", stream, "start", r"\.(writeStream)\b.*\.start$"),
         unrecorded("modify", stream, "toTable", ANY_METHOD),
         unrecorded("modify", f"{package}.merge:MergeIntoWriter", "merge", r"\.(mergeInto)$"),
-        unrecorded(
-            "modify", f"{package}.catalog:Catalog", "(create|drop)(Table|Database)|truncateTable"
-        ),
+        unrecorded("modify", f"{package}.catalog:Catalog", _CATALOG_WRITES),
     ]
 
-
-_TABLE = f"delta.tables:{DELTA_TABLE}"
 
 INTEGRATIONS = [
     Integration(
@@ -59,9 +58,7 @@ INTEGRATIONS = [
         "delta",
         [
             Calls("read", _TABLE, "toDF"),
-            Calls(
-                "modify", _TABLE, "merge|update|delete|restoreTo(Version|Timestamp)", is_native=True
-            ),
+            Calls("modify", _TABLE, _TABLE_WRITES, is_native=True),
             Calls("modify", f"delta.tables:{DELTA_MERGE}", "execute"),
             unrecorded("modify", _TABLE, "vacuum|optimize"),
         ],

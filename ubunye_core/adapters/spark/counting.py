@@ -9,13 +9,11 @@ from ubunye_core.compare.distributions import CANDIDATES, Scale
 
 
 class SparkCounter:
-    """Only counts come to the driver."""
+    """Counts on the cluster. Only the counts come to the driver."""
 
     def __init__(self, frame: Any, name: str, repeat: int) -> None:
         names = [f"c{number}" for number in range(len(frame.columns))]
-        own = [
-            number for number, column in zip(names, frame.columns, strict=True) if column == name
-        ]
+        own = [names[at] for at, column in enumerate(frame.columns) if column == name]
         self._values = frame.toDF(*names).selectExpr(f"{own[repeat - 1]} as v")
         self.rows = self._values.count()
 

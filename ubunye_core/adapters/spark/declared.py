@@ -1,17 +1,32 @@
-"""A declared place as Spark addresses it, and Spark's errors in words that a receipt may hold."""
+"""Declared sources and targets as Spark addresses them, and reading a declared source."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import Any
 
-from ubunye_core.adapters.spark.addresses import Address, exists, spark_options
+from pyspark.sql import DataFrame, SparkSession
+
+from ubunye_core.adapters.spark.addresses import (
+    Address,
+    exists,
+    files_under,
+    resolved,
+    spark_options,
+)
+from ubunye_core.adapters.spark.csv import read_as_saved
+from ubunye_core.adapters.spark.inputs import SparkInputs
+from ubunye_core.adapters.spark.locations import location_of
 from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.sources.delta import SCHEMA_ADVICE
-from ubunye_core.sources.files.locations import FileLocation, Format, is_web_address
-from ubunye_core.sources.tables import DeclaredLocation, TableLocation
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from ubunye_core.sources.files.locations import (
+    FileLocation,
+    Format,
+    format_of,
+    is_web_address,
+    the_format,
+)
+from ubunye_core.sources.tables import DeclaredLocation, TableLocation, anchored
 
 _SPARKS_OPTIONS = {
     "header": "header",
@@ -44,49 +59,75 @@ _ADVICE = {
 }
 
 
-def table_address(place: TableLocation) -> Address:
-    if place.table:
-        format = "delta" if place.format == "delta" else place.file_format
-        return Address.of_table(place.table, format, place.options)
-    return Address(place.format, (place.path,) if place.path else (), None, place.options)
+def table_address(at: TableLocation) -> Address:
+    if at.table:
+        format = "delta" if at.format == "delta" else at.file_format
+        return Address.of_table(at.table, format, at.options)
+    return Address(at.format, (at.path,) if at.path else (), None, at.options)
 
 
-def file_address(place: FileLocation, format: Format) -> Address:
+def file_address(at: FileLocation, format: Format) -> Address:
     """Raises UbunyeError."""
-    given = place.options.model_dump(exclude_defaults=True)
-    only_pandas = [key for key in given if key not in _SPARKS_OPTIONS and key != "text"]
-    if format == "excel" or is_web_address(place.path) or only_pandas:
-        what = f"the option {only_pandas[0]}" if only_pandas else place.shown
-        raise UbunyeError(f"Spark has no way with {what}. Use a pandas frame for {place.shown}.")
-    options = {_SPARKS_OPTIONS[key]: value for key, value in given.items() if key != "text"}
+    changed = at.options.model_dump(exclude_defaults=True)
+    only_pandas = [key for key in changed if key not in _SPARKS_OPTIONS and key != "text"]
+    if format == "excel" or is_web_address(at.path) or only_pandas:
+        what = f"the option {only_pandas[0]}" if only_pandas else at.shown
+        raise UbunyeError(f"Spark has no way with {what}. Use a pandas frame for {at.shown}.")
+    options = {_SPARKS_OPTIONS[key]: value for key, value in changed.items() if key != "text"}
     if format in ("csv", "tsv"):
-        usual = {} if place.as_engine else _USUAL_CSV
+        usual = {} if at.as_engine else _USUAL_CSV
         separator = "\t" if format == "tsv" else None
-        options = usual | {"sep": separator, "inferSchema": place.options.infer} | options
-    return Address(
-        "csv" if format == "tsv" else format, (place.path,), None, spark_options(options)
-    )
+        options = usual | {"sep": separator, "inferSchema": at.options.infer} | options
+    return Address(format.replace("tsv", "csv"), (at.path,), None, spark_options(options))
 
 
-def as_delta_if_it_is(session: "SparkSession", place: DeclaredLocation) -> DeclaredLocation:
-    """As plain files, a Delta table would give deleted rows, or be destroyed."""
-    if isinstance(place, TableLocation) or not exists(session, Address("delta", (place.path,))):
-        return place
-    if place.format:
-        raise UbunyeError(f"{place.shown} is a Delta table. Give it the format delta.")
-    return TableLocation("delta", place.shown, place.path, mode=place.mode)
+def as_delta_if_it_is(session: SparkSession, at: DeclaredLocation) -> DeclaredLocation:
+    """Treat a Delta folder as Delta. As plain files it would give deleted rows, or be destroyed."""
+    if isinstance(at, TableLocation) or not exists(session, Address("delta", (at.path,))):
+        return at
+    if at.format:
+        raise UbunyeError(f"{at.shown} is a Delta table. Give it the format delta.")
+    return TableLocation("delta", at.shown, at.path, mode=at.mode)
 
 
 @contextmanager
 def spark_explained(verb: str, shown: str) -> Iterator[None]:
+    """Turn Spark's error into an UbunyeError that quotes no row, so that a receipt may hold it."""
     try:
         yield
     except UbunyeError:
         raise
     except Exception as error:
-        fault = error_name(error)
-        advice = (text for part, text in _ADVICE.items() if part in fault)
-        otherwise = f"For its own message, {verb} it in a plain cell"
-        raise UbunyeError(
-            f"Spark cannot {verb} {shown}: {fault}. {next(advice, otherwise)}."
-        ) from None
+        reason = error_name(error)
+        matches = (text for part, text in _ADVICE.items() if part in reason)
+        advice = next(matches, f"For its own message, {verb} it in a plain cell")
+        raise UbunyeError(f"Spark cannot {verb} {shown}: {reason}. {advice}.") from None
+
+
+def read_source(name: str, at: DeclaredLocation, session: SparkSession, inputs: SparkInputs) -> Any:
+    """Read a declared source, and add it to the inputs. Raises UbunyeError."""
+    meter, read = inputs.meter, partial(_read, session, anchored(at))
+    with meter.recorder.timed("Reader:spark", "input", name), spark_explained("read", at.shown):
+        address, frame = meter.run(f"read {name}", session, read)
+    recorded = location_of(address, meter.recorder.declared_location(at))
+    return inputs.add_read(name, frame, address, recorded, declared=True, again=lambda: read()[1])
+
+
+def _read(session: SparkSession, at: DeclaredLocation) -> tuple[Address, DataFrame]:
+    at = as_delta_if_it_is(session, at)
+    if isinstance(at, TableLocation):
+        address = Address("sql") if at.sql else resolved(session, table_address(at))
+        frame = session.sql(at.sql) if at.sql else address.read(session)
+    else:
+        format = at.format or format_of(at.path)
+        address = file_address(at, format or the_format(at.shown, files_under(session, at.path)))
+        if at.as_engine:
+            frame = address.read(session)
+        elif address.format == "csv":
+            frame = read_as_saved(session, address, at)
+        else:
+            # Otherwise a line that is not JSON becomes a row of nulls.
+            frame = address.with_options(mode="FAILFAST").read(session)
+    # Connect looks at a source only when it is asked for its schema.
+    _ = frame.schema
+    return address, frame

@@ -34,35 +34,35 @@ class _Side:
 
     def hash(self, columns: Iterable[SharedColumn]) -> str:
         cells = []
-        for held in (self._columns[column.positions[self._which]] for column in columns):
-            with comparing(held.name):
-                cells.append(cell(plain(held), held.kind))
+        for own in (self._columns[column.positions[self._which]] for column in columns):
+            with comparing(own.name):
+                cells.append(cell(plain(own), own.kind))
         return f"xxhash64({', '.join(['0L', *cells])})"
 
-    def in_turn(
+    def numbered(
         self, rows: DataFrame, same: Iterable[SharedColumn], order: Iterable[SharedColumn] = ()
     ) -> DataFrame:
-        """With a group, and a turn within it."""
+        """Add each row's group, its rank within the group, and the group's size."""
         group, by = f"{self.tag}_group", ", ".join([*map(self.value, order), "1"])
-        turn = f"row_number() over (partition by {group} order by {by}) as {self.tag}_turn"
+        rank = f"row_number() over (partition by {group} order by {by}) as {self.tag}_rank"
         size = f"count(1) over (partition by {group}) as {self.tag}_size"
         own = self.whole.columns
-        return rows.selectExpr(*own, f"{self.hash(same)} as {group}").selectExpr("*", turn, size)
+        return rows.selectExpr(*own, f"{self.hash(same)} as {group}").selectExpr("*", rank, size)
 
     def named(self, rows: DataFrame) -> DataFrame:
         return rows.select(*(f"{self.tag}{n}" for n in range(len(self._names)))).toDF(*self._names)
 
 
-def spark_diff(before: Any, after: Any, terms_of: Callable[[Schema, Schema], DiffTerms]) -> Diff:
+def spark_diff(before: Any, after: Any, terms_for: Callable[[Schema, Schema], DiffTerms]) -> Diff:
     old, new = _sides(before, after)
-    terms = terms_of(old.schema, new.schema)
+    terms = terms_for(old.schema, new.schema)
     return run_job(old.whole.sparkSession, "diff", _Differ(old, new, terms).diff)
 
 
-def spark_key(before: Any, after: Any, unsteady: Collection[str]) -> list[str] | None:
+def spark_key(before: Any, after: Any, changed: Collection[str]) -> list[str] | None:
     old, new = _sides(before, after)
     terms = DiffTerms.checked(old.schema, new.schema, None, 0, 0, False)
-    return _Differ(old, new, terms).find_key(unsteady)
+    return _Differ(old, new, terms).find_key(changed)
 
 
 def _sides(before: Any, after: Any) -> list[_Side]:
@@ -81,20 +81,18 @@ class _Differ:
         self._pair(terms.shared, when="true" if terms.comparable else "false", keep=False)
         if terms.loose and (terms.tolerant or not terms.key):
             within = " and ".join(f"not ({self._differs(column)})" for column in terms.loose)
-            self._measured(self._pair(terms.exact, terms.loose, cancel=within))
+            self._measure(self._pair(terms.exact, terms.loose, cancel=within))
         if terms.key:
             pairs = self._pair(terms.key, when="o_size = 1 and n_size = 1")
         else:
             # Pairing by no column would move every row that is left to one partition.
             pairs = self._left.limit(0).crossJoin(self._right.limit(0))
-        changed, by_column = self._measured(pairs)
+        changed, by_column = self._measure(pairs)
 
         parts = {new.value(column): column.name for column in terms.key}
         for column in by_column:
-            parts |= {
-                old.value(column): f"{column.name}_old",
-                new.value(column): f"{column.name}_new",
-            }
+            parts[old.value(column)] = f"{column.name}_old"
+            parts[new.value(column)] = f"{column.name}_new"
         return Diff(
             new.named(self._right),
             old.named(self._left),
@@ -102,14 +100,14 @@ class _Differ:
             Counts(self._right.count(), self._left.count(), changed),
             {column.name: count for column, count in by_column.items()},
             self._largest,
-            not terms.key or all(self._unique([terms.key])),
+            not terms.key or self._is_unique(terms.key),
             False,
             terms,
             self.find_key,
         )
 
-    def find_key(self, unsteady: Collection[str] = ()) -> list[str] | None:
-        search = partial(self._first_unique, self._terms.possible_keys(unsteady))
+    def find_key(self, changed: Collection[str] = ()) -> list[str] | None:
+        search = partial(self._first_unique, self._terms.possible_keys(changed))
         return run_job(self._old.whole.sparkSession, "find a key", search)
 
     def _pair(
@@ -121,28 +119,27 @@ class _Differ:
         cancel: str = "true",
         keep: bool = True,
     ) -> DataFrame:
-        """Pair rows in turn, and take those that `cancel` holds for from what is left."""
-        left = self._old.in_turn(self._left, same, order)
-        right = self._new.in_turn(self._right, same, order)
-        on = functions_for(left).expr(f"o_group = n_group and o_turn = n_turn and {when}")
-        paired = "o_turn is not null and n_turn is not null"
+        """Pair rows by group and rank. The pairs that meet `cancel` leave the remaining rows."""
+        left = self._old.numbered(self._left, same, order)
+        right = self._new.numbered(self._right, same, order)
+        on = functions_for(left).expr(f"o_group = n_group and o_rank = n_rank and {when}")
+        paired = "o_rank is not null and n_rank is not null"
         joined = left.join(right, on, "full")
         # Computed once: the results are used several times, and a frame may not be deterministic.
         joined = checkpointed(joined if keep else joined.where(f"not ({paired})"))
         remaining = joined.where(f"not ({paired} and {cancel})")
-        self._left = remaining.where("o_turn is not null").select(*self._old.whole.columns)
-        self._right = remaining.where("n_turn is not null").select(*self._new.whole.columns)
+        self._left = remaining.where("o_rank is not null").select(*self._old.whole.columns)
+        self._right = remaining.where("n_rank is not null").select(*self._new.whole.columns)
         return joined.where(paired)
 
     def _gap(self, column: SharedColumn) -> str:
-        """Null unless it is finite."""
+        """Return SQL for the absolute difference, which is null unless it is finite."""
         was, now = self._old.value(column), self._new.value(column)
         if any(kind.startswith("float") for kind in column.types):
             gap = f"abs(double({now}) - double({was}))"
             return f"if({gap} < double('inf'), {gap}, null)"
-        was, now = (
-            v if column.is_fractional else f"cast({v} as decimal(20,0))" for v in (was, now)
-        )
+        if not column.is_fractional:
+            was, now = f"cast({was} as decimal(20,0))", f"cast({now} as decimal(20,0))"
         return f"abs(try_subtract({now}, {was}))"
 
     def _differs(self, column: SharedColumn) -> str:
@@ -152,8 +149,8 @@ class _Differ:
         allowed = f"{column.atol!r}D + {column.rtol!r}D * abs(double({self._old.value(column)}))"
         return f"{unequal} and not coalesce({self._gap(column)} <= {allowed}, false)"
 
-    def _measured(self, pairs: DataFrame) -> tuple[int, dict[SharedColumn, int]]:
-        """How many pairs there are, and how many differ in each column. Also raises `_largest`."""
+    def _measure(self, pairs: DataFrame) -> tuple[int, dict[SharedColumn, int]]:
+        """Count the pairs, and those that differ in each column. Update `_largest` too."""
         values = self._terms.values
         numbers = [column for column in values if column.is_number]
         count, *found = pairs.selectExpr(
@@ -167,12 +164,11 @@ class _Differ:
                 self._largest[column.name] = max(gap, self._largest.get(column.name, 0))
         return count, {column: n for column, n in zip(values, found, strict=False) if n}
 
-    def _unique(self, keys: Sequence[Sequence[SharedColumn]]) -> list[bool]:
-        answers = [
-            side.whole.selectExpr(*(f"count(distinct {side.hash(key)}) = count(1)" for key in keys))
+    def _is_unique(self, key: Sequence[SharedColumn]) -> bool:
+        return all(
+            side.whole.selectExpr(f"count(distinct {side.hash(key)}) = count(1)").collect()[0][0]
             for side in (self._old, self._new)
-        ]
-        return [all(both) for both in zip(*(a.collect()[0] for a in answers), strict=True)]
+        )
 
     def _first_unique(self, keys: list[list[SharedColumn]]) -> list[str] | None:
         """An estimate rules out most keys in one pass, and only a likely one is counted."""
@@ -180,16 +176,15 @@ class _Differ:
             return None
         side = self._new
         estimates = (f"approx_count_distinct({side.hash(key)}) >= 0.8 * count(1)" for key in keys)
-        for key, is_likely in zip(
-            keys, side.whole.selectExpr(*estimates).collect()[0], strict=True
-        ):
-            if is_likely and all(self._unique([key])):
+        likely = side.whole.selectExpr(*estimates).collect()[0]
+        for key, is_likely in zip(keys, likely, strict=True):
+            if is_likely and self._is_unique(key):
                 return [column.name for column in key]
         return None
 
 
 def _on_spark(session: Any, frame: Any) -> DataFrame:
-    """A frame in this process goes to Spark, and never the other way."""
+    """Move an in-memory frame to Spark. A Spark frame is never fetched."""
     if is_lazy(frame):
         return cast(DataFrame, frame)
     flat = table_adapter(frame).to_pandas(frame)

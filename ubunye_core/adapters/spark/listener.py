@@ -1,4 +1,4 @@
-"""Following a body's calls to Spark, and handing each read and write to what records it."""
+"""Following a body's calls to Spark, and recording each read and write."""
 
 import re
 from functools import partial

@@ -1,4 +1,4 @@
-"""What a receipt calls a place that the body reads or writes with Spark."""
+"""The name and location that a receipt gives to what the body reads or writes with Spark."""
 
 import re
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ubunye_core.adapters.spark import ADAPTER
 from ubunye_core.adapters.spark.jobs import run_job
@@ -37,27 +37,22 @@ class SparkMeter:
         self._refusals: dict[int, tuple[DataFrame, str | None]] = {}
 
     def run(
-        self,
-        title: str,
-        session: "SparkSession",
-        work: Callable[[], _T],
-        timeout: float | None = None,
+        self, title: str, session: Any, work: Callable[[], _T], wait: float | None = None
     ) -> _T:
         self.note(session)
         with self._spec.working(title):
-            return run_job(session, f"{self._spec.name.short}: {title}", work, timeout)
+            return run_job(session, f"{self._spec.name.short}: {title}", work, wait)
 
     def ask(self, title: str, session: "SparkSession", question: Callable[[], _T]) -> _T:
-        """Within the time that a listing may take. Raises NoAnswerError or FileNotFoundError."""
+        """Run it within the listing timeout. Raises NoAnswerError or FileNotFoundError."""
         seconds = limit(VERSION_TIMEOUT)
         try:
             return self.run(title, session, question, seconds)
         except (FileNotFoundError, ObservedError):
             raise
         except TimeoutError:
-            raise NoAnswerError(
-                f"Spark took over {seconds:g} s to {title} ({VERSION_TIMEOUT})"
-            ) from None
+            problem = f"Spark took over {seconds:g} s to {title} ({VERSION_TIMEOUT})"
+            raise NoAnswerError(problem) from None
         except Exception as error:
             raise NoAnswerError(f"Spark failed to {title} ({error_name(error)})") from None
 
@@ -69,7 +64,7 @@ class SparkMeter:
             self.recorder.dependencies.add_texts(ADAPTER.current_settings({"spark": session}))
 
     def refusal(self, name: str, frame: "DataFrame") -> str | None:
-        """Why this frame is not hashed unless that is asked for."""
+        """Return why this frame is hashed only on request, or None if it is cheap and safe."""
         if id(frame) not in self._refusals:
             reason = RUNS_UDF if self.runs_udf(name, frame) else self._too_large(name, frame)
             self._refusals[id(frame)] = (frame, reason)
@@ -115,18 +110,18 @@ class SparkMeter:
         self._refusals.clear()
 
     def _too_large(self, name: str, frame: "DataFrame") -> str | None:
-        most = limit(SPARK_AUTO_MB)
+        max_mb, session = limit(SPARK_AUTO_MB), frame.sparkSession
+
+        def estimate() -> float | None:
+            return 0 if frame.isStreaming else estimated_bytes(frame)
+
         try:
-            size = self.ask(
-                f"estimate the size of {name}",
-                frame.sparkSession,
-                lambda: 0 if frame.isStreaming else estimated_bytes(frame),
-            )
+            size = self.ask(f"estimate the size of {name}", session, estimate)
         except ObservedError:
             return "hashing it would use up its Observation"
         except NoAnswerError as error:
             return str(error)
-        if most == float("inf") or (size is not None and size <= most * 2**20):
+        if max_mb == float("inf") or (size is not None and size <= max_mb * 2**20):
             return None
         if size is None:
             return "Spark cannot estimate its size"

@@ -60,9 +60,8 @@ def _read_elsewhere(snapshot: Snapshot, session: "SparkSession") -> "DataFrame":
             return rows
     except Exception as error:
         if not _GONE.search(why := error_name(error)):
-            raise UbunyeError(
-                f"Spark cannot read {name}: {why}. Check your access to it."
-            ) from None
+            problem = f"Spark cannot read {name}: {why}."
+            raise UbunyeError(f"{problem} Check your access to it.") from None
     if ref.kind == "spark":
         raise DamagedError(f"{name} is no longer at {uri}. Run its task again.")
     raise UbunyeError(
@@ -72,7 +71,6 @@ def _read_elsewhere(snapshot: Snapshot, session: "SparkSession") -> "DataFrame":
 
 
 def _read_with_arrow(folder: Path, layout: dict[str, Any]) -> pa.Table:
-
     table = pq.read_table(folder / ROWS_FOLDER, coerce_int96_timestamp_unit="us")
     fields = layout["schema"]["fields"]
     columns = [
@@ -84,7 +82,6 @@ def _read_with_arrow(folder: Path, layout: dict[str, Any]) -> pa.Table:
 
 def _as_written(kind: pa.DataType, written: Any) -> pa.DataType:
     """Return the Arrow type for one of Spark's, whose Parquet marks no instant or interval."""
-
     match written:
         case "timestamp":
             return pa.timestamp("us", "UTC")
@@ -97,7 +94,5 @@ def _as_written(kind: pa.DataType, written: Any) -> pa.DataType:
             return pa.map_(key, _as_written(kind.item_type, written["valueType"]))
         case {"type": "struct"}:
             pairs = zip(kind, written["fields"], strict=True)
-            return pa.struct(
-                [(field.name, _as_written(field.type, w["type"])) for field, w in pairs]
-            )
+            return pa.struct([(f.name, _as_written(f.type, w["type"])) for f, w in pairs])
     return kind

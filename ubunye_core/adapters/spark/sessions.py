@@ -16,19 +16,17 @@ SESSION_CLASSES = ("pyspark.sql.session.SparkSession", "pyspark.sql.connect.sess
 
 
 def is_connect(value: object) -> bool:
-    """Whether a session or a frame belongs to Spark Connect, and so has no JVM in reach."""
-    return any(
-        str(base.__module__).startswith("pyspark.sql.connect.") for base in type(value).__mro__
-    )
+    """Return whether a session or a frame is Spark Connect's, and so has no JVM in reach."""
+    return any(str(c.__module__).startswith("pyspark.sql.connect.") for c in type(value).__mro__)
 
 
 def functions_for(value: object) -> ModuleType:
-    """`pyspark.sql.functions` goes by a global switch, and a process can hold both kinds."""
+    """Return its own `functions` module, as a process can hold both kinds of session."""
     return import_module(f"pyspark.sql{'.connect' if is_connect(value) else ''}.functions")
 
 
 def is_local(session: "SparkSession") -> bool:
-    """Whether Spark surely has this machine's disk."""
+    """Return whether Spark surely has this machine's disk."""
     return not is_connect(session) and str(session.sparkContext.master).startswith("local")
 
 
@@ -38,8 +36,7 @@ def running_session(namespace: Namespace) -> "SparkSession | None":
         return cast("SparkSession", namespace["spark"])
     if module := sys.modules.get("pyspark.sql"):
         with suppress(sys.modules["pyspark.errors"].PySparkException):
-            active: SparkSession = module.SparkSession.active()
-            return active
+            return cast("SparkSession", module.SparkSession.active())
     return None
 
 

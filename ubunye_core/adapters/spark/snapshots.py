@@ -15,24 +15,19 @@ from ubunye_core.plugins.values import NotKeptError
 from ubunye_core.runtime.datasets import measured
 from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.store.snapshots.folders import bytes_under
-from ubunye_core.store.snapshots.writing import (
-    check_size,
-    content_key,
-    remove_copy,
-    with_snapshot,
-)
+from ubunye_core.store.snapshots.writing import check_size, content_key, remove_copy, with_snapshot
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 
 ROWS_FOLDER = "rows"
-# What a value is taken to need before it is written.
+# The estimated size of a value before it is written.
 _CELL_BYTES = 8
 
 
 def keep_copy(recorder: Recorder, dataset: Dataset, rows: "DataFrame") -> Dataset:
-    """Raises NotKeptError. A frame that is computed again for it gets the hashes of the copy."""
+    """Copy the rows. A frame that is recomputed gets the copy's hashes. Raises NotKeptError."""
     snapshots = recorder.snapshots
     session, base = rows.sparkSession, os.environ.get(TABLES_URI, "").rstrip("/")
     if not (base or is_local(session)):
@@ -61,17 +56,13 @@ def keep_copy(recorder: Recorder, dataset: Dataset, rows: "DataFrame") -> Datase
             snapshots.stage(key, folder, {"uri": uri, "schema": rows.schema.jsonValue()}, undo)
         elif undo:
             undo()
-    return with_snapshot(
-        dataset,
-        SnapshotRef(kind="spark", key=key, uri=snapshots.layout(key)["uri"], columns=rows.columns),
-    )
+    uri = snapshots.layout(key)["uri"]
+    return with_snapshot(dataset, SnapshotRef(kind="spark", key=key, uri=uri, columns=rows.columns))
 
 
-def in_delta(
-    location: str, is_named: bool, table_id: str, version: int, whole: bool
-) -> SnapshotRef:
-    """Delta has the rows, so nothing is copied."""
-    uri, table = (None, location) if is_named else (location, None)
+def in_delta(where: str, is_named: bool, table_id: str, version: int, whole: bool) -> SnapshotRef:
+    """Return a reference to rows that Delta holds, so that nothing is copied."""
+    uri, table = (None, where) if is_named else (where, None)
     added = not whole or None
     return SnapshotRef(
         kind="delta", uri=uri, table=table, table_id=table_id, version=version, added=added

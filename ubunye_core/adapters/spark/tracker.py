@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ubunye_core.adapters.spark.checkpoints import Checkpoints, Rows, cannot_compute, refuse_stream
+from ubunye_core.adapters.spark.checkpoints import Rows, checkpointed, release
 from ubunye_core.adapters.spark.inputs import SparkInputs
 from ubunye_core.adapters.spark.meter import SparkMeter
 from ubunye_core.adapters.spark.sessions import find_session
 from ubunye_core.adapters.spark.snapshots import keep_copy
-from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.plugins.values import Namespace
 from ubunye_core.runtime.datasets import Location
@@ -30,19 +30,28 @@ _T = TypeVar("_T")
 class SparkTracker(Tracker):
     def __init__(self, recorder: Recorder) -> None:
         super().__init__(recorder)
-        self.meter = meter = SparkMeter(recorder)
-        self.checkpoints, self.inputs = Checkpoints(meter), SparkInputs(meter)
+        self.meter = SparkMeter(recorder)
+        self.inputs = SparkInputs(self.meter)
+        # Each entry holds its frame, so that no other can take its id.
+        self._rows: dict[int, tuple[Any, Rows]] = {}
+        self._checkpoints: list[Any] = []
+
+    def rows_of(self, frame: Any) -> Rows:
+        return self._rows.get(id(frame), (frame, Rows(frame, "recomputed")))[1]
+
+    def set_rows(self, frame: Any, rows: Rows) -> None:
+        self._rows[id(frame)] = (frame, rows)
 
     def add_input(self, name: str, value: Any, requested: bool, at: Location | None = None) -> None:
         self.inputs.add_frame(name, value, requested, at)
 
     def measure_output(self, name: str, value: Any, requested: bool) -> tuple[Dataset, Any]:
-        is_recomputed = self.checkpoints.of(value).basis == "recomputed"
+        is_recomputed = self.rows_of(value).basis == "recomputed"
         # Hashing it and then keeping it would call the function twice for each row.
         if requested and is_recomputed and self.meter.runs_udf(name, value):
             with suppress(UbunyeError):  # hashing it will fail too, and say why
                 self.checkpoint(name, value)
-        frame, basis, snapshot = self.checkpoints.of(value)
+        frame, basis, snapshot = self.rows_of(value)
         requested |= basis != "recomputed"
         dataset = self.meter.measure(name, "output", frame, None, basis, requested)
         return with_snapshot(dataset, snapshot), frame
@@ -53,15 +62,28 @@ class SparkTracker(Tracker):
         return self.recorder.snapshots.attempt(dataset, job)
 
     def checkpoint(self, name: str, value: Any) -> Any:
-        return self.checkpoints.checkpoint(name, value)
+        """Return the frame's checkpoint, computed now if it has none. Raises UbunyeError."""
+        if (rows := self.rows_of(value)).basis == "materialised":
+            return rows.frame
+        _refuse_stream(name, value)
+        with self.recorder.timed("Compute", "output", name):
+            frame = self._compute("compute", name, value, checkpointed)
+        self._checkpoints.append(frame)
+        self.set_rows(value, Rows(frame, "materialised"))
+        return frame
 
     def check(self, name: str, value: Any, work: Callable[[Any], _T]) -> _T:
-        refuse_stream(name, value)
-        job = partial(work, self.checkpoints.of(value).frame)
+        _refuse_stream(name, value)
+        return self._compute("check", name, self.rows_of(value).frame, work)
+
+    def _compute(self, verb: str, name: str, frame: Any, work: Callable[[Any], _T]) -> _T:
         try:
-            return self.meter.run(f"check {name}", value.sparkSession, job)
+            return self.meter.run(f"{verb} {name}", frame.sparkSession, partial(work, frame))
         except Exception as error:
-            raise cannot_compute(name, error) from None
+            raise UbunyeError(
+                f"Spark could not compute {name} ({error_name(error)}). For its own message, run "
+                f'{name}.write.format("noop").mode("append").save()'
+            ) from None
 
     def quarantine(self, value: Any, rules: "Sequence[Rule]", by: "Evaluator") -> tuple[Any, Any]:
         from ubunye_core.expectations.judging import evaluator_of
@@ -69,13 +91,14 @@ class SparkTracker(Tracker):
         # The checked rows are freed when the run ends, so the variables get lazy frames again.
         lazy = evaluator_of(value, rules).split(FAILED_RULES)
         for frame, rows in zip(lazy, by.split(FAILED_RULES), strict=True):
-            self.checkpoints.set(frame, Rows(rows, "materialised"))
+            self.set_rows(frame, Rows(rows, "materialised"))
         return lazy
 
     def read(self, name: str, source: DeclaredLocation, namespace: Namespace) -> Any:
-        from ubunye_core.adapters.spark.reader import read_with_spark
+        session = find_session(namespace)  # first, as pyspark may not be installed
+        from ubunye_core.adapters.spark.declared import read_source
 
-        return read_with_spark(name, source, find_session(namespace), self.meter, self.inputs)
+        return read_source(name, source, session, self.inputs)
 
     def writer(self, value: Any, target: DeclaredLocation, checked: Any) -> Writer:
         from ubunye_core.adapters.spark.writer import SparkTarget
@@ -83,8 +106,7 @@ class SparkTracker(Tracker):
         return SparkTarget(target, checked, value.sparkSession, self.meter)
 
     def after_write(self, dataset: Dataset, writer: Any, was_written: bool) -> Dataset:
-        found: Dataset = writer.annotated(dataset, was_written)
-        return found
+        return cast(Dataset, writer.annotated(dataset, was_written))
 
     def hash_inputs(self) -> None:
         self.inputs.hash()
@@ -93,5 +115,13 @@ class SparkTracker(Tracker):
         self.inputs.verify()
 
     def close(self) -> None:
-        for part in (self.checkpoints, self.inputs, self.meter):
-            part.close()
+        self._rows.clear()
+        while self._checkpoints:
+            release(self._checkpoints.pop())
+        self.inputs.close()
+        self.meter.close()
+
+
+def _refuse_stream(name: str, frame: Any) -> None:
+    if frame.isStreaming:
+        raise UbunyeError(f"{name} is a stream, whose rows never end. Use a task in foreachBatch.")

@@ -2,22 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from ubunye_core.adapters.spark import delta
-from ubunye_core.adapters.spark.addresses import (
-    Address,
-    exists,
-    files_under,
-    literal_path,
-    resolved,
-)
-from ubunye_core.adapters.spark.declared import (
-    as_delta_if_it_is,
-    file_address,
-    spark_explained,
-    table_address,
-)
+from pyspark.sql import DataFrame, SparkSession
+
+from ubunye_core.adapters.spark import addresses, declared, delta
+from ubunye_core.adapters.spark.addresses import Address
 from ubunye_core.adapters.spark.locations import location_of
 from ubunye_core.adapters.spark.meter import SparkMeter
 from ubunye_core.adapters.spark.sessions import is_local
@@ -36,11 +26,10 @@ from ubunye_core.sources.tables import DeclaredLocation, TableLocation
 from ubunye_core.sources.versions import delta_version, no_version
 from ubunye_core.store.snapshots.writing import with_snapshot
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-
 _T = TypeVar("_T")
 
+# The types that a format cannot hold. For any other format, that is only `void`.
+_UNSUPPORTED = {"csv": ("array", "map", "struct", "binary", "void", "variant"), "json": ()}
 # Spark's default stops at milliseconds.
 _WHOLE_TIMES = {
     "timestampformat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
@@ -49,29 +38,25 @@ _WHOLE_TIMES = {
 
 
 class SparkTarget:
-    """Every step raises UbunyeError. `local` is the same place on this machine's disk."""
+    """Every step raises UbunyeError. `local` is the same location on this machine's disk."""
 
     def __init__(
-        self,
-        place: DeclaredLocation,
-        local: Target | None,
-        session: "SparkSession",
-        meter: SparkMeter,
+        self, at: DeclaredLocation, local: Target | None, session: SparkSession, meter: SparkMeter
     ) -> None:
-        self.place, self._session, self._meter = place, session, meter
+        self.place, self._session, self._meter = at, session, meter
         self._address, self._exists = self._job(self._find)
         self.format = self._address.format or "table"
         is_file = isinstance(self.place, FileLocation) and not URL.match(self.place.path)
         self._staged = local if is_file and is_local(session) else None
         self._rows: DataFrame | None = None
         self._version = no_version("Spark wrote it")
-        # Of a Delta table, once it is written.
+        # It is set once a Delta table is written.
         self._table_id = ""
 
     def skipped(self) -> bool:
         return self.place.mode == "ignore" and self._exists
 
-    def stage(self, frame: "DataFrame") -> None:
+    def stage(self, frame: DataFrame) -> None:
         self._rows = frame
         if self._staged:
             self._staged.stage_folder(
@@ -104,44 +89,41 @@ class SparkTarget:
         return self._version
 
     def _job(self, work: Callable[[], _T]) -> _T:
-        with spark_explained("write", self.place.shown):
+        with declared.spark_explained("write", self.place.shown):
             return self._meter.run(f"write {self.place.shown}", self._session, work)
 
     def _find(self) -> tuple[Address, bool]:
-        self.place = place = as_delta_if_it_is(self._session, self.place)
-        if isinstance(place, TableLocation):
-            address = resolved(self._session, table_address(place))
+        self.place = at = declared.as_delta_if_it_is(self._session, self.place)
+        if isinstance(at, TableLocation):
+            address = addresses.resolved(self._session, declared.table_address(at))
         else:
-            address = file_address(place, place.format or format_of(place.path) or "parquet")
-            if not place.as_engine and address.format != "parquet":
+            address = declared.file_address(at, at.format or format_of(at.path) or "parquet")
+            if not at.as_engine and address.format != "parquet":
                 address = address.with_options(**_WHOLE_TIMES)
-        return address, bool(address.table or address.paths) and exists(self._session, address)
+        return address, bool(address.table or address.paths) and addresses.exists(
+            self._session, address
+        )
 
     def _check(self) -> None:
-        """Spark empties a folder before it writes, so first find whatever would stop it."""
+        """Raise for whatever would stop the write, because Spark empties a folder first."""
         assert self._rows is not None
         shown = self.place.shown
         if self._exists:
             refuse_existing(shown, self.place.mode)
         if not isinstance(self.place, FileLocation):
             return
-        files = files_under(self._session, literal_path(self.place.path)) if self._exists else []
+        pattern = addresses.literal_path(self.place.path)
+        files = addresses.files_under(self._session, pattern) if self._exists else []
         if not all(uri.rpartition("/")[2].startswith("part-") for uri in files):
             raise UbunyeError(
                 f"{shown} holds something other than a previous output, so it was left alone. "
                 "Choose another folder."
             )
         refuse_twin_columns(shown, self._rows.columns)
-        unfit = (
-            ("array", "map", "struct", "binary", "void", "variant")
-            if self.format == "csv"
-            else ("void",)
-        )
         for name, kind in self._rows.dtypes:
-            if kind.startswith(unfit) and self.format != "json":
-                raise UbunyeError(
-                    f"Cannot write {shown}: {self.format} cannot hold column {name}. Cast it."
-                )
+            if kind.startswith(_UNSUPPORTED.get(self.format, ("void",))):
+                problem = f"{self.format} cannot hold column {name}"
+                raise UbunyeError(f"Cannot write {shown}: {problem}. Cast it.")
 
     def _write(self) -> None:
         address, is_delta = self._address, self.format == "delta"
@@ -168,6 +150,5 @@ class SparkTarget:
         if not (self._exists and self._address.table):
             return []
         # Otherwise overwriting a table would drop them.
-        return [
-            c.name for c in self._session.catalog.listColumns(self._address.table) if c.isPartition
-        ]
+        columns = self._session.catalog.listColumns(self._address.table)
+        return [column.name for column in columns if column.isPartition]

@@ -8,7 +8,9 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
 
 from ubunye_core.adapters.spark.addresses import Address
 from ubunye_core.adapters.spark.chains import address_of, mode_of
@@ -29,9 +31,6 @@ from ubunye_core.runtime.run import TaskRun
 from ubunye_core.sources.versions import local_version, with_version
 from ubunye_core.store.snapshots.writing import with_snapshot
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-
 _WRITE_NOTHING = ("noop", "console")
 # Read back with the same options, these files would hide a change of separator or header.
 _TEXT_FORMATS = ("csv", "json", "xml", "text")
@@ -47,14 +46,12 @@ class BodyWrites:
         frame, address = chain[0].receiver, address_of(chain)
         if address.format in _WRITE_NOTHING:
             return None
-        session, mode = frame.sparkSession, mode_of(chain)
-        replaces = mode == "overwrite" and chain[-1].name != "insertInto"
+        session, mode, ending = frame.sparkSession, mode_of(chain), chain[-1].name
         fixed = self._checks.before_write(frame)
         probe = self._probe(session, address)
-        ending = chain[-1].name
+        target = probe.address if isinstance(probe, WriteProbe) else address
         is_insert = ending == "insertInto" and not chain[-1].arguments.get("overwrite")
         if "append" in (mode, ending) or (is_insert and mode != "overwrite"):
-            target = probe.address if isinstance(probe, WriteProbe) else address
             self._files.note_append(named_location(target, self._files)[0], target.identity)
         readable = probe if isinstance(probe, WriteProbe) and probe.can_read_back else None
         if readable is None and fixed is None:
@@ -66,94 +63,79 @@ class BodyWrites:
 
         def after(result: object) -> None:
             if readable is None:
-                written = WrittenRows(
-                    fixed, mode == "overwrite", problem="it could not be computed"
-                )
-                self._record(
-                    probe.address if isinstance(probe, WriteProbe) else address,
-                    written,
-                    "materialised",
-                )
+                whole = mode == "overwrite"
+                written = WrittenRows(fixed, whole, problem="it could not be computed")
+                self._record(target, written, "materialised")
             elif mode == "ignore" and not readable.is_new:
-                self._read_back(
-                    session, readable, partial(readable.everything, frame.schema), False
-                )
+                self._read_back(session, target, partial(readable.everything, frame.schema), False)
             else:
-                rows = self._read_back(
-                    session, readable, partial(readable.added, frame.schema, replaces)
-                )
+                replaces = mode == "overwrite" and ending != "insertInto"
+                find = partial(readable.added, frame.schema, replaces)
+                rows = self._read_back(session, target, find, True)
                 # A table may have more columns than the frame, or other types.
                 if rows and fixed is None and sorted(rows.frame.dtypes) == sorted(frame.dtypes):
-                    self._tracker.checkpoints.set(frame, rows)
+                    self._tracker.set_rows(frame, rows)
 
         return after
 
-    def before_statement(
-        self, session: "SparkSession", target: Address, rewrites: bool
-    ) -> OnResult:
+    def before_statement(self, session: SparkSession, target: Address, rewrites: bool) -> OnResult:
         probe = self._probe(session, target)
 
         def after(result: object) -> None:
             if isinstance(probe, str):
                 self._record(target, WrittenRows(None, problem=probe), "written")
             elif rewrites or not probe.can_read_back:
-                self._read_back(session, probe, partial(probe.everything, None), False)
+                self._read_back(session, probe.address, partial(probe.everything, None), False)
             else:
-                self._read_back(session, probe, partial(probe.added, None))
+                self._read_back(session, probe.address, partial(probe.added, None), True)
 
         return after
 
-    def _probe(self, session: "SparkSession", address: Address) -> WriteProbe | str:
-        """Or why there is none."""
+    def _probe(self, session: SparkSession, address: Address) -> WriteProbe | str:
+        """Return a probe of what the target holds before the write, or why Spark gave none."""
         self._tracker.inputs.before_write()
         try:
-            question = partial(WriteProbe, session, address)
-            return self._meter.ask("list the target", session, question)
+            probe = partial(WriteProbe, session, address)
+            return self._meter.ask("list the target", session, probe)
         except NoAnswerError as error:
             return str(error)
 
     def _read_back(
-        self,
-        session: "SparkSession",
-        probe: WriteProbe,
-        find: Callable[[], WrittenRows],
-        only_new_rows: bool = True,
+        self, session: SparkSession, address: Address, find: Callable[[], WrittenRows], is_new: bool
     ) -> Rows | None:
-        """Returns the rows, if any landed. A whole table is hashed only if it is small enough."""
+        """Record and return the rows that landed. A whole table is hashed only if it is small."""
         try:
             written = self._meter.ask("find the rows that were written", session, find)
         except NoAnswerError as error:
             written = WrittenRows(None, problem=str(error))
-        if written.whole and only_new_rows:
-            self._own.add(probe.address.identity)
-        self._record(probe.address, written, "written", requested=only_new_rows)
+        if written.whole and is_new:
+            self._own.add(address.identity)
+        self._record(address, written, "written", requested=is_new)
         if written.nothing or written.rows is None:
             return None
-        return Rows(written.rows, "written", self._in_delta(probe.address, written))
+        return Rows(written.rows, "written", self._in_delta(address, written))
 
     def _in_delta(self, address: Address, written: WrittenRows) -> SnapshotRef | None:
-        if written.version is None or written.version.version is None:
+        if written.version is None or (version := written.version.version) is None:
             return None
         location = named_location(address, self._files)[1].path
-        return in_delta(
-            location, bool(address.table), written.table_id, written.version.version, written.whole
-        )
+        return in_delta(location, bool(address.table), written.table_id, version, written.whole)
 
     def _record(
         self, address: Address, written: WrittenRows, basis: Basis, requested: bool = True
     ) -> None:
-        name, place = named_location(address, self._files)
+        name, at = named_location(address, self._files)
         local = [path for path in address.paths if os.path.exists(path)]
 
-        def made(name: str) -> Written:
+        def build(name: str) -> Written:
             if written.rows is None:
-                dataset = unmeasured(name, "output", place, f"not measured: {written.problem}")
+                dataset = unmeasured(name, "output", at, f"not measured: {written.problem}")
             else:
-                dataset = self._meter.measure(name, "output", written.rows, place, basis, requested)
+                dataset = self._meter.measure(name, "output", written.rows, at, basis, requested)
                 dataset = with_snapshot(dataset, self._in_delta(address, written))
                 dataset = self._recorder.keep(dataset, written.rows)
-            marks = {"write_options_hash": _options_hash(address, written)}
-            dataset = with_version(dataset, written.version).model_copy(update=marks)
+            update = {"write_options_hash": _options_hash(address, written)}
+            dataset = with_version(dataset, written.version).model_copy(update=update)
             return Written(address.identity, dataset, unless_gone)
 
         def unless_gone(dataset: Dataset) -> Dataset | None:
@@ -162,11 +144,11 @@ class BodyWrites:
             is_files = local and written.whole and address.format != "delta"
             return with_version(dataset, local_version(local[0])) if is_files else dataset
 
-        self._files.wrote(name, address.identity, not written.whole, made)
+        self._files.wrote(name, address.identity, not written.whole, build)
 
 
-def _same_writer(calls: Sequence[LibraryCall], frame: "DataFrame") -> Any:
-    """A writer of `frame`, set up as these calls set up another."""
+def _same_writer(calls: Sequence[LibraryCall], frame: DataFrame) -> Any:
+    """Return a writer of `frame`, set up as these calls set up another."""
     first, *steps = calls
     writer = frame.write if first.name == "write" else first.on(frame)
     for step in steps:

@@ -1,4 +1,4 @@
-"""Checking the kept versions, and freeing old ones."""
+"""Verifying snapshots, and freeing old ones."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -20,25 +20,23 @@ from ubunye_core.store.versions import Tables, TableVersion
 
 @dataclass(frozen=True)
 class Check:
-    # They share one content.
+    # These versions share one snapshot.
     versions: list[TableVersion]
     state: Literal["intact", "damaged", "unchecked"]
     detail: str | None = None
 
 
 def verify(store: Store, tables: Tables) -> Iterator[Check]:
-    """Read and hash again each content that should be there."""
-    for versions in _by_content(v for table in tables.all for v in table.versions).values():
-        newest = versions[-1]
-        kept = newest.dataset.kept
+    """Read and hash again each snapshot that should be there."""
+    for versions in _by_snapshot(v for table in tables.all for v in table.versions).values():
+        kept = (newest := versions[-1]).dataset.kept
         if kept and kept.key and store.snapshots.state(kept.key) == "freed":
             continue
         try:
             found = fingerprint(read_snapshot(store, str(newest), newest.dataset))
         except UbunyeError as error:
-            yield Check(
-                versions, "damaged" if isinstance(error, DamagedError) else "unchecked", str(error)
-            )
+            is_damaged = isinstance(error, DamagedError)
+            yield Check(versions, "damaged" if is_damaged else "unchecked", str(error))
             continue
         # The column sums and buckets are rows-x1's under either method.
         for version in versions:
@@ -65,14 +63,14 @@ class Garbage:
 
 @dataclass(frozen=True)
 class Retention:
-    """A version goes only if it is past every limit that is given. HEAD never goes."""
+    """A version is freed only if it is past every given limit, and HEAD never is."""
 
     pattern: TaskPattern
     newest: int | None
     since: datetime | None
 
     def expired(self, version: TableVersion, newer: int) -> bool:
-        """`newer` is how many later versions were kept."""
+        """Return whether it may be freed, given that `newer` later versions have snapshots."""
         return (
             self.pattern.matches(version.run.task)
             and newer >= (self.newest or 1)
@@ -81,11 +79,11 @@ class Retention:
 
 
 def find_garbage(store: Store, retention: Retention) -> list[Garbage]:
-    """Raises UbunyeError if a receipt is unreadable: it might share any of the rows."""
-    expired, needed = _sorted_out(store, retention)
+    """Return what gc would free. Raises UbunyeError if an unreadable receipt may share it."""
+    expired, needed = _partition(store, retention)
     return [
         Garbage(key, versions, store.snapshots.size(key))
-        for key, versions in _by_content(expired).items()
+        for key, versions in _by_snapshot(expired).items()
         if key not in needed and store.snapshots.state(key) == "here"
     ]
 
@@ -94,11 +92,11 @@ def collect(store: Store, retention: Retention, warn: Callable[[str], None]) -> 
     """Free the garbage, and return what was freed. Raises UbunyeError."""
     garbage = find_garbage(store, retention)
     needed = {item.key for item in garbage}
-    copies = {key: uri for key in needed if (uri := _copy_elsewhere(store, key))}
+    copies = {key: uri for key in needed if (uri := _external_uri(store, key))}
     try:
         store.snapshots.set_aside(needed)
         # Claims first: a run lets go of its own only after its receipt is saved.
-        needed = store.snapshots.claimed() | _sorted_out(store, retention)[1]
+        needed = store.snapshots.claimed() | _partition(store, retention)[1]
     finally:
         freed = store.snapshots.empty_aside(needed)
     for uri in (copies[key] for key in copies.keys() & freed):
@@ -109,16 +107,16 @@ def collect(store: Store, retention: Retention, warn: Callable[[str], None]) -> 
     return [item for item in garbage if item.key in freed]
 
 
-def _copy_elsewhere(store: Store, key: str) -> str | None:
-    """From this store's own note of it. A receipt can come from anywhere, and name any folder."""
+def _external_uri(store: Store, key: str) -> str | None:
+    """Return the URI in the store's own manifest. A receipt could name any folder."""
     with suppress(UnreadableError):
         uri = store.snapshots.manifest(key).layout.get("uri")
         return uri if isinstance(uri, str) else None
     return None
 
 
-def _sorted_out(store: Store, retention: Retention) -> tuple[list[TableVersion], set[str]]:
-    """The versions that may go, and the contents of all the others, of any task."""
+def _partition(store: Store, retention: Retention) -> tuple[list[TableVersion], set[str]]:
+    """Return the versions that may be freed, and the snapshot keys of all the others."""
     tables = Tables.in_store(store)
     for damaged in damaged_in(tables.histories):
         raise UbunyeError(f"Nothing was freed. {damaged}")
@@ -128,10 +126,10 @@ def _sorted_out(store: Store, retention: Retention) -> tuple[list[TableVersion],
         for number, version in enumerate(kept, 1):
             is_expired = retention.expired(version, len(kept) - number)
             (expired if is_expired else remaining).append(version)
-    return expired, set(_by_content(remaining))
+    return expired, set(_by_snapshot(remaining))
 
 
-def _by_content(versions: Iterable[TableVersion]) -> dict[str, list[TableVersion]]:
+def _by_snapshot(versions: Iterable[TableVersion]) -> dict[str, list[TableVersion]]:
     found = defaultdict(list)
     for version in versions:
         if kept := version.dataset.kept:

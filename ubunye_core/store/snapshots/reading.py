@@ -32,7 +32,7 @@ class Snapshot:
     # What a message calls the version.
     name: str
     dataset: Dataset
-    # With real names in place of pseudonyms.
+    # It has real names in place of pseudonyms.
     ref: SnapshotRef
 
     def open(self) -> tuple[Path, dict[str, Any]]:

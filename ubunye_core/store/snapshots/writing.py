@@ -4,10 +4,9 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from ubunye_core.model.digests import digest
@@ -25,8 +24,7 @@ NO_KEEP = "keeping was turned off"
 _MARGIN_BYTES, _FURTHER_WRITES = 1 << 30, 3
 
 
-@dataclass(frozen=True)
-class _Staged:
+class _Staged(NamedTuple):
     folder: Path
     # Removes what was written elsewhere.
     undo: Callable[[], None] | None
@@ -34,33 +32,32 @@ class _Staged:
 
 
 class SnapshotWriter:
-    def __init__(self, contents: SnapshotFolders, run_id: str, enabled: bool) -> None:
-        self.contents, self._run_id, self._enabled = contents, run_id, enabled
+    def __init__(self, folders: SnapshotFolders, run_id: str, enabled: bool) -> None:
+        self._folders, self._run_id, self._enabled = folders, run_id, enabled
         self._staged: dict[str, _Staged] = {}
-        self._unfinished: list[Path] = []
+        self._scratch: list[Path] = []
         self._lock = threading.RLock()
 
-    def attempt(self, dataset: Dataset, keeping: Callable[[], Dataset]) -> Dataset:
-        """What `keeping` gives, or `dataset` with the reason why not. It never fails the run."""
+    def attempt(self, dataset: Dataset, keep: Callable[[], Dataset]) -> Dataset:
+        """Return `keep()`, or the dataset with the reason why that failed. It never raises."""
         with self._lock:
-            return self._attempt(dataset, keeping)
-
-    def _attempt(self, dataset: Dataset, keeping: Callable[[], Dataset]) -> Dataset:
-        try:
-            if not self._enabled:
-                raise NotKeptError(NO_KEEP)
-            if not (dataset.row_buckets or dataset.data_hash):
-                raise NotKeptError(f"it has no hash ({dataset.hash_error})")
-            return keeping()
-        except NotKeptError as error:
-            reason = str(error)
-        except OSError as error:
-            reason = f"the store cannot be written ({error.strerror or type(error).__name__})"
-        except Exception as error:
-            log_fault(f"keeping {dataset.name}")
-            reason = f"keeping it raised {error_name(error)}"
-        finally:
-            self._remove_unfinished()
+            try:
+                if not self._enabled:
+                    raise NotKeptError(NO_KEEP)
+                if not (dataset.row_buckets or dataset.data_hash):
+                    raise NotKeptError(f"it has no hash ({dataset.hash_error})")
+                return keep()
+            except NotKeptError as error:
+                reason = str(error)
+            except OSError as error:
+                reason = f"the store cannot be written ({error.strerror or type(error).__name__})"
+            except Exception as error:
+                log_fault(f"keeping {dataset.name}")
+                reason = f"keeping it raised {error_name(error)}"
+            finally:
+                # Free unstaged folders at once, as the task's code may need the room.
+                while self._scratch:
+                    shutil.rmtree(self._scratch.pop(), ignore_errors=True)
         return dataset.model_copy(update={"kept": None, "not_kept": reason})
 
     def keep(self, dataset: Dataset, value: object) -> Dataset:
@@ -81,28 +78,26 @@ class SnapshotWriter:
         return self.attempt(dataset, stage)
 
     def has(self, key: str) -> bool:
-        return key in self._staged or self.contents.claim(self._run_id, key)
+        return key in self._staged or self._folders.claim(self._run_id, key)
 
     def scratch(self, size: float) -> Path:
         """Return a folder for rows of about this size. Raises NotKeptError if the disk is short."""
-        self._unfinished.append(folder := self.contents.scratch(self._run_id, uuid4().hex))
+        self._scratch.append(folder := self._folders.scratch(self._run_id, uuid4().hex))
         _check_room(folder, size)
         return folder
 
     def stage(
         self, key: str, folder: Path, layout: dict[str, Any], undo: Callable[[], None] | None = None
     ) -> None:
-        self.contents.seal(folder, layout)
+        self._folders.seal(folder, layout)
         self._staged[key] = _Staged(folder, undo, layout)
-        self._unfinished.remove(folder)
+        self._scratch.remove(folder)
 
     def layout(self, key: str) -> dict[str, Any]:
-        return (
-            self._staged[key].layout if key in self._staged else self.contents.manifest(key).layout
-        )
+        return (self._staged.get(key) or self._folders.manifest(key)).layout
 
     def commit(self, outputs: Iterable[Dataset]) -> list[Dataset]:
-        """Call it just before a successful run's receipt is saved, and `close` after."""
+        """Move the staged snapshots into the store. Save the receipt next, and then `close`."""
         return [
             self.attempt(o, partial(self._commit, o)) if o.kept and o.kept.key else o
             for o in outputs
@@ -114,17 +109,12 @@ class SnapshotWriter:
                 with suppress(Exception):  # it is only left over
                     staged.undo()
         self._staged.clear()
-        self.contents.let_go(self._run_id)
-
-    def _remove_unfinished(self) -> None:
-        """At once, because the task's code may be about to need the room."""
-        while self._unfinished:
-            shutil.rmtree(self._unfinished.pop(), ignore_errors=True)
+        self._folders.let_go(self._run_id)
 
     def _commit(self, output: Dataset) -> Dataset:
         key = output.kept.key if output.kept else None
         if key in self._staged:
-            self.contents.commit(self._staged[key].folder, key)
+            self._folders.commit(self._staged[key].folder, key)
             del self._staged[key]
         return output
 
