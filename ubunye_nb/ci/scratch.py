@@ -24,7 +24,7 @@ from ubunye_nb.ci.guard.settings import ROOT_VARIABLE, SETTINGS_VARIABLE, SHARED
 from ubunye_nb.ci.objections import objection_to
 from ubunye_nb.ci.repository import without_git_variables
 
-# Each moves a folder that is usually hidden in the home folder, and gets a stand-in as that does.
+# Each names a cache or a settings folder. Like the home folder, it gets a stand-in.
 _HOME_VARIABLES = (
     *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "IPYTHONDIR"),
     *("MPLCONFIGDIR", "HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "TORCH_HOME"),
@@ -54,7 +54,7 @@ class Scratch:
 
     @property
     def launcher(self) -> list[str]:
-        """The words to put before a command that is to run here."""
+        """Return the prefix for a command that is to run here."""
         return sandbox.launcher() if self.is_sandboxed else []
 
     @cached_property
@@ -79,21 +79,21 @@ class Scratch:
         return Store(self.tree / self.root, f"{STORE_FOLDER}/lineage", "filesystem")
 
     def environment(self) -> dict[str, str]:
-        given = without_git_variables()
-        given.pop(TABLES_URI, None)
-        for name in given.keys() & {STORE, PRICES}:
-            path = Path(given[name])
+        env = without_git_variables()
+        env.pop(TABLES_URI, None)
+        for name in env.keys() & {STORE, PRICES}:
+            path = Path(env[name])
             if path.is_absolute() and path.resolve().is_relative_to(self.original):
-                given[name] = str(self.tree / path.resolve().relative_to(self.original))
-        given.pop(ROOT_VARIABLE, None)
-        paths = [str(self.folder / "startup"), *filter(None, [given.get("PYTHONPATH")])]
+                env[name] = str(self.tree / path.resolve().relative_to(self.original))
+        env.pop(ROOT_VARIABLE, None)
+        paths = [str(self.folder / "startup"), *filter(None, [env.get("PYTHONPATH")])]
         # An environment in the working tree would gain compiled files.
         tools = [sys.prefix, *self.settings.tools]
         if any(Path(tool).resolve().is_relative_to(self.original) for tool in tools):
-            given["PYTHONDONTWRITEBYTECODE"] = "1"
+            env["PYTHONDONTWRITEBYTECODE"] = "1"
         if self._has_own_home:
-            given |= self._home_environment()
-        return given | {
+            env |= self._home_environment()
+        return env | {
             SETTINGS_VARIABLE: self.settings.to_json(),
             "PYTHONPATH": os.pathsep.join(paths),
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.temporary)),
@@ -122,9 +122,9 @@ class Scratch:
                 link_entry(os.path.abspath(real), f"{self.settings.home}/.{name}")
 
     def objection(self, outdated: Callable[[list[str]], list[str]]) -> str | None:
-        """What the guard saw, since it was last asked, that leaves a run unfit to judge.
+        """Return why the run cannot be judged, from the guard's notes since the last call.
 
-        `outdated` says which of the paths that it read in the working tree it should not have.
+        `outdated` picks the paths that the run should not have read in the working tree.
         """
         return objection_to(Journal(self.settings.journal).take(), outdated)
 
@@ -134,7 +134,7 @@ class Scratch:
                 folder.rename(Path(bin, folder.name))
 
     def clear_tree(self) -> None:
-        """All but the kept rows and code, which the other side's diffs need."""
+        """Delete the copy, but not the snapshots and code that the other side's diffs need."""
         private, aside = self.tree / self.root / STORE_FOLDER / "private", self.folder / "private"
         if private.exists():
             private.rename(aside)
@@ -151,9 +151,8 @@ def scratch_for(
     original: Path, root: str, refuses_writes: bool, allowed_hosts: Sequence[str] = ()
 ) -> Iterator[Scratch]:
     if Path(gettempdir()).resolve().is_relative_to(original):
-        raise UbunyeError(
-            "The folder for temporary files is in the repository. Set TMPDIR to another."
-        )
+        problem = "The folder for temporary files is in the repository."
+        raise UbunyeError(f"{problem} Set TMPDIR to another.")
     with TemporaryDirectory(prefix="ubunye-", ignore_cleanup_errors=True) as name:
         scratch = Scratch(Path(name).resolve(), original, root, refuses_writes, allowed_hosts)
         _copy_guard(scratch.folder / "startup")
@@ -167,7 +166,7 @@ def scratch_for(
 
 
 def _copy_guard(startup: Path) -> None:
-    """The copy takes the patcher along, as the kernel's Python may have nothing of ours."""
+    """Copy the guard and the patcher, as the kernel's Python may not have this package."""
     (package := startup / "ubunye_guard").mkdir(parents=True)
     for file in (*Path(guard.__file__).parent.glob("*.py"), Path(patching.__file__)):
         code = file.read_bytes().replace(f"from {patching.__name__} ".encode(), b"from .patching ")

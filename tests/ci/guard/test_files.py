@@ -109,6 +109,27 @@ def test_each_write_works_inside_and_is_refused_outside_where_reads_still_work(s
     assert snapshot(outside) == before
 
 
+def test_each_native_read_of_the_working_tree_is_noted(unsandboxed, project):
+    set_up = (
+        f"{SET_UP}import pyarrow.dataset, pyarrow.feather\nfrom pyspark.sql import DataFrameReader"
+    )
+    reads = [
+        "pq.read_table(to)",
+        "pyarrow.dataset.dataset([to])",
+        "pyarrow.feather.read_table(to)",
+        "pyarrow.csv.read_csv(to)",
+        "pyarrow.csv.open_csv(to)",
+        "pl.scan_parquet(to)",
+        "deltalake.DeltaTable(to)",
+        # The guard checks a call before Spark needs its session.
+        "DataFrameReader.csv(None, to)",
+        "DataFrameReader.parquet(None, to)",
+    ]
+    attempts = [(code, project / f"absent{n}") for n, code in enumerate(reads)]
+    notes = expect(unsandboxed, set_up, refused=attempts)
+    assert notes == [["read", path.name, ""] for _, path in attempts]
+
+
 def test_linux_refuses_what_python_cannot_see_and_the_gate_hears_of_it(sandboxed, tmp_path):
     inside, outside = filled(sandboxed.tree / "inside"), filled(tmp_path / "outside")
     before = snapshot(outside)
@@ -215,9 +236,8 @@ def test_a_bucket_can_be_read_and_not_written(sandboxed):
             "boto3.client('sqs', 'us-east-1').create_queue(QueueName='jobs')",
         ]
         expect(sandboxed, set_up, reads, writes, to="results", **environment)
-        assert [
-            found["Key"] for found in s3.list_objects_v2(Bucket="results")["SnapshotFolders"]
-        ] == ["old.csv"]
+        objects = s3.list_objects_v2(Bucket="results")["Contents"]
+        assert [found["Key"] for found in objects] == ["old.csv"]
 
 
 @pytest.mark.spark

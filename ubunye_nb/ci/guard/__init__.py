@@ -9,31 +9,38 @@ import os
 import sys
 from importlib import import_module
 
-from .arrow import ARROW_PATCHES
+from . import arrow, duckdb, spark, sqlite, web
 from .bounds import Bounds
 from .databases import DriverWatch
 from .declared import patch_declared
-from .duckdb import DUCKDB_PATCHES
 from .files import watch_files
 from .home import watch_resolving
-from .imports import by_name, redirect_imports
+from .imports import Patch, by_name, redirect_imports
 from .programs import watch_programs
 from .settings import ROOT_VARIABLE, Settings
 from .sockets import watch_sockets
-from .spark import SPARK_PATCHES
-from .sqlite import SQLITE_PATCHES
-from .web import MODEL_PATCHES, WEB_PATCHES
 
 SITECUSTOMIZE = "from ubunye_guard import install\n\ninstall()\n"
+# By module, the checks of writes that no integration's declaration can express.
+_WRITE_PATCHES: dict[str, Patch] = {
+    "duckdb": duckdb.patch,
+    "sqlite3.dbapi2": sqlite.patch,
+    "pyarrow": arrow.patch_files,
+    "pyarrow._fs": arrow.patch_file_systems,
+    "pyarrow.fs": arrow.patch_copies,
+    "pyspark.sql.session": spark.patch_sql,
+    "pyspark.sql.connect.session": spark.patch_sql,
+    "py4j.java_gateway": spark.patch_jvm,
+    **web.WEB_PATCHES,
+}
 
 
 def install() -> None:
     os.environ.setdefault(ROOT_VARIABLE, str(os.getpid()))
     bounds = Bounds(Settings.from_environment())
-    patches = [patch_declared, by_name(MODEL_PATCHES)]
+    patches = [patch_declared, by_name(web.MODEL_PATCHES)]
     if bounds.settings.refuses_writes:
-        writes = (ARROW_PATCHES, DUCKDB_PATCHES, SQLITE_PATCHES, SPARK_PATCHES, WEB_PATCHES)
-        patches += [*map(by_name, writes), DriverWatch().patch]
+        patches += [by_name(_WRITE_PATCHES), DriverWatch().patch]
         watch_sockets(bounds)
         if os.path.isdir(bounds.settings.home):
             watch_resolving(bounds.settings.home)

@@ -5,21 +5,20 @@ from typing import Any
 from .bounds import Bounds
 from .calls import Arguments, before, first_of
 from .declared import WRITING_MODE, check_target, is_local
-from .imports import Patch
 
 _ARROW_WRITES = ("create_dir", "delete_dir", "delete_dir_contents", "delete_file")
 _ARROW_STREAMS = ("open_output_stream", "open_append_stream")
 
 
-def _arrow_file_systems(module: Any, bounds: Bounds) -> None:
+def patch_file_systems(module: Any, bounds: Bounds) -> None:
     def check(arguments: Arguments) -> None:
-        system, place = arguments[0], str(first_of(arguments, "dest", 2, "path", 1))
+        system, path = arguments[0], str(first_of(arguments, "dest", 2, "path", 1))
         # One made from fsspec sends its requests through Python.
         if system.type_name.startswith("py::"):
             return
         if not is_local(system):
-            bounds.refuse(place)
-        bounds.check(getattr(system, "base_path", "") + place)
+            bounds.refuse(path)
+        bounds.check(getattr(system, "base_path", "") + path)
 
     def check_first(arguments: Arguments) -> None:
         check({0: arguments[0], 1: first_of(arguments, "path", "src", 1)})
@@ -28,7 +27,7 @@ def _arrow_file_systems(module: Any, bounds: Bounds) -> None:
     before(module.FileSystem, ["copy_file", "move"], check)
 
 
-def _arrow_copies(module: Any, bounds: Bounds) -> None:
+def patch_copies(module: Any, bounds: Bounds) -> None:
     def check(arguments: Arguments) -> None:
         system = arguments.get("destination_filesystem")
         check_target(bounds, {"path": arguments["destination"], "filesystem": system})
@@ -36,8 +35,8 @@ def _arrow_copies(module: Any, bounds: Bounds) -> None:
     before(module, ["copy_files"], check)
 
 
-def _arrow_files(module: Any, bounds: Bounds) -> None:
-    """The constructors of native classes cannot be patched, so subclasses take their names."""
+def patch_files(module: Any, bounds: Bounds) -> None:
+    """Replace `OSFile` with a subclass, as a native class's constructor cannot be patched."""
     if bounds.settings.is_sandboxed:
         return
 
@@ -50,10 +49,3 @@ def _arrow_files(module: Any, bounds: Bounds) -> None:
     module.OSFile = OSFile
     for writer in (module.RecordBatchFileWriter, module.RecordBatchStreamWriter):
         before(writer, ["__init__"], lambda arguments: bounds.check(arguments["sink"]))
-
-
-ARROW_PATCHES: dict[str, Patch] = {
-    "pyarrow": _arrow_files,
-    "pyarrow._fs": _arrow_file_systems,
-    "pyarrow.fs": _arrow_copies,
-}

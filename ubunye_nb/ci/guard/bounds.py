@@ -1,4 +1,4 @@
-"""Which places are the run's own, and refusing a write to any other."""
+"""Which paths belong to the run, and refusing a write to any other."""
 
 import os
 import re
@@ -24,8 +24,8 @@ def is_under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def is_remote(place: str) -> bool:
-    return bool(_SCHEME.match(place)) and not place.startswith(("file:", "memory:"))
+def is_remote(target: str) -> bool:
+    return bool(_SCHEME.match(target)) and not target.startswith(("file:", "memory:"))
 
 
 class Bounds:
@@ -37,7 +37,7 @@ class Bounds:
         self.drivers: set[str] = set()
 
     def in_original(self, path: str) -> str | None:
-        """The path within the working tree, if it is one of the project's own there."""
+        """Return the path relative to the working tree, or None if it is not the project's."""
         real, original = os.path.realpath(path), self.settings.original
         if not is_under(real, original) or any(is_under(real, tool) for tool in self._tools):
             return None
@@ -45,17 +45,17 @@ class Bounds:
         return None if "site-packages" in relative.split(os.sep) else relative
 
     def copy_of(self, path: str) -> str:
-        """Or the same path, if it is not in the working tree."""
+        """Return the same file in the copy. A path outside the working tree is unchanged."""
         relative = self.in_original(path)
         if relative is None:
             return path
         return os.path.normpath(os.path.join(self.settings.copy, relative))
 
-    def is_writable(self, place: object, follows_link: bool = True) -> bool:
-        """True of anything that is not a path or a URL, such as an open file."""
-        if not isinstance(place, str | bytes | os.PathLike):
+    def is_writable(self, target: object, follows_link: bool = True) -> bool:
+        """Return whether the run may write there. Anything but a path or a URL passes."""
+        if not isinstance(target, str | bytes | os.PathLike):
             return True
-        path = os.fsdecode(place)
+        path = os.fsdecode(target)
         if path.startswith("file:"):
             path = unquote(re.sub("^file:(//)?", "", path))
         elif _SCHEME.match(path):
@@ -64,18 +64,14 @@ class Bounds:
         path = os.path.expanduser(path)
         path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
         plain = os.path.normpath(path)
-        if any(is_under(plain, device) for device in _DEVICES) and not is_under(
-            plain, SHARED_MEMORY
-        ):
+        is_device = any(is_under(plain, device) for device in _DEVICES)
+        if is_device and not is_under(plain, SHARED_MEMORY):
             return True
         copy_before_write(self.settings.home, plain, follows_link)
         folder, name = os.path.split(path)
-        is_link_itself = not follows_link and name not in ("", os.curdir, os.pardir)
-        return self._is_own(
-            os.path.join(os.path.realpath(folder), name)
-            if is_link_itself
-            else os.path.realpath(path)
-        )
+        if follows_link or name in ("", os.curdir, os.pardir):
+            return self._is_own(os.path.realpath(path))
+        return self._is_own(os.path.join(os.path.realpath(folder), name))
 
     def _is_own(self, real: str) -> bool:
         if is_under(real, self.settings.scratch):
@@ -85,26 +81,26 @@ class Bounds:
             return name not in self.settings.shared_memory
         return real == os.devnull
 
-    def note_read(self, place: object) -> None:
-        if isinstance(place, str | bytes | os.PathLike):
-            # Of a pattern, the folder that it starts in.
-            path = re.sub(r"^file:(//)?|[^/]*[*?].*", "", os.path.expanduser(os.fsdecode(place)))
+    def note_read(self, target: object) -> None:
+        if isinstance(target, str | bytes | os.PathLike):
+            # For a glob, note the folder that it starts in.
+            path = re.sub(r"^file:(//)?|[^/]*[*?].*", "", os.path.expanduser(os.fsdecode(target)))
             if os.path.isabs(path) and "\0" not in path and (inside := self.in_original(path)):
                 self.journal.note("read", inside)
 
-    def check(self, place: object, follows_link: bool = True) -> None:
-        """Raises ExternalWriteError."""
-        if not self.is_writable(place, follows_link):
-            assert isinstance(place, str | bytes | os.PathLike)
-            self.refuse(os.fsdecode(place))
+    def check(self, target: object, follows_link: bool = True) -> None:
+        """Raise ExternalWriteError unless the run may write there."""
+        if not self.is_writable(target, follows_link):
+            assert isinstance(target, str | bytes | os.PathLike)
+            self.refuse(os.fsdecode(target))
 
     def check_new_in_home(self, path: str | bytes) -> None:
-        """A library may make a folder in the run's home, but a file there is a result."""
+        """Refuse a visible file at the top of the run's home: it is a result, not a cache."""
         folder, name = os.path.split(os.path.abspath(os.fsdecode(path)))
         if folder == self.settings.home and not name.startswith("."):
             self.refuse(os.path.join(folder, name))
 
-    def refuse(self, place: str) -> NoReturn:
-        if not _OPTIONAL.search(place):
-            self.journal.note("write", place.replace(self.settings.home, "~"))
+    def refuse(self, target: str) -> NoReturn:
+        if not _OPTIONAL.search(target):
+            self.journal.note("write", target.replace(self.settings.home, "~"))
         raise ExternalWriteError("The gate refused a write outside its scratch folder.")

@@ -6,7 +6,7 @@ from types import FrameType
 
 
 def calling_modules() -> Iterator[str]:
-    """Innermost first, as far as the notebook's own code, and without the guard's."""
+    """Yield the calling modules, innermost first, up to the notebook's and without the guard's."""
     frame: FrameType | None = sys._getframe()
     while frame and (name := str(frame.f_globals.get("__name__"))) != "__main__":
         if not name.startswith(f"{__package__}."):
@@ -16,7 +16,7 @@ def calling_modules() -> Iterator[str]:
 
 
 def is_within(module: str, packages: Iterable[str]) -> bool:
-    """Each may be a whole package or a part of one, such as `http.client`."""
+    """Return whether the module is in one of these packages or modules, such as `http.client`."""
     return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
@@ -25,6 +25,6 @@ def is_called_from(packages: Iterable[str]) -> bool:
     return any(is_within(module, packages) for module in calling_modules())
 
 
-def nearest_caller(past: Iterable[str]) -> str | None:
+def nearest_caller(ignored: Iterable[str]) -> str | None:
     """Return the innermost module that is in none of these. None is the notebook's own code."""
-    return next((module for module in calling_modules() if not is_within(module, past)), None)
+    return next((module for module in calling_modules() if not is_within(module, ignored)), None)

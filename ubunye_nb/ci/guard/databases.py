@@ -13,11 +13,12 @@ from functools import partial
 from typing import Any
 
 from .bounds import Bounds
+from .callers import is_within
 from .calls import Arguments, around, before, first_of
 from .sockets import checked_call
 from .sql import has_query, only_reads
 
-# Drivers that have the same methods, and do not say `apilevel`.
+# Drivers that have the same methods, and have no `apilevel`.
 _OTHER_DRIVERS = ("asyncpg", "aiomysql", "asyncmy", "aiopg", "connectorx")
 # These work on files in this process, and have guards of their own.
 _EMBEDDED = re.compile("sqlite|duckdb")
@@ -36,21 +37,21 @@ _in_statement: ContextVar[bool] = ContextVar("ubunye_in_statement", default=Fals
 
 
 @contextmanager
-def checked_statement(bounds: Bounds, sql: str, place: str) -> Iterator[None]:
+def checked_statement(bounds: Bounds, sql: str, target: str) -> Iterator[None]:
     """Refuse SQL that writes. Note it too if it is the server that refuses."""
     if not only_reads(sql):
-        bounds.refuse(place)
+        bounds.refuse(target)
     try:
         with checked_call(bounds):
             yield
     except Exception as error:
         if _SERVER_REFUSAL.search(str(error)):
-            bounds.journal.note("write", place)
+            bounds.journal.note("write", target)
         raise
 
 
 class DriverWatch:
-    """Looks at every module that is imported, and guards those of database drivers."""
+    """Guards each imported module that belongs to a database driver."""
 
     def __init__(self) -> None:
         self._guarded: set[type] = set()
@@ -64,9 +65,9 @@ class DriverWatch:
             around(module, ["read_sql"], partial(_statement, bounds, name))
             # Its classes may be anywhere in its package, and were imported before it.
             top = name if name.startswith("google.") else name.partition(".")[0]
-            related = [m for n, m in list(sys.modules.items()) if f"{n}.".startswith(f"{top}.")]
-            for loaded in related:
-                self._guard_classes(loaded, name, bounds)
+            for loaded_name, loaded in list(sys.modules.items()):
+                if is_within(loaded_name, [top]):
+                    self._guard_classes(loaded, name, bounds)
         elif driver := next((d for d in bounds.drivers if name.startswith(f"{d}.")), None):
             self._guard_classes(module, driver, bounds)
 
@@ -87,29 +88,29 @@ def _is_cursor_or_connection(cls: type) -> bool:
 def _guard_class(cls: type, driver: str, bounds: Bounds) -> None:
     names = list(vars(cls))
     around(cls, filter(_TAKES_SQL.fullmatch, names), partial(_statement, bounds, driver))
-    before(cls, filter(_WRITES.fullmatch, names), lambda arguments: bounds.refuse(_place(driver)))
+    before(cls, filter(_WRITES.fullmatch, names), lambda arguments: bounds.refuse(_target(driver)))
     if driver == "asyncpg":  # to the others, the argument of `cursor` is a name
         around(cls, {"cursor"}.intersection(names), partial(_statement, bounds, driver))
     if "connect" in names:
         around(cls, ["connect"], lambda arguments: checked_call(bounds))
 
 
-def _place(driver: str) -> str:
+def _target(driver: str) -> str:
     return f"a database, with {driver}"
 
 
 @contextmanager
 def _statement(bounds: Bounds, driver: str, arguments: Arguments) -> Iterator[None]:
-    owner, given = arguments.get(0), first_of(arguments, *_SQL_NAMES, 1)
-    sql = None if _in_statement.get() else _as_text(given, owner)
+    owner, query = arguments.get(0), first_of(arguments, *_SQL_NAMES, 1)
+    sql = None if _in_statement.get() else _as_text(query, owner)
     if sql is None:
         yield
         return
     token = _in_statement.set(True)
     try:
-        with checked_statement(bounds, sql, _place(driver)), ExitStack() as stack:
+        with checked_statement(bounds, sql, _target(driver)), ExitStack() as stack:
             if has_query(sql):
-                # pg8000 warns if its cursor is asked by the usual name.
+                # pg8000 warns when `cursor.connection` is read.
                 connection = getattr(owner, "_c", None) or getattr(owner, "connection", owner)
                 stack.enter_context(_read_only_on_server(driver, connection))
             yield
@@ -117,20 +118,20 @@ def _statement(bounds: Bounds, driver: str, arguments: Arguments) -> Iterator[No
         _in_statement.reset(token)
 
 
-def _as_text(given: Any, owner: Any) -> str | None:
-    """None for an argument that is no statement, such as the number of rows to fetch."""
-    if hasattr(given, "as_string"):  # psycopg's composed SQL
-        return str(given.as_string(owner))
-    if isinstance(given, bytes):
-        return given.decode(errors="replace")
-    if isinstance(given, list) and all(isinstance(part, str) for part in given):
-        return ";".join(given)
-    return given if isinstance(given, str) else None
+def _as_text(query: Any, owner: Any) -> str | None:
+    """Return the SQL, or None for another argument, such as the number of rows to fetch."""
+    if hasattr(query, "as_string"):  # psycopg's composed SQL
+        return str(query.as_string(owner))
+    if isinstance(query, bytes):
+        return query.decode(errors="replace")
+    if isinstance(query, list) and all(isinstance(part, str) for part in query):
+        return ";".join(query)
+    return query if isinstance(query, str) else None
 
 
 @contextmanager
 def _read_only_on_server(driver: str, connection: Any) -> Iterator[None]:
-    """For one transaction only: a pooler would pass a session's setting on to other clients."""
+    """Make one transaction read-only. A pooler would pass a session's setting to other clients."""
     if _MYSQL.search(driver) and "aio" not in driver:
         if not getattr(connection, "_ubunye_is_read_only", False) and hasattr(connection, "cursor"):
             # MySQL cannot change a transaction that has begun, and its poolers track this one.
@@ -153,7 +154,7 @@ def _read_only_on_server(driver: str, connection: Any) -> Iterator[None]:
 
 
 def _transaction_status(connection: Any) -> int | None:
-    """As libpq numbers it. None unless this is a PostgreSQL connection that takes statements."""
+    """Return libpq's status, or None unless it is a PostgreSQL connection that can take SQL."""
     if getattr(connection, "async_", False) or getattr(connection, "_pipeline", None):
         return None
     if hasattr(connection, "_transaction_status"):  # pg8000

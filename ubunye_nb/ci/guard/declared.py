@@ -12,7 +12,7 @@ from ubunye_core.runtime.patching import find_members
 
 from .bounds import Bounds
 from .calls import Arguments, before, first_of
-from .spark import SPARK_CHECKS, note_setting
+from .spark import SPARK_CHECKS, note_option
 
 # What libraries call the argument that says where to read, and where to write.
 _SOURCES = ("source", "input_file", "table_uri", "database", "path", "paths")
@@ -28,7 +28,7 @@ def patch_declared(module: Any, bounds: Bounds) -> None:
     for access, owner, pattern in bounds.settings.native_calls.get(module.__name__, ()):
         if access == "read" or bounds.settings.refuses_writes:
             target, names = find_members(module, owner, pattern)
-            key = f"{owner.partition(':')[0].partition('.')[0]}.{owner.partition(':')[2]}"
+            key = f"{module.__name__.partition('.')[0]}.{owner.partition(':')[2]}"
             for name in names:
                 own = _OWN_CHECKS.get(f"{key}.{name}") or _OWN_CHECKS.get(key, check_target)
                 before(target, [name], partial(_BY_ACCESS.get(access, own), bounds))
@@ -45,7 +45,7 @@ def check_target(bounds: Bounds, arguments: Arguments) -> None:
     target = first_of(arguments, *_TARGETS, 0)
     if isinstance(target, str) and not is_local(arguments.get("filesystem")):
         bounds.refuse(target)
-    # A Delta table, or something that works on one; or Polars' partitioned target.
+    # It may be a Delta table, an object that works on one, or Polars' partitioned target.
     target = getattr(getattr(target, "table", target), "table_uri", target)
     bounds.check(getattr(getattr(target, "_pl_partition_by", None), "base_path", target))
 
@@ -59,13 +59,15 @@ def _check_receiver(bounds: Bounds, arguments: Arguments) -> None:
     check_target(bounds, {0: arguments[0]})
 
 
-def _check_second(bounds: Bounds, arguments: Arguments) -> None:
+def _check_file_name(bounds: Bounds, arguments: Arguments) -> None:
     bounds.check(first_of(arguments, "file_name", "filename", 1))
 
 
 def _note_read(bounds: Bounds, arguments: Arguments) -> None:
-    given = first_of(arguments, *_SOURCES)
-    for source in given if isinstance(given, list | tuple) else [given]:
+    sources = first_of(arguments, *_SOURCES)
+    if sources is None:  # as in Spark's `parquet(*paths)`, whose arguments have no names
+        sources = [value for at, value in arguments.items() if isinstance(at, int) and at]
+    for source in sources if isinstance(sources, list | tuple) else [sources]:
         bounds.note_read(source)
 
 
@@ -73,11 +75,11 @@ _Check = Callable[[Bounds, Arguments], None]
 _BY_ACCESS: dict[str, _Check] = {
     "read": _note_read,
     "open": _check_opened,
-    "configure": note_setting,
+    "configure": note_option,
 }
 # For writes whose target is not among `_TARGETS`, by `library.Class` or `library.Class.method`.
 _OWN_CHECKS: dict[str, _Check] = {
     **SPARK_CHECKS,
     **dict.fromkeys(("deltalake.TableOptimizer", "deltalake.TableAlterer"), _check_receiver),
-    **dict.fromkeys(("duckdb.", "duckdb.DuckDBPyRelation"), _check_second),
+    **dict.fromkeys(("duckdb.", "duckdb.DuckDBPyRelation"), _check_file_name),
 }

@@ -7,10 +7,9 @@ import tempfile
 from functools import partial, wraps
 from typing import Any
 
-from ubunye_core.runtime.patching import set_attribute
+from ubunye_core.runtime.patching import find_members, set_attribute
 
 from .bounds import Bounds
-from .imports import Patch
 
 _TEXT = r"""'((?:[^']|'')*)'|"([^"]*)"|(\?|\$\w+)"""
 _ATTACH = re.compile(
@@ -24,20 +23,10 @@ _ON_A_SERVER = re.compile(
 _PASSED_THROUGH = re.compile(r"(?i)\b(postgres|mysql)_execute\s*\(")
 _REFUSED = re.compile(r'database "([^"]*)" which is attached in read-only mode')
 _RUN_SQL = ("execute", "executemany", "sql", "query", "from_query")
-_CHANGE_TABLES = (
-    "append",
-    "appender",
-    "create",
-    "create_view",
-    "insert",
-    "insert_into",
-    "to_table",
-    "to_view",
-    "update",
-)
+_CHANGE_TABLES = "append(er)?|create(_view)?|insert(_into)?|to_(table|view)|update"
 
 
-def _duckdb(module: Any, bounds: Bounds) -> None:
+def patch(module: Any, bounds: Bounds) -> None:
     connect, parse = module.connect, module.extract_statements
 
     @wraps(connect)
@@ -51,7 +40,7 @@ def _duckdb(module: Any, bounds: Bounds) -> None:
         return connect(database, read_only, config or {}, **others)
 
     def checked(sql: Any, parameters: object) -> Any:
-        """Return the SQL to run in its place."""
+        """Return the SQL to run in its path."""
         text = getattr(sql, "query", sql)
         if not isinstance(text, str) or not re.search(r"(?i)copy|export|attach|_execute", text):
             return sql
@@ -84,15 +73,15 @@ def _duckdb(module: Any, bounds: Bounds) -> None:
         return call
 
     module.connect = connected
-    connection, relation = module.DuckDBPyConnection, module.DuckDBPyRelation
-    for owner, sql_at in ((module, 0), (connection, 1), (relation, 2)):
-        for name in (*_RUN_SQL, *_CHANGE_TABLES):
-            if function := getattr(owner, name, None):
-                set_attribute(owner, name, guarded(function, sql_at if name in _RUN_SQL else None))
+    for cls, sql_at in (("", 0), ("DuckDBPyConnection", 1), ("DuckDBPyRelation", 2)):
+        owner, names = find_members(module, f"duckdb:{cls}", "|".join([*_RUN_SQL, _CHANGE_TABLES]))
+        for name in names:
+            wrapper = guarded(getattr(owner, name), sql_at if name in _RUN_SQL else None)
+            set_attribute(owner, name, wrapper)
 
 
 def _is_outside(bounds: Bounds, database: str) -> bool:
-    """Raises ExternalWriteError if opening it would create a file outside."""
+    """Return whether it must be opened read-only. Refuse one that would be created outside."""
     if _ON_A_SERVER.match(database):
         return True
     path = database.removeprefix("sqlite:")
@@ -113,17 +102,14 @@ def _attached(bounds: Bounds, attach: re.Match[str]) -> str:
 
 
 def _check_target(bounds: Bounds, statement: str, parameters: object) -> None:
-    """The target of a COPY is its last TO: any other is inside its query."""
+    """Check the path after a COPY's last TO. Any earlier TO is inside its query."""
     for text, name, placeholder in _TARGET.findall(statement)[-1:]:
-        for place in _texts(parameters) if placeholder else [text.replace("''", "'") or name]:
-            bounds.check(place)
+        for path in _texts(parameters) if placeholder else [text.replace("''", "'") or name]:
+            bounds.check(path)
 
 
-def _texts(given: object) -> list[str]:
-    if isinstance(given, dict | list | tuple):
-        parts = given.values() if isinstance(given, dict) else given
+def _texts(value: object) -> list[str]:
+    if isinstance(value, dict | list | tuple):
+        parts = value.values() if isinstance(value, dict) else value
         return [text for part in parts for text in _texts(part)]
-    return [given] if isinstance(given, str) else []
-
-
-DUCKDB_PATCHES: dict[str, Patch] = {"duckdb": _duckdb}
+    return [value] if isinstance(value, str) else []

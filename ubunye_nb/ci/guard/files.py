@@ -1,4 +1,4 @@
-"""What Python itself does to files, heard through its audit events."""
+"""Checking Python's own file operations, through its audit events."""
 
 import os
 import re
@@ -32,12 +32,11 @@ def watch_files(bounds: Bounds) -> None:
     refuses_writes = bounds.settings.refuses_writes
 
     def opened(path: str | bytes, flags: int) -> None:
-        if flags & _WRITING:
-            if refuses_writes:
-                bounds.check(path)
-                bounds.check_new_in_home(path)
-        else:
+        if not flags & _WRITING:
             bounds.note_read(path)
+        elif refuses_writes:
+            bounds.check(path)
+            bounds.check_new_in_home(path)
 
     def changed(event: str, args: tuple[Any, ...]) -> None:
         for at, folder in _CHANGES[event]:
@@ -47,7 +46,7 @@ def watch_files(bounds: Bounds) -> None:
             if not (is_relative or is_harmless):
                 bounds.check(args[at], event not in _OF_LINKS)
 
-    def hear(event: str, args: tuple[Any, ...]) -> None:
+    def audit(event: str, args: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(args[0], int):
             with suppress(ValueError):  # Python is about to refuse the path itself
                 opened(os.fspath(args[0]), args[2])
@@ -57,16 +56,15 @@ def watch_files(bounds: Bounds) -> None:
             file = getattr(args[0], "co_filename", "")
             if os.path.isabs(file) and (inside := bounds.in_original(file)):
                 bounds.journal.note("import", inside)
-                raise ImportError(
-                    f"{file} is in the working tree, and not in the gate's copy of it."
-                )
+                problem = f"{file} is in the working tree, and not in the gate's copy of it."
+                raise ImportError(problem)
         elif not refuses_writes:
             return
         elif event in _CHANGES:
             changed(event, args)
         elif event == "ubunye.write":
-            path, shown = args
+            path, label = args
             if path is None or not bounds.is_writable(path):
-                bounds.refuse(shown)
+                bounds.refuse(label)
 
-    sys.addaudithook(hear)
+    sys.addaudithook(audit)

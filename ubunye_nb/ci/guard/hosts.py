@@ -24,7 +24,7 @@ class Address(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """From `host`, `host:port`, `[::1]:port`, or a whole URL."""
+        """Parse `host`, `host:port`, `[::1]:port`, or a whole URL."""
         if text.startswith("/"):
             return cls(text)
         authority = text.rpartition("://")[2].partition("/")[0].rpartition("@")[2].lower()
@@ -50,7 +50,7 @@ def refuse_host(bounds: Bounds, address: Address, attempt: str) -> NoReturn:
 
 
 def is_own_server(address: Address) -> bool:
-    """Whether a process of this run listens there, as a local Spark or Dask does."""
+    """Return whether a process of this run listens there, as a local Spark or Dask does."""
     if address.port is not None and not _is_this_machine(address.host):
         return False
     try:
@@ -64,11 +64,9 @@ def is_own_server(address: Address) -> bool:
             with suppress(psutil.Error):
                 # It was renamed in psutil 6.
                 listing = getattr(process, "net_connections", None) or process.connections
-                for found in listing("unix" if address.port is None else "tcp"):
-                    is_listening = found.status == psutil.CONN_LISTEN
-                    if found.laddr == address.host or (
-                        is_listening and found.laddr.port == address.port
-                    ):
+                for info in listing("unix" if address.port is None else "tcp"):
+                    is_tcp = info.status == psutil.CONN_LISTEN and info.laddr.port == address.port
+                    if is_tcp or info.laddr == address.host:
                         return True
     return False
 
@@ -93,5 +91,5 @@ def _as_ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 def _ips(host: str) -> set[object]:
     with suppress(OSError, UnicodeError):
-        return {_as_ip(str(found[4][0])) for found in socket.getaddrinfo(host, None)}
+        return {_as_ip(str(info[4][0])) for info in socket.getaddrinfo(host, None)}
     return set()

@@ -17,7 +17,7 @@ Patch = Callable[[Any, Bounds], None]
 
 
 def redirect_imports(bounds: Bounds, patches: Sequence[Patch]) -> None:
-    """Also give each module to each of the patches, as soon as it has been imported."""
+    """Import the project's modules from the copy, and apply the patches to every module."""
 
     def patch_all(module: ModuleType) -> None:
         for patch in patches:
@@ -47,7 +47,7 @@ class _Finder(ImportHook):
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if (spec := super().find_spec(name, path, target)) is None:
-            # As the folder of a module that was deleted, and that only a path leads to.
+            # The working tree may have deleted a module that the copy still has.
             copies = [self._bounds.copy_of(folder) for folder in path or sys.path if folder]
             return PathFinder.find_spec(name, copies)
         if spec.has_location and spec.origin and self._bounds.in_original(spec.origin):
@@ -55,11 +55,9 @@ class _Finder(ImportHook):
         return spec
 
     def _in_copy(self, name: str, origin: str) -> ModuleSpec | None:
-        """A module may have been a package at that commit, or the other way round."""
+        """Find the module in the copy, where it may be a package instead, or the reverse."""
         folder, file = os.path.split(self._bounds.copy_of(origin))
-        stem = (
-            folder if file.startswith("__init__.") else os.path.join(folder, file.partition(".")[0])
-        )
+        stem = folder if file.startswith("__init__.") else os.path.join(folder, file.split(".")[0])
         for path in (os.path.join(folder, file), os.path.join(stem, "__init__.py"), f"{stem}.py"):
             if os.path.isfile(path):
                 return spec_from_file_location(name, path)

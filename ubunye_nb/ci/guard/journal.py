@@ -8,7 +8,7 @@ Kind = Literal["started", "write", "host", "program", "import", "read", "model"]
 
 class Note(NamedTuple):
     kind: Kind
-    # The place, the host or the program.
+    # The path, the host or the program.
     subject: str
     # For a host, what was tried, as in "send a POST request to".
     attempt: str

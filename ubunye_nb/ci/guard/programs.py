@@ -29,7 +29,7 @@ _ISOLATING = re.compile(r"-[A-Za-z]*[EIS][A-Za-z]*")
 
 
 def watch_programs(bounds: Bounds) -> None:
-    def hear(event: str, args: tuple[Any, ...]) -> None:
+    def audit(event: str, args: tuple[Any, ...]) -> None:
         if event not in _STARTS or is_within(nearest_caller(("subprocess", "os")) or "", _TRUSTED):
             return
         command_at, environment_at = _STARTS[event]
@@ -50,4 +50,4 @@ def watch_programs(bounds: Bounds) -> None:
             bounds.journal.note("program", name)
             raise ExternalWriteError(f"The gate cannot check {name}, and refused to start it.")
 
-    sys.addaudithook(hear)
+    sys.addaudithook(audit)

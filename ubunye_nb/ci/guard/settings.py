@@ -11,7 +11,7 @@ SHARED_MEMORY = "/dev/shm"
 
 
 class Settings(NamedTuple):
-    # The user's working tree, its copy, and the folder that holds that and all else of the run.
+    # The user's working tree, its copy, and the folder that holds all of the run's files.
     original: str
     copy: str
     scratch: str
@@ -42,5 +42,5 @@ class Settings(NamedTuple):
 
     @property
     def permits(self) -> str:
-        """This folder has a file for each thread that may connect, named after the thread's id."""
+        """Return the folder that has a file for each thread that may connect, named by its id."""
         return os.path.join(self.scratch, "permits")

@@ -7,7 +7,6 @@ from typing import Any
 
 from .bounds import Bounds
 from .calls import Arguments, before, first_of
-from .imports import Patch
 from .sql import only_reads
 
 _QUOTED_PATH = re.compile(
@@ -15,7 +14,7 @@ _QUOTED_PATH = re.compile(
 )
 _FILE_FORMATS = ("csv", "json", "parquet", "orc", "text", "xml", "avro", "delta")
 _HARMLESS = ("noop", "console", "memory")
-_SET_UP = "_ubunye_guard"
+_OPTIONS = "_ubunye_guard"
 _JVM_WRITES = re.compile(
     r"save(?!AsTable)\w*|delete\w*|rename|create(NewFile)?|mkdirs|append|truncate|concat"
     r"|(copy|move)(FromLocalFile)?|setCheckpointDir"
@@ -24,10 +23,8 @@ _JVM_SQL = re.compile(r"execute(Large)?(Update|Query)?|prepare(Statement|Call)|a
 
 
 def _is_own(session: Any) -> bool:
-    """Whether this process started it. Only then is a relative path in the scratch folder."""
-    return hasattr(session, "_jsparkSession") and session.conf.get("spark.master").startswith(
-        "local"
-    )
+    """Return whether this process started it, so that relative paths are in the scratch folder."""
+    return hasattr(session, "_jsparkSession") and session.conf.get("spark.master")[:5] == "local"
 
 
 def _check_path(bounds: Bounds, session: Any, path: str) -> None:
@@ -36,26 +33,22 @@ def _check_path(bounds: Bounds, session: Any, path: str) -> None:
 
 
 def _check_table(bounds: Bounds, session: Any, name: str) -> None:
-    """A local session's own catalog is in memory, and its tables under the working folder."""
-    if not _is_own(session):
+    """Allow only a local session's in-memory catalog, whose tables are in the scratch folder."""
+    conf = session.conf
+    if not _is_own(session) or conf.get("spark.sql.catalogImplementation", "in-memory") == "hive":
         bounds.refuse(name)
-    setting = session.conf.get
-    if setting("spark.sql.catalogImplementation", "in-memory") == "hive":
-        bounds.refuse(name)
-    catalogs = {
-        key.split(".")[3] for key in session.conf.getAll if key.startswith("spark.sql.catalog.")
-    }
+    catalogs = {key.split(".")[3] for key in conf.getAll if key.startswith("spark.sql.catalog.")}
     if catalogs - {"spark_catalog"}:
         bounds.refuse(name)
-    bounds.check(setting("spark.sql.warehouse.dir"))
+    bounds.check(conf.get("spark.sql.warehouse.dir"))
 
 
-def note_setting(bounds: Bounds, arguments: Arguments) -> None:
-    """Keep what a writer is told, which Spark itself keeps in the JVM."""
+def note_option(bounds: Bounds, arguments: Arguments) -> None:
+    """Remember a writer's format and options, which Spark itself keeps in the JVM."""
     given = {str(key).lower(): value for key, value in arguments.items()}
     if "key" in given:
         given[str(given["key"]).lower()] = given.get("value")
-    arguments["self"].__dict__.setdefault(_SET_UP, {}).update(given)
+    arguments["self"].__dict__.setdefault(_OPTIONS, {}).update(given)
 
 
 def _session_of(owner: Any) -> Any:
@@ -64,27 +57,27 @@ def _session_of(owner: Any) -> Any:
 
 def _to_files(bounds: Bounds, arguments: Arguments, is_save: bool = False) -> None:
     writer = arguments["self"]
-    given = vars(writer).get(_SET_UP, {}) | {k: v for k, v in arguments.items() if v is not None}
-    form = str(first_of(given, "format", "source") or "parquet").lower() if is_save else "csv"
+    given = vars(writer).get(_OPTIONS, {}) | {k: v for k, v in arguments.items() if v is not None}
+    format = str(first_of(given, "format", "source") or "parquet").lower() if is_save else "csv"
     if checkpoint := first_of(given, "checkpointlocation", "checkpointLocation"):
         _check_path(bounds, _session_of(writer), str(checkpoint))
     # A stream's function runs in a Python process, which is guarded if it is on this machine.
-    if form in _HARMLESS or ("func" in given and _is_own(_session_of(writer))):
+    if format in _HARMLESS or ("func" in given and _is_own(_session_of(writer))):
         return
-    if form not in _FILE_FORMATS or not given.get("path"):
-        bounds.refuse(f"a {form} target of Spark")
+    if format not in _FILE_FORMATS or not given.get("path"):
+        bounds.refuse(f"a {format} target of Spark")
     _check_path(bounds, _session_of(writer), str(given["path"]))
 
 
 def _to_table(bounds: Bounds, arguments: Arguments) -> None:
     owner = arguments["self"]
     _check_table(bounds, _session_of(owner), first_of(arguments, "name", "tableName") or "a table")
-    if path := (vars(owner).get(_SET_UP, {}) | arguments).get("path"):
+    if path := (vars(owner).get(_OPTIONS, {}) | arguments).get("path"):
         bounds.check(path)
 
 
-def _jvm(module: Any, bounds: Bounds) -> None:
-    """RDDs, models, Hadoop's file systems and JDBC all reach the JVM through this one call."""
+def patch_jvm(module: Any, bounds: Bounds) -> None:
+    """Check py4j's one call, through which RDDs, models, Hadoop and JDBC reach the JVM."""
 
     def check(arguments: Arguments) -> None:
         name = arguments[0].name
@@ -94,14 +87,14 @@ def _jvm(module: Any, bounds: Bounds) -> None:
                 bounds.refuse("a database, with JDBC")
         elif _JVM_WRITES.fullmatch(name):
             texts = (str(v) for v in given if isinstance(v, str | module.JavaObject))
-            places = [text for text in texts if text.startswith("/") or ":/" in text.split(" ")[0]]
-            for place in places[-1:] if name.startswith("copy") else places:
-                bounds.check(place)
+            paths = [text for text in texts if text.startswith("/") or ":/" in text.split(" ")[0]]
+            for path in paths[-1:] if name.startswith("copy") else paths:
+                bounds.check(path)
 
     before(module.JavaMember, ["__call__"], check)
 
 
-def _sql(module: Any, bounds: Bounds) -> None:
+def patch_sql(module: Any, bounds: Bounds) -> None:
     def check(arguments: Arguments) -> None:
         session, query = arguments["self"], arguments["sqlQuery"]
         if only_reads(query):
@@ -115,20 +108,16 @@ def _sql(module: Any, bounds: Bounds) -> None:
     before(module.SparkSession, ["sql"], check)
 
 
-def _to_database(bounds: Bounds, arguments: Arguments) -> None:
-    bounds.refuse("a jdbc target of Spark")
-
-
 def _to_delta_table(bounds: Bounds, arguments: Arguments) -> None:
     table = arguments["self"]
     _check_path(bounds, table._spark, table.detail().first()["location"])
 
 
-# How each of the calls that the integration declares says where it writes.
+# The check for each write that the integration declares, by class or by method.
 SPARK_CHECKS: dict[str, Callable[[Bounds, Arguments], None]] = {
     "pyspark.DataFrameWriter": _to_files,
     "pyspark.DataFrameWriter.save": partial(_to_files, is_save=True),
-    "pyspark.DataFrameWriter.jdbc": _to_database,
+    "pyspark.DataFrameWriter.jdbc": lambda bounds, _: bounds.refuse("a jdbc target of Spark"),
     "pyspark.DataFrameWriter.saveAsTable": _to_table,
     "pyspark.DataFrameWriter.insertInto": _to_table,
     "pyspark.DataFrameWriterV2": _to_table,
@@ -137,9 +126,4 @@ SPARK_CHECKS: dict[str, Callable[[Bounds, Arguments], None]] = {
     "pyspark.MergeIntoWriter": _to_table,
     "pyspark.Catalog": _to_table,
     "delta.DeltaTable": _to_delta_table,
-}
-SPARK_PATCHES: dict[str, Patch] = {
-    "pyspark.sql.session": _sql,
-    "pyspark.sql.connect.session": _sql,
-    "py4j.java_gateway": _jvm,
 }

@@ -1,4 +1,4 @@
-"""Telling SQL that only reads, in any dialect. Whatever is not known to read counts as a write."""
+"""Recognising SQL that only reads, in any dialect. Anything unknown counts as a write."""
 
 import re
 
@@ -36,7 +36,7 @@ def only_reads(sql: str) -> bool:
 
 
 def has_query(sql: str) -> bool:
-    """Whether it can call a function, which is how a SELECT can still write."""
+    """Return whether the SQL can call a function, which is how a SELECT can still write."""
     return any(_QUERY_START.match(part) or _PREFIX.match(part) for part in _statements(sql))
 
 

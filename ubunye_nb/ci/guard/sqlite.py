@@ -8,14 +8,13 @@ from typing import Any
 from urllib.parse import unquote
 
 from .bounds import Bounds
-from .imports import Patch
 
 _CHANGES = re.compile(r"SQLITE_(INSERT|UPDATE|DELETE|ALTER_TABLE|(CREATE|DROP)_(?!TEMP)\w+)")
 # The position of `uri` among the arguments after `database`.
 _URI = 6
 
 
-def _sqlite(module: Any, bounds: Bounds) -> None:
+def patch(module: Any, bounds: Bounds) -> None:
     connect = module.connect
     changes = {code for name, code in vars(module).items() if _CHANGES.fullmatch(name)}
 
@@ -31,13 +30,13 @@ def _sqlite(module: Any, bounds: Bounds) -> None:
         def authorise(action: int, table: str, _: str, schema: str, trigger: str) -> int:
             # VACUUM INTO is an ATTACH too.
             if action == module.SQLITE_ATTACH and table and "mode=ro" not in table:
-                place, is_refused = _path_of(table), not bounds.is_writable(_path_of(table))
+                target, is_refused = _path_of(table), not bounds.is_writable(_path_of(table))
             else:
                 # Reading the list of tables asks to update sqlite_master.
                 is_change = action in changes and not (table or "").startswith("sqlite_")
-                place, is_refused = path, is_outside and is_change and schema != "temp"
+                target, is_refused = path, is_outside and is_change and schema != "temp"
             if is_refused:
-                bounds.journal.note("write", place)
+                bounds.journal.note("write", target)
             return int(module.SQLITE_DENY if is_refused else module.SQLITE_OK)
 
         connection = connect(database, *args, **kwargs)
@@ -59,6 +58,3 @@ def _read_only_uri(path: str) -> str:
     # Even a reader would create the WAL's files. Without them, the database file has every row.
     is_whole = uses_wal and not os.path.exists(f"{path}-wal")
     return f"{Path(path).resolve().as_uri()}?mode=ro{'&immutable=1' * is_whole}"
-
-
-SQLITE_PATCHES: dict[str, Patch] = {"sqlite3.dbapi2": _sqlite}

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial, wraps
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
+
+from ubunye_core.runtime.patching import Call, wrap
 
 from .bounds import Bounds
 from .callers import is_called_from
@@ -61,7 +63,7 @@ def _check_url(bounds: Bounds, method: str, url: object) -> None:
 
 
 def _http_client(module: Any, bounds: Bounds) -> None:
-    """urllib, requests and botocore all send through it."""
+    """Check `http.client`, through which urllib, requests and botocore all send."""
 
     def check(arguments: Arguments) -> None:
         connection, method, url = arguments["self"], arguments["method"], arguments["url"] or "/"
@@ -78,25 +80,20 @@ def _http_client(module: Any, bounds: Bounds) -> None:
 
 
 def _httpx(module: Any, bounds: Bounds) -> None:
-    @contextmanager
-    def sending(arguments: Arguments) -> Iterator[None]:
-        request = arguments["request"]
-        _check_url(bounds, request.method, request.url)
-        with checked_call(bounds):
-            yield
+    def sending(arguments: Arguments) -> Any:
+        _check_url(bounds, arguments["request"].method, arguments["request"].url)
+        return checked_call(bounds)
 
     around(module.HTTPTransport, ["handle_request"], sending)
     around(module.AsyncHTTPTransport, ["handle_async_request"], sending)
 
 
 def _aiohttp(module: Any, bounds: Bounds) -> None:
-    @contextmanager
-    def sending(arguments: Arguments) -> Iterator[None]:
+    def sending(arguments: Arguments) -> Any:
         is_upgrade = "upgrade" in map(str.lower, dict(arguments.get("headers") or {}))
         url = arguments["self"]._build_url(arguments["str_or_url"])
         _check_url(bounds, "WebSocket" if is_upgrade else arguments["method"], url)
-        with checked_call(bounds):
-            yield
+        return checked_call(bounds)
 
     around(module.ClientSession, ["_request"], sending)
 
@@ -110,42 +107,32 @@ def _curl_cffi(module: Any, bounds: Bounds) -> None:
 
 
 def _botocore(client: str, module: Any, bounds: Bounds) -> None:
-    @contextmanager
-    def calling(arguments: Arguments) -> Iterator[None]:
-        operation, given = arguments["operation_name"], arguments["api_params"]
-        meta = arguments["self"].meta
-        if sql := given.get(_SQL_OPERATIONS.get(operation)):
-            with checked_statement(bounds, sql, f"a {meta.service_model.service_name} database"):
-                yield
-        elif _READING_OPERATION.match(operation):
-            with checked_call(bounds):
-                yield
-        elif meta.service_model.service_name == "s3":
-            bounds.refuse(f"s3://{given.get('Bucket')}/{given.get('Key', '')}")
-        else:
-            yield  # it is judged as the POST that it is
+    def calling(arguments: Arguments) -> Any:
+        operation, params = arguments["operation_name"], arguments["api_params"]
+        service = arguments["self"].meta.service_model.service_name
+        if sql := params.get(_SQL_OPERATIONS.get(operation)):
+            return checked_statement(bounds, sql, f"a {service} database")
+        if _READING_OPERATION.match(operation):
+            return checked_call(bounds)
+        if service == "s3":
+            bounds.refuse(f"s3://{params.get('Bucket')}/{params.get('Key', '')}")
+        return nullcontext()  # it is judged as the POST that it is
 
     around(getattr(module, client), ["_make_api_call"], calling)
 
 
 def _grpc(module: Any, bounds: Bounds) -> None:
-    """Spark Connect's plans are checked by `spark`."""
-    channel, start = module.Channel, module.Channel.__init__
+    """Check each gRPC call by its method's name. `spark` checks Spark Connect's plans."""
 
-    @wraps(start)
-    def started(self: Any, target: str, *args: Any, **kwargs: Any) -> None:
-        self._ubunye_address = Address.parse(target.rpartition("///")[2])
-        start(self, target, *args, **kwargs)
+    def note_address(arguments: Arguments) -> None:
+        arguments[0]._ubunye_address = Address.parse(arguments["target"].rpartition("///")[2])
 
-    def checking(make: Any) -> Any:
-        @wraps(make)
-        def made(self: Any, method: str, *args: Any, **kwargs: Any) -> Any:
-            call = make(self, method, *args, **kwargs)
-            # A stub makes one of these for each of its methods, whether or not it is used.
-            call._ubunye_route = (self._ubunye_address, method)
-            return call
-
-        return made
+    @contextmanager
+    def note_route(call: Call) -> Iterator[None]:
+        yield
+        # A stub makes one of these for each of its methods, whether or not it is used.
+        method = call.kwargs.get("method") or call.args[1]
+        call.result._ubunye_route = (call.args[0]._ubunye_address, method)
 
     def check(arguments: Arguments) -> None:
         address, method = arguments[0]._ubunye_route
@@ -158,9 +145,9 @@ def _grpc(module: Any, bounds: Bounds) -> None:
         ):
             refuse_host(bounds, address, f"send the gRPC call {name} to")
 
-    channel.__init__ = started
+    before(module.Channel, ["__init__"], note_address)
     for kind in ("unary_unary", "unary_stream", "stream_unary", "stream_stream"):
-        setattr(channel, kind, checking(getattr(channel, kind)))
+        wrap(module.Channel, kind, note_route)
     for name, member in list(vars(module).items()):
         if name.endswith("MultiCallable") and name != "_BaseMultiCallable":
             before(member, {"__call__", "with_call", "future"} & vars(member).keys(), check)
@@ -176,19 +163,16 @@ def _ftp(module: Any, bounds: Bounds) -> None:
     before(module.FTP, ["putcmd"], check)
 
 
-def _sql_client(client: str, *methods: str) -> Patch:
-    """For a warehouse's client that sends SQL by POST, and is no DB-API driver."""
+def _bigquery(module: Any, bounds: Bounds) -> None:
+    """Check BigQuery's client, which sends SQL by POST and is no DB-API driver."""
 
-    def patch(module: Any, bounds: Bounds) -> None:
-        def querying(arguments: Arguments) -> Any:
-            place = f"a database, with {module.__name__}"
-            if getattr(arguments.get("job_config"), "destination", None):
-                bounds.refuse(place)
-            return checked_statement(bounds, first_of(arguments, "query", "cmd", 1), place)
+    def querying(arguments: Arguments) -> Any:
+        target = f"a database, with {module.__name__}"
+        if getattr(arguments.get("job_config"), "destination", None):
+            bounds.refuse(target)
+        return checked_statement(bounds, first_of(arguments, "query", 1), target)
 
-        around(getattr(module, client), methods, querying)
-
-    return patch
+    around(module.Client, ["query", "query_and_wait"], querying)
 
 
 WEB_PATCHES: dict[str, Patch] = {
@@ -202,7 +186,7 @@ WEB_PATCHES: dict[str, Patch] = {
     "grpc._channel": _grpc,
     "grpc.aio._channel": _grpc,
     "ftplib": _ftp,
-    "google.cloud.bigquery.client": _sql_client("Client", "query", "query_and_wait"),
+    "google.cloud.bigquery.client": _bigquery,
 }
 
 
@@ -219,6 +203,4 @@ def _refuse_live_models(module: Any, bounds: Bounds) -> None:
         before(client, ["_send_single_request"], check)
 
 
-MODEL_PATCHES: dict[str, Patch] = dict.fromkeys(
-    ("httpx._client", "httpx2._client"), _refuse_live_models
-)
+MODEL_PATCHES = dict.fromkeys(("httpx._client", "httpx2._client"), _refuse_live_models)

@@ -1,4 +1,4 @@
-"""The parts of a view that show values. They are read from kept versions, a page at a time."""
+"""The parts of a view that show values, which are read from snapshots a page at a time."""
 
 import json
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from ubunye_core.model.errors import UbunyeError, counted
 from ubunye_core.plugins.registry import is_lazy
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import read_snapshot
-from ubunye_nb.ui.documents.document import Block, Document, Span, Table, line
+from ubunye_nb.ui.documents.document import Block, Document, Table, line
 from ubunye_nb.ui.documents.figures import Heading, Picker, Picture, Toolbar
 from ubunye_nb.ui.documents.routes import RowDiff, Sample, Spread
 from ubunye_nb.ui.documents.rows import KINDS, diff_summary, moves, values
@@ -76,10 +76,8 @@ def row_diff_part(site: Site, route: RowDiff) -> Document:
     keys = [[], found.key, *([name] for name in shared[:_COLUMNS])]
     options = {json.dumps(key): " + ".join(key) or "no key" for key in keys}
     start = RowDiff(route.task, route.before, route.after, route.output, json.dumps(found.key))
-    blocks: list[Block] = [
-        *found.summary,
-        Toolbar([], [Picker("Pair rows by", start, "key", options)]),
-    ]
+    picker = Picker("Pair rows by", start, "key", options)
+    blocks: list[Block] = [*found.summary, Toolbar([], [picker])]
 
     tables = {}
     for kind, batch in found.batches.items():
@@ -105,10 +103,9 @@ def spread_part(site: Site, route: Spread) -> Document:
     pairs = [p for p in _real_columns(site, change) if p.values is State.CHANGED]
     if not pairs:
         return []
+    whole = RowDiff(route.task, route.before, route.after, route.output)
     try:
-        rows = _differences(
-            site.store, RowDiff(route.task, route.before, route.after, route.output)
-        )
+        rows = _differences(site.store, whole)
         sides = both_sides(site.store, change)
     except UbunyeError:
         return []  # the row diff above it says why
@@ -134,7 +131,7 @@ def _first_of_batch(page: int) -> int:
 
 
 def _narrowed(table: Table, across: Pager) -> Table:
-    rows: list[list[Span]] = [list(row[across.shown]) for row in table.rows]
+    rows = [list(row[across.shown]) for row in table.rows]
     return replace(table, headers=table.headers[across.shown], rows=rows)
 
 

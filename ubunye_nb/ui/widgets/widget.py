@@ -26,7 +26,7 @@ class LiveView(anywidget.AnyWidget):
 
     def __init__(self, site: Site, saved: str, live: str) -> None:
         super().__init__(saved=saved)
-        # A copy that has read nothing, so that no look at the store is kept alive.
+        # Keep a fresh copy, so that what the site has read from the store can be freed.
         self._site, self._live = replace(site), live
         self.on_msg(LiveView._answer)
 
@@ -40,14 +40,14 @@ class LiveView(anywidget.AnyWidget):
         def send(**message: str) -> None:
             self.send({"id": request["id"], **message})
 
-        def tell(progress: Progress | None) -> None:
+        def on_progress(progress: Progress | None) -> None:
             if progress:
                 send(progress=printable(str(progress)))
 
         if request["route"] is None:
             return send(html=self._live, script=front_end())
         try:
-            with heard_by(tell), working("draw"):
+            with heard_by(on_progress), working("draw"):
                 site, route = replace(self._site), _ROUTE.validate_python(request["route"])
                 html = as_fragment(site.with_real_names(page(site, route)))
         except UbunyeError as error:
