@@ -148,11 +148,8 @@ def test_a_config_reads_checks_quarantines_and_writes(kernel, job):
     assert receipt["version"] == "1.10"
     assert receipt["model"] == "ml"
     assert kernel.names("outputs") == ["clean", "rejects"]
-    assert (
-        pd.read_parquet(job / "out" / "clean")["id"].tolist()
-        == kernel.value("clean.id.tolist()")
-        == [1, 3]
-    )
+    assert pd.read_parquet(job / "out" / "clean")["id"].tolist() == [1, 3]
+    assert kernel.value("clean.id.tolist()") == [1, 3]
     # The engine's default mode appends.
     assert (
         pd.read_parquet(job / "out" / "rejects")["_ubunye_failed_rules"].tolist()
@@ -329,7 +326,8 @@ def test_rotating_a_password_does_not_change_the_config_hash(kernel):
         )
         kernel.task("url, db, password\nout = src", f"t --var secret={password}")
     first, second, third = (receipt["config_hash"] for receipt in kernel.receipts())
-    assert first == second != third
+    assert first == second
+    assert second != third
 
 
 EXPECT = "from ubunye_core import expect\n"

@@ -17,11 +17,9 @@ def test_a_frame_reads_back_with_its_hash(kernel):
     written = kernel.dataset("outputs", "typed")
     kernel.task("pass", "u --in back=lake/t.delta")
     read = kernel.dataset("inputs", "back")
-    assert (
-        (read["format"], read["location"])
-        == (written["format"], written["location"])
-        == ("delta", "lake/t.delta")
-    )
+    for dataset in (read, written):
+        assert dataset["format"] == "delta"
+        assert dataset["location"] == "lake/t.delta"
     assert read["data_hash"] == written["data_hash"]
     assert read["source_version"] == written["source_version"]
     assert written["source_version"] == {"kind": "delta", "version": 0}

@@ -145,9 +145,9 @@ def test_the_nth_identical_request_gets_the_nth_answer_and_no_more(run):
     def thrice():
         return [chat(prompt)[:7] for prompt in ("a", "b", "a", "a")]
 
-    assert (
-        run(thrice, "record")[0] == run(thrice, "replay")[0] == [f"reply {n}" for n in (1, 2, 3, 4)]
-    )
+    replies = [f"reply {n}" for n in (1, 2, 3, 4)]
+    assert run(thrice, "record")[0] == replies
+    assert run(thrice, "replay")[0] == replies
     with pytest.raises(UbunyeError, match="has 3 recorded answers, and is now made more often"):
         run(lambda: [chat("a") for _ in range(4)], "replay")
 
@@ -233,7 +233,8 @@ def test_retries_count_once(run, model_server, way):
     answer, receipt = run(way, "record", max_calls=1)
     assert [c.status for c in receipt.llm_calls] == ["ok"]
     assert receipt.llm_budget["calls"] == 1
-    assert run(way, "replay")[0] == answer == "reply 3: word word word"
+    assert answer == "reply 3: word word word"
+    assert run(way, "replay")[0] == answer
 
 
 def test_only_an_error_that_the_request_caused_is_recorded(run, model_server):

@@ -131,7 +131,8 @@ def test_a_write_that_fails_leaves_the_last_output_whole(nb, frame, phrase):
     ran = nb.run(f"%%ubunye_task t --out out=o.csv\nout = {frame}")
     assert ran.status == "error", ran.evalue
     assert phrase in ran.evalue, ran.evalue
-    assert sorted(nb.folder.rglob("part-*")) == before != []
+    assert before != []
+    assert sorted(nb.folder.rglob("part-*")) == before
 
 
 def test_a_folder_of_other_things_is_never_overwritten_even_through_a_url(nb):

@@ -63,7 +63,8 @@ def test_awkward_values_and_patterns_are_judged_as_in_python(on_spark):
         run(frame, *(rule | {"severity": "warn"} for rule in rules))
         found.append(results())
     assert found[0] == found[1]
-    assert all(result["failed"] and "detail" not in result for result in found[1])
+    assert all(result["failed"] for result in found[1])
+    assert all("detail" not in result for result in found[1])
 
 
 def test_rules_and_whole_sums_share_one_pass(sessions):
@@ -114,7 +115,8 @@ def test_a_sum_of_floats_is_exact(spark, powers):
     chance = random.Random(7)
     values = [math.ldexp(chance.uniform(-1, 1), chance.randint(*powers)) for _ in range(500)]
     frame = spark.createDataFrame(pa.table({"v": [*values, None, 0.0]}))
-    assert evaluator_of(frame).total("v") == math.fsum(values) != 0
+    assert math.fsum(values) != 0
+    assert evaluator_of(frame).total("v") == math.fsum(values)
 
 
 @pytest.mark.parametrize(("rule", "phrase"), MISFITS)

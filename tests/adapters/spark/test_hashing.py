@@ -121,7 +121,8 @@ def test_digests_are_those_of_arrow_whatever_the_settings(spark, seed, ansi, zon
     frame = spark.createDataFrame(table).repartition(partitions)
     found, expected = fingerprint(frame), fingerprint(table)
     assert found.columns == expected.columns
-    assert found.data_hash == expected.data_hash != fingerprint(table[1:]).data_hash
+    assert found.data_hash == expected.data_hash
+    assert found.data_hash != fingerprint(table[1:]).data_hash
     plain = ["text", "at", "day", "d15_2"]
     assert (
         fingerprint(frame.select(plain), "rows-v1").data_hash
@@ -163,7 +164,8 @@ def test_an_ml_vector_is_hashed_as_its_struct(sessions):
         fingerprint(sessions["classic"].createDataFrame([(Vectors.dense(1.0, last),)], ["v"]))
         for last in (2.0, 2.5)
     )
-    assert None is not one.data_hash != other.data_hash
+    assert one.data_hash is not None
+    assert one.data_hash != other.data_hash
 
 
 def test_a_column_with_no_rule_is_named_and_the_others_keep_their_sums(spark):
@@ -184,9 +186,8 @@ def test_each_row_is_computed_once(sessions):
     spark = sessions["classic"]
     seen = spark.sparkContext.accumulator(0)
     rows = spark.sparkContext.parallelize(range(50), 2).map(lambda n: (seen.add(1), [n])[1])
-    assert (
-        fingerprint(spark.createDataFrame(rows, "n long"), "rows-v1").row_count == seen.value == 50
-    )
+    assert fingerprint(spark.createDataFrame(rows, "n long"), "rows-v1").row_count == 50
+    assert seen.value == 50
 
 
 CLUSTER = """

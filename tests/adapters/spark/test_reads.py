@@ -68,7 +68,8 @@ def test_a_pinned_delta_read_holds_while_the_table_grows(nb):
     nb.ok(DELTA)
     nb.task(f"{DELTA}\nout = orders.select('*')", "t --in orders=t --out out")
     read, four_rows = nb.dataset("inputs", "orders"), nb.value("fingerprint(src).data_hash")
-    assert read["data_hash"] == nb.dataset("outputs", "out")["data_hash"] == four_rows
+    assert read["data_hash"] == four_rows
+    assert nb.dataset("outputs", "out")["data_hash"] == four_rows
     assert read["source_version"] == {"kind": "delta", "version": 0}
     assert read["source_version_at_hash"]["latest_version"] == 1
     assert read["source_changed"] is False
