@@ -8,42 +8,24 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.llm_settings import stand_in_for_keys
 
 if TYPE_CHECKING:
-    from ubunye_core.adapters.llm.budget import OverBudgetError
-    from ubunye_core.api import diff, expect, log_model, read_table, variables
-    from ubunye_core.compare.comparison import Comparison
-    from ubunye_core.compare.row_diff import Diff
-    from ubunye_core.gate.rules import Finding
-    from ubunye_core.hashing.result import Fingerprint
-    from ubunye_core.model.policy import Policy
-    from ubunye_core.model.receipt import Receipt
-    from ubunye_core.plugins.integrations import Calls, Integration
-    from ubunye_core.plugins.registry import fingerprint
-    from ubunye_core.plugins.values import ValueAdapter
-    from ubunye_core.runtime.checks import ExpectationError
-    from ubunye_core.runtime.python_task import task
-
-__all__ = [
-    "Calls",
-    "Comparison",
-    "Diff",
-    "ExpectationError",
-    "Finding",
-    "Fingerprint",
-    "Integration",
-    "OverBudgetError",
-    "Policy",
-    "Receipt",
-    "UbunyeError",
-    "ValueAdapter",
-    "__version__",
-    "diff",
-    "expect",
-    "fingerprint",
-    "log_model",
-    "read_table",
-    "task",
-    "variables",
-]
+    from ubunye_core.adapters.llm.budget import OverBudgetError as OverBudgetError
+    from ubunye_core.api import diff as diff
+    from ubunye_core.api import expect as expect
+    from ubunye_core.api import log_model as log_model
+    from ubunye_core.api import read_table as read_table
+    from ubunye_core.api import variables as variables
+    from ubunye_core.compare.comparison import Comparison as Comparison
+    from ubunye_core.compare.row_diff import Diff as Diff
+    from ubunye_core.gate.rules import Finding as Finding
+    from ubunye_core.hashing.result import Fingerprint as Fingerprint
+    from ubunye_core.model.policy import Policy as Policy
+    from ubunye_core.model.receipt import Receipt as Receipt
+    from ubunye_core.plugins.integrations import Calls as Calls
+    from ubunye_core.plugins.integrations import Integration as Integration
+    from ubunye_core.plugins.registry import fingerprint as fingerprint
+    from ubunye_core.plugins.values import ValueAdapter as ValueAdapter
+    from ubunye_core.runtime.checks import ExpectationError as ExpectationError
+    from ubunye_core.runtime.python_task import task as task
 
 # Imported when first asked for, so that a command that only reads receipts starts quickly.
 _HOMES = {
@@ -61,6 +43,8 @@ _HOMES = {
     "fingerprint": "plugins.registry",
     "task": "runtime.python_task",
 }
+__all__ = ["UbunyeError", "__version__"]
+__all__ += list(_HOMES)
 
 
 def __getattr__(name: str) -> object:

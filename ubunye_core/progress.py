@@ -60,7 +60,7 @@ def listen(listener: Listener | None) -> None:
 
 
 @contextmanager
-def heard_by(listener: Listener | None) -> Iterator[None]:
+def reporting_to(listener: Listener | None) -> Iterator[None]:
     """Set the listener for the work inside this block alone."""
     token = _block_listener.set(listener)
     try:

@@ -30,6 +30,6 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 
 def _load_jupyter_server_extension(server: "ServerApp") -> None:
-    from ubunye_nb.server.handlers import add_routes
+    from ubunye_nb.server.handlers import add_endpoints
 
-    add_routes(server)
+    add_endpoints(server)

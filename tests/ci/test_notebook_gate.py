@@ -445,7 +445,9 @@ def test_an_interrupt_leaves_no_kernel_and_no_scratch_folder(temporary, stop):
         os.kill(running.pid, stop)
         assert "Interrupted." in running.communicate()[1]
     assert running.returncode == 2
-    assert not psutil.pid_exists(int(pids[0]))
+    # A kernel that was killed with its parent is there until init has reaped it.
+    kernels = [process for process in psutil.process_iter() if process.pid == int(pids[0])]
+    assert psutil.wait_procs(kernels, timeout=10)[1] == []
     assert snapshot() == before
     assert list(temporary.iterdir()) == []
 

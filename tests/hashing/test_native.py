@@ -126,7 +126,7 @@ def test_a_decimal_nan_among_numbers_is_never_null():
 def test_twins_and_the_reference_at_every_length_up_to_a_buffers_last_byte():
     for size in range(200):
         data = np.frombuffer(bytes(range(size)), np.uint8).copy()
-        (cell,) = loops.worked_out(
+        (cell,) = loops.computed(
             loops.span_cells(Tag.BYTES, data.data, np.array([0, size], np.int32))
         )
         assert cell == xxh64_intdigest(data, chain(Tag.BYTES))
@@ -135,9 +135,7 @@ def test_twins_and_the_reference_at_every_length_up_to_a_buffers_last_byte():
 @pytest.mark.parametrize("bounds", [[0, 4], [2, 1], [-1, 1]])
 def test_twins_never_read_past_a_buffer_whose_offsets_are_wrong(bounds):
     with pytest.raises(ValueError, match="do not fit"):
-        loops.worked_out(
-            loops.span_cells(Tag.BYTES, memoryview(b"abc"), np.array(bounds, np.int64))
-        )
+        loops.computed(loops.span_cells(Tag.BYTES, memoryview(b"abc"), np.array(bounds, np.int64)))
 
 
 @pytest.mark.sanitizer

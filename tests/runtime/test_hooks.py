@@ -2,10 +2,15 @@
 
 import ast
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import REPOSITORY
+
+import ubunye_core
 
 BROKEN_SDK = "import openai; del openai._base_client.AsyncAPIClient\nreal = pd.read_csv.__code__"
 
@@ -174,3 +179,23 @@ def test_a_plugins_value_that_allows_no_weak_reference_is_recorded(new_kernel):
     kernel.task("there = here._replace(x=3)")
     assert kernel.names("inputs") == ["here"]
     assert kernel.names("outputs") == ["there"]
+
+
+def test_two_threads_in_one_task_object_each_end_their_own_run():
+    shared, entered, ended = ubunye_core.task("t"), threading.Event(), threading.Event()
+
+    def other():
+        with shared as run:
+            entered.set()
+            ended.wait(60)
+            run.output("out", pd.DataFrame({"n": [2]}))
+        return run.receipt
+
+    with ThreadPoolExecutor(1) as pool:
+        with shared as first:
+            second = pool.submit(other)
+            entered.wait(60)
+        status = first.receipt.status
+        ended.set()
+    assert status == "success"
+    assert [output.name for output in second.result().outputs] == ["out"]

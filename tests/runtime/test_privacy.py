@@ -106,7 +106,7 @@ def test_the_private_store_gives_the_names_back(kernel):
     kernel.ok("people.loc[0, 'amount'] = 5")
     assert f"wide changed: column {name_key('ann@example.org')}" in kernel.task(code).card
     kernel.ok("%ubunye compare t")
-    live = "[s.widget._live for c in __import__('gc').get_objects() if type(c).__name__ == 'Shelf' for s in c._shown]"
+    live = "[s.widget._live for c in __import__('gc').get_objects() if type(c).__name__ == 'LiveWidgets' for s in c._shown]"
     assert "ann@example.org" in kernel.value(live)[-1]
     terminal = program(
         "python",

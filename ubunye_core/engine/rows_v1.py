@@ -61,7 +61,7 @@ def row_texts(table: pa.Table) -> Iterator[pa.Array]:
     is_first_known = first.null_count == 0 and not types.is_dictionary(first.type)
     members: list[str | pa.Array] = []
     for name in names:
-        with blaming(name):
+        with naming_column(name):
             comma = "" if is_first_known and not members else ","
             members += _member(f"{comma}{quoted(name)}:", table[name].combine_chunks())
     for rows in chunks(table.num_rows, _JOINED_AT_ONCE):
@@ -76,7 +76,7 @@ def _decoded(texts: pa.Array) -> pa.Array:
 
 
 @contextmanager
-def blaming(column: str) -> Iterator[None]:
+def naming_column(column: str) -> Iterator[None]:
     try:
         yield
     except UnhashableError as error:

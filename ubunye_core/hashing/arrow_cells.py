@@ -10,7 +10,7 @@ from pyarrow import types
 
 from ubunye_core.hashing import loops, xxh64
 from ubunye_core.hashing.arrow_types import TEXT_EXTENSIONS, is_list, type_name
-from ubunye_core.hashing.loops import Cells, float_cells, span_cells, word_cells, worked_out
+from ubunye_core.hashing.loops import Cells, computed, float_cells, span_cells, word_cells
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.tags import NAN_BITS, NULL_CELL, Tag
 from ubunye_core.hashing.xxh64 import Hashes, Positions, chain, chain_words, filled
@@ -23,7 +23,7 @@ _OFFSET_BYTES = {pa.string(): 4, pa.binary(): 4, pa.large_string(): 8, pa.large_
 
 def arrow_cells(array: pa.Array | pa.ChunkedArray) -> Hashes:
     """Return each value's cell hash. Raises UnhashableError for a type that has no rule."""
-    return worked_out(pending_cells(array))
+    return computed(pending_cells(array))
 
 
 def pending_cells(array: pa.Array | pa.ChunkedArray) -> Cells:
@@ -36,7 +36,7 @@ def pending_cells(array: pa.Array | pa.ChunkedArray) -> Cells:
         return np.concatenate([arrow_cells(chunk) for chunk in array.chunks])
     if not array.null_count:
         return _present_cells(array)
-    cells = worked_out(_present_cells(array))
+    cells = computed(_present_cells(array))
     cells[_numpy(array.is_null())] = NULL_CELL
     return cells
 
@@ -94,7 +94,7 @@ def _bytes(tag: Tag, array: pa.Array) -> Cells:
         # NumPy takes many steps over each text, so texts that repeat are hashed once.
         encoded = plain.dictionary_encode(null_encoding="encode")
         positions: Positions = _numpy(encoded.indices)
-        return worked_out(_bytes(tag, encoded.dictionary))[positions]
+        return computed(_bytes(tag, encoded.dictionary))[positions]
     _, offsets, data = plain.buffers()
     bounds = np.frombuffer(offsets, f"i{width}", len(plain) + 1, plain.offset * width)
     return span_cells(tag, memoryview(data or b""), bounds)
@@ -104,8 +104,8 @@ def _integers(array: pa.Array) -> Cells:
     values = _numpy(array.fill_null(0) if array.null_count else array)
     if not (types.is_uint64(array.type) and (beyond := values >= np.uint64(2**63)).any()):
         return word_cells(Tag.WHOLE, values)
-    cells = worked_out(word_cells(Tag.WHOLE, values))
-    cells[beyond] = worked_out(_bytes(Tag.DECIMAL, pa.array(values[beyond]).cast(pa.string())))
+    cells = computed(word_cells(Tag.WHOLE, values))
+    cells[beyond] = computed(_bytes(Tag.DECIMAL, pa.array(values[beyond]).cast(pa.string())))
     return cells
 
 
@@ -121,7 +121,7 @@ def _times(tag: Tag, array: pa.Array) -> Cells:
         nanos = (ticks - micros * 1000).view(np.uint64)
         if not nanos.any():
             return word_cells(tag, micros)
-        cells = worked_out(word_cells(tag, micros))
+        cells = computed(word_cells(tag, micros))
         return np.where(nanos, chain_words(cells, nanos), cells)
     factor = _MICROSECONDS[array.type.unit]
     if max(int(ticks.max()), -int(ticks.min()) - 1) * factor >= 2**63:
@@ -152,7 +152,7 @@ def _decimals(array: pa.Array) -> Hashes:
     text = pc.binary_join_element_wise(sign, digits, point, fraction, "")
     limit = pc.if_else(negative, str(2**63).zfill(80), str(2**63 - 1).zfill(80))
     whole = pc.and_(integral, pc.less_equal(pc.ascii_lpad(digits, 80, "0"), limit))
-    cells = worked_out(_bytes(Tag.DECIMAL, text))
+    cells = computed(_bytes(Tag.DECIMAL, text))
     cells[_numpy(whole)] = arrow_cells(text.filter(whole).cast(pa.int64()))
     return cells
 
@@ -179,7 +179,7 @@ def _extension_values(array: pa.ExtensionArray) -> pa.Array:
 
 
 def _sequences(tag: Tag, elements: Hashes, lengths: Positions) -> Hashes:
-    return xxh64.chain_runs(worked_out(word_cells(tag, lengths)), elements, lengths)
+    return xxh64.chain_runs(computed(word_cells(tag, lengths)), elements, lengths)
 
 
 def _lists(array: pa.Array) -> Hashes:

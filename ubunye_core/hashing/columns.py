@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ubunye_core.hashing.loops import Cells, worked_out
+from ubunye_core.hashing.loops import Cells, computed
 from ubunye_core.hashing.xxh64 import Hashes
 
 
@@ -44,4 +44,4 @@ class Table:
 
 
 def cells_of(column: Column, rows: slice) -> Hashes:
-    return worked_out(column.pending(rows))
+    return computed(column.pending(rows))

@@ -53,7 +53,7 @@ def span_cells(tag: Tag, data: memoryview, bounds: NDArray[Any]) -> Pending:
     return Pending(_Form.SPANS, chain(tag), data, bounds)
 
 
-def worked_out(cells: Cells) -> Hashes:
+def computed(cells: Cells) -> Hashes:
     if not isinstance(cells, Pending):
         return cells
     count = len(cells.bounds) - 1 if cells.form is _Form.SPANS else len(cells.values)
@@ -77,7 +77,7 @@ def fold(hashes: Hashes, columns: Sequence[Cells]) -> list[int]:
         ]
         return list(native.over_buffers(hashes, pending, True))
     sums = []
-    for cells in map(worked_out, columns):
+    for cells in map(computed, columns):
         hashes[:] = chain_words(hashes, cells)
         sums.append(int(cells.sum()))
     return sums

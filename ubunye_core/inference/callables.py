@@ -24,7 +24,7 @@ def is_callable(value: object) -> bool:
     return issubclass(cls, kinds) or cls.__name__ in _COMPILED_FUNCTIONS
 
 
-def stands_for(function: Any) -> object:
+def wrapped_by(function: Any) -> object:
     """Return what a partial, a bound method or a library's decorator wraps, or else None."""
     if isinstance(function, partial):
         return [function.func, function.args, function.keywords]

@@ -221,7 +221,7 @@ class DependencyCollector:
                 return DIGEST_MARK + code_of(value).digest
         elif isinstance(value, type) and is_users_module(value.__module__):
             self._add_class(value)
-        elif (inner := callables.stands_for(value)) is not None:
+        elif (inner := callables.wrapped_by(value)) is not None:
             return self._describe(inner, walk, depth + 1)
         else:
             self._add_library(callables.dotted_name(value), label)

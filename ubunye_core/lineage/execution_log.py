@@ -17,7 +17,7 @@ from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.model.redaction import redacted
-from ubunye_core.store.index_entries import ticks
+from ubunye_core.store.index_entries import to_micros
 from ubunye_core.store.versions import Tables, TableVersion
 
 # Parses a cell's text into statements. Raises SyntaxError or UbunyeError.
@@ -94,7 +94,7 @@ class KernelState:
         earlier = self._newest_first(before)
         return next((c for c in earlier if name in (c.put_back, *self.names(c.text).writes)), None)
 
-    def last_maker(self, variable: str, before: datetime | None = None) -> Cell | None:
+    def last_creator(self, variable: str, before: datetime | None = None) -> Cell | None:
         """Return the last plain cell that created this variable, and did not only change it."""
         plain = (c for c in self._newest_first(before) if not c.task)
         return next((c for c in plain if variable in set.difference(*self.names(c.text))), None)
@@ -158,7 +158,7 @@ class KernelState:
             # A variable's table is named after it. Only a receipt tells a file's name.
             if table.task in self.tasks and (name.startswith("/") or root_of(table.output) == name)
             for version in table.versions
-            if version.entry.ended < ticks(before)
+            if version.entry.ended < to_micros(before)
         )
         newest_first = sorted(versions, key=lambda version: -version.entry.ended)
         return next((v for v in newest_first if name_of(v.dataset) == name), None)

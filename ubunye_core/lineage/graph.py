@@ -8,7 +8,7 @@ from functools import cached_property
 from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Dataset, Receipt
-from ubunye_core.store.index_entries import ticks
+from ubunye_core.store.index_entries import to_micros
 from ubunye_core.store.link_keys import input_keys
 from ubunye_core.store.versions import Tables, TableVersion
 
@@ -99,7 +99,7 @@ class Graph:
             return self._by_permanent.get(read.version_of)
         for key in input_keys(read):
             versions = self._by_key.get(key, [])
-            if earlier := bisect_right(versions, ticks(run.started), key=_ended):
+            if earlier := bisect_right(versions, to_micros(run.started), key=_ended):
                 return versions[earlier - 1]
         return None
 

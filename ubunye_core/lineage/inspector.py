@@ -22,7 +22,7 @@ from ubunye_core.model.statuses import OUTCOMES
 from ubunye_core.plugins.registry import adapters
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
-from ubunye_core.store.index_entries import ticks
+from ubunye_core.store.index_entries import to_micros
 from ubunye_core.store.link_keys import same_content
 from ubunye_core.store.references import Reference
 from ubunye_core.store.versions import Tables, TableVersion
@@ -84,7 +84,7 @@ class Inspector:
         last = {v.dataset.name: v for v in sorted(heads, key=lambda version: version.run.ended)}
         for label, version in last.items():
             frame = self.memory.frame(label) if version.dataset.exact_hash else None
-            if frame is not None and not self.memory.maker(label, frame):
+            if frame is not None and not self.memory.matching_head(label, frame):
                 yield version
 
     def block(self, run: Receipt) -> Block | None:
@@ -111,7 +111,7 @@ class Inspector:
         if not (link.producer and (cell := self.cell_between(link))):
             return False
         newer = self.tables.of(link.producer).versions[link.producer.number :]
-        return bool(newer) and newer[0].entry.ended < ticks(cell.began)
+        return bool(newer) and newer[0].entry.ended < to_micros(cell.began)
 
     def head(self, version: TableVersion) -> TableVersion:
         return self.tables.of(version).head
@@ -212,9 +212,11 @@ class _RunCheck:
             return
         # This task, or a later one, may have taken the name for its own output. If a task upstream
         # has, it has undone the edit that a plain cell made to its output.
-        maker = self.memory.maker(label, frame)
-        is_accounted_for = maker and (producer or maker.run.ended > self.run.started)
-        if not is_accounted_for or (maker and maker.run.task in upstream):
+        matching_head = self.memory.matching_head(label, frame)
+        is_accounted_for = matching_head and (
+            producer or matching_head.run.ended > self.run.started
+        )
+        if not is_accounted_for or (matching_head and matching_head.run.task in upstream):
             later = [(run, r) for run in self._later_runs() for r in run.inputs if r.name == label]
             readers = [run for run, later_read in later if holds(frame, later_read)]
             self._changed(label, f"{label} has changed in memory", readers)
@@ -246,7 +248,7 @@ class _RunCheck:
         if not (cell and cell.task in self.inspector.histories and cell.task != self.run.task):
             return
         self.status.upstream.add(cell.task)
-        runs, started = self.inspector.history(cell.task).runs, ticks(self.run.started)
+        runs, started = self.inspector.history(cell.task).runs, to_micros(self.run.started)
         then = next((entry for entry in reversed(runs.entries) if entry.started < started), None)
         is_untracked = label in self.run.untracked
         if is_untracked and then and compare(runs.load(then.run_id), runs[-1]).blame.causes:

@@ -36,7 +36,7 @@ class LiveValues:
             self._hashed[id(frame), method] = (frame, measured(blank, frame, method))
         return same_content(self._hashed[id(frame), method][1], recorded)
 
-    def maker(self, label: str, frame: Any) -> TableVersion | None:
+    def matching_head(self, label: str, frame: Any) -> TableVersion | None:
         """Return the newest HEAD of this name that the frame equals."""
         heads = (t.head for t in self._tables.all if name_key(t.output) == name_key(label))
         newest_first = sorted(heads, key=lambda head: head.run.ended, reverse=True)

@@ -60,7 +60,7 @@ class RerunInputs:
         if not (cell and link.producer and inspector.is_outdated(link.producer)):
             return link
         head, name = inspector.head(link.producer), root_of(link.read.name)
-        now = self._kernel.last_writer(name) if cell.task else self._kernel.last_maker(name)
+        now = self._kernel.last_writer(name) if cell.task else self._kernel.last_creator(name)
         # Where the code shows the way from the producer, its cells have been checked already.
         sources = self._sources(name, self._run.started)
         is_traced = any(source.version is link.producer for source in sources)
@@ -83,11 +83,11 @@ class RerunInputs:
             return False
         if label in self._status.reused:
             return True
-        if maker := memory.maker(label, frame):
-            is_upstream = link.producer is None and maker.run.task in self._status.upstream
+        if matching_head := memory.matching_head(label, frame):
+            is_upstream = link.producer is None and matching_head.run.task in self._status.upstream
             return not is_upstream
         # The user's own edit is what the task should now read, unless it was of the task's output.
-        remade = self._kernel.last_maker(root_of(label))
+        remade = self._kernel.last_creator(root_of(label))
         if changes_it and not (remade and remade.began > self._run.ended):
             raise StopError(
                 f"It changes {label} itself, and {label} has been changed again since. "
@@ -114,7 +114,7 @@ class RerunInputs:
             cells = [f"the cell of {source.version.run.task.short}" for source in sources]
             cells += [str(cell) for source in sources for cell in source.cells]
             return listed(list(dict.fromkeys(cells)))
-        cell = self._kernel.last_maker(name, self._run.started)
+        cell = self._kernel.last_creator(name, self._run.started)
         return str(cell or f"the cell that makes {name}")
 
     def _check_plain_cells(self, name: str, edited: bool) -> None:

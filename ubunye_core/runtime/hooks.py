@@ -43,7 +43,7 @@ class LibraryCall:
 OnResult = Callable[[Any], None]
 Observer = Callable[[LibraryCall], OnResult | None]
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 _observers: list[Observer] = []
 _undo = ExitStack()
 # For each library that has been patched, whether every patch succeeded.
@@ -88,8 +88,14 @@ def _install() -> None:
     for module in filter(None, map(sys.modules.get, _by_module())):
         _patch_module(module)
     # The body may be the first to import one.
-    sys.meta_path.insert(0, finder := ImportHook(_by_module().__contains__, _patch_module))
+    sys.meta_path.insert(0, finder := ImportHook(_by_module().__contains__, _patch_import))
     _undo.callback(sys.meta_path.remove, finder)
+
+
+def _patch_import(module: ModuleType) -> None:
+    with _lock:
+        if _observers:  # the last run may have ended in another thread meanwhile
+            _patch_module(module)
 
 
 def _patch_module(module: ModuleType) -> None:

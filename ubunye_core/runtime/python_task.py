@@ -25,7 +25,7 @@ from ubunye_core.runtime.body import Body, Output, Prepared
 from ubunye_core.runtime.context import current_context
 from ubunye_core.runtime.plan import Plan
 from ubunye_core.runtime.recorder import Failure
-from ubunye_core.runtime.run import TaskRun
+from ubunye_core.runtime.run import TaskRun, runs_started_here
 from ubunye_core.runtime.spec import DEFAULT_PROFILE, DEFAULT_VERSION, TaskSpec, parse_variables
 
 _P = ParamSpec("_P")
@@ -130,7 +130,8 @@ def _ending(run: TaskRun, filename: str) -> Iterator[None]:
 class Task:
     def __init__(self, spec: TaskSpec) -> None:
         self._spec = spec
-        self._open: list[tuple[TaskRun, str]] = []
+        # Each run's file name. Several threads or coroutines may be inside one `with` at once.
+        self._open: dict[TaskRun, str] = {}
 
     def __enter__(self) -> Run:
         caller = sys._getframe(1)
@@ -138,12 +139,12 @@ class Task:
         run = TaskRun(self._spec, current_context(), code, Plan())
         with _ending(run, caller.f_code.co_filename):
             run.prepare()
-            self._open.append((run, caller.f_code.co_filename))
+            self._open[run] = caller.f_code.co_filename
         return Run(run, code)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        run, filename = self._open.pop()
-        with _ending(run, filename):
+        run = ([r for r in runs_started_here() if r in self._open] or list(self._open))[-1]
+        with _ending(run, filename := self._open.pop(run)):
             run.finish(Failure.raised_in(filename, error))
 
     def __call__(self, function: Callable[_P, _T]) -> Callable[_P, _T]:

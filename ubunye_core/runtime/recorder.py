@@ -41,7 +41,7 @@ from ubunye_core.runtime.spec import TaskSpec
 from ubunye_core.runtime.tracker import Tracker
 from ubunye_core.sources.tables import DeclaredLocation
 from ubunye_core.store.history import Damaged, History
-from ubunye_core.store.index_entries import moment
+from ubunye_core.store.index_entries import from_micros
 from ubunye_core.store.liveness import this_process
 from ubunye_core.store.notebook_runs import RunRef
 from ubunye_core.store.private import Source
@@ -271,7 +271,9 @@ class Recorder:
         except (UbunyeError, OSError) as error:
             # No run is known, which is not the same as there being none.
             reason = error.strerror if isinstance(error, OSError) else str(error)
-            unread = Damaged(f"folder of {task.short}", "", str(reason), moment(0), placed=False)
+            unread = Damaged(
+                f"folder of {task.short}", "", str(reason), from_micros(0), start_known=False
+            )
             return History(task, damaged=[unread])
 
     def _save(self, receipt: Receipt) -> str | None:

@@ -97,7 +97,7 @@ class TaskRun:
             with self._shielded():
                 self._prepare()
             with uninterrupted():
-                _started_here.set((*_runs_started_here(), self))
+                _started_here.set((*runs_started_here(), self))
                 _running.append(self)
                 self._while_body_runs.callback(_running.remove, self)
                 self._while_body_runs.enter_context(self.recorder.timed("Transform"))
@@ -176,7 +176,7 @@ class TaskRun:
                     )
 
     def _on_call(self, call: LibraryCall) -> OnResult | None:
-        if self in (_runs_started_here() or _running):
+        if self in (runs_started_here() or _running):
             with self._shielded():
                 listener: Listener = self.listener(resolve_name(call.integration.listener))
                 return (on_result := listener.before(call)) and self._shielded()(on_result)
@@ -186,7 +186,7 @@ class TaskRun:
         with uninterrupted():
             self._while_body_runs.close()
             # Otherwise the context would keep this run, and so its frames, until the next one.
-            _started_here.set(tuple(_runs_started_here()))
+            _started_here.set(tuple(runs_started_here()))
         overriding = None
         try:
             with self._shielded():
@@ -252,13 +252,13 @@ class TaskRun:
             raise UbunyeError(f"R{self._fault[1:]}") from None
 
 
-def _runs_started_here() -> list[TaskRun]:
+def runs_started_here() -> list[TaskRun]:
     return [run for run in _started_here.get() if run in _running]
 
 
 def run_in_progress() -> TaskRun | None:
     """Return the innermost run of this thread or coroutine, or else the newest of any."""
-    return next(reversed(_runs_started_here() or _running), None)
+    return next(reversed(runs_started_here() or _running), None)
 
 
 def current_run(caller: str) -> TaskRun:

@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 from ubunye_core.hashing.result import Method, checked_method
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
-from ubunye_core.progress import heard_by, working
+from ubunye_core.progress import reporting_to, working
 
 DEFAULT_VERSION = "0.1.0"
 DEFAULT_PROFILE = "DEV"
@@ -43,7 +43,7 @@ class TaskSpec:
     @contextmanager
     def working(self, step: str) -> Iterator[None]:
         """Show the progress of one of our own steps, unless the task is quiet."""
-        with heard_by(None) if self.quiet else working(f"{self.name.short}: {step}"):
+        with reporting_to(None) if self.quiet else working(f"{self.name.short}: {step}"):
             yield
 
 

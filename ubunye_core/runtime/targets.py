@@ -92,9 +92,9 @@ def _announce(target: DeclaredLocation) -> None:
 
 
 def _options_hash(writer: Writer, frame: object) -> str | None:
-    if not isinstance(writer.place, FileLocation):
+    if not isinstance(writer.location, FileLocation):
         return None
-    options, order = writer.place.options, None
+    options, order = writer.location.options, None
     if options.header is False and writer.format not in ("parquet", "json"):
         order = table_adapter(frame).column_names(frame)
     return digest([options.model_dump(exclude_defaults=True), order])

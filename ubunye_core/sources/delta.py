@@ -13,7 +13,7 @@ from ubunye_core.model.locations import URL, is_delta_folder
 from ubunye_core.model.receipt import SourceVersion, parse_time
 from ubunye_core.plugins.registry import fingerprint, table_adapter
 from ubunye_core.sources.files.conversion import to_pandas
-from ubunye_core.sources.files.locations import refuse_existing, refuse_twin_columns
+from ubunye_core.sources.files.locations import refuse_duplicate_columns, refuse_existing
 from ubunye_core.sources.files.storage import explained
 from ubunye_core.sources.tables import TableLocation
 from ubunye_core.sources.versions import delta_version
@@ -58,7 +58,7 @@ class DeltaTarget:
     format = "delta"
 
     def __init__(self, at: TableLocation) -> None:
-        self.place = at
+        self.location = at
         with _delta("write", at) as deltalake:
             self._table = _open(deltalake, at)
         self._rows: Any = None
@@ -66,15 +66,15 @@ class DeltaTarget:
         self._schema_mode = next(modes, None)
 
     def skipped(self) -> bool:
-        return self.place.mode == "ignore" and self._table is not None
+        return self.location.mode == "ignore" and self._table is not None
 
     def stage(self, frame: object) -> None:
-        shown = self.place.shown
+        shown = self.location.shown
         if self._table:
-            refuse_existing(shown, self.place.mode)
+            refuse_existing(shown, self.location.mode)
         flat = table_adapter(frame).to_pandas(frame)
         names = list(flat.columns)
-        refuse_twin_columns(shown, names)
+        refuse_duplicate_columns(shown, names)
         stored = {}
         if self._table and self._schema_mode != "overwrite":
             stored = {
@@ -82,11 +82,11 @@ class DeltaTarget:
             }
             if not self._schema_mode and (unmatched := sorted(stored.keys() ^ set(names))):
                 problem = f"its columns differ in {listed(unmatched)}"
-                raise _cannot("write", self.place, f"{problem}. {SCHEMA_ADVICE}")
+                raise _cannot("write", self.location, f"{problem}. {SCHEMA_ADVICE}")
         self._rows = pa.table({name: self._column(flat[name], stored.get(name)) for name in names})
 
     def commit(self) -> None:
-        at = self.place
+        at = self.location
         with _delta("write", at) as deltalake:
             deltalake.write_deltalake(
                 self._table or at.path,
@@ -114,7 +114,7 @@ class DeltaTarget:
             pass
         advice = SCHEMA_ADVICE if stored else "Convert it, or round its times to microseconds"
         problem = f"it cannot hold the values of column {values.name}"
-        raise _cannot("write", self.place, f"{problem}. {advice}")
+        raise _cannot("write", self.location, f"{problem}. {advice}")
 
 
 def _cannot(verb: str, at: TableLocation, why: str) -> UbunyeError:

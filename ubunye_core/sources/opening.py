@@ -26,7 +26,7 @@ class Writer(Versioned, Protocol):
     """A task stages all of its targets before it commits any, so that a failure changes none."""
 
     @property
-    def place(self) -> DeclaredLocation: ...
+    def location(self) -> DeclaredLocation: ...
 
     def skipped(self) -> bool:
         """Return whether the target exists and its mode is `ignore`."""

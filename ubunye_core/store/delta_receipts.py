@@ -44,7 +44,7 @@ class DeltaReceipts:
             except UnreadableError as error:
                 saved = datetime.fromtimestamp(entry.saved_at_ns / 1e9, timezone.utc)
                 location = f"{self._log.shown}#{entry.key}"
-                damaged.append(Damaged(location, entry.key, str(error), saved, placed=False))
+                damaged.append(Damaged(location, entry.key, str(error), saved, start_known=False))
                 continue
             # A clock that is set back must not put a run's start after its end.
             if receipt.status != "running" or receipt.run_id not in runs:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
-from ubunye_core.store.index_entries import IndexEntry, Runs, moment, ticks
+from ubunye_core.store.index_entries import IndexEntry, Runs, from_micros, to_micros
 
 if TYPE_CHECKING:
     from ubunye_core.model.receipt import Receipt
@@ -23,9 +23,9 @@ class Damaged:
     # The file's name, which starts with the run's id unless someone has renamed it.
     name: str
     reason: str
-    # When the run started, if `placed`; else when it was last saved, which is never earlier.
+    # When the run started, if `start_known`; else when it was last saved, which is never earlier.
     when: datetime
-    placed: bool
+    start_known: bool
 
     def __str__(self) -> str:
         advice = "Restore it, or move it away"
@@ -51,7 +51,7 @@ class History:
 
     def successes(self, until: datetime | None = None) -> list[IndexEntry]:
         """Return the successful runs by their ends, so that a slow run renumbers no version."""
-        last = ticks(until) if until else math.inf
+        last = to_micros(until) if until else math.inf
         found = (e for e in self.runs.entries if e.status == "success" and e.ended <= last)
         return sorted(found, key=attrgetter("ended", "run_id"))
 
@@ -59,7 +59,9 @@ class History:
         """Return the time now, or just after the last run if the clock has stepped back."""
         last = max(map(attrgetter("ended"), self.runs.entries), default=0)
         last = max(last, self.runs.entries[-1].started) if self.runs else last
-        return max(datetime.now(timezone.utc), moment(last + 1)).isoformat(timespec="microseconds")
+        return max(datetime.now(timezone.utc), from_micros(last + 1)).isoformat(
+            timespec="microseconds"
+        )
 
     def previous(self, run: "Receipt", *, across_notebook_runs: bool = False) -> "Receipt | None":
         """Return the baseline of `run`. Raises UbunyeError if a damaged receipt may be it.
@@ -105,7 +107,7 @@ class History:
         for file in self.damaged:
             if since is not None and file.when < since:
                 continue
-            if until is None or file.when <= until or not file.placed:
+            if until is None or file.when <= until or not file.start_known:
                 raise UbunyeError(str(file))
 
 

@@ -39,9 +39,9 @@ class IndexEntry(NamedTuple):
     @classmethod
     def of(cls, run: "Receipt") -> "IndexEntry":
         return cls(
-            ticks(run.started),
+            to_micros(run.started),
             run.run_id,
-            ticks(run.ended),
+            to_micros(run.ended),
             run.status,
             compact_json([run.variables.get("dt"), run.profile]),
             compact_json(run.variables),
@@ -60,15 +60,15 @@ class IndexEntry(NamedTuple):
         return found
 
     def passes(self, status: Status | None, since: datetime | None) -> bool:
-        return status in (None, self.status) and (since is None or self.started >= ticks(since))
+        return status in (None, self.status) and (since is None or self.started >= to_micros(since))
 
 
-def ticks(moment: datetime) -> int:
+def to_micros(moment: datetime) -> int:
     return (moment - _EPOCH) // _TICK
 
 
-def moment(count: int) -> datetime:
-    return _EPOCH + min(max(count, 0), ticks(_LATEST)) * _TICK
+def from_micros(count: int) -> datetime:
+    return _EPOCH + min(max(count, 0), to_micros(_LATEST)) * _TICK
 
 
 class Runs(Sequence["Receipt"]):

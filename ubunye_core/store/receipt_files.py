@@ -45,8 +45,8 @@ def read_or_damaged(path: Path) -> Receipt | Damaged:
         damaged = partial(Damaged, str(path), path.name, str(error))
         if started := _STARTED_AT.search(data):
             with suppress(ValueError):
-                return damaged(parse_time(started[1].decode()), placed=True)
-        return damaged(_modified(path), placed=False)
+                return damaged(parse_time(started[1].decode()), start_known=True)
+        return damaged(_modified(path), start_known=False)
 
 
 def _modified(path: Path) -> datetime:

@@ -78,7 +78,7 @@ class TableHistory:
             if found is None or (
                 file.when >= found.run.started
                 if back is not None
-                else file.when <= found.run.ended or not file.placed
+                else file.when <= found.run.ended or not file.start_known
             ):
                 raise UbunyeError(f"{self.head.table}@{point.text} cannot be counted. {file}")
         if found is None:
@@ -155,7 +155,9 @@ class Tables:
         if first.number > last.number:
             raise UbunyeError(f"{reference} runs backwards. Put the older version first.")
         for file in table.damaged if reference.last else ():
-            if file.when >= first.run.started and (file.when <= last.run.ended or not file.placed):
+            if file.when >= first.run.started and (
+                file.when <= last.run.ended or not file.start_known
+            ):
                 raise UbunyeError(f"{reference} may have a gap. {file}")
         return list(table.versions[first.number - 1 : last.number])
 

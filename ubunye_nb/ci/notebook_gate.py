@@ -114,7 +114,7 @@ class NotebookGate:
         error = error and error.replace(f"{scratch.tree}/", "")
         code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
         named = named_files(code, scratch.original)
-        invalid = scratch.objection(
+        invalid = scratch.problem(
             lambda read: base.changed(scratch.tree, read + named) if base else []
         )
         return NotebookOutcome(name, result.every_run, error, invalid)

@@ -21,7 +21,7 @@ from ubunye_nb.ci import guard, sandbox
 from ubunye_nb.ci.guard.home import link_entry, link_home
 from ubunye_nb.ci.guard.journal import Journal
 from ubunye_nb.ci.guard.settings import ROOT_VARIABLE, SETTINGS_VARIABLE, SHARED_MEMORY, Settings
-from ubunye_nb.ci.objections import objection_to
+from ubunye_nb.ci.refusals import why_unjudged
 from ubunye_nb.ci.repository import without_git_variables
 
 # Each names a cache or a settings folder. Like the home folder, it gets a stand-in.
@@ -121,12 +121,12 @@ class Scratch:
             if os.path.isdir(real := os.path.expanduser(os.environ.get(name, ""))):
                 link_entry(os.path.abspath(real), f"{self.settings.home}/.{name}")
 
-    def objection(self, outdated: Callable[[list[str]], list[str]]) -> str | None:
+    def problem(self, outdated: Callable[[list[str]], list[str]]) -> str | None:
         """Return why the run cannot be judged, from the guard's notes since the last call.
 
         `outdated` picks the paths that the run should not have read in the working tree.
         """
-        return objection_to(Journal(self.settings.journal).take(), outdated)
+        return why_unjudged(Journal(self.settings.journal).take(), outdated)
 
     def _discard(self, folder: Path) -> None:
         if folder.exists():

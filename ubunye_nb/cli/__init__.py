@@ -16,7 +16,7 @@ import click
 
 from ubunye_core import __version__
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.progress import heard_by
+from ubunye_core.progress import reporting_to
 from ubunye_nb.cli.options import LiveNotebook
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import ProgressLine, print_document
@@ -119,7 +119,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy code page has no ✓
-    with heard_by(ProgressLine() if sys.stderr.isatty() else None):
+    with reporting_to(ProgressLine() if sys.stderr.isatty() else None):
         result = execute(sys.argv[1:])
     try:
         if result.as_json:

@@ -13,7 +13,7 @@ from ubunye_nb.cli.result import Result
 from ubunye_nb.ui.documents.card import card, no_receipt_card
 from ubunye_nb.ui.documents.document import Document, line
 from ubunye_nb.ui.documents.fitting import bundle, fitted
-from ubunye_nb.ui.widgets.shelf import Shelf
+from ubunye_nb.ui.widgets.live import LiveWidgets
 
 
 class Cards:
@@ -22,11 +22,11 @@ class Cards:
         self._progress: DisplayHandle | None = None
         self._text: str | None = None
         self._cell_id: str | None = None
-        self.shelf = Shelf()
+        self.widgets = LiveWidgets()
 
     def before_cell(self, info: ExecutionInfo) -> None:
         self._cell_id, self._progress = info.cell_id, None
-        self.shelf.before_cell(info.cell_id)
+        self.widgets.before_cell(info.cell_id)
 
     def show(self, recorded: Recorded) -> None:
         if recorded.unsaved:
@@ -45,7 +45,7 @@ class Cards:
 
             site = replace(result.site, shows="all")
             live = page(site, result.route) if result.route else result.document
-            self.shelf.show(site, site.with_real_names(live), static, self._cell_id)
+            self.widgets.show(site, site.with_real_names(live), static, self._cell_id)
         else:
             display(static, raw=True)
 

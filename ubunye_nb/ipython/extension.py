@@ -38,7 +38,7 @@ def load(shell: InteractiveShell) -> None:
     cards = Cards(shell, context.store)
     context.subscribers.append(cards.show)
     undo.callback(context.subscribers.remove, cards.show)
-    undo.callback(cards.shelf.clear)
+    undo.callback(cards.widgets.clear)
     progress.listen(cards.progress)
     undo.callback(progress.listen, None)
 

@@ -61,7 +61,7 @@ class EndpointHandler(APIHandler):
             return 422, f"The store cannot be used ({error.strerror})."
 
 
-def add_routes(server: ServerApp) -> None:
+def add_endpoints(server: ServerApp) -> None:
     pattern = url_path_join(server.base_url, "ubunye", f"({'|'.join(ENDPOINTS)})")
     workspace, threads = Workspace(Path(server.root_dir)), ThreadPoolExecutor(3, "ubunye")
     shared = {"workspace": workspace, "threads": threads}

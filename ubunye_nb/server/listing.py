@@ -13,7 +13,7 @@ from ubunye_core.model.receipt import Receipt
 from ubunye_core.model.statuses import Status
 from ubunye_core.store import Store
 from ubunye_core.store.history import Damaged, History
-from ubunye_core.store.index_entries import IndexEntry, ticks
+from ubunye_core.store.index_entries import IndexEntry, to_micros
 from ubunye_nb.notebooks.saved_cells import SavedCells
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.card import remarks
@@ -117,7 +117,9 @@ def run_rows(
 ) -> Page[RunRow]:
     """Return one page of runs, newest first. Damaged receipts, of unknown status, always show."""
     found: list[IndexEntry | Damaged] = [*wanted.runs(history), *history.damaged]
-    found.sort(key=lambda r: ticks(r.when) if isinstance(r, Damaged) else r.started, reverse=True)
+    found.sort(
+        key=lambda r: to_micros(r.when) if isinstance(r, Damaged) else r.started, reverse=True
+    )
     rows = [_run_row(store, history, entry) for entry in found[offset : offset + limit]]
     return Page(rows, len(found))
 

@@ -302,4 +302,4 @@ def test_a_real_editable_install_leads_to_the_copy(sandboxed, project, build):
         for environment in (None, scratch.environment())
     ]
     assert floors == ["30\n", "18\n"]
-    assert scratch.objection(list) is None
+    assert scratch.problem(list) is None

@@ -20,7 +20,7 @@ class Budget:
         self._spent = self._reserved = 0.0
         self._ended, self._seconds = 0, 0.0
 
-    def admit(self, model: str, most_usd: float | None, is_deferred: bool = False) -> None:
+    def reserve(self, model: str, most_usd: float | None, is_deferred: bool = False) -> None:
         """Reserve `most_usd`, which is None for an unpriced model. Raises OverBudgetError."""
         if reason := self._refusal(model, most_usd, is_deferred):
             self._refused += 1

@@ -177,7 +177,7 @@ class Ledger(Listener):
         name, mode = request.model or request.route.partition("?")[0], config.settings.mode
         stored = [] if mode == "live" else config.answers.stored(request)
         if mode == "replay":
-            config.budget.admit(name, 0)
+            config.budget.reserve(name, 0)
             if call.repeat >= len(stored):
                 raise self._miss(
                     f"This request to {name} has {counted(len(stored), 'recorded answer')}, and "
@@ -193,7 +193,7 @@ class Ledger(Listener):
             limit = tokens.at_most(request, self._longest_output)
             price = config.prices.find(request, request.model, limit)
             max_cost = price.of(limit) if price else None
-        config.budget.admit(name, max_cost, tokens.is_deferred(request))
+        config.budget.reserve(name, max_cost, tokens.is_deferred(request))
         call.held_usd = max_cost or 0
 
     def _miss(self, what: str) -> ReplayError:

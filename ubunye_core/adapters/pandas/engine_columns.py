@@ -10,7 +10,7 @@ from pyarrow import types
 
 from ubunye_core.adapters.pandas.columns import pandas_column
 from ubunye_core.adapters.pandas.object_columns import distinct_objects
-from ubunye_core.engine.rows_v1 import blaming
+from ubunye_core.engine.rows_v1 import naming_column
 from ubunye_core.hashing.result import UnhashableError
 
 # Objects of these types are converted a chunk at a time. Other types are inferred from all rows.
@@ -23,14 +23,14 @@ def engine_column(
     """Return a function from rows to their Arrow values. Both raise UnhashableError."""
     is_objects = values.dtype == object or getattr(values.dtype, "storage", None) == "python"
     kind = pandas_column(name, values).type if is_objects else ""
-    with blaming(name):
+    with naming_column(name):
         # Arrow would coerce some mixtures, such as text and bytes, to one type.
         if "mixed" in kind:
             raise UnhashableError("holds values of several types")
         whole = np.asarray(values) if kind in _KNOWN else pa.array(values, from_pandas=True)
 
     def part(rows: slice) -> pa.Array:
-        with blaming(name):
+        with naming_column(name):
             if kind not in _KNOWN:
                 return _cast(whole[rows])
             distinct, codes = distinct_objects(whole[rows])

@@ -16,7 +16,7 @@ from ubunye_core.adapters.pandas.object_types import MIXED, ObjectType, object_t
 from ubunye_core.hashing import loops
 from ubunye_core.hashing.arrow_cells import arrow_cells, pending_cells
 from ubunye_core.hashing.columns import Column, TypedColumn
-from ubunye_core.hashing.loops import Cells, word_cells, worked_out
+from ubunye_core.hashing.loops import Cells, computed, word_cells
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.rows_x1 import chunks
 from ubunye_core.hashing.tags import NULL_CELL, Tag
@@ -90,7 +90,7 @@ def _scan_in_c(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
     days = hashes.view(np.int64)
     if classes == {cls}:
         return word_cells(Tag.DATE, days), classes
-    cells = worked_out(word_cells(Tag.DATE, days))
+    cells = computed(word_cells(Tag.DATE, days))
     cells[days == _NO_DAY] = NULL_CELL
     return cells, classes
 
@@ -103,7 +103,7 @@ def _scan_in_arrow(chunk: Objects, cls: type) -> tuple[Cells, set[type]]:
     if cls is dt.date and float in classes and any(type(v) is float and v == v for v in distinct):
         raise ValueError
     cells = pending_cells(pa.array(distinct, _COMMON[cls], from_pandas=not is_pure))
-    return cells if distinct is chunk else worked_out(cells)[codes], classes
+    return cells if distinct is chunk else computed(cells)[codes], classes
 
 
 def _scanned_column(name: str, values: Objects) -> Column:

@@ -16,9 +16,9 @@ from ubunye_core.sources.delta import SCHEMA_ADVICE
 from ubunye_core.sources.files.locations import (
     FileLocation,
     Format,
+    common_format,
     format_of,
     is_web_address,
-    the_format,
 )
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation, anchored, spark_options
 
@@ -114,7 +114,7 @@ def _read(session: SparkSession, at: DeclaredLocation) -> tuple[Address, DataFra
         frame = session.sql(at.sql) if at.sql else address.read(session)
     else:
         format = at.format or format_of(at.path)
-        address = file_address(at, format or the_format(at.shown, files_under(session, at.path)))
+        address = file_address(at, format or common_format(at.shown, files_under(session, at.path)))
         if at.as_engine:
             frame = address.read(session)
         elif address.format == "csv":

@@ -9,7 +9,7 @@ from ubunye_core.adapters.spark.sessions import functions_for
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-CROWDED = "another job wrote there at the same time"
+CONCURRENT_WRITE = "another job wrote there at the same time"
 # These commit without changing a row.
 _MAINTENANCE = ("OPTIMIZE", "VACUUM START", "VACUUM END", "COMPUTE STATS")
 _RECENT_COMMITS = 5
@@ -26,7 +26,7 @@ def table_id(session: "SparkSession", address: Address) -> str:
     return str(_detail(session, address)["id"])
 
 
-def asked_version(session: "SparkSession", address: Address) -> int | None:
+def requested_version(session: "SparkSession", address: Address) -> int | None:
     """Return the version that the address's own options choose, if any."""
     if "versionasof" in address.options:
         return int(address.options["versionasof"])

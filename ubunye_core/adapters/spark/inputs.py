@@ -137,7 +137,7 @@ class SparkInputs:
         session = item.frame.sparkSession
 
         def pin() -> _Input:
-            if (requested := delta.asked_version(session, address)) is not None:
+            if (requested := delta.requested_version(session, address)) is not None:
                 return replace(item, version=delta_version(requested, chosen=True))
             newest = delta.latest_version(session, address)
             frame = address.with_options(versionAsOf=newest).read(session)

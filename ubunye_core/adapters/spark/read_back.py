@@ -40,7 +40,7 @@ class WrittenRows:
     table_id: str = ""
 
 
-_CONCURRENT_WRITE = WrittenRows(None, problem=delta.CROWDED)
+_CONCURRENT_WRITE = WrittenRows(None, problem=delta.CONCURRENT_WRITE)
 
 
 class WriteProbe:

@@ -18,8 +18,8 @@ from ubunye_core.model.receipt import Dataset, SourceVersion
 from ubunye_core.sources.files.locations import (
     FileLocation,
     format_of,
+    refuse_duplicate_columns,
     refuse_existing,
-    refuse_twin_columns,
 )
 from ubunye_core.sources.files.writing import Target
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation
@@ -43,10 +43,10 @@ class SparkTarget:
     def __init__(
         self, at: DeclaredLocation, local: Target | None, session: SparkSession, meter: SparkMeter
     ) -> None:
-        self.place, self._session, self._meter = at, session, meter
+        self.location, self._session, self._meter = at, session, meter
         self._address, self._exists = self._job(self._find)
         self.format = self._address.format or "table"
-        is_file = isinstance(self.place, FileLocation) and not URL.match(self.place.path)
+        is_file = isinstance(self.location, FileLocation) and not URL.match(self.location.path)
         self._staged = local if is_file and is_local(session) else None
         self._rows: DataFrame | None = None
         self._version = no_version("Spark wrote it")
@@ -54,7 +54,7 @@ class SparkTarget:
         self._table_id = ""
 
     def skipped(self) -> bool:
-        return self.place.mode == "ignore" and self._exists
+        return self.location.mode == "ignore" and self._exists
 
     def stage(self, frame: DataFrame) -> None:
         self._rows = frame
@@ -80,7 +80,7 @@ class SparkTarget:
     def annotated(self, dataset: Dataset, was_written: bool) -> Dataset:
         """Return it with its table's full name, and with the Delta version as its snapshot."""
         if was_written and (version := self._version.version) is not None:
-            is_named, whole = not self.place.path, self.place.mode != "append" or version == 0
+            is_named, whole = not self.location.path, self.location.mode != "append" or version == 0
             snapshot = in_delta(dataset.location, is_named, self._table_id, version, whole)
             dataset = with_snapshot(dataset, snapshot)
         return dataset.model_copy(update={"catalog": location_of(self._address, "").catalog})
@@ -89,11 +89,11 @@ class SparkTarget:
         return self._version
 
     def _job(self, work: Callable[[], _T]) -> _T:
-        with declared.spark_explained("write", self.place.shown):
-            return self._meter.run(f"write {self.place.shown}", self._session, work)
+        with declared.spark_explained("write", self.location.shown):
+            return self._meter.run(f"write {self.location.shown}", self._session, work)
 
     def _find(self) -> tuple[Address, bool]:
-        self.place = at = declared.as_delta_if_it_is(self._session, self.place)
+        self.location = at = declared.as_delta_if_it_is(self._session, self.location)
         if isinstance(at, TableLocation):
             address = addresses.resolved(self._session, declared.table_address(at))
         else:
@@ -107,19 +107,19 @@ class SparkTarget:
     def _check(self) -> None:
         """Raise for whatever would stop the write, because Spark empties a folder first."""
         assert self._rows is not None
-        shown = self.place.shown
+        shown = self.location.shown
         if self._exists:
-            refuse_existing(shown, self.place.mode)
-        if not isinstance(self.place, FileLocation):
+            refuse_existing(shown, self.location.mode)
+        if not isinstance(self.location, FileLocation):
             return
-        pattern = addresses.literal_path(self.place.path)
+        pattern = addresses.literal_path(self.location.path)
         files = addresses.files_under(self._session, pattern) if self._exists else []
         if not all(uri.rpartition("/")[2].startswith("part-") for uri in files):
             raise UbunyeError(
                 f"{shown} holds something other than a previous output, so it was left alone. "
                 "Choose another folder."
             )
-        refuse_twin_columns(shown, self._rows.columns)
+        refuse_duplicate_columns(shown, self._rows.columns)
         for name, kind in self._rows.dtypes:
             if kind.startswith(_UNSUPPORTED.get(self.format, ("void",))):
                 problem = f"{self.format} cannot hold column {name}"
@@ -128,11 +128,13 @@ class SparkTarget:
     def _write(self) -> None:
         address, is_delta = self._address, self.format == "delta"
         before = delta.latest_version(self._session, address) if is_delta and self._exists else -1
-        self._save(next(iter(address.paths), None), self.place.mode)
+        self._save(next(iter(address.paths), None), self.location.mode)
         if is_delta:
             self._table_id = delta.table_id(self._session, address)
             version = delta.version_after_write(self._session, address, before)
-            self._version = no_version(delta.CROWDED) if version is None else delta_version(version)
+            self._version = (
+                no_version(delta.CONCURRENT_WRITE) if version is None else delta_version(version)
+            )
 
     def _save(self, path: str | None, mode: str) -> None:
         assert self._rows is not None
@@ -145,8 +147,8 @@ class SparkTarget:
             writer.save(path)
 
     def _partitions(self) -> list[str]:
-        if isinstance(self.place, TableLocation) and self.place.partition_by:
-            return list(self.place.partition_by)
+        if isinstance(self.location, TableLocation) and self.location.partition_by:
+            return list(self.location.partition_by)
         if not (self._exists and self._address.table):
             return []
         # Otherwise overwriting a table would drop them.

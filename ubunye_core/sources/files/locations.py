@@ -85,7 +85,7 @@ def format_of(path: str) -> Format | None:
     return _FORMATS.get(extensions(path)[0] or "")
 
 
-def the_format(shown: str, files: Collection[str]) -> Format:
+def common_format(shown: str, files: Collection[str]) -> Format:
     """Return the format that all these files share. Raises UbunyeError."""
     formats = set(map(format_of, files))
     if len(formats) == 1 and (only := formats.pop()):
@@ -97,7 +97,7 @@ def the_format(shown: str, files: Collection[str]) -> Format:
     )
 
 
-def refuse_twin_columns(shown: str, names: Collection[str]) -> None:
+def refuse_duplicate_columns(shown: str, names: Collection[str]) -> None:
     """Raise UbunyeError if two names differ only in case, which Spark and Delta ignore."""
     if len({name.lower() for name in names}) < len(names):
         raise UbunyeError(f"Cannot write {shown}: two columns have one name. Rename one.")

@@ -19,7 +19,7 @@ from ubunye_core.sources.files.delimited import decoded, read_delimited
 from ubunye_core.sources.files.json_lines import as_column, read_records
 from ubunye_core.sources.files.layout import EMPTY, LayoutError
 from ubunye_core.sources.files.listing import data_files, partitions
-from ubunye_core.sources.files.locations import FileLocation, Format, the_format
+from ubunye_core.sources.files.locations import FileLocation, Format, common_format
 from ubunye_core.sources.files.options import Options
 from ubunye_core.sources.files.spreadsheet import read_sheet
 from ubunye_core.sources.files.storage import explained, file_system, is_local
@@ -41,7 +41,7 @@ class Source:
             fs, path = file_system(location)
             files = data_files(fs, path, location)
         return cls(
-            location, fs, files, location.format or the_format(location.shown, files.values())
+            location, fs, files, location.format or common_format(location.shown, files.values())
         )
 
     def version(self) -> SourceVersion:

@@ -30,7 +30,7 @@ class Target:
     """A file or folder to write, checked when it is constructed. Every step raises UbunyeError."""
 
     def __init__(self, location: FileLocation) -> None:
-        self.place = location
+        self.location = location
         with explained("write", location.shown):
             self._fs, path = file_system(location)
             self.path: str = os.path.realpath(path) if is_local(self._fs) else path
@@ -46,39 +46,39 @@ class Target:
         self._scratch = self._scratch_path()
 
     def skipped(self) -> bool:
-        return self.place.mode == "ignore" and bool(self._fs.exists(self.path))
+        return self.location.mode == "ignore" and bool(self._fs.exists(self.path))
 
     def stage(self, frame: object) -> None:
-        with explained("write", self.place.shown):
+        with explained("write", self.location.shown):
             self._check_replaceable()  # again: the task may have put something there
             try:
                 data = encoded(
-                    table_adapter(frame).to_pandas(frame), self.format, self.place.options
+                    table_adapter(frame).to_pandas(frame), self.format, self.location.options
                 )
             except UnwritableError as error:
-                raise UbunyeError(f"Cannot write {self.place.shown}: {error}") from None
+                raise UbunyeError(f"Cannot write {self.location.shown}: {error}") from None
             self._make_folder(self._scratch if self._is_folder else posixpath.dirname(self.path))
             if self._is_folder:
                 self._fs.pipe_file(f"{self._scratch}/{self._part()}", data)
                 self._fs.pipe_file(f"{self._scratch}/{_MARKER}", b"")
             else:
-                self._fs.pipe_file(self._scratch, packed(self.place.path, data))
+                self._fs.pipe_file(self._scratch, packed(self.location.path, data))
 
     def stage_folder(self, write: Callable[[str], None]) -> None:
         """Have another writer make the folder that will replace the target."""
-        with explained("write", self.place.shown):
+        with explained("write", self.location.shown):
             self._check_replaceable()
         self._is_folder = True
         write(self._scratch)
 
     def commit(self) -> None:
-        with explained("write", self.place.shown):
+        with explained("write", self.location.shown):
             exists = self._fs.exists(self.path)
             if not self._is_folder and exists and is_local(self._fs):
                 shutil.copymode(self.path, self._scratch)
             if not self._is_folder or not exists:
                 self._move(self._scratch, self.path)
-            elif self.place.mode == "append":
+            elif self.location.mode == "append":
                 for file in self._fs.find(self._scratch):
                     self._move(file, f"{self.path}/{posixpath.basename(file)}")
             else:
@@ -94,7 +94,7 @@ class Target:
     def _check_replaceable(self) -> None:
         if not self._fs.exists(self.path):
             return
-        shown, mode = self.place.shown, self.place.mode
+        shown, mode = self.location.shown, self.location.mode
         locations.refuse_existing(shown, mode)
         if mode == "ignore":
             return
@@ -121,14 +121,16 @@ class Target:
             self._fs.makedirs(path, exist_ok=True)
         except (FileExistsError, NotADirectoryError):
             raise UbunyeError(
-                f"Cannot write {self.place.shown}: a folder in its path is a file. Choose another."
+                f"Cannot write {self.location.shown}: a folder in its path is a file. Choose another."
             ) from None
 
     def _check_sheets(self) -> None:
         sheets = sheet_names(unpacked(self.path, self._fs.cat_file(self.path)))
-        if others := [name for name in sheets if name != (self.place.options.sheet or sheets[0])]:
+        if others := [
+            name for name in sheets if name != (self.location.options.sheet or sheets[0])
+        ]:
             raise UbunyeError(
-                f"{self.place.shown} has other sheets ({listed(others)}), which writing it would "
+                f"{self.location.shown} has other sheets ({listed(others)}), which writing it would "
                 "lose. Choose another file."
             )
 

@@ -101,7 +101,7 @@ class SnapshotFolders:
         if self._bytes is not None:
             self._bytes += self.size(key)
 
-    def let_go(self, run_id: str) -> None:
+    def release(self, run_id: str) -> None:
         shutil.rmtree(self._runs / run_id, ignore_errors=True)
 
     # For gc
@@ -119,7 +119,7 @@ class SnapshotFolders:
         for run_folder in self._runs.glob("*"):
             with suppress(OSError, UnreadableError):
                 if is_gone(Process.from_json((run_folder / "process").read_bytes())):
-                    self.let_go(run_folder.name)
+                    self.release(run_folder.name)
         return {claim.stem for claim in self._runs.glob("*/*.claim")}
 
     def empty_aside(self, needed: set[str]) -> set[str]:

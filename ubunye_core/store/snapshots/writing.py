@@ -109,7 +109,7 @@ class SnapshotWriter:
                 with suppress(Exception):  # it is only left over
                     staged.undo()
         self._staged.clear()
-        self._folders.let_go(self._run_id)
+        self._folders.release(self._run_id)
 
     def _commit(self, output: Dataset) -> Dataset:
         key = output.kept.key if output.kept else None

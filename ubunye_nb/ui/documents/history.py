@@ -34,7 +34,7 @@ def table_history(steps: Sequence[TableStep], store: Store) -> Document:
             Span(formats.started(step.version.run)),
             Span(formats.count(step.version.dataset.row_count)),
             Span(str(step.code_version)),
-            Span(whereabouts(step.version.dataset, store), "muted"),
+            Span(storage_status(step.version.dataset, store), "muted"),
             change_span(step.change) if step.change else Span("first version", "muted"),
         ]
         for step in reversed(steps)
@@ -56,14 +56,14 @@ def table_history_json(steps: Sequence[TableStep], store: Store) -> list[dict[st
             "row_count": version.dataset.row_count,
             "data_hash": version.dataset.data_hash,
             "code_version": step.code_version,
-            "data": whereabouts(version.dataset, store),
+            "data": storage_status(version.dataset, store),
             "columns": {key: getattr(columns, key) for key in ("added", "removed", "retyped")},
         }
 
     return list(map(entry, reversed(steps)))
 
 
-def whereabouts(dataset: Dataset, store: Store) -> str:
+def storage_status(dataset: Dataset, store: Store) -> str:
     kept = dataset.kept
     if kept is None:
         return f"not kept: {dataset.not_kept}" if dataset.not_kept else "not kept"

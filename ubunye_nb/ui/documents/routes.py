@@ -12,7 +12,7 @@ class RunAt:
     task: str
     run: str
     # Whether to say why it is stale, which means reading the whole store.
-    with_standing: bool = False
+    with_status: bool = False
     view: Literal["run"] = "run"
 
 

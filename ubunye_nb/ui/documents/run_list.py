@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ubunye_core.model.names import TaskName, shortened
-from ubunye_core.store.index_entries import IndexEntry, moment
+from ubunye_core.store.index_entries import IndexEntry, from_micros
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.document import Document, Span, Table, line
 
@@ -16,7 +16,7 @@ def run_list(runs: Sequence[tuple[IndexEntry, TaskName]]) -> Document:
             Span(shortened(run.run_id), "code", full=run.run_id),
             Span(task.short),
             Span(run.version or "-"),
-            Span(formats.instant(moment(run.started))),
+            Span(formats.instant(from_micros(run.started))),
             formats.STATUSES[run.status],
             Span(formats.duration(run.seconds)),
             Span(run.result),

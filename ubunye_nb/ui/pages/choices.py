@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from ubunye_core.model.names import shortened
 from ubunye_core.store.history import History
-from ubunye_core.store.index_entries import IndexEntry, moment
+from ubunye_core.store.index_entries import IndexEntry, from_micros
 from ubunye_nb.ui.documents.document import Document, Span, line
 from ubunye_nb.ui.documents.figures import Button, Picker, Toolbar
 from ubunye_nb.ui.documents.routes import Route
@@ -27,7 +27,7 @@ def nearby(items: Sequence[_T], is_chosen: Callable[[_T], bool]) -> list[tuple[i
 
 
 def when(run: IndexEntry) -> str:
-    return f"{moment(run.started):%d %b %H:%M} UTC"
+    return f"{from_micros(run.started):%d %b %H:%M} UTC"
 
 
 def run_picker(label: str, route: Route, field: str, history: History) -> Picker:

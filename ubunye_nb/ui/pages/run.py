@@ -34,7 +34,7 @@ def run_page(site: Site, route: RunAt) -> Document:
     return [
         Toolbar(_title(run), controls),
         *damage(history),
-        *(_staleness(site, run) if route.with_standing else []),
+        *(_staleness(site, run) if route.with_status else []),
         *_outcome(reviewed),
         Tabs(run_tabs(reviewed)),
     ]

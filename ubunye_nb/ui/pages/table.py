@@ -19,7 +19,7 @@ from ubunye_nb.ui.documents.document import Badge, Document, Line, Moved, Span, 
 from ubunye_nb.ui.documents.figures import Button, Later, Picker, Tabs, Toolbar
 from ubunye_nb.ui.documents.formats import DOT
 from ubunye_nb.ui.documents.graph import steps_table
-from ubunye_nb.ui.documents.history import whereabouts
+from ubunye_nb.ui.documents.history import storage_status
 from ubunye_nb.ui.documents.routes import Compared, Sample, TableAt
 from ubunye_nb.ui.pages.choices import Pager, damage, nearby, when
 from ubunye_nb.ui.pages.graph import diagram
@@ -57,7 +57,7 @@ def table_page(site: Site, route: TableAt) -> Document:
 def title(site: Site, version: TableVersion) -> list[Span]:
     dataset = version.dataset
     width = [] if dataset.columns is None else [counted(len(dataset.columns), "column")]
-    about = " · ".join([formats.rows(dataset), *width, whereabouts(dataset, site.store)])
+    about = " · ".join([formats.rows(dataset), *width, storage_status(dataset, site.store)])
     return [Span(str(version), "strong"), DOT, Span(about, "muted")]
 
 

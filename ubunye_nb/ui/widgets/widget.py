@@ -9,7 +9,7 @@ import traitlets
 
 from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.model.logs import log_fault
-from ubunye_core.progress import Progress, heard_by, working
+from ubunye_core.progress import Progress, reporting_to, working
 from ubunye_nb.ui.documents.document import printable
 from ubunye_nb.ui.documents.html import as_fragment
 from ubunye_nb.ui.documents.markup import front_end, module
@@ -47,7 +47,7 @@ class LiveView(anywidget.AnyWidget):
         if request["route"] is None:
             return send(html=self._live, script=front_end())
         try:
-            with heard_by(on_progress), working("draw"):
+            with reporting_to(on_progress), working("draw"):
                 site, route = replace(self._site), _ROUTE.validate_python(request["route"])
                 html = as_fragment(site.with_real_names(page(site, route)))
         except UbunyeError as error:

@@ -27,7 +27,7 @@ class _Shown:
     cell_id: str | None
 
 
-class Shelf:
+class LiveWidgets:
     def __init__(self) -> None:
         self._shown: deque[_Shown] = deque()
 

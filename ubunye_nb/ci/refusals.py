@@ -9,7 +9,7 @@ from ubunye_core.model.redaction import redacted
 from ubunye_nb.ci.guard.journal import Kind, Note
 
 
-def objection_to(notes: Sequence[Note], outdated: Callable[[list[str]], list[str]]) -> str | None:
+def why_unjudged(notes: Sequence[Note], outdated: Callable[[list[str]], list[str]]) -> str | None:
     def subjects(kind: Kind) -> list[str]:
         return list(dict.fromkeys(redacted(note.subject) for note in notes if note.kind == kind))
 
