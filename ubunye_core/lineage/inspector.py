@@ -212,11 +212,9 @@ class _RunCheck:
             return
         # This task, or a later one, may have taken the name for its own output. If a task upstream
         # has, it has undone the edit that a plain cell made to its output.
-        matching_head = self.memory.matching_head(label, frame)
-        is_accounted_for = matching_head and (
-            producer or matching_head.run.ended > self.run.started
-        )
-        if not is_accounted_for or (matching_head and matching_head.run.task in upstream):
+        head = self.memory.matching_head(label, frame)
+        is_accounted_for = head and (producer or head.run.ended > self.run.started)
+        if not is_accounted_for or (head and head.run.task in upstream):
             later = [(run, r) for run in self._later_runs() for r in run.inputs if r.name == label]
             readers = [run for run, later_read in later if holds(frame, later_read)]
             self._changed(label, f"{label} has changed in memory", readers)

@@ -83,8 +83,8 @@ class RerunInputs:
             return False
         if label in self._status.reused:
             return True
-        if matching_head := memory.matching_head(label, frame):
-            is_upstream = link.producer is None and matching_head.run.task in self._status.upstream
+        if head := memory.matching_head(label, frame):
+            is_upstream = link.producer is None and head.run.task in self._status.upstream
             return not is_upstream
         # The user's own edit is what the task should now read, unless it was of the task's output.
         remade = self._kernel.last_creator(root_of(label))

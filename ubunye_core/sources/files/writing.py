@@ -120,9 +120,8 @@ class Target:
         try:
             self._fs.makedirs(path, exist_ok=True)
         except (FileExistsError, NotADirectoryError):
-            raise UbunyeError(
-                f"Cannot write {self.location.shown}: a folder in its path is a file. Choose another."
-            ) from None
+            problem = "a folder in its path is a file. Choose another."
+            raise UbunyeError(f"Cannot write {self.location.shown}: {problem}") from None
 
     def _check_sheets(self) -> None:
         sheets = sheet_names(unpacked(self.path, self._fs.cat_file(self.path)))
@@ -130,8 +129,8 @@ class Target:
             name for name in sheets if name != (self.location.options.sheet or sheets[0])
         ]:
             raise UbunyeError(
-                f"{self.location.shown} has other sheets ({listed(others)}), which writing it would "
-                "lose. Choose another file."
+                f"{self.location.shown} has other sheets ({listed(others)}), which writing it "
+                "would lose. Choose another file."
             )
 
     def _scratch_path(self) -> str:
