@@ -11,7 +11,7 @@ from importlib import import_module
 
 from . import arrow, duckdb, spark, sqlite, web
 from .bounds import Bounds
-from .databases import DriverWatch
+from .databases import patch_drivers
 from .declared import patch_declared
 from .files import watch_files
 from .home import watch_resolving
@@ -21,7 +21,7 @@ from .settings import ROOT_VARIABLE, Settings
 from .sockets import watch_sockets
 
 SITECUSTOMIZE = "from ubunye_guard import install\n\ninstall()\n"
-# By module, the checks of writes that no integration's declaration can express.
+# The patch for each module whose writes an integration cannot declare.
 _WRITE_PATCHES: dict[str, Patch] = {
     "duckdb": duckdb.patch,
     "sqlite3.dbapi2": sqlite.patch,
@@ -40,7 +40,7 @@ def install() -> None:
     bounds = Bounds(Settings.from_environment())
     patches = [patch_declared, by_name(web.MODEL_PATCHES)]
     if bounds.settings.refuses_writes:
-        patches += [by_name(_WRITE_PATCHES), DriverWatch().patch]
+        patches += [by_name(_WRITE_PATCHES), patch_drivers]
         watch_sockets(bounds)
         if os.path.isdir(bounds.settings.home):
             watch_resolving(bounds.settings.home)

@@ -17,7 +17,7 @@ _OPTIONAL = re.compile(r"[/\\]__pycache__([/\\]|$)|^/var/cache/|-(wal|shm)$")
 
 
 class ExternalWriteError(PermissionError):
-    """A library that is only filling a cache may catch it as any OSError."""
+    """A refused write. It is an OSError, so that a library can go on without its cache."""
 
 
 def is_under(path: str, folder: str) -> bool:

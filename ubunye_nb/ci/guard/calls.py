@@ -1,7 +1,9 @@
-"""Putting a check before, or a context around, a library's functions."""
+"""Checking calls to a library's functions, and finding which modules a call came through."""
 
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from types import FrameType
 from typing import Any
 
 from ubunye_core.runtime.patching import Call, wrap
@@ -29,3 +31,28 @@ def _arguments(call: Call) -> Arguments:
     parameters = call.signature.parameters.values() if call.signature else ()
     names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
     return dict([*enumerate(call.args), *zip(names, call.args, strict=False), *call.kwargs.items()])
+
+
+def _calling_modules() -> Iterator[str]:
+    """Yield the calling modules, innermost first, up to the notebook's and without the guard's."""
+    frame: FrameType | None = sys._getframe()
+    while frame and (name := str(frame.f_globals.get("__name__"))) != "__main__":
+        if not name.startswith(f"{__package__}."):
+            # A library may carry its own copy of another.
+            yield name.rpartition("_vendor.")[2].rpartition(".vendored.")[2]
+        frame = frame.f_back
+
+
+def is_within(module: str, packages: Iterable[str]) -> bool:
+    """Return whether the module is in one of these packages or modules, such as `http.client`."""
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
+
+
+def is_called_from(packages: Iterable[str]) -> bool:
+    packages = tuple(packages)
+    return any(is_within(module, packages) for module in _calling_modules())
+
+
+def nearest_caller(ignored: Iterable[str]) -> str | None:
+    """Return the innermost calling module outside these, or None for the notebook's code."""
+    return next((module for module in _calling_modules() if not is_within(module, ignored)), None)

@@ -13,8 +13,7 @@ from functools import partial
 from typing import Any
 
 from .bounds import Bounds
-from .callers import is_within
-from .calls import Arguments, around, before, first_of
+from .calls import Arguments, around, before, first_of, is_within
 from .sockets import checked_call
 from .sql import has_query, only_reads
 
@@ -34,11 +33,12 @@ _IDLE, _IN_TRANSACTION, _FAILED = 0, 2, 3
 _ENDINGS: dict[int | None, str] = {_IN_TRANSACTION: "COMMIT", _FAILED: "ROLLBACK"}
 
 _in_statement: ContextVar[bool] = ContextVar("ubunye_in_statement", default=False)
+_guarded: set[type] = set()
 
 
 @contextmanager
 def checked_statement(bounds: Bounds, sql: str, target: str) -> Iterator[None]:
-    """Refuse SQL that writes. Note it too if it is the server that refuses."""
+    """Refuse SQL that writes, and note a write that the server refuses."""
     if not only_reads(sql):
         bounds.refuse(target)
     try:
@@ -50,34 +50,30 @@ def checked_statement(bounds: Bounds, sql: str, target: str) -> Iterator[None]:
         raise
 
 
-class DriverWatch:
-    """Guards each imported module that belongs to a database driver."""
+def patch_drivers(module: Any, bounds: Bounds) -> None:
+    """Guard the module if it belongs to a database driver."""
+    name, members = str(module.__name__), getattr(module, "__dict__", {})
+    is_new = name in _OTHER_DRIVERS or ("apilevel" in members and "connect" in members)
+    if is_new and not _EMBEDDED.search(name):
+        bounds.drivers.add(name)
+        around(module, ["connect"], lambda arguments: checked_call(bounds))
+        around(module, ["read_sql"], partial(_statement, bounds, name))
+        # Its classes may be anywhere in its package, and were imported before it.
+        top = name if name.startswith("google.") else name.partition(".")[0]
+        for loaded_name, loaded in list(sys.modules.items()):
+            if is_within(loaded_name, [top]):
+                _guard_classes(loaded, name, bounds)
+    elif driver := next((d for d in bounds.drivers if name.startswith(f"{d}.")), None):
+        _guard_classes(module, driver, bounds)
 
-    def __init__(self) -> None:
-        self._guarded: set[type] = set()
 
-    def patch(self, module: Any, bounds: Bounds) -> None:
-        name, members = str(module.__name__), getattr(module, "__dict__", {})
-        is_new = name in _OTHER_DRIVERS or ("apilevel" in members and "connect" in members)
-        if is_new and not _EMBEDDED.search(name):
-            bounds.drivers.add(name)
-            around(module, ["connect"], lambda arguments: checked_call(bounds))
-            around(module, ["read_sql"], partial(_statement, bounds, name))
-            # Its classes may be anywhere in its package, and were imported before it.
-            top = name if name.startswith("google.") else name.partition(".")[0]
-            for loaded_name, loaded in list(sys.modules.items()):
-                if is_within(loaded_name, [top]):
-                    self._guard_classes(loaded, name, bounds)
-        elif driver := next((d for d in bounds.drivers if name.startswith(f"{d}.")), None):
-            self._guard_classes(module, driver, bounds)
-
-    def _guard_classes(self, module: Any, driver: str, bounds: Bounds) -> None:
-        for member in list(getattr(module, "__dict__", {}).values()):
-            if isinstance(member, type) and _is_cursor_or_connection(member):
-                for cls in set(member.__mro__[:-1]) - self._guarded:
-                    if str(cls.__module__).partition(".")[0] not in sys.stdlib_module_names:
-                        self._guarded.add(cls)
-                        _guard_class(cls, driver, bounds)
+def _guard_classes(module: Any, driver: str, bounds: Bounds) -> None:
+    for member in list(getattr(module, "__dict__", {}).values()):
+        if isinstance(member, type) and _is_cursor_or_connection(member):
+            for cls in set(member.__mro__[:-1]) - _guarded:
+                if str(cls.__module__).partition(".")[0] not in sys.stdlib_module_names:
+                    _guarded.add(cls)
+                    _guard_class(cls, driver, bounds)
 
 
 def _is_cursor_or_connection(cls: type) -> bool:

@@ -40,7 +40,7 @@ def patch(module: Any, bounds: Bounds) -> None:
         return connect(database, read_only, config or {}, **others)
 
     def checked(sql: Any, parameters: object) -> Any:
-        """Return the SQL to run in its path."""
+        """Check the SQL, and return it with any outside database attached read-only."""
         text = getattr(sql, "query", sql)
         if not isinstance(text, str) or not re.search(r"(?i)copy|export|attach|_execute", text):
             return sql

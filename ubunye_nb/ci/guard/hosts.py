@@ -3,7 +3,6 @@
 import ipaddress
 import os
 import socket
-from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple, NoReturn
@@ -34,13 +33,14 @@ class Address(NamedTuple):
         return cls(authority.strip("[]"))
 
 
-def is_allowed(address: Address, allowed_hosts: Sequence[str]) -> bool:
-    rules = [r for r in map(Address.parse, allowed_hosts) if r.port in (None, address.port)]
+def is_allowed(bounds: Bounds, address: Address) -> bool:
+    allowed = map(Address.parse, bounds.settings.allowed_hosts)
+    rules = [rule for rule in allowed if rule.port in (None, address.port)]
     return (
         any(fnmatchcase(address.host.lower(), rule.host.lower()) for rule in rules)
         # A client that is below HTTP has already turned the name into a number.
         or ((ip := _as_ip(address.host)) is not None and any(ip in _ips(r.host) for r in rules))
-        or is_own_server(address)
+        or _is_own_server(address)
     )
 
 
@@ -49,7 +49,7 @@ def refuse_host(bounds: Bounds, address: Address, attempt: str) -> NoReturn:
     raise ExternalWriteError(f"The gate refused to {attempt} {address}.")
 
 
-def is_own_server(address: Address) -> bool:
+def _is_own_server(address: Address) -> bool:
     """Return whether a process of this run listens there, as a local Spark or Dask does."""
     if address.port is not None and not _is_this_machine(address.host):
         return False

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from .bounds import Bounds, ExternalWriteError
-from .callers import is_within, nearest_caller
+from .calls import is_within, nearest_caller
 from .settings import SETTINGS_VARIABLE
 
 # For each audit event, the positions of the command and of its environment.

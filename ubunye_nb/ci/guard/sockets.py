@@ -12,8 +12,7 @@ from functools import partial
 from typing import Any
 
 from .bounds import Bounds, is_under
-from .callers import is_called_from, nearest_caller
-from .calls import Arguments, around, before
+from .calls import Arguments, around, before, is_called_from, nearest_caller
 from .hosts import Address, is_allowed, refuse_host
 
 # The operating system's own services, for names, logs, displays and keys.
@@ -89,12 +88,9 @@ def _check(bounds: Bounds, connection: socket.socket, target: Any, verb: str) ->
             return
     else:
         return
-    if not (
-        address.port == DNS_PORT
-        or is_checked(bounds)
-        or is_called_from(_CHECKED)
-        or is_allowed(address, bounds.settings.allowed_hosts)
-    ):
+    if address.port == DNS_PORT or is_checked(bounds) or is_called_from(_CHECKED):
+        return
+    if not is_allowed(bounds, address):
         client = (nearest_caller(_PLUMBING) or "a socket").partition(".")[0]
         refuse_host(bounds, address, f"{verb}, with {client}, to")
 

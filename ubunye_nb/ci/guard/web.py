@@ -11,8 +11,7 @@ from urllib.parse import urlsplit
 from ubunye_core.runtime.patching import Call, wrap
 
 from .bounds import Bounds
-from .callers import is_called_from
-from .calls import Arguments, around, before, first_of
+from .calls import Arguments, around, before, first_of, is_called_from
 from .databases import checked_statement
 from .hosts import Address, is_allowed, refuse_host
 from .imports import Patch
@@ -52,7 +51,7 @@ def _check_request(bounds: Bounds, method: str, address: Address, path: str) -> 
             or is_called_from(_SIGNING_IN)
         )
     )
-    if not (is_reading or is_checked(bounds) or is_allowed(address, bounds.settings.allowed_hosts)):
+    if not (is_reading or is_checked(bounds) or is_allowed(bounds, address)):
         refuse_host(bounds, address, f"send a {method.upper()} request to")
 
 
@@ -137,12 +136,8 @@ def _grpc(module: Any, bounds: Bounds) -> None:
     def check(arguments: Arguments) -> None:
         address, method = arguments[0]._ubunye_route
         name = method.rpartition("/")[2]
-        if not (
-            method.startswith("/spark.connect.")
-            or _READING_OPERATION.match(name)
-            or is_checked(bounds)
-            or is_allowed(address, bounds.settings.allowed_hosts)
-        ):
+        is_harmless = method.startswith("/spark.connect.") or _READING_OPERATION.match(name)
+        if not (is_harmless or is_checked(bounds) or is_allowed(bounds, address)):
             refuse_host(bounds, address, f"send the gRPC call {name} to")
 
     before(module.Channel, ["__init__"], note_address)
@@ -157,7 +152,7 @@ def _ftp(module: Any, bounds: Bounds) -> None:
     def check(arguments: Arguments) -> None:
         address = Address(arguments["self"].host, arguments["self"].port)
         command = _FTP_WRITES.match(arguments["line"])
-        if command and not is_allowed(address, bounds.settings.allowed_hosts):
+        if command and not is_allowed(bounds, address):
             refuse_host(bounds, address, f"send the FTP command {command[0]} to")
 
     before(module.FTP, ["putcmd"], check)
@@ -191,7 +186,7 @@ WEB_PATCHES: dict[str, Patch] = {
 
 
 def _refuse_live_models(module: Any, bounds: Bounds) -> None:
-    """Refuse a model call in a replay. A task's never gets this far, so it is a plain cell's."""
+    """Refuse a model call outside a task during a replay. A task's calls never get this far."""
 
     def check(arguments: Arguments) -> None:
         is_sdks = "x-stainless-lang" in arguments["request"].headers

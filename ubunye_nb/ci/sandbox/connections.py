@@ -1,4 +1,4 @@
-"""Whether a process may connect. What it would send is encrypted, so the client must be known."""
+"""Whether a process may connect. Its traffic may be encrypted, so it is judged by its client."""
 
 import os
 import re
@@ -47,8 +47,7 @@ def check_connection(bounds: Bounds, thread: StoppedThread) -> None:
     # Through a proxy, or to a name with many addresses, the command says best where it is going.
     named = [Address.parse(url) for word in command[1:] for url in _URL.findall(word)[:1]]
     named = [] if program.startswith("python") else [a._replace(port=a.port or 443) for a in named]
-    allowed = bounds.settings.allowed_hosts
-    if not (is_allowed(address, allowed) or (named and all(is_allowed(a, allowed) for a in named))):
+    if not (is_allowed(bounds, address) or (named and all(is_allowed(bounds, a) for a in named))):
         client = "native code" if program.startswith("python") else program
         refuse_host(bounds, [*named, address][0], f"connect, with {client}, to")
 

@@ -11,7 +11,7 @@ _AT_SYMLINK_NOFOLLOW = 0x100
 
 
 class FileCall(NamedTuple):
-    # It `makes` a name that must be new, `removes` or replaces one, or `changes` what one leads to.
+    # It `makes` a new name, `removes` or replaces a name, or `changes` the file behind a name.
     effect: Literal["makes", "removes", "changes"]
     # For each path, the positions of the folder that it starts from, and of its text.
     paths: list[tuple[int | None, int | None]]
