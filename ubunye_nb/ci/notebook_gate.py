@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -18,6 +18,7 @@ from ubunye_core.runtime.spec import parse_variables
 from ubunye_core.store import Store
 from ubunye_core.store.selection import Selector
 from ubunye_nb.ci.notebooks import earlier_names, matching, named_files, within
+from ubunye_nb.ci.refusals import why_unjudged
 from ubunye_nb.ci.repository import Repository
 from ubunye_nb.ci.runner import CellProgress, Runner, read_notebook
 from ubunye_nb.ci.scratch import Scratch, scratch_for
@@ -54,11 +55,8 @@ class NotebookGate:
             for name in now:
                 read_notebook(top / name)  # a damaged one is refused before anything runs
             before = [self._run(scratch, name, variables, trees) for name in then]
-            scratch.clear_tree()
-            scratch.renew_home()
-            with working("copy the working tree"):
+            with scratch.next_side(), working("copy the working tree"):
                 trees.fill(scratch.tree, is_base=False)
-            scratch.restore_private()
             after = [self._run(scratch, name, variables) for name in now]
 
             store = scratch.store()
@@ -100,21 +98,20 @@ class NotebookGate:
         store, policy, env = scratch.store(), self.policy, scratch.environment()
         if policy.require_replay and not os.environ.get(MODE):
             env = env | {MODE: "replay"}
-        temporary, launcher = scratch.temporary, scratch.launcher
-        runner = Runner(store, variables, policy.kernel, policy.timeout, env, temporary, launcher)
+        runner = Runner(store, variables, policy.kernel, policy.timeout, policy.show_rows)
+        runner = replace(runner, env=env, temporary=scratch.temporary, launcher=scratch.launcher)
         try:
             notebook = read_notebook(scratch.tree / name)
         except UbunyeError:
             return NotebookOutcome(name, [], "it is not a notebook that Jupyter can open")
         note = store.notebook_runs.begin(store.location(scratch.tree / name), str(uuid4()))
         with self.progress(f"{name} at {self.base}" if base else name) as progress:
-            result = runner.run(notebook, note, progress)
-        # An exception's message can quote rows.
-        error = result.error if policy.show_rows else result.public_error
+            runs, error = runner.run(notebook, note, progress)
         error = error and error.replace(f"{scratch.tree}/", "")
         code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
         named = named_files(code, scratch.original)
-        invalid = scratch.problem(
-            lambda read: base.changed(scratch.tree, read + named) if base else []
+        invalid = why_unjudged(
+            scratch.settings.journal,
+            lambda read: base.changed(scratch.tree, read + named) if base else [],
         )
-        return NotebookOutcome(name, result.every_run, error, invalid)
+        return NotebookOutcome(name, runs, error, invalid)

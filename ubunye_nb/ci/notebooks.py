@@ -40,7 +40,7 @@ def earlier_names(name: str, top: Path, base: Path, known: Sequence[str]) -> lis
 
 
 def named_files(code: str, top: Path) -> list[str]:
-    """Return the working tree's files that code names in full. It may read them unseen."""
+    """Return the working tree's files whose full paths are in the code, as it may read them."""
     names = re.findall(re.escape(str(top)) + r"""/([^\s"']{1,255})""", code)
     return [name for name in names if (top / name).is_file()]
 

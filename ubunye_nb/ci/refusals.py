@@ -2,14 +2,17 @@
 
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from ubunye_core.model.errors import listed
 from ubunye_core.model.redaction import redacted
-from ubunye_nb.ci.guard.journal import Kind, Note
+from ubunye_nb.ci.guard.journal import Journal, Kind
 
 
-def why_unjudged(notes: Sequence[Note], outdated: Callable[[list[str]], list[str]]) -> str | None:
+def why_unjudged(journal: str, outdated: Callable[[list[str]], list[str]]) -> str | None:
+    """Read and empty the journal. `outdated` picks the files that the run must not have read."""
+    notes = Journal(journal).take()
+
     def subjects(kind: Kind) -> list[str]:
         return list(dict.fromkeys(redacted(note.subject) for note in notes if note.kind == kind))
 

@@ -14,17 +14,12 @@ from ubunye_core.model.errors import UbunyeError
 # A git hook is started with these, and they would lead a notebook's git to the user's repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 # With the user's settings, a checkout could be partial, or write beside their index.
-_DISABLED_SETTINGS = (
-    "core.sparseCheckout",
-    "core.splitIndex",
-    "core.fsmonitor",
-    "submodule.recurse",
-)
+_TURNED_OFF = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "submodule.recurse")
 _SUBMODULE = "160000"
 
 
 class GitError(UbunyeError):
-    pass
+    """Git ran, and failed."""
 
 
 def without_git_variables() -> dict[str, str]:
@@ -33,7 +28,7 @@ def without_git_variables() -> dict[str, str]:
 
 def git(folder: Path, *args: str, variables: Mapping[str, str] | None = None) -> str:
     """Run git in `folder`, and return its output. Raises GitError."""
-    settings = [part for name in _DISABLED_SETTINGS for part in ("-c", f"{name}=false")]
+    settings = [part for name in _TURNED_OFF for part in ("-c", f"{name}=false")]
     try:
         result = subprocess.run(
             ["git", "--no-optional-locks", *settings, "-C", folder, *args],

@@ -45,29 +45,6 @@ _PLAIN_ERRORS = (
 CellProgress = Callable[[int, int], None]
 
 
-@dataclass(frozen=True)
-class NotebookResult:
-    notebook: str
-    every_run: list[Receipt]
-    # Why it did not finish.
-    error: str | None
-    # The same, without a message that could quote rows.
-    public_error: str | None
-
-    @property
-    def receipts(self) -> list[Receipt]:
-        """The last run of each task."""
-        return list({run.task: run for run in self.every_run}.values())
-
-
-@dataclass(frozen=True)
-class _Failure:
-    """Why a notebook did not finish."""
-
-    public: str
-    private: str = ""
-
-
 class _Manager(AsyncKernelManager):
     launcher: Sequence[str] = ()
 
@@ -99,16 +76,18 @@ class Runner:
     # None means this Python, whatever kernel the notebook was last saved with.
     kernel: str | None = None
     timeout: float | None = None
+    # Whether an error may include an exception's message, which can quote rows.
+    show_rows: bool = True
     # None means this process's environment.
-    environment: Mapping[str, str] | None = None
+    env: Mapping[str, str] | None = None
     temporary: Path | None = None
     # The arguments to put before the kernel's command.
     launcher: Sequence[str] = ()
 
     def run(
         self, notebook: NotebookNode, record: NotebookRun, progress: CellProgress
-    ) -> NotebookResult:
-        """Execute `notebook` in place, and complete the record that `NotebookRuns.begin` made."""
+    ) -> tuple[list[Receipt], str | None]:
+        """Execute `notebook` in place and complete `record`. Return its runs and any error."""
         for cell in notebook.cells:
             if cell.cell_type == "code":
                 # Past a failure, an old output must not pass for a new one.
@@ -123,7 +102,7 @@ class Runner:
                 variables=dict(self.variables),
                 journal=str(journal),
             )
-            failure = self._execute(notebook, handover, Path(scratch), progress)
+            error = self._execute(notebook, handover, Path(scratch), progress)
             runs = handover.read_journal()
 
         histories, receipts = cache(self.store.receipts.history), []
@@ -131,17 +110,14 @@ class Runner:
             if receipt := histories(ref.task).find(ref.run_id):
                 receipts.append(receipt)
             else:
-                failure = failure or _Failure(
-                    f"{ref.task.short} ran, and its receipt is not in the store."
-                )
-        outcome = {"finished": not failure, "runs": last_of_each(runs)}
+                error = error or f"{ref.task.short} ran, and its receipt is not in the store."
+        outcome = {"finished": not error, "runs": last_of_each(runs)}
         self.store.notebook_runs.save(record.model_copy(update=outcome))
-        errors = (failure.public + failure.private, failure.public) if failure else (None, None)
-        return NotebookResult(record.notebook, receipts, *errors)
+        return receipts, error
 
     def _execute(
         self, notebook: NotebookNode, handover: Handover, scratch: Path, progress: CellProgress
-    ) -> _Failure | None:
+    ) -> str | None:
         current, stopping = 0, threading.Event()
 
         def on_cell_start(cell: NotebookNode, cell_index: int) -> None:
@@ -153,7 +129,7 @@ class Runner:
 
         manager = self._kernel_manager(scratch)
         client = NotebookClient(notebook, manager, on_cell_start=on_cell_start)
-        environment = dict(self.environment or os.environ) | {
+        env = dict(self.env or os.environ) | {
             "UBUNYE_DIR": str(self.store.root),
             "UBUNYE_LINEAGE_DIR": self.store.lineage,
             "UBUNYE_LINEAGE_BACKEND": self.store.backend,
@@ -164,11 +140,7 @@ class Runner:
         with ThreadPoolExecutor(1) as pool:
             # The kernel copies what its subprocesses print to its own stdout, which is for --json.
             execution = pool.submit(
-                client.execute,
-                cwd=str(folder),
-                env=environment,
-                cleanup_kc=True,
-                stdout=subprocess.DEVNULL,
+                client.execute, cwd=str(folder), env=env, cleanup_kc=True, stdout=subprocess.DEVNULL
             )
             try:
                 execution.result(self.timeout)
@@ -177,18 +149,24 @@ class Runner:
                 _stop_kernel(manager, execution)
                 if isinstance(error, KeyboardInterrupt):
                     raise
-                problem = _Failure(f"it was still running after {self.timeout:g} s (--timeout)")
+                problem = f"it was still running after {self.timeout:g} s (--timeout)"
             except CellExecutionError as error:
-                problem = _failure_of(error)
+                problem = self._describe(error)
             except DeadKernelError:
-                problem = _Failure("the kernel died")
+                problem = "the kernel died"
             except RuntimeError as error:
-                return _Failure(f"The kernel did not start: {error}")
+                return f"The kernel did not start: {error}"
             else:
                 return None
         first_line = notebook.cells[current].source.strip().partition("\n")[0]
-        cell = f"Cell {current + 1} ({redacted(first_line)[:60]})"
-        return _Failure(f"{cell} failed: {redacted(problem.public)}", redacted(problem.private))
+        return f"Cell {current + 1} ({redacted(first_line)[:60]}) failed: {problem}"
+
+    def _describe(self, error: CellExecutionError) -> str:
+        if error.ename == "UbunyeError":
+            return redacted(error.evalue)
+        if error.ename in (*_PLAIN_ERRORS, *_class_names(UbunyeError)):
+            return redacted(f"{error.ename}: {error.evalue}")
+        return redacted(error.ename) + (redacted(f": {error.evalue}") if self.show_rows else "")
 
     def _kernel_manager(self, scratch: Path) -> AsyncKernelManager:
         specs = KernelSpecManager() if self.kernel else KernelSpecManager(kernel_dirs=[])
@@ -206,19 +184,8 @@ class Runner:
         return manager
 
 
-def _failure_of(error: CellExecutionError) -> _Failure:
-    if error.ename == "UbunyeError":
-        return _Failure(error.evalue)
-    if error.ename in (*_PLAIN_ERRORS, *_class_names(UbunyeError)):
-        return _Failure(f"{error.ename}: {error.evalue}")
-    return _Failure(error.ename, f": {error.evalue}")
-
-
 def _class_names(kind: type[Exception]) -> list[str]:
-    return [
-        kind.__name__,
-        *(name for below in kind.__subclasses__() for name in _class_names(below)),
-    ]
+    return [kind.__name__, *(name for sub in kind.__subclasses__() for name in _class_names(sub))]
 
 
 def _stop_kernel(manager: AsyncKernelManager, execution: Future[NotebookNode]) -> None:

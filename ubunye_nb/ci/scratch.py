@@ -1,8 +1,9 @@
 """The folder in which both sides run, one after the other, under the guard."""
 
+import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,12 +20,10 @@ from ubunye_core.store import Store
 from ubunye_core.store.root import STORE_FOLDER
 from ubunye_nb.ci import guard, sandbox
 from ubunye_nb.ci.guard.home import link_entry, link_home
-from ubunye_nb.ci.guard.journal import Journal
 from ubunye_nb.ci.guard.settings import ROOT_VARIABLE, SETTINGS_VARIABLE, SHARED_MEMORY, Settings
-from ubunye_nb.ci.refusals import why_unjudged
 from ubunye_nb.ci.repository import without_git_variables
 
-# Each names a cache or a settings folder. Like the home folder, it gets a stand-in.
+# Each names a cache or a settings folder, of which a run gets its own, as it does a home.
 _HOME_VARIABLES = (
     *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "IPYTHONDIR"),
     *("MPLCONFIGDIR", "HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "TORCH_HOME"),
@@ -34,7 +33,7 @@ _HOME_VARIABLES = (
 
 @dataclass(frozen=True)
 class Scratch:
-    """Both sides get the same path, so that one in a table or a parameter is no difference."""
+    """Both sides use the same folder, so that a path in a table or a parameter does not differ."""
 
     folder: Path
     original: Path
@@ -94,7 +93,7 @@ class Scratch:
         if self._has_own_home:
             env |= self._home_environment()
         return env | {
-            SETTINGS_VARIABLE: self.settings.to_json(),
+            SETTINGS_VARIABLE: json.dumps(self.settings._asdict()),
             "PYTHONPATH": os.pathsep.join(paths),
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.temporary)),
         }
@@ -121,29 +120,23 @@ class Scratch:
             if os.path.isdir(real := os.path.expanduser(os.environ.get(name, ""))):
                 link_entry(os.path.abspath(real), f"{self.settings.home}/.{name}")
 
-    def problem(self, outdated: Callable[[list[str]], list[str]]) -> str | None:
-        """Return why the run cannot be judged, from the guard's notes since the last call.
-
-        `outdated` picks the paths that the run should not have read in the working tree.
-        """
-        return why_unjudged(Journal(self.settings.journal).take(), outdated)
-
     def _discard(self, folder: Path) -> None:
         if folder.exists():
             with TemporaryDirectory(dir=self.folder) as bin:  # it can delete read-only folders too
                 folder.rename(Path(bin, folder.name))
 
-    def clear_tree(self) -> None:
-        """Delete the copy, but not the snapshots and code that the other side's diffs need."""
+    @contextmanager
+    def next_side(self) -> Iterator[None]:
+        """Delete the copy for the block to refill, but keep the snapshots and code for diffs."""
         private, aside = self.tree / self.root / STORE_FOLDER / "private", self.folder / "private"
         if private.exists():
             private.rename(aside)
         self._discard(self.tree)
-
-    def restore_private(self) -> None:
-        if (aside := self.folder / "private").exists():
-            (store := self.tree / self.root / STORE_FOLDER).mkdir(parents=True, exist_ok=True)
-            aside.rename(store / "private")
+        self.renew_home()
+        yield
+        if aside.exists():
+            private.parent.mkdir(parents=True, exist_ok=True)
+            aside.rename(private)
 
 
 @contextmanager

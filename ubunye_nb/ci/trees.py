@@ -25,7 +25,7 @@ _BLOCK = 4096
 
 class Trees:
     def __init__(self, repository: Repository, base: str, data: Sequence[str]) -> None:
-        """List the files to copy. `data` narrows the ignored ones. Raises UbunyeError."""
+        """List the files to copy, with `data` in place of all ignored ones. Raises UbunyeError."""
         self._repository, self._top, self._base = repository, repository.top, base
         self._sizes: Counter[str] = Counter()
         self._total, self._limit = 0, limit(GATE_MAX_MB) * 2**20
@@ -33,7 +33,12 @@ class Trees:
         tracked = set(git(self._top, "ls-files", "-z").split("\0"))
         self._current = [path for path in repository.files() if self._is_project(path)]
         starts = data or [p for p in repository.ignored() if self._is_project(p)]
-        self._data = list(self._counted(starts, tracked))
+        self._data = []
+        for start in starts:
+            for path in self._walk(self._top / start, ()):
+                if (name := path.relative_to(self._top).as_posix()) not in tracked:
+                    self._count(start, path)
+                    self._data.append(name)
 
     def fill(self, folder: Path, is_base: bool) -> None:
         if is_base:
@@ -67,13 +72,6 @@ class Trees:
         return (self._top / path).exists() and not any(
             self._is_tool_folder(self._top / folder) for folder in (*parts, Path(path))
         )
-
-    def _counted(self, starts: Iterable[str], tracked: set[str]) -> Iterator[str]:
-        for start in starts:
-            for path in self._walk(self._top / start, ()):
-                if (name := path.relative_to(self._top).as_posix()) not in tracked:
-                    self._count(start, path)
-                    yield name
 
     def _walk(self, path: Path, parents: tuple[Path, ...]) -> Iterator[Path]:
         """Yield files and folders, even empty ones. Follow links that leave the project."""

@@ -1,13 +1,13 @@
 """`ubunye-nb run`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import click
 
 from ubunye_core.gate.review import review
 from ubunye_core.model.errors import UbunyeError, counted
+from ubunye_core.model.receipt import Receipt
 from ubunye_core.runtime.spec import parse_variables
 from ubunye_core.store import Store
 from ubunye_nb.cli.options import FILE, is_ci, option, with_run_options, with_store
@@ -15,9 +15,6 @@ from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import cell_progress
 from ubunye_nb.ui.documents.card import card_line
 from ubunye_nb.ui.documents.document import Line, line
-
-if TYPE_CHECKING:
-    from ubunye_nb.ci.runner import NotebookResult
 
 _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -36,7 +33,7 @@ def run_command(
     kernel: str | None,
 ) -> Result:
     """Run each notebook in a fresh kernel, in its own folder. The file is left untouched."""
-    # Imported late, so that the other commands never load Jupyter.
+    # Imported late, so that `--help` never loads Jupyter.
     from ubunye_nb.ci.runner import Runner, read_notebook, write_notebook
 
     runner = Runner(store, parse_variables(var, dt), kernel)
@@ -62,33 +59,34 @@ def run_command(
     for location, notebook in notebooks.items():
         try:
             with cell_progress(location) as progress:
-                results.append(runner.run(notebook, notes[location], progress))
+                runs, error = runner.run(notebook, notes[location], progress)
         finally:
             if output:
                 write_notebook(notebook, output)
+        last_runs = list({run.task: run for run in runs}.values())
+        results.append((location, last_runs, error))
 
-    failed = [f"{result.notebook}: {result.error}" for result in results if result.error]
-    payload = {"ok": not failed, "notebooks": [_result_json(result) for result in results]}
-    lines = [shown for result in results for shown in _result_lines(result, store)]
+    failed = [f"{location}: {error}" for location, _, error in results if error]
+    payload = {"ok": not failed, "notebooks": [_json(*result) for result in results]}
+    lines = [shown for result in results for shown in _lines(store, *result)]
     if failed:
-        return Result(lines, payload | {"error": failed[0]}, 1, failed[-1], tuple(failed[:-1]))
+        return Result(lines, payload | {"error": failed[0]}, 1, failed[-1], failed[:-1])
     return Result(lines, payload)
 
 
-def _result_lines(result: "NotebookResult", store: Store) -> list[Line]:
+def _lines(store: Store, notebook: str, runs: list[Receipt], error: str | None) -> list[Line]:
     values, cards = None if is_ci() else store.private.number, []
-    for run in result.receipts:
+    for run in runs:
         history = store.receipts.history(run.task)
         cards.append(card_line(review(store, history, run, values, across_notebook_runs=True)))
-    if result.error:
+    if error:
         return cards
     if not cards:
-        return [line(f"{result.notebook} ran, and has no %%ubunye_task cell.", "warn")]
+        return [line(f"{notebook} ran, and has no %%ubunye_task cell.", "warn")]
     tasks, where = counted(len(cards), "task"), store.location(store.lineage)
-    return [*cards, line(f"{result.notebook} ran {tasks}; receipts are in {where}.")]
+    return [*cards, line(f"{notebook} ran {tasks}; receipts are in {where}.")]
 
 
-def _result_json(result: "NotebookResult") -> dict[str, object]:
-    tasks = [{"task": str(r.task), "run_id": r.run_id, "status": r.status} for r in result.receipts]
-    error = result.error
-    return {"notebook": result.notebook, "ok": not error, "error": error, "tasks": tasks}
+def _json(notebook: str, runs: list[Receipt], error: str | None) -> dict[str, object]:
+    tasks = [{"task": str(run.task), "run_id": run.run_id, "status": run.status} for run in runs]
+    return {"notebook": notebook, "ok": not error, "error": error, "tasks": tasks}

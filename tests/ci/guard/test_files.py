@@ -16,6 +16,7 @@ from support.guarded import expect
 from support.repositories import snapshot
 from support.s3 import s3_server
 
+from ubunye_nb.ci.refusals import why_unjudged
 from ubunye_nb.ci.scratch import scratch_for
 
 # Each writes in the folder `to`, which holds `old.txt` and `old.db`.
@@ -302,4 +303,4 @@ def test_a_real_editable_install_leads_to_the_copy(sandboxed, project, build):
         for environment in (None, scratch.environment())
     ]
     assert floors == ["30\n", "18\n"]
-    assert scratch.problem(list) is None
+    assert why_unjudged(scratch.settings.journal, list) is None

@@ -22,15 +22,12 @@ class Settings(NamedTuple):
     allowed_hosts: list[str]
     # The names in /dev/shm before the run. Only those that it adds are its own.
     shared_memory: list[str]
-    # By module, the access, the owner and the names of the native calls that integrations declare.
+    # For each module, the native calls that integrations declare, as [access, owner, names].
     native_calls: dict[str, list[list[str]]]
 
     @classmethod
     def from_environment(cls) -> "Settings":
         return cls(**json.loads(os.environ[SETTINGS_VARIABLE]))
-
-    def to_json(self) -> str:
-        return json.dumps(self._asdict())
 
     @property
     def journal(self) -> str:
