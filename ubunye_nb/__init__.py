@@ -3,16 +3,33 @@
 from typing import TYPE_CHECKING
 
 from ubunye_core import __version__
-from ubunye_nb.api import timings_chart
 
 if TYPE_CHECKING:
+    import altair as alt
     from IPython.core.interactiveshell import InteractiveShell
     from jupyter_server.serverapp import ServerApp
 
 __all__ = ["__version__", "load_ipython_extension", "timings_chart", "unload_ipython_extension"]
 
 
-# Imported late, so that the command line never loads IPython.
+# Every command imports this module, so each function imports what it needs.
+def timings_chart(task: str | None = None, run_id: str = "latest") -> "alt.VConcatChart":
+    """The Altair chart of `%ubunye timings`, to change or to save. Raises UbunyeError.
+
+    Its `vconcat` is the waterfall, the durations and the row counts.
+
+        timings_chart("adults").save("timings.png")
+    """
+    from ubunye_core.model.names import TaskPattern
+    from ubunye_core.runtime.context import current_context
+    from ubunye_core.store.selection import Selector
+    from ubunye_nb.ui.charts import timings
+
+    context = current_context()
+    run = Selector(context.store, TaskPattern.parse(task), context.runs).run(run_id)
+    return timings.timings_chart(run, context.store.receipts.history(run.task))
+
+
 def load_ipython_extension(shell: "InteractiveShell") -> None:
     from ubunye_nb.ipython.extension import load
 

@@ -21,7 +21,7 @@ def saved_size(shown):
 def test_showing_a_receipt_200_times_holds_no_more_than_showing_it_50_times(kernel):
     kernel.task(TASK)
     count = (
-        "import gc\nfrom ubunye_nb.ui.widgets.widget import LiveView\ngc.collect()\n"
+        "import gc\nfrom ubunye_nb.ui.widget import LiveView\ngc.collect()\n"
         "alive = sum(isinstance(o, LiveView) for o in gc.get_objects() if type(o).__name__ == 'LiveView')"
     )
     for times in (50, 150):

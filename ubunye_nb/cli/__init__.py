@@ -6,8 +6,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from typing import Any, NoReturn
@@ -15,13 +14,13 @@ from typing import Any, NoReturn
 import click
 
 from ubunye_core import __version__
-from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError, sentence
+from ubunye_core.model.redaction import redacted
 from ubunye_core.progress import reporting_to
 from ubunye_nb.cli.options import LiveNotebook
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.terminal import ProgressLine, print_document
-from ubunye_nb.cli.usage import one_line
-from ubunye_nb.ui.documents.document import printable
+from ubunye_nb.ui.documents.document import Document, printable
 
 
 class _Commands(click.Group):
@@ -73,6 +72,12 @@ def lineage() -> None:
     """List, show, compare and export receipts, and follow a table up or down."""
 
 
+def one_line(error: click.UsageError, help_command: str) -> str:
+    """Return click's usage error as one line that names the next step."""
+    message = redacted(" ".join(error.format_message().split()))
+    return f"{sentence(message)} See `{help_command}`."
+
+
 def execute(words: Sequence[str], kernel: LiveNotebook | None = None) -> Result:
     """Run one command. Bad input gives a result with exit code 2, never an exception."""
     # Importing logging for nothing would slow `lineage list`.
@@ -88,27 +93,29 @@ def execute(words: Sequence[str], kernel: LiveNotebook | None = None) -> Result:
         return Result()
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else program
-        result = Result.refusal(one_line(error, f"{command} --help"))
+        result = _refusal(one_line(error, f"{command} --help"))
     except click.Abort:
-        result = Result.refusal("Interrupted.")
+        result = _refusal("Interrupted.")
     except UbunyeError as error:
-        result = Result.refusal(str(error))
+        result = _refusal(str(error))
     except OSError as error:
         path = error.filename2 or error.filename or "a file"
-        result = Result.refusal(f"Cannot use {path}: {error.strerror}. Check it, and try again.")
+        result = _refusal(f"Cannot use {path}: {error.strerror}. Check it, and try again.")
     # --help and --version have printed their text, and give only an exit code.
     return replace(result, as_json="--json" in words) if isinstance(result, Result) else Result()
 
 
-@contextmanager
-def _workflow_commands_off(is_github: bool) -> Iterator[None]:
+def _refusal(message: str) -> Result:
+    # The exit code of bad input is that of a gate that could not judge.
+    return Result(payload={"ok": False, "error": message}, exit_code=2, error=message)
+
+
+def _print_on_github(document: Document) -> None:
     """Stop GitHub from obeying `::` and `##[` in the log, since a name or value may have them."""
     token = os.urandom(16).hex()
-    if is_github:
-        print(f"::stop-commands::{token}")
-    yield
-    if is_github:
-        print(f"::{token}::")
+    print(f"::stop-commands::{token}")
+    print_document(document)
+    print(f"::{token}::")
 
 
 def main() -> NoReturn:
@@ -119,14 +126,14 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy code page has no ✓
-    with reporting_to(ProgressLine() if sys.stderr.isatty() else None):
+    with reporting_to(ProgressLine().show if sys.stderr.isatty() else None):
         result = execute(sys.argv[1:])
     try:
         if result.as_json:
             print(result.json_text())
         elif result.document:
-            with _workflow_commands_off(result.annotations is not None):
-                print_document(result.document)
+            show = print_document if result.annotations is None else _print_on_github
+            show(result.document)
         for annotation in result.annotations or ():
             print(annotation, file=sys.stderr if result.as_json else sys.stdout)
         sys.stdout.flush()
@@ -135,5 +142,5 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     errors = [result.error] if result.error and not result.as_json else []
     for message in (*result.warnings, *errors):
-        print(printable(message), file=sys.stderr)
+        print(printable(str(message)), file=sys.stderr)
     sys.exit(int(result.exit_code))

@@ -37,11 +37,8 @@ def history_command(selector: Selector, name: str, code: bool) -> Result:
         return Result([Code(source.text)], {"reference": version.permanent, **source.to_dict()})
     table = tables.named(Reference.parse(name).table if is_reference(name) else name)
     steps = table_steps(table)
-    return Result(
-        views.table_history(steps, store),
-        views.table_history_json(steps, store),
-        warnings=tuple(map(str, table.damaged)),
-    )
+    payload = views.table_history_json(steps, store)
+    return Result(views.table_history(steps, store), payload, warnings=table.damaged)
 
 
 def _code_history(selector: Selector) -> Result:
@@ -49,16 +46,14 @@ def _code_history(selector: Selector) -> Result:
     if not (versions := code_versions(history)):
         raise UbunyeError(f"{history.task.short} has no successful run. Run its cell.")
     firsts = [history.runs.load(version.run_ids[0]) for version in versions]
-    changes = views.code_changes([selector.store.private.source(r.source_hash) for r in firsts])
+    sources = [selector.store.private.source(run.source_hash) for run in firsts]
+    changes = list(map(views.code_change, [None, *sources], sources))
     payload = [
         {"code_version": v.number, "run_ids": v.run_ids, "change": change}
         for v, change in zip(versions, changes, strict=True)
     ]
-    return Result(
-        views.code_history(versions, firsts, changes),
-        payload[::-1],
-        warnings=tuple(map(str, history.damaged)),
-    )
+    document = views.code_history(versions, firsts, changes)
+    return Result(document, payload[::-1], warnings=history.damaged)
 
 
 @click.command("diff")
@@ -93,7 +88,8 @@ def plan_command(store: Store, reference: str) -> Result:
     """The runs that produced a table version, and the versions that they read."""
     tables = Tables.in_store(store)
     steps = Graph(tables).plan(tables.one(reference))
-    return Result(steps_table(steps, tables), steps_json(steps, tables), warnings=_damage(tables))
+    document = steps_table(steps, tables)
+    return Result(document, steps_json(steps, tables), warnings=damaged_in(tables.histories))
 
 
 @click.command("downstream")
@@ -104,8 +100,4 @@ def downstream_command(store: Store, name: str) -> Result:
     tables = Tables.in_store(store)
     steps = Graph(tables).downstream(tables.one(name) if is_reference(name) else name)
     document = steps_table(steps, tables) if steps else [line(f"No task reads {name}.", "muted")]
-    return Result(document, steps_json(steps, tables), warnings=_damage(tables))
-
-
-def _damage(tables: Tables) -> tuple[str, ...]:
-    return tuple(map(str, damaged_in(tables.histories)))
+    return Result(document, steps_json(steps, tables), warnings=damaged_in(tables.histories))

@@ -72,7 +72,7 @@ def gc_command(selector: Selector, keep: int | None, older_than: str | None, yes
         table = Table(["Versions", "Size"], rows, ["Size"])
         document = [table, line(outcome, "ok" if yes else "warn")]
     payload = {"ok": True, "deleted": yes, "bytes": size, "versions": versions}
-    return Result(document, payload, warnings=tuple(warnings))
+    return Result(document, payload, warnings=warnings)
 
 
 def _cutoff(text: str) -> datetime:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ubunye_core.store.private import Source
 
 Command = Callable[..., Result]
-Decorator = Callable[[Command], Command]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 # Azure Pipelines and Jenkins do not set CI.
@@ -53,12 +53,12 @@ def is_ci() -> bool:
 
 
 def for_reader(document: Document, store: Store) -> Document:
-    """Return the document with real names for pseudonyms, if only the user's screen gets it."""
+    """Return the document with real names if it goes only to a terminal, and else unchanged."""
     if live_notebook() or is_ci() or not sys.stdout.isatty():
         return document
-    from ubunye_nb.ui.documents.rewording import reworded
+    from ubunye_nb.ui.documents.real_names import with_real_names
 
-    return reworded(document, store.names.reveal)
+    return with_real_names(document, store)
 
 
 def is_given(flag: str) -> bool:

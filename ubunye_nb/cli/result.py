@@ -11,18 +11,15 @@ if TYPE_CHECKING:
     from ubunye_nb.ui.documents.routes import Route
     from ubunye_nb.ui.pages.site import Site
 
-# The exit code of bad input is that of a gate that could not judge.
-_REFUSED = 2
-
 
 @dataclass(frozen=True)
 class Result:
     document: Document = ()
     payload: object = None
     exit_code: int = 0
-    # One line each. A terminal prints them to stderr, so that --json stays one document.
+    # Each prints as one line. A terminal sends them to stderr, so that --json stays one document.
     error: str | None = None
-    warnings: tuple[str, ...] = ()
+    warnings: Sequence[object] = ()
     as_json: bool = False
     # GitHub's workflow commands, or None outside GitHub Actions.
     annotations: Sequence[str] | None = None
@@ -30,12 +27,6 @@ class Result:
     site: "Site | None" = None
     # The page to draw again for the widget, which may show values that the saved view may not.
     route: "Route | None" = None
-    # A notebook saves a receipt's view at the size of a card.
-    is_receipt: bool = False
-
-    @classmethod
-    def refusal(cls, message: str) -> "Result":
-        return cls(payload={"ok": False, "error": message}, exit_code=_REFUSED, error=message)
 
     def json_text(self) -> str:
         return json.dumps(self.payload, indent=2)

@@ -28,16 +28,13 @@ def print_document(document: Document) -> None:
 
 
 class ProgressLine:
-    def __call__(self, progress: Progress | None) -> None:
-        self.show(str(progress) if progress else None)
-
-    def show(self, text: str | None) -> None:
+    def show(self, progress: Progress | str | None) -> None:
         from rich.text import Text
 
-        if text is None:
+        if progress is None:
             self._status.stop()
         else:
-            self._status.update(Text(printable(text)))
+            self._status.update(Text(printable(str(progress))))
             self._status.start()
 
     @cached_property

@@ -32,9 +32,8 @@ _run_id = option("--run-id", "RUN", "An id or its start. Default: latest.", defa
 @with_selector
 def show_command(selector: Selector, name: str | None, run_id: str) -> Result:
     """A run's receipt: summary, trace, timings, code and environment."""
-    run = _run(selector, name, run_id)
-    shown = _result(site_of(selector), routes.RunAt(str(run.task), run.run_id), run.to_dict())
-    return replace(shown, is_receipt=True)
+    run = _named(selector, name).run(run_id)
+    return _result(site_of(selector), routes.RunAt(str(run.task), run.run_id), run.to_dict())
 
 
 @click.command("compare")
@@ -53,7 +52,7 @@ def compare_command(
 ) -> Result:
     """Two runs: the gate's verdict, the cause, and the columns, rows and code that differ."""
     load_policy(selector.store.root)  # an unreadable policy is exit 2
-    site, after = site_of(selector, folder), _run(selector, name, run_id2)
+    site, after = site_of(selector, folder), _named(selector, name).run(run_id2)
     if run_id1:
         before: Receipt | None = selector.of_task(after.task).pair(run_id1, after.run_id)[0]
     else:
@@ -98,7 +97,7 @@ def graph_command(selector: Selector, name: str | None) -> Result:
 @with_selector
 def timings_command(selector: Selector, name: str | None, run_id: str) -> Result:
     """One run step by step, and durations and row counts over runs."""
-    run = _run(selector, name, run_id)
+    run = _named(selector, name).run(run_id)
     payload = {"run_id": run.run_id, "steps": list(map(asdict, waterfall(run)))}
     return _result(site_of(selector), routes.Timings(str(run.task), run.run_id), payload)
 
@@ -111,7 +110,3 @@ def _named(selector: Selector, name: str | None) -> Selector:
     given = selector.pattern
     pattern = TaskPattern.parse(name, given.usecase, given.package) if name else given
     return replace(selector, pattern=pattern)
-
-
-def _run(selector: Selector, name: str | None, run_id: str) -> Receipt:
-    return _named(selector, name).run(run_id)

@@ -1,6 +1,7 @@
 """What appears under a cell: the progress of long work, a task's card, and a command's result."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.display import DisplayHandle, display
@@ -13,7 +14,13 @@ from ubunye_nb.cli.result import Result
 from ubunye_nb.ui.documents.card import card, no_receipt_card
 from ubunye_nb.ui.documents.document import Document, line
 from ubunye_nb.ui.documents.fitting import bundle, fitted
-from ubunye_nb.ui.widgets.live import LiveWidgets
+from ubunye_nb.ui.documents.routes import RunAt
+
+if TYPE_CHECKING:
+    from ubunye_nb.ui.widget import LiveView
+
+_MAX_LIVE = 30
+_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 class Cards:
@@ -21,11 +28,10 @@ class Cards:
         self._shell, self._store = shell, store
         self._progress: DisplayHandle | None = None
         self._text: str | None = None
-        self._cell_id: str | None = None
         self.widgets = LiveWidgets()
 
     def before_cell(self, info: ExecutionInfo) -> None:
-        self._cell_id, self._progress = info.cell_id, None
+        self._progress = None
         self.widgets.before_cell(info.cell_id)
 
     def show(self, recorded: Recorded) -> None:
@@ -38,14 +44,16 @@ class Cards:
         display(fitted(document), raw=True)
 
     def show_result(self, result: Result) -> None:
-        static = (fitted if result.is_receipt else bundle)(result.document)
+        # A receipt's view is saved at the size of a card.
+        static = (fitted if isinstance(result.route, RunAt) else bundle)(result.document)
         if result.site and self._is_interactive():
-            # Imported late, as most cells show only a card.
+            # Imported late: most cells show only a card, and ipywidgets is slow to load.
             from ubunye_nb.ui.pages.routing import page
+            from ubunye_nb.ui.widget import LiveView
 
             site = replace(result.site, shows="all")
             live = page(site, result.route) if result.route else result.document
-            self.widgets.show(site, site.with_real_names(live), static, self._cell_id)
+            self.widgets.show(LiveView(site, static["text/html"], live), static)
         else:
             display(static, raw=True)
 
@@ -65,6 +73,45 @@ class Cards:
         """Return False under nbconvert and papermill, where a widget would be saved as a blank."""
         request = getattr(self._shell, "parent_header", None) or {}
         return bool(request.get("content", {}).get("allow_stdin"))
+
+
+@dataclass(frozen=True)
+class _Shown:
+    widget: "LiveView"
+    output: DisplayHandle
+    static: dict[str, str]
+    cell_id: str | None
+
+
+class LiveWidgets:
+    """The widgets on show. Old ones must be closed, as ipywidgets holds each until it is."""
+
+    def __init__(self) -> None:
+        self._shown: list[_Shown] = []
+        self._cell_id: str | None = None
+
+    def show(self, widget: "LiveView", static: dict[str, str]) -> None:
+        view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
+        self._shown.append(shown := _Shown(widget, DisplayHandle(), static, self._cell_id))
+        shown.output.display({**static, _WIDGET: view}, raw=True)
+        if len(self._shown) > _MAX_LIVE:
+            self._retire(self._shown[0])
+
+    def before_cell(self, cell_id: str | None) -> None:
+        """Close the widgets of a cell that is about to run, which clears its outputs."""
+        self._cell_id = cell_id
+        for shown in [shown for shown in self._shown if cell_id and shown.cell_id == cell_id]:
+            self._shown.remove(shown)
+            shown.widget.close()
+
+    def clear(self) -> None:
+        while self._shown:
+            self._retire(self._shown[0])
+
+    def _retire(self, shown: _Shown) -> None:
+        self._shown.remove(shown)
+        shown.output.update(shown.static, raw=True)
+        shown.widget.close()
 
 
 def show_document(document: Document) -> None:

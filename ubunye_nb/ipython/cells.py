@@ -68,7 +68,7 @@ class TaskCells:
 
     def _start(self, cell: TaskCell, filename: str, execution: ExecutionResult) -> None:
         with as_usage_error():
-            line = parse_task_line(cell.line, self._context)
+            spec, plan = parse_task_line(cell.line, self._context)
             if not cell.body.strip():
                 raise UbunyeError("The task has no code. Put it below the %%ubunye_task line.")
             try:
@@ -76,8 +76,8 @@ class TaskCells:
             except (SyntaxError, RecursionError):
                 statements = []  # it is under a magic, which is about to report it
         body = CellBody(cell.body, statements, self._shell.user_ns)
-        run = TaskRun(replace(line.spec, line=cell.line), self._context, body, line.plan)
-        # Before it starts, so that no interrupt can leave a run that nothing will close.
+        run = TaskRun(replace(spec, line=cell.line), self._context, body, plan)
+        # List it before it starts, so that no interrupt can leave a run that nothing will close.
         self._open.append(_OpenCell(run, filename, execution, _last_shown()))
         run.prepare()
 
@@ -116,7 +116,7 @@ class TaskCells:
         return shown if is_bodys else cell.inner_error
 
     def after_execution(self) -> None:
-        """Close a silent execution, such as a cell of `%run other.ipynb`: it has no other event."""
+        """Close the run of a silent cell, as in `%run other.ipynb`, which has no `after_cell`."""
         result = self._shell.last_execution_result
         cell = self._innermost()
         if cell and result is cell.execution and getattr(result.info, "silent", False):

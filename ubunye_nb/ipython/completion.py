@@ -1,9 +1,8 @@
 """Completing flags, commands, task names and references on our magics' lines."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import cast
 
 import click
 from IPython.core.completer import (
@@ -17,8 +16,8 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskPattern
 from ubunye_core.store import Store
 from ubunye_core.store.versions import Tables
-
-_Matcher = Callable[[CompletionContext], SimpleMatcherResult]
+from ubunye_nb.cli import commands
+from ubunye_nb.ipython.task_line import task_command
 
 _LINE = re.compile(r"\s*(%%ubunye_task|%ubunye)\s+(.*)")
 _IN_A_CALL = re.compile(r"""\b(?:read_table|diff)\((?:[^()]*,\s*)?["']([^"']*)$""")
@@ -26,7 +25,7 @@ _TAKE_TASKS, _TAKE_TABLES = ("name", "task"), ("reference", "old", "new")
 _MAX_VERSIONS = 10
 
 
-def matcher(store: Store, task_command: click.Command, commands: click.Group) -> _Matcher:
+def matcher(store: Store) -> object:
     def match(context: CompletionContext) -> SimpleMatcherResult:
         with suppress(UbunyeError, OSError):
             if call := _IN_A_CALL.search(context.text_until_cursor):
@@ -40,7 +39,7 @@ def matcher(store: Store, task_command: click.Command, commands: click.Group) ->
                 return _result(word, _choices(store, command, before, word))
         return {"completions": []}
 
-    return cast(_Matcher, context_matcher(identifier="ubunye", priority=100)(match))
+    return context_matcher(identifier="ubunye", priority=100)(match)
 
 
 def _result(word: str, choices: Iterator[str]) -> SimpleMatcherResult:

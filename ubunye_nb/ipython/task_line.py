@@ -1,8 +1,8 @@
 """The `%%ubunye_task` line."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import click
 
@@ -13,36 +13,26 @@ from ubunye_core.runtime.context import Context
 from ubunye_core.runtime.plan import Backend, Plan
 from ubunye_core.runtime.spec import DEFAULT_PROFILE, DEFAULT_VERSION, TaskSpec, parse_variables
 from ubunye_core.sources.templates import Templates
-from ubunye_nb.cli.usage import one_line
-from ubunye_nb.notebooks.words import split_words
+from ubunye_nb.cli import one_line
+from ubunye_nb.cli.options import option
+from ubunye_nb.notebooks.cell_syntax import split_words
 
 
-@dataclass(frozen=True)
-class TaskLine:
+class TaskLine(NamedTuple):
     spec: TaskSpec
     plan: Plan
 
 
 @click.command("%%ubunye_task", add_help_option=False)
 @click.argument("name")
-@click.option("--version", metavar="V", help="Raise it when the data is meant to change.")
-@click.option(
-    "--in",
-    "inputs",
-    metavar="NAME[=SOURCE]",
-    multiple=True,
-    help="An input, besides the inferred ones.",
+@option("--version", "V", "Raise it when the data is meant to change.")
+@option("--in inputs", "NAME[=SOURCE]", "An input, besides the inferred ones.", multiple=True)
+@option(
+    "--out outputs", "NAME[=TARGET]", "An output, in place of the inferred ones.", multiple=True
 )
-@click.option(
-    "--out",
-    "outputs",
-    metavar="NAME[=TARGET]",
-    multiple=True,
-    help="An output, in place of the inferred ones.",
-)
-@click.option("--var", "assignments", metavar="K=V", multiple=True, help="A variable of the run.")
-@click.option("-dt", "dt", metavar="DATE", help="The date that the run is for.")
-@click.option("--profile", metavar="P", default=DEFAULT_PROFILE, help="The variable `mode`.")
+@option("--var assignments", "K=V", "A variable of the run.", multiple=True)
+@option("-dt", "DATE", "The date that the run is for.")
+@option("--profile", "P", "The variable `mode`.", default=DEFAULT_PROFILE)
 @click.option(
     "--hash",
     "method",
@@ -111,7 +101,3 @@ def parse_task_line(line: str, context: Context) -> TaskLine:
         raise UbunyeError("The task needs a name, as in `%%ubunye_task adults`.") from None
     except click.UsageError as error:
         raise UbunyeError(one_line(error, "%%ubunye_task?")) from None
-
-
-def task_help() -> str:
-    return task_command.get_help(click.Context(task_command, info_name=task_command.name))

@@ -1,4 +1,4 @@
-"""A cell's body as Python statements, including the code inside `%time` and similar magics."""
+"""Parsing a cell: its task line into words, and its body into Python statements."""
 
 import ast
 import re
@@ -15,6 +15,10 @@ from ubunye_core.model.names import TaskName
 _TRANSPARENT = {"time", "capture", "prun"}
 _TASK_LINE = re.compile(r"\s*%%ubunye_task(\s.*)?", re.DOTALL)
 _MAGIC_CALL = re.compile(r"get_ipython\(\)\.run_(line|cell)_magic")
+# Not shlex: a backslash in a Windows path, a # in a word and `{{ dt }}` must all stay whole.
+_PIECE = re.compile(r"""(\{\{[^{}]*\}\})|"([^"]*)"|'([^']*)'|([^\s"'])""")
+_WORD = re.compile(rf"""(?:{_PIECE.pattern})+|["']""")
+_INVALID = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 def split_task_cell(lines: list[str]) -> tuple[list[str], str, list[str]] | None:
@@ -35,8 +39,26 @@ def named_task(cell: str) -> tuple[TaskName | None, str]:
         return None, ""
 
 
+def split_words(line: str) -> list[str]:
+    """Split a line at spaces outside quotes, up to any # comment. Raises UbunyeError."""
+    if invalid := _INVALID.search(line):
+        raise UbunyeError(f"The line has the stray character {invalid[0]!a}. Type it again.")
+    return ["".join(map("".join, _PIECE.findall(line[a:b]))) for a, b in word_spans(line)]
+
+
+def word_spans(line: str) -> list[tuple[int, int]]:
+    spans = []
+    for word in _WORD.finditer(line):
+        if word[0].startswith("#"):
+            break
+        if word[0] in ("'", '"'):
+            raise UbunyeError(f"A {word[0]} is never closed. Close it, or quote the whole value.")
+        spans.append(word.span())
+    return spans
+
+
 def cell_statements(body: str) -> list[ast.stmt]:
-    """Parse a cell's body. Raises SyntaxError, or UbunyeError for a second task line."""
+    """Parse a body, even inside `%time`. Raises SyntaxError, or UbunyeError for a second task."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # IPython warns about the same code itself
         tree = ast.parse(TransformerManager().transform_cell(body))

@@ -18,7 +18,7 @@ class SavedCells:
 
     def digest(self, run: Receipt) -> str | None:
         """Return the digest of the task's code in its saved notebook, or None if unknown."""
-        # Imported late, so that the other commands never load IPython.
+        # Imported late, so that a command loads IPython only if it reads a notebook.
         from ubunye_nb.notebooks.cell_syntax import body_digest
 
         with suppress(OSError, ValueError, LookupError, TypeError, SyntaxError, UbunyeError):

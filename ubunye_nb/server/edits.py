@@ -10,8 +10,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.runtime.spec import DEFAULT_VERSION
 from ubunye_core.store import Store
-from ubunye_nb.notebooks.cell_syntax import cell_statements, named_task, split_task_cell
-from ubunye_nb.notebooks.words import word_spans
+from ubunye_nb.notebooks.cell_syntax import cell_statements, named_task, split_task_cell, word_spans
 
 
 def as_task(store: Store, source: str, others: Sequence[str]) -> str:

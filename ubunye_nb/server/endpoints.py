@@ -19,6 +19,7 @@ from ubunye_nb.server.workspace import Workspace
 from ubunye_nb.ui.documents.banners import gate_page
 from ubunye_nb.ui.documents.html import as_fragment, as_html
 from ubunye_nb.ui.documents.markup import Medium
+from ubunye_nb.ui.documents.real_names import with_real_names
 from ubunye_nb.ui.documents.routes import Export, Route
 from ubunye_nb.ui.pages.routing import page
 from ubunye_nb.ui.pages.run import receipt_page
@@ -75,7 +76,7 @@ def _page(workspace: Workspace, request: Request) -> object:
         raise UbunyeError("The request names no route.")
     folder = _baseline(workspace, request) if isinstance(request.route, Export) else None
     site = Site(workspace.store(request.path), baseline=folder)
-    document = site.with_real_names(page(site, request.route))
+    document = with_real_names(page(site, request.route), site.store)
     return {"html": as_html(document, Medium.LIVE) if request.whole else as_fragment(document)}
 
 
@@ -120,12 +121,6 @@ ENDPOINTS: dict[str, Callable[[Workspace, Request], Any]] = {
     "as-task": _as_task,
     "bumped": _bumped,
 }
-
-
-def actions_of(endpoint: str, request: Request) -> list[str]:
-    """Return the actions that Jupyter's authoriser must allow."""
-    writes = endpoint == "export" or isinstance(request.route, Export)
-    return ["read", "write"] if writes else ["read"]
 
 
 def _notebook(workspace: Workspace, request: Request) -> OpenNotebook:

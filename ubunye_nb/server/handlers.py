@@ -14,9 +14,10 @@ from pydantic_core import to_json
 from tornado import web
 
 from ubunye_core.model.errors import UbunyeError
-from ubunye_nb.server.endpoints import ENDPOINTS, Request, actions_of
+from ubunye_nb.server.endpoints import ENDPOINTS, Request
 from ubunye_nb.server.workspace import OutsideError, Workspace
 from ubunye_nb.ui.documents.document import printable
+from ubunye_nb.ui.documents.routes import Export
 
 # A store is files in the served folder, so whoever may read those may read it.
 _RESOURCE = "contents"
@@ -47,7 +48,8 @@ class EndpointHandler(APIHandler):
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             return 400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        for action in actions_of(endpoint, request):
+        writes = endpoint == "export" or isinstance(request.route, Export)
+        for action in ("read", "write") if writes else ("read",):
             allowed = self.authorizer.is_authorized(self, self.current_user, action, _RESOURCE)
             if not await ensure_async(allowed):
                 return 403, f"You may not {action} files on this server."

@@ -1,12 +1,9 @@
 """Tasks and runs, as the rows of the side panel. labextension/src/api.ts has the same types."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, TypeVar
 
 from ubunye_core.gate.review import against_previous
-from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.lineage.task_status import TaskStatus
 from ubunye_core.model.errors import UbunyeError, listed
 from ubunye_core.model.receipt import Receipt
@@ -14,13 +11,11 @@ from ubunye_core.model.statuses import Status
 from ubunye_core.store import Store
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index_entries import IndexEntry, to_micros
-from ubunye_nb.notebooks.saved_cells import SavedCells
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.card import remarks
 from ubunye_nb.ui.documents.document import Tone, printable
 from ubunye_nb.ui.documents.routes import Compared, Route, RunAt
-
-_T = TypeVar("_T")
+from ubunye_nb.ui.pages.site import Site
 
 _STYLES: dict[str, tuple[str, Tone]] = {
     "same": ("✓", "ok"),
@@ -70,12 +65,6 @@ class TaskRow:
 
 
 @dataclass(frozen=True)
-class Page(Generic[_T]):
-    rows: Sequence[_T]
-    total: int
-
-
-@dataclass(frozen=True)
 class Filter:
     search: str = ""
     status: Status | None = None
@@ -102,26 +91,26 @@ class Filter:
         return (is_named and not (self.status or self.since)) or bool(self.runs(history))
 
 
-def task_rows(store: Store, wanted: Filter, offset: int, limit: int) -> Page[TaskRow]:
+def task_rows(store: Store, wanted: Filter, offset: int, limit: int) -> dict[str, object]:
     """Return one page of tasks, with the most recently run first."""
-    inspector = Inspector(store, None, SavedCells(store).digest)
+    inspector = Site(store).inspector
     histories = list(filter(wanted.passes, inspector.tables.histories))
     histories.sort(key=lambda h: -h.runs.entries[-1].started if h.runs else float("-inf"))
     shown = histories[offset : offset + limit]
     statuses = {s.task: s for s in inspector.statuses(history.task for history in shown)}
-    return Page([task_row(store, h, statuses[h.task]) for h in shown], len(histories))
+    return {"rows": [task_row(store, h, statuses[h.task]) for h in shown], "total": len(histories)}
 
 
 def run_rows(
     store: Store, history: History, wanted: Filter, offset: int, limit: int
-) -> Page[RunRow]:
+) -> dict[str, object]:
     """Return one page of runs, newest first. Damaged receipts, of unknown status, always show."""
     found: list[IndexEntry | Damaged] = [*wanted.runs(history), *history.damaged]
     found.sort(
         key=lambda r: to_micros(r.when) if isinstance(r, Damaged) else r.started, reverse=True
     )
     rows = [_run_row(store, history, entry) for entry in found[offset : offset + limit]]
-    return Page(rows, len(found))
+    return {"rows": rows, "total": len(found)}
 
 
 def task_row(store: Store, history: History, status: TaskStatus | None) -> TaskRow:

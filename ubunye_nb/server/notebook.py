@@ -18,9 +18,8 @@ from ubunye_core.store import Store
 from ubunye_core.store.baseline import Exported
 from ubunye_core.store.notebook_runs import RunRef
 from ubunye_core.store.selection import Selector
-from ubunye_nb.notebooks.cell_syntax import body_digest, named_task, split_task_cell
+from ubunye_nb.notebooks.cell_syntax import body_digest, named_task, split_task_cell, split_words
 from ubunye_nb.notebooks.saved_cells import SavedCells
-from ubunye_nb.notebooks.words import split_words
 from ubunye_nb.server.listing import Badge, Filter, TaskRow, task_row
 
 

@@ -92,7 +92,7 @@ def _durations(runs: Mapping[int, Receipt], chosen: Receipt) -> alt.LayerChart:
             "took": (run.duration_sec or 0) * factor,
             "outcome": "succeeded" if run.status == "success" else "did not succeed",
             "size": 130 if run.run_id == chosen.run_id else 40,
-            "about": f"{run.short_id}, {formats.started(run)}: {run.status}, "
+            "about": f"{run.short_id}, {formats.instant(run.started)}: {run.status}, "
             + formats.duration(run.duration_sec),
         }
         for number, run in runs.items()

@@ -38,7 +38,7 @@ def comparison_document(comparison: Comparison) -> Document:
 
 
 def _facts(run: Receipt) -> list[Span]:
-    texts = (run.version or "-", formats.started(run), formats.duration(run.duration_sec))
+    texts = (run.version or "-", formats.instant(run.started), formats.duration(run.duration_sec))
     hashes = (run.code_hash, run.config_hash, run.environment_hash)
     return [formats.STATUSES[run.status], *map(Span, texts), *map(formats.short_hash, hashes)]
 

@@ -20,7 +20,7 @@ _DIRECTION_CONTROLS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "
 class Span:
     text: str
     tone: Tone = "plain"
-    # The whole of something that `text` shortens.
+    # The full text, if `text` is shortened.
     full: str | None = None
     # What a click on it shows, in a live view.
     opens: "Route | None" = None

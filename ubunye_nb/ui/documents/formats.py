@@ -8,7 +8,7 @@ from ubunye_core.model.statuses import Status
 from ubunye_nb.ui.documents.document import Span, Tone
 
 if TYPE_CHECKING:
-    from ubunye_core.model.receipt import Dataset, Receipt
+    from ubunye_core.model.receipt import Dataset
 
 DOT = Span(" · ", "muted")
 
@@ -32,10 +32,6 @@ def duration(seconds: float | None) -> str:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s"
-
-
-def started(receipt: "Receipt") -> str:
-    return instant(receipt.started)
 
 
 def instant(moment: datetime) -> str:

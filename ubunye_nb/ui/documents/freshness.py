@@ -32,7 +32,7 @@ def status_document(statuses: Sequence[TaskStatus], altered: Sequence[TableVersi
         [
             Span(status.task.short, "strong"),
             _STATES[status.state],
-            Span(formats.started(status.run) if status.run else "-"),
+            Span(formats.instant(status.run.started) if status.run else "-"),
             Span(listed(status.reasons, 6)),
         ]
         for status in statuses

@@ -1,6 +1,5 @@
 """The gate's report, for people and as the engine's JSON."""
 
-from ubunye_core.gate.rules import Level
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
 from ubunye_core.model.errors import counted
 from ubunye_core.model.receipt import Receipt
@@ -9,12 +8,6 @@ from ubunye_nb.ui.documents.formats import DOT, MARKS
 from ubunye_nb.ui.documents.routes import Compared
 
 _SHOWN_ROWS = 10
-
-_TONES: dict[Outcome, Level] = {
-    Outcome.PASSED: "ok",
-    Outcome.FAILED: "fail",
-    Outcome.UNJUDGED: "warn",
-}
 
 
 def gate_document(report: GateReport, show_rows: bool) -> Document:
@@ -69,12 +62,11 @@ def tone_of(verdict: Verdict) -> Tone:
 def conclusion(report: GateReport) -> Line:
     found = [finding.status for verdict in report.verdicts for finding in verdict.findings]
     warnings = f", {counted(found.count('warn'), 'warning')}" if "warn" in found else ""
-    text = {
-        Outcome.PASSED: f"The gate passes: {counted(len(report.verdicts), 'task')}{warnings}.",
-        Outcome.FAILED: f"The gate fails: {counted(found.count('fail'), 'failure')}{warnings}.",
-        Outcome.UNJUDGED: "The gate could not judge.",
-    }
-    return line(text[report.outcome], _TONES[report.outcome])
+    if report.outcome is Outcome.PASSED:
+        return line(f"The gate passes: {counted(len(report.verdicts), 'task')}{warnings}.", "ok")
+    if report.outcome is Outcome.FAILED:
+        return line(f"The gate fails: {counted(found.count('fail'), 'failure')}{warnings}.", "fail")
+    return line("The gate could not judge.", "warn")
 
 
 def _title(verdict: Verdict) -> Line:
@@ -87,7 +79,7 @@ def _title(verdict: Verdict) -> Line:
 
 
 def gate_json(report: GateReport, *, with_list: bool) -> dict[str, object]:
-    """Return the report as JSON. A lone verdict's keys are at the top level, even with `tasks`."""
+    """Return the report as JSON. If there is one verdict, its keys are at the top level too."""
     tasks = [_verdict_json(verdict) for verdict in report.verdicts]
     document = dict(tasks[0]) if len(tasks) == 1 else {}
     document["ok"] = report.outcome is Outcome.PASSED

@@ -16,7 +16,7 @@ def steps_table(steps: Sequence[Step], tables: Tables) -> Document:
         [
             Span(step.run.task.short, "strong", opens=RunAt(str(step.run.task), step.run.run_id)),
             Span(step.run.short_id, "code", full=step.run.run_id),
-            Span(formats.started(step.run)),
+            Span(formats.instant(step.run.started)),
             Span(step.run.notebook or "-", "muted"),
             Span(listed(list(map(_origin, step.links)), 12) or "-"),
             Span(listed(_output_versions(step, tables), 12) or "-"),

@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Sequence
-from itertools import pairwise
 
 from ubunye_core.compare.changes import ColumnChanges
 from ubunye_core.compare.evolution import CodeVersion, TableStep
@@ -31,7 +30,7 @@ def table_history(steps: Sequence[TableStep], store: Store) -> Document:
         [
             Span(f"@{step.version.number}", "strong"),
             Span(step.version.run.short_id, "code", full=step.version.run.run_id),
-            Span(formats.started(step.version.run)),
+            Span(formats.instant(step.version.run.started)),
             Span(formats.count(step.version.dataset.row_count)),
             Span(str(step.code_version)),
             Span(storage_status(step.version.dataset, store), "muted"),
@@ -78,15 +77,11 @@ def code_diff(old: Source, new: Source) -> str:
     return "\n".join(list(lines)[2:])
 
 
-def code_changes(sources: Sequence[Source | None]) -> list[str | None]:
-    """Return the first source's text, then each one's diff. None where a source is absent."""
-    changes = [first.text if first else None for first in sources[:1]]
-    for old, new in pairwise(sources):
-        if old and new:
-            changes.append(code_diff(old, new) or UNSEEN_CHANGE)
-        else:
-            changes.append(new.text if new else None)
-    return changes
+def code_change(old: Source | None, new: Source | None) -> str | None:
+    """Return the diff of two sources, or the new one's text if there is no old one."""
+    if old and new:
+        return code_diff(old, new) or UNSEEN_CHANGE
+    return new.text if new else None
 
 
 def code_history(
@@ -95,7 +90,7 @@ def code_history(
     blocks: list[Line | Code] = []
     for version, first, change in reversed(list(zip(versions, firsts, changes, strict=True))):
         about = f"{counted(len(version.run_ids), 'run')} from {first.short_id}, "
-        about += formats.started(first)
+        about += formats.instant(first.started)
         title = Span(f"Code version {version.number}", "strong")
         blocks.append(Line([title, DOT, Span(about, "muted")]))
         blocks.append(Code(change, change.startswith("@@")) if change else line(NO_SOURCE, "muted"))

@@ -1,4 +1,4 @@
-"""One receipt, and lists of them."""
+"""The views of one receipt."""
 
 from collections.abc import Mapping, Sequence
 
@@ -22,7 +22,9 @@ def trace(receipt: Receipt) -> Document:
     """Return a run's inputs and outputs, with the time of each step."""
     error = [line(receipt.error, "fail")] if receipt.error else []
     title = Line([Span(receipt.task.short, "strong"), DOT, formats.STATUSES[receipt.status]])
-    return [title, *error, *details(receipt)]
+    steps = [f"{bar.label} {formats.duration(bar.seconds)}" for bar in timed_steps(receipt)]
+    about = about_run(receipt, None) | {"Timings": listed(steps, 12)} | about_machine(receipt)
+    return [title, *error, *summary(receipt, None), *facts(about)]
 
 
 def shown(receipt: Receipt) -> Document:
@@ -37,12 +39,6 @@ def shown(receipt: Receipt) -> Document:
         }
         blocks += [line(f"{dataset.direction} {dataset.name}", "strong"), *facts(hashes)]
     return blocks
-
-
-def details(receipt: Receipt) -> Document:
-    steps = [f"{bar.label} {formats.duration(bar.seconds)}" for bar in timed_steps(receipt)]
-    about = about_run(receipt, None) | {"Timings": listed(steps, 12)} | about_machine(receipt)
-    return [*summary(receipt, None), *facts(about)]
 
 
 def summary(receipt: Receipt, comparison: Comparison | None) -> Document:
@@ -166,7 +162,7 @@ def about_machine(receipt: Receipt) -> dict[str, str | None]:
 
 
 def _run(receipt: Receipt) -> str:
-    return f"{receipt.short_id}, version {receipt.version}, {formats.started(receipt)}"
+    return f"{receipt.short_id}, version {receipt.version}, {formats.instant(receipt.started)}"
 
 
 def _hash_and_parts(digest: str | None, parts: Sequence[str]) -> str | None:

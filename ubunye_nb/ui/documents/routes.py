@@ -8,9 +8,13 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class RunAt:
+class _OfRun:
     task: str
     run: str
+
+
+@dataclass(frozen=True)
+class RunAt(_OfRun):
     # Whether to say why it is stale, which means reading the whole store.
     with_status: bool = False
     view: Literal["run"] = "run"
@@ -28,9 +32,7 @@ class Compared:
 
 
 @dataclass(frozen=True)
-class TableAt:
-    task: str
-    run: str
+class TableAt(_OfRun):
     output: str
     page: int = 0
     view: Literal["table"] = "table"
@@ -44,32 +46,24 @@ class Lineage:
 
 
 @dataclass(frozen=True)
-class Timings:
-    task: str
-    run: str
+class Timings(_OfRun):
     view: Literal["timings"] = "timings"
 
 
 @dataclass(frozen=True)
-class Charts:
-    task: str
-    run: str
+class Charts(_OfRun):
     view: Literal["charts"] = "charts"
 
 
 @dataclass(frozen=True)
-class CodeAt:
-    task: str
-    run: str
+class CodeAt(_OfRun):
     # An earlier run to diff the code against, if any.
     before: str = ""
     view: Literal["code"] = "code"
 
 
 @dataclass(frozen=True)
-class Sample:
-    task: str
-    run: str
+class Sample(_OfRun):
     output: str
     page: int = 0
     columns: int = 0
@@ -103,11 +97,9 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Export:
+class Export(_OfRun):
     """The one route that changes something: it writes a run to the baseline folder."""
 
-    task: str
-    run: str
     view: Literal["export"] = "export"
 
 

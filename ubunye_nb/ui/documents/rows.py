@@ -2,7 +2,6 @@
 
 import datetime as dt
 import math
-from collections.abc import Iterable
 from itertools import takewhile
 from numbers import Number
 from typing import Any
@@ -38,7 +37,7 @@ def diff_rows(diff: Diff, limit: int) -> Document:
 
 def values(rows: Window) -> Table:
     cells = [list(map(_cell, row)) for row in rows.rows]
-    numeric = [n for at, n in enumerate(rows.names) if _are_numbers(row[at] for row in rows.rows)]
+    numeric = [n for at, n in enumerate(rows.names) if all(_is_number(r[at]) for r in rows.rows)]
     return Table(rows.names, cells, numeric, of_values=True)
 
 
@@ -97,8 +96,8 @@ def _part(text: str, start: int) -> str:
     return "…" * (start > 0) + text[start:end] + "…" * (len(text) > end)
 
 
-def _are_numbers(column: Iterable[Any]) -> bool:
-    return all(isinstance(value, Number | None) and not isinstance(value, bool) for value in column)
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Number | None) and not isinstance(value, bool)
 
 
 def _plain(value: Any) -> object:

@@ -1,7 +1,6 @@
 """Where a run's time went."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from ubunye_core.model.errors import counted
 from ubunye_core.model.receipt import Receipt, step_verb
@@ -19,7 +18,7 @@ _MAX_STEPS = 12
 
 
 def timed_steps(receipt: Receipt) -> list[Bar]:
-    """Return the steps end to end, as they ended. Past a dozen, merge those of one verb."""
+    """Return a bar for each step, end to end. With over a dozen, merge those of one verb."""
     is_long = len(receipt.timings) > _MAX_STEPS
     seconds: dict[tuple[str, str | None], float] = defaultdict(float)
     subjects: dict[tuple[str, str | None], set[str]] = defaultdict(set)
@@ -28,7 +27,14 @@ def timed_steps(receipt: Receipt) -> list[Bar]:
         key = step_verb(timing.step), None if is_long else str(number)
         seconds[key] += timing.seconds
         subjects[key].update(filter(None, (timing.input, timing.output)))
-    return _end_to_end((key[0], _subject(subjects[key]), took) for key, took in seconds.items())
+    bars, start = [], 0.0
+    for key, took in seconds.items():
+        verb, names = key[0], subjects[key]
+        subject = counted(len(names), "frame") if len(names) > 1 else "".join(names)
+        kind = next((kind for kind, verbs in KINDS.items() if verb in verbs), OTHER)
+        bars.append(Bar(f"{verb} {subject}".rstrip(), kind, start, took))
+        start += took
+    return bars
 
 
 def waterfall(receipt: Receipt) -> list[Bar]:
@@ -37,16 +43,3 @@ def waterfall(receipt: Receipt) -> list[Bar]:
     end = sum(step.seconds for step in steps)
     rest = (receipt.duration_sec or 0) - end
     return [*steps, Bar(OTHER, OTHER, end, rest)] if rest > 0 else steps
-
-
-def _subject(names: set[str]) -> str:
-    return counted(len(names), "frame") if len(names) > 1 else "".join(names)
-
-
-def _end_to_end(steps: Iterable[tuple[str, str, float]]) -> list[Bar]:
-    bars, start = [], 0.0
-    for verb, subject, seconds in steps:
-        kind = next((kind for kind, verbs in KINDS.items() if verb in verbs), OTHER)
-        bars.append(Bar(f"{verb} {subject}".rstrip(), kind, start, seconds))
-        start += seconds
-    return bars

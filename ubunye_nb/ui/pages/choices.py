@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ubunye_core.model.names import shortened
-from ubunye_core.store.history import History
+from ubunye_core.store.history import History, damaged_in
 from ubunye_core.store.index_entries import IndexEntry, from_micros
 from ubunye_nb.ui.documents.document import Document, Span, line
 from ubunye_nb.ui.documents.figures import Button, Picker, Toolbar
@@ -42,8 +42,8 @@ def run_picker(label: str, route: Route, field: str, history: History) -> Picker
     return Picker(label, route, field, options)
 
 
-def damage(history: History) -> Document:
-    return [line(f"! {file}", "warn") for file in history.damaged]
+def damage(*histories: History) -> Document:
+    return [line(f"! {file}", "warn") for file in damaged_in(histories)]
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def export_part(site: Site, route: Export) -> Document:
 
 
 def differences(comparison: Comparison, output: str | None) -> Document:
-    """Return what differs, with detail on this changed output, or the first; with None, on all."""
+    """Return what differs. It details `output`, or else the first changed one; None means all."""
     before, after = comparison.before, comparison.after
     rows = _datasets(before.outputs, after, after.outputs, comparison.outputs)
     rows += _datasets(before.inputs, after, after.inputs, comparison.inputs)
@@ -83,7 +83,8 @@ def differences(comparison: Comparison, output: str | None) -> Document:
             options = {other: other for other in changed}
             blocks.append(Toolbar([], [Picker("Changed output", route, "output", options)]))
         blocks += _output_detail(comparison, changed[name])
-    return [*blocks, *_code(before, after), *_packages(before, after)]
+    blocks += [Heading("Code"), *_code(before, after)]
+    return [*blocks, Heading("Packages"), _packages(before, after)]
 
 
 def _datasets(
@@ -137,22 +138,21 @@ def _output_detail(comparison: Comparison, change: DatasetChange) -> Document:
 
 def _code(before: Receipt, after: Receipt) -> Document:
     if not (before.code_hash and after.code_hash):
-        return [Heading("Code"), line("? unknown: a run has no hash of its code", "unknown")]
+        return [line("? unknown: a run has no hash of its code", "unknown")]
     if (before.code_hash, before.source_hash) == (after.code_hash, after.source_hash):
-        return [Heading("Code"), line("= unchanged", "muted")]
+        return [line("= unchanged", "muted")]
     same = line("Only its task line, comments or layout differ.", "muted")
     state = same if before.code_hash == after.code_hash else line("≠ changed", "warn")
-    route = CodeAt(str(after.task), after.run_id, before.run_id)
-    return [Heading("Code"), state, Later(route, [PRIVATE_CODE])]
+    return [state, Later(CodeAt(str(after.task), after.run_id, before.run_id), [PRIVATE_CODE])]
 
 
-def _packages(before: Receipt, after: Receipt) -> Document:
+def _packages(before: Receipt, after: Receipt) -> Block:
     rows = [
         [Span(name), Moved.between(old or "none", new or "none")]
         for name, (old, new) in environment_changes(before, after).items()
     ]
     if rows:
-        return [Heading("Packages"), Table(["Package", "Version"], rows)]
+        return Table(["Package", "Version"], rows)
     if before.environment.python and after.environment.python:
-        return [Heading("Packages"), line("= unchanged", "muted")]
-    return [Heading("Packages"), line("? unknown: a run has no environment", "unknown")]
+        return line("= unchanged", "muted")
+    return line("? unknown: a run has no environment", "unknown")

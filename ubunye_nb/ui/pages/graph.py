@@ -8,7 +8,6 @@ from ubunye_core.gate.review import Review, against_previous
 from ubunye_core.lineage.pipeline import Node, Pipeline, current_pipeline
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.names import TaskName
-from ubunye_core.store.history import damaged_in
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.changes import change_flags
 from ubunye_nb.ui.documents.document import Document, Span, Table, line
@@ -16,6 +15,7 @@ from ubunye_nb.ui.documents.figures import Box, Button, Diagram, Toolbar
 from ubunye_nb.ui.documents.formats import DOT
 from ubunye_nb.ui.documents.receipt import outcome_flags
 from ubunye_nb.ui.documents.routes import Lineage, RunAt, TableAt
+from ubunye_nb.ui.pages.choices import damage
 from ubunye_nb.ui.pages.site import Site
 
 # Past this, the layout takes minutes.
@@ -30,8 +30,7 @@ def graph_page(site: Site, route: Lineage, drawn: Diagram | None = None) -> Docu
     title = [Span("Lineage", "strong"), DOT, Span(counted(len(tasks), "task"), "muted")]
     for (label, tone), count in counts.items():
         title += [DOT, Span(label.replace(" ", f" {count:,} ", 1), tone)]
-    damaged = [line(f"! {file}", "warn") for file in damaged_in(site.graph.tables.histories)]
-    head: Document = [Toolbar(title, [Button("Look again", route)]), *damaged]
+    head = [Toolbar(title, [Button("Look again", route)]), *damage(*site.graph.tables.histories)]
     if len(drawn.boxes) > _MAX_BOXES:
         limit = f"Only {_MAX_BOXES:,} files, tasks and tables can be drawn."
         return [*head, line(f"{limit} Narrow it with -p or -t.", "warn"), *drawn.instead]

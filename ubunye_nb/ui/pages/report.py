@@ -10,7 +10,6 @@ from ubunye_core.compare.comparison import compare
 from ubunye_core.gate.review import Review
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import now
 from ubunye_nb.ui.documents import routes
 from ubunye_nb.ui.documents.banners import gate_banner, verdict_banner
@@ -75,7 +74,7 @@ class Report:
         comparison = compare(before, run, self.site.values) if before else None
         panels = {"Compare": differences(comparison, None)} if comparison else {}
         panels |= run_tabs(Review(run, comparison))
-        panels["Tables"] = list(self._tables(run.task, run.run_id))
+        panels["Tables"] = list(self._tables(str(run.task), run.run_id))
         tabs = {name: [*self._filled(body, is_charted)] for name, body in panels.items() if body}
         return Disclosure(
             Line([*spans, DOT, Span(run.flow, "muted"), *remark]),
@@ -84,18 +83,18 @@ class Report:
             is_open=verdict.outcome is not Outcome.PASSED,
         )
 
-    def _tables(self, task: TaskName, run_id: str) -> Iterator[Block]:
-        tables = self.site.graph.tables
-        run = self.site.history(str(task)).find(run_id)
-        for output in run.outputs if run else ():
-            if run and not output.kind and (version := tables.made_by(run, output.name)):
-                at = str(task), run_id, output.name
+    def _tables(self, task: str, run_id: str) -> Iterator[Block]:
+        if not (run := self.site.history(task).find(run_id)):
+            return
+        for output in run.outputs:
+            if not output.kind and (version := self.site.graph.tables.made_by(run, output.name)):
+                at = task, run_id, output.name
                 yield Toolbar(table.title(self.site, version))
                 yield from table.schema(self.site, version, routes.TableAt(*at))
                 yield Later(routes.Sample(*at), [])
 
     def _filled(self, document: Document, is_charted: bool) -> Iterator[Block]:
-        """Yield the blocks, with the parts that a live view would fetch if they may be shared."""
+        """Yield the blocks, filling in each `Later` part that the report is allowed to show."""
         for block in document:
             if not isinstance(block, Later):
                 yield block

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 from ubunye_core.compare.changes import ColumnPair, DatasetChange, State, column_pairs
+from ubunye_core.compare.comparison import compare
 from ubunye_core.compare.snapshot_diffs import both_sides, diff_outputs
 from ubunye_core.compare.windows import Window, window
 from ubunye_core.model.errors import UbunyeError, counted
@@ -136,7 +137,8 @@ def _narrowed(table: Table, across: Pager) -> Table:
 
 
 def _change(site: Site, route: RowDiff | Spread) -> DatasetChange:
-    if change := site.comparison(route.task, route.before, route.after).outputs.get(route.output):
+    before, after = site.runs(route.task, route.before, route.after)
+    if change := compare(before, after, site.values).outputs.get(route.output):
         return change
     raise UbunyeError(f"{route.output} is not an output of both runs. Choose another.")
 

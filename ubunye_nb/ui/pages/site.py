@@ -1,13 +1,12 @@
 """The store and the settings that pages are built from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from ubunye_core.compare.causes import ValueLookup
-from ubunye_core.compare.comparison import Comparison, compare
 from ubunye_core.lineage.execution_log import KernelState
 from ubunye_core.lineage.graph import Graph
 from ubunye_core.lineage.inspector import Inspector
@@ -17,15 +16,13 @@ from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
 from ubunye_nb.notebooks.saved_cells import SavedCells
-from ubunye_nb.ui.documents.document import Document
-from ubunye_nb.ui.documents.rewording import reworded
 
 Shown = Literal["all", "numbers", "none"]
 
 
 @dataclass(frozen=True)
 class Site:
-    """A view of the store that reads it once. `dataclasses.replace` gives a fresh one."""
+    """A store whose lineage is read once and cached. `dataclasses.replace` gives a fresh copy."""
 
     store: Store
     # The kernel that works on this store, if the page is for a kernel.
@@ -49,20 +46,12 @@ class Site:
         private = self.store.private
         return {"all": private.value, "numbers": private.number, "none": None}[self.shows]
 
-    def with_real_names(self, document: Document) -> Document:
-        """Replace pseudonyms with real names. Use it only for a live view, which is not saved."""
-        return reworded(document, self.store.names.reveal)
-
     def history(self, task: str) -> History:
         return self.store.receipts.history(TaskName.parse(task))
 
-    def runs(self, task: str, *run_ids: str) -> Sequence[Receipt]:
+    def runs(self, task: str, *run_ids: str) -> list[Receipt]:
         history = self.history(task)
         return [run_in(history, run_id) for run_id in run_ids]
-
-    def comparison(self, task: str, before: str, after: str) -> Comparison:
-        old, new = self.runs(task, before, after)
-        return compare(old, new, self.values)
 
 
 def run_in(history: History, run_id: str) -> Receipt:

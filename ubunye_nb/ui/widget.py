@@ -1,4 +1,4 @@
-"""The one widget. Its state is a static view; all else travels in messages, which are not saved."""
+"""The one widget. Its saved state is a static view. Live views are sent as unsaved messages."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,9 +10,10 @@ import traitlets
 from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.model.logs import log_fault
 from ubunye_core.progress import Progress, reporting_to, working
-from ubunye_nb.ui.documents.document import printable
-from ubunye_nb.ui.documents.html import as_fragment
-from ubunye_nb.ui.documents.markup import front_end, module
+from ubunye_nb.ui.documents.document import Document, printable
+from ubunye_nb.ui.documents.html import as_fragment, as_html
+from ubunye_nb.ui.documents.markup import Medium, front_end, module
+from ubunye_nb.ui.documents.real_names import with_real_names
 from ubunye_nb.ui.documents.routes import Route
 from ubunye_nb.ui.pages.routing import page
 from ubunye_nb.ui.pages.site import Site
@@ -24,10 +25,11 @@ class LiveView(anywidget.AnyWidget):
     _esm = module("widget.js")
     saved = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, site: Site, saved: str, live: str) -> None:
+    def __init__(self, site: Site, saved: str, live: Document) -> None:
+        self._live = as_html(with_real_names(live, site.store), Medium.LIVE)
         super().__init__(saved=saved)
         # Keep a fresh copy, so that what the site has read from the store can be freed.
-        self._site, self._live = replace(site), live
+        self._site = replace(site)
         self.on_msg(LiveView._answer)
 
     def close(self) -> None:
@@ -49,7 +51,7 @@ class LiveView(anywidget.AnyWidget):
         try:
             with reporting_to(on_progress), working("draw"):
                 site, route = replace(self._site), _ROUTE.validate_python(request["route"])
-                html = as_fragment(site.with_real_names(page(site, route)))
+                html = as_fragment(with_real_names(page(site, route), site.store))
         except UbunyeError as error:
             send(error=printable(str(error)))
         except KeyboardInterrupt:

@@ -1,19 +1,20 @@
-"""Changing the words of a whole document, as when real names are put in for pseudonyms."""
+"""Putting real names back in place of pseudonyms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
+from ubunye_core.store import Store
 from ubunye_nb.ui.documents.document import Document
 from ubunye_nb.ui.documents.routes import Route
 
 
-def reworded(document: Document, change: Callable[[str], str]) -> Document:
-    """Apply `change` to every text in a document, except in the routes that links send back."""
+def with_real_names(document: Document, store: Store) -> Document:
+    """Reveal the names in all but the routes. Use it only for a view that is never saved."""
 
     def walk(part: Any) -> Any:
         if isinstance(part, str):
-            return change(part)
+            return store.names.reveal(part)
         if isinstance(part, list | tuple):
             return tuple(map(walk, part))
         if isinstance(part, Mapping):

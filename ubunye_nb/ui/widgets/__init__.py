@@ -1,1 +1,0 @@
-"""Views that stay live in a notebook."""
