@@ -44,7 +44,7 @@ class Cards:
         display(fitted(document), raw=True)
 
     def show_result(self, result: Result) -> None:
-        # A receipt's view is saved at the size of a card.
+        # A run's page is shortened like a card, to keep the saved notebook small.
         static = (fitted if isinstance(result.route, RunAt) else bundle)(result.document)
         if result.site and self._is_interactive():
             # Imported late: most cells show only a card, and ipywidgets is slow to load.
@@ -84,7 +84,7 @@ class _Shown:
 
 
 class LiveWidgets:
-    """The widgets on show. Old ones must be closed, as ipywidgets holds each until it is."""
+    """The open widgets. It closes old ones, because ipywidgets never frees an open widget."""
 
     def __init__(self) -> None:
         self._shown: list[_Shown] = []

@@ -10,7 +10,7 @@ from ubunye_nb.ui.documents.routes import Route
 
 
 def with_real_names(document: Document, store: Store) -> Document:
-    """Reveal the names in all but the routes. Use it only for a view that is never saved."""
+    """Replace pseudonyms everywhere but in routes. Use it only for a view that is never saved."""
 
     def walk(part: Any) -> Any:
         if isinstance(part, str):
