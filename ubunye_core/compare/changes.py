@@ -233,12 +233,8 @@ def renamed_to_match(old: list[_Named], new: list[_Named]) -> list[_Named]:
     """Return `old` with the names of `new`, where one has a name and the other its pseudonym."""
     lone = {item.name for item in new} ^ {item.name for item in old}
     names = {name_key(item.name): item.name for item in new if item.name in lone}
-    return [
-        item.model_copy(update={"name": names[name_key(item.name)]})
-        if item.name in lone and name_key(item.name) in names
-        else item
-        for item in old
-    ]
+    renamed = {name: names[name_key(name)] for name in lone if name_key(name) in names}
+    return [item.replace(name=renamed[item.name]) if item.name in renamed else item for item in old]
 
 
 def column_pairs(before: Dataset | None, after: Dataset) -> list[ColumnPair]:

@@ -72,11 +72,8 @@ def compare(before: Receipt, after: Receipt, values: ValueLookup | None = None) 
             f"Run {before.short_id} is of {before.task.short} and run {after.short_id} is of "
             f"{after.task.short}. Choose two runs of one task."
         )
-    sides = {
-        side: renamed_to_match(getattr(before, side), getattr(after, side))
-        for side in ("inputs", "outputs")
-    }
-    before = before.model_copy(update=sides)
+    before = before.replace(inputs=renamed_to_match(before.inputs, after.inputs))
+    before = before.replace(outputs=renamed_to_match(before.outputs, after.outputs))
     inputs = _changes(before.inputs, after.inputs)
     outputs = _changes(before.outputs, after.outputs)
     return Comparison(before, after, inputs, outputs, blame(before, after, inputs, values))

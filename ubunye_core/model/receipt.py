@@ -81,6 +81,10 @@ class Record(pydantic.BaseModel):
         except ValueError:
             raise UnreadableError("it is cut short, or is not JSON") from None
 
+    def replace(self: _R, **changes: object) -> _R:
+        """Return a copy with these fields changed. They are not validated."""
+        return self.model_copy(update=changes)
+
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump()
 

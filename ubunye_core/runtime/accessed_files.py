@@ -74,7 +74,7 @@ class AccessedFiles:
         for name, written in self._written.items():
             if dataset := written.at_end(written.dataset):
                 label = f"{name} ({dataset.format})" if name in taken else name
-                found[label] = dataset.model_copy(update={"name": label})
+                found[label] = dataset.replace(name=label)
         if self._overflowed:
             found[_OTHER_FILES] = unmeasured(_OTHER_FILES, "output", Location("files"), _TOO_MANY)
         return found

@@ -26,26 +26,24 @@ def with_pseudonyms(run: Receipt, pseudonyms: Mapping[str, str]) -> Receipt:
     def changed(record: _R, names: tuple[str, ...] = (), messages: tuple[str, ...] = ()) -> _R:
         new = {k: pseudonyms.get(text, text) for k in names if (text := getattr(record, k))}
         new |= {k: concealed(text, pseudonyms) for k in messages if (text := getattr(record, k))}
-        return record.model_copy(update=new)
+        return record.replace(**new)
 
     def dataset(old: Dataset) -> Dataset:
         kept = old.kept and changed(old.kept, ("uri", "table"))
         if kept and kept.columns:
-            kept = kept.model_copy(update={"columns": [pseudonyms.get(c, c) for c in kept.columns]})
+            kept = kept.replace(columns=[pseudonyms.get(c, c) for c in kept.columns])
         columns = old.columns and [changed(column, ("name",)) for column in old.columns]
         new = changed(old, ("name", "location"), ("hash_error", "not_kept"))
         catalog = old.catalog if new.location == old.location else None
-        return new.model_copy(update={"columns": columns, "kept": kept, "catalog": catalog})
+        return new.replace(columns=columns, kept=kept, catalog=catalog)
 
-    return changed(run, messages=("error",)).model_copy(
-        update={
-            "inputs": list(map(dataset, run.inputs)),
-            "outputs": list(map(dataset, run.outputs)),
-            "timings": [changed(timing, ("input", "output")) for timing in run.timings],
-            "untracked": {pseudonyms.get(name, name): why for name, why in run.untracked.items()},
-            "appends": [pseudonyms.get(name, name) for name in run.appends],
-            "expectations": [
-                changed(r, ("output",), ("rule", "column", "detail")) for r in run.expectations
-            ],
-        }
+    return changed(run, messages=("error",)).replace(
+        inputs=list(map(dataset, run.inputs)),
+        outputs=list(map(dataset, run.outputs)),
+        timings=[changed(timing, ("input", "output")) for timing in run.timings],
+        untracked={pseudonyms.get(name, name): why for name, why in run.untracked.items()},
+        appends=[pseudonyms.get(name, name) for name in run.appends],
+        expectations=[
+            changed(r, ("output",), ("rule", "column", "detail")) for r in run.expectations
+        ],
     )

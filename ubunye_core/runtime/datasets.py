@@ -38,22 +38,20 @@ def measured(
         found = adapter.fingerprint(value, method)
     except Exception as error:
         log_fault(f"hashing {dataset.name}")
-        return dataset.model_copy(update={"hash_error": f"hashing raised {error_name(error)}"})
+        return dataset.replace(hash_error=f"hashing raised {error_name(error)}")
     columns = [ColumnDigest(name=c.name, type=c.type, sum=c.sum) for c in found.columns]
-    return dataset.model_copy(
-        update={
-            "kind": None if is_table else adapter.kind,
-            "row_count": found.row_count,
-            "schema_hash": found.schema_hash,
-            "data_hash": found.data_hash,
-            "hash_method": method if is_table else adapter.name,
-            "hash_error": found.error,
-            "hash_seconds": round(time.perf_counter() - started, 6),
-            "hash_basis": basis,
-            "columns": None if found.row_count is None else columns,
-            "row_buckets": " ".join(map(str, found.buckets)) or None,
-            "order_hash": found.order_hash,
-            "exact_hash": found.exact_hash,
-            "labels_ignored": found.labels_ignored,
-        }
+    return dataset.replace(
+        kind=None if is_table else adapter.kind,
+        row_count=found.row_count,
+        schema_hash=found.schema_hash,
+        data_hash=found.data_hash,
+        hash_method=method if is_table else adapter.name,
+        hash_error=found.error,
+        hash_seconds=round(time.perf_counter() - started, 6),
+        hash_basis=basis,
+        columns=None if found.row_count is None else columns,
+        row_buckets=" ".join(map(str, found.buckets)) or None,
+        order_hash=found.order_hash,
+        exact_hash=found.exact_hash,
+        labels_ignored=found.labels_ignored,
     )

@@ -91,7 +91,7 @@ class FileListener(Listener):
                 dataset = unmeasured(label, "input", at, why)
             with self.run.files.lock:
                 if label not in inputs or inputs[label].exact_hash != dataset.exact_hash:
-                    dataset = dataset.model_copy(update={"name": unused(label, inputs)})
+                    dataset = dataset.replace(name=unused(label, inputs))
                     inputs[dataset.name] = with_version(dataset, version)
 
     def _after_write(
@@ -102,7 +102,7 @@ class FileListener(Listener):
         def record(name: str) -> Written:
             written, texts = self.as_written(value, options)
             dataset = recorder.keep(recorder.measure(name, "output", written, location), written)
-            dataset = dataset.model_copy(update={"write_options_hash": digest(texts)})
+            dataset = dataset.replace(write_options_hash=digest(texts))
             return Written(path, dataset, unless_gone)
 
         def unless_gone(dataset: Dataset) -> Dataset | None:

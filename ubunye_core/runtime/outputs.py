@@ -77,9 +77,9 @@ def record_outputs(
     # After the user's own writes, which need the disk more, and which Delta may have kept.
     _keep(recorder, hashed | to_write)
     for name, output in outputs.items():
-        flags = {"changed_indirectly": output.origin == "unknown"}
-        flags["intermediate"] = name in intermediates
-        recorder.outputs[name] = recorder.outputs[name].model_copy(update=flags)
+        recorder.outputs[name] = recorder.outputs[name].replace(
+            changed_indirectly=output.origin == "unknown", intermediate=name in intermediates
+        )
 
 
 def _keep(recorder: Recorder, values: Mapping[str, Any]) -> None:

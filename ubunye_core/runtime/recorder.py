@@ -193,7 +193,7 @@ class Recorder:
             with self._context.store.receipts.lock(receipt.task):
                 history = self._read_history()
                 ended = max(history.next_moment(), receipt.started_at)
-                receipt = receipt.model_copy(update={"ended_at": ended})
+                receipt = receipt.replace(ended_at=ended)
                 with uninterrupted():
                     unsaved, self.ended = self._save(receipt), receipt
                 return Recorded(receipt, unsaved, history)
@@ -207,36 +207,32 @@ class Recorder:
         environment = describe_environment(found.libraries, self._identity)
         unwatched = dict.fromkeys(self.failed_hooks, "it could not be watched")
         private, versions = self._private_digests(), self.versions_read
-        inputs = [
-            d.model_copy(update={"version_of": versions.get(d.name)}) for d in self.inputs.values()
-        ]
-        return self.running.model_copy(
-            update={
-                "status": _status(failure),
-                "error": failure and _public_error(failure),
-                "duration_sec": round(time.perf_counter() - self._clock, 6),
-                "timings": self._timings,
-                "inputs": inputs,
-                "outputs": outputs,
-                "code_hash": digest(parts),
-                "config_hash": digest([self.running.variables, parameters, settings]),
-                "code_parts": parts,
-                "parameters": parameters,
-                "settings_hash": settings,
-                "private_digests": private,
-                "untracked": dict(sorted((found.untracked | unwatched).items())),
-                "failed_hooks": sorted(self.failed_hooks),
-                "unseen_writes": sorted(found.unseen_writes),
-                "appends": sorted(found.appends),
-                "source_hash": code.digest,
-                "environment": environment,
-                "environment_hash": environment_hash(environment),
-                "backend": self.backend,
-                "expectations": self.expectations,
-                "llm_calls": self.llm_calls,
-                "llm_budget": self.llm_budget,
-                "model_runs": [model.to_dict() for model in self.model_runs],
-            }
+        inputs = [d.replace(version_of=versions.get(d.name)) for d in self.inputs.values()]
+        return self.running.replace(
+            status=_status(failure),
+            error=failure and _public_error(failure),
+            duration_sec=round(time.perf_counter() - self._clock, 6),
+            timings=self._timings,
+            inputs=inputs,
+            outputs=outputs,
+            code_hash=digest(parts),
+            config_hash=digest([self.running.variables, parameters, settings]),
+            code_parts=parts,
+            parameters=parameters,
+            settings_hash=settings,
+            private_digests=private,
+            untracked=dict(sorted((found.untracked | unwatched).items())),
+            failed_hooks=sorted(self.failed_hooks),
+            unseen_writes=sorted(found.unseen_writes),
+            appends=sorted(found.appends),
+            source_hash=code.digest,
+            environment=environment,
+            environment_hash=environment_hash(environment),
+            backend=self.backend,
+            expectations=self.expectations,
+            llm_calls=self.llm_calls,
+            llm_budget=self.llm_budget,
+            model_runs=[model.to_dict() for model in self.model_runs],
         )
 
     def _private_digests(self) -> PrivateDigests | None:
@@ -291,7 +287,7 @@ class Recorder:
                 f"cannot write to {store.lineage} ({error.strerror}). "
                 "Fix that, or set UBUNYE_DIR to another folder and restart."
             )
-        self._context.note(run.model_copy(update={"unsaved": reason}))
+        self._context.note(run.replace(unsaved=reason))
         return reason
 
     def _save_private(self, source: Source) -> None:

@@ -70,10 +70,9 @@ class Targets:
             note = "not written: its mode is ignore"
         elif dataset.labels_ignored:
             note = "written without its unnamed integer index"
-        where = {"format": writer.format, "location": self.locations[name], "source_note": note}
-        options = {"write_options_hash": _options_hash(writer, frame)}
-        dataset, tracker = dataset.model_copy(update=where | options), self._recorder.tracker(frame)
-        self._recorder.outputs[name] = tracker.after_write(dataset, writer, was_written)
+        dataset = dataset.replace(format=writer.format, location=self.locations[name])
+        dataset = dataset.replace(source_note=note, write_options_hash=_options_hash(writer, frame))
+        self._recorder.outputs[name] = writer.annotated(dataset, was_written)
 
 
 def _may_get_lazy_frame() -> bool:

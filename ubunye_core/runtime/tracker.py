@@ -62,10 +62,6 @@ class Tracker:
         """Return the target's writer. `checked` is one that was opened before the body ran."""
         return checked or open_writer(target)
 
-    def after_write(self, dataset: Dataset, writer: Writer, was_written: bool) -> Dataset:
-        """Return the output's record, with what only this engine knows about its target."""
-        return dataset
-
     def hash_inputs(self) -> None:
         """Hash the inputs that were put off until the body had ended."""
 

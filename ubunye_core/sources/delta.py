@@ -15,6 +15,7 @@ from ubunye_core.plugins.registry import fingerprint, table_adapter
 from ubunye_core.sources.files.conversion import to_pandas
 from ubunye_core.sources.files.locations import refuse_duplicate_columns, refuse_existing
 from ubunye_core.sources.files.storage import explained
+from ubunye_core.sources.opening import Writer
 from ubunye_core.sources.tables import TableLocation
 from ubunye_core.sources.versions import delta_version
 
@@ -52,13 +53,13 @@ class DeltaSource:
             return to_pandas(rows, dates_as_objects=True)
 
 
-class DeltaTarget:
+class DeltaTarget(Writer):
     """Writes a frame to a Delta table. Every step raises UbunyeError."""
 
     format = "delta"
 
     def __init__(self, at: TableLocation) -> None:
-        self.location = at
+        self.location: TableLocation = at
         with _delta("write", at) as deltalake:
             self._table = _open(deltalake, at)
         self._rows: Any = None

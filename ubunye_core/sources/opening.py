@@ -1,32 +1,29 @@
 """The source seam: a reader and a writer for each kind of location.
 
 They are imported when first opened, so that a task that declares no file never loads them.
+Each of their methods raises UbunyeError.
 """
 
 from typing import Any, Protocol
 
-from ubunye_core.model.receipt import SourceVersion
+from ubunye_core.model.receipt import Dataset, SourceVersion
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation
 
 
-class Versioned(Protocol):
-    """Every method of a reader or a writer raises UbunyeError."""
-
+class Reader(Protocol):
     @property
     def format(self) -> str: ...
 
     def version(self) -> SourceVersion: ...
 
-
-class Reader(Versioned, Protocol):
     def read(self) -> Any: ...
 
 
-class Writer(Versioned, Protocol):
+class Writer(Protocol):
     """A task stages all of its targets before it commits any, so that a failure changes none."""
 
-    @property
-    def location(self) -> DeclaredLocation: ...
+    format: str
+    location: DeclaredLocation
 
     def skipped(self) -> bool:
         """Return whether the target exists and its mode is `ignore`."""
@@ -36,6 +33,12 @@ class Writer(Versioned, Protocol):
     def commit(self) -> None: ...
 
     def discard(self) -> None: ...
+
+    def version(self) -> SourceVersion: ...
+
+    def annotated(self, dataset: Dataset, was_written: bool) -> Dataset:
+        """Return the output's record, with what only this writer knows about its target."""
+        return dataset
 
 
 def open_reader(location: DeclaredLocation) -> Reader:

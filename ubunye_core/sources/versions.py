@@ -90,4 +90,4 @@ def no_version(reason: str) -> SourceVersion:
 
 def with_version(dataset: Dataset, version: SourceVersion | None) -> Dataset:
     note = _NO_TAGS if version and version.etags is False else None
-    return dataset.model_copy(update={"source_version": version, "source_note": note})
+    return dataset.replace(source_version=version, source_note=note)

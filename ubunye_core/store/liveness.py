@@ -19,7 +19,7 @@ def with_live_status(receipt: Receipt) -> Receipt:
     """Return the receipt, as `interrupted` if it says `running` but its local process is gone."""
     if receipt.status != "running" or receipt.process is None or not is_gone(receipt.process):
         return receipt
-    return receipt.model_copy(update={"status": "interrupted", "error": "its process is gone"})
+    return receipt.replace(status="interrupted", error="its process is gone")
 
 
 def is_gone(recorded: Process) -> bool:

@@ -112,9 +112,9 @@ class Ledger(Listener):
             is_ok = answer is not None and answer.status < 400
             work = tokens.work_in(request, answer) if answer and is_ok else []
             work = self._unpaid(request, work)
-            update = self._bill(request, work)
-            update["answer_hash"] = answer and digest(answer.to_dict())
-            call.entry = self._entry(request, "ok" if is_ok else "error").model_copy(update=update)
+            entry = self._entry(request, "ok" if is_ok else "error")
+            entry = self._billed(entry, request, work) if work else entry
+            call.entry = entry.replace(answer_hash=answer and digest(answer.to_dict()))
             cost = call.entry.cost_usd
             self._longest_output = max([self._longest_output, *(w.tokens.output for w in work)])
             spent = 0 if call.replay or not is_ok else call.held_usd if cost is None else cost
@@ -130,23 +130,21 @@ class Ledger(Listener):
         self._paid |= {one.id for one in work if one.id}
         return unpaid
 
-    def _bill(self, request: Request, work: list[tokens.Work]) -> dict[str, object]:
-        """Return the call's keys for its model, its tokens and its cost."""
-        if not work:
-            return {}
+    def _billed(self, entry: ModelCall, request: Request, work: list[tokens.Work]) -> ModelCall:
+        """Return the entry with the model, the tokens and the cost of this work."""
         prices = [self._config.prices.find(request, one.model, one.tokens) for one in work]
         costs = [p.of(w.tokens, w.is_batched) for p, w in zip(prices, work, strict=True) if p]
         is_priced = len(costs) == len(work)
-        return {
-            "model": request.model or work[0].model,
-            "input_tokens": sum(one.tokens.input for one in work),
-            "output_tokens": sum(one.tokens.output for one in work),
-            "cache_read_tokens": sum(one.tokens.cache_read for one in work) or None,
-            "cache_write_tokens": sum(one.tokens.cache_write for one in work) or None,
-            "tokens_estimated": any(one.tokens.estimated for one in work) or None,
-            "cost_usd": round(sum(costs), 9) if is_priced else None,
-            "price_usd_per_mtok": list(prices[0][:2]) if is_priced and prices[0] else None,
-        }
+        return entry.replace(
+            model=request.model or work[0].model,
+            input_tokens=sum(one.tokens.input for one in work),
+            output_tokens=sum(one.tokens.output for one in work),
+            cache_read_tokens=sum(one.tokens.cache_read for one in work) or None,
+            cache_write_tokens=sum(one.tokens.cache_write for one in work) or None,
+            tokens_estimated=any(one.tokens.estimated for one in work) or None,
+            cost_usd=round(sum(costs), 9) if is_priced else None,
+            price_usd_per_mtok=list(prices[0][:2]) if is_priced and prices[0] else None,
+        )
 
     def ran_out(self) -> UbunyeError:
         """Return the error for a task that reads past the end of a recorded answer."""
@@ -163,8 +161,7 @@ class Ledger(Listener):
             raced = _raced(self._calls)
             # A call that another thread is still waiting for has been made, all the same.
             entries = [call.entry or self._entry(call.request, "error") for call in self._calls]
-            mark = {"raced": True}
-            entries = [e.model_copy(update=mark) if e.request_key in raced else e for e in entries]
+            entries = [e.replace(raced=True) if e.request_key in raced else e for e in entries]
             # A run that is interrupted as it ends calls `close` again.
             self._calls = []
             self.run.recorder.llm_calls += entries

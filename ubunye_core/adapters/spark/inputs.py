@@ -154,10 +154,10 @@ class SparkInputs:
         now = self._files(name, item) or _GONE
         if now is not _GONE and now.kind != "files":
             note = f"whether its source changed before the hash is unknown: {now.reason}"
-            return dataset.model_copy(update={"source_note": note})
+            return dataset.replace(source_note=note)
         if now.listing_hash == item.version.listing_hash:
-            same = {"source_version_at_hash": now, "source_changed": False}
-            return dataset.model_copy(update=same) if item.address else dataset
+            same = dataset.replace(source_version_at_hash=now, source_changed=False)
+            return same if item.address else dataset
         if item.again:
             try:
                 fresh = self.meter.ask(f"read {name} again", item.frame.sparkSession, item.again)
@@ -166,9 +166,8 @@ class SparkInputs:
             else:
                 later = replace(item, frame=fresh)
                 dataset, now = self._hashed(name, later), self._files(name, later) or _GONE
-        versions = {"source_version": item.version, "source_version_at_hash": now}
-        changed = {"source_changed": True, "source_note": _CHANGED}
-        return dataset.model_copy(update=versions | changed)
+        dataset = dataset.replace(source_version=item.version, source_version_at_hash=now)
+        return dataset.replace(source_changed=True, source_note=_CHANGED)
 
     def _verified_delta(self, name: str, item: _Input, dataset: Dataset) -> Dataset:
         assert item.version
@@ -181,9 +180,8 @@ class SparkInputs:
             note = f"this digest is of Delta version {read}; the table has since reached {latest}"
         if item.follows and latest != read:
             self._recorder.dependencies.untracked[name] = "the table moved while the task ran"
-        at_hash = item.version.model_copy(update={"latest_version": latest})
-        update = {"source_version_at_hash": at_hash, "source_changed": False, "source_note": note}
-        return dataset.model_copy(update=update)
+        now = item.version.replace(latest_version=latest)
+        return dataset.replace(source_version_at_hash=now, source_changed=False, source_note=note)
 
 
 def _with_read_version(dataset: Dataset, item: _Input) -> Dataset:

@@ -91,13 +91,13 @@ class SparkMeter:
         def hasher(blank: Dataset) -> Dataset:
             if known := self._hashed.get(id(frame)):
                 keys = ("name", "direction", "format", "location", "catalog")
-                about = {key: getattr(blank, key) for key in keys} | {"hash_seconds": 0.0}
-                return known[1].model_copy(update=about)
-            if not requested and (reason := self.refusal(name, frame)):
+                return known[1].replace(hash_seconds=0.0, **{k: getattr(blank, k) for k in keys})
+            if not requested and (why := self.refusal(name, frame)):
                 advice = f"ask with {'--in' if direction == 'input' else '--out'} NAME"
-                advice += "" if reason == RUNS_UDF else f", or raise {SPARK_AUTO_MB}"
-                error = {"hash_error": f"not measured: {reason}; {advice}"}
-                return blank.model_copy(update=error | _schema(frame))
+                advice += "" if why == RUNS_UDF else f", or raise {SPARK_AUTO_MB}"
+                return _with_schema(
+                    blank.replace(hash_error=f"not measured: {why}; {advice}"), frame
+                )
             work = partial(measured, blank, frame, self._spec.method, basis)
             dataset = self.run(f"hash {name}", frame.sparkSession, work)
             self._hashed[id(frame)] = (frame, dataset)
@@ -128,11 +128,11 @@ class SparkMeter:
         return f"Spark estimates {size / 2**20:,.0f} MB to compute it"
 
 
-def _schema(frame: "DataFrame") -> dict[str, object]:
-    """Return the dataset's keys for a frame's columns, which cost nothing to know."""
+def _with_schema(dataset: Dataset, frame: "DataFrame") -> Dataset:
+    """Return the dataset with the frame's columns, which cost nothing to know."""
     try:
         schema = logical_schema(frame)
     except Exception:  # on Connect, a frame can outlive its view or its files
-        return {}
+        return dataset
     columns = [ColumnDigest(name=column, type=kind) for column, kind in schema]
-    return {"schema_hash": schema_hash(schema), "columns": columns}
+    return dataset.replace(schema_hash=schema_hash(schema), columns=columns)

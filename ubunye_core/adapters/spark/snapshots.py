@@ -15,7 +15,7 @@ from ubunye_core.plugins.values import NotKeptError
 from ubunye_core.runtime.datasets import measured
 from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.store.snapshots.folders import bytes_under
-from ubunye_core.store.snapshots.writing import check_size, content_key, remove_copy, with_snapshot
+from ubunye_core.store.snapshots.writing import check_size, content_key, remove_copy
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -57,7 +57,7 @@ def keep_copy(recorder: Recorder, dataset: Dataset, rows: "DataFrame") -> Datase
         elif undo:
             undo()
     uri = snapshots.layout(key)["uri"]
-    return with_snapshot(dataset, SnapshotRef(kind="spark", key=key, uri=uri, columns=rows.columns))
+    return dataset.replace(kept=SnapshotRef(kind="spark", key=key, uri=uri, columns=rows.columns))
 
 
 def in_delta(where: str, is_named: bool, table_id: str, version: int, whole: bool) -> SnapshotRef:

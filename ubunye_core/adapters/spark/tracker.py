@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ubunye_core.adapters.spark.checkpoints import Rows, checkpointed, release
 from ubunye_core.adapters.spark.inputs import SparkInputs
@@ -18,7 +18,6 @@ from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.runtime.tracker import FAILED_RULES, Tracker
 from ubunye_core.sources.opening import Writer
 from ubunye_core.sources.tables import DeclaredLocation
-from ubunye_core.store.snapshots.writing import with_snapshot
 
 if TYPE_CHECKING:
     from ubunye_core.expectations.evaluator import Evaluator
@@ -54,7 +53,7 @@ class SparkTracker(Tracker):
         frame, basis, snapshot = self.rows_of(value)
         requested |= basis != "recomputed"
         dataset = self.meter.measure(name, "output", frame, None, basis, requested)
-        return with_snapshot(dataset, snapshot), frame
+        return dataset.replace(kept=snapshot), frame
 
     def snapshot(self, dataset: Dataset, value: Any) -> Dataset:
         copy = partial(keep_copy, self.recorder, dataset, value)
@@ -104,9 +103,6 @@ class SparkTracker(Tracker):
         from ubunye_core.adapters.spark.writer import SparkTarget
 
         return SparkTarget(target, checked, value.sparkSession, self.meter)
-
-    def after_write(self, dataset: Dataset, writer: Any, was_written: bool) -> Dataset:
-        return cast(Dataset, writer.annotated(dataset, was_written))
 
     def hash_inputs(self) -> None:
         self.inputs.hash()

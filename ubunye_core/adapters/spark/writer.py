@@ -22,9 +22,9 @@ from ubunye_core.sources.files.locations import (
     refuse_existing,
 )
 from ubunye_core.sources.files.writing import Target
+from ubunye_core.sources.opening import Writer
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation
 from ubunye_core.sources.versions import delta_version, no_version
-from ubunye_core.store.snapshots.writing import with_snapshot
 
 _T = TypeVar("_T")
 
@@ -37,7 +37,7 @@ _WHOLE_TIMES = {
 }
 
 
-class SparkTarget:
+class SparkTarget(Writer):
     """Every step raises UbunyeError. `local` is the same location on this machine's disk."""
 
     def __init__(
@@ -82,8 +82,8 @@ class SparkTarget:
         if was_written and (version := self._version.version) is not None:
             is_named, whole = not self.location.path, self.location.mode != "append" or version == 0
             snapshot = in_delta(dataset.location, is_named, self._table_id, version, whole)
-            dataset = with_snapshot(dataset, snapshot)
-        return dataset.model_copy(update={"catalog": location_of(self._address, "").catalog})
+            dataset = dataset.replace(kept=snapshot)
+        return dataset.replace(catalog=location_of(self._address, "").catalog)
 
     def version(self) -> SourceVersion:
         return self._version

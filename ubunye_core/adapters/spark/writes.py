@@ -29,7 +29,6 @@ from ubunye_core.runtime.datasets import Basis, unmeasured
 from ubunye_core.runtime.hooks import LibraryCall, OnResult
 from ubunye_core.runtime.run import TaskRun
 from ubunye_core.sources.versions import local_version, with_version
-from ubunye_core.store.snapshots.writing import with_snapshot
 
 _WRITE_NOTHING = ("noop", "console")
 # Read back with the same options, these files would hide a change of separator or header.
@@ -132,11 +131,10 @@ class BodyWrites:
                 dataset = unmeasured(name, "output", at, f"not measured: {written.problem}")
             else:
                 dataset = self._meter.measure(name, "output", written.rows, at, basis, requested)
-                dataset = with_snapshot(dataset, self._in_delta(address, written))
+                dataset = dataset.replace(kept=self._in_delta(address, written))
                 dataset = self._recorder.keep(dataset, written.rows)
-            update = {"write_options_hash": _options_hash(address, written)}
-            dataset = with_version(dataset, written.version).model_copy(update=update)
-            return Written(address.identity, dataset, unless_gone)
+            dataset = dataset.replace(write_options_hash=_options_hash(address, written))
+            return Written(address.identity, with_version(dataset, written.version), unless_gone)
 
         def unless_gone(dataset: Dataset) -> Dataset | None:
             if not all(map(os.path.exists, local)):

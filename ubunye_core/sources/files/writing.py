@@ -17,6 +17,7 @@ from ubunye_core.sources.files.encoding import UnwritableError, encoded
 from ubunye_core.sources.files.locations import FileLocation, Format
 from ubunye_core.sources.files.spreadsheet import sheet_names
 from ubunye_core.sources.files.storage import explained, file_system, is_local
+from ubunye_core.sources.opening import Writer
 from ubunye_core.sources.versions import local_version, no_version
 from ubunye_core.store.atomic import scratch_name
 
@@ -26,11 +27,11 @@ _WRITTEN = ("csv", "txt", "tsv", "tab", "parquet", "pq", "jsonl", "ndjson", "jso
 _EXTENSIONS: dict[Format, str] = {"excel": "xlsx"}
 
 
-class Target:
+class Target(Writer):
     """A file or folder to write, checked when it is constructed. Every step raises UbunyeError."""
 
     def __init__(self, location: FileLocation) -> None:
-        self.location = location
+        self.location: FileLocation = location
         with explained("write", location.shown):
             self._fs, path = file_system(location)
             self.path: str = os.path.realpath(path) if is_local(self._fs) else path

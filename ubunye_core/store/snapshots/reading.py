@@ -64,8 +64,8 @@ def read_snapshot(
         why = dataset.not_kept or "its run kept no rows"
         raise UbunyeError(f"{name} has a receipt but was not kept: {sentence(why)}")
     real = store.names.reveal
-    names = {"uri": ref.uri and real(ref.uri), "table": ref.table and real(ref.table)}
-    ref = ref.model_copy(update=names | {"columns": list(map(real, ref.columns or ()))})
+    uri, table = (text and real(text) for text in (ref.uri, ref.table))
+    ref = ref.replace(uri=uri, table=table, columns=list(map(real, ref.columns or ())))
     if ref.uri and ref.key and store.snapshots.state(ref.key) == "freed":
         raise UbunyeError(f"{name} {_WHY_NOT_HERE['freed']}.")
     for adapter in adapters():

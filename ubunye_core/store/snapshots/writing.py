@@ -58,7 +58,7 @@ class SnapshotWriter:
                 # Free unstaged folders at once, as the task's code may need the room.
                 while self._scratch:
                     shutil.rmtree(self._scratch.pop(), ignore_errors=True)
-        return dataset.model_copy(update={"kept": None, "not_kept": reason})
+        return dataset.replace(kept=None, not_kept=reason)
 
     def keep(self, dataset: Dataset, value: object) -> Dataset:
         """Stage the snapshot of a value that is held in this process, as it is now."""
@@ -73,7 +73,7 @@ class SnapshotWriter:
                     check_size(bytes_under(folder))
                     _check_room(folder, 0)
                 self.stage(key, folder, packed.layout)
-            return with_snapshot(dataset, SnapshotRef(kind=packed.kind, key=key))
+            return dataset.replace(kept=SnapshotRef(kind=packed.kind, key=key))
 
         return self.attempt(dataset, stage)
 
@@ -117,10 +117,6 @@ class SnapshotWriter:
             self._folders.commit(self._staged[key].folder, key)
             del self._staged[key]
         return output
-
-
-def with_snapshot(dataset: Dataset, kept: SnapshotRef | None) -> Dataset:
-    return dataset.model_copy(update={"kept": kept})
 
 
 def content_key(*parts: object) -> str:
