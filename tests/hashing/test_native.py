@@ -21,7 +21,7 @@ from xxhash import xxh64_intdigest
 
 from ubunye_core import UbunyeError, fingerprint
 from ubunye_core.hashing import loops, rows_x1, workers
-from ubunye_core.hashing.columns import Table, TypedColumn
+from ubunye_core.hashing.rows_x1 import Table, TypedColumn
 from ubunye_core.hashing.tags import Tag
 from ubunye_core.hashing.xxh64 import chain
 

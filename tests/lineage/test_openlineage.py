@@ -8,7 +8,7 @@ from openlineage.client.naming import dataset as naming
 from openlineage.client.serde import Serde
 
 import ubunye_core
-from ubunye_core.lineage.openlineage_names import stored_name
+from ubunye_core.lineage.openlineage import stored_name
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.model.redaction import redacted_url
 

@@ -1,19 +1,19 @@
 """rows-x1: one pass over a table, a chunk of rows at a time."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 from threading import Event
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ubunye_core.hashing import result
-from ubunye_core.hashing.columns import Column, Table, cells_of
-from ubunye_core.hashing.loops import Cells, fold
+from ubunye_core.hashing.loops import Cells, computed, fold
 from ubunye_core.hashing.result import ColumnSum, Fingerprint, UnhashableError, as_hex
 from ubunye_core.hashing.workers import in_order
 from ubunye_core.hashing.xxh64 import SEED, Hashes, filled
@@ -24,6 +24,45 @@ from ubunye_core.progress import advance
 CHUNK_ROWS = 32_768
 # Each call to the C extension hands the GIL over, which is slow; each column held takes memory.
 _COLUMNS_AT_ONCE = 12
+
+
+class Column(Protocol):
+    """A column to hash. `type` and `storage` may cost a pass, unless it was hashed first."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def type(self) -> str: ...
+
+    @property
+    def pending(self) -> Callable[[slice], Cells]:
+        """Return a function that gives the cells of some rows, or raises UnhashableError."""
+
+    @property
+    def storage(self) -> object:
+        """Return how the values are stored, as JSON data. Only the exact digest covers this."""
+
+
+@dataclass(frozen=True)
+class TypedColumn:
+    name: str
+    type: str
+    pending: Callable[[slice], Cells]
+    storage: object = None
+
+
+@dataclass(frozen=True)
+class Table:
+    row_count: int
+    columns: Sequence[Column]
+    # Row labels that the data hash leaves out; None where they are 0, 1, 2, ...
+    ignored_labels: Column | None = None
+    storage: object = None
+
+
+def cells_of(column: Column, rows: slice) -> Hashes:
+    return computed(column.pending(rows))
 
 
 def chunks(row_count: int, at_most: int | None = None) -> Iterator[slice]:

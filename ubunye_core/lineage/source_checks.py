@@ -54,8 +54,7 @@ def _files_now(path: str, old: SourceVersion) -> SourceVersion:
         raise OSError  # on the disk of a cluster, perhaps
     if not any(char in path for char in "*?["):
         raise FileNotFoundError
-    from ubunye_core.sources.files.listing import data_files
-    from ubunye_core.sources.files.storage import file_system
+    from ubunye_core.sources.files.storage import data_files, file_system
 
     files = FileLocation(path, path, None, Options())
     return files_version(local_facts(data_files(*file_system(files), files)))

@@ -11,10 +11,9 @@ from ubunye_core.model.locations import URL, is_delta_folder
 from ubunye_core.model.names import TaskName, TaskPattern
 from ubunye_core.model.redaction import redacted, redacted_url
 from ubunye_core.store.history import History
-from ubunye_core.store.private_folder import ignore_if_new
 from ubunye_core.store.real_names import RealNames
 from ubunye_core.store.receipts import FileReceipts
-from ubunye_core.store.root import STORE_FOLDER, find_root
+from ubunye_core.store.root import STORE_FOLDER, find_root, ignore_if_new
 
 if TYPE_CHECKING:
     from ubunye_core.model.receipt import Receipt
@@ -71,12 +70,10 @@ class Store:
 
     @cached_property
     def notebook_runs(self) -> "NotebookRuns":
-        from ubunye_core.store.delta_receipts import DeltaNotes
-        from ubunye_core.store.notebook_runs import FileNotes, NotebookRuns
+        from ubunye_core.store.delta_receipts import DeltaNotebookRuns
+        from ubunye_core.store.notebook_runs import NotebookRuns
 
-        if self.backend == "delta":
-            return NotebookRuns(DeltaNotes(self.lineage))
-        return NotebookRuns(FileNotes(Path(self.lineage, ".notebooks")))
+        return (DeltaNotebookRuns if self.backend == "delta" else NotebookRuns)(self.lineage)
 
     @cached_property
     def private(self) -> "PrivateStore":

@@ -17,7 +17,7 @@ from ubunye_core._version import __version__
 from ubunye_core.model.digests import digest
 from ubunye_core.store.atomic import append_line, write_atomically
 from ubunye_core.store.index_entries import IndexEntry
-from ubunye_core.store.private_folder import prepare
+from ubunye_core.store.root import prepare
 
 _CHECKSUM_LENGTH = 32
 

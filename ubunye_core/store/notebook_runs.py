@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -11,9 +10,6 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
-
-if TYPE_CHECKING:
-    from ubunye_core.store.delta_receipts import DeltaNotes
 
 
 class RunRef(Record):
@@ -37,37 +33,19 @@ class NotebookRun(Record):
         return [run.task for run in self.runs]
 
 
-class FileNotes:
-    """The last note of each notebook, as files. `DeltaNotes` keeps them in a Delta table."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def put(self, notebook: str, note: bytes) -> None:
-        write_atomically(self._path(notebook), note)
-
-    def get(self, notebook: str) -> bytes | None:
-        return path.read_bytes() if (path := self._path(notebook)).exists() else None
-
-    def all(self) -> Iterator[tuple[str, bytes]]:
-        return ((str(path), path.read_bytes()) for path in self._folder.glob("[!.]*.run"))
-
-    def _path(self, notebook: str) -> Path:
-        # Not *.json, which the engine would take for a receipt.
-        return self._folder / f"{digest(notebook)[-16:]}.run"
-
-
 class NotebookRuns:
-    def __init__(self, notes: "FileNotes | DeltaNotes") -> None:
-        self._notes = notes
+    """Keeps a note of each notebook's last run, as files. The Delta backend has a subclass."""
+
+    def __init__(self, lineage: str) -> None:
+        self._folder = Path(lineage, ".notebooks")
 
     def save(self, run: NotebookRun) -> None:
-        self._notes.put(run.notebook, run.to_json())
+        write_atomically(self._path(run.notebook), run.to_json())
 
     def begin(self, notebook: str, run_id: str) -> NotebookRun:
         """Note the notebook as unfinished, so that after a crash its last run is not current."""
         try:
-            last = NotebookRun.from_json(self._notes.get(notebook) or b"")
+            last = NotebookRun.from_json(self._note(notebook))
             earlier = last.tasks if last.finished else last.earlier_tasks
         except UnreadableError:
             earlier = []
@@ -79,7 +57,7 @@ class NotebookRuns:
 
     def all(self) -> list[NotebookRun]:
         runs = []
-        for location, note in self._notes.all():
+        for location, note in self._notes():
             try:
                 runs.append(NotebookRun.from_json(note))
             except UnreadableError as error:
@@ -88,3 +66,13 @@ class NotebookRuns:
                     "Run your notebooks again with `ubunye-nb run`."
                 ) from None
         return sorted(runs, key=lambda run: run.notebook)
+
+    def _note(self, notebook: str) -> bytes:
+        return path.read_bytes() if (path := self._path(notebook)).exists() else b""
+
+    def _notes(self) -> Iterator[tuple[str, bytes]]:
+        return ((str(path), path.read_bytes()) for path in self._folder.glob("[!.]*.run"))
+
+    def _path(self, notebook: str) -> Path:
+        # Not *.json, which the engine would take for a receipt.
+        return self._folder / f"{digest(notebook)[-16:]}.run"

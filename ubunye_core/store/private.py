@@ -12,7 +12,7 @@ from pydantic import Field
 from ubunye_core.model.digests import digest
 from ubunye_core.model.receipt import PrivateDigests, Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
-from ubunye_core.store.private_folder import prepare
+from ubunye_core.store.root import prepare
 
 _NUMBERS = (ast.Expression, ast.Constant, ast.UnaryOp, ast.USub, ast.List, ast.Set, ast.Load)
 

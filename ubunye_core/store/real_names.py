@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ubunye_core.model.pseudonyms import name_key, revealed
 from ubunye_core.store.atomic import append_line
-from ubunye_core.store.private_folder import prepare
+from ubunye_core.store.root import prepare
 
 
 class RealNames:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ubunye_core.adapters.eager.frame import Frame, Layout, Mask
 from ubunye_core.hashing.arrow_cells import pending_cells
 from ubunye_core.hashing.arrow_types import type_name
-from ubunye_core.hashing.columns import Column, Table, TypedColumn
+from ubunye_core.hashing.rows_x1 import Column, Table, TypedColumn
 
 
 class ArrowFrame(Frame):

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ubunye_core.adapters.pandas.plain_values import UnkeepableError
-from ubunye_core.hashing.columns import Table
+from ubunye_core.hashing.rows_x1 import Table
 from ubunye_core.plugins.values import NotKeptError, Packed
 from ubunye_core.store.snapshots.writing import check_size
 

@@ -11,10 +11,9 @@ import pyarrow as pa
 from ubunye_core.adapters.pandas.object_columns import NOT_CONVERTED, object_column
 from ubunye_core.hashing.arrow_cells import arrow_cells, pending_cells
 from ubunye_core.hashing.arrow_types import type_name
-from ubunye_core.hashing.columns import Column, TypedColumn, cells_of
 from ubunye_core.hashing.loops import Cells, float_cells, word_cells
 from ubunye_core.hashing.result import UnhashableError
-from ubunye_core.hashing.rows_x1 import chunks, sequence_digest
+from ubunye_core.hashing.rows_x1 import Column, TypedColumn, cells_of, chunks, sequence_digest
 from ubunye_core.hashing.tags import NULL_CELL, Tag
 from ubunye_core.hashing.xxh64 import Hashes
 

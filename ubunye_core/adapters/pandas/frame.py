@@ -13,8 +13,7 @@ from ubunye_core.adapters.eager.frame import Frame, Layout, Mask
 from ubunye_core.adapters.pandas.columns import pandas_column
 from ubunye_core.adapters.pandas.engine_columns import engine_column
 from ubunye_core.adapters.pandas.packing import pack, unpack
-from ubunye_core.hashing.columns import Table
-from ubunye_core.hashing.rows_x1 import chunks
+from ubunye_core.hashing.rows_x1 import Table, chunks
 from ubunye_core.model.digests import compact_json
 
 # Past this many, it is quicker to pick out the columns of text than to copy them all.

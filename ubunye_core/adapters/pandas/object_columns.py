@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 from ubunye_core.adapters.pandas.object_types import MIXED, ObjectType, object_type, without_missing
 from ubunye_core.hashing import loops
 from ubunye_core.hashing.arrow_cells import arrow_cells, pending_cells
-from ubunye_core.hashing.columns import Column, TypedColumn
 from ubunye_core.hashing.loops import Cells, computed, word_cells
 from ubunye_core.hashing.result import UnhashableError
-from ubunye_core.hashing.rows_x1 import chunks
+from ubunye_core.hashing.rows_x1 import Column, TypedColumn, chunks
 from ubunye_core.hashing.tags import NULL_CELL, Tag
 from ubunye_core.hashing.value_cells import NUMBERS, Kind, kind_of, kinds_in, value_cell
 from ubunye_core.hashing.xxh64 import Hashes

@@ -1,15 +1,31 @@
 """Packing a pandas frame as Arrow tables that keep its values, order, labels and dtypes."""
 
+import datetime as dt
+import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from xxhash import xxh3_128
 
-from ubunye_core.adapters.pandas.arrays import Layout, Packer, Unpacker
-from ubunye_core.adapters.pandas.plain_values import UnkeepableError, from_json, to_json
+from ubunye_core.adapters.pandas.plain_values import (
+    UnkeepableError,
+    from_json,
+    to_json,
+    zone_from_json,
+    zone_to_json,
+)
+
+# JSON: a kind, and then what that kind needs. A number stands for one of the arrays.
+Layout = list[Any]
+
+_MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
+_NATIVE = {str: pa.large_string(), bytes: pa.large_binary(), dt.date: pa.date32()}
 
 
 def unpack(layout: dict[str, Any], tables: list[pa.Table]) -> Any:
@@ -59,3 +75,190 @@ def _packed(part: str, convert: Callable[..., Layout], *arguments: Any) -> Layou
         return convert(*arguments)
     except UnkeepableError as error:
         raise UnkeepableError(f"{part} {error}") from None
+
+
+class Packer:
+    """Collects the Arrow arrays of a frame. Each method raises UnkeepableError."""
+
+    def __init__(self) -> None:
+        self.arrays: list[pa.Array | pa.ChunkedArray] = []
+        # A hash of what the exact digest cannot tell apart: -0.0 and 0.0, or a tuple and a list.
+        self.residue = xxh3_128()
+
+    def index(self, index: "pd.Index[Any]", hashed: bool = True) -> Layout:
+        """Return the index's layout. `hashed` says whether the exact digest covers it."""
+        names = list(map(to_json, index.names))
+        if isinstance(index, pd.RangeIndex):
+            return ["range", names, *map(int, (index.start, index.stop, index.step))]
+        if isinstance(index, pd.MultiIndex):
+            levels = [self.index(level, hashed=False) for level in index.levels]
+            return ["multi", names, levels, [self._add(pa.array(c), False) for c in index.codes]]
+        freq = None
+        if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
+            freq = index.freqstr
+            if not _is_name_of_offset(freq, index.freq):
+                raise UnkeepableError("has a frequency of its own making")
+        return ["index", names, self.column(index, hashed), freq]
+
+    def column(self, data: "pd.Series[Any] | pd.Index[Any]", hashed: bool = True) -> Layout:
+        dtype, values = data.dtype, data.array
+        if isinstance(dtype, np.dtype):
+            return self._numpy(data.to_numpy(), hashed)
+        if isinstance(values, pd.Categorical):
+            codes = self._add(pa.array(values.codes), hashed)
+            return ["category", codes, self.index(values.categories, False), bool(values.ordered)]
+        if isinstance(dtype, pd.DatetimeTZDtype):
+            instants = self._numpy(data.to_numpy(f"datetime64[{dtype.unit}]"), hashed)
+            return ["zoned", instants, zone_to_json(dtype.tz)]
+        if isinstance(values, _MASKED):
+            filled = values.to_numpy(np.dtype(values.dtype.type), na_value=0)
+            return ["masked", self._numpy(filled, hashed), self._numpy(values.isna(), hashed)]
+        if isinstance(dtype, pd.StringDtype):
+            missing = to_json(dtype.na_value)
+            if dtype.storage == "python":
+                texts = np.where(values.isna(), np.array(None), np.asarray(values, object))
+                return ["text", self._objects(texts), "python", missing]
+            return ["text", ["arrow", self._add(pa.array(values), hashed)], dtype.storage, missing]
+        if isinstance(dtype, pd.ArrowDtype):
+            return ["arrow", self._add(pa.array(values), hashed)]
+        if isinstance(values, pd.arrays.PeriodArray):
+            return ["period", self._add(pa.array(pd.PeriodIndex(values).asi8), hashed), str(dtype)]
+        if isinstance(values, pd.arrays.IntervalArray):
+            ends = [self.column(end, hashed) for end in (values.left, values.right)]
+            return ["interval", *ends, values.closed]
+        if isinstance(values, pd.arrays.SparseArray):
+            sparse: Any = values
+            # The exact digest does not tell a stored cell that equals the fill from an absent one.
+            at = self._add(pa.array(sparse.sp_index.to_int_index().indices), False)
+            stored = self._numpy(sparse.sp_values, hashed)
+            return ["points", at, stored, len(values), to_json(values.fill_value)]
+        raise UnkeepableError(f"is of type {dtype}")
+
+    def _add(self, array: pa.Array | pa.ChunkedArray, hashed: bool) -> int:
+        if not hashed:
+            for chunk in getattr(array, "chunks", [array]):
+                self.residue.update(f"{chunk.offset} {len(chunk)}".encode())
+                for buffer in filter(None, chunk.buffers()):
+                    self.residue.update(buffer)
+        self.arrays.append(array)
+        return len(self.arrays) - 1
+
+    def _numpy(self, values: "np.ndarray[Any, Any]", hashed: bool) -> Layout:
+        dtype = values.dtype
+        if dtype.kind == "O":
+            return self._objects(values)
+        if dtype.kind not in "biufMm" or dtype.itemsize > 8:
+            raise UnkeepableError(f"is of type {dtype}")
+        if dtype.kind == "f":
+            self.residue.update(np.flatnonzero((values == 0) & np.signbit(values)).tobytes())
+        # As bits, so that Arrow takes no NaN or NaT for a null.
+        bits = pa.array(np.ascontiguousarray(values).view(f"u{dtype.itemsize}"))
+        return ["numpy", self._add(bits, hashed), dtype.str]
+
+    def _objects(self, values: "np.ndarray[Any, Any]") -> Layout:
+        classes = set(map(type, values))
+        present = classes - {type(None), float}
+        only = present.pop() if len(present) == 1 else None
+        # pandas marks missing text with NaN.
+        floats = [v for v in values if type(v) is float] if only and float in classes else []
+        if not floats or (type(None) not in classes and np.isnan(floats).all()):
+            missing = to_json(np.nan if floats else None)
+            if only in _NATIVE:
+                with suppress(UnicodeError):  # a lone surrogate
+                    array = pa.array(values, _NATIVE[only], from_pandas=True)
+                    return ["native", self._add(array, False), missing]
+            if only is Decimal:
+                texts = [str(value) if type(value) is Decimal else None for value in values]
+                return ["decimal", self._add(pa.array(texts, pa.large_string()), False), missing]
+        texts = [json.dumps(to_json(value)) for value in values]
+        return ["json", self._add(pa.array(texts, pa.large_string()), False)]
+
+
+def _is_name_of_offset(name: str | None, offset: object) -> bool:
+    try:
+        return bool(name) and pd.tseries.frequencies.to_offset(str(name)) == offset
+    except ValueError:
+        return False
+
+
+def _sparse(values: Any, positions: Any, length: int, fill: Any) -> Any:
+    kind: Any = pd.arrays.SparseArray
+    if hasattr(kind, "from_indices"):  # since pandas 3.1
+        return kind.from_indices(values, positions, length, fill)
+    index = type(kind([]).sp_index)(length, positions)
+    return kind(values, sparse_index=index, dtype=pd.SparseDtype(values.dtype, fill))
+
+
+class Unpacker:
+    def __init__(self, arrays: Sequence[pa.ChunkedArray]) -> None:
+        self._arrays = arrays
+
+    def index(self, layout: Layout) -> "pd.Index[Any]":
+        kind, written_names, *rest = layout
+        names = list(map(from_json, written_names))
+        if kind == "range":
+            return pd.RangeIndex(rest[0], rest[1], rest[2], name=names[0])
+        if kind == "multi":
+            codes: Any = [self._arrays[number].to_numpy() for number in rest[1]]
+            levels: Any = list(map(self.index, rest[0]))
+            return pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
+        values = self.column(rest[0])
+        index: Any = pd.Index(values, dtype=values.dtype, name=names[0], tupleize_cols=False)
+        result: pd.Index[Any] = type(index)(index, freq=rest[1]) if rest[1] else index
+        return result
+
+    def column(self, layout: Layout) -> Any:
+        """Return a writable NumPy or pandas array."""
+        match layout:
+            case ["numpy", number, dtype]:
+                return self._writable(number).view(dtype)
+            case ["category", codes, categories, ordered]:
+                dtype = pd.CategoricalDtype(self.index(categories), ordered)
+                return pd.Categorical.from_codes(self._writable(codes), dtype=dtype)
+            case ["zoned", instants, zone]:
+                utc = pd.DatetimeIndex(self.column(instants)).tz_localize("UTC")
+                # By name, so that it is the kind of zone that this pandas uses.
+                return utc.tz_convert(zone if isinstance(zone, str) else zone_from_json(zone)).array
+            case ["masked", filled, missing]:
+                values = self.column(filled)
+                cls = _MASKED["ifb".index(values.dtype.kind.replace("u", "i"))]
+                return cls(values, self.column(missing))
+            case ["text", texts, storage, missing]:
+                options: Any = {} if from_json(missing) is pd.NA else {"na_value": np.nan}
+                is_arrow = texts[0] == "arrow"
+                held = self._arrays[texts[1]] if is_arrow else self.column(texts)
+                return pd.array(held, dtype=pd.StringDtype(storage, **options))
+            case ["arrow", number]:
+                return pd.arrays.ArrowExtensionArray(self._arrays[number])
+            case ["period", number, dtype]:
+                return pd.arrays.PeriodArray(self._writable(number), dtype=dtype)
+            case ["interval", left, right, closed]:
+                ends = self.column(left), self.column(right)
+                return pd.arrays.IntervalArray.from_arrays(*ends, closed)
+            case ["points", at, stored, length, fill]:
+                return _sparse(self.column(stored), self._writable(at), length, from_json(fill))
+            case ["sparse", dense, fill]:  # as stores of format 1 may have it
+                values = self.column(dense)
+                sparse_dtype = pd.SparseDtype(values.dtype, from_json(fill))
+                return pd.arrays.SparseArray(values, dtype=sparse_dtype)
+        return self._objects(layout)
+
+    def _writable(self, number: int) -> Any:
+        # Arrow's own view of them is read-only.
+        return self._arrays[number].to_numpy().copy()
+
+    def _objects(self, layout: Layout) -> Any:
+        kind, number, *missing = layout
+        array = self._arrays[number]
+        if kind == "json":
+            values = (from_json(json.loads(text)) for text in array.to_pylist())
+        elif kind == "decimal":
+            values = (text and Decimal(text) for text in array.to_pylist())
+        elif pa.types.is_date(array.type):
+            values = array.to_pandas(date_as_object=True).to_numpy(object)
+        else:
+            values = array.to_numpy()
+        objects = np.fromiter(values, object, len(array))
+        if missing and array.null_count:
+            objects[array.is_null().to_numpy()] = from_json(missing[0])
+        return objects

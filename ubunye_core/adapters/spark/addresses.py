@@ -1,4 +1,4 @@
-"""Where Spark reads or writes: files, a table in its catalog, or whatever its options name."""
+"""Where Spark reads or writes, and the name and location that a receipt gives to that."""
 
 import posixpath
 import re
@@ -10,6 +10,10 @@ from urllib.parse import unquote
 
 from ubunye_core.adapters.spark.sessions import is_connect
 from ubunye_core.model.locations import URL
+from ubunye_core.model.receipt import CatalogName
+from ubunye_core.model.redaction import redacted_url
+from ubunye_core.runtime.accessed_files import AccessedFiles
+from ubunye_core.runtime.datasets import Location
 from ubunye_core.sources.tables import spark_options
 
 if TYPE_CHECKING:
@@ -20,6 +24,7 @@ FILE_FORMATS = ("parquet", "orc", "json", "csv", "text", "avro", "xml")
 VIEW = "view"
 
 _NAME_PART = re.compile(r"`((?:[^`]|``)*)`|([^.`\s]+)")
+_PLAIN_NAME = re.compile(r'[\w$."`\[\]-]+')
 
 
 @dataclass(frozen=True)
@@ -155,3 +160,25 @@ def _absolute(session: Any, path: str) -> str:
     settings = session._jsparkSession.sessionState().newHadoopConf()
     folder = session._jvm.org.apache.hadoop.fs.FileSystem.get(settings).getWorkingDirectory()
     return posixpath.join(str(folder.toString()).removeprefix("file:"), path)
+
+
+def named_location(address: Address, files: AccessedFiles) -> tuple[str, Location]:
+    format = address.format or "table"
+    if address.table:
+        name = ".".join(name_parts(address.table))
+        return name, location_of(address, name)
+    if address.paths:
+        name, location = files.named(address.paths[0].removeprefix("file://").removeprefix("file:"))
+        more = f" and {len(address.paths) - 1} more" if address.paths[1:] else ""
+        return name, Location(format, location + more)
+    # A query is never named: it can hold values.
+    table = address.options.get("dbtable") or address.options.get("table", "")
+    url = redacted_url(address.options.get("url", format))
+    return table if _PLAIN_NAME.fullmatch(table) else format, Location(format, url)
+
+
+def location_of(address: Address, path: str) -> Location:
+    namespace, name = address.catalog or ("", "")
+    is_stored = address.catalog and address.format != VIEW
+    catalog = CatalogName(namespace=namespace, name=name) if is_stored else None
+    return Location(address.format or "table", path, catalog)

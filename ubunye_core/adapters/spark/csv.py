@@ -5,10 +5,10 @@ a word. So the first lines also go through the pandas reader, and Spark follows 
 """
 
 import re
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession, types
 
 from ubunye_core.adapters.spark.addresses import Address, literal_path
 from ubunye_core.model.errors import UbunyeError, sentence
@@ -17,17 +17,11 @@ from ubunye_core.sources.files.delimited import read_delimited
 from ubunye_core.sources.files.layout import EMPTY, LayoutError
 from ubunye_core.sources.files.locations import FileLocation
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-    from pyspark.sql.types import DataType, StructField
-
 _SAMPLE_LINES = 200
 _PLAIN_VALUE = re.compile(r"(?i)|true|false|[-+]?\d*\.?\d+(e[-+]?\d+)?|\d{4}-\d\d-\d\d([T ].*)?")
 
 
-def read_as_saved(session: "SparkSession", address: Address, file: FileLocation) -> "DataFrame":
-    from pyspark.sql.types import StructField, StructType
-
+def read_as_saved(session: SparkSession, address: Address, file: FileLocation) -> DataFrame:
     try:
         texts, separator = read_delimited(
             _first_lines(session, address),
@@ -41,7 +35,7 @@ def read_as_saved(session: "SparkSession", address: Address, file: FileLocation)
         if file.options.header is not False and [f.name.strip() for f in fields] != names:
             raise LayoutError("its first line is not a header with one name for each column")
         typed = [
-            StructField(name, _column_type(field, sample[name].type, texts[name], file))
+            types.StructField(name, _column_type(field, sample[name].type, texts[name], file))
             for name, field in zip(names, fields, strict=True)
         ]
     except LayoutError as error:
@@ -49,12 +43,12 @@ def read_as_saved(session: "SparkSession", address: Address, file: FileLocation)
             f"Spark cannot read {file.shown}: {sentence(str(error))} "
             "--backend pandas can read more."
         ) from None
-    frame = address.with_options(inferSchema=False).read(session, StructType(typed))
+    frame = address.with_options(inferSchema=False).read(session, types.StructType(typed))
     # A row of nothing but separators is an empty row.
     return frame.dropna(how="all") if len(fields) > 1 else frame
 
 
-def _first_lines(session: "SparkSession", address: Address) -> bytes:
+def _first_lines(session: SparkSession, address: Address) -> bytes:
     # One column, with nothing quoted: each line as it is, in the file's own encoding.
     whole_lines = {"sep": "\0\0", "quote": "", "encoding": address.options.get("encoding", "UTF-8")}
     first = min(session.read.load(address.paths[0], "text").inputFiles(), default=None)
@@ -74,11 +68,9 @@ def _first_lines(session: "SparkSession", address: Address) -> bytes:
 
 
 def _column_type(
-    field: "StructField", sampled: pa.DataType, texts: pa.ChunkedArray, file: FileLocation
-) -> "DataType":
+    field: types.StructField, sampled: pa.DataType, texts: pa.ChunkedArray, file: FileLocation
+) -> types.DataType:
     """Return the type that Spark inferred from the whole file, unless the sample shows a loss."""
-    from pyspark.sql import types
-
     kind, values = field.dataType, set(texts.to_pylist()) - {"", file.options.null_value}
     if pa.types.is_large_string(sampled) or pa.types.is_string(sampled):
         return types.StringType() if values else kind

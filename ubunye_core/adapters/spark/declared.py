@@ -7,10 +7,9 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from ubunye_core.adapters.spark.addresses import Address, exists, files_under, resolved
+from ubunye_core.adapters.spark.addresses import Address, exists, files_under, location_of, resolved
 from ubunye_core.adapters.spark.csv import read_as_saved
 from ubunye_core.adapters.spark.inputs import SparkInputs
-from ubunye_core.adapters.spark.locations import location_of
 from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.sources.delta import SCHEMA_ADVICE
 from ubunye_core.sources.files.locations import (

@@ -9,8 +9,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from ubunye_core.adapters.spark.cells import cell
-from ubunye_core.adapters.spark.checkpoints import checkpointed
-from ubunye_core.adapters.spark.jobs import run_job
+from ubunye_core.adapters.spark.jobs import checkpointed, run_job
 from ubunye_core.adapters.spark.sessions import functions_for
 from ubunye_core.adapters.spark.types import by_position, plain, type_name
 from ubunye_core.compare.diff_terms import DiffTerms, Schema, SharedColumn, comparing

@@ -8,11 +8,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
 
 from ubunye_core.adapters.spark.sessions import is_connect
 from ubunye_core.progress import advance
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 _T = TypeVar("_T")
 
@@ -124,3 +127,17 @@ class _ConnectJob:
 
     def tasks(self) -> tuple[int, int]:
         return self._tasks
+
+
+def checkpointed(frame: "DataFrame") -> "DataFrame":
+    """Compute the frame once. `persist` is the user's cache, and would recompute a lost block."""
+    return frame.localCheckpoint(eager=True)
+
+
+def release(checkpoint: Any) -> None:
+    """Free a checkpoint now: the JVM could take half an hour. Connect frees it with its frame."""
+    if not is_connect(checkpoint):
+        with suppress(Exception):  # the session has stopped, and freed it
+            identity = checkpoint._jdf.queryExecution().analyzed().rdd().id()
+            # The RDD's own method would print a warning in the cell.
+            checkpoint.sparkSession._jsc.sc().unpersistRDD(identity, True)

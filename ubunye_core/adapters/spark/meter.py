@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ubunye_core.adapters.spark import ADAPTER
 from ubunye_core.adapters.spark.jobs import run_job
-from ubunye_core.adapters.spark.plans import calls_users_code
-from ubunye_core.adapters.spark.sizes import ObservedError, estimated_bytes
+from ubunye_core.adapters.spark.plans import ObservedError, calls_users_code, estimated_bytes
 from ubunye_core.adapters.spark.types import logical_schema
 from ubunye_core.hashing.result import schema_hash
 from ubunye_core.model.errors import error_name

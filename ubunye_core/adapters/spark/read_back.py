@@ -3,7 +3,9 @@
 import posixpath
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
 
 from ubunye_core.adapters.spark import delta
 from ubunye_core.adapters.spark.addresses import (
@@ -17,10 +19,6 @@ from ubunye_core.adapters.spark.addresses import (
 from ubunye_core.model.receipt import SourceVersion
 from ubunye_core.sources.versions import delta_version
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-    from pyspark.sql.types import StructType
-
 _JOB_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # An empty field is null, and "" is empty text. By default Spark reads both as null.
 _CSV_DEFAULTS = {"nullvalue": "\0null"}
@@ -30,7 +28,7 @@ _CSV = {"multiline": "true", "mode": "FAILFAST"}
 @dataclass(frozen=True)
 class WrittenRows:
     # None if `problem` says why.
-    rows: "DataFrame | None"
+    rows: DataFrame | None
     # These are all the rows that the location now holds.
     whole: bool = False
     version: SourceVersion | None = None
@@ -46,7 +44,7 @@ _CONCURRENT_WRITE = WrittenRows(None, problem=delta.CONCURRENT_WRITE)
 class WriteProbe:
     """Finds what a write added. Create it just before the write. It raises what Spark does."""
 
-    def __init__(self, session: "SparkSession", address: Address) -> None:
+    def __init__(self, session: SparkSession, address: Address) -> None:
         self._session, self.address = session, resolved(session, address)
         format = self.address.format
         is_table = bool(address.table)
@@ -63,7 +61,7 @@ class WriteProbe:
             else:
                 self._files = set(self._listing())
 
-    def added(self, schema: "StructType | None", overwrote: bool = False) -> WrittenRows:
+    def added(self, schema: StructType | None, overwrote: bool = False) -> WrittenRows:
         """Return the rows that the write added. `schema` is the written frame's, if any."""
         self.address = resolved(self._session, self.address)
         if self.address.format == "delta":
@@ -79,7 +77,7 @@ class WriteProbe:
             return WrittenRows(rows, whole=True)
         return WrittenRows(delta.in_files(rows, new) if new else rows.limit(0), nothing=not new)
 
-    def everything(self, schema: "StructType | None") -> WrittenRows:
+    def everything(self, schema: StructType | None) -> WrittenRows:
         """Return all the rows that the location now holds."""
         if self.address.format != "delta":
             return WrittenRows(self._read(schema), whole=True)
@@ -104,7 +102,7 @@ class WriteProbe:
         rows, whole = delta.added_by(session, address, version)
         return self._in_delta(rows, whole, version)
 
-    def _in_delta(self, rows: "DataFrame", whole: bool, version: int) -> WrittenRows:
+    def _in_delta(self, rows: DataFrame, whole: bool, version: int) -> WrittenRows:
         table_id = delta.table_id(self._session, self.address)
         return WrittenRows(rows, whole, delta_version(version), table_id=table_id)
 
@@ -113,7 +111,7 @@ class WriteProbe:
             return self._session.table(self.address.table).inputFiles()
         return files_under(self._session, literal_path(self.address.paths[0]))
 
-    def _read(self, schema: "StructType | None") -> "DataFrame":
+    def _read(self, schema: StructType | None) -> DataFrame:
         address = self.address
         if address.table:
             return self._session.table(address.table)

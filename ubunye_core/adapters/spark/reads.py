@@ -6,8 +6,7 @@ from functools import partial
 
 from pyspark.sql import DataFrame, SparkSession
 
-from ubunye_core.adapters.spark.addresses import Address, resolved
-from ubunye_core.adapters.spark.locations import named_location
+from ubunye_core.adapters.spark.addresses import Address, named_location, resolved
 from ubunye_core.adapters.spark.meter import NoAnswerError
 from ubunye_core.adapters.spark.tracker import SparkTracker
 from ubunye_core.runtime.accessed_files import AccessedFiles, unused

@@ -1,19 +1,23 @@
-"""How a run records Spark frames, which are plans that are computed anew at each use."""
+"""How a run records Spark frames, which are plans that are computed anew at each use.
+
+`rand()` gives other rows each time that a frame is computed. So what is judged, hashed and
+written is one computation of it: a checkpoint, or the rows that a write left behind.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ubunye_core.adapters.spark.checkpoints import Rows, checkpointed, release
 from ubunye_core.adapters.spark.inputs import SparkInputs
+from ubunye_core.adapters.spark.jobs import checkpointed, release
 from ubunye_core.adapters.spark.meter import SparkMeter
 from ubunye_core.adapters.spark.sessions import find_session
 from ubunye_core.adapters.spark.snapshots import keep_copy
 from ubunye_core.model.errors import UbunyeError, error_name
-from ubunye_core.model.receipt import Dataset
+from ubunye_core.model.receipt import Dataset, SnapshotRef
 from ubunye_core.plugins.values import Namespace
-from ubunye_core.runtime.datasets import Location
+from ubunye_core.runtime.datasets import Basis, Location
 from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.runtime.tracker import FAILED_RULES, Tracker
 from ubunye_core.sources.opening import Writer
@@ -24,6 +28,13 @@ if TYPE_CHECKING:
     from ubunye_core.expectations.rules import Rule
 
 _T = TypeVar("_T")
+
+
+class Rows(NamedTuple):
+    frame: Any
+    basis: Basis
+    # Set if they were written to Delta.
+    snapshot: SnapshotRef | None = None
 
 
 class SparkTracker(Tracker):

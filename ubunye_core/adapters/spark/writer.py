@@ -7,8 +7,7 @@ from typing import TypeVar
 from pyspark.sql import DataFrame, SparkSession
 
 from ubunye_core.adapters.spark import addresses, declared, delta
-from ubunye_core.adapters.spark.addresses import Address
-from ubunye_core.adapters.spark.locations import location_of
+from ubunye_core.adapters.spark.addresses import Address, location_of
 from ubunye_core.adapters.spark.meter import SparkMeter
 from ubunye_core.adapters.spark.sessions import is_local
 from ubunye_core.adapters.spark.snapshots import in_delta

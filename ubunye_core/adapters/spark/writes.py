@@ -12,14 +12,12 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from ubunye_core.adapters.spark.addresses import Address
+from ubunye_core.adapters.spark.addresses import Address, named_location
 from ubunye_core.adapters.spark.chains import address_of, mode_of
-from ubunye_core.adapters.spark.checkpoints import Rows
-from ubunye_core.adapters.spark.locations import named_location
 from ubunye_core.adapters.spark.meter import NoAnswerError
 from ubunye_core.adapters.spark.read_back import WriteProbe, WrittenRows
 from ubunye_core.adapters.spark.snapshots import in_delta
-from ubunye_core.adapters.spark.tracker import SparkTracker
+from ubunye_core.adapters.spark.tracker import Rows, SparkTracker
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Dataset, SnapshotRef

@@ -18,11 +18,16 @@ from ubunye_core.sources.files.conversion import engine_types, to_pandas
 from ubunye_core.sources.files.delimited import decoded, read_delimited
 from ubunye_core.sources.files.json_lines import as_column, read_records
 from ubunye_core.sources.files.layout import EMPTY, LayoutError
-from ubunye_core.sources.files.listing import data_files, partitions
 from ubunye_core.sources.files.locations import FileLocation, Format, common_format
 from ubunye_core.sources.files.options import Options
 from ubunye_core.sources.files.spreadsheet import read_sheet
-from ubunye_core.sources.files.storage import explained, file_system, is_local
+from ubunye_core.sources.files.storage import (
+    data_files,
+    explained,
+    file_system,
+    is_local,
+    partitions,
+)
 from ubunye_core.sources.versions import files_version, local_facts, remote_facts
 
 

@@ -18,7 +18,7 @@ from ubunye_core.model.digests import content_tag, digest
 from ubunye_core.model.receipt import Process, Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.liveness import is_gone, this_process
-from ubunye_core.store.private_folder import prepare
+from ubunye_core.store.root import prepare
 
 # `absent` was never on this disk, as in a clone. `lost` was, and gc did not take it.
 State = Literal["here", "freed", "lost", "absent"]
