@@ -41,7 +41,7 @@ def place(text):
 
 
 def read(text):
-    return Source.find(place(text)).read()
+    return Source(place(text)).read()
 
 
 def read_text(content, name="a.csv", options=""):
@@ -251,7 +251,7 @@ def test_folders_globs_and_archives():
     same(read("in [2024]"))
     same(read("in [2024]/*"))
     assert len(read("in [2024]/*.csv")) == 1
-    assert Source.find(place("in [2024]")).version().files == 2
+    assert Source(place("in [2024]")).version().files == 2
     with zipfile.ZipFile("a.csv.zip", "w") as archive:
         archive.writestr("a.csv", CLEAN)
     same(read("a.csv.zip"))
@@ -285,7 +285,7 @@ def test_urls_are_read_through_fsspec(project):
         url = f"http://127.0.0.1:{server.server_port}"
         try:
             same(read(f"{url}/a.csv?token=FAKE1"))
-            assert Source.find(place(f"{url}/a.csv")).version().etags is False
+            assert Source(place(f"{url}/a.csv")).version().etags is False
             with pytest.raises(UbunyeError, match=r"gone.csv\?token=\*\*\*: it was not found"):
                 read(f"{url}/gone.csv?token=FAKE1")
         finally:

@@ -7,9 +7,9 @@ from typing import TypeVar
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.names import with_repeats
 from ubunye_core.model.pseudonyms import name_key
-from ubunye_core.model.receipt import ColumnDigest, Dataset
+from ubunye_core.model.receipt import ColumnDigest, Dataset, ModelRun
 
-_Named = TypeVar("_Named", ColumnDigest, Dataset)
+_Named = TypeVar("_Named", ColumnDigest, Dataset, ModelRun)
 
 
 class State(Enum):
@@ -240,7 +240,7 @@ def renamed_to_match(old: list[_Named], new: list[_Named]) -> list[_Named]:
 def column_pairs(before: Dataset | None, after: Dataset) -> list[ColumnPair]:
     """Return a pair for every column of either side, with the dropped columns last."""
     columns = renamed_to_match((before and before.columns) or [], after.columns or [])
-    old, new = _by_name(columns), _by_name(after.columns or [])
+    old, new = by_name(columns), by_name(after.columns or [])
     return [ColumnPair(*key, old.get(key), new.get(key)) for key in new | old]
 
 
@@ -256,5 +256,6 @@ def _column_changes(before: Dataset, after: Dataset) -> ColumnChanges | None:
     )
 
 
-def _by_name(columns: list[ColumnDigest]) -> dict[tuple[str, int], ColumnDigest]:
-    return dict(zip(with_repeats(column.name for column in columns), columns, strict=True))
+def by_name(items: list[_Named]) -> dict[tuple[str, int], _Named]:
+    """Key each item by its name, and by its position among those of that name."""
+    return dict(zip(with_repeats(item.name for item in items), items, strict=True))

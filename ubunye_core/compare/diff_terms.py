@@ -57,10 +57,10 @@ class DiffTerms:
         cls,
         old: Schema,
         new: Schema,
-        key: str | Sequence[str] | None,
-        rtol: Tolerance,
-        atol: Tolerance,
-        fractions_only: bool,
+        key: str | Sequence[str] | None = None,
+        rtol: Tolerance = 0,
+        atol: Tolerance = 0,
+        fractions_only: bool = False,
     ) -> "DiffTerms":
         """Match the two schemas, and validate the key and the tolerances. Raises UbunyeError."""
         before, after = (

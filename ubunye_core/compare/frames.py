@@ -1,6 +1,6 @@
 """The rows that differ between two frames. Values are equal where their rows-x1 cells are."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -18,13 +18,7 @@ def diff_frames(
     atol: Tolerance,
     fractions_only: bool = False,
 ) -> Diff:
-    """Raises UbunyeError. With `fractions_only`, a single tolerance does not apply to integers."""
+    """Diff, or raise UbunyeError. With `fractions_only`, a single tolerance skips integers."""
     terms = partial(DiffTerms.checked, key=key, rtol=rtol, atol=atol, fractions_only=fractions_only)
     with working("diff"):
         return shared_adapter(old, new)[0].diff(old, new, terms)
-
-
-def unique_key(old: Any, new: Any, changed: Collection[str]) -> list[str] | None:
-    """Return columns that are unique in both frames, if any are. Raises UbunyeError."""
-    with working("find a key"):
-        return shared_adapter(old, new)[0].find_key(old, new, changed)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ubunye_core.model.names import with_repeats
+from ubunye_core.compare.changes import by_name
 from ubunye_core.model.receipt import ModelRun, Receipt
 
 
@@ -26,7 +26,7 @@ class Move:
 
 def model_moves(before: Receipt, after: Receipt) -> list[Move]:
     """Return every metric, and the parameters and artifacts that differ."""
-    old, new, moves = _by_name(before), _by_name(after), []
+    old, new, moves = _models(before), _models(after), []
     for model in new | old:
         was, now = (side.get(model, ModelRun(name=model)) for side in (old, new))
         for name in now.metrics | was.metrics:
@@ -40,8 +40,7 @@ def model_moves(before: Receipt, after: Receipt) -> list[Move]:
     return moves
 
 
-def _by_name(run: Receipt) -> dict[str, ModelRun]:
+def _models(run: Receipt) -> dict[str, ModelRun]:
     """Return the models by name. A name that repeats, as in a loop over folds, is numbered."""
-    models = run.models
-    named = zip(with_repeats(model.name for model in models), models, strict=True)
+    named = by_name(run.models).items()
     return {name if n == 1 else f"{name}#{n}": model for (name, n), model in named}

@@ -5,23 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from ubunye_core.compare.changes import DatasetChange
-from ubunye_core.compare.frames import diff_frames, unique_key
+from ubunye_core.compare.frames import diff_frames
 from ubunye_core.compare.row_diff import Diff
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.pseudonyms import name_key
-from ubunye_core.plugins.registry import adapter_of
+from ubunye_core.plugins.registry import adapter_of, shared_adapter
+from ubunye_core.progress import working
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import read_snapshot
 
 
 def both_sides(store: Store, change: DatasetChange) -> tuple[Any, Any]:
     """Return the baseline's value and the candidate's. Raises UbunyeError."""
-    name = change.after.name
-    return (
-        read_snapshot(store, f"The baseline's {name}", change.before),
-        read_snapshot(store, f"The candidate's {name}", change.after),
-    )
+    old = read_snapshot(store, f"The baseline's {change.after.name}", change.before)
+    return old, read_snapshot(store, f"The candidate's {change.after.name}", change.after)
 
 
 def diff_outputs(
@@ -39,7 +37,9 @@ def diff_outputs(
         raise UbunyeError(f"{change.after.name} is not a table in both runs, so it has no rows.")
     old, new = both_sides(store, change)
     if key is None:
-        key = unique_key(old, new, list(map(store.names.reveal, change.edited_columns)))
+        edited = list(map(store.names.reveal, change.edited_columns))
+        with working("find a key"):
+            key = shared_adapter(old, new)[0].find_key(old, new, edited)
     recorded = {c.name for side in (change.before, change.after) for c in side.columns or ()}
     return replace(
         diff_frames(old, new, key, rtol, atol, fractions_only=True),

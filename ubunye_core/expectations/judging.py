@@ -24,12 +24,6 @@ class Totals:
     sum: int | float | str
 
 
-@dataclass(frozen=True)
-class Judgement:
-    results: list[ExpectationResult]
-    evaluator: Evaluator
-
-
 def evaluator_of(frame: Any, rules: Sequence[Rule] = (), summed: Sequence[str] = ()) -> Evaluator:
     row_rules = [rule for rule in rules if rule.kind in ROW_KINDS]
     return table_adapter(frame).evaluator(frame, row_rules, summed)
@@ -43,7 +37,7 @@ def totals(frame: object, check: Reconcile) -> Totals:
 
 def judge(
     name: str, frame: object, expected: Expectations, inputs: Mapping[Reconcile, Totals]
-) -> Judgement:
+) -> tuple[list[ExpectationResult], Evaluator]:
     summed = [check.sum.column for check in expected.reconcile if check.sum]
     evaluator = evaluator_of(frame, expected.rules, summed)
     results = []
@@ -65,7 +59,7 @@ def judge(
         results.append({"output": name} | _rate(evaluator.rejected, evaluator.rows, rate))
     for check in expected.reconcile:
         results += _reconcile(name, evaluator, check, inputs[check])
-    return Judgement(list(map(ExpectationResult.model_validate, results)), evaluator)
+    return list(map(ExpectationResult.model_validate, results)), evaluator
 
 
 def _outcome(failed: int, total: int, detail: str | None = None) -> _Fields:

@@ -1,7 +1,7 @@
 """The gate: pair each current run with its baseline, apply the rules, and reach one verdict."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
@@ -18,6 +18,8 @@ from ubunye_core.plugins.entry_points import load_plugins
 from ubunye_core.store import Store
 from ubunye_core.store.baseline import read_baseline
 from ubunye_core.store.selection import Coverage, Latest, Selector
+
+_ABORTED = Finding("run", "fail", "the notebook did not run to its end. Fix it, and run it again")
 
 
 class Outcome(IntEnum):
@@ -90,7 +92,7 @@ def gate(selector: Selector, policy: Policy) -> GateReport:
     else:
         verdicts = [_against_previous(run, selector, policy) for run in coverage.latest]
         verdicts += _dropped_tasks(coverage, selector.pattern, policy)
-    verdicts += _unfinished_notebooks(coverage)
+    verdicts += [Verdict(n.notebook, [_ABORTED]) for n in coverage.notebooks if not n.finished]
     if not verdicts:
         raise UbunyeError(
             f"No task matches {selector.pattern} in the last run of any notebook. "
@@ -135,7 +137,10 @@ def judge(
             faults[name] = f"raised {type(error).__name__}"
             if isinstance(error, _NotAFinding):
                 faults[name] = "yielded something that is not a valid Finding"
-    problem = _plugin_error(faults) or _unjudged_error(findings, comparison, policy)
+    problem = _unjudged_error(findings, comparison, policy)
+    if faults:
+        text = " ".join(f"The plugin rule {name} {fault}." for name, fault in faults.items())
+        problem = f"{text} Set UBUNYE_DEBUG=1 for the traceback."
     return Verdict(str(run.task), findings, baseline, run, problem)
 
 
@@ -167,11 +172,6 @@ def _checked(found: object) -> Finding:
         if all(isinstance(text, str) for text in texts):
             return found
     raise _NotAFinding(repr(found))
-
-
-def _plugin_error(faults: Mapping[str, str]) -> str | None:
-    text = " ".join(f"The plugin rule {name} {fault}." for name, fault in faults.items())
-    return f"{text} Set UBUNYE_DEBUG=1 for the traceback." if faults else None
 
 
 def _unjudged_error(findings: list[Finding], comparison: Comparison, policy: Policy) -> str | None:
@@ -256,13 +256,6 @@ def _dropped_tasks(coverage: Coverage, pattern: TaskPattern, policy: Policy) -> 
             if task not in ran and pattern.matches(task) and not policy.may_remove(task):
                 detail = f"{notebook.notebook} no longer runs it"
                 yield Verdict(str(task), [Finding("task", "warn", detail)])
-
-
-def _unfinished_notebooks(coverage: Coverage) -> Iterator[Verdict]:
-    for notebook in coverage.notebooks:
-        if not notebook.finished:
-            detail = "the notebook did not run to its end. Fix it, and run it again"
-            yield Verdict(notebook.notebook, [Finding("run", "fail", detail)])
 
 
 def _warnings(coverage: Coverage, judged: set[str]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from ubunye_core.inference.collector import DependencyCollector
 from ubunye_core.inference.paths import Path, follow, frames_in
 from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.inference.usage import Usage, block_usage
-from ubunye_core.model.dependencies import BODY, Dependencies
+from ubunye_core.model.dependencies import BODY, Dependencies, reachable
 from ubunye_core.plugins.registry import has_adapter
 
 # By label: a frame, or None for a container of too many, and whether the block surely wrote it.
@@ -103,15 +103,8 @@ class Block:
 
     def intermediates(self, outputs: set[str]) -> set[str]:
         """Return those of the names that are loop targets, or that lead to another of them."""
-        feeding = set()
-        for name in outputs & self._usage.maybe_bound:
-            reached, pending = {name}, [name]
-            while pending:
-                following = self._usage.feeds[pending.pop()] - reached
-                reached |= following
-                pending += following
-            if (reached - {name}) & outputs:
-                feeding.add(name)
+        bound, fed_by = outputs & self._usage.maybe_bound, self._usage.feeds.__getitem__
+        feeding = {name for name in bound if reachable([name], fed_by) & (outputs - {name})}
         # Frames that only feed each other are all results.
         return (outputs & self._usage.loop_targets) | (feeding if feeding != outputs else set())
 

@@ -34,11 +34,6 @@ def wrapped_by(function: Any) -> object:
     return getattr(function, "__dict__", {}).get("__wrapped__")
 
 
-def dotted_name(function: Any) -> str:
-    module = getattr(function, "__module__", None) or type(function).__module__
-    return f"{module}.{function.__name__}"
-
-
 def closure_of(function: FunctionType) -> dict[str, Any]:
     closure = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):

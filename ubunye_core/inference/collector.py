@@ -224,7 +224,8 @@ class DependencyCollector:
         elif (inner := callables.wrapped_by(value)) is not None:
             return self._describe(inner, walk, depth + 1)
         else:
-            self._add_library(callables.dotted_name(value), label)
+            module = getattr(value, "__module__", None) or type(value).__module__
+            self._add_library(f"{module}.{value.__name__}", label)
             # Under another name, as in `summarise = np.mean`, it is a parameter.
             walk.is_parameter |= label.rpartition(".")[2] != value.__name__
         return str(value.__name__)

@@ -85,9 +85,8 @@ class KernelState:
                 if any(callable(self.namespace.get(name)) for name in reads):
                     reads |= set(map(root_of, Block(statements, self.namespace).inputs()))
                 writes = usage.maybe_bound | {path.name for path in usage.mutated}
-                self._names[text] = Names(
-                    writes | set(map(_file_name, files_written(statements))), reads
-                )
+                writes |= set(map(_file_name, files_written(statements)))
+                self._names[text] = Names(writes, reads)
         return self._names[text]
 
     def last_writer(self, name: str, before: datetime | None = None) -> Cell | None:

@@ -1,7 +1,6 @@
 """Receipts as OpenLineage run events, with datasets named by its conventions."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -40,7 +39,7 @@ def run_events(step: Step, root: Path) -> list[Json]:
         "schemaURL": f"{_SPEC}/2-0-2/OpenLineage.json#/$defs/RunEvent",
         "run": {"runId": _uuid(run.run_id), "facets": {}},
         "job": {"namespace": run.usecase, "name": f"{run.package}.{run.task_name}", "facets": {}},
-        "inputs": [_described(link.read, "input", _source(run, link, root)) for link in step.links],
+        "inputs": [_input(run, link, root) for link in step.links],
     }
     outputs = [_described(output, "output", _name(run, output, root)) for output in run.outputs]
     return [
@@ -56,11 +55,10 @@ def _uuid(run_id: str) -> str:
         return str(uuid5(NAMESPACE_URL, run_id))
 
 
-def _source(run: Receipt, link: Link, root: Path) -> Name:
-    """Name an input as its producer named it, which is what joins two jobs."""
-    if link.producer:
-        return _name(link.producer.run, link.producer.dataset, root)
-    return _name(run, link.read, root)
+def _input(run: Receipt, link: Link, root: Path) -> Json:
+    """Describe an input by the name that its producer gave it, which is what joins two jobs."""
+    made = (link.producer.run, link.producer.dataset) if link.producer else (run, link.read)
+    return _described(link.read, "input", _name(*made, root))
 
 
 def _name(run: Receipt, dataset: Dataset, root: Path) -> Name:
@@ -70,26 +68,20 @@ def _name(run: Receipt, dataset: Dataset, root: Path) -> Name:
 
 
 def _described(dataset: Dataset, direction: str, name: Name) -> Json:
-    counted = [] if dataset.row_count is None else [{"rowCount": dataset.row_count}]
-    return {
-        "namespace": name[0],
-        "name": name[1],
-        "facets": dict(_dataset_facets(dataset)),
-        f"{direction}Facets": dict(_facet(f"{direction}Statistics", rows) for rows in counted),
-    }
-
-
-def _dataset_facets(dataset: Dataset) -> Iterator[tuple[str, Json]]:
+    facets, counts = Json(), Json()
     if dataset.columns is not None:
         fields = [{"name": column.name, "type": column.type} for column in dataset.columns]
-        yield _facet("schema", {"fields": fields})
+        facets |= _facet("schema", fields=fields)
     if dataset.data_hash:
-        yield _facet("version", {"datasetVersion": dataset.data_hash})
+        facets |= _facet("version", datasetVersion=dataset.data_hash)
+    if dataset.row_count is not None:
+        counts = _facet(f"{direction}Statistics", rowCount=dataset.row_count)
+    return {"namespace": name[0], "name": name[1], "facets": facets, f"{direction}Facets": counts}
 
 
-def _facet(key: str, content: Json) -> tuple[str, Json]:
+def _facet(key: str, **content: object) -> Json:
     schema = f"{_SPEC}/facets/{_FACETS[key]}.json#/$defs/{_FACETS[key].partition('/')[2]}"
-    return key, {"_producer": _PRODUCER, "_schemaURL": schema, **content}
+    return {key: {"_producer": _PRODUCER, "_schemaURL": schema, **content}}
 
 
 class _Database(NamedTuple):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ubunye_core.lineage.graph import Graph, Link, Step
+from ubunye_core.model.dependencies import reachable
 from ubunye_core.model.locations import MEMORY, VERSION
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Dataset, Receipt
@@ -112,11 +113,7 @@ class _Builder:
 
 
 def _reachable(start: list[Key], edges: Iterable[tuple[Key, Key]]) -> set[Key]:
-    following = defaultdict(list)
+    following = defaultdict(set)
     for source, target in edges:
-        following[source].append(target)
-    found, pending = set(start), list(start)
-    while pending:
-        pending += (fresh := set(following[pending.pop()]) - found)
-        found |= fresh
-    return found
+        following[source].add(target)
+    return reachable(start, following.__getitem__)

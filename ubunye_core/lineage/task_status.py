@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
+from ubunye_core.model.dependencies import reachable
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Receipt
@@ -40,12 +41,7 @@ class TaskStatus:
 
 
 def upstream_of(start: TaskName, statuses: dict[TaskName, TaskStatus]) -> set[TaskName]:
-    found, pending = {start}, [start]
-    while pending:
-        parents = statuses[pending.pop()].upstream & statuses.keys() - found
-        found |= parents
-        pending += parents
-    return found - {start}
+    return reachable([start], lambda task: statuses[task].upstream & statuses.keys()) - {start}
 
 
 def in_dependency_order(

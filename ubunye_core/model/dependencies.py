@@ -1,10 +1,13 @@
 """What a run depends on, besides its frames."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from ubunye_core.model.digests import digest
 from ubunye_core.model.redaction import without_credentials
+
+_T = TypeVar("_T")
 
 # The label of the task's own code. It cannot be the name of a function.
 BODY = "(task)"
@@ -65,3 +68,12 @@ class Dependencies:
         self.libraries |= other.libraries
         self.unseen_writes |= other.unseen_writes
         self.untracked |= other.untracked
+
+
+def reachable(start: Iterable[_T], following: Callable[[_T], set[_T]]) -> set[_T]:
+    """Return these nodes of a graph, and all that they lead to."""
+    found = set(pending := list(start))
+    while pending:
+        pending += (new := following(pending.pop()) - found)
+        found |= new
+    return found

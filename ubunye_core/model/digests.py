@@ -3,6 +3,7 @@
 import hashlib
 import json
 from os import PathLike
+from typing import Any
 
 from xxhash import xxh3_128
 
@@ -16,9 +17,9 @@ def digest(value: object, *, ascii_only: bool = False) -> str:
     return "sha256:" + hashlib.sha256(text).hexdigest()
 
 
-def content_tag(path: str | PathLike[str]) -> str:
-    tag = xxh3_128()
+def content_tag(path: str | PathLike[str], algorithm: Any = xxh3_128) -> str:
+    tag = algorithm()
     with open(path, "rb") as file:
         while block := file.read(1 << 20):
             tag.update(block)
-    return tag.hexdigest()
+    return str(tag.hexdigest())

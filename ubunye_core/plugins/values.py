@@ -83,7 +83,7 @@ class ValueAdapter:
         return Fingerprint(method, None, digest(self.name), found, exact_hash=found)
 
     def pack(self, value: Any) -> Packed:
-        """Raises NotKeptError."""
+        """Prepare the value for a snapshot. Raises NotKeptError."""
         return Packed(self.name, partial(self.save, value), {})
 
     def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:

@@ -12,7 +12,8 @@ from ubunye_core.runtime.plan import Plan
 from ubunye_core.runtime.recorder import Recorder
 
 if TYPE_CHECKING:
-    from ubunye_core.expectations.judging import Judgement, Totals
+    from ubunye_core.expectations.evaluator import Evaluator
+    from ubunye_core.expectations.judging import Totals
 
 
 class ExpectationError(UbunyeError):
@@ -55,9 +56,9 @@ class Checks:
         for name, candidate in self._body.frames().items() if self._on_outputs else ():
             if candidate is frame and name in self._on_outputs:
                 checked = self._recorder.tracker(frame).checkpoint(name, frame)
-                judgement = self._check(name, frame, is_input=False)
+                evaluator = self._check(name, frame, is_input=False)
                 self._raise_if_broken()
-                if judgement.evaluator.rejected:
+                if evaluator.rejected:
                     raise ExpectationError(
                         f"{name} has rows to quarantine, and they leave it when the task ends. "
                         f"Write it with --out {name}=FILE, or in a later cell."
@@ -76,9 +77,9 @@ class Checks:
             tracker = self._recorder.tracker(frame)
             if splits or name in to_write:
                 tracker.checkpoint(name, frame)
-            judgement = self._check(name, frame, is_input=False)
+            evaluator = self._check(name, frame, is_input=False)
             if splits:
-                kept, rejects = tracker.quarantine(frame, expected.rules, judgement.evaluator)
+                kept, rejects = tracker.quarantine(frame, expected.rules, evaluator)
                 replaced |= {name: kept, expected.quarantine or f"{name}_rejects": rejects}
         self._raise_if_broken()
         for name, frame in replaced.items():
@@ -121,19 +122,17 @@ class Checks:
             raise UbunyeError(f"The task has changed {check.input}. Call expect before it does.")
         return self._recorder.tracker(frame).check(check.input, frame, partial(totals, check=check))
 
-    def _check(self, name: str, frame: object, is_input: bool) -> "Judgement":
+    def _check(self, name: str, frame: object, is_input: bool) -> "Evaluator":
         from ubunye_core.expectations.judging import judge
 
         expected = (self._on_inputs if is_input else self._on_outputs)[name]
         with self._recorder.timed("Expectations", "input" if is_input else "output", name):
             work = partial(judge, name, expected=expected, inputs=self._totals)
-            judgement = self._recorder.tracker(frame).check(name, frame, work)
-        self._results[name, is_input] = judgement.results
-        return judgement
+            results, evaluator = self._recorder.tracker(frame).check(name, frame, work)
+        self._results[name, is_input] = results
+        return evaluator
 
     def _raise_if_broken(self) -> None:
         if broken := [r for r in self.results if not r.passed and r.severity == "fail"]:
-            problems = "; ".join(f"{result.output} {result.describe()}" for result in broken)
-            raise ExpectationError(
-                f"{sentence(problems)} Fix the data, or lower the rule's severity."
-            )
+            problems = sentence("; ".join(f"{r.output} {r.describe()}" for r in broken))
+            raise ExpectationError(f"{problems} Fix the data, or lower the rule's severity.")

@@ -11,7 +11,6 @@ from importlib import metadata
 import tzlocal
 
 from ubunye_core._version import __version__
-from ubunye_core.model.digests import digest
 from ubunye_core.model.receipt import Environment
 
 # Listed whether or not they are imported yet, so that the order of cells cannot move the hash.
@@ -31,10 +30,6 @@ def describe_environment(libraries: Iterable[str], identity: Mapping[str, str]) 
         packages=dict(sorted(packages.items())),
         identity=dict(identity),
     )
-
-
-def environment_hash(environment: Environment) -> str:
-    return digest(environment.model_dump(exclude={"identity"}))
 
 
 @cache

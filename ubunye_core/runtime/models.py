@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from ubunye_core.model.digests import digest
+from ubunye_core.model.digests import content_tag, digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import ModelRun
 from ubunye_core.model.redaction import HIDDEN, is_secret, redacted
@@ -101,8 +101,4 @@ def _artifact_hash(artifact: object) -> str | None:
 
 
 def _file_hash(path: Path) -> str:
-    content = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            content.update(block)
-    return f"sha256:{content.hexdigest()}"
+    return f"sha256:{content_tag(path, hashlib.sha256)}"

@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 from ubunye_core.inference.collector import TOO_MANY_FRAMES
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.plugins.registry import is_lazy
-from ubunye_core.runtime.accessed_files import AccessedFiles
-from ubunye_core.runtime.body import Body, Output
+from ubunye_core.runtime.body import Output
 from ubunye_core.runtime.datasets import Location, unmeasured
-from ubunye_core.runtime.plan import Plan
 from ubunye_core.runtime.recorder import Recorder
 
 if TYPE_CHECKING:
-    from ubunye_core.runtime.targets import Targets
+    from ubunye_core.runtime.run import TaskRun
 
 
 def _if_changed(recorder: Recorder, name: str, output: Output) -> Output | None:
@@ -33,15 +31,9 @@ def _if_changed(recorder: Recorder, name: str, output: Output) -> Output | None:
     return replace(output, dataset=after) if changed else None
 
 
-def record_outputs(
-    recorder: Recorder,
-    body: Body,
-    plan: Plan,
-    quarantined: Mapping[str, Any],
-    files: AccessedFiles,
-    targets: "Targets | None",
-) -> None:
+def record_outputs(run: "TaskRun", quarantined: Mapping[str, Any]) -> None:
     """Record the body's outputs, and the frames that quarantine has replaced or made."""
+    recorder, body, plan, targets = run.recorder, run.body, run.plan, run.targets
     outputs = {}
     for name, output in body.outputs(plan).items():
         if output.origin == "saved" and name not in recorder.inputs:
@@ -71,7 +63,7 @@ def record_outputs(
     _keep(recorder, {n: v for n, v in hashed.items() if is_lazy(v) and n not in to_write})
     for tracker in recorder.trackers():
         tracker.verify_inputs()
-    recorder.outputs |= files.outputs(taken=outputs)
+    recorder.outputs |= run.files.outputs(taken=outputs)
     if targets:
         targets.write(to_write)
     # After the user's own writes, which need the disk more, and which Delta may have kept.

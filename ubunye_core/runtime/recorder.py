@@ -33,7 +33,7 @@ from ubunye_core.plugins.values import ValueAdapter
 from ubunye_core.runtime.concealing import pseudonyms_for, with_pseudonyms
 from ubunye_core.runtime.context import Context, Recorded
 from ubunye_core.runtime.datasets import Direction, Location, measured, unmeasured
-from ubunye_core.runtime.environment import describe_environment, environment_hash, time_zone
+from ubunye_core.runtime.environment import describe_environment, time_zone
 from ubunye_core.runtime.identity import find_identity
 from ubunye_core.runtime.interrupts import uninterrupted
 from ubunye_core.runtime.labels import DataLabels
@@ -227,7 +227,7 @@ class Recorder:
             appends=sorted(found.appends),
             source_hash=code.digest,
             environment=environment,
-            environment_hash=environment_hash(environment),
+            environment_hash=digest(environment.model_dump(exclude={"identity"})),
             backend=self.backend,
             expectations=self.expectations,
             llm_calls=self.llm_calls,

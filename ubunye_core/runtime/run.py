@@ -58,7 +58,7 @@ class TaskRun:
     """Call `prepare`, run the body, and call `finish`. Then `recorded` has the outcome."""
 
     def __init__(self, spec: TaskSpec, context: Context, body: Body, plan: Plan) -> None:
-        self.spec, self.context, self.plan, self._body = spec, context, plan, body
+        self.spec, self.context, self.plan, self.body = spec, context, plan, body
         self.recorder = Recorder(spec, context)
         if body.text:  # Now, so that a run can be refreshed however early it is interrupted.
             self.recorder.dependencies.sources[BODY] = body.text
@@ -66,12 +66,10 @@ class TaskRun:
         self.files = AccessedFiles(self.recorder, record_outputs=not plan.outputs)
         self.recorded: Recorded | None = None
         # The asyncio task that runs the body, if there is one.
-        self.coroutine: object = None
-        with suppress(RuntimeError):
-            self.coroutine = asyncio.current_task()
+        self.coroutine = current_coroutine()
         self._listeners: dict[type[Listener], Listener] = {}
         self._lock = threading.Lock()
-        self._targets: Targets | None = None
+        self.targets: Targets | None = None
         self._while_body_runs = ExitStack()
         self._fault: str | None = None
 
@@ -134,7 +132,7 @@ class TaskRun:
     def _prepare(self) -> None:
         stand_in_for_keys()
         self._read_declared()
-        prepared = self._body.prepare(self.plan)
+        prepared = self.body.prepare(self.plan)
         for label, value in prepared.inputs.items():
             if label not in self.recorder.inputs:
                 self.recorder.tracker(value).add_input(label, value, label in prepared.requested)
@@ -144,7 +142,7 @@ class TaskRun:
         self._check_hooks(prepared.dependencies)
 
     def _read_declared(self) -> None:
-        plan, body = self.plan, self._body
+        plan, body = self.plan, self.body
         self.recorder.dependencies.add_settings(plan.settings)
         for name, reference in plan.references.items():
             body.bind(name, self.read(name, reference))
@@ -152,7 +150,7 @@ class TaskRun:
             # Imported late, so that a task that declares no file never loads the writers.
             from ubunye_core.runtime.targets import Targets
 
-            self._targets = Targets(plan.targets, self.recorder)
+            self.targets = Targets(plan.targets, self.recorder)
         if plan.sources:
             code = (body.statements, body.namespace)
             claims = (a.name for a in adapters() if a.claims_sources(plan, *code))
@@ -192,8 +190,8 @@ class TaskRun:
             with self._shielded():
                 errors = [listener.close() for listener in list(self._listeners.values())]
                 overriding = next(filter(None, errors), None)
-                self.recorder.dependencies.add(self._body.dependencies())
-                for label in self._body.unread_inputs():
+                self.recorder.dependencies.add(self.body.dependencies())
+                for label in self.body.unread_inputs():
                     self.recorder.inputs.pop(label, None)
                 if failure is None:
                     self._conclude(overriding)
@@ -217,12 +215,11 @@ class TaskRun:
             self._refuse_to_skip()  # again, in case the body caught it
             return
         self._check_hooks(self.recorder.dependencies)
-        replaced = self.checks.conclude(to_write=self.plan.targets)
-        record_outputs(self.recorder, self._body, self.plan, replaced, self.files, self._targets)
+        record_outputs(self, quarantined=self.checks.conclude(to_write=self.plan.targets))
 
     def _record(self, failure: Failure | None) -> None:
         self.recorder.expectations = self.checks.results
-        frames = self._body.frames().values()
+        frames = self.body.frames().values()
         if self._fault and failure is None:
             # Saved as an error, so that no gate can pass on it.
             stub = self.recorder.finish(Failure(UbunyeError(self._fault)), frames)
@@ -250,6 +247,12 @@ class TaskRun:
         """Fail the run if our fault would skip a write or a check that the user asked for."""
         if self._fault and (self.plan.declares_work or self.checks.any_stated):
             raise UbunyeError(f"R{self._fault[1:]}") from None
+
+
+def current_coroutine() -> "asyncio.Task[Any] | None":
+    with suppress(RuntimeError):
+        return asyncio.current_task()
+    return None
 
 
 def runs_started_here() -> list[TaskRun]:

@@ -78,9 +78,7 @@ class DeltaTarget(Writer):
         refuse_duplicate_columns(shown, names)
         stored = {}
         if self._table and self._schema_mode != "overwrite":
-            stored = {
-                field.name: field.type for field in pa.schema(self._table.schema().to_arrow())
-            }
+            stored = {f.name: f.type for f in pa.schema(self._table.schema().to_arrow())}
             if not self._schema_mode and (unmatched := sorted(stored.keys() ^ set(names))):
                 problem = f"its columns differ in {listed(unmatched)}"
                 raise _cannot("write", self.location, f"{problem}. {SCHEMA_ADVICE}")
@@ -166,7 +164,7 @@ def _open(deltalake: Any, at: TableLocation) -> Any:
 
 @contextmanager
 def _delta(verb: str, at: TableLocation) -> Iterator[Any]:
-    if at.needs_spark:
+    if at.path is None:
         raise UbunyeError(
             f"Only Spark can {verb} {at.shown}. Use a Spark frame, and leave --backend out."
         )

@@ -45,7 +45,7 @@ def open_reader(location: DeclaredLocation) -> Reader:
     from ubunye_core.sources.delta import DeltaSource
     from ubunye_core.sources.files.reading import Source
 
-    return DeltaSource(location) if isinstance(location, TableLocation) else Source.find(location)
+    return DeltaSource(location) if isinstance(location, TableLocation) else Source(location)
 
 
 def open_writer(location: DeclaredLocation) -> Writer:

@@ -31,10 +31,6 @@ class TableLocation:
     # The format of a new table in the catalog.
     file_format: str | None = None
 
-    @property
-    def needs_spark(self) -> bool:
-        return self.path is None
-
     def setting(self, hide: Callable[[str], str]) -> str:
         """Return the settings that decide the rows, besides the location itself."""
         options = {
@@ -55,7 +51,9 @@ def location_from_flag(text: str, templates: Templates) -> DeclaredLocation:
     named = given.get("format", "").lower()
     if path.startswith("jdbc:"):
         return _database(path, shown, given)
-    if named not in ("delta", "hive") and (named or not _looks_like_delta(path)):
+    if not named and (is_delta_folder(path) or extensions(path)[0] == "delta"):
+        named = "delta"
+    if named not in ("delta", "hive"):
         return FileLocation.from_flag(path, shown, given)
 
     given.pop("format", None)
@@ -77,10 +75,6 @@ def anchored(location: _P) -> _P:
     # A last slash asks for a folder.
     ending = "/" if location.path.endswith("/") else ""
     return replace(location, path=os.path.abspath(os.path.expanduser(location.path)) + ending)
-
-
-def _looks_like_delta(path: str) -> bool:
-    return is_delta_folder(path) or extensions(path)[0] == "delta"
 
 
 def _database(url: str, shown: str, given: dict[str, str]) -> TableLocation:

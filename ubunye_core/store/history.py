@@ -59,9 +59,8 @@ class History:
         """Return the time now, or just after the last run if the clock has stepped back."""
         last = max(map(attrgetter("ended"), self.runs.entries), default=0)
         last = max(last, self.runs.entries[-1].started) if self.runs else last
-        return max(datetime.now(timezone.utc), from_micros(last + 1)).isoformat(
-            timespec="microseconds"
-        )
+        moment = max(datetime.now(timezone.utc), from_micros(last + 1))
+        return moment.isoformat(timespec="microseconds")
 
     def previous(self, run: "Receipt", *, across_notebook_runs: bool = False) -> "Receipt | None":
         """Return the baseline of `run`. Raises UbunyeError if a damaged receipt may be it.

@@ -5,7 +5,7 @@ It is only a cache. A run whose file has another stamp, or whose line is damaged
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -49,13 +49,8 @@ class Index:
             return []
         return [block for line in lines if (block := _decoded(line))]
 
-    def replace(self, block: Block) -> None:
-        self._write(partial(write_atomically, mode=0o600), block)
-
-    def append(self, block: Block) -> None:
-        self._write(append_line, block)
-
-    def _write(self, write: Callable[[Path, bytes], None], block: Block) -> None:
+    def write(self, block: Block, *, append: bool) -> None:
+        write = append_line if append else partial(write_atomically, mode=0o600)
         with suppress(OSError):
             # Reading receipts that are elsewhere must not start a store here.
             if self._private.parent.is_dir():

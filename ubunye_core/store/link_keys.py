@@ -14,11 +14,7 @@ def output_keys(run: "Receipt", output: "Dataset") -> list[str]:
     # `out = src` did not make src.
     frames = (read for read in run.inputs if read.location == MEMORY or read.version_of)
     is_passed_on = any(same_content(read, output) for read in frames)
-    return [
-        *_by_location(output),
-        *([] if is_passed_on else _by_content(output)),
-        *_by_name(output),
-    ]
+    return _by_location(output) + ([] if is_passed_on else _by_content(output)) + _by_name(output)
 
 
 def input_keys(read: "Dataset") -> list[str]:

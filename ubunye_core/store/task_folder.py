@@ -73,9 +73,9 @@ class TaskFolder:
         if indexed := self._read({n: stamp for n, stamp in changed.items() if stamp is not None}):
             self._appended += len(indexed)
             if self._appended < _FEW + len(self._entries) // 100:
-                self._index.append(self._block(indexed))
+                self._index.write(self._block(indexed), append=True)
             else:
-                self._index.replace(self._block(self._entries))
+                self._index.write(self._block(self._entries), append=False)
                 self._appended = 0
 
     def _block(self, entries: list[IndexEntry]) -> Block:

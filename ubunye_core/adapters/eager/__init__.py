@@ -38,11 +38,11 @@ class EagerAdapter(TableAdapter):
             table = (frame := adapt(value)).table()
         except UnhashableError as error:
             return Fingerprint(method, error=str(error))
+        result = rows_x1(table)
         if method == "rows-x1":
-            return rows_x1(table)
+            return result
         from ubunye_core.engine.rows_v1 import rows_v1
 
-        result = rows_x1(table)
         try:
             return rows_v1(frame.engine_rows(), result)
         except UnhashableError as error:

@@ -100,9 +100,8 @@ def local_diff(before: Any, after: Any, terms_for: Callable[[Schema, Schema], Di
 
 
 def local_key(before: object, after: object, changed: Collection[str]) -> list[str] | None:
-    sides = _Side(before, 0), _Side(after, 1)
-    terms = DiffTerms.checked(sides[0].schema, sides[1].schema, None, 0, 0, False)
-    return _first_unique(sides, terms.possible_keys(changed))
+    old, new = sides = _Side(before, 0), _Side(after, 1)
+    return _first_unique(sides, DiffTerms.checked(old.schema, new.schema).possible_keys(changed))
 
 
 def _match(old: Hashes, new: Hashes) -> tuple[Rows, Rows]:

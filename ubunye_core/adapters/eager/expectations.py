@@ -11,13 +11,11 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ubunye_core.adapters.eager import adapt
+from ubunye_core.adapters.eager.frame import Mask
 from ubunye_core.expectations.evaluator import CannotApplyError, Schema, comparable
 from ubunye_core.expectations.rules import Rule
-
-Mask = NDArray[np.bool_]
 
 
 class EagerEvaluator:

@@ -1,5 +1,6 @@
 """The base class that wraps an in-memory frame. Each library has a subclass."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ubunye_core.adapters.pandas.plain_values import UnkeepableError
 from ubunye_core.hashing.rows_x1 import Table
 from ubunye_core.plugins.values import NotKeptError, Packed
 from ubunye_core.store.snapshots.writing import check_size
@@ -68,16 +68,15 @@ class Frame(ABC):
 
     def sample(self) -> Any:
         limit = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(self.width, 1)), 1)
-        return (
-            self.take([*range(0, self.height, -(-self.height // limit))]) if self.height else None
-        )
+        step = math.ceil(self.height / limit)
+        return self.take([*range(0, self.height, step)]) if self.height else None
 
     def pack(self) -> Packed:
         # Refuse a huge frame before converting it: each cell takes at least a byte.
         check_size(self.height * self.dense_width())
         try:
             layout, tables, residue = self.to_arrow()
-        except UnkeepableError as error:
+        except NotKeptError as error:
             raise NotKeptError(f"{error}, which would not read back as it is") from None
 
         def write(folder: Path) -> None:

@@ -1,24 +1,25 @@
 """The model calls of one run: admitting, replaying, recording and pricing each."""
 
+import asyncio
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ubunye_core.adapters.llm import tokens
 from ubunye_core.adapters.llm.answers import Answers
 from ubunye_core.adapters.llm.budget import Budget, OverBudgetError
 from ubunye_core.adapters.llm.messages import Answer, Request
 from ubunye_core.adapters.llm.prices import Prices
-from ubunye_core.adapters.llm.stragglers import Stragglers
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError, counted
 from ubunye_core.model.llm_settings import MODE, Settings
 from ubunye_core.model.receipt import ModelCall
-from ubunye_core.runtime.run import Listener, TaskRun
+from ubunye_core.runtime.run import Listener, TaskRun, current_coroutine
 
 _USUAL_OUTPUT_TOKENS, _MAX_MISSES = 1000, 5
 # These errors come from the request itself, so it would always get them. Others, such as a bad key
@@ -69,7 +70,8 @@ class Ledger(Listener):
         self._repeats: Counter[str] = Counter()
         self._misses: Counter[str] = Counter()
         self._longest_output = _USUAL_OUTPUT_TOKENS
-        self._stragglers = Stragglers(run.coroutine)
+        # The code of each coroutine that was refused. Its siblings run the same code.
+        self._refused_code: set[object] = set()
         # For calls whose answers are still being read. Each settles its call with what has come.
         self.unfinished: dict[Call, Callable[[], None]] = {}
         # This error fails the run even if its code catches it.
@@ -83,14 +85,15 @@ class Ledger(Listener):
         return _Config(settings, answers, Prices(settings.prices), Budget(settings))
 
     def begin(self, request: Request, keys: list[str]) -> Call:
-        """Raises UbunyeError if the call may not be made."""
+        """Start a call. Raises UbunyeError if it may not be made."""
         with self._lock:
             call = Call(request, self._repeats[request.key], keys)
             try:
                 self._admit(call)
             except UbunyeError as error:
                 call.entry = self._entry(request, "refused")
-                self._stragglers.note_refusal()
+                if (task := current_coroutine()) and task is not self.run.coroutine:
+                    self._refused_code.add(_code_of(task))
                 if not isinstance(error, OverBudgetError):
                     self.fault = self.fault or error
                     self._misses[request.key] += 1
@@ -111,7 +114,9 @@ class Ledger(Listener):
             config, request = self._config, call.request
             is_ok = answer is not None and answer.status < 400
             work = tokens.work_in(request, answer) if answer and is_ok else []
-            work = self._unpaid(request, work)
+            # An answer may be fetched often, but is paid for once.
+            work = [one for one in work if request.is_post or one.id not in self._paid]
+            self._paid |= {one.id for one in work if one.id}
             entry = self._entry(request, "ok" if is_ok else "error")
             entry = self._billed(entry, request, work) if work else entry
             call.entry = entry.replace(answer_hash=answer and digest(answer.to_dict()))
@@ -122,13 +127,6 @@ class Ledger(Listener):
             is_recording = config.settings.mode == "record"
             if answer and is_recording and (is_ok or answer.status in _LASTING_ERRORS):
                 self._record(call, answer)
-
-    def _unpaid(self, request: Request, work: list[tokens.Work]) -> list[tokens.Work]:
-        """Return the work not yet billed. An answer may be fetched often, but is paid for once."""
-        is_new = request.route.startswith("POST")
-        unpaid = [one for one in work if is_new or one.id not in self._paid]
-        self._paid |= {one.id for one in work if one.id}
-        return unpaid
 
     def _billed(self, entry: ModelCall, request: Request, work: list[tokens.Work]) -> ModelCall:
         """Return the entry with the model, the tokens and the cost of this work."""
@@ -154,7 +152,7 @@ class Ledger(Listener):
 
     def close(self) -> UbunyeError | None:
         """Give the recorder the receipt's `llm_calls` and `llm_budget`."""
-        self._stragglers.cancel()
+        self._cancel_siblings()
         for finish in list(self.unfinished.values()):
             finish()
         with self._lock:
@@ -169,9 +167,16 @@ class Ledger(Listener):
                 self.run.recorder.llm_budget = self._config.budget.to_dict()
             return self.fault
 
+    def _cancel_siblings(self) -> None:
+        """Cancel the rest of a refused call's `gather`, which would go on live and unlimited."""
+        with suppress(RuntimeError):  # no loop runs here, so `asyncio.run` has cancelled them
+            for task in asyncio.all_tasks() if self._refused_code else ():
+                if _code_of(task) in self._refused_code and task is not current_coroutine():
+                    task.cancel()
+
     def _admit(self, call: Call) -> None:
         config, request = self._config, call.request
-        name, mode = request.model or request.route.partition("?")[0], config.settings.mode
+        name, mode = request.model or request.endpoint, config.settings.mode
         stored = [] if mode == "live" else config.answers.stored(request)
         if mode == "replay":
             config.budget.reserve(name, 0)
@@ -217,6 +222,10 @@ class Ledger(Listener):
             status=status,
             source=mode,
         )
+
+
+def _code_of(task: "asyncio.Task[Any]") -> object:
+    return getattr(task.get_coro(), "cr_code", task)
 
 
 def _raced(calls: list[Call]) -> set[str]:

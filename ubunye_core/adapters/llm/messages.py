@@ -63,6 +63,14 @@ class Request:
         return digest([self.backend, self.route, json.dumps(self.body, sort_keys=True)])
 
     @property
+    def endpoint(self) -> str:
+        return self.route.partition("?")[0]
+
+    @property
+    def is_post(self) -> bool:
+        return self.route.startswith("POST")
+
+    @property
     def model(self) -> str | None:
         model = self.option("model")
         return redacted(model) if isinstance(model, str) else None

@@ -39,11 +39,6 @@ class Price(NamedTuple):
         return share * sum(count * rate for count, rate in zip(counts, self, strict=True)) / 1e6
 
 
-def _own_price(rates: list[float]) -> Price:
-    usual = [rates[0], rates[0] * _CACHE_WRITE, rates[0] * _CACHE_WRITE_1H]
-    return Price(*rates, *usual[len(rates) - 2 :])
-
-
 class Prices:
     def __init__(self, file: Path | None) -> None:
         """Read the user's own prices from `file`, if there is one. Raises UbunyeError."""
@@ -64,8 +59,9 @@ class Prices:
         """Return the model's price, if known. A long prompt may cost more for each token."""
         if model is None:
             return None
-        if model in self._own:
-            return _own_price(self._own[model])
+        if own := self._own.get(model):
+            cached = [own[0], own[0] * _CACHE_WRITE, own[0] * _CACHE_WRITE_1H]
+            return Price(*own, *cached[len(own) - 2 :])
         try:
             import genai_prices
         except ImportError:

@@ -15,6 +15,7 @@ _INPUT = ("prompt_tokens", "input_tokens", "cache_read_input_tokens", "cache_cre
 _OUTPUT = ("completion_tokens", "output_tokens")
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _ANSWERING = ("/chat/completions", "/completions", "/responses", "/messages")
+_FREE = ("count_tokens", "input_tokens", "/files")
 _JOBS = re.compile(r"/(batches|runs|fine_tuning/jobs|videos)$")
 _TEXT_KEYS = ("content", "text", "arguments", "partial_json", "thinking", "delta")
 
@@ -66,7 +67,7 @@ class Work(NamedTuple):
 def work_in(request: Request, answer: Answer) -> list[Work]:
     """Return the billed work in an answer. Background work counts when it is fetched."""
     documents = answer.documents()
-    if not request.route.startswith("POST"):
+    if not request.is_post:
         return list(filter(None, map(_fetched, documents)))
     nested = (p for d in documents for p in (d, d.get("message"), d.get("response")))
     parts = [part for part in nested if isinstance(part, dict)]
@@ -112,18 +113,16 @@ def at_most(request: Request, usual_output: int) -> Tokens:
 
 def is_deferred(request: Request) -> bool:
     """Return whether work goes on after the answer, so that its cost is known too late."""
-    is_job = request.route.startswith("POST") and _JOBS.search(request.route.partition("?")[0])
+    is_job = request.is_post and _JOBS.search(request.endpoint)
     return request.option("background") is True or bool(is_job)
 
 
 def is_free(request: Request) -> bool:
-    path = request.route.partition("?")[0]
-    return not path.startswith("POST") or path.endswith(("count_tokens", "input_tokens", "/files"))
+    return not request.is_post or request.endpoint.endswith(_FREE)
 
 
 def _writes_text(request: Request) -> bool:
-    path = request.route.partition("?")[0]
-    return path.startswith("POST") and path.endswith(_ANSWERING)
+    return request.is_post and request.endpoint.endswith(_ANSWERING)
 
 
 def _bytes(request: Request) -> int:

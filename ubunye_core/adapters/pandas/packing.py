@@ -14,12 +14,12 @@ import pyarrow as pa
 from xxhash import xxh3_128
 
 from ubunye_core.adapters.pandas.plain_values import (
-    UnkeepableError,
     from_json,
     to_json,
     zone_from_json,
     zone_to_json,
 )
+from ubunye_core.plugins.values import NotKeptError
 
 # JSON: a kind, and then what that kind needs. A number stands for one of the arrays.
 Layout = list[Any]
@@ -59,7 +59,7 @@ def pack(frame: "pd.DataFrame | pd.Series[Any]") -> tuple[dict[str, Any], list[p
             _packed(f"column {label}", packer.column, frame.iloc[:, number])
             for number, label in enumerate(frame.columns)
         ]
-    with suppress(UnkeepableError):  # they are notes on the table, and not part of it
+    with suppress(NotKeptError):  # they are notes on the table, and not part of it
         layout["attrs"] = to_json(frame.attrs)
 
     # A file's columns are of one length, and categories and labels have others.
@@ -73,12 +73,12 @@ def _packed(part: str, convert: Callable[..., Layout], *arguments: Any) -> Layou
     """Return `convert(*arguments)`, naming this part of the frame in any error."""
     try:
         return convert(*arguments)
-    except UnkeepableError as error:
-        raise UnkeepableError(f"{part} {error}") from None
+    except NotKeptError as error:
+        raise NotKeptError(f"{part} {error}") from None
 
 
 class Packer:
-    """Collects the Arrow arrays of a frame. Each method raises UnkeepableError."""
+    """Collects the Arrow arrays of a frame. Each method raises NotKeptError."""
 
     def __init__(self) -> None:
         self.arrays: list[pa.Array | pa.ChunkedArray] = []
@@ -97,7 +97,7 @@ class Packer:
         if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
             freq = index.freqstr
             if not _is_name_of_offset(freq, index.freq):
-                raise UnkeepableError("has a frequency of its own making")
+                raise NotKeptError("has a frequency of its own making")
         return ["index", names, self.column(index, hashed), freq]
 
     def column(self, data: "pd.Series[Any] | pd.Index[Any]", hashed: bool = True) -> Layout:
@@ -132,7 +132,7 @@ class Packer:
             at = self._add(pa.array(sparse.sp_index.to_int_index().indices), False)
             stored = self._numpy(sparse.sp_values, hashed)
             return ["points", at, stored, len(values), to_json(values.fill_value)]
-        raise UnkeepableError(f"is of type {dtype}")
+        raise NotKeptError(f"is of type {dtype}")
 
     def _add(self, array: pa.Array | pa.ChunkedArray, hashed: bool) -> int:
         if not hashed:
@@ -148,7 +148,7 @@ class Packer:
         if dtype.kind == "O":
             return self._objects(values)
         if dtype.kind not in "biufMm" or dtype.itemsize > 8:
-            raise UnkeepableError(f"is of type {dtype}")
+            raise NotKeptError(f"is of type {dtype}")
         if dtype.kind == "f":
             self.residue.update(np.flatnonzero((values == 0) & np.signbit(values)).tobytes())
         # As bits, so that Arrow takes no NaN or NaT for a null.

@@ -12,20 +12,18 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-
-class UnkeepableError(Exception):
-    """Something would not read back as it is. The message names types, never values."""
+from ubunye_core.plugins.values import NotKeptError
 
 
 def to_json(value: Any) -> Any:
-    """Encode a value. Raises UnkeepableError, also for a subclass such as an enum."""
+    """Encode a value. Raises NotKeptError, also for a subclass such as an enum."""
     cls = type(value)
     if cls in (type(None), bool, int, str) or (cls is float and math.isfinite(value)):
         return value
     if isinstance(value, np.generic) and value.dtype.kind in "biufMmUS":
         return ["numpy", value.dtype.str, _base64(value.tobytes())]
     if cls not in _WRITERS:
-        raise UnkeepableError(f"holds values of type {cls.__name__}")
+        raise NotKeptError(f"holds values of type {cls.__name__}")
     return [cls.__name__, *_WRITERS[cls](value)]
 
 
@@ -43,7 +41,7 @@ def zone_to_json(zone: dt.tzinfo | None) -> Any:
         return name
     if (offset := zone.utcoffset(None)) is not None:
         return offset.total_seconds()
-    raise UnkeepableError(f"has a time zone of type {type(zone).__name__}, which has no name")
+    raise NotKeptError(f"has a time zone of type {type(zone).__name__}, which has no name")
 
 
 def zone_from_json(encoded: Any) -> dt.tzinfo | None:
@@ -62,7 +60,7 @@ def _each(values: Any) -> list[Any]:
 
 def _array(values: "np.ndarray[Any, Any]") -> list[Any]:
     if values.dtype.kind not in "biufMmUSO":
-        raise UnkeepableError(f"holds arrays of type {values.dtype}")
+        raise NotKeptError(f"holds arrays of type {values.dtype}")
     items = _each(values.flat) if values.dtype == object else _base64(values.tobytes())
     return [values.dtype.str, list(values.shape), items]
 

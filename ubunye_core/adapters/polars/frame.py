@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from ubunye_core.adapters.arrow.frame import ArrowFrame
 from ubunye_core.adapters.eager.frame import Layout, Mask
-from ubunye_core.adapters.pandas.plain_values import UnkeepableError
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.model.errors import needs
+from ubunye_core.plugins.values import NotKeptError
 
 _TEXT = ("String", "Categorical", "Enum")
 
@@ -51,7 +51,7 @@ class PolarsFrame(ArrowFrame):
         layout = {"library": "polars", "class": type(self.native).__name__}
         back = self.from_arrow(layout, [tables[0].slice(0, 0)])
         if getattr(back, "schema", None) != getattr(self.native, "schema", None):
-            raise UnkeepableError("its Polars types would not come back from Arrow")
+            raise NotKeptError("its Polars types would not come back from Arrow")
         return layout, tables, residue
 
     @staticmethod

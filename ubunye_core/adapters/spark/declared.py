@@ -60,7 +60,7 @@ def table_address(at: TableLocation) -> Address:
 
 
 def file_address(at: FileLocation, format: Format) -> Address:
-    """Raises UbunyeError."""
+    """Return the files' address. Raises UbunyeError if only pandas could use them."""
     changed = at.options.model_dump(exclude_defaults=True)
     only_pandas = [key for key in changed if key not in _SPARKS_OPTIONS and key != "text"]
     if format == "excel" or is_web_address(at.path) or only_pandas:

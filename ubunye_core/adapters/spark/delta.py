@@ -17,9 +17,8 @@ _PLAIN_LAYOUT = {"delta.columnMapping.mode": "none", "delta.randomizeFilePrefixe
 
 
 def latest_version(session: "SparkSession", address: Address) -> int:
-    return int(
-        session.sql(f"describe history {_sql_name(address)} limit 1").collect()[0]["version"]
-    )
+    history = session.sql(f"describe history {_sql_name(address)} limit 1")
+    return int(history.collect()[0]["version"])
 
 
 def table_id(session: "SparkSession", address: Address) -> str:

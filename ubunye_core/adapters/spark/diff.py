@@ -60,8 +60,7 @@ def spark_diff(before: Any, after: Any, terms_for: Callable[[Schema, Schema], Di
 
 def spark_key(before: Any, after: Any, changed: Collection[str]) -> list[str] | None:
     old, new = _sides(before, after)
-    terms = DiffTerms.checked(old.schema, new.schema, None, 0, 0, False)
-    return _Differ(old, new, terms).find_key(changed)
+    return _Differ(old, new, DiffTerms.checked(old.schema, new.schema)).find_key(changed)
 
 
 def _sides(before: Any, after: Any) -> list[_Side]:
@@ -170,7 +169,7 @@ class _Differ:
         )
 
     def _first_unique(self, keys: list[list[SharedColumn]]) -> list[str] | None:
-        """An estimate rules out most keys in one pass, and only a likely one is counted."""
+        """Return the first unique key. An estimate rules most out, and the rest are counted."""
         if not keys:
             return None
         side = self._new

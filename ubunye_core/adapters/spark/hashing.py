@@ -1,6 +1,6 @@
 """Hashing a Spark frame on its executors: one aggregation, and 256 rows of sums to the driver."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pyspark.sql import DataFrame
 
@@ -66,7 +66,8 @@ def _summed(
     hashed = hashed.selectExpr(f"{row} as row_hash", *named)
 
     expr = functions_for(frame).expr
-    halves = [half for name in ("row_hash", *named) for half in _halves(name)]
+    # Each half of a hash is summed apart, because a whole sum overflows and ANSI mode then raises.
+    halves = [f"sum(shiftright({n}, 32)), sum({n} & 4294967295L)" for n in ("row_hash", *named)]
     groups = hashed.groupBy(expr("shiftrightunsigned(row_hash, 56)"))
     buckets, sums = [0] * 256, [0] * (len(named) + 1)
     summed = groups.agg(expr("count(1)"), expr(f"array({', '.join(halves)})"))
@@ -75,9 +76,3 @@ def _summed(
         for number in range(len(sums)):
             sums[number] += (totals[2 * number] << 32) + totals[2 * number + 1]
     return buckets, sums
-
-
-def _halves(name: str) -> Iterator[str]:
-    """Sum each half of a hash apart, because a whole sum overflows and ANSI mode then raises."""
-    yield f"sum(shiftright({name}, 32))"
-    yield f"sum({name} & 4294967295L)"

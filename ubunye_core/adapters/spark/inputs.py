@@ -9,15 +9,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ubunye_core.adapters.spark import delta
-from ubunye_core.adapters.spark.addresses import VIEW, Address
+from ubunye_core.adapters.spark.addresses import VIEW, Address, files_of, literal_path
 from ubunye_core.adapters.spark.meter import NoAnswerError, SparkMeter
-from ubunye_core.adapters.spark.versions import listed_version
+from ubunye_core.adapters.spark.sessions import functions_for, is_connect
 from ubunye_core.model.receipt import Dataset, SourceVersion
 from ubunye_core.runtime.datasets import Location, unmeasured
-from ubunye_core.sources.versions import delta_version, no_version, with_version
+from ubunye_core.sources.versions import (
+    FileFacts,
+    delta_version,
+    files_version,
+    local_facts,
+    no_version,
+    with_version,
+)
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 _T = TypeVar("_T")
 _GONE = no_version("some of its files are gone")
@@ -123,7 +133,7 @@ class SparkInputs:
 
     def _files(self, name: str, item: _Input) -> SourceVersion | None:
         root = item.address.paths[0] if item.address else None
-        listing = partial(listed_version, item.frame, root)
+        listing = partial(_listed_version, item.frame, root)
         try:
             return self._ask("list the files", name, item, listing)
         except FileNotFoundError:
@@ -195,3 +205,36 @@ def _with_read_version(dataset: Dataset, item: _Input) -> Dataset:
 def _unversioned(address: Address) -> SourceVersion:
     what = "a catalog table that is not Delta" if address.table else f"a {address.format} source"
     return no_version(f"{what} has no version")
+
+
+def _listed_version(frame: "DataFrame", root: str | None) -> SourceVersion | None:
+    """Return the version of the frame's files; None if it has none. Raises FileNotFoundError.
+
+    `root` is the path that was read. Without it the caller only wants to know whether anything
+    changed, so the files are not read for their content tags.
+    """
+    uris = files_of(frame)
+    if not uris:
+        return None
+    # A Connect server's disk is not this one, whatever its paths look like.
+    if not is_connect(frame) and all(uri.startswith("file:") for uri in uris):
+        paths = ["/" + uri.removeprefix("file:").lstrip("/") for uri in uris]
+        return files_version(local_facts({_relative(root, p): p for p in paths}, tagged=bool(root)))
+    try:
+        # Spark opens no file unless its content is selected.
+        files = frame.sparkSession.read.load(list(map(literal_path, uris)), "binaryFile")
+        modified = functions_for(frame).unix_micros("modificationTime")
+        rows = files.select("path", "length", modified).collect()
+    except Exception as error:
+        if "PATH_NOT_FOUND" in str(error):
+            raise FileNotFoundError from None
+        raise
+    return files_version(
+        [FileFacts(_relative(root, path), size, micros / 1e6, None) for path, size, micros in rows]
+    )
+
+
+def _relative(root: str | None, path: str) -> str:
+    start = (root or "").removeprefix("file:").removeprefix("//").rstrip("/")
+    _, found, rest = path.partition(start) if start else ("", "", "")
+    return rest.lstrip("/") if found else path

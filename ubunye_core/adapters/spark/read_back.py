@@ -48,10 +48,8 @@ class WriteProbe:
         self._session, self.address = session, resolved(session, address)
         format = self.address.format
         is_table = bool(address.table)
-        has_files = (is_table or len(self.address.paths) == 1) and format in (
-            "delta",
-            *FILE_FORMATS,
-        )
+        is_one_location = is_table or len(self.address.paths) == 1
+        has_files = is_one_location and format in ("delta", *FILE_FORMATS)
         self.is_new = (is_table or has_files) and not exists(session, self.address)
         self.can_read_back = self.is_new or has_files
         self._version, self._files = -1, set[str]()

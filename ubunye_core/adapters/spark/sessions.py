@@ -21,7 +21,7 @@ def is_connect(value: object) -> bool:
 
 
 def functions_for(value: object) -> ModuleType:
-    """Return its own `functions` module, as a process can hold both kinds of session."""
+    """Return the `functions` module for a session or a frame: a process can hold both kinds."""
     return import_module(f"pyspark.sql{'.connect' if is_connect(value) else ''}.functions")
 
 
@@ -41,7 +41,7 @@ def running_session(namespace: Namespace) -> "SparkSession | None":
 
 
 def find_session(namespace: Namespace) -> "SparkSession":
-    """Raises UbunyeError."""
+    """Return the running session. Raises UbunyeError if there is none."""
     if session := running_session(namespace):
         return session
     raise UbunyeError(

@@ -99,9 +99,8 @@ class SparkTarget(Writer):
             address = declared.file_address(at, at.format or format_of(at.path) or "parquet")
             if not at.as_engine and address.format != "parquet":
                 address = address.with_options(**_WHOLE_TIMES)
-        return address, bool(address.table or address.paths) and addresses.exists(
-            self._session, address
-        )
+        can_exist = bool(address.table or address.paths)
+        return address, can_exist and addresses.exists(self._session, address)
 
     def _check(self) -> None:
         """Raise for whatever would stop the write, because Spark empties a folder first."""

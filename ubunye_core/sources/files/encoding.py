@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xlsxwriter
 
+from ubunye_core.sources.files.layout import LayoutError
 from ubunye_core.sources.files.locations import Format
 from ubunye_core.sources.files.options import Options
 
@@ -20,15 +21,11 @@ _LARGEST_EXACT = 10**15
 _CANNOT_HOLD = (ValueError, TypeError, NotImplementedError, OverflowError)
 
 
-class UnwritableError(Exception):
-    """The format cannot hold the frame. The message leaves the file's name to the caller."""
-
-
 def encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
     """Encode a flat frame, whose labels are text and whose index is not data."""
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
-        raise UnwritableError(f"several columns are named {name}. Rename one.")
+        raise LayoutError(f"several columns are named {name}. Rename one.")
     try:
         return _encoded(frame, format, options)
     except _CANNOT_HOLD:
@@ -38,7 +35,7 @@ def encoded(frame: pd.DataFrame, format: Format, options: Options) -> bytes:
                 _encoded(frame[[name]], format, options)
             except _CANNOT_HOLD:
                 target = options.encoding or format
-                raise UnwritableError(
+                raise LayoutError(
                     f"column {name} has values that {target} cannot hold, such as mixed types. "
                     "Convert it, or choose another format."
                 ) from None
@@ -86,7 +83,7 @@ def _plain(value: Any) -> object:
 
 def _workbook(frame: pd.DataFrame, options: Options) -> bytes:
     if len(frame) >= _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
-        raise UnwritableError(
+        raise LayoutError(
             f"a sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write Parquet."
         )
     file = io.BytesIO()
@@ -98,7 +95,7 @@ def _workbook(frame: pd.DataFrame, options: Options) -> bytes:
             for row, cell in enumerate(map(_cell, [*header, *_objects(values)])):
                 if isinstance(cell, str) and len(cell) > _CELL_CHARACTERS:
                     problem = f"column {name} has text too long for a sheet"
-                    raise UnwritableError(f"{problem}. Write Parquet.")
+                    raise LayoutError(f"{problem}. Write Parquet.")
                 # write() would take text for a formula or a link if it looked like one.
                 (sheet.write_string if isinstance(cell, str) else sheet.write)(row, column, cell)
     return file.getvalue()

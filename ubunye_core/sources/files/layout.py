@@ -28,7 +28,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?", re.IGNORECASE)
 
 
 class LayoutError(UbunyeError):
-    """A file cannot be read one way only. The message leaves the file's name to the caller."""
+    """A file has no one way to be read, or to hold a frame. The caller adds the file's name."""
 
 
 def filled(row: Sequence[str]) -> int:
@@ -55,9 +55,8 @@ def first_table_row(sample: Rows, options: Options) -> int:
     set_apart = not filled(sample[header - 1])
     above = [sample[number] for number in used if number < header]
     like_titles = all(filled(row) <= max(1, widest // 2) for row in above)
-    if not _numbers(sample[header]) and (
-        set_apart or (like_titles and _has_numbers(sample[header + 1 :]))
-    ):
+    numbers_below = any(map(_numbers, sample[header + 1 :]))
+    if not _numbers(sample[header]) and (set_apart or (like_titles and numbers_below)):
         return header
     raise LayoutError(
         f"row {used[0] + 1} has fewer values than row {header + 1}, so it is unclear which is the "
@@ -112,10 +111,6 @@ def named_table(header: Sequence[str] | None, cells: pa.Table, options: Options)
 
 def _numbers(row: Sequence[str]) -> list[str]:
     return [cell.strip() for cell in row if _NUMBER.fullmatch(cell.strip())]
-
-
-def _has_numbers(rows: Rows) -> bool:
-    return any(map(_numbers, rows))
 
 
 def _looks_like_data(names: Sequence[str]) -> bool:

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
-import fsspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,7 +16,7 @@ from ubunye_core.sources.files.conversion import engine_types, to_pandas
 from ubunye_core.sources.files.delimited import decoded, read_delimited
 from ubunye_core.sources.files.json_lines import as_column, read_records
 from ubunye_core.sources.files.layout import EMPTY, LayoutError
-from ubunye_core.sources.files.locations import FileLocation, Format, common_format
+from ubunye_core.sources.files.locations import FileLocation, common_format
 from ubunye_core.sources.files.options import Options
 from ubunye_core.sources.files.spreadsheet import read_sheet
 from ubunye_core.sources.files.storage import (
@@ -31,23 +29,15 @@ from ubunye_core.sources.files.storage import (
 from ubunye_core.sources.versions import files_version, local_facts, remote_facts
 
 
-@dataclass(frozen=True)
 class Source:
-    location: FileLocation
-    fs: fsspec.AbstractFileSystem
-    # Each file's path, by its name within the source. A lone file's name is "".
-    files: dict[str, str]
-    format: Format
-
-    @classmethod
-    def find(cls, location: FileLocation) -> "Source":
+    def __init__(self, location: FileLocation) -> None:
         """List the source's files. Raises UbunyeError, as the other methods do."""
+        self.location = location
         with explained("read", location.shown):
-            fs, path = file_system(location)
-            files = data_files(fs, path, location)
-        return cls(
-            location, fs, files, location.format or common_format(location.shown, files.values())
-        )
+            self.fs, path = file_system(location)
+            # Each file's path, by its name within the source. A lone file's name is "".
+            self.files = data_files(self.fs, path, location)
+        self.format = location.format or common_format(location.shown, self.files.values())
 
     def version(self) -> SourceVersion:
         with explained("read", self.location.shown):
@@ -82,9 +72,8 @@ class Source:
             with explained(f"read, as {self.format},", shown):
                 yield
         except LayoutError as error:
-            where = (
-                "under options" if self.location.as_engine else "after the path, as in a.csv#sep=;"
-            )
+            as_engine = self.location.as_engine
+            where = "under options" if as_engine else "after the path, as in a.csv#sep=;"
             hint = f" Options go {where}." if "=" in str(error) else ""
             raise UbunyeError(f"Cannot read {shown}: {sentence(str(error))}{hint}") from None
 

@@ -13,7 +13,8 @@ from ubunye_core.model.receipt import SourceVersion
 from ubunye_core.plugins.registry import table_adapter
 from ubunye_core.sources.files import locations
 from ubunye_core.sources.files.compression import packed, unpacked
-from ubunye_core.sources.files.encoding import UnwritableError, encoded
+from ubunye_core.sources.files.encoding import encoded
+from ubunye_core.sources.files.layout import LayoutError
 from ubunye_core.sources.files.locations import FileLocation, Format
 from ubunye_core.sources.files.spreadsheet import sheet_names
 from ubunye_core.sources.files.storage import explained, file_system, is_local
@@ -24,7 +25,6 @@ from ubunye_core.store.atomic import scratch_name
 _MARKER = "_SUCCESS"
 _OUTPUT_FILE = re.compile(rf"{_MARKER}|\.?part-\d+[\w.-]*|\.{_MARKER}\.crc|\.DS_Store")
 _WRITTEN = ("csv", "txt", "tsv", "tab", "parquet", "pq", "jsonl", "ndjson", "json", "xlsx")
-_EXTENSIONS: dict[Format, str] = {"excel": "xlsx"}
 
 
 class Target(Writer):
@@ -52,15 +52,15 @@ class Target(Writer):
     def stage(self, frame: object) -> None:
         with explained("write", self.location.shown):
             self._check_replaceable()  # again: the task may have put something there
+            flat = table_adapter(frame).to_pandas(frame)
             try:
-                data = encoded(
-                    table_adapter(frame).to_pandas(frame), self.format, self.location.options
-                )
-            except UnwritableError as error:
+                data = encoded(flat, self.format, self.location.options)
+            except LayoutError as error:
                 raise UbunyeError(f"Cannot write {self.location.shown}: {error}") from None
             self._make_folder(self._scratch if self._is_folder else posixpath.dirname(self.path))
             if self._is_folder:
-                self._fs.pipe_file(f"{self._scratch}/{self._part()}", data)
+                extension = "xlsx" if self.format == "excel" else self.format
+                self._fs.pipe_file(f"{self._scratch}/part-00000-{uuid4()}.{extension}", data)
                 self._fs.pipe_file(f"{self._scratch}/{_MARKER}", b"")
             else:
                 self._fs.pipe_file(self._scratch, packed(self.location.path, data))
@@ -126,9 +126,8 @@ class Target(Writer):
 
     def _check_sheets(self) -> None:
         sheets = sheet_names(unpacked(self.path, self._fs.cat_file(self.path)))
-        if others := [
-            name for name in sheets if name != (self.location.options.sheet or sheets[0])
-        ]:
+        own = [self.location.options.sheet] if self.location.options.sheet else sheets[:1]
+        if others := [name for name in sheets if name not in own]:
             raise UbunyeError(
                 f"{self.location.shown} has other sheets ({listed(others)}), which writing it "
                 "would lose. Choose another file."
@@ -136,9 +135,6 @@ class Target(Writer):
 
     def _scratch_path(self) -> str:
         return posixpath.join(posixpath.dirname(self.path), scratch_name())
-
-    def _part(self) -> str:
-        return f"part-00000-{uuid4()}.{_EXTENSIONS.get(self.format, self.format)}"
 
     def _swap(self) -> None:
         old = self._scratch_path()

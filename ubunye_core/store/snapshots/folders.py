@@ -75,7 +75,7 @@ class SnapshotFolders:
     # For a run
 
     def claim(self, run_id: str, key: str) -> bool:
-        """Protect the key from `gc` until `let_go`. Return whether its snapshot is here, intact."""
+        """Protect the key from `gc` until `release`. Return whether its snapshot is intact."""
         (self._run_folder(run_id) / f"{key}.claim").touch()
         return self._home(key).is_dir() and self._is_intact(key)
 
