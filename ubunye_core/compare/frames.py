@@ -18,7 +18,7 @@ def diff_frames(
     atol: Tolerance,
     fractions_only: bool = False,
 ) -> Diff:
-    """Diff, or raise UbunyeError. With `fractions_only`, a single tolerance skips integers."""
+    """Diff two frames. With `fractions_only`, a single tolerance does not apply to integers."""
     terms = partial(DiffTerms.checked, key=key, rtol=rtol, atol=atol, fractions_only=fractions_only)
     with working("diff"):
         return shared_adapter(old, new)[0].diff(old, new, terms)

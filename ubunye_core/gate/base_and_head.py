@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from ubunye_core.compare.comparison import is_bump
 from ubunye_core.gate.rules import Finding
@@ -26,12 +25,8 @@ class NotebookOutcome:
     invalid: str | None = None
 
 
-class _TaskRuns(NamedTuple):
-    outcome: NotebookOutcome
-    runs: list[Receipt]
-
-
 Side = Sequence[NotebookOutcome]
+_Runs = Sequence[Receipt]
 
 
 def gate_sides(
@@ -44,36 +39,35 @@ def gate_sides(
     is_old_whole, is_new_whole = (not any(n.error or n.invalid for n in s) for s in (before, after))
     for task in filter(pattern.matches, new | old):
         was, now = old.get(task), new.get(task)
-        if was and (was.outcome.invalid or was.runs[-1].status != "success"):
-            if not (was.outcome.error or was.outcome.invalid):
+        if was and (was.invalid or was.receipts[-1].status != "success"):
+            if not (was.error or was.invalid):
                 error = f"It did not succeed at {base}, so it has no baseline. Mend it there first."
                 verdicts.append(Verdict(str(task), error=error))
-        elif now and not now.outcome.invalid and (was or is_old_whole):
-            verdicts += _runs(selector.store, was.runs if was else [], now.runs, policy)
+        elif now and not now.invalid and (was or is_old_whole):
+            verdicts += _runs(selector.store, was.receipts if was else [], now.receipts, policy)
         elif was and not now and is_new_whole:
             advice = "it no longer runs. If that is intended, pass"
-            verdicts.append(removed_task(was.runs[-1], policy, advice))
+            verdicts.append(removed_task(was.receipts[-1], policy, advice))
     if is_new_whole and not any(v.error or v.candidate or v.baseline for v in verdicts):
         raise UbunyeError(f"No task of these notebooks matches {pattern}. Check -t, -p and -u.")
     return GateReport(verdicts, policy.note, compared=f"{base} against the working tree")
 
 
-def _by_task(side: Side) -> dict[TaskName, _TaskRuns]:
-    found: dict[TaskName, _TaskRuns] = {}
+def _by_task(side: Side) -> dict[TaskName, NotebookOutcome]:
+    """Return the outcome of each task's notebook, with that task's receipts alone."""
+    found: dict[TaskName, NotebookOutcome] = {}
     for outcome in side:
-        for run in outcome.receipts:
-            ran = found.setdefault(run.task, _TaskRuns(outcome, []))
-            if ran.outcome is not outcome:
+        for task in dict.fromkeys(run.task for run in outcome.receipts):
+            if task in found:
                 raise UbunyeError(
-                    f"{ran.outcome.notebook} and {outcome.notebook} both run a task "
-                    f"{run.task.short}. Give one a prefix, such as reports/{run.task_name}, "
-                    "or gate them apart."
+                    f"{found[task].notebook} and {outcome.notebook} both run a task {task.short}. "
+                    f"Give one a prefix, such as reports/{task.task}, or gate them apart."
                 )
-            ran.runs.append(run)
+            found[task] = replace(outcome, receipts=[r for r in outcome.receipts if r.task == task])
     return found
 
 
-def _runs(store: Store, old: list[Receipt], new: list[Receipt], policy: Policy) -> list[Verdict]:
+def _runs(store: Store, old: _Runs, new: _Runs, policy: Policy) -> list[Verdict]:
     """Judge a task's runs in order, as of a loop. An earlier run shows only if it has a problem."""
     last = judge(store, old[-1] if old else None, new[-1], policy)
     if not old:

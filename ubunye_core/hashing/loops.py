@@ -69,7 +69,7 @@ def computed(cells: Cells) -> Hashes:
 
 
 def fold(hashes: Hashes, columns: Sequence[Cells]) -> list[int]:
-    """Continue each row's hash with its cells, in place. Returns the sum of each column."""
+    """Continue each row's hash with its cells, in place. Return the sum of each column."""
     if native:
         pending = [
             c if isinstance(c, Pending) else Pending(_Form.HASHES, 0, np.ascontiguousarray(c))

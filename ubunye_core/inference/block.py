@@ -19,7 +19,7 @@ Candidates = dict[str, tuple[Any, bool]]
 
 
 class Block:
-    """Make it just before the code runs.
+    """The analysis of a block of code. Make it just before the code runs.
 
     It keeps no frame alive: pandas would notice, and `del` would stop freeing memory.
     """
@@ -140,6 +140,6 @@ def _weak(value: Any) -> Callable[[], Any]:
 
 
 def _reading(usage: Usage, name: str | None, uncertain: set[str]) -> Usage:
-    """Return `usage` with only the reads of one uncertain name, or for None, of the sure ones."""
+    """Return `usage` with only the reads of one uncertain name. None keeps the certain reads."""
     reads = [r for r in usage.reads if (r.path.name if r.path.name in uncertain else None) == name]
     return replace(usage, reads={read: usage.reads[read] for read in reads})

@@ -64,7 +64,7 @@ def _input(run: Receipt, link: Link, root: Path) -> Json:
 def _name(run: Receipt, dataset: Dataset, root: Path) -> Name:
     if dataset.location == MEMORY or dataset.format in (VERSION, "view"):
         return f"ubunye://{run.usecase}", f"{run.package}.{run.task_name}.{dataset.name}"
-    return _stored_name(dataset, root)
+    return stored_name(dataset, root)
 
 
 def _described(dataset: Dataset, direction: str, name: Name) -> Json:
@@ -107,7 +107,7 @@ _JDBC = re.compile(
 )
 
 
-def _stored_name(dataset: Dataset, root: Path) -> Name:
+def stored_name(dataset: Dataset, root: Path) -> Name:
     """Return the namespace and name of a file or a table. Locations are relative to `root`."""
     location = dataset.location
     if location.startswith("jdbc:"):

@@ -11,7 +11,6 @@ from ubunye_core.lineage.task_status import EDITED, TaskStatus, in_dependency_or
 from ubunye_core.model.errors import UbunyeError, listed
 from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.names import TaskName
-from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.private import Source
 from ubunye_core.store.snapshots.reading import read_snapshot
 from ubunye_core.store.versions import TableVersion
@@ -72,8 +71,9 @@ class Refresh:
         if status is None or status.run is None:
             return
         try:
-            self._check_appends(status.run)
-            restored = RerunInputs(self.kernel, view, status, status.run).to_restore()
+            restored = RerunInputs(self.kernel, view, status, status.run).to_restore(
+                self.may_append
+            )
             frames = {label: self._load(view, version) for label, version in restored.items()}
         except StopError as error:
             yield Action(task, "stop", str(error))
@@ -101,8 +101,7 @@ class Refresh:
             raise StopError("It is not a cell whose source is kept here. Run its code yourself.")
         if EDITED in status.stale:
             raise StopError("Its cell has been edited, and refresh has only the old one. Run it.")
-        self._check_appends(run)
-        restored = RerunInputs(kernel, view, status, run).to_restore()
+        restored = RerunInputs(kernel, view, status, run).to_restore(self.may_append)
         for label, version in restored.items():
             yield Action(task, "restore", f"{label} from {version}")
         yield Action(task, "rerun", listed(list(dict.fromkeys(status.stale)), 3))
@@ -123,13 +122,6 @@ class Refresh:
         self._displaced = {n: d for n, d in self._displaced.items() if d.owner.task != task}
         if not self.rerun(source):
             raise StopError("It failed, so nothing after it was rerun.")
-
-    def _check_appends(self, run: Receipt) -> None:
-        if run.appends and not self.may_append:
-            raise StopError(
-                f"It appends ({listed(run.appends, 3)}), so a rerun would add its rows again. "
-                "If that is intended, run its cell, or pass --allow-append."
-            )
 
     def _load(self, view: Inspector, version: TableVersion) -> Any:
         try:

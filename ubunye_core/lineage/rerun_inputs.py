@@ -24,9 +24,14 @@ class RerunInputs:
     ) -> None:
         self._kernel, self._inspector, self._status, self._run = kernel, inspector, status, run
 
-    def to_restore(self) -> dict[str, TableVersion]:
+    def to_restore(self, may_append: bool) -> dict[str, TableVersion]:
         """Return the inputs to read back from their producers first. Raises StopError."""
-        run, block, restored = self._run, self._inspector.block(self._run), {}
+        if (run := self._run).appends and not may_append:
+            raise StopError(
+                f"It appends ({listed(run.appends, 3)}), so a rerun would add its rows again. "
+                "If that is intended, run its cell, or pass --allow-append."
+            )
+        block, restored = self._inspector.block(run), {}
         outputs = {output.name for output in run.outputs}
         for label in run.parameters:
             if label in self._status.reused or (block and block.may_write(root_of(label))):

@@ -47,7 +47,7 @@ class TableAdapter(ValueAdapter, ABC):
 
     @abstractmethod
     def pivoted_columns(self, frame: Any, names: set[str]) -> set[str]:
-        """Return those of its columns that the frame shows to have been made from cells."""
+        """Return those of these columns whose names came from cell values, as after a pivot."""
 
     def to_pandas(self, frame: Any) -> "pd.DataFrame":
         """Return an eager frame's rows, with any index that is data as columns."""
@@ -58,7 +58,7 @@ class TableAdapter(ValueAdapter, ABC):
         return None
 
     def find_texts(self, frame: Any, texts: set[str]) -> Iterable[tuple[str | None, set[str]]]:
-        """Yield each column's name with those of the texts that it holds. An index may be None."""
+        """Yield each column's name (None for an unnamed index) and which of the texts it holds."""
         return ()
 
     def run_job(self, frame: Any, title: str, work: Callable[[], _T]) -> _T:

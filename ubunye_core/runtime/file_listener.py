@@ -26,7 +26,7 @@ _DOCUMENT = re.compile(r'[\n\0]|^\s*(<|\[*\s*\{\s*"|\[\[)')
 
 
 class FileListener(Listener):
-    """Takes a call's receiver or frame as what is written, and its first other argument as path."""
+    """Records reads and writes of files. The path is the first argument that is not the frame."""
 
     def before(self, call: LibraryCall) -> OnResult | None:
         run, options, value = self.run, dict(call.arguments), call.receiver

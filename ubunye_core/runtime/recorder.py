@@ -64,9 +64,22 @@ class Failure:
         lines = [line for frame, line in steps if frame.f_code.co_filename == filename]
         return cls(error, lines[-1] if lines else None)
 
+    @property
+    def status(self) -> str:
+        # A kernel interrupts a cell that awaits by cancelling it.
+        stopped = isinstance(self.error, KeyboardInterrupt | asyncio.CancelledError)
+        return "interrupted" if stopped else "error"
+
+    def __str__(self) -> str:
+        """Return the error for a receipt. Only our messages are quoted: others may hold values."""
+        kind = type(self.error).__name__
+        if isinstance(self.error, UbunyeError):
+            return f"{kind}: {redacted(str(self.error))}"
+        return f"{kind} at line {self.line}" if self.line else kind
+
 
 class Recorder:
-    """Call `begin`, which saves the run as `running`, and then `finish`."""
+    """Builds one receipt. Call `begin`, which saves the run as `running`, and then `finish`."""
 
     def __init__(self, spec: TaskSpec, context: Context) -> None:
         self._clock = time.perf_counter()
@@ -209,8 +222,8 @@ class Recorder:
         private, versions = self._private_digests(), self.versions_read
         inputs = [d.replace(version_of=versions.get(d.name)) for d in self.inputs.values()]
         return self.running.replace(
-            status=_status(failure),
-            error=failure and _public_error(failure),
+            status=failure.status if failure else "success",
+            error=failure and str(failure),
             duration_sec=round(time.perf_counter() - self._clock, 6),
             timings=self._timings,
             inputs=inputs,
@@ -296,19 +309,3 @@ class Recorder:
         with suppress(OSError):
             private.save_values({p.digest: p.text for p in parameters.values() if p.text})
             private.save_source(source)
-
-
-def _status(failure: Failure | None) -> str:
-    if failure is None:
-        return "success"
-    # A kernel interrupts a cell that awaits by cancelling it.
-    stopped = isinstance(failure.error, KeyboardInterrupt | asyncio.CancelledError)
-    return "interrupted" if stopped else "error"
-
-
-def _public_error(failure: Failure) -> str:
-    """Return the error for a receipt. Only our messages are quoted: pandas' may hold values."""
-    kind = type(failure.error).__name__
-    if isinstance(failure.error, UbunyeError):
-        return f"{kind}: {redacted(str(failure.error))}"
-    return f"{kind} at line {failure.line}" if failure.line else kind

@@ -55,7 +55,7 @@ class Listener:
 
 
 class TaskRun:
-    """Call `prepare`, run the body, and call `finish`. Then `recorded` has the outcome."""
+    """One run. Call `prepare`, run the body, and call `finish`; `recorded` has the outcome."""
 
     def __init__(self, spec: TaskSpec, context: Context, body: Body, plan: Plan) -> None:
         self.spec, self.context, self.plan, self.body = spec, context, plan, body

@@ -27,6 +27,9 @@ class Damaged:
     when: datetime
     start_known: bool
 
+    def may_start_by(self, moment: datetime) -> bool:
+        return self.when <= moment or not self.start_known
+
     def __str__(self) -> str:
         advice = "Restore it, or move it away"
         return f"The receipt {self.location} is unreadable ({self.reason}). {advice}."
@@ -104,9 +107,7 @@ class History:
 
     def _refuse_damage(self, since: datetime | None, until: datetime | None = None) -> None:
         for file in self.damaged:
-            if since is not None and file.when < since:
-                continue
-            if until is None or file.when <= until or not file.start_known:
+            if (not since or file.when >= since) and (not until or file.may_start_by(until)):
                 raise UbunyeError(str(file))
 
 

@@ -75,11 +75,9 @@ class TableHistory:
         position = count - back if back is not None else number or 0
         found = self.versions[position - 1] if 1 <= position <= count else None
         for file in self.damaged:
-            if found is None or (
-                file.when >= found.run.started
-                if back is not None
-                else file.when <= found.run.ended or not file.start_known
-            ):
+            run = found and found.run
+            # A number counts the runs before its version, and HEAD~n those after it.
+            if not run or (file.may_start_by(run.ended) if number else file.when >= run.started):
                 raise UbunyeError(f"{self.head.table}@{point.text} cannot be counted. {file}")
         if found is None:
             raise self._missing(point)
@@ -120,11 +118,8 @@ class Tables:
     def of(self, version: TableVersion) -> TableHistory:
         return self._by_name[version.task, name_key(version.output)]
 
-    def get(self, task: TaskName, output: str) -> TableHistory | None:
-        return self._by_name.get((task, name_key(output)))
-
     def made_by(self, run: Receipt, output: str) -> TableVersion | None:
-        table = self.get(run.task, output)
+        table = self._by_name.get((run.task, name_key(output)))
         versions = reversed(table.versions) if table else ()
         return next((version for version in versions if version.entry.run_id == run.run_id), None)
 
@@ -155,9 +150,7 @@ class Tables:
         if first.number > last.number:
             raise UbunyeError(f"{reference} runs backwards. Put the older version first.")
         for file in table.damaged if reference.last else ():
-            if file.when >= first.run.started and (
-                file.when <= last.run.ended or not file.start_known
-            ):
+            if file.when >= first.run.started and file.may_start_by(last.run.ended):
                 raise UbunyeError(f"{reference} may have a gap. {file}")
         return list(table.versions[first.number - 1 : last.number])
 

@@ -37,7 +37,7 @@ class Frame(ABC):
 
     @abstractmethod
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
-        """Return these columns, or all, as rows-x1 names them. An index that is data is one."""
+        """Return these columns, or all, under rows-x1's names. An index of data is a column."""
 
     @abstractmethod
     def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
@@ -48,7 +48,7 @@ class Frame(ABC):
 
     @abstractmethod
     def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
-        """Return a layout and tables that give the frame back, and what else tells it apart."""
+        """Return the layout, tables and residue of a `Packed`. Raises NotKeptError."""
 
     @staticmethod
     @abstractmethod

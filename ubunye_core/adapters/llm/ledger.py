@@ -59,7 +59,7 @@ class _Config(NamedTuple):
 
 
 class Ledger(Listener):
-    """Safe to use from several threads."""
+    """Records the model calls of one run. Several threads may use it at once."""
 
     def __init__(self, run: TaskRun) -> None:
         super().__init__(run)

@@ -118,12 +118,6 @@ def files_of(frame: "DataFrame") -> list[str]:
     return sorted(uri if re.match("file:/[^/]", uri) else unquote(uri) for uri in uris)
 
 
-def existing_files(session: "SparkSession", frame: "DataFrame") -> bool:
-    """Return whether every file that the frame reads is still there."""
-    paths = list(map(literal_path, files_of(frame)))
-    return not paths or len(session.read.load(paths, "binaryFile").inputFiles()) == len(paths)
-
-
 def literal_path(path: str) -> str:
     """Escape glob characters: Spark writes to a path as it is, but reads it as a pattern."""
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)

@@ -12,13 +12,8 @@ from ubunye_core.adapters.spark.csv import read_as_saved
 from ubunye_core.adapters.spark.inputs import SparkInputs
 from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.sources.delta import SCHEMA_ADVICE
-from ubunye_core.sources.files.locations import (
-    FileLocation,
-    Format,
-    common_format,
-    format_of,
-    is_web_address,
-)
+from ubunye_core.sources.files import locations
+from ubunye_core.sources.files.locations import FileLocation, Format
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation, anchored, spark_options
 
 _SPARKS_OPTIONS = {
@@ -63,7 +58,7 @@ def file_address(at: FileLocation, format: Format) -> Address:
     """Return the files' address. Raises UbunyeError if only pandas could use them."""
     changed = at.options.model_dump(exclude_defaults=True)
     only_pandas = [key for key in changed if key not in _SPARKS_OPTIONS and key != "text"]
-    if format == "excel" or is_web_address(at.path) or only_pandas:
+    if format == "excel" or locations.is_web_address(at.path) or only_pandas:
         what = f"the option {only_pandas[0]}" if only_pandas else at.shown
         raise UbunyeError(f"Spark has no way with {what}. Use a pandas frame for {at.shown}.")
     options = {_SPARKS_OPTIONS[key]: value for key, value in changed.items() if key != "text"}
@@ -112,8 +107,9 @@ def _read(session: SparkSession, at: DeclaredLocation) -> tuple[Address, DataFra
         address = Address("sql") if at.sql else resolved(session, table_address(at))
         frame = session.sql(at.sql) if at.sql else address.read(session)
     else:
-        format = at.format or format_of(at.path)
-        address = file_address(at, format or common_format(at.shown, files_under(session, at.path)))
+        format = at.format or locations.format_of(at.path)
+        format = format or locations.common_format(at.shown, files_under(session, at.path))
+        address = file_address(at, format)
         if at.as_engine:
             frame = address.read(session)
         elif address.format == "csv":

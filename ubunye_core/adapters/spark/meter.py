@@ -94,9 +94,8 @@ class SparkMeter:
             if not requested and (why := self.refusal(name, frame)):
                 advice = f"ask with {'--in' if direction == 'input' else '--out'} NAME"
                 advice += "" if why == RUNS_UDF else f", or raise {SPARK_AUTO_MB}"
-                return _with_schema(
-                    blank.replace(hash_error=f"not measured: {why}; {advice}"), frame
-                )
+                error = f"not measured: {why}; {advice}"
+                return _with_schema(blank, frame).replace(hash_error=error)
             work = partial(measured, blank, frame, self._spec.method, basis)
             dataset = self.run(f"hash {name}", frame.sparkSession, work)
             self._hashed[id(frame)] = (frame, dataset)

@@ -12,9 +12,7 @@ _PIVOT = re.compile(r"(?m)^[ :+|-]*'?(Pivot|(Unresolved)?Transpose)\b|__pivot_|p
 _PYTHON_STEP = re.compile(
     r"(?m)^[ :+|!*()\d-]*(\w*(Python|InPandas|InArrow|InPySpark)\w* |BatchScan .*\(Python\))"
 )
-_NODE = re.compile(
-    r"^([ :+|-]*)(.*), Statistics\(sizeInBytes=([\d.E+]+) ([KMGTPE]?)i?B[,)]", re.MULTILINE
-)
+_NODE = re.compile(r"(?m)^([ :+|-]*)(.*), Statistics\(sizeInBytes=([\d.E+]+) ([KMGTPE]?)i?B[,)]")
 # What Spark says when it does not know: the largest long.
 _UNKNOWN = 2**62
 _RDD = re.compile(r"(\w+RDD)\[\d+\] at ")

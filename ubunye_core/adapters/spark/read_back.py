@@ -7,15 +7,8 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-from ubunye_core.adapters.spark import delta
-from ubunye_core.adapters.spark.addresses import (
-    FILE_FORMATS,
-    Address,
-    exists,
-    files_under,
-    literal_path,
-    resolved,
-)
+from ubunye_core.adapters.spark import addresses, delta
+from ubunye_core.adapters.spark.addresses import Address
 from ubunye_core.model.receipt import SourceVersion
 from ubunye_core.sources.versions import delta_version
 
@@ -45,12 +38,12 @@ class WriteProbe:
     """Finds what a write added. Create it just before the write. It raises what Spark does."""
 
     def __init__(self, session: SparkSession, address: Address) -> None:
-        self._session, self.address = session, resolved(session, address)
+        self._session, self.address = session, addresses.resolved(session, address)
         format = self.address.format
         is_table = bool(address.table)
         is_one_location = is_table or len(self.address.paths) == 1
-        has_files = is_one_location and format in ("delta", *FILE_FORMATS)
-        self.is_new = (is_table or has_files) and not exists(session, self.address)
+        has_files = is_one_location and format in ("delta", *addresses.FILE_FORMATS)
+        self.is_new = (is_table or has_files) and not addresses.exists(session, self.address)
         self.can_read_back = self.is_new or has_files
         self._version, self._files = -1, set[str]()
         if self.can_read_back and not self.is_new:
@@ -61,7 +54,7 @@ class WriteProbe:
 
     def added(self, schema: StructType | None, overwrote: bool = False) -> WrittenRows:
         """Return the rows that the write added. `schema` is the written frame's, if any."""
-        self.address = resolved(self._session, self.address)
+        self.address = addresses.resolved(self._session, self.address)
         if self.address.format == "delta":
             return self._added_to_delta(overwrote and not self._overwrites_part())
         rows = self._read(schema)
@@ -107,7 +100,7 @@ class WriteProbe:
     def _listing(self) -> list[str]:
         if self.address.table:
             return self._session.table(self.address.table).inputFiles()
-        return files_under(self._session, literal_path(self.address.paths[0]))
+        return addresses.files_under(self._session, addresses.literal_path(self.address.paths[0]))
 
     def _read(self, schema: StructType | None) -> DataFrame:
         address = self.address
@@ -116,5 +109,5 @@ class WriteProbe:
         options = address.options
         if address.format == "csv":
             options = {**_CSV_DEFAULTS, **options, **_CSV}
-        path = literal_path(address.paths[0])
+        path = addresses.literal_path(address.paths[0])
         return Address(address.format, (path,), None, options).read(self._session, schema)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ubunye_core.adapters.spark import delta
-from ubunye_core.adapters.spark.addresses import Address, existing_files
+from ubunye_core.adapters.spark.addresses import Address, files_of, literal_path
 from ubunye_core.adapters.spark.snapshots import ROWS_FOLDER, read_copy
 from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.model.locations import URL
@@ -55,8 +55,9 @@ def _read_elsewhere(snapshot: Snapshot, session: "SparkSession") -> "DataFrame":
                 rows = delta.added_by(session, address, version)[0]
             else:
                 rows = delta.at_version(session, address, version)
-        # A lazy frame would otherwise fail much later, in the user's own code.
-        if existing_files(session, rows):
+        # If a file is gone, a lazy frame would fail much later, in the user's own code.
+        paths = list(map(literal_path, files_of(rows)))
+        if not paths or len(session.read.load(paths, "binaryFile").inputFiles()) == len(paths):
             return rows
     except Exception as error:
         if not _GONE.search(why := error_name(error)):

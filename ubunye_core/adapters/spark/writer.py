@@ -14,12 +14,8 @@ from ubunye_core.adapters.spark.snapshots import in_delta
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import URL
 from ubunye_core.model.receipt import Dataset, SourceVersion
-from ubunye_core.sources.files.locations import (
-    FileLocation,
-    format_of,
-    refuse_duplicate_columns,
-    refuse_existing,
-)
+from ubunye_core.sources.files import locations
+from ubunye_core.sources.files.locations import FileLocation
 from ubunye_core.sources.files.writing import Target
 from ubunye_core.sources.opening import Writer
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation
@@ -37,7 +33,7 @@ _WHOLE_TIMES = {
 
 
 class SparkTarget(Writer):
-    """Every step raises UbunyeError. `local` is the same location on this machine's disk."""
+    """A target that Spark writes. `local` is the same location on this machine's disk."""
 
     def __init__(
         self, at: DeclaredLocation, local: Target | None, session: SparkSession, meter: SparkMeter
@@ -77,7 +73,7 @@ class SparkTarget(Writer):
             self._staged.discard()
 
     def annotated(self, dataset: Dataset, was_written: bool) -> Dataset:
-        """Return it with its table's full name, and with the Delta version as its snapshot."""
+        """Return the dataset with its table's full name, and any Delta version as its snapshot."""
         if was_written and (version := self._version.version) is not None:
             is_named, whole = not self.location.path, self.location.mode != "append" or version == 0
             snapshot = in_delta(dataset.location, is_named, self._table_id, version, whole)
@@ -96,7 +92,8 @@ class SparkTarget(Writer):
         if isinstance(at, TableLocation):
             address = addresses.resolved(self._session, declared.table_address(at))
         else:
-            address = declared.file_address(at, at.format or format_of(at.path) or "parquet")
+            format = at.format or locations.format_of(at.path) or "parquet"
+            address = declared.file_address(at, format)
             if not at.as_engine and address.format != "parquet":
                 address = address.with_options(**_WHOLE_TIMES)
         can_exist = bool(address.table or address.paths)
@@ -107,7 +104,7 @@ class SparkTarget(Writer):
         assert self._rows is not None
         shown = self.location.shown
         if self._exists:
-            refuse_existing(shown, self.location.mode)
+            locations.refuse_existing(shown, self.location.mode)
         if not isinstance(self.location, FileLocation):
             return
         pattern = addresses.literal_path(self.location.path)
@@ -117,7 +114,7 @@ class SparkTarget(Writer):
                 f"{shown} holds something other than a previous output, so it was left alone. "
                 "Choose another folder."
             )
-        refuse_duplicate_columns(shown, self._rows.columns)
+        locations.refuse_duplicate_columns(shown, self._rows.columns)
         for name, kind in self._rows.dtypes:
             if kind.startswith(_UNSUPPORTED.get(self.format, ("void",))):
                 problem = f"{self.format} cannot hold column {name}"
@@ -130,9 +127,8 @@ class SparkTarget(Writer):
         if is_delta:
             self._table_id = delta.table_id(self._session, address)
             version = delta.version_after_write(self._session, address, before)
-            self._version = (
-                no_version(delta.CONCURRENT_WRITE) if version is None else delta_version(version)
-            )
+            raced = no_version(delta.CONCURRENT_WRITE)
+            self._version = raced if version is None else delta_version(version)
 
     def _save(self, path: str | None, mode: str) -> None:
         assert self._rows is not None

@@ -28,7 +28,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?", re.IGNORECASE)
 
 
 class LayoutError(UbunyeError):
-    """A file has no one way to be read, or to hold a frame. The caller adds the file's name."""
+    """A file cannot be read or written as it is laid out. The caller adds the file's name."""
 
 
 def filled(row: Sequence[str]) -> int:

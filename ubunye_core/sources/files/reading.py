@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from ubunye_core.model.errors import UbunyeError, listed, sentence
 from ubunye_core.model.receipt import SourceVersion
+from ubunye_core.sources.files import storage
 from ubunye_core.sources.files.column_types import typed_table
 from ubunye_core.sources.files.compression import unpacked
 from ubunye_core.sources.files.conversion import engine_types, to_pandas
@@ -19,13 +20,6 @@ from ubunye_core.sources.files.layout import EMPTY, LayoutError
 from ubunye_core.sources.files.locations import FileLocation, common_format
 from ubunye_core.sources.files.options import Options
 from ubunye_core.sources.files.spreadsheet import read_sheet
-from ubunye_core.sources.files.storage import (
-    data_files,
-    explained,
-    file_system,
-    is_local,
-    partitions,
-)
 from ubunye_core.sources.versions import files_version, local_facts, remote_facts
 
 
@@ -33,15 +27,15 @@ class Source:
     def __init__(self, location: FileLocation) -> None:
         """List the source's files. Raises UbunyeError, as the other methods do."""
         self.location = location
-        with explained("read", location.shown):
-            self.fs, path = file_system(location)
+        with storage.explained("read", location.shown):
+            self.fs, path = storage.file_system(location)
             # Each file's path, by its name within the source. A lone file's name is "".
-            self.files = data_files(self.fs, path, location)
+            self.files = storage.data_files(self.fs, path, location)
         self.format = location.format or common_format(location.shown, self.files.values())
 
     def version(self) -> SourceVersion:
-        with explained("read", self.location.shown):
-            if is_local(self.fs):
+        with storage.explained("read", self.location.shown):
+            if storage.is_local(self.fs):
                 return files_version(local_facts(self.files))
             infos = ((name, self.fs.info(path)) for name, path in self.files.items())
             return files_version([remote_facts(name, info) for name, info in infos])
@@ -69,7 +63,7 @@ class Source:
     def _errors_in(self, name: str) -> Iterator[None]:
         shown = f"{name} in {self.location.shown}" if name else self.location.shown
         try:
-            with explained(f"read, as {self.format},", shown):
+            with storage.explained(f"read, as {self.format},", shown):
                 yield
         except LayoutError as error:
             as_engine = self.location.as_engine
@@ -95,7 +89,7 @@ class Source:
         for name in self.files:
             with self._errors_in(name):
                 found = read_records(decoded(self._bytes(name), self.location.options))
-            folders = partitions(name)
+            folders = storage.partitions(name)
             records += [record | folders for record in found] if folders else found
         columns = {}
         for key in dict.fromkeys(key for record in records for key in record):
@@ -109,7 +103,7 @@ class Source:
 
     def _typed_partitions(self, table: pa.Table) -> pa.Table:
         """Infer the types of partition columns, which are text whatever the files' format."""
-        for key in partitions(next(iter(self.files))):
+        for key in storage.partitions(next(iter(self.files))):
             if key in table.column_names and table[key].type in (pa.string(), pa.large_string()):
                 typed = typed_table(table.select([key]), Options(), None)
                 table = table.set_column(table.column_names.index(key), key, typed[key])
@@ -117,7 +111,7 @@ class Source:
 
 
 def _with_partitions(table: pa.Table, name: str) -> pa.Table:
-    for key, value in partitions(name).items():
+    for key, value in storage.partitions(name).items():
         if key not in table.column_names:
             column = pa.repeat(pa.scalar(value, pa.large_string()), table.num_rows)
             table = table.append_column(key, column)

@@ -92,7 +92,12 @@ def collect(store: Store, retention: Retention, warn: Callable[[str], None]) -> 
     """Free the garbage, and return what was freed. Raises UbunyeError."""
     garbage = find_garbage(store, retention)
     needed = {item.key for item in garbage}
-    copies = {key: uri for key in needed if (uri := _external_uri(store, key))}
+    copies: dict[str, str] = {}
+    for key in needed:
+        # The URI comes from the store's own manifest, because a receipt could name any folder.
+        with suppress(UnreadableError):
+            if isinstance(uri := store.snapshots.manifest(key).layout.get("uri"), str) and uri:
+                copies[key] = uri
     try:
         store.snapshots.set_aside(needed)
         # Claims first: a run lets go of its own only after its receipt is saved.
@@ -105,14 +110,6 @@ def collect(store: Store, retention: Retention, warn: Callable[[str], None]) -> 
         except Exception as error:
             warn(f"Cannot delete {uri} ({type(error).__name__}). Delete it yourself.")
     return [item for item in garbage if item.key in freed]
-
-
-def _external_uri(store: Store, key: str) -> str | None:
-    """Return the URI in the store's own manifest. A receipt could name any folder."""
-    with suppress(UnreadableError):
-        uri = store.snapshots.manifest(key).layout.get("uri")
-        return uri if isinstance(uri, str) else None
-    return None
 
 
 def _partition(store: Store, retention: Retention) -> tuple[list[TableVersion], set[str]]:
