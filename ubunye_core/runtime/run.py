@@ -215,7 +215,7 @@ class TaskRun:
             self._refuse_to_skip()  # again, in case the body caught it
             return
         self._check_hooks(self.recorder.dependencies)
-        record_outputs(self, quarantined=self.checks.conclude(to_write=self.plan.targets))
+        record_outputs(self, self.checks.conclude(to_write=self.plan.targets))
 
     def _record(self, failure: Failure | None) -> None:
         self.recorder.expectations = self.checks.results
