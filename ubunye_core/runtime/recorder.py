@@ -33,7 +33,7 @@ from ubunye_core.plugins.values import ValueAdapter
 from ubunye_core.runtime.concealing import pseudonyms_for, with_pseudonyms
 from ubunye_core.runtime.context import Context, Recorded
 from ubunye_core.runtime.datasets import Direction, Location, measured, unmeasured
-from ubunye_core.runtime.environment import describe_environment, environment_hash, time_zone
+from ubunye_core.runtime.environment import describe_environment, time_zone
 from ubunye_core.runtime.identity import find_identity
 from ubunye_core.runtime.interrupts import uninterrupted
 from ubunye_core.runtime.labels import DataLabels
@@ -64,9 +64,22 @@ class Failure:
         lines = [line for frame, line in steps if frame.f_code.co_filename == filename]
         return cls(error, lines[-1] if lines else None)
 
+    @property
+    def status(self) -> str:
+        # A kernel interrupts a cell that awaits by cancelling it.
+        stopped = isinstance(self.error, KeyboardInterrupt | asyncio.CancelledError)
+        return "interrupted" if stopped else "error"
+
+    def __str__(self) -> str:
+        """Return the error for a receipt. Only our messages are quoted: others may hold values."""
+        kind = type(self.error).__name__
+        if isinstance(self.error, UbunyeError):
+            return f"{kind}: {redacted(str(self.error))}"
+        return f"{kind} at line {self.line}" if self.line else kind
+
 
 class Recorder:
-    """Call `begin`, which saves the run as `running`, and then `finish`."""
+    """Builds one receipt. Call `begin`, which saves the run as `running`, and then `finish`."""
 
     def __init__(self, spec: TaskSpec, context: Context) -> None:
         self._clock = time.perf_counter()
@@ -193,7 +206,7 @@ class Recorder:
             with self._context.store.receipts.lock(receipt.task):
                 history = self._read_history()
                 ended = max(history.next_moment(), receipt.started_at)
-                receipt = receipt.model_copy(update={"ended_at": ended})
+                receipt = receipt.replace(ended_at=ended)
                 with uninterrupted():
                     unsaved, self.ended = self._save(receipt), receipt
                 return Recorded(receipt, unsaved, history)
@@ -207,36 +220,32 @@ class Recorder:
         environment = describe_environment(found.libraries, self._identity)
         unwatched = dict.fromkeys(self.failed_hooks, "it could not be watched")
         private, versions = self._private_digests(), self.versions_read
-        inputs = [
-            d.model_copy(update={"version_of": versions.get(d.name)}) for d in self.inputs.values()
-        ]
-        return self.running.model_copy(
-            update={
-                "status": _status(failure),
-                "error": failure and _public_error(failure),
-                "duration_sec": round(time.perf_counter() - self._clock, 6),
-                "timings": self._timings,
-                "inputs": inputs,
-                "outputs": outputs,
-                "code_hash": digest(parts),
-                "config_hash": digest([self.running.variables, parameters, settings]),
-                "code_parts": parts,
-                "parameters": parameters,
-                "settings_hash": settings,
-                "private_digests": private,
-                "untracked": dict(sorted((found.untracked | unwatched).items())),
-                "failed_hooks": sorted(self.failed_hooks),
-                "unseen_writes": sorted(found.unseen_writes),
-                "appends": sorted(found.appends),
-                "source_hash": code.digest,
-                "environment": environment,
-                "environment_hash": environment_hash(environment),
-                "backend": self.backend,
-                "expectations": self.expectations,
-                "llm_calls": self.llm_calls,
-                "llm_budget": self.llm_budget,
-                "model_runs": [model.to_dict() for model in self.model_runs],
-            }
+        inputs = [d.replace(version_of=versions.get(d.name)) for d in self.inputs.values()]
+        return self.running.replace(
+            status=failure.status if failure else "success",
+            error=failure and str(failure),
+            duration_sec=round(time.perf_counter() - self._clock, 6),
+            timings=self._timings,
+            inputs=inputs,
+            outputs=outputs,
+            code_hash=digest(parts),
+            config_hash=digest([self.running.variables, parameters, settings]),
+            code_parts=parts,
+            parameters=parameters,
+            settings_hash=settings,
+            private_digests=private,
+            untracked=dict(sorted((found.untracked | unwatched).items())),
+            failed_hooks=sorted(self.failed_hooks),
+            unseen_writes=sorted(found.unseen_writes),
+            appends=sorted(found.appends),
+            source_hash=code.digest,
+            environment=environment,
+            environment_hash=digest(environment.model_dump(exclude={"identity"})),
+            backend=self.backend,
+            expectations=self.expectations,
+            llm_calls=self.llm_calls,
+            llm_budget=self.llm_budget,
+            model_runs=[model.to_dict() for model in self.model_runs],
         )
 
     def _private_digests(self) -> PrivateDigests | None:
@@ -291,7 +300,7 @@ class Recorder:
                 f"cannot write to {store.lineage} ({error.strerror}). "
                 "Fix that, or set UBUNYE_DIR to another folder and restart."
             )
-        self._context.note(run.model_copy(update={"unsaved": reason}))
+        self._context.note(run.replace(unsaved=reason))
         return reason
 
     def _save_private(self, source: Source) -> None:
@@ -300,19 +309,3 @@ class Recorder:
         with suppress(OSError):
             private.save_values({p.digest: p.text for p in parameters.values() if p.text})
             private.save_source(source)
-
-
-def _status(failure: Failure | None) -> str:
-    if failure is None:
-        return "success"
-    # A kernel interrupts a cell that awaits by cancelling it.
-    stopped = isinstance(failure.error, KeyboardInterrupt | asyncio.CancelledError)
-    return "interrupted" if stopped else "error"
-
-
-def _public_error(failure: Failure) -> str:
-    """Return the error for a receipt. Only our messages are quoted: pandas' may hold values."""
-    kind = type(failure.error).__name__
-    if isinstance(failure.error, UbunyeError):
-        return f"{kind}: {redacted(str(failure.error))}"
-    return f"{kind} at line {failure.line}" if failure.line else kind

@@ -15,6 +15,7 @@ from ubunye_core.plugins.registry import fingerprint, table_adapter
 from ubunye_core.sources.files.conversion import to_pandas
 from ubunye_core.sources.files.locations import refuse_duplicate_columns, refuse_existing
 from ubunye_core.sources.files.storage import explained
+from ubunye_core.sources.opening import Writer
 from ubunye_core.sources.tables import TableLocation
 from ubunye_core.sources.versions import delta_version
 
@@ -52,13 +53,13 @@ class DeltaSource:
             return to_pandas(rows, dates_as_objects=True)
 
 
-class DeltaTarget:
+class DeltaTarget(Writer):
     """Writes a frame to a Delta table. Every step raises UbunyeError."""
 
     format = "delta"
 
     def __init__(self, at: TableLocation) -> None:
-        self.location = at
+        self.location: TableLocation = at
         with _delta("write", at) as deltalake:
             self._table = _open(deltalake, at)
         self._rows: Any = None
@@ -77,9 +78,7 @@ class DeltaTarget:
         refuse_duplicate_columns(shown, names)
         stored = {}
         if self._table and self._schema_mode != "overwrite":
-            stored = {
-                field.name: field.type for field in pa.schema(self._table.schema().to_arrow())
-            }
+            stored = {f.name: f.type for f in pa.schema(self._table.schema().to_arrow())}
             if not self._schema_mode and (unmatched := sorted(stored.keys() ^ set(names))):
                 problem = f"its columns differ in {listed(unmatched)}"
                 raise _cannot("write", self.location, f"{problem}. {SCHEMA_ADVICE}")
@@ -165,7 +164,7 @@ def _open(deltalake: Any, at: TableLocation) -> Any:
 
 @contextmanager
 def _delta(verb: str, at: TableLocation) -> Iterator[Any]:
-    if at.needs_spark:
+    if at.path is None:
         raise UbunyeError(
             f"Only Spark can {verb} {at.shown}. Use a Spark frame, and leave --backend out."
         )

@@ -1,5 +1,6 @@
 """The base class that wraps an in-memory frame. Each library has a subclass."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,8 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ubunye_core.adapters.pandas.plain_values import UnkeepableError
-from ubunye_core.hashing.columns import Table
+from ubunye_core.hashing.rows_x1 import Table
 from ubunye_core.plugins.values import NotKeptError, Packed
 from ubunye_core.store.snapshots.writing import check_size
 
@@ -37,7 +37,7 @@ class Frame(ABC):
 
     @abstractmethod
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
-        """Return these columns, or all, as rows-x1 names them. An index that is data is one."""
+        """Return these columns, or all, under rows-x1's names. An index of data is a column."""
 
     @abstractmethod
     def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
@@ -48,7 +48,7 @@ class Frame(ABC):
 
     @abstractmethod
     def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
-        """Return a layout and tables that give the frame back, and what else tells it apart."""
+        """Return the layout, tables and residue of a `Packed`. Raises NotKeptError."""
 
     @staticmethod
     @abstractmethod
@@ -68,16 +68,15 @@ class Frame(ABC):
 
     def sample(self) -> Any:
         limit = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(self.width, 1)), 1)
-        return (
-            self.take([*range(0, self.height, -(-self.height // limit))]) if self.height else None
-        )
+        step = math.ceil(self.height / limit)
+        return self.take([*range(0, self.height, step)]) if self.height else None
 
     def pack(self) -> Packed:
         # Refuse a huge frame before converting it: each cell takes at least a byte.
         check_size(self.height * self.dense_width())
         try:
             layout, tables, residue = self.to_arrow()
-        except UnkeepableError as error:
+        except NotKeptError as error:
             raise NotKeptError(f"{error}, which would not read back as it is") from None
 
         def write(folder: Path) -> None:

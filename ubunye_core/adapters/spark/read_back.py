@@ -3,23 +3,14 @@
 import posixpath
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from ubunye_core.adapters.spark import delta
-from ubunye_core.adapters.spark.addresses import (
-    FILE_FORMATS,
-    Address,
-    exists,
-    files_under,
-    literal_path,
-    resolved,
-)
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
+
+from ubunye_core.adapters.spark import addresses, delta
+from ubunye_core.adapters.spark.addresses import Address
 from ubunye_core.model.receipt import SourceVersion
 from ubunye_core.sources.versions import delta_version
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-    from pyspark.sql.types import StructType
 
 _JOB_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # An empty field is null, and "" is empty text. By default Spark reads both as null.
@@ -30,7 +21,7 @@ _CSV = {"multiline": "true", "mode": "FAILFAST"}
 @dataclass(frozen=True)
 class WrittenRows:
     # None if `problem` says why.
-    rows: "DataFrame | None"
+    rows: DataFrame | None
     # These are all the rows that the location now holds.
     whole: bool = False
     version: SourceVersion | None = None
@@ -46,15 +37,13 @@ _CONCURRENT_WRITE = WrittenRows(None, problem=delta.CONCURRENT_WRITE)
 class WriteProbe:
     """Finds what a write added. Create it just before the write. It raises what Spark does."""
 
-    def __init__(self, session: "SparkSession", address: Address) -> None:
-        self._session, self.address = session, resolved(session, address)
+    def __init__(self, session: SparkSession, address: Address) -> None:
+        self._session, self.address = session, addresses.resolved(session, address)
         format = self.address.format
         is_table = bool(address.table)
-        has_files = (is_table or len(self.address.paths) == 1) and format in (
-            "delta",
-            *FILE_FORMATS,
-        )
-        self.is_new = (is_table or has_files) and not exists(session, self.address)
+        is_one_location = is_table or len(self.address.paths) == 1
+        has_files = is_one_location and format in ("delta", *addresses.FILE_FORMATS)
+        self.is_new = (is_table or has_files) and not addresses.exists(session, self.address)
         self.can_read_back = self.is_new or has_files
         self._version, self._files = -1, set[str]()
         if self.can_read_back and not self.is_new:
@@ -63,9 +52,9 @@ class WriteProbe:
             else:
                 self._files = set(self._listing())
 
-    def added(self, schema: "StructType | None", overwrote: bool = False) -> WrittenRows:
+    def added(self, schema: StructType | None, overwrote: bool = False) -> WrittenRows:
         """Return the rows that the write added. `schema` is the written frame's, if any."""
-        self.address = resolved(self._session, self.address)
+        self.address = addresses.resolved(self._session, self.address)
         if self.address.format == "delta":
             return self._added_to_delta(overwrote and not self._overwrites_part())
         rows = self._read(schema)
@@ -79,7 +68,7 @@ class WriteProbe:
             return WrittenRows(rows, whole=True)
         return WrittenRows(delta.in_files(rows, new) if new else rows.limit(0), nothing=not new)
 
-    def everything(self, schema: "StructType | None") -> WrittenRows:
+    def everything(self, schema: StructType | None) -> WrittenRows:
         """Return all the rows that the location now holds."""
         if self.address.format != "delta":
             return WrittenRows(self._read(schema), whole=True)
@@ -104,21 +93,21 @@ class WriteProbe:
         rows, whole = delta.added_by(session, address, version)
         return self._in_delta(rows, whole, version)
 
-    def _in_delta(self, rows: "DataFrame", whole: bool, version: int) -> WrittenRows:
+    def _in_delta(self, rows: DataFrame, whole: bool, version: int) -> WrittenRows:
         table_id = delta.table_id(self._session, self.address)
         return WrittenRows(rows, whole, delta_version(version), table_id=table_id)
 
     def _listing(self) -> list[str]:
         if self.address.table:
             return self._session.table(self.address.table).inputFiles()
-        return files_under(self._session, literal_path(self.address.paths[0]))
+        return addresses.files_under(self._session, addresses.literal_path(self.address.paths[0]))
 
-    def _read(self, schema: "StructType | None") -> "DataFrame":
+    def _read(self, schema: StructType | None) -> DataFrame:
         address = self.address
         if address.table:
             return self._session.table(address.table)
         options = address.options
         if address.format == "csv":
             options = {**_CSV_DEFAULTS, **options, **_CSV}
-        path = literal_path(address.paths[0])
+        path = addresses.literal_path(address.paths[0])
         return Address(address.format, (path,), None, options).read(self._session, schema)

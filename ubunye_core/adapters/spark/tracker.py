@@ -1,30 +1,40 @@
-"""How a run records Spark frames, which are plans that are computed anew at each use."""
+"""How a run records Spark frames, which are plans that are computed anew at each use.
+
+`rand()` gives other rows each time that a frame is computed. So what is judged, hashed and
+written is one computation of it: a checkpoint, or the rows that a write left behind.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ubunye_core.adapters.spark.checkpoints import Rows, checkpointed, release
 from ubunye_core.adapters.spark.inputs import SparkInputs
+from ubunye_core.adapters.spark.jobs import checkpointed, release
 from ubunye_core.adapters.spark.meter import SparkMeter
 from ubunye_core.adapters.spark.sessions import find_session
 from ubunye_core.adapters.spark.snapshots import keep_copy
 from ubunye_core.model.errors import UbunyeError, error_name
-from ubunye_core.model.receipt import Dataset
+from ubunye_core.model.receipt import Dataset, SnapshotRef
 from ubunye_core.plugins.values import Namespace
-from ubunye_core.runtime.datasets import Location
+from ubunye_core.runtime.datasets import Basis, Location
 from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.runtime.tracker import FAILED_RULES, Tracker
 from ubunye_core.sources.opening import Writer
 from ubunye_core.sources.tables import DeclaredLocation
-from ubunye_core.store.snapshots.writing import with_snapshot
 
 if TYPE_CHECKING:
     from ubunye_core.expectations.evaluator import Evaluator
     from ubunye_core.expectations.rules import Rule
 
 _T = TypeVar("_T")
+
+
+class Rows(NamedTuple):
+    frame: Any
+    basis: Basis
+    # Set if they were written to Delta.
+    snapshot: SnapshotRef | None = None
 
 
 class SparkTracker(Tracker):
@@ -54,7 +64,7 @@ class SparkTracker(Tracker):
         frame, basis, snapshot = self.rows_of(value)
         requested |= basis != "recomputed"
         dataset = self.meter.measure(name, "output", frame, None, basis, requested)
-        return with_snapshot(dataset, snapshot), frame
+        return dataset.replace(kept=snapshot), frame
 
     def snapshot(self, dataset: Dataset, value: Any) -> Dataset:
         copy = partial(keep_copy, self.recorder, dataset, value)
@@ -104,9 +114,6 @@ class SparkTracker(Tracker):
         from ubunye_core.adapters.spark.writer import SparkTarget
 
         return SparkTarget(target, checked, value.sparkSession, self.meter)
-
-    def after_write(self, dataset: Dataset, writer: Any, was_written: bool) -> Dataset:
-        return cast(Dataset, writer.annotated(dataset, was_written))
 
     def hash_inputs(self) -> None:
         self.inputs.hash()

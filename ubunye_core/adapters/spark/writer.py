@@ -7,24 +7,19 @@ from typing import TypeVar
 from pyspark.sql import DataFrame, SparkSession
 
 from ubunye_core.adapters.spark import addresses, declared, delta
-from ubunye_core.adapters.spark.addresses import Address
-from ubunye_core.adapters.spark.locations import location_of
+from ubunye_core.adapters.spark.addresses import Address, location_of
 from ubunye_core.adapters.spark.meter import SparkMeter
 from ubunye_core.adapters.spark.sessions import is_local
 from ubunye_core.adapters.spark.snapshots import in_delta
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import URL
 from ubunye_core.model.receipt import Dataset, SourceVersion
-from ubunye_core.sources.files.locations import (
-    FileLocation,
-    format_of,
-    refuse_duplicate_columns,
-    refuse_existing,
-)
+from ubunye_core.sources.files import locations
+from ubunye_core.sources.files.locations import FileLocation
 from ubunye_core.sources.files.writing import Target
+from ubunye_core.sources.opening import Writer
 from ubunye_core.sources.tables import DeclaredLocation, TableLocation
 from ubunye_core.sources.versions import delta_version, no_version
-from ubunye_core.store.snapshots.writing import with_snapshot
 
 _T = TypeVar("_T")
 
@@ -37,8 +32,8 @@ _WHOLE_TIMES = {
 }
 
 
-class SparkTarget:
-    """Every step raises UbunyeError. `local` is the same location on this machine's disk."""
+class SparkTarget(Writer):
+    """A target that Spark writes. `local` is the same location on this machine's disk."""
 
     def __init__(
         self, at: DeclaredLocation, local: Target | None, session: SparkSession, meter: SparkMeter
@@ -78,12 +73,12 @@ class SparkTarget:
             self._staged.discard()
 
     def annotated(self, dataset: Dataset, was_written: bool) -> Dataset:
-        """Return it with its table's full name, and with the Delta version as its snapshot."""
+        """Return the dataset with its table's full name, and any Delta version as its snapshot."""
         if was_written and (version := self._version.version) is not None:
             is_named, whole = not self.location.path, self.location.mode != "append" or version == 0
             snapshot = in_delta(dataset.location, is_named, self._table_id, version, whole)
-            dataset = with_snapshot(dataset, snapshot)
-        return dataset.model_copy(update={"catalog": location_of(self._address, "").catalog})
+            dataset = dataset.replace(kept=snapshot)
+        return dataset.replace(catalog=location_of(self._address, "").catalog)
 
     def version(self) -> SourceVersion:
         return self._version
@@ -97,19 +92,19 @@ class SparkTarget:
         if isinstance(at, TableLocation):
             address = addresses.resolved(self._session, declared.table_address(at))
         else:
-            address = declared.file_address(at, at.format or format_of(at.path) or "parquet")
+            format = at.format or locations.format_of(at.path) or "parquet"
+            address = declared.file_address(at, format)
             if not at.as_engine and address.format != "parquet":
                 address = address.with_options(**_WHOLE_TIMES)
-        return address, bool(address.table or address.paths) and addresses.exists(
-            self._session, address
-        )
+        can_exist = bool(address.table or address.paths)
+        return address, can_exist and addresses.exists(self._session, address)
 
     def _check(self) -> None:
         """Raise for whatever would stop the write, because Spark empties a folder first."""
         assert self._rows is not None
         shown = self.location.shown
         if self._exists:
-            refuse_existing(shown, self.location.mode)
+            locations.refuse_existing(shown, self.location.mode)
         if not isinstance(self.location, FileLocation):
             return
         pattern = addresses.literal_path(self.location.path)
@@ -119,7 +114,7 @@ class SparkTarget:
                 f"{shown} holds something other than a previous output, so it was left alone. "
                 "Choose another folder."
             )
-        refuse_duplicate_columns(shown, self._rows.columns)
+        locations.refuse_duplicate_columns(shown, self._rows.columns)
         for name, kind in self._rows.dtypes:
             if kind.startswith(_UNSUPPORTED.get(self.format, ("void",))):
                 problem = f"{self.format} cannot hold column {name}"
@@ -132,9 +127,8 @@ class SparkTarget:
         if is_delta:
             self._table_id = delta.table_id(self._session, address)
             version = delta.version_after_write(self._session, address, before)
-            self._version = (
-                no_version(delta.CONCURRENT_WRITE) if version is None else delta_version(version)
-            )
+            raced = no_version(delta.CONCURRENT_WRITE)
+            self._version = raced if version is None else delta_version(version)
 
     def _save(self, path: str | None, mode: str) -> None:
         assert self._rows is not None

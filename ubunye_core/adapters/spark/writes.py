@@ -12,14 +12,12 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from ubunye_core.adapters.spark.addresses import Address
+from ubunye_core.adapters.spark.addresses import Address, named_location
 from ubunye_core.adapters.spark.chains import address_of, mode_of
-from ubunye_core.adapters.spark.checkpoints import Rows
-from ubunye_core.adapters.spark.locations import named_location
 from ubunye_core.adapters.spark.meter import NoAnswerError
 from ubunye_core.adapters.spark.read_back import WriteProbe, WrittenRows
 from ubunye_core.adapters.spark.snapshots import in_delta
-from ubunye_core.adapters.spark.tracker import SparkTracker
+from ubunye_core.adapters.spark.tracker import Rows, SparkTracker
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Dataset, SnapshotRef
@@ -29,7 +27,6 @@ from ubunye_core.runtime.datasets import Basis, unmeasured
 from ubunye_core.runtime.hooks import LibraryCall, OnResult
 from ubunye_core.runtime.run import TaskRun
 from ubunye_core.sources.versions import local_version, with_version
-from ubunye_core.store.snapshots.writing import with_snapshot
 
 _WRITE_NOTHING = ("noop", "console")
 # Read back with the same options, these files would hide a change of separator or header.
@@ -132,11 +129,10 @@ class BodyWrites:
                 dataset = unmeasured(name, "output", at, f"not measured: {written.problem}")
             else:
                 dataset = self._meter.measure(name, "output", written.rows, at, basis, requested)
-                dataset = with_snapshot(dataset, self._in_delta(address, written))
+                dataset = dataset.replace(kept=self._in_delta(address, written))
                 dataset = self._recorder.keep(dataset, written.rows)
-            update = {"write_options_hash": _options_hash(address, written)}
-            dataset = with_version(dataset, written.version).model_copy(update=update)
-            return Written(address.identity, dataset, unless_gone)
+            dataset = dataset.replace(write_options_hash=_options_hash(address, written))
+            return Written(address.identity, with_version(dataset, written.version), unless_gone)
 
         def unless_gone(dataset: Dataset) -> Dataset | None:
             if not all(map(os.path.exists, local)):
