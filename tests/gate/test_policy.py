@@ -230,7 +230,9 @@ def test_a_card_warns_once_small_changes_add_up(tolerant):
 def test_the_magics_follow_the_tolerance_and_ignore_the_notebook_key(tolerant):
     tolerant.ok(cell(1 + 1e-9))
     assert json.loads(tolerant.ok("%ubunye gate --json").stdout)["ok"] is True
-    assert "✓ The gate passes" in tolerant.ok("%ubunye compare").displays[-1]["text/plain"]
+    compared = tolerant.ok("%ubunye compare").displays[-1]["text/plain"]
+    assert "✓ The gate passes" in compared
+    assert "within the tolerance" in compared
 
 
 def test_the_panel_follows_the_tolerance(tolerant):

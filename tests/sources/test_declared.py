@@ -373,3 +373,15 @@ def test_a_fault_in_recording_fails_a_cell_that_has_a_target_and_names_the_fault
     ran = kernel.run("%%ubunye_task t --out out=o.csv\nout = src" + ".head()" * 250)
     assert ran.traceback.startswith("Recording raised RecursionError. Please report this")
     assert not (kernel.folder / "o.csv").exists()
+
+
+def test_a_spark_source_without_pyspark_asks_for_a_session(new_kernel):
+    kernel = new_kernel()
+    kernel.ok("import sys; sys.modules['pyspark'] = None; src.to_csv('a.csv')")
+    ran = kernel.run("%%ubunye_task t --in a=a.csv --backend spark\nout = a")
+    assert "no session is running" in ran.traceback
+
+
+def test_a_config_that_is_a_set_is_refused(kernel):
+    (kernel.folder / "config.yaml").write_text("!!set {CONFIG}")
+    assert "has no keys" in kernel.run("%%ubunye_task t --config config.yaml\nout = src").stderr

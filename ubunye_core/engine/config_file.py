@@ -41,7 +41,7 @@ class ConfigFile:
                 raise UbunyeError(f"{path} is over {LARGEST_CONFIG_KB} KB. Is it a config.yaml?")
             loader = _Loader(path.read_bytes())
             self._root = loader.get_single_node()
-            if not isinstance(self._root, yaml.MappingNode):
+            if not (isinstance(self._root, yaml.MappingNode) and self._root.tag == f"{_TAG}map"):
                 raise UbunyeError(f"{path} has no keys. It needs CONFIG, as the engine's file has.")
             self._check(self._root)
             self.data: dict[Any, Any] = loader.construct_document(self._root)

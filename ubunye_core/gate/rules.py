@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Level = Literal["ok", "warn", "fail"]
 
+WITHIN_TOLERANCE = "within the tolerance"
 _NOISE_SECONDS = 1.0
 _NAME_THE_INDEX = "If its index holds real labels, name it (rename_axis) to have it judged"
 
@@ -126,7 +127,7 @@ def _changed_data(
             return replace(finding, detail=detail)
         return finding
     if policy.has_tolerance and rows.same and change.same_write_options:
-        detail = f"within the tolerance: {rows.summary()}"
+        detail = f"{WITHIN_TOLERANCE}: {rows.summary()}"
         if change.labels_ignored:
             return Finding("data", "warn", f"{detail}. {_NAME_THE_INDEX}", name)
         return Finding("data", "ok", detail, name)

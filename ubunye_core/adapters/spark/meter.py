@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ubunye_core.adapters.spark import ADAPTER
 from ubunye_core.adapters.spark.jobs import run_job
 from ubunye_core.adapters.spark.plans import ObservedError, calls_users_code, estimated_bytes
-from ubunye_core.adapters.spark.types import logical_schema
 from ubunye_core.hashing.result import schema_hash
 from ubunye_core.model.errors import error_name
 from ubunye_core.model.limits import SPARK_AUTO_MB, VERSION_TIMEOUT, limit
@@ -128,6 +127,8 @@ class SparkMeter:
 
 def _with_schema(dataset: Dataset, frame: "DataFrame") -> Dataset:
     """Return the dataset with the frame's columns, which cost nothing to know."""
+    from ubunye_core.adapters.spark.types import logical_schema  # it needs pyspark
+
     try:
         schema = logical_schema(frame)
     except Exception:  # on Connect, a frame can outlive its view or its files

@@ -1,7 +1,7 @@
 """The gate's verdicts, as banners at the top of a page."""
 
 from ubunye_core.compare.comparison import Comparison
-from ubunye_core.gate.rules import Finding
+from ubunye_core.gate.rules import WITHIN_TOLERANCE, Finding
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
 from ubunye_core.model.errors import listed
 from ubunye_nb.ui.documents.document import Block, Document, Span, Table, Tone, line
@@ -36,7 +36,8 @@ def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
     rows = [
         [_rule(f), Span(f.output or ""), Span(f.detail)]
         for f in verdict.findings
-        if f.status != "ok"
+        # A change that passes is listed too, since the page below shows it as a change.
+        if f.status != "ok" or f.detail.startswith(WITHIN_TOLERANCE)
     ]
     body += [Table([], rows)] if rows else []
     return Banner(tone, "The gate could not judge" if is_unjudged else titles[tone], body)
