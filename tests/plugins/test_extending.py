@@ -76,10 +76,12 @@ def test_a_plugins_rule_fails_the_gate(notebook):
     assert "it has no rows left" in gated.out
 
 
-def test_a_plugin_that_cannot_be_imported_is_named_and_the_cell_runs(project, new_kernel):
+@pytest.mark.parametrize("code", ["import no_such_module", "raise SystemExit(0)"])
+def test_a_plugin_that_cannot_be_imported_is_named_and_the_cell_runs(project, new_kernel, code):
     (about := Path("site/broken-1.dist-info")).mkdir(parents=True)
     (about / "METADATA").write_text("Name: broken\nVersion: 1\n")
-    (about / "entry_points.txt").write_text("[ubunye.adapters]\nlost = no_such_module:Adapter\n")
+    (about / "entry_points.txt").write_text("[ubunye.adapters]\nlost = lost:Adapter\n")
+    Path("site/lost.py").write_text(code)
     kernel = new_kernel(PYTHONPATH=str(project / "site"))
     kernel.task("out = src.head(2)")
     ran = kernel.task("out = src.head(2)")
