@@ -21,7 +21,7 @@ class _Loader(yaml.SafeLoader):
     """Safe YAML without 1.1's surprises, which read `NO` as false and `00123` as 83."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        tag = super().resolve(kind, value, implicit)
         plain = {
             "bool": r"(?i:true|false)",
             "int": r"[-+]?(0|[1-9][\d_]*)",
