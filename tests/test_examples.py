@@ -12,6 +12,8 @@ from support.installs import install
 from support.kernel import stored_receipts
 from support.repositories import commit
 
+from ubunye_core.pseudonyms import pseudonym
+
 EXAMPLES = REPOSITORY / "example_notebooks"
 
 
@@ -39,7 +41,8 @@ def test_the_model_example_passes_a_pull_requests_gate_with_no_key(cli, project)
 def test_the_analysis_needs_no_declarations(cli, project):
     shutil.copy(EXAMPLES / "analysis.ipynb", project)
     cli("run", "analysis.ipynb")
-    stations = [f'stations["{origin}"]' for origin in ("EWR", "JFK", "LGA")]
+    # Its keys are values of the data.
+    stations = [pseudonym(f'stations["{key}"]', "stations") for key in ("EWR", "JFK", "LGA")]
     assert {
         run["task_name"]: [[d["name"] for d in run[side]] for side in ("inputs", "outputs")]
         for run in stored_receipts(project)

@@ -197,7 +197,7 @@ def test_configs(data):
     for text in (typed, yaml.safe_dump(mutated(data, yaml.safe_load(CONFIG)))):
         Path("config.yaml").write_bytes(text.encode(errors="surrogatepass"))
         with suppress(UbunyeError):
-            read_config(Path("config.yaml"), Templates({"dt": None})).settings()
+            read_config(Path("config.yaml"), Templates({"dt": None})).settings(str)
 
 
 def test_the_config_that_is_fuzzed_is_a_sound_one():
