@@ -1,12 +1,36 @@
 """The adapters and integrations. A library is imported only when one of its values is met."""
 
-from ubunye_core.adapters import arrow, llm, numpy, others, pandas, polars, spark
+from ubunye_core.adapters import (
+    arrays,
+    arrow,
+    duckdb,
+    figures,
+    files,
+    llm,
+    numpy,
+    others,
+    pandas,
+    polars,
+    spark,
+    sql,
+    values,
+)
+from ubunye_core.adapters.polars import lazy as lazy_polars
 from ubunye_core.adapters.spark import calls as spark_calls
 
-ADAPTERS = (pandas.ADAPTER, arrow.ADAPTER, polars.ADAPTER, spark.ADAPTER)
+ADAPTERS = (
+    *(library.ADAPTER for library in (pandas, arrow, polars, spark)),
+    *lazy_polars.ADAPTERS,
+    *duckdb.ADAPTERS,
+)
+# Asked after those of plugins. In a container, these values are part of the container.
+GENERAL_ADAPTERS = (*files.ADAPTERS, *figures.ADAPTERS, *arrays.ADAPTERS, *values.ADAPTERS)
 INTEGRATIONS = (
     *(library.INTEGRATION for library in (pandas, arrow, polars, numpy)),
     *spark_calls.INTEGRATIONS,
     *llm.INTEGRATIONS,
+    *duckdb.INTEGRATIONS,
+    *sql.INTEGRATIONS,
+    *files.INTEGRATIONS,
     *others.INTEGRATIONS,
 )

@@ -24,8 +24,6 @@ _CALLS = [
     unrecorded("modify", "deltalake.table:TableAlterer", r"[^_]\w*"),
     unrecorded("write", "deltalake.writer.writer", "write_deltalake", ANY_FUNCTION),
     unrecorded("write", "deltalake.writer.convert_to", "convert_to_deltalake", ANY_FUNCTION),
-    unrecorded("write", "duckdb", "write_csv"),
-    unrecorded("write", "duckdb:DuckDBPyRelation", "(to|write)_(csv|parquet)"),
     unrecorded("write", "torch.serialization", "save", r"^(torch\.save)$"),
     unrecorded("write", "xgboost.core:Booster", "save_model", ANY_METHOD),
     unrecorded("write", "lightgbm.basic:Booster", "save_model", ANY_METHOD),

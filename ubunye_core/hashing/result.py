@@ -25,7 +25,7 @@ class ColumnSum:
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """The digests of one frame. `data_hash` is None exactly when `error` says why."""
+    """The digests of one value. `data_hash` is None exactly when `error` says why."""
 
     method: Method
     row_count: int | None = None
@@ -41,6 +41,10 @@ class Fingerprint:
     exact_hash: str | None = None
     # The data hash left out an index that is not 0, 1, 2, ...
     labels_ignored: bool = False
+    # For a value that is no table, a few words that hold no data, such as "float64 3x4".
+    about: str | None = None
+    # The hash left out a connection or the like inside it, through which data can be read.
+    holds_handle: bool = False
 
 
 def checked_method(method: str) -> Method:

@@ -5,6 +5,8 @@ import re
 
 # The location of a frame in a variable, and the format of an input that is a table version.
 MEMORY, VERSION = "memory", "version"
+# The location of what a cell shows or prints.
+DISPLAY = "display"
 
 # Two letters at least, so that C:/ is a drive. `::` chains protocols in fsspec.
 URL = re.compile(r"[A-Za-z][\w+.-]+:[/:]")

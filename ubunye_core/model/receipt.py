@@ -144,6 +144,8 @@ class Dataset(Record):
     location: str
     # Omitted for a table.
     kind: _Omitted[str] = None
+    # For any other kind, a few words that hold no data, such as "float64 3x4".
+    about: _Omitted[str] = None
     row_count: int | None = None
     schema_hash: str | None = None
     data_hash: str | None = None
@@ -167,6 +169,14 @@ class Dataset(Record):
     catalog: _Omitted[CatalogName] = None
     # The version of an input that was read by reference, as TASK.OUTPUT@RUN_ID.
     version_of: _Omitted[str] = None
+    # The digest of the statement that showed or wrote it.
+    site: _Omitted[str] = None
+    # The digest that a task which reads this value has among its `parameters`.
+    parameter_hash: _Omitted[str] = None
+    # Whether a later cell reads an intermediate, if that is known.
+    read_later: _Omitted[bool] = None
+    # It is a reading of the clock, or the time between two.
+    timer: _Omitted[bool] = None
     labels_ignored: bool = False
     intermediate: bool = False
     changed_indirectly: bool = False
@@ -298,6 +308,8 @@ class Receipt(Record):
     # The plugins that did not load, and the libraries whose calls could not be watched.
     failed_hooks: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
     appends: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
+    # The `site` of each statement that could show or write something, with spaces between.
+    sites: _Omitted[str] = None
     # The hash of the task's exact source, which is in the private store.
     source_hash: _Omitted[str] = None
 

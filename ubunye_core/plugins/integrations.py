@@ -63,5 +63,9 @@ class Integration:
     # Objects through which data is read, and those of their attributes that hide no read.
     session_classes: Collection[str] = ()
     session_attributes: Collection[str] = ()
+    # Objects whose every read is recorded, so that code which uses one has nothing untracked.
+    watched_classes: Collection[str] = ()
+    # Its magics whose every read is recorded. The names in their text may be variables.
+    magics: Collection[str] = ()
     # Gives the text of one of the library's plain values, so that it can be a parameter.
     literal: Callable[[Any], str | None] | None = None

@@ -13,10 +13,17 @@ from ubunye_core.plugins.values import ValueAdapter, is_any_of
 
 
 @cache
-def adapters() -> Sequence[ValueAdapter]:
+def _specific_adapters() -> Sequence[ValueAdapter]:
     from ubunye_core.adapters import ADAPTERS
 
     return [*ADAPTERS, *load_plugins("ubunye.adapters", ValueAdapter).loaded.values()]
+
+
+@cache
+def adapters() -> Sequence[ValueAdapter]:
+    from ubunye_core.adapters import GENERAL_ADAPTERS
+
+    return [*_specific_adapters(), *GENERAL_ADAPTERS]
 
 
 @cache
@@ -32,16 +39,21 @@ def broken_plugins() -> list[str]:
 
 
 def find_adapter(value: object) -> ValueAdapter | None:
-    """Return the value's adapter, if any. Only the type is read: an attribute can run code."""
-    cls: type = type(value)
+    """Return the adapter of a table or of a plugin's value. Even in a container, each is recorded
+    under a name of its own. Only the type is read: an attribute can run code."""
+    return _recognised(type(value), False)
+
+
+def _recognised(cls: type, with_general: bool) -> ValueAdapter | None:
     # A metaclass that defines `==` makes its classes unhashable, so they cannot be cached.
     is_hashable = type(cls).__hash__ is not None
-    return _adapter_of_class(cls) if is_hashable else _adapter_of_class.__wrapped__(cls)
+    return (_adapter_of_class if is_hashable else _adapter_of_class.__wrapped__)(cls, with_general)
 
 
 @lru_cache(maxsize=1024)
-def _adapter_of_class(cls: type) -> ValueAdapter | None:
-    return next((adapter for adapter in adapters() if is_any_of(cls, adapter.classes)), None)
+def _adapter_of_class(cls: type, with_general: bool) -> ValueAdapter | None:
+    asked = adapters() if with_general else _specific_adapters()
+    return next((adapter for adapter in asked if adapter.recognises(cls)), None)
 
 
 def has_adapter(value: object) -> bool:
@@ -49,8 +61,13 @@ def has_adapter(value: object) -> bool:
 
 
 def adapter_of(value: object) -> ValueAdapter:
-    """Return the value's adapter. Raises UbunyeError if it has none."""
-    return find_adapter(value) or table_adapter(value)
+    """Return the adapter of any value. The last one takes every object."""
+    return _recognised(type(value), True) or adapters()[-1]
+
+
+def is_handle(value: object) -> bool:
+    """Return whether it is code, a connection, an iterator or the like, and so no result."""
+    return adapter_of(value).kind == "handle"
 
 
 def adapter_named(name: str) -> ValueAdapter:

@@ -1,13 +1,14 @@
 """The value adapter: all that the rest of the code knows about one kind of value."""
 
 import ast
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ubunye_core.hashing.result import Fingerprint, Method
 from ubunye_core.model.digests import digest
+from ubunye_core.model.wording import Wording
 
 if TYPE_CHECKING:
     from ubunye_core.runtime.plan import Plan
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from ubunye_core.store.snapshots.reading import Snapshot
 
 Namespace = Mapping[str, Any]
+# What a notebook showed for a value, by MIME type.
+Bundle = Mapping[str, Any]
 
 
 class NotKeptError(Exception):
@@ -82,9 +85,21 @@ class ValueAdapter:
         found = digest([self.name, self.content(value)])
         return Fingerprint(method, None, digest(self.name), found, exact_hash=found)
 
+    def recognises(self, cls: type) -> bool:
+        return is_any_of(cls, self.classes)
+
     def pack(self, value: Any) -> Packed:
         """Prepare the value for a snapshot. Raises NotKeptError."""
         return Packed(self.name, partial(self.save, value), {})
+
+    def pack_shown(self, value: Any, bundle: Bundle) -> Packed:
+        """Prepare a value that a notebook has shown, and so may have drawn already."""
+        return self.pack(value)
+
+    def explain(self, old: "Snapshot", new: "Snapshot", typed: Container[str]) -> Wording | None:
+        """Say how two kept versions differ. `typed` has the names and texts in the task's code."""
+        text = self.describe_change(*(self.restore(side, {}, False) for side in (old, new)))
+        return Wording.plain(text) if text else None
 
     def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:
         """Return the value. Unless `exact_type`, one of another type may stand in for it."""

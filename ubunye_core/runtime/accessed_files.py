@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 
@@ -31,6 +32,17 @@ class AccessedFiles:
         self._overflowed = False
         self._reads = 0
         self.lock = threading.Lock()
+
+    @contextmanager
+    def watching(self, is_mine: Callable[[], bool]) -> Iterator[None]:
+        """Notice files while the body runs. `is_mine` says if this thread works for this run."""
+        yield
+
+    def note_read(self, path: str) -> None:
+        """Record a file, a folder or a pattern that native code is about to read."""
+
+    def note_write(self, path: str) -> None:
+        """Record what will be at this path when the body ends. Native code is about to write it."""
 
     def named(self, path: str) -> tuple[str, str]:
         """Return a file's name in the receipt, and its location."""

@@ -42,6 +42,7 @@ def measured(
     columns = [ColumnDigest(name=c.name, type=c.type, sum=c.sum) for c in found.columns]
     return dataset.replace(
         kind=None if is_table else adapter.kind,
+        about=found.about,
         row_count=found.row_count,
         schema_hash=found.schema_hash,
         data_hash=found.data_hash,

@@ -17,6 +17,7 @@ from ubunye_core.model.logs import apply_debug_variable, log, log_fault
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.plugins.registry import adapter_named, adapters, broken_plugins
 from ubunye_core.runtime.accessed_files import AccessedFiles
+from ubunye_core.runtime.ambient import watching_ambient
 from ubunye_core.runtime.body import Body
 from ubunye_core.runtime.checks import Checks
 from ubunye_core.runtime.context import Context, Recorded
@@ -112,6 +113,10 @@ class TaskRun:
                 self._finish(failure or Failure(interrupt))
             raise
 
+    def is_running_here(self) -> bool:
+        """Return whether what this thread or coroutine does may be this run's work."""
+        return self in (runs_started_here() or _running)
+
     def listener(self, cls: type[_L]) -> _L:
         with self._lock:
             if cls not in self._listeners:
@@ -138,7 +143,10 @@ class TaskRun:
                 self.recorder.tracker(value).add_input(label, value, label in prepared.requested)
         self.checks.state_planned(self.plan)
         with uninterrupted():
-            self._while_body_runs.enter_context(watching(self._on_call))
+            enter = self._while_body_runs.enter_context
+            enter(watching(self._on_call))
+            enter(self.files.watching(self.is_running_here))
+            enter(watching_ambient(self.recorder))
         self._check_hooks(prepared.dependencies)
 
     def _read_declared(self) -> None:
@@ -174,7 +182,7 @@ class TaskRun:
                     )
 
     def _on_call(self, call: LibraryCall) -> OnResult | None:
-        if self in (runs_started_here() or _running):
+        if self.is_running_here():
             with self._shielded():
                 listener: Listener = self.listener(resolve_name(call.integration.listener))
                 return (on_result := listener.before(call)) and self._shielded()(on_result)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ubunye_core.adapters.eager import EagerAdapter
 from ubunye_core.inference.literals import DIGEST_MARK, refuse_over_limit
-from ubunye_core.plugins.integrations import ANY_METHOD, Calls, Integration
+from ubunye_core.plugins.integrations import Calls, Integration
 from ubunye_core.plugins.registry import fingerprint
 
 _FORMATS = "csv|json|parquet|feather|orc|excel|pickle|stata|hdf|xml|html"
@@ -38,7 +38,6 @@ INTEGRATION = Integration(
         # Not `pandas` itself: a user may have put a function of their own at `pd.read_csv`.
         Calls("read", "pandas.io.api", f"read_({_FORMATS}|table|fwf|sas|spss)"),
         Calls("write", "pandas.core.frame:DataFrame", f"to_({_FORMATS})"),
-        Calls("write", "pandas.core.frame:DataFrame", "to_sql", False, in_code=ANY_METHOD),
         Calls("write", _STYLER, "to_excel", False, in_code=r"\.(style\b.*\.to_excel)$"),
     ],
     listener=f"{__name__}.listener:PandasListener",

@@ -8,7 +8,7 @@ from typing import Any
 from ubunye_core.model.errors import UbunyeError, sentence
 from ubunye_core.model.receipt import Dataset, SnapshotRef, UnreadableError
 from ubunye_core.plugins.registry import adapters
-from ubunye_core.plugins.values import Namespace
+from ubunye_core.plugins.values import Namespace, ValueAdapter
 from ubunye_core.progress import working
 from ubunye_core.store import Store
 from ubunye_core.store.references import Reference
@@ -49,6 +49,24 @@ class Snapshot:
             raise DamagedError(f"{self.name} is damaged ({problem}). {advice}") from None
 
 
+def find_snapshot(store: Store, name: str, dataset: Dataset) -> tuple[ValueAdapter, Snapshot]:
+    """Return what was kept, and its adapter. Raises UbunyeError, which says why there is none."""
+    if (ref := dataset.kept) is None:
+        why = dataset.not_kept or "its run kept no rows"
+        raise UbunyeError(f"{name} has a receipt but was not kept: {sentence(why)}")
+    real = store.names.reveal
+    uri, table = (text and real(text) for text in (ref.uri, ref.table))
+    ref = ref.replace(uri=uri, table=table, columns=list(map(real, ref.columns or ())))
+    if ref.uri and ref.key and store.snapshots.state(ref.key) == "freed":
+        raise UbunyeError(f"{name} {_WHY_NOT_HERE['freed']}.")
+    for adapter in adapters():
+        if ref.kind in (adapter.name, *adapter.snapshot_kinds):
+            return adapter, Snapshot(store, name, dataset, ref)
+    raise UbunyeError(
+        f"{name} was kept by a newer release, or by a plugin. Upgrade ubunye-nb, or install that."
+    )
+
+
 def read_snapshot(
     store: Store,
     name: str,
@@ -60,22 +78,9 @@ def read_snapshot(
 
     Unless `exact_type`, an Arrow table may stand in for a frame whose engine is not running.
     """
-    if (ref := dataset.kept) is None:
-        why = dataset.not_kept or "its run kept no rows"
-        raise UbunyeError(f"{name} has a receipt but was not kept: {sentence(why)}")
-    real = store.names.reveal
-    uri, table = (text and real(text) for text in (ref.uri, ref.table))
-    ref = ref.replace(uri=uri, table=table, columns=list(map(real, ref.columns or ())))
-    if ref.uri and ref.key and store.snapshots.state(ref.key) == "freed":
-        raise UbunyeError(f"{name} {_WHY_NOT_HERE['freed']}.")
-    for adapter in adapters():
-        if ref.kind in (adapter.name, *adapter.snapshot_kinds):
-            with working(f"read {dataset.name}"):
-                snapshot = Snapshot(store, name, dataset, ref)
-                return adapter.restore(snapshot, namespace or {}, exact_type)
-    raise UbunyeError(
-        f"{name} was kept by a newer release, or by a plugin. Upgrade ubunye-nb, or install that."
-    )
+    adapter, snapshot = find_snapshot(store, name, dataset)
+    with working(f"read {dataset.name}"):
+        return adapter.restore(snapshot, namespace or {}, exact_type)
 
 
 def read_versions(

@@ -15,7 +15,7 @@ from ubunye_core.model.limits import KEEP_MAX_MB, limit
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.receipt import Dataset, SnapshotRef
 from ubunye_core.plugins.registry import adapter_of
-from ubunye_core.plugins.values import NotKeptError
+from ubunye_core.plugins.values import Bundle, NotKeptError
 from ubunye_core.store.snapshots.folders import SnapshotFolders, bytes_under
 
 NO_KEEP = "keeping was turned off"
@@ -60,11 +60,12 @@ class SnapshotWriter:
                     shutil.rmtree(self._scratch.pop(), ignore_errors=True)
         return dataset.replace(kept=None, not_kept=reason)
 
-    def keep(self, dataset: Dataset, value: object) -> Dataset:
+    def keep(self, dataset: Dataset, value: object, shown: Bundle | None = None) -> Dataset:
         """Stage the snapshot of a value that is held in this process, as it is now."""
 
         def stage() -> Dataset:
-            packed = adapter_of(value).pack(value)
+            adapter = adapter_of(value)
+            packed = adapter.pack_shown(value, shown) if shown else adapter.pack(value)
             check_size(packed.size)
             key = content_key(dataset.exact_hash, packed.layout, packed.residue)
             if not self.has(key):

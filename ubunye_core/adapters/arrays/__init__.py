@@ -1,0 +1,5 @@
+"""Arrays."""
+
+from ubunye_core.plugins.values import ValueAdapter
+
+ADAPTERS: tuple[ValueAdapter, ...] = ()

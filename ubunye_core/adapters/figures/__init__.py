@@ -1,0 +1,5 @@
+"""Figures."""
+
+from ubunye_core.plugins.values import ValueAdapter
+
+ADAPTERS: tuple[ValueAdapter, ...] = ()

@@ -1,0 +1,6 @@
+"""Files."""
+
+from ubunye_core.plugins.values import ValueAdapter
+
+ADAPTERS: tuple[ValueAdapter, ...] = ()
+INTEGRATIONS = ()

@@ -1,0 +1,5 @@
+"""Polars LazyFrames."""
+
+from ubunye_core.plugins.values import ValueAdapter
+
+ADAPTERS: tuple[ValueAdapter, ...] = ()

@@ -1,0 +1,11 @@
+"""Values."""
+
+from ubunye_core.plugins.values import ValueAdapter
+
+
+class ObjectAdapter(ValueAdapter):
+    name = "object"
+    classes = ("builtins.object",)
+
+
+ADAPTERS = (ObjectAdapter(),)
