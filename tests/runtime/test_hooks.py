@@ -4,13 +4,17 @@ import ast
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import REPOSITORY
 
 import ubunye_core
+from ubunye_core.plugins.integrations import Calls, Integration
+from ubunye_core.runtime import hooks
 
 BROKEN_SDK = "import openai; del openai._base_client.AsyncAPIClient\nreal = pd.read_csv.__code__"
 
@@ -199,3 +203,46 @@ def test_two_threads_in_one_task_object_each_end_their_own_run():
         ended.set()
     assert status == "success"
     assert [output.name for output in second.result().outputs] == ["out"]
+
+
+@pytest.fixture
+def observe(monkeypatch):
+    """Watches the given calls alone, and gives a list of the calls that were seen."""
+
+    @contextmanager
+    def watch(calls):
+        declared = {calls.module: [(Integration(calls.module, [calls]), calls)]}
+        monkeypatch.setattr(hooks, "_by_module", lambda: declared)
+        seen = []
+        with hooks.watching(seen.append):
+            assert hooks.failed_integrations() == []
+            yield seen
+
+    return watch
+
+
+def test_a_native_method_is_recorded_and_then_put_back(observe):
+    real, array = vars(np.ndarray)["tofile"], np.arange(3)
+    with observe(Calls("write", "numpy:ndarray", "tofile")) as seen:
+        array.tofile("a.txt", sep=",")
+    (call,) = seen
+    assert call.receiver is array
+    assert call.arguments[call.parameters[0]] == "a.txt"
+    assert call.arguments["sep"] == Path("a.txt").read_text()[1] == ","
+    assert vars(np.ndarray)["tofile"] is real
+
+
+def test_a_native_function_sees_its_callers_variables(observe):
+    duckdb, rows = pytest.importorskip("duckdb"), pd.DataFrame({"n": [1, 2]})
+    with observe(Calls("read", "duckdb", "sql")) as seen:
+        assert duckdb.sql("select sum(n) from rows").fetchall() == [(rows.n.sum(),)]
+    assert len(seen) == 1
+
+
+def test_the_error_of_a_native_function_has_no_frame_of_ours(observe):
+    with (
+        observe(Calls("write", "numpy:ndarray", "tofile")),
+        pytest.raises(FileNotFoundError) as raised,
+    ):
+        np.arange(3).tofile("missing/a.txt")
+    assert len(raised.traceback) == 1

@@ -15,7 +15,7 @@ from ubunye_core.inference.origins import is_standard_file, is_users_file, is_us
 from ubunye_core.model.logs import log_fault
 from ubunye_core.plugins.integrations import Access, Calls, Integration
 from ubunye_core.plugins.registry import integrations
-from ubunye_core.runtime.patching import Call, ImportHook, find_members, patch_in_place, wrap
+from ubunye_core.runtime.patching import Call, Hook, ImportHook, find_members, patch_in_place, wrap
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class LibraryCall:
     # The name of the class, or "" for a function of a module.
     owner: str
     name: str
+    # A native function with no signature has "0", "1" and so on, and then the keywords given.
     parameters: list[str]
     # None for a function of a module.
     receiver: Any
@@ -110,7 +111,19 @@ def _patch_module(module: ModuleType) -> None:
                         wrap(owner, name, integration.hook, _undo)
                     else:
                         hook = partial(_Observation, integration, calls, name, os.getpid())
-                        patch_in_place(_own_function(owner, name, integration.library), hook, _undo)
+                        _patch(owner, name, integration.library, hook)
+
+
+def _patch(owner: Any, name: str, library: str, hook: Hook) -> None:
+    if function := _own_function(owner, name, library):
+        patch_in_place(function, hook, _undo)
+        return
+    member = inspect.unwrap(getattr(owner, name))
+    code = getattr(member, "__code__", None)
+    if not callable(member) or (code and is_users_file(code.co_filename)):
+        raise TypeError(f"{name} is not a function of {library}")
+    # Native, or a closure. A name that was bound to it before the task is not watched.
+    wrap(owner, name, hook, _undo, as_caller=True)
 
 
 @contextmanager
@@ -123,8 +136,8 @@ def _noting_failure(library: str, target: str) -> Iterator[None]:
         _patched[library] = False
 
 
-def _own_function(owner: Any, name: str, library: str) -> FunctionType:
-    """Return the library's own function, beneath any decorator, `partial` or user's override."""
+def _own_function(owner: Any, name: str, library: str) -> FunctionType | None:
+    """Return the library's plain function, beneath any decorator, `partial` or user's override."""
     for holder in getattr(owner, "__mro__", [owner]):
         member: Any = vars(holder).get(name)
         member = member.fget if isinstance(member, property) else member
@@ -132,7 +145,7 @@ def _own_function(owner: Any, name: str, library: str) -> FunctionType:
         is_plain = isinstance(function, FunctionType) and not function.__closure__
         if is_plain and function.__globals__["__name__"].partition(".")[0] == library:
             return function  # type: ignore[no-any-return]
-    raise TypeError(f"{name} is not a plain Python function of {library}")
+    return None
 
 
 class _Observation:
@@ -174,7 +187,11 @@ def _is_users(frame: FrameType | None, integration: Integration) -> bool:
 
 
 def _describe(integration: Integration, calls: Calls, name: str, call: Call) -> LibraryCall | None:
-    assert call.signature
+    owner = calls.owner.partition(":")[2]
+    if call.signature is None:
+        receiver, *values = call.args if owner and call.args else [None, *call.args]
+        given = {str(at): value for at, value in enumerate(values)} | call.kwargs
+        return LibraryCall(integration, calls.access, owner, name, [*given], receiver, given, call)
     try:
         given = dict(call.signature.bind(*call.args, **call.kwargs).arguments)
     except TypeError:
@@ -186,5 +203,5 @@ def _describe(integration: Integration, calls: Calls, name: str, call: Call) -> 
             given |= given.pop(key, {})
         elif type(value) is type(default) and value == default:
             given.pop(key, None)
-    owner, names = calls.owner.partition(":")[2], [key for key in parameters if key != "self"]
+    names = [key for key in parameters if key != "self"]
     return LibraryCall(integration, calls.access, owner, name, names, receiver, given, call)

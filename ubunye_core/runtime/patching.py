@@ -7,12 +7,12 @@ import gc
 import inspect
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
-from functools import cache, partial, wraps
+from functools import cache, lru_cache, partial, wraps
 from importlib.machinery import ModuleSpec
-from types import FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 
@@ -47,29 +47,58 @@ def set_attribute(owner: Any, name: str, value: object) -> None:
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
 
 
-def wrap(owner: Any, name: str, hook: Hook, undo: ExitStack | None = None) -> None:
-    """Replace a function or a method with a wrapper. Do nothing if the owner has no such one."""
+def _remove_attribute(owner: Any, name: str) -> None:
+    try:
+        delattr(owner, name)
+    except TypeError:
+        import ctypes
+
+        del gc.get_referents(vars(owner))[0][name]
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+
+
+def wrap(
+    owner: Any, name: str, hook: Hook, undo: ExitStack | None = None, as_caller: bool = False
+) -> None:
+    """Replace a function or a method with a wrapper. Do nothing if the owner has no such one.
+
+    With `as_caller`, the function sees the caller's variables and line, and not the wrapper's.
+    """
     member = inspect.getattr_static(owner, name, None)
     if isinstance(member, classmethod | staticmethod):
-        wrapper = type(member)(_wrapper(member.__func__, hook))
+        wrapper = type(member)(_wrapper(member.__func__, hook, as_caller))
     elif member is not None and callable(function := getattr(owner, name)):
-        wrapper = _wrapper(function, hook)
+        wrapper = _wrapper(function, hook, as_caller)
     else:
         return
-    if undo:
+    if undo and name in vars(owner):
         undo.callback(set_attribute, owner, name, member)
+    elif undo:
+        undo.callback(_remove_attribute, owner, name)
     set_attribute(owner, name, wrapper)
 
 
-def _wrapper(function: Any, hook: Hook) -> Any:
+def _wrapper(function: Any, hook: Hook, as_caller: bool) -> Any:
     signature = None
     with suppress(ValueError, TypeError):
         signature = inspect.signature(function)
 
     @wraps(function)
     def plain(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
         with hook(call := Call(signature, [*args], kwargs)):
-            call.result = function(*call.args, **call.kwargs)
+            work = partial(function, *call.args, **call.kwargs)
+            if not (as_caller and (caller := sys._getframe().f_back)):
+                call.result = work()
+                return call.result
+            place = caller.f_code.co_filename, caller.f_lineno or 1
+            try:
+                call.result = eval(_call_at(*place), caller.f_globals, _Variables(caller, work))
+            except BaseException as error:
+                # Leave the traceback as it would be without these two frames.
+                inner = error.__traceback__ and error.__traceback__.tb_next
+                error.__traceback__ = inner and inner.tb_next
+                raise
         return call.result
 
     @wraps(function)
@@ -79,6 +108,31 @@ def _wrapper(function: Any, hook: Hook) -> Any:
         return call.result
 
     return awaited if inspect.iscoroutinefunction(function) else plain
+
+
+_WORK = "_ubunye_work"
+
+
+@lru_cache(maxsize=256)
+def _call_at(file: str, line: int) -> CodeType:
+    return compile(f"{_WORK}()", file, "eval").replace(co_firstlineno=line)
+
+
+class _Variables(Mapping[str, Any]):
+    """A frame's variables, in which DuckDB looks for tables. They are read only on demand,
+    because Python then keeps a copy of them alive."""
+
+    def __init__(self, frame: FrameType, work: Callable[[], object]) -> None:
+        self._frame, self._work = frame, work
+
+    def __getitem__(self, name: str) -> Any:
+        return self._work if name == _WORK else self._frame.f_locals[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._frame.f_locals))
+
+    def __len__(self) -> int:
+        return len(self._frame.f_locals)
 
 
 def patch_in_place(function: FunctionType, hook: Hook, undo: ExitStack) -> None:
