@@ -1,0 +1,81 @@
+"""The labels, limits and scales that were chosen for a matplotlib panel, and not found for it."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+
+from ubunye_core.adapters.figures.plotted import listed_numbers
+
+
+def labels(axes: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, axis in axes._axis_map.items():
+        # A 3D panel draws its axes itself, with this switch off.
+        if axis.get_visible() and getattr(axes, "_axis3don", axes.axison):
+            found[f"{name} label"] = axis.label.get_visible() and axis.label.get_text()
+            found[f"{name} ticks"] = _ticks(axis.major)
+            found[f"{name} minor ticks"] = _ticks(axis.minor)
+            found[f"{name} format"] = _format(axis.major.formatter)
+    return found
+
+
+def _ticks(ticks: Any) -> dict[str, str]:
+    """Return the texts that were given for places on the axis. No formatter is called."""
+    formatter = ticks.formatter
+    # `set_ticklabels` makes a formatter that looks each place up in a dict.
+    given = getattr(getattr(formatter, "func", None), "args", None)
+    if given and isinstance(given[0], dict):
+        pairs = list(given[0].items())
+    elif isinstance(formatter, ticker.FixedFormatter):
+        places = getattr(ticks.locator, "locs", range(len(formatter.seq)))
+        pairs = list(zip(places, formatter.seq, strict=False))
+    elif type(formatter).__name__ == "StrCategoryFormatter":
+        pairs = [(place, text) for text, place in formatter._units.items()]
+    else:
+        return {}
+    return {repr(float(place) + 0.0): str(text) for place, text in pairs if str(text)}
+
+
+def _format(formatter: Any) -> list[str]:
+    """Return what turns a number into another text, as 0.5 into 50%."""
+    return [str(vars(formatter)[name]) for name in ("fmt", "xmax") if name in vars(formatter)]
+
+
+def scales(axes: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {"projection": axes.name != "rectilinear" and axes.name}
+    # These limits are set anew at each drawing, to suit the figure's shape or another panel.
+    is_fitted = axes.get_adjustable() == "datalim" and axes.get_aspect() != "auto"
+    if type(axes).__name__ == "SecondaryAxis":
+        return found
+    for name, axis in axes._axis_map.items():
+        # `get_xlim` would settle the automatic limits early.
+        ends = _view(axes, name)
+        found[f"{name} scale"] = axis.get_scale() != "linear" and axis.get_scale()
+        found[f"{name} reversed"] = bool(ends[0] > ends[1])
+        if not (is_fitted or axis._get_autoscale_on()):
+            found[f"{name} limits"] = _chosen(axes, name, sorted(ends))
+    return found
+
+
+def _view(axes: Any, name: str) -> Any:
+    if axes.name == "3d":
+        return axes.zz_viewLim.intervalx if name == "z" else _interval(axes.xy_viewLim, name)
+    return _interval(axes._viewLim, name)
+
+
+def _interval(box: Any, name: str) -> Any:
+    return box.intervaly if name == "y" else box.intervalx
+
+
+def _chosen(axes: Any, name: str, ends: list[float]) -> list[str | None]:
+    """`set_ylim(0)` also fixes the other end, where the style's margin had put it."""
+    if axes.name == "3d":
+        return list(listed_numbers(ends))
+    scale = axes._axis_map[name].get_transform()
+    with np.errstate(all="ignore"):
+        low, high = scale.transform(np.array(_interval(axes.dataLim, name)))
+        margin = (high - low) * getattr(axes, f"_{name}margin")
+        automatic = scale.inverted().transform(np.array([low - margin, high + margin]))
+    is_automatic = np.isclose(ends, automatic, rtol=1e-12, atol=0)
+    return [None if a else end for a, end in zip(is_automatic, listed_numbers(ends), strict=True)]

@@ -1,0 +1,141 @@
+"""A matplotlib figure: its panels, and what each of them plots."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import FigureBase
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.offsetbox import AnnotationBbox, OffsetBox
+from matplotlib.patches import Patch
+
+from ubunye_core.adapters.figures import mpl_axis
+from ubunye_core.adapters.figures.mpl_artists import COLOUR, series_of
+from ubunye_core.adapters.figures.plotted import Plotted, Series, groups
+
+# Artists that come one for each item. Those of one call, or in a row, are one series.
+_ITEMS = ("bars", "wedges", "text")
+
+
+def read(value: Any) -> Plotted:
+    """Return what the figure plots. An artist, a container or a seaborn grid stands for its own."""
+    reader = _Reader()
+    if (figure := _figure_of(value)) is not None:
+        reader.panel(figure)
+    elif not isinstance(value, tuple):
+        # It is in no figure, as the stand-ins that are made for a legend.
+        reader.plotted.labels["label"] = str(value.get_label())
+        if type(value) is not Patch and (series := series_of(value)):
+            series.columns.pop(COLOUR, None)
+            reader.plotted.series.append(series)
+    return reader.finish()
+
+
+def _figure_of(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return next((_figure_of(artist) for artist in value.get_children()), None)  # type: ignore[attr-defined]
+    figure = vars(value).get("_figure") or value.figure
+    # A subfigure's `figure` is the whole one, and that one's is itself.
+    return figure and figure.figure
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.plotted = Plotted()
+        self._panels = 0
+        self._legends: list[tuple[int, Any]] = []
+
+    def panel(self, owner: Any) -> None:
+        number, self._panels = self._panels, self._panels + 1
+        if isinstance(owner, Axes):
+            titles = [owner._left_title, owner.title, owner._right_title]  # type: ignore[attr-defined]
+        else:
+            titles = [owner._suptitle, owner._supxlabel, owner._supylabel]
+        labels = {"title": [t.get_text() for t in titles if t and t.get_visible() and t.get_text()]}
+        skipped = {id(part) for part in (*titles, owner.patch)}
+        children = [child for child in owner.get_children() if id(child) not in skipped]
+        if isinstance(owner, Axes):
+            labels |= mpl_axis.labels(owner)
+            # A colour bar draws the scale of another artist, which has the data.
+            if hasattr(owner, "_colorbar"):
+                children = []
+            else:
+                self._note(self.plotted.axes, number, mpl_axis.scales(owner))
+        self._note(self.plotted.labels, number, labels)
+        calls = {id(a): id(call) for call in getattr(owner, "containers", ()) for a in _bars(call)}
+        runs: dict[object, list[Series]] = {}
+        for artist in self._leaves(children, number):
+            if (series := series_of(artist)) and series.points:
+                series.panel = number
+                is_item = series.kind in _ITEMS
+                run = (series.kind, calls.get(id(artist)), str(series.settings), *series.columns)
+                runs.setdefault(run if is_item else id(artist), []).append(series)
+        self.plotted.series += map(_merged, runs.values())
+
+    def _leaves(self, artists: list[Any], panel: int) -> list[Any]:
+        leaves = []
+        for artist in artists:
+            if not artist.get_visible() or isinstance(artist, Axis):
+                continue
+            if isinstance(artist, Axes | FigureBase):
+                self.panel(artist)
+            elif isinstance(artist, Legend):
+                self._legends.append((panel, artist))
+            elif isinstance(artist, AnnotationBbox):
+                leaves += [artist, *self._leaves([artist.offsetbox], panel)]
+            elif isinstance(artist, OffsetBox):
+                leaves += self._leaves(artist.get_children(), panel)
+            else:
+                leaves.append(artist)
+        return leaves
+
+    @staticmethod
+    def _note(notes: dict[str, Any], panel: int, found: dict[str, Any]) -> None:
+        notes.update({f"{panel} {name}": value for name, value in found.items() if value})
+
+    def finish(self) -> Plotted:
+        """Replace colours with which items share one, and with which entry of a legend."""
+        palettes: dict[tuple[int, str], dict[bytes, int]] = {}
+        coloured = [series for series in self.plotted.series if COLOUR in series.columns]
+        for series in coloured:
+            palette = palettes.setdefault((series.panel, series.kind), {})
+            series.columns[COLOUR] = groups(_colour_keys(series.columns[COLOUR]), palette)
+        for series in coloured:
+            if len(palettes[series.panel, series.kind]) == 1:
+                del series.columns[COLOUR]
+        for count, (panel, legend) in enumerate(self._legends):
+            texts = [legend.get_title().get_text(), *(t.get_text() for t in legend.get_texts())]
+            keys = [_legend_colour(handle) for handle in legend.legend_handles]
+            links = [[p.get(key) for key in keys] for p in palettes.values() if len(p) > 1]
+            links = [link for link in links if any(index is not None for index in link)]
+            self._note(self.plotted.labels, panel, {f"legend {count}": texts})
+            self._note(self.plotted.labels, panel, {f"colours of legend {count}": links})
+        return self.plotted
+
+
+def _bars(container: Any) -> Any:
+    return getattr(container, "patches", ())
+
+
+def _colour_keys(colours: Any) -> list[Any]:
+    return list((np.rint(np.asarray(colours) * 255) @ [65536, 256, 1]).tolist())
+
+
+def _legend_colour(handle: Any) -> Any:
+    if isinstance(handle, Line2D):
+        colour = handle.get_markerfacecolor() if handle.get_linestyle() == "None" else "none"
+    else:
+        colour = getattr(handle, "_facecolor", getattr(handle, "_facecolors", "none"))
+    return next(iter(_colour_keys(to_rgba_array(colour)[:, :3])), None)
+
+
+def _merged(run: list[Series]) -> Series:
+    first = run[0]
+    for name, column in first.columns.items() if len(run) > 1 else ():
+        parts: list[Any] = [series.columns[name] for series in run]
+        is_text = isinstance(column, list)
+        first.columns[name] = [t for p in parts for t in p] if is_text else np.concatenate(parts)
+    return first

@@ -1,0 +1,94 @@
+"""What a figure plots, in the same terms for every library, and its digest."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_128_hexdigest
+
+from ubunye_core.model.digests import digest
+from ubunye_core.model.errors import counted
+
+# Numbers, or texts. The first axis counts the points.
+Column = NDArray[Any] | list[str]
+
+
+@dataclass
+class Series:
+    """A line, a set of bars, an image or the like."""
+
+    kind: str
+    columns: dict[str, Column]
+    # JSON for whatever else decides what it shows, such as an image's extent.
+    settings: dict[str, Any] = field(default_factory=dict)
+    # Which of the figure's panels has it, counted from 0.
+    panel: int = 0
+    is_ordered: bool = True
+
+    @property
+    def points(self) -> int:
+        return max(map(len, self.columns.values()), default=0)
+
+    def sort(self, skipping: str = "") -> None:
+        """Put the points in one fixed order, as the reader cannot see in which they were given."""
+        self.is_ordered = False
+        whole = {name: c for name, c in sorted(self.columns.items()) if len(c) == self.points}
+        keys = [np.asarray(c) for name, c in whole.items() if name != skipping]
+        keys += [np.asarray(whole[skipping])] if skipping in whole else []
+        if self.points > 1:
+            flat = [part for key in keys for part in key.reshape(self.points, -1).T]
+            order = np.lexsort(flat[::-1])
+            for name, c in whole.items():
+                self.columns[name] = [c[i] for i in order] if isinstance(c, list) else c[order]
+
+    def content(self) -> object:
+        columns = {name: _column_content(column) for name, column in self.columns.items()}
+        return [self.kind, self.panel, columns, self.settings]
+
+
+@dataclass
+class Plotted:
+    series: list[Series] = field(default_factory=list)
+    # Titles, axis labels, legends and the names of categories, by where they are.
+    labels: dict[str, Any] = field(default_factory=dict)
+    # Limits, scales and how the data is arranged.
+    axes: dict[str, Any] = field(default_factory=dict)
+    # Altair's own description of the chart, with its style. It is kept, and not hashed.
+    spec: dict[str, Any] | None = None
+
+    def digest(self) -> str:
+        return digest([[series.content() for series in self.series], self.labels, self.axes])
+
+    def about(self) -> str:
+        if not self.series:
+            return "nothing plotted"
+        points = sum(series.points for series in self.series)
+        return f"{len(self.series):,} series, {counted(points, 'point')}"
+
+
+def numbers(values: Any) -> NDArray[np.float64]:
+    """Return a copy as floats, with one spelling of zero, and of what is missing or masked."""
+    found = np.array(np.ma.getdata(values), dtype=np.float64, ndmin=1, order="C")
+    with np.errstate(invalid="ignore"):
+        found += 0.0
+    found[np.isnan(found) | np.ma.getmask(values)] = np.nan
+    return found
+
+
+def listed_numbers(values: Any) -> list[str]:
+    """Return a few numbers as text, since JSON has no NaN."""
+    return list(map(repr, numbers(values).ravel().tolist()))
+
+
+def groups(items: Iterable[Hashable], seen: dict[Any, int] | None = None) -> NDArray[np.float64]:
+    """Number the items by first appearance: this tells which are alike, and not what they are."""
+    seen = {} if seen is None else seen
+    return numbers([seen.setdefault(item, len(seen)) for item in items])
+
+
+def _column_content(column: Column) -> object:
+    if isinstance(column, list):
+        return column
+    return [column.shape, xxh3_128_hexdigest(np.ascontiguousarray(column).ravel().view("u1").data)]
