@@ -1,5 +1,38 @@
-"""Arrays."""
+"""Arrays: NumPy's, SciPy's sparse ones, xarray's and PyTorch's."""
 
-from ubunye_core.plugins.values import ValueAdapter
+from dataclasses import dataclass
+from typing import Any
 
-ADAPTERS: tuple[ValueAdapter, ...] = ()
+from ubunye_core.adapters.values.adapter import WalkedAdapter
+from ubunye_core.adapters.values.parts import Parts
+from ubunye_core.adapters.values.scalars import scalar_rule
+
+
+@dataclass(eq=False)
+class ArrayAdapter(WalkedAdapter):
+    name: str
+    classes: tuple[str, ...]
+    kind = "array"
+
+    def recognises(self, cls: type) -> bool:
+        return super().recognises(cls) and scalar_rule(cls) is None
+
+    def parts(self, value: Any) -> Parts:
+        from ubunye_core.adapters.arrays.kinds import PARTS
+
+        return PARTS[self.name](value)
+
+    def about(self, value: Any) -> str:
+        from ubunye_core.adapters.arrays.kinds import about
+
+        return about(value, self.name)
+
+
+ADAPTERS = (
+    ArrayAdapter("numpy", ("numpy.ndarray", "numpy.void")),
+    ArrayAdapter("sparse", ("scipy._spbase", "scipy.spmatrix")),
+    ArrayAdapter(
+        "xarray", tuple(f"xarray.{n}" for n in ("DataArray", "Dataset", "DataTree", "Variable"))
+    ),
+    ArrayAdapter("torch", ("torch.Tensor",)),
+)
