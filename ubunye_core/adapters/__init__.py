@@ -13,6 +13,7 @@ from ubunye_core.adapters import (
     polars,
     spark,
     sql,
+    text,
     values,
 )
 from ubunye_core.adapters.polars import lazy as lazy_polars
@@ -24,7 +25,9 @@ ADAPTERS = (
     *duckdb.ADAPTERS,
 )
 # Asked after those of plugins. In a container, these values are part of the container.
-GENERAL_ADAPTERS = (*files.ADAPTERS, *figures.ADAPTERS, *arrays.ADAPTERS, *values.ADAPTERS)
+GENERAL_ADAPTERS = tuple(
+    adapter for kind in (text, files, figures, arrays, values) for adapter in kind.ADAPTERS
+)
 INTEGRATIONS = (
     *(library.INTEGRATION for library in (pandas, arrow, polars, numpy)),
     *spark_calls.INTEGRATIONS,

@@ -1,4 +1,4 @@
-"""Collecting what code depends on: frames, functions, parameters, libraries, untracked values."""
+"""Collecting what code depends on: inputs, functions, parameters, libraries, untracked values."""
 
 import builtins
 import sys
@@ -13,14 +13,19 @@ from ubunye_core.inference import callables, paths
 from ubunye_core.inference.functions import code_of
 from ubunye_core.inference.literals import DIGEST_MARK, TooLargeError, literal_text
 from ubunye_core.inference.origins import is_users_file, is_users_module, sees_outside
-from ubunye_core.inference.paths import DEEPEST, MOST_FRAMES, MOST_ITEMS, Found, Path, Step
-from ubunye_core.inference.usage import QUERY_VARIABLE, Read, Usage
+from ubunye_core.inference.paths import DEEPEST, MOST_ITEMS, Found, Path, Step
+from ubunye_core.inference.usage import QUERY_VARIABLE, SQL_TABLE, Read, Usage
 from ubunye_core.model.dependencies import Dependencies, Parameter
 from ubunye_core.model.digests import digest
 from ubunye_core.model.redaction import HIDDEN, is_secret, redacted, without_credentials
-from ubunye_core.plugins.registry import find_adapter, has_adapter, session_integration
-
-TOO_MANY_FRAMES = f"it holds more than {MOST_FRAMES} frames"
+from ubunye_core.plugins.registry import (
+    adapter_of,
+    find_adapter,
+    has_adapter,
+    is_handle,
+    is_watched,
+    session_integration,
+)
 
 _LONGEST_SHOWN = 60
 _OUTSIDE = "can read data that is not recorded"
@@ -43,6 +48,8 @@ class _Walk:
     budget: int = MOST_ITEMS
     # It holds a plain value, so it is a parameter.
     is_parameter: bool = False
+    # What it holds that has state and no text, such as a model.
+    objects: list[Any] = field(default_factory=list)
     # The full text of each secret that its description leaves out.
     hidden: list[str] = field(default_factory=list)
 
@@ -55,7 +62,8 @@ class _Walk:
 class DependencyCollector:
     def __init__(self, namespace: Mapping[str, Any]) -> None:
         self.dependencies = Dependencies()
-        self.frames: dict[str, Any] = {}
+        # Frames, arrays and objects. Plain values are parameters.
+        self.inputs: dict[str, Any] = {}
         # The paths from the namespace that are read, and those that are surely changed in place.
         self.read_paths: list[Path] = []
         self.mutated: list[Path] = []
@@ -80,15 +88,21 @@ class DependencyCollector:
         if (label, id(value)) in self._seen:
             return
         self._seen.add((label, id(value)))
-        if (frames := paths.frames_in(label, value)) is None:
-            self.dependencies.untracked[label] = TOO_MANY_FRAMES
+        if (frames := paths.frames_in(label, value)) is None or adapter_of(value).kind == "array":
+            self.dependencies.libraries.add(str(type(value).__module__).partition(".")[0])
+            self.inputs[label] = value
             return
-        self.frames |= frames
+        self.inputs |= frames
         walk = _Walk(label)
         try:
             text = self._describe(value, walk, 0)
-        except TooLargeError as error:
-            self.dependencies.untracked[label] = f"it is {error}"
+        except TooLargeError:
+            walk.objects.append(value)
+        if walk.objects:
+            if is_secret(name, value):
+                self.dependencies.untracked[label] = "its name marks it as a secret"
+            else:  # a bound method is a handle, and stands for its object
+                self.inputs[label] = walk.objects if is_handle(value) else value
             return
         is_secret_itself = walk.is_parameter and is_secret(name, value)
         if walk.hidden or is_secret_itself:
@@ -114,9 +128,9 @@ class DependencyCollector:
             if read.imported:
                 self._imports.append((read.path, scope.names.get("__package__")))
             else:
-                self._add_read(read, scope, usage.has_query)
+                self._add_read(read, scope, usage)
 
-    def _add_read(self, read: Read, scope: _Scope, has_query: bool) -> None:
+    def _add_read(self, read: Read, scope: _Scope, usage: Usage) -> None:
         name, steps = read.path
         if name == "get_ipython":  # what every %magic and !command is turned into
             self.dependencies.untracked["magics and shell commands"] = _OUTSIDE
@@ -146,9 +160,11 @@ class DependencyCollector:
         if found.rest and found.rest[0].is_attribute and (adapter := find_adapter(found.value)):
             for key in {str(found.rest[0].key)}.intersection(adapter.unhashed_attributes):
                 self.add_value(f"{found.label}.{key}", getattr(found.value, key))
-        if has_query and type(found.value) is str:
-            for variable in QUERY_VARIABLE.findall(found.value):
-                self._add_read(Read(Path(variable)), scope, has_query=False)
+        text = found.value if type(found.value) is str else ""
+        for variable in QUERY_VARIABLE.findall(text) if usage.has_query else ():
+            self._add_read(Read(Path(variable)), scope, Usage())
+        for table in SQL_TABLE.findall(text) if usage.has_sql else ():
+            self._add_read(Read(Path(table), in_sql_of=""), scope, Usage())
 
     def _add_found(self, found: Found, name: str = "") -> None:
         session = session_integration(found.value) if found.rest else None
@@ -191,7 +207,11 @@ class DependencyCollector:
             self._add_class(cls)
         if (items := paths.members(value)) is None or _has_library_base(cls):
             self.dependencies.libraries.add(str(cls.__module__).partition(".")[0])
-            self.dependencies.untracked[walk.label] = f"{cls.__name__} objects have no fingerprint"
+            if not is_handle(value):
+                walk.objects.append(value)
+            elif not (is_watched(value) or cls.__module__ == "logging"):
+                why = f"{cls.__name__} objects have no fingerprint"
+                self.dependencies.untracked[walk.label] = why
             return cls.__name__
         keyed = not issubclass(cls, list | tuple)
         parts = [self._describe_member(step, item, keyed, walk, depth) for step, item in items]
@@ -272,6 +292,13 @@ class DependencyCollector:
             for name, value in list(vars(module).items()):
                 if not name.startswith("__"):
                     self.add_value(f"{module.__name__}.{name}", value, name)
+
+
+def parameter_digest(label: str, value: object, namespace: Mapping[str, Any]) -> str | None:
+    """Return the digest that code which reads the value has among its parameters, if any."""
+    (collector := DependencyCollector(namespace)).add_value(label, value, label)
+    parameter = collector.dependencies.parameters.get(label)
+    return parameter and parameter.digest
 
 
 def _has_library_base(cls: type) -> bool:

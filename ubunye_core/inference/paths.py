@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from ubunye_core.inference.origins import is_users_module
 from ubunye_core.model.redaction import redacted
-from ubunye_core.plugins.registry import has_adapter
+from ubunye_core.plugins.registry import adapter_of, has_adapter, is_handle
 
-# Limits on one name's contents. Past them it is listed as untracked, so the cell stays quick.
+# Limits on one name's contents. Past them it is hashed as a whole.
 MOST_FRAMES = 100
 MOST_ITEMS = 50_000
 DEEPEST = 12
@@ -133,3 +133,30 @@ def frames_in(label: str, value: object) -> dict[str, Any] | None:
                 if type(item) not in (str, int, float, bool, type(None)):
                     pending.append((step.after(label), item, depth + 1))
     return frames
+
+
+def values_in(label: str, value: object) -> dict[str, Any]:
+    """Return the value by its label, or its parts if it holds a few frames. Handles are left out.
+
+    Each frame then has its own rows, versions and diffs. Past the limit, the whole has one digest.
+    """
+    if not (frames := frames_in(label, value)):
+        return {} if is_handle(value) else {label: value}
+    holders = {name[: found.start()] for name in frames for found in re.finditer(r"[.\[]", name)}
+    others, pending = {}, [(label, value)]
+    for name, item in pending:
+        if name in holders and (items := members(item)):
+            pending += islice(((step.after(name), part) for step, part in items), MOST_ITEMS)
+            holders.remove(name)
+        elif not (is_handle(item) or frames_in(name, item) != {}):
+            others[name if name not in others else f"{name}#{len(others)}"] = item
+    return frames | (others if len(others) <= MOST_FRAMES else {label: value})
+
+
+def holds_figure(value: Any, depth: int = 3) -> bool:
+    """Return whether it is a figure, or a container of a figure's parts, as plotting calls give."""
+    if adapter_of(value).kind == "figure":
+        return True
+    is_objects = type(value).__name__ == "ndarray" and value.dtype.hasobject
+    items = value.flat if is_objects else (item for _, item in members(value) or ())
+    return depth > 0 and any(holds_figure(item, depth - 1) for item in islice(items, 8))

@@ -10,6 +10,7 @@ from typing import Any
 
 from ubunye_core.inference.paths import Path, Step, path_of
 from ubunye_core.inference.writes import texts_in, unseen_append, unseen_write
+from ubunye_core.plugins.registry import integrations
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -17,8 +18,13 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 QUERY_VARIABLE = re.compile(r"(?<![\w.])@([^\W\d]\w*)")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _MUTATORS = {"append", "extend", "insert", "pop", "setdefault", "update"}
-_FILE_METHODS = {"exists", "glob", "is_dir", "is_file", "iterdir", "open", "read_bytes"}
-_FILE_METHODS |= {"read_text", "rglob", "stat"}
+_FILE_METHODS = {"exists", "glob", "is_dir", "is_file", "iterdir", "rglob", "stat"}
+SQL_TABLE = re.compile(r"(?i)\b(?:from|join)\s+\"?([^\W\d]\w*)")
+# `{x}`, `{{x}}`, `$x` and `:x`, which a magic fills in.
+_FILLED_IN = re.compile(r"(?:\{\s*|\$|(?<![\w:]):)([^\W\d]\w*)")
+_MAGIC_CALLS = {"run_line_magic", "run_cell_magic", "system", "getoutput"}
+# These only set the kernel up.
+_QUIET_MAGICS = {"autoreload", "config", "load_ext", "matplotlib", "precision", "reload_ext"}
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,18 @@ class Usage:
     maybe_bound: set[str] = field(default_factory=set)
     mutated: list[Path] = field(default_factory=list)
     loop_targets: set[str] = field(default_factory=set)
-    # For each name, the names that are computed from it.
+    # The names that an import binds, and `*` if it binds unknown ones.
+    imported: set[str] = field(default_factory=set)
+    # The names that are set to a constant, and then read.
+    constants: set[str] = field(default_factory=set)
+    # For each name, the names that are computed from its last value.
     feeds: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     file_methods: set[str] = field(default_factory=set)
     unseen_writes: set[str] = field(default_factory=set)
     # The unrecorded calls and SQL that append to a file or a table.
     appends: set[str] = field(default_factory=set)
     has_query: bool = False
+    has_sql: bool = False
 
 
 def block_usage(statements: Sequence[ast.stmt]) -> Usage:
@@ -71,8 +82,11 @@ class _Scanner(ast.NodeVisitor):
         calls = (n.func for top in nodes for n in ast.walk(top) if isinstance(n, ast.Call))
         methods = {call.attr for call in calls if isinstance(call, ast.Attribute)}
         self.usage = Usage(
-            file_methods=methods & _FILE_METHODS, has_query=bool(methods & {"query", "eval"})
+            file_methods=methods & _FILE_METHODS,
+            has_query=bool(methods & {"query", "eval"}),
+            has_sql=bool(methods & {"execute", "query", "sql"}),
         )
+        self._unread_constants: set[str] = set()
         self._inner_scopes: list[set[str]] = []
         self._imports: dict[str, Path] = {}
         # A function's body reads nothing until something uses the function.
@@ -101,6 +115,7 @@ class _Scanner(ast.NodeVisitor):
         if self._is_inner(name):
             return
         self._sources.add(name)
+        usage.constants |= {name} & self._unread_constants
         if function := self._unused.pop(name, None):
             scopes, self._inner_scopes = self._inner_scopes, []
             self.visit_function_body(function)
@@ -114,6 +129,7 @@ class _Scanner(ast.NodeVisitor):
             self.usage.bound.add(name)
             self.usage.maybe_bound.add(name)
             self._imports.pop(name, None)
+            self.usage.imported.discard(name)
             self._feed(name)
 
     def _mutate(self, node: ast.expr) -> None:
@@ -122,8 +138,18 @@ class _Scanner(ast.NodeVisitor):
             self._feed(path.name)
 
     def _feed(self, name: str) -> None:
+        self._unread_constants.discard(name)
+        self.usage.constants.discard(name)
+        feeds = self.usage.feeds
+        # What came from its earlier value came from the sources of that value.
+        earlier = feeds.pop(name, set())
+        for source, made in feeds.items() if earlier else ():
+            made |= earlier - {source} if name in made else set()
         for source in self._sources - {name}:
-            self.usage.feeds[source].add(name)
+            feeds[source].add(name)
+
+    def visit_Global(self, node: ast.Global) -> None:
+        self.usage.mutated += map(Path, node.names)
 
     def visit_Name(self, node: ast.Name) -> None:
         if isinstance(node.ctx, ast.Load):
@@ -154,9 +180,32 @@ class _Scanner(ast.NodeVisitor):
         if self.usage.has_query and isinstance(node.value, str):
             for name in QUERY_VARIABLE.findall(node.value):
                 self._read(Path(name))
+        if self.usage.has_sql and isinstance(node.value, str):
+            for name in SQL_TABLE.findall(node.value):
+                self._read(Path(name), in_sql_of="")
+
+    def _visit_magic(self, node: ast.Call, method: ast.Attribute) -> None:
+        texts = texts_in(node.args)
+        name = texts[0] if method.attr.endswith("magic") and texts else "!"
+        for variable in _FILLED_IN.findall(" ".join(texts)):
+            self._read(Path(variable))
+        if any(name in integration.magics for integration in integrations()):
+            for table in SQL_TABLE.findall(" ".join(texts)):
+                self._read(Path(table), in_sql_of="")
+        elif name not in _QUIET_MAGICS:
+            self.visit(method)
 
     def visit_Call(self, node: ast.Call) -> None:
-        self.generic_visit(node)
+        match node.func:
+            case ast.Attribute(ast.Call(ast.Name("get_ipython")), name) if name in _MAGIC_CALLS:
+                self._visit_magic(node, node.func)
+                self.visit_all(a for a in node.args if not isinstance(a, ast.Constant))
+            case ast.Name("eval"):
+                self.generic_visit(node)
+                for name in _IDENTIFIER.findall(" ".join(texts_in(node.args[:1]))):
+                    self._read(Path(name))
+            case _:
+                self.generic_visit(node)
         if write := unseen_write(node):
             self.usage.unseen_writes.add(write)
         if append := unseen_append(node, write):
@@ -177,6 +226,8 @@ class _Scanner(ast.NodeVisitor):
 
     def visit_Assign(self, node: ast.Assign) -> None:
         self.visit_all([node.value, *node.targets])
+        if not any(isinstance(part, ast.Name) for part in ast.walk(node.value)):
+            self._unread_constants |= _names_bound_in(node.targets)
 
     def visit_AnnAssign(self, node: ast.AnnAssign | ast.NamedExpr) -> None:
         if node.value:
@@ -199,12 +250,15 @@ class _Scanner(ast.NodeVisitor):
         for alias in node.names:
             if alias.name == "*":
                 self.usage.reads[Read(Path(module), imported=True)] = frozenset()
+                self.usage.imported.add("*")
             else:
                 self._import(alias.asname or alias.name, Path(module, (Step(alias.name, True),)))
 
     def _import(self, name: str, path: Path) -> None:
         self._bind(name)
         self._imports[name] = path
+        if not self._inner_scopes:
+            self.usage.imported.add(name)
 
     # Branches
 

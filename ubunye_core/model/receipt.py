@@ -169,7 +169,7 @@ class Dataset(Record):
     catalog: _Omitted[CatalogName] = None
     # The version of an input that was read by reference, as TASK.OUTPUT@RUN_ID.
     version_of: _Omitted[str] = None
-    # The digest of the statement that showed or wrote it.
+    # The digest of the line that showed or wrote it.
     site: _Omitted[str] = None
     # The digest that a task which reads this value has among its `parameters`.
     parameter_hash: _Omitted[str] = None
@@ -177,6 +177,8 @@ class Dataset(Record):
     read_later: _Omitted[bool] = None
     # It is a reading of the clock, or the time between two.
     timer: _Omitted[bool] = None
+    # The hash left out a connection or the like inside it.
+    holds_handle: _Omitted[bool] = None
     labels_ignored: bool = False
     intermediate: bool = False
     changed_indirectly: bool = False
@@ -308,7 +310,7 @@ class Receipt(Record):
     # The plugins that did not load, and the libraries whose calls could not be watched.
     failed_hooks: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
     appends: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
-    # The `site` of each statement that could show or write something, with spaces between.
+    # The `site` of each line of the task's code, with spaces between.
     sites: _Omitted[str] = None
     # The hash of the task's exact source, which is in the private store.
     source_hash: _Omitted[str] = None

@@ -93,18 +93,25 @@ def is_lazy(value: object) -> bool:
     return adapter_of(value).is_lazy
 
 
+def is_watched(value: object) -> bool:
+    """Return whether all that is read through this connection or session is recorded."""
+    return any(
+        is_any_of(type(value), i.watched_classes) for i in integrations() if i.watched_classes
+    )
+
+
 def session_integration(value: object) -> Integration | None:
     """Return the integration of which this value is a session, if any."""
     found = (i for i in integrations() if i.session_classes)
     return next((i for i in found if is_any_of(type(value), i.session_classes)), None)
 
 
-def fingerprint(frame: object, method: str = "rows-x1") -> Fingerprint:
-    """Hash every row of a pandas or Polars frame or Series, an Arrow table or a Spark frame.
+def fingerprint(value: object, method: str = "rows-x1") -> Fingerprint:
+    """Hash a table, a number, a container, an array, a model, a figure or any other value.
 
-    Row order and column order do not matter; duplicates and every cell do. Values that cannot be
-    hashed give no `data_hash`, and an `error` that names the column. Raises UbunyeError for an
-    unknown method, or something that is not a frame.
+    In a table, row order and column order do not matter; duplicates and every cell do. What cannot
+    be hashed gives no `data_hash`, and an `error` that says why. Raises UbunyeError for an unknown
+    method.
 
     >>> import pandas as pd
     >>> a, b = pd.DataFrame({"kg": [4, 9]}), pd.DataFrame({"kg": [9, 4]})
@@ -112,4 +119,4 @@ def fingerprint(frame: object, method: str = "rows-x1") -> Fingerprint:
     True
     """
     method = checked_method(method)
-    return adapter_of(frame).fingerprint(frame, method)
+    return adapter_of(value).fingerprint(value, method)

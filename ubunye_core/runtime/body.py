@@ -21,7 +21,6 @@ class Prepared(NamedTuple):
 
 @dataclass(frozen=True)
 class Output:
-    # None for a container of too many frames.
     value: Any
     # The user named it, so it is hashed however large it is.
     requested: bool = True
@@ -29,6 +28,12 @@ class Output:
     origin: Literal["made", "unknown", "saved"] = "made"
     # Set if it has been hashed already.
     dataset: Dataset | None = None
+    # It only leads to other outputs.
+    intermediate: bool = False
+    # Whether a later cell reads it, if that is known.
+    read_later: bool | None = None
+    # It differs in every run, as a timer does.
+    volatile: bool = False
 
 
 class Body(Protocol):
@@ -36,6 +41,8 @@ class Body(Protocol):
     statements: Sequence[ast.stmt] = ()
     # The source of a cell. That of a function or a block is among its dependencies.
     text: str = ""
+    # The variables that hold a timer, or another value that differs in every run.
+    volatile: Collection[str] = ()
 
     def prepare(self, plan: Plan) -> Prepared: ...
 
@@ -57,6 +64,6 @@ class Body(Protocol):
 
     def outputs(self, plan: Plan) -> dict[str, Output]: ...
 
-    def intermediates(self, outputs: Collection[str]) -> set[str]:
-        """Return those of the outputs that only lead to others."""
-        return set()
+    def with_roles(self, outputs: dict[str, Output]) -> dict[str, Output]:
+        """Return the outputs with the intermediates among them marked."""
+        return outputs

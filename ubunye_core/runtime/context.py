@@ -23,6 +23,8 @@ class Handover(Record):
     variables: dict[str, str]
     # Each run appends a line here as it starts, so that the runner knows even if the kernel dies.
     journal: str
+    # A JSON file with the source of each code cell, in order.
+    cells: str | None = None
 
     def read_journal(self) -> list[RunRef]:
         """Return every run, in the order in which they started."""
@@ -51,6 +53,8 @@ class Context:
     runs: list[RunRef] = field(default_factory=list)
     # Names of columns, frames and files that are known not to be values of the data.
     cleared_names: set[str] = field(default_factory=set)
+    # The timers that task cells have left in variables, by name.
+    volatile_values: dict[str, object] = field(default_factory=dict)
     # Called as each run of `ubunye_core.task` ends. A front end starts and ends cells itself.
     subscribers: list[Callable[[Recorded], None]] = field(default_factory=list)
 

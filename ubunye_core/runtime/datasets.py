@@ -34,6 +34,7 @@ def measured(
     """Return the dataset with the value's hashes. A failure is noted in it, and not raised."""
     started, adapter = time.perf_counter(), adapter_of(value)
     is_table = adapter.kind == "table"
+    dataset = dataset.replace(kind=None if is_table else adapter.kind)
     try:
         found = adapter.fingerprint(value, method)
     except Exception as error:
@@ -41,8 +42,8 @@ def measured(
         return dataset.replace(hash_error=f"hashing raised {error_name(error)}")
     columns = [ColumnDigest(name=c.name, type=c.type, sum=c.sum) for c in found.columns]
     return dataset.replace(
-        kind=None if is_table else adapter.kind,
         about=found.about,
+        holds_handle=found.holds_handle or None,
         row_count=found.row_count,
         schema_hash=found.schema_hash,
         data_hash=found.data_hash,

@@ -3,11 +3,15 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from numbers import Number
 from typing import TYPE_CHECKING, Any
 
-from ubunye_core.inference.collector import TOO_MANY_FRAMES
+from ubunye_core.inference.collector import parameter_digest
+from ubunye_core.inference.paths import holds_figure
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.plugins.registry import is_lazy
+from ubunye_core.model.receipt import Dataset
+from ubunye_core.model.redaction import is_secret
+from ubunye_core.plugins.registry import adapter_of, is_lazy
 from ubunye_core.runtime.body import Output
 from ubunye_core.runtime.datasets import Location, unmeasured
 from ubunye_core.runtime.recorder import Recorder
@@ -16,19 +20,25 @@ if TYPE_CHECKING:
     from ubunye_core.runtime.run import TaskRun
 
 
-def _if_changed(recorder: Recorder, name: str, output: Output) -> Output | None:
-    """Return an input as an output if a second hash shows that a helper or alias changed it."""
-    before = recorder.inputs.get(name)
-    if before is None or before.schema_hash is None or is_lazy(output.value):
+def _if_changed(run: "TaskRun", name: str, output: Output) -> Output | None:
+    """Return what was read as an output, if a second hash shows that it was changed in place."""
+    recorder, value = run.recorder, output.value
+    before, parameter = recorder.inputs.get(name), recorder.dependencies.parameters.get(name)
+    if before and (before.schema_hash or before.data_hash) and not is_lazy(value):
+        after, then = recorder.recheck(name, value), before.exact_hash
+        changed = (then, before.columns) != (after.exact_hash, after.columns)
+        output = replace(output, dataset=after)
+    elif parameter and not isinstance(value, Number | str):
+        then = parameter.digest
+        changed = then != parameter_digest(name, value, run.body.namespace)
+    else:
         return None
-    after = recorder.recheck(name, output.value)
-    changed = (before.exact_hash, before.columns) != (after.exact_hash, after.columns)
     # Running `add_total(df)` again changes nothing, but df has not stopped being an output.
     with suppress(UbunyeError):
         if not changed and (last := recorder.history.previous(recorder.running)):
-            made = {(o.name, o.exact_hash) for o in last.outputs if o.changed_indirectly}
-            changed = (name, before.exact_hash) in made
-    return replace(output, dataset=after) if changed else None
+            made = (o for o in last.outputs if o.changed_indirectly and o.name == name)
+            changed = any(then in (o.exact_hash, o.parameter_hash) for o in made)
+    return output if changed else None
 
 
 def record_outputs(run: "TaskRun", quarantined: Mapping[str, Any]) -> None:
@@ -36,11 +46,11 @@ def record_outputs(run: "TaskRun", quarantined: Mapping[str, Any]) -> None:
     recorder, body, plan, targets = run.recorder, run.body, run.plan, run.targets
     outputs = {}
     for name, output in body.outputs(plan).items():
-        if output.origin == "saved" and name not in recorder.inputs:
+        if output.origin == "saved" and not (name in recorder.inputs or _is_secret(name, output)):
             recorder.tracker(output.value).add_input(name, output.value, True)
-        if found := _if_changed(recorder, name, output) if output.origin == "unknown" else output:
+        if found := _if_changed(run, name, output) if output.origin == "unknown" else output:
             outputs[name] = found
-    intermediates = set() if plan.outputs else body.intermediates(outputs) - quarantined.keys()
+    outputs = outputs if plan.outputs else body.with_roles(outputs)
     outputs |= {name: Output(frame) for name, frame in quarantined.items()}
 
     to_write = {}
@@ -51,27 +61,54 @@ def record_outputs(run: "TaskRun", quarantined: Mapping[str, Any]) -> None:
         tracker.hash_inputs()
     hashed = {}
     for name, output in outputs.items():
-        if (value := output.value) is None:
-            dataset = unmeasured(name, "output", Location("container"), TOO_MANY_FRAMES)
+        if _is_secret(name, output):
+            at, why = Location(adapter_of(output.value).name), "its name marks it as a secret"
+            dataset = unmeasured(name, "output", at, why).replace(kind="value")
+            outputs[name] = replace(output, intermediate=True, volatile=True)
         elif output.dataset:
-            dataset, hashed[name] = output.dataset, value
+            dataset, hashed[name] = output.dataset, output.value
         else:
-            tracker = recorder.tracker(value)
-            dataset, hashed[name] = tracker.measure_output(name, value, output.requested)
+            tracker = recorder.tracker(output.value)
+            dataset, hashed[name] = tracker.measure_output(name, output.value, output.requested)
         recorder.outputs[name] = dataset
+    hashed = {name: value for name, value in hashed.items() if not outputs[name].volatile}
     # A lazy frame is kept from its sources, which must then be verified, and may be replaced.
     _keep(recorder, {n: v for n, v in hashed.items() if is_lazy(v) and n not in to_write})
     for tracker in recorder.trackers():
         tracker.verify_inputs()
-    recorder.outputs |= run.files.outputs(taken=outputs)
+    handed_out = run.displays.outputs()
+    handed_out |= run.files.outputs(taken={*outputs, *handed_out})
+    recorder.outputs |= handed_out
     if targets:
         targets.write(to_write)
     # After the user's own writes, which need the disk more, and which Delta may have kept.
     _keep(recorder, hashed | to_write)
+    has_figure = any(dataset.kind in ("figure", "file") for dataset in handed_out.values())
     for name, output in outputs.items():
-        recorder.outputs[name] = recorder.outputs[name].replace(
-            changed_indirectly=output.origin == "unknown", intermediate=name in intermediates
-        )
+        # In `fig, ax = plt.subplots()`, the result is the picture that is shown or saved.
+        if has_figure and not output.requested and holds_figure(output.value):
+            output = replace(output, intermediate=True)
+        recorder.outputs[name] = _with_role(recorder.outputs[name], output, body.namespace)
+
+
+def _with_role(dataset: Dataset, output: Output, namespace: Mapping[str, Any]) -> Dataset:
+    is_plain = dataset.kind in ("value", "object") and dataset.data_hash
+    return dataset.replace(
+        changed_indirectly=output.origin == "unknown",
+        intermediate=output.intermediate,
+        read_later=output.read_later if output.intermediate else None,
+        timer=output.volatile or None,
+        parameter_hash=parameter_digest(dataset.name, output.value, namespace)
+        if is_plain
+        else None,
+    )
+
+
+def _is_secret(name: str, output: Output) -> bool:
+    # `sig = 0.05` and `counts["pass"]` are results, so a number is never taken for a secret.
+    is_number = isinstance(output.value, Number) or type(output.value).__module__ == "numpy"
+    is_opaque = adapter_of(output.value).kind in ("value", "object") and not is_number
+    return is_opaque and is_secret(name, output.value)
 
 
 def _keep(recorder: Recorder, values: Mapping[str, Any]) -> None:

@@ -13,14 +13,14 @@ from typing import Any, ParamSpec, TypeVar, cast
 from ubunye_core.hashing.result import Method
 from ubunye_core.inference.collector import DependencyCollector
 from ubunye_core.inference.functions import source_tree, text_of
-from ubunye_core.inference.paths import frames_in
+from ubunye_core.inference.paths import values_in
 from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.inference.usage import block_usage
 from ubunye_core.model.dependencies import BODY, Dependencies
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Receipt
-from ubunye_core.plugins.registry import has_adapter, is_lazy
+from ubunye_core.plugins.registry import has_adapter, is_handle, is_lazy
 from ubunye_core.runtime.body import Body, Output, Prepared
 from ubunye_core.runtime.context import current_context
 from ubunye_core.runtime.plan import Plan
@@ -58,10 +58,10 @@ class _Code(Body):
         self._collector.add_imports()
         found = self._collector.dependencies
         known = set(map(id, [*self.read.values(), *self.frames().values()]))
-        for label, frame in self._collector.frames.items():
-            if id(frame) not in known:
+        for label, value in self._collector.inputs.items():
+            if id(value) not in known:
                 found.untracked[label] = "it was not passed to run.input"
-        self._collector.frames.clear()
+        self._collector.inputs.clear()
         return found
 
     def outputs(self, plan: Plan) -> dict[str, Output]:
@@ -81,18 +81,18 @@ class Run:
 
     @property
     def outputs(self) -> dict[str, Any]:
-        """The output frames. Once the block has ended, quarantined rows have left them."""
+        """The outputs. Once the block has ended, quarantined rows have left them."""
         return {name: output.value for name, output in self._code.written.items()}
 
     def input(self, name: str, frame: _T) -> _T:
-        """Hash `frame` as the input `name`, and return it. A Spark frame is hashed at the end."""
+        """Hash `frame`, or any value, as the input `name`, and return it."""
         self._check("input", name, frame, self._code.read)
         self._code.read[name] = frame
         self._run.recorder.tracker(frame).add_input(name, frame, True)
         return frame
 
     def output(self, name: str, frame: _T) -> _T:
-        """Hash `frame` as the output `name`, and return it. A Spark frame is hashed at the end."""
+        """Hash `frame`, or any value, as the output `name`, and return it."""
         self._check("output", name, frame, self._code.written)
         recorder, dataset = self._run.recorder, None
         if not is_lazy(frame):
@@ -103,9 +103,11 @@ class Run:
     def _check(self, what: str, name: str, frame: object, taken: Mapping[str, object]) -> None:
         if self.receipt.status != "running":
             raise UbunyeError(f"The run is over. Call run.{what}() inside the with block.")
-        if not isinstance(name, str) or not has_adapter(frame):
+        if not isinstance(name, str) or is_handle(frame):
             given = f"{type(name).__name__} and {type(frame).__name__}"
-            raise UbunyeError(f"run.{what}() takes a name and a frame, not {given}.")
+            raise UbunyeError(
+                f"run.{what}() takes a name and a value, such as a frame, not {given}."
+            )
         if name in taken:
             raise UbunyeError(f"This run has an {what} {name} already. Use another name.")
 
@@ -152,7 +154,7 @@ class Task:
         yields = inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner)
         if yields or not inspect.isfunction(inner):
             raise UbunyeError(
-                "task decorates a function that returns frames. Use `with task(...)`."
+                "task decorates a function that returns its results. Use `with task(...)`."
             )
 
         @wraps(function)
@@ -180,7 +182,7 @@ class Task:
             collector.add_value(inner.__name__, function)
             for key, value in arguments.items():
                 collector.add_value(key, value, key)
-            return collector.frames
+            return collector.inputs
 
         def finish(result: Any) -> Any:
             code.written = dict(before := _outputs_in(result, name))
@@ -228,12 +230,14 @@ def task(
 
 
 def _outputs_in(result: Any, task_name: str) -> dict[str, Output]:
+    # The keys of a dict with no frames, or of a long one, may be data and not names.
     is_dict = isinstance(result, dict) and not has_adapter(result)
+    is_named = is_dict and task_name not in values_in(task_name, result)
+    named = result if is_named else {} if result is None else {task_name: result}
     outputs = {}
-    for key, value in (result if is_dict else {task_name: result}).items():
-        frames = frames_in(str(key), value)
-        for label, frame in ({str(key): None} if frames is None else frames).items():
-            outputs[label] = Output(frame, requested=False)
+    for key, value in named.items():
+        for label, part in values_in(str(key), value).items():
+            outputs[label] = Output(part, requested=False)
     return outputs
 
 

@@ -37,6 +37,7 @@ from ubunye_core.runtime.environment import describe_environment, time_zone
 from ubunye_core.runtime.identity import find_identity
 from ubunye_core.runtime.interrupts import uninterrupted
 from ubunye_core.runtime.labels import DataLabels
+from ubunye_core.runtime.sites import sites_in
 from ubunye_core.runtime.spec import TaskSpec
 from ubunye_core.runtime.tracker import Tracker
 from ubunye_core.sources.tables import DeclaredLocation
@@ -219,6 +220,8 @@ class Recorder:
         settings = digest(found.settings) if found.settings else None
         environment = describe_environment(found.libraries, self._identity)
         unwatched = dict.fromkeys(self.failed_hooks, "it could not be watched")
+        holders = [name for name, dataset in self.inputs.items() if dataset.holds_handle]
+        unwatched |= dict.fromkeys(holders, "it holds a connection or the like")
         private, versions = self._private_digests(), self.versions_read
         inputs = [d.replace(version_of=versions.get(d.name)) for d in self.inputs.values()]
         return self.running.replace(
@@ -238,6 +241,7 @@ class Recorder:
             failed_hooks=sorted(self.failed_hooks),
             unseen_writes=sorted(found.unseen_writes),
             appends=sorted(found.appends),
+            sites=sites_in([code.body, *dict.fromkeys(code.functions.values())]),
             source_hash=code.digest,
             environment=environment,
             environment_hash=digest(environment.model_dump(exclude={"identity"})),

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -22,6 +22,7 @@ from ubunye_core.runtime.body import Body
 from ubunye_core.runtime.checks import Checks
 from ubunye_core.runtime.context import Context, Recorded
 from ubunye_core.runtime.datasets import Location
+from ubunye_core.runtime.displays import Displays
 from ubunye_core.runtime.hooks import LibraryCall, OnResult, failed_integrations, watching
 from ubunye_core.runtime.interrupts import uninterrupted
 from ubunye_core.runtime.outputs import record_outputs
@@ -65,6 +66,7 @@ class TaskRun:
             self.recorder.dependencies.sources[BODY] = body.text
         self.checks = Checks(self.recorder, body)
         self.files = AccessedFiles(self.recorder, record_outputs=not plan.outputs)
+        self.displays = Displays(self.recorder, body.volatile, str(context.store.root))
         self.recorded: Recorded | None = None
         # The asyncio task that runs the body, if there is one.
         self.coroutine = current_coroutine()
@@ -93,7 +95,7 @@ class TaskRun:
         try:
             apply_debug_variable()
             self.recorder.begin()
-            with self._shielded():
+            with self.shielded():
                 self._prepare()
             with uninterrupted():
                 _started_here.set((*runs_started_here(), self))
@@ -116,6 +118,10 @@ class TaskRun:
     def is_running_here(self) -> bool:
         """Return whether what this thread or coroutine does may be this run's work."""
         return self in (runs_started_here() or _running)
+
+    def while_body_runs(self, context: AbstractContextManager[object]) -> None:
+        with uninterrupted():
+            self._while_body_runs.enter_context(context)
 
     def listener(self, cls: type[_L]) -> _L:
         with self._lock:
@@ -142,11 +148,9 @@ class TaskRun:
             if label not in self.recorder.inputs:
                 self.recorder.tracker(value).add_input(label, value, label in prepared.requested)
         self.checks.state_planned(self.plan)
-        with uninterrupted():
-            enter = self._while_body_runs.enter_context
-            enter(watching(self._on_call))
-            enter(self.files.watching(self.is_running_here))
-            enter(watching_ambient(self.recorder))
+        self.while_body_runs(watching(self._on_call))
+        self.while_body_runs(self.files.watching(self.is_running_here))
+        self.while_body_runs(watching_ambient(self.recorder))
         self._check_hooks(prepared.dependencies)
 
     def _read_declared(self) -> None:
@@ -183,9 +187,9 @@ class TaskRun:
 
     def _on_call(self, call: LibraryCall) -> OnResult | None:
         if self.is_running_here():
-            with self._shielded():
+            with self.shielded():
                 listener: Listener = self.listener(resolve_name(call.integration.listener))
-                return (on_result := listener.before(call)) and self._shielded()(on_result)
+                return (on_result := listener.before(call)) and self.shielded()(on_result)
         return None
 
     def _finish(self, failure: Failure | None) -> None:
@@ -195,7 +199,7 @@ class TaskRun:
             _started_here.set(tuple(runs_started_here()))
         overriding = None
         try:
-            with self._shielded():
+            with self.shielded():
                 errors = [listener.close() for listener in list(self._listeners.values())]
                 overriding = next(filter(None, errors), None)
                 self.recorder.dependencies.add(self.body.dependencies())
@@ -239,7 +243,7 @@ class TaskRun:
             raise UbunyeError(self.recorded.problem)
 
     @contextmanager
-    def _shielded(self) -> Iterator[None]:
+    def shielded(self) -> Iterator[None]:
         """Let the user's code run on if recording meets something unforeseen."""
         try:
             yield

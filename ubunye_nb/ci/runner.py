@@ -96,11 +96,14 @@ class Runner:
         with tempfile.TemporaryDirectory(dir=self.temporary) as scratch:
             journal = Path(scratch, "journal")
             journal.touch()
+            sources = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+            (cells := Path(scratch, "cells.json")).write_text(json.dumps(sources))
             handover = Handover(
                 notebook=record.notebook,
                 notebook_run_id=record.notebook_run_id,
                 variables=dict(self.variables),
                 journal=str(journal),
+                cells=str(cells),
             )
             error = self._execute(notebook, handover, Path(scratch), progress)
             runs = handover.read_journal()

@@ -15,9 +15,11 @@ from ubunye_core.runtime.cell import CellBody
 from ubunye_core.runtime.context import Context, Recorded
 from ubunye_core.runtime.recorder import Failure
 from ubunye_core.runtime.run import TaskRun
+from ubunye_nb.ipython.displays import watching_displays
 from ubunye_nb.ipython.rewrite import TaskCell, TaskLineRewriter
 from ubunye_nb.ipython.task_line import parse_task_line
 from ubunye_nb.notebooks.cell_syntax import cell_statements
+from ubunye_nb.notebooks.later_cells import read_below
 from ubunye_nb.ui.documents.document import printable
 
 _HIDES_ERRORS = re.compile(r"^\s*%%?time +--no-raise-error", re.MULTILINE)
@@ -75,11 +77,16 @@ class TaskCells:
                 statements = cell_statements(cell.body)
             except (SyntaxError, RecursionError):
                 statements = []  # it is under a magic, which is about to report it
-        body = CellBody(cell.body, statements, self._shell.user_ns)
+        cells = self._context.handover and self._context.handover.cells
+        later = read_below(cells, execution.info.raw_cell) if cells else None
+        volatile = self._context.volatile_values
+        body = CellBody(cell.body, statements, self._shell.user_ns, volatile, later)
         run = TaskRun(replace(spec, line=cell.line), self._context, body, plan)
         # List it before it starts, so that no interrupt can leave a run that nothing will close.
         self._open.append(_OpenCell(run, filename, execution, _last_shown()))
         run.prepare()
+        if not plan.outputs:
+            run.while_body_runs(watching_displays(self._shell, run))
 
     def _innermost(self) -> _OpenCell | None:
         while self._open and self._open[-1].run.is_over:
