@@ -1,0 +1,1 @@
+"""Edit notebooks at random, and count the edits that the gate and nbval catch."""

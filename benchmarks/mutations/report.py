@@ -1,0 +1,106 @@
+"""The scores as Markdown, and each case that went wrong."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from .product import Gated
+from .trials import Original, Trial, things
+from .truth import Effect
+
+_EXITS = {0: "passed", 1: "failed", 2: "could not judge", None: "did not finish"}
+
+
+def progress(trial: Trial) -> str:
+    gate = f"; the gate {_EXITS[trial.gated.exit_code]}" if trial.gated else ""
+    nbval = "failed" if trial.nbval_failed else "passed"
+    return f"{trial.name}, {trial.edit}: {trial.effect.name.lower()}; nbval {nbval}{gate}"
+
+
+def report(
+    originals: Sequence[Original], unchanged: Mapping[str, Sequence[Gated]], trials: Sequence[Trial]
+) -> None:
+    changed = [trial for trial in trials if trial.effect is Effect.CHANGED]
+    _table(
+        "Notebook | Edits that changed a result | Gate caught | With the right cause | Exit 2 "
+        "| nbval caught",
+        *(_score(o.name, [t for t in changed if t.name.startswith(o.name)]) for o in originals),
+        _score("all", changed),
+    )
+    _table(
+        f"Of {len(trials)} edits, those that | Count | Gate failed | Exit 2 | nbval failed",
+        *(_tally(effect, [t for t in trials if t.effect is effect]) for effect in Effect),
+    )
+    _table(
+        "Unchanged | Gate failed or could not judge | Gate warned | nbval failed",
+        *(_quiet(original, unchanged[original.name]) for original in originals),
+    )
+    _list("Missed", (_case(t) for t in changed if t.gated and not t.caught))
+    _list("Wrong cause", (f"{_title(t)}\n  - {t.wrong_cause}" for t in changed if t.wrong_cause))
+    for effect in Effect:
+        if effect is not Effect.CHANGED:
+            found = (_case(trial) for trial in trials if trial.effect is effect)
+            _list(f"Edits that {effect.value}", found)
+    noise = (
+        f"{name}: {said}"
+        for name, runs in unchanged.items()
+        for run in runs
+        for said in (*run.failures, *run.warnings, *filter(None, [run.error]))
+    )
+    _list("Said of an unchanged notebook", dict.fromkeys(noise))
+    left_out = (
+        f"{original.name}, {name}: `{things(original.run)[name][index].strip()[:80]}`"
+        for original in originals
+        for name, index in sorted(original.volatile)
+    )
+    _list("Lines that differ between plain runs, and so are not in the ground truth", left_out)
+
+
+def _score(name: str, trials: Sequence[Trial]) -> str:
+    gated = [trial for trial in trials if trial.gated]
+    caught = _share([trial.caught for trial in gated])
+    right = _share([trial.caught and not trial.wrong_cause for trial in gated])
+    nbval = _share([trial.nbval_failed for trial in trials])
+    return f"{name} | {len(trials)} | {caught} | {right} | {_exits(trials, 2)} | {nbval}"
+
+
+def _tally(effect: Effect, trials: Sequence[Trial]) -> str:
+    nbval = "" if effect is Effect.CRASHED else sum(trial.nbval_failed for trial in trials)
+    return f"{effect.value} | {len(trials)} | {_exits(trials, 1)} | {_exits(trials, 2)} | {nbval}"
+
+
+def _quiet(original: Original, runs: Sequence[Gated]) -> str:
+    failed, warned = [run.exit_code != 0 for run in runs], [bool(run.warnings) for run in runs]
+    counts = (f"{sum(flags)} of {len(flags)}" for flags in (failed, warned, original.nbval_failed))
+    return " | ".join([original.name, *counts])
+
+
+def _exits(trials: Sequence[Trial], code: int) -> str:
+    codes = [trial.gated.exit_code for trial in trials if trial.gated]
+    return str(codes.count(code)) if codes else ""
+
+
+def _share(flags: Sequence[bool]) -> str:
+    return f"{sum(flags)}, {sum(flags) / len(flags):.1%}" if flags else ""
+
+
+def _title(trial: Trial) -> str:
+    return f"{trial.name}, {trial.edit}"
+
+
+def _case(trial: Trial) -> str:
+    lines = [_title(trial)]
+    if trial.evidence:
+        lines.append(f"plain run: {', '.join(trial.evidence)}")
+    if gated := trial.gated:
+        said = gated.failures[0] if gated.failures else gated.error
+        lines.append(f"the gate {_EXITS[gated.exit_code]}" + (f": {said}" if said else ""))
+    return "\n  - ".join(lines)
+
+
+def _table(header: str, *rows: str) -> None:
+    rule = "|---" * (header.count("|") + 1) + "|"
+    print("", f"| {header} |", rule, *(f"| {row} |" for row in rows), sep="\n")
+
+
+def _list(title: str, items: Iterable[str]) -> None:
+    if lines := [f"- {item}" for item in items]:
+        print(f"\n**{title}**\n", *lines, sep="\n")
