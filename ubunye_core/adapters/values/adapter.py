@@ -1,11 +1,18 @@
 """The base of the adapters whose values are measured by the walk."""
 
-from typing import Any
+from collections.abc import Container
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from ubunye_core.adapters.values.parts import UnmeasurableError
 from ubunye_core.adapters.values.walk import Opener, Walk
 from ubunye_core.hashing.result import Fingerprint, Method
 from ubunye_core.model.digests import digest
+from ubunye_core.model.wording import Wording
+from ubunye_core.plugins.values import Namespace, Packed
+
+if TYPE_CHECKING:
+    from ubunye_core.store.snapshots.reading import Snapshot
 
 
 class WalkedAdapter(Opener):
@@ -27,3 +34,23 @@ class WalkedAdapter(Opener):
             about=about,
             holds_handle=walk.holds_handle,
         )
+
+    def pack(self, value: Any) -> Packed:
+        from ubunye_core.adapters.values import keeping
+
+        size = value.nbytes if keeping.is_bare_array(value) else 0
+        return Packed(self.name, partial(keeping.write, value), {}, size)
+
+    def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:
+        from ubunye_core.adapters.values import keeping
+
+        return keeping.read(snapshot.open()[0], snapshot.name)
+
+    def explain(self, old: "Snapshot", new: "Snapshot", typed: Container[str]) -> Wording | None:
+        from ubunye_core.adapters.values.changes import explain
+        from ubunye_core.adapters.values.outline import OUTLINE
+
+        was, now = old.open()[0], new.open()[0]
+        # One of the two may be another adapter's.
+        is_outlined = (was / OUTLINE).exists() and (now / OUTLINE).exists()
+        return explain(was, now, typed) if is_outlined else None

@@ -25,6 +25,10 @@ def stored_attributes(value: object) -> dict[str, Any]:
     return without_caches(cls, found)
 
 
+def has_caches(cls: type) -> bool:
+    return bool(_cached_names(cls))
+
+
 def without_caches(cls: type, attributes: dict[str, Any]) -> dict[str, Any]:
     caches = _cached_names(cls)
     return {k: v for k, v in attributes.items() if k not in caches} if caches else attributes

@@ -17,6 +17,9 @@ class Digests(NamedTuple):
     exact: str
 
 
+_UNFINISHED = Digests("cycle", "cycle", "cycle")
+
+
 @dataclass(eq=False, slots=True)
 class Node:
     # Held so that no other value gets its id during the walk.
@@ -29,7 +32,7 @@ class Node:
     # The keys, then the values. A child stays a node only if it leads to a cycle.
     children: "list[Digests | Node]" = field(default_factory=list)
     # For a node that leads to a cycle, these cover only as far as the cycle closes.
-    digests: Digests = Digests("cycle", "cycle", "cycle")
+    digests: Digests = _UNFINISHED
     is_settled: bool = False
 
 
