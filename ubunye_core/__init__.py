@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ubunye_core.api import variables as variables
     from ubunye_core.compare.comparison import Comparison as Comparison
     from ubunye_core.compare.row_diff import Diff as Diff
-    from ubunye_core.gate.rules import Finding as Finding
+    from ubunye_core.gate.findings import Finding as Finding
     from ubunye_core.hashing.result import Fingerprint as Fingerprint
     from ubunye_core.model.policy import Policy as Policy
     from ubunye_core.model.receipt import Receipt as Receipt
@@ -34,7 +34,7 @@ _HOMES = {
     "Comparison": "compare.comparison",
     "Diff": "compare.row_diff",
     "ExpectationError": "runtime.checks",
-    "Finding": "gate.rules",
+    "Finding": "gate.findings",
     "Fingerprint": "hashing.result",
     "OverBudgetError": "adapters.llm.budget",
     "Policy": "model.policy",

@@ -22,7 +22,7 @@ def gate_with_rule(tmp_path):
         (info := tmp_path / "site" / "mine-1.dist-info").mkdir(parents=True, exist_ok=True)
         (info / "METADATA").write_text("Name: mine\nVersion: 1")
         (info / "entry_points.txt").write_text("[ubunye.rules]\nmine = my_rules:rule")
-        head = "from ubunye_core.gate.rules import Finding\ndef rule(comparison, policy):"
+        head = "from ubunye_core.gate.findings import Finding\ndef rule(comparison, policy):"
         (info.parent / "my_rules.py").write_text(f"{head}\n    {body}")
         environment = os.environ | {"PYTHONPATH": str(info.parent)} | variables
         return program("ubunye-nb", "gate", *flags, env=environment)

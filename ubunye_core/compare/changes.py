@@ -5,11 +5,19 @@ from enum import Enum
 from typing import TypeVar
 
 from ubunye_core.model.errors import counted, listed
+from ubunye_core.model.locations import DISPLAY
 from ubunye_core.model.names import with_repeats
 from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.receipt import ColumnDigest, Dataset, ModelRun
 
 _Named = TypeVar("_Named", ColumnDigest, Dataset, ModelRun)
+_DIFFERS = {
+    "value": "another value",
+    "object": "its state differs",
+    "figure": "its data or labels differ",
+    "display": "its text differs",
+    "file": "its content differs",
+}
 
 
 class State(Enum):
@@ -140,6 +148,8 @@ class DatasetChange:
             return f"{self.data.value}: {self.reason}"
         if self.schema is not State.SAME:
             return f"same values; types {self.schema.value}"
+        if not self.is_table:
+            return "same values; their order or types differ" if self.layout else "the same"
         return f"same values; {self.layout.value}" if self.layout else "same data"
 
     def describe_schema(self) -> str:
@@ -149,6 +159,8 @@ class DatasetChange:
         before, after, columns = self.before, self.after, self.columns
         if before.kind != after.kind:
             return [f"{before.kind or 'table'} -> {after.kind or 'table'}"]
+        if before.about != after.about and before.about and after.about:
+            return [f"{before.about} -> {after.about}"]
         counts = (before.row_count, after.row_count)
         if None not in counts and before.row_count != after.row_count:
             # Every column's sum moves with a row, so naming columns would mislead.
@@ -157,12 +169,14 @@ class DatasetChange:
             parts = [_named("column", columns.changed)]
         elif columns and columns.values_differ:
             return []
+        elif before.data_hash == after.data_hash and after.location == DISPLAY:
+            return ["shown in another order, or with other labels"]
         elif before.data_hash == after.data_hash:
             return ["written with other options or column positions"]
         elif columns and not columns.retyped:
             parts = ["values moved between rows"]
         else:
-            return ["values differ"]
+            return [_DIFFERS.get(after.kind or "", "values differ")]
         if estimate and (rows := self.estimated_rows):
             # Two significant digits: the estimate is good to about 13%.
             parts.append(f"about {counted(round(rows, 2 - len(str(rows))), 'row')}")
@@ -211,14 +225,24 @@ def _data_state(
     if not (before.hash_method and after.hash_method):
         return State.NOT_COMPARABLE, "a record from before ubunye-engine 0.7 hashed only a sample"
     if before.hash_method != after.hash_method:
+        if before.kind:  # another adapter, so another type of value
+            return State.CHANGED, None
         methods = f"{before.hash_method} and {after.hash_method}"
         return State.NOT_COMPARABLE, f"hashed with {methods}; use one --hash for both runs"
-    return State.SAME if before.data_hash == after.data_hash else State.CHANGED, None
+    is_same = before.data_hash == after.data_hash and not _is_reordered(before, after)
+    return State.SAME if is_same else State.CHANGED, None
+
+
+def _is_reordered(before: Dataset, after: Dataset) -> bool:
+    """Return whether the same values are shown in another order, which a reader sees."""
+    return after.location == DISPLAY and before.order_hash != after.order_hash
 
 
 def _schema_state(before: Dataset, after: Dataset, columns: ColumnChanges | None) -> State:
     if columns:
         return State.CHANGED if columns.schema_differs else State.SAME
+    if before.kind != after.kind and not (before.schema_hash and after.schema_hash):
+        return State.SAME  # the change of kind is one of data
     if before.kind and after.kind and not (before.schema_hash or after.schema_hash):
         return State.SAME  # only a table must have a schema
     if not (before.schema_hash and after.schema_hash):

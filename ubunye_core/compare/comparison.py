@@ -1,15 +1,19 @@
 """The one comparison of two runs. The card, `lineage compare` and the gate all render it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from packaging.version import InvalidVersion, Version
 
 from ubunye_core.compare.causes import Blame, ValueLookup, blame
 from ubunye_core.compare.changes import DatasetChange, dataset_change, renamed_to_match
+from ubunye_core.compare.models import with_metrics
+from ubunye_core.compare.pairing import paired_outputs
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Dataset, Receipt
+from ubunye_core.model.wording import Wording
 
 if TYPE_CHECKING:
     from ubunye_core.compare.row_diff import Diff
@@ -30,7 +34,9 @@ class Comparison:
     # Why a changed table has no row diff, such as that its rows are not on this machine.
     row_diff_errors: Mapping[str, str] = field(default_factory=dict)
     # What its adapter says about each changed output that is not a table.
-    descriptions: Mapping[str, str] = field(default_factory=dict)
+    descriptions: Mapping[str, Wording] = field(default_factory=dict)
+    # Those of them whose floats all moved by no more than the tolerance.
+    tolerated: Collection[str] = ()
 
     @property
     def has_baseline(self) -> bool:
@@ -42,11 +48,27 @@ class Comparison:
 
     @property
     def new_outputs(self) -> list[Dataset]:
-        return [output for output in self.after.outputs if output.name not in self.outputs]
+        return [o for o in self.after.outputs if o.name not in self.outputs and not o.timer]
 
     @property
     def missing_outputs(self) -> list[Dataset]:
-        return [output for output in self.before.outputs if output.name not in self.outputs]
+        return [o for o in self.before.outputs if o.name not in self.outputs and not o.timer]
+
+    @property
+    def is_undisturbed(self) -> bool:
+        """Whether all that the two runs depend on is known to be the same."""
+        is_ours = self.before.is_ours and self.after.is_ours
+        return is_ours and not (self.blame.causes or self.blame.untracked)
+
+    @cached_property
+    def volatile(self) -> set[str]:
+        """The text that differs, came or went, though all causes and other outputs are the same."""
+        if not self.is_undisturbed or self.before.sites is None:
+            return set()
+        changed = [change.after for change in self.outputs.values() if change.changed]
+        differing = [*changed, *self.new_outputs, *self.missing_outputs]
+        is_only_text = all(output.kind == "display" for output in differing)
+        return {output.name for output in differing if is_only_text}
 
 
 def is_bump(before: Receipt, after: Receipt) -> bool:
@@ -73,9 +95,11 @@ def compare(before: Receipt, after: Receipt, values: ValueLookup | None = None) 
             f"{after.task.short}. Choose two runs of one task."
         )
     before = before.replace(inputs=renamed_to_match(before.inputs, after.inputs))
-    before = before.replace(outputs=renamed_to_match(before.outputs, after.outputs))
+    before, after = with_metrics(before), with_metrics(after)
+    before = before.replace(outputs=paired_outputs(before, after))
     inputs = _changes(before.inputs, after.inputs)
     outputs = _changes(before.outputs, after.outputs)
+    outputs = {name: c for name, c in outputs.items() if not (c.before.timer and c.after.timer)}
     return Comparison(before, after, inputs, outputs, blame(before, after, inputs, values))
 
 

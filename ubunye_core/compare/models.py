@@ -1,9 +1,14 @@
 """How the models that two runs logged differ."""
 
+import re
 from dataclasses import dataclass
 
 from ubunye_core.compare.changes import by_name
-from ubunye_core.model.receipt import ModelRun, Receipt
+from ubunye_core.model.digests import digest
+from ubunye_core.model.locations import METRIC
+from ubunye_core.model.receipt import Dataset, ModelRun, Receipt
+
+_TIMING = re.compile(r"(?i)(^|[\W_])(time|duration|elapsed|runtime|s|secs?|seconds)$")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,28 @@ def model_moves(before: Receipt, after: Receipt) -> list[Move]:
             hashes = (run.artifact_hash and run.artifact_hash[7:19] for run in (was, now))
             moves.append(Move(model, "artifact", "hash", *hashes))
     return moves
+
+
+def _metrics(run: Receipt) -> dict[str, float | None]:
+    """Return the logged metrics as `model.metric`, without the time that the run took to fit."""
+    return {
+        f"{model}.{name}": value
+        for model, logged in _models(run).items()
+        for name, value in logged.metrics.items()
+        if not (_TIMING.search(name) and 0 <= (value or 0) <= (run.duration_sec or 0))
+    }
+
+
+def with_metrics(run: Receipt) -> Receipt:
+    """Return the run with an output for each logged metric, so that it is judged as one."""
+    blank = Dataset(name="", direction="output", format=METRIC, location=METRIC, kind="value")
+    taken = {output.name for output in run.outputs}
+    found = [
+        blank.replace(name=name, number=value, data_hash=digest(value), hash_method=METRIC)
+        for name, value in _metrics(run).items()
+        if name not in taken
+    ]
+    return run.replace(outputs=[*run.outputs, *found]) if found else run
 
 
 def _models(run: Receipt) -> dict[str, ModelRun]:

@@ -8,9 +8,8 @@ from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.frames import diff_frames
 from ubunye_core.compare.row_diff import Diff
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.logs import log_fault
 from ubunye_core.model.pseudonyms import name_key
-from ubunye_core.plugins.registry import adapter_of, shared_adapter
+from ubunye_core.plugins.registry import shared_adapter
 from ubunye_core.progress import working
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import read_snapshot
@@ -45,13 +44,3 @@ def diff_outputs(
         diff_frames(old, new, key, rtol, atol, fractions_only=True),
         _shown=lambda name: name_key(name) if name_key(name) in recorded else name,
     )
-
-
-def describe_change(store: Store, change: DatasetChange) -> str:
-    """Return what its adapter says about a value that is not a table, or else nothing."""
-    try:
-        old, new = both_sides(store, change)
-        return adapter_of(new).describe_change(old, new) or ""
-    except Exception:  # the hashes have decided the verdict, so these words are optional
-        log_fault(f"describing {change.after.name}")
-        return ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ubunye_core.compare.comparison import is_bump
-from ubunye_core.gate.rules import Finding
+from ubunye_core.gate.findings import Finding
 from ubunye_core.gate.verdicts import GateReport, Verdict, judge, removed_task
 from ubunye_core.model.errors import UbunyeError, counted, sentence
 from ubunye_core.model.names import TaskName

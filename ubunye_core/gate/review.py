@@ -7,13 +7,18 @@ from dataclasses import dataclass, replace
 from ubunye_core.compare.causes import ValueLookup
 from ubunye_core.compare.changes import DatasetChange, State
 from ubunye_core.compare.comparison import Comparison, compare
-from ubunye_core.gate.rules import Finding, llm_rule, output_rule, time_rule
+from ubunye_core.compare.value_diffs import is_tolerated, with_descriptions
+from ubunye_core.gate.findings import Finding
+from ubunye_core.gate.output_rule import output_rule
+from ubunye_core.gate.rules import llm_rule, time_rule
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.policy import Policy, load_policy
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
 
+# As many as a card names.
+MOST_DESCRIBED = 3
 # Snapshots never change, and the side panel asks about the same pairs again and again.
 _tolerance_checks: dict[tuple[object, ...], bool] = {}
 
@@ -43,15 +48,16 @@ class Review:
             return "failed" if run.status == "error" else run.status
         if comparison is None:
             return "unknown" if self.unknown else "first run"
-        changes = [c for name, c in comparison.outputs.items() if name not in self.accepted]
-        gone = [o for o in comparison.missing_outputs if o.name not in self.accepted]
-        if comparison.new_outputs or gone or any(c.changed or c.layout for c in changes):
+        excused = {*self.accepted, *comparison.volatile}
+        changes = [c for name, c in comparison.outputs.items() if name not in excused]
+        lone = {o.name for o in (*comparison.new_outputs, *comparison.missing_outputs)}
+        if lone - excused or any(c.changed or c.layout for c in changes):
             return "changed"
         if not comparison.outputs:
             return "no outputs"
         if not all(change.same for change in changes):
             return "unknown"
-        return "accepted" if self.accepted else "same"
+        return "accepted" if excused else "same"
 
 
 def review(
@@ -68,9 +74,11 @@ def review(
         first = history.first_at_version(receipt) if found.comparison else None
     except UbunyeError as error:
         return replace(found, comparison=None, unknown=str(error))
-    changes = compare(first, receipt).outputs if first else {}
-    policy = found.policy
-    changed = [n for n, c in changes.items() if c.changed and not _tolerated(store, c, policy)]
+    since = _changed(compare(first, receipt)) if first else {}
+    changed = [name for name in since if not _tolerated(store, since[name], found.policy)]
+    if last := found.comparison:
+        described = with_descriptions(last, store, list(_changed(last))[:MOST_DESCRIBED])
+        found = replace(found, comparison=described)
     return replace(found, changed_at_version=changed, unreadable=len(history.damaged))
 
 
@@ -103,16 +111,28 @@ def _with_policy(found: Review, store: Store, policy: Policy) -> Review:
         return found
     run = found.receipt
     comparison = found.comparison or compare(run, run)
-    accepted = [name for name, c in comparison.outputs.items() if _tolerated(store, c, policy)]
+    accepted = [
+        n for n, change in _changed(comparison).items() if _tolerated(store, change, policy)
+    ]
     accepted += [o.name for o in comparison.missing_outputs if policy.may_remove(run.task, o.name)]
     findings = (f for rule in (output_rule, time_rule, llm_rule) for f in rule(comparison, policy))
     broken = [f for f in findings if f.status == "fail" and f.rule in ("rows", "time", "llm")]
     return replace(found, accepted=accepted, broken_limits=broken, policy=policy)
 
 
+def _changed(comparison: Comparison) -> dict[str, DatasetChange]:
+    """Return the outputs that changed, with the results first."""
+    in_order = sorted(comparison.outputs.items(), key=lambda pair: pair[1].after.intermediate)
+    return {name: c for name, c in in_order if c.changed and name not in comparison.volatile}
+
+
 def _tolerated(store: Store, change: DatasetChange, policy: Policy | None) -> bool:
-    """Return whether an output changed, and by no more than the tolerance. It may diff the rows."""
-    if not (policy and policy.has_tolerance and change.rows_differ and change.same_write_options):
+    """Return whether an output changed by no more than the tolerance. It may diff the rows."""
+    if not (policy and policy.has_tolerance):
+        return False
+    if not change.is_table:
+        return is_tolerated(store, change, policy.rtol, policy.atol)
+    if not (change.rows_differ and change.same_write_options):
         return False
     if change.schema is State.CHANGED or change.before.row_count != change.after.row_count:
         return False

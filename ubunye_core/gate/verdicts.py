@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import get_args
 
 from ubunye_core.compare.comparison import Comparison, compare, is_bump
-from ubunye_core.gate.rules import FAILED_RUN_RULES, RULES, Finding, Level
+from ubunye_core.compare.value_diffs import is_tolerated, with_descriptions
+from ubunye_core.gate.findings import Finding, Level
+from ubunye_core.gate.rules import FAILED_RUN_RULES, RULES
 from ubunye_core.model.errors import UbunyeError, listed, sentence
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.names import TaskPattern
 from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.wording import Shown
 from ubunye_core.plugins.entry_points import load_plugins
 from ubunye_core.store import Store
 from ubunye_core.store.baseline import read_baseline
@@ -46,13 +49,9 @@ class Verdict:
             return Outcome.FAILED
         return Outcome.UNJUDGED if self.error else Outcome.PASSED
 
-    def without_values(self) -> "Verdict":
-        """Return it without the largest difference of each row diff, which may be a row's value."""
-        findings = [
-            replace(f, detail=f.detail.replace(f.rows.largest_remark(), "")) if f.rows else f
-            for f in self.findings
-        ]
-        return replace(self, findings=findings)
+    def showing(self, shown: Shown) -> "Verdict":
+        """Return it with as much of the values as its reader may see."""
+        return replace(self, findings=[finding.showing(shown) for finding in self.findings])
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,9 @@ class GateReport:
     warnings: Sequence[str] = ()
     # What was compared with what, if the runs' ids would not tell.
     compared: str | None = None
+
+    def showing(self, shown: Shown) -> "GateReport":
+        return replace(self, verdicts=[verdict.showing(shown) for verdict in self.verdicts])
 
     @property
     def notes(self) -> list[str]:
@@ -125,6 +127,8 @@ def judge(
     succeeded = run.status == "success"
     if succeeded and (count_rows or policy.has_tolerance or plugins.loaded):
         comparison = _with_row_diffs(comparison, store, policy)
+    if succeeded:
+        comparison = _with_value_diffs(comparison, store, policy)
     rules = RULES if succeeded else FAILED_RUN_RULES
     findings = [finding for rule in rules for finding in rule(comparison, policy)]
     faults = dict.fromkeys(plugins.broken, "could not be loaded")
@@ -145,20 +149,26 @@ def judge(
 
 
 def _with_row_diffs(comparison: Comparison, store: Store, policy: Policy) -> Comparison:
-    diffs, errors, texts = {}, {}, {}
+    diffs, errors = {}, {}
     for name, change in () if comparison.version_rose else comparison.outputs.items():
-        if change.rows_differ or (change.changed and change.after.kind):
+        if change.rows_differ:
             # Imported late, so that a gate that finds no change loads no data library.
-            from ubunye_core.compare.snapshot_diffs import describe_change, diff_outputs
+            from ubunye_core.compare.snapshot_diffs import diff_outputs
 
             try:
-                if change.is_table:
-                    diffs[name] = diff_outputs(store, change, policy.rtol, policy.atol)
-                else:
-                    texts[name] = describe_change(store, change)
+                diffs[name] = diff_outputs(store, change, policy.rtol, policy.atol)
             except UbunyeError as error:
                 errors[name] = str(error)
-    return replace(comparison, row_diffs=diffs, row_diff_errors=errors, descriptions=texts)
+    return replace(comparison, row_diffs=diffs, row_diff_errors=errors)
+
+
+def _with_value_diffs(comparison: Comparison, store: Store, policy: Policy) -> Comparison:
+    changed = {name: change for name, change in comparison.outputs.items() if change.changed}
+    limits = (policy.rtol, policy.atol)
+    close = [
+        n for n, change in changed.items() if any(limits) and is_tolerated(store, change, *limits)
+    ]
+    return replace(with_descriptions(comparison, store, changed), tolerated=close)
 
 
 class _NotAFinding(TypeError):
@@ -182,7 +192,7 @@ def _unjudged_error(findings: list[Finding], comparison: Comparison, policy: Pol
     if unhashed := [f.output or f.rule for f in findings if f.blocking and f.rule == "data"]:
         return (
             f"{listed(unhashed, 3)} could not be compared, and may have changed "
-            f"({comparison.blame.describe()}). Have it hashed, or raise the task's version."
+            f"({comparison.blame.describe()}). Keep a value that can be hashed, or raise the task's version."
         )
     return next((sentence(f"{f.rule}: {f.detail}") for f in findings if f.blocking), None)
 

@@ -14,6 +14,7 @@ from ubunye_core.plugins.registry import integrations
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_NOT_CONSTANT = ast.Name | ast.Call | ast.List | ast.Dict | ast.Set
 
 QUERY_VARIABLE = re.compile(r"(?<![\w.])@([^\W\d]\w*)")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
@@ -226,7 +227,8 @@ class _Scanner(ast.NodeVisitor):
 
     def visit_Assign(self, node: ast.Assign) -> None:
         self.visit_all([node.value, *node.targets])
-        if not any(isinstance(part, ast.Name) for part in ast.walk(node.value)):
+        # A list or a dict may be filled later, by code that does not show it.
+        if not any(isinstance(part, _NOT_CONSTANT) for part in ast.walk(node.value)):
             self._unread_constants |= _names_bound_in(node.targets)
 
     def visit_AnnAssign(self, node: ast.AnnAssign | ast.NamedExpr) -> None:

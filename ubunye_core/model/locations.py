@@ -7,6 +7,8 @@ import re
 MEMORY, VERSION = "memory", "version"
 # The location of what a cell shows or prints.
 DISPLAY = "display"
+# The location of a metric that was passed to `log_model`.
+METRIC = "metric"
 
 # Two letters at least, so that C:/ is a drive. `::` chains protocols in fsspec.
 URL = re.compile(r"[A-Za-z][\w+.-]+:[/:]")

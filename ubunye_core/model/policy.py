@@ -108,6 +108,7 @@ class Policy(Settings):
 
     # What is written.
     show_rows: StrictBool = False
+    show_values: StrictBool = False
     summary: _File | None = None
     junit: _File | None = None
     report: Annotated[_File, AfterValidator(_web_page)] | None = None

@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal, TypeVar
 import pydantic
 from pydantic import AfterValidator, Field, JsonValue
 
-from ubunye_core.model.errors import UbunyeError, listed
+from ubunye_core.model.errors import UbunyeError, counted, listed
+from ubunye_core.model.locations import DISPLAY
 from ubunye_core.model.names import TaskName, shortened
 from ubunye_core.model.statuses import Status
 
@@ -177,6 +178,8 @@ class Dataset(Record):
     read_later: _Omitted[bool] = None
     # It is a reading of the clock, or the time between two.
     timer: _Omitted[bool] = None
+    # A logged metric's value, which the receipt has anyway.
+    number: _Omitted[float] = None
     # The hash left out a connection or the like inside it.
     holds_handle: _Omitted[bool] = None
     labels_ignored: bool = False
@@ -362,15 +365,18 @@ class Receipt(Record):
     def flow(self) -> str:
         """A summary such as "people 8 → adults 5 rows"."""
 
-        def side(datasets: Sequence[Dataset]) -> str:
-            sizes = ("" if d.row_count is None else f" {d.row_count:,}" for d in datasets)
-            return listed([d.name + size for d, size in zip(datasets, sizes, strict=True)], 3)
+        def side(datasets: Sequence[Dataset], unit: str = "") -> str:
+            sizes = [None if d.location == DISPLAY else d.row_count for d in datasets]
+            last = max((n for n, size in enumerate(sizes) if size is not None), default=None)
+            texts = [d.name for d in datasets]
+            for n, size in enumerate(sizes):
+                if size is not None:
+                    has_unit = unit and n == last and n < 3
+                    texts[n] += f" {counted(size, unit)}" if has_unit else f" {size:,}"
+            return listed(texts, 3)
 
         outputs = [output for output in self.outputs if not output.intermediate] or self.outputs
-        if not outputs:
-            return f"{side(self.inputs)} → no outputs" if self.inputs else "no outputs"
-        last = outputs[-1].row_count if len(outputs) <= 3 else None
-        written = side(outputs) + ("" if last is None else " row" if last == 1 else " rows")
+        written = side(outputs, "row") if outputs else "no outputs"
         return f"{side(self.inputs)} → {written}" if self.inputs else written
 
     @property

@@ -97,13 +97,9 @@ class Displays:
             return "library"
         tree = source_tree(frame.f_code.co_filename)
         used = _uses_at(tree, frame.f_lineno, self._volatile) if tree else Uses.DATA
-        return (
-            "timer"
-            if used == Uses.VOLATILE
-            else "with timer"
-            if used & Uses.VOLATILE
-            else "results"
-        )
+        if Uses.VOLATILE in used:
+            return "with timer" if Uses.DATA in used else "timer"
+        return "results"
 
 
 @lru_cache(maxsize=256)

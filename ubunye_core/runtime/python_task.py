@@ -105,9 +105,7 @@ class Run:
             raise UbunyeError(f"The run is over. Call run.{what}() inside the with block.")
         if not isinstance(name, str) or is_handle(frame):
             given = f"{type(name).__name__} and {type(frame).__name__}"
-            raise UbunyeError(
-                f"run.{what}() takes a name and a value, such as a frame, not {given}."
-            )
+            raise UbunyeError(f"run.{what}() takes a name and a value, not {given}.")
         if name in taken:
             raise UbunyeError(f"This run has an {what} {name} already. Use another name.")
 

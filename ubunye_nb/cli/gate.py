@@ -11,6 +11,7 @@ import click
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict, gate
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.policy import Policy
+from ubunye_core.model.wording import Shown
 from ubunye_core.store import Store
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.selection import Selector
@@ -19,7 +20,9 @@ from ubunye_nb.cli.options import (
     a_limit,
     a_web_page,
     for_reader,
+    is_ci,
     is_given,
+    is_private_repository,
     live_notebook,
     option,
     switch,
@@ -58,13 +61,14 @@ _NOTEBOOK_FLAGS = (
 @with_run_options
 @option("--candidate", "RUN", "A run id, a receipt file, or latest (the default).")
 @switch("show-rows", "Print rows that differ, in the summary too.")
+@switch("show-values", "Print numbers that differ in CI and in files, and not only by how much.")
 @option("--summary", "FILE", "Append a Markdown report to this file.", FILE)
 @option("--junit", "FILE", "Write the findings as JUnit XML.", FILE)
 @option("--report", "FILE", "Write the HTML report.", a_web_page)
 @with_selector
 @with_policy
 def gate_command(selector: Selector, more_notebooks: tuple[str, ...], **_: object) -> Result:
-    """Fail if data changed and the task's version did not.
+    """Fail if a result changed and the task's version did not.
 
     Flags override the keys of ubunye.toml, or of [tool.ubunye] in pyproject.toml.
 
@@ -76,17 +80,20 @@ def gate_command(selector: Selector, more_notebooks: tuple[str, ...], **_: objec
         selector, policy = chosen_policy(selector)
         policy = _for_one_mode(policy, more_notebooks)
         with _judged(selector, policy) as (report, store):
-            document = for_reader(gate_document(report, policy.show_rows), store)
+            in_files, on_screen = _shown(policy)
+            document = for_reader(gate_document(report.showing(on_screen), policy.show_rows), store)
             if policy.report:
                 from ubunye_nb.ui.pages.report import Report
                 from ubunye_nb.ui.pages.site import Site
 
-                page = Report(Site(store, shows="none"), policy.show_rows, show_code=False)
+                site = Site(store, shows="none" if in_files == "none" else "numbers")
+                page = Report(site, policy.show_rows, show_code=False)
                 write_atomically(policy.report, page.html(report).encode())
     except UbunyeError as error:
         _write_files(GateReport([Verdict("gate", error=str(error))], policy.note), policy)
         raise
-    _write_files(report, policy)
+    _write_files(report.showing(in_files), policy)
+    report = report.showing(on_screen)
 
     names_run = policy.candidate != "latest" or Path(policy.baseline).is_file()
     with_list = len(report.verdicts) > 1 or not (selector.pattern.task or names_run)
@@ -101,6 +108,14 @@ def gate_command(selector: Selector, more_notebooks: tuple[str, ...], **_: objec
     # If the error is all that there is to say, say it once.
     is_one_error = len({verdict.error for verdict in report.verdicts}) == 1
     return replace(result, document=() if is_one_error else document, error=first_error(report))
+
+
+def _shown(policy: Policy) -> tuple[Shown, Shown]:
+    """Return how much of the values goes into the files that are written, and onto the screen."""
+    if policy.show_rows:
+        return "all", "all"
+    shared: Shown = "numbers" if policy.show_values or is_private_repository() else "none"
+    return shared, shared if is_ci() else "numbers" if live_notebook() else "all"
 
 
 def _for_one_mode(policy: Policy, more_notebooks: Sequence[str]) -> Policy:

@@ -1,6 +1,7 @@
 """The flags that every command shares."""
 
 import functools
+import json
 import math
 import os
 import sys
@@ -50,6 +51,14 @@ def live_notebook() -> LiveNotebook | None:
 def is_ci() -> bool:
     """Return whether the output goes to a log that others can read."""
     return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in _CI_VARIABLES)
+
+
+def is_private_repository() -> bool:
+    """Return whether the CI system says that only the repository's members can read its logs."""
+    with suppress(KeyError, OSError, TypeError, ValueError):
+        event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+        return event["repository"]["private"] is True
+    return os.environ.get("CI_PROJECT_VISIBILITY") == "private"
 
 
 def for_reader(document: Document, store: Store) -> Document:

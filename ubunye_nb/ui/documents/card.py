@@ -1,9 +1,11 @@
 """The card under a task's cell: one line, which opens into the receipt."""
 
+import re
 from collections.abc import Sequence
 
+from ubunye_core.compare.changes import DatasetChange, State
 from ubunye_core.compare.comparison import Comparison
-from ubunye_core.gate.review import Review
+from ubunye_core.gate.review import MOST_DESCRIBED, Review
 from ubunye_core.inference.paths import root_of
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.locations import MEMORY
@@ -17,6 +19,7 @@ from ubunye_nb.ui.documents.formats import DOT, MARKS
 from ubunye_nb.ui.documents.timings import waterfall
 
 _MOST_BOXES = 4
+_ONE_MOVE = re.compile(r"\S+ → \S+")
 _WORTH_SAVING_SECONDS = 1.0
 _LARGE_STORE_BYTES = 5 * 2**30
 
@@ -66,41 +69,51 @@ def _verdict(review: Review) -> list[Span]:
     if review.unknown:
         return [Span(f"unknown: {review.unknown}", "warn")]
     if review.comparison is None:
-        unhashed = [output for output in review.receipt.outputs if output.hash_error]
+        unhashed = [o for o in review.receipt.outputs if o.hash_error and not o.intermediate]
         warnings = [Span(f"{o.name} not hashed: {o.hash_error}", "warn") for o in unhashed[:3]]
         return [Span("first run", "muted"), *warnings]
     if differences := _differences(review.comparison, review.accepted):
         return differences
-    return [Span("same as last run", "muted")] if review.receipt.outputs else []
+    return [Span("same as last run", "muted")] if review.comparison.outputs else []
 
 
 def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
-    outputs = [change for name, change in comparison.outputs.items() if name not in accepted]
+    excused = {*accepted, *comparison.volatile}
+    outputs = [change for name, change in comparison.outputs.items() if name not in excused]
     outputs.sort(key=lambda change: (not change.changed, change.after.intermediate))
-    texts = [
-        f"{change.after.name}{' changed' if change.changed else ''}: {change.describe()}"
-        for change in outputs
-        if not change.same
-    ]
-    if len(texts) > 3:
-        texts[3:] = [f"and {len(texts) - 3} more"]
+    # What cannot be measured is worth a warning only if it may have changed.
+    unmeasured = [c for c in outputs if c.state is State.UNKNOWN and comparison.is_undisturbed]
+    texts = [_difference(c, comparison) for c in outputs if not (c.same or c in unmeasured)]
+    if len(texts) > MOST_DESCRIBED:
+        texts[MOST_DESCRIBED:] = [f"and {len(texts) - MOST_DESCRIBED} more"]
     if any(change.changed for change in outputs):
         texts.append(comparison.blame.describe())
-    if new := [output.name for output in comparison.new_outputs]:
-        texts.append(f"new: {listed(new, 3)}")
-    if gone := [o.name for o in comparison.missing_outputs if o.name not in accepted]:
-        texts.append(f"gone: {listed(gone, 3)}")
-    if not (texts or accepted):
+    for word, lone in (("new", comparison.new_outputs), ("gone", comparison.missing_outputs)):
+        if names := [output.name for output in lone if output.name not in excused]:
+            texts.append(f"{word}: {listed(names, 3)}")
+    if not (texts or excused or unmeasured):
         return []
     close = [name for name in accepted if name in comparison.outputs]
     unlabelled = [name for name in close if comparison.outputs[name].labels_ignored]
+    same = [c.after.name for c in outputs if c.same and not (c.after.intermediate and c.after.kind)]
     return [
         *([Span("; ".join(texts), "warn")] if texts else []),
         *_note("{} changed within the tolerance", close, "muted"),
         *_note("the row labels of {} were not compared", unlabelled, "warn"),
         *_note("removed, as allowed: {}", [n for n in accepted if n not in close], "muted"),
-        *_note("same: {}", [change.after.name for change in outputs if change.same], "muted"),
+        *_note("volatile: {}", sorted(comparison.volatile), "muted"),
+        *_note("not measured: {}", [change.after.name for change in unmeasured], "muted"),
+        *_note("same: {}", same, "muted"),
     ]
+
+
+def _difference(change: DatasetChange, comparison: Comparison) -> str:
+    name = change.after.name
+    words = comparison.descriptions.get(name)
+    if words and _ONE_MOVE.fullmatch(words.numbers):
+        return f"{name} {words.numbers}"
+    what = words.numbers if words else change.describe()
+    return f"{name}{' changed' if change.changed else ''}: {what}"
 
 
 def _note(template: str, names: Sequence[str], tone: Tone) -> list[Span]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.comparison import Comparison, compare, next_version
-from ubunye_core.gate.rules import Finding, Level
+from ubunye_core.gate.findings import Finding, Level
 from ubunye_core.gate.verdicts import GateReport, Verdict
 from ubunye_core.model.errors import listed
 from ubunye_nb.ui.documents import formats
@@ -45,11 +45,11 @@ def _head(report: GateReport, show_rows: bool) -> Iterator[Block]:
         others += [
             _other(verdict, Span(f"{MARKS[f.status]} {f.rule}", f.status), f.output, f.detail)
             for f in verdict.findings
-            if (f.status != "ok" or f.rule in ("llm", "model"))
+            if (f.status != "ok" or f.rule == "llm")
             and not (f.rule in _CHANGE_RULES and f.output in changed)
         ]
         others += [_other(verdict, Span("? unknown"), None, verdict.error)] if verdict.error else []
-    yield from _table(["", "Task", "Output", "Rows", "Columns", "Cause"], changes)
+    yield from _table(["", "Task", "Output", "Change", "Columns", "Cause"], changes)
     yield from _table(["", "Of", "Detail"], others)
     for task, version in bumps[:_MAX_ROWS]:
         code = f"%%ubunye_task {shlex.quote(task)} --version {next_version(version) or 'NEW'}"
@@ -87,6 +87,8 @@ def _change(
 
 
 def _rows(change: DatasetChange, finding: Finding) -> str:
+    if not change.is_table:
+        return finding.wording.none if finding.wording else change.describe()
     old, new = (formats.count(side.row_count) for side in (change.before, change.after))
     total = new if old == new else f"{old} → {new}"
     counts = finding.rows.counts._asdict().items() if finding.rows else ()
