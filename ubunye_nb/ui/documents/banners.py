@@ -1,7 +1,8 @@
 """The gate's verdicts, as banners at the top of a page."""
 
 from ubunye_core.compare.comparison import Comparison
-from ubunye_core.gate.rules import WITHIN_TOLERANCE, Finding
+from ubunye_core.gate.findings import Finding
+from ubunye_core.gate.output_rule import WITHIN_TOLERANCE
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
 from ubunye_core.model.errors import listed
 from ubunye_nb.ui.documents.document import Block, Document, Span, Table, Tone, line
