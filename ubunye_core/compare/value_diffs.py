@@ -7,6 +7,7 @@ from typing import Any
 
 from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.comparison import Comparison
+from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import METRIC
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.receipt import Dataset, Receipt
@@ -31,6 +32,8 @@ def explained(store: Store, change: DatasetChange, run: Receipt) -> Wording | No
     try:
         (adapter, was), (other, now) = (find_snapshot(store, name, d) for d in _sides(change))
         return adapter.explain(was, now, _typed(store, run)) if adapter is other else None
+    except UbunyeError:  # a snapshot is not on this machine
+        return None
     except Exception:  # the hashes have decided the verdict, so these words are optional
         log_fault(f"describing {name}")
         return None

@@ -192,7 +192,7 @@ def _unjudged_error(findings: list[Finding], comparison: Comparison, policy: Pol
     if unhashed := [f.output or f.rule for f in findings if f.blocking and f.rule == "data"]:
         return (
             f"{listed(unhashed, 3)} could not be compared, and may have changed "
-            f"({comparison.blame.describe()}). Keep a value that can be hashed, or raise the task's version."
+            f"({comparison.blame.describe()}). Have it hashed, or raise the task's version."
         )
     return next((sentence(f"{f.rule}: {f.detail}") for f in findings if f.blocking), None)
 

@@ -11,7 +11,7 @@ from ubunye_core.inference.paths import Path, follow, frames_in, root_of, values
 from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.inference.usage import Usage, block_usage
 from ubunye_core.model.dependencies import BODY, Dependencies, reachable
-from ubunye_core.plugins.registry import has_adapter
+from ubunye_core.plugins.registry import has_adapter, is_handle
 
 # By label: a value, and whether the block surely wrote it. If not, the block read it, and only its
 # hash can tell whether it changed.
@@ -93,11 +93,15 @@ class Block:
             for label, value in values_in(name, whole).items()
             if self._is_written(name, label, value)
         }
-        written |= self._values_at(path for each in collectors for path in each.mutated)
+        for label, value in self._ends(p for each in collectors for p in each.mutated).items():
+            written |= values_in(label, value)
         found = {label: (value, True) for label, value in written.items()}
-        for label, value in self._values_at(p for c in collectors for p in c.read_paths).items():
-            if root_of(label) not in written:
-                found.setdefault(label, (value, has_adapter(value) and label not in self._inputs))
+        edited = set(map(root_of, written))
+        for label, value in self._ends(p for c in collectors for p in c.read_paths).items():
+            for name, frame in (frames_in(label, value) or {}).items():
+                found.setdefault(name, (frame, name not in self._inputs))
+            if root_of(label) not in edited and not is_handle(value):
+                found.setdefault(label, (value, False))
         return {label: found[label] for label in found if not label.startswith("_")}
 
     def intermediates(self, outputs: set[str], tables: Collection[str]) -> set[str]:
@@ -144,12 +148,10 @@ class Block:
             if name in branched:
                 yield from (frames_in(name, value) or {}).items()
 
-    def _values_at(self, paths: Iterable[Path]) -> dict[str, Any]:
-        namespace, found = self._namespace, dict[str, Any]()
+    def _ends(self, paths: Iterable[Path]) -> dict[str, Any]:
+        namespace = self._namespace
         ends = (follow(name, namespace[name], steps) for name, steps in paths if name in namespace)
-        for label, value in {end.label: end.value for end in ends}.items():
-            found |= values_in(label, value)
-        return found
+        return {end.label: end.value for end in ends}
 
 
 def _identity(value: Any) -> Callable[[object], bool]:

@@ -83,7 +83,10 @@ def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
     outputs.sort(key=lambda change: (not change.changed, change.after.intermediate))
     # What cannot be measured is worth a warning only if it may have changed.
     unmeasured = [c for c in outputs if c.state is State.UNKNOWN and comparison.is_undisturbed]
-    texts = [_difference(c, comparison) for c in outputs if not (c.same or c in unmeasured)]
+    differing = [c for c in outputs if not (c.same or c in unmeasured)]
+    if differing and not differing[0].after.intermediate:
+        differing = [change for change in differing if not _is_scratch(change)]
+    texts = [_difference(change, comparison) for change in differing]
     if len(texts) > MOST_DESCRIBED:
         texts[MOST_DESCRIBED:] = [f"and {len(texts) - MOST_DESCRIBED} more"]
     if any(change.changed for change in outputs):
@@ -95,7 +98,7 @@ def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
         return []
     close = [name for name in accepted if name in comparison.outputs]
     unlabelled = [name for name in close if comparison.outputs[name].labels_ignored]
-    same = [c.after.name for c in outputs if c.same and not (c.after.intermediate and c.after.kind)]
+    same = [c.after.name for c in outputs if c.same and not _is_scratch(c)]
     return [
         *([Span("; ".join(texts), "warn")] if texts else []),
         *_note("{} changed within the tolerance", close, "muted"),
@@ -105,6 +108,10 @@ def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
         *_note("not measured: {}", [change.after.name for change in unmeasured], "muted"),
         *_note("same: {}", same, "muted"),
     ]
+
+
+def _is_scratch(change: DatasetChange) -> bool:
+    return change.after.intermediate and not change.is_table
 
 
 def _difference(change: DatasetChange, comparison: Comparison) -> str:
