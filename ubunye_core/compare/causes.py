@@ -1,13 +1,16 @@
 """Why an output changed: what else differs between the two runs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Literal
 
 from ubunye_core.compare.changes import DatasetChange, Layout, State
+from ubunye_core.model.ambient import RANDOM_STATE, is_ambient
 from ubunye_core.model.dependencies import BODY, SETTINGS_LABEL, VARIABLE_PREFIX
 from ubunye_core.model.errors import listed
+from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.receipt import Dataset, PrivateDigests, Receipt
 
 # Returns a parameter's value from its digest, if the value may be shown.
@@ -30,7 +33,8 @@ class Blame:
 
     def describe(self) -> str:
         if self.causes:
-            return "cause: " + listed([cause.text for cause in self.causes])
+            doubt = f"; untracked: {listed(self.untracked, 3)}" if self.untracked else ""
+            return "cause: " + listed([cause.text for cause in self.causes]) + doubt
         if self.untracked:
             return "cause unknown; untracked: " + listed(self.untracked)
         return "not deterministic: its inputs, code, config and environment are the same"
@@ -40,30 +44,50 @@ def blame(
     before: Receipt, after: Receipt, inputs: Mapping[str, DatasetChange], values: ValueLookup | None
 ) -> Blame:
     causes = [
-        *_input_causes(before, after, inputs),
+        *_input_causes(inputs),
         *_code_causes(before, after),
         *_config_causes(before, after, values),
     ]
-    causes += _model_causes(before, after, is_explained=bool(causes))
-    if changes := environment_changes(before, after):
-        moves = [f"{name} {a or 'none'} -> {b or 'none'}" for name, (a, b) in changes.items()]
-        causes.append(Cause("environment", f"environment ({listed(moves, 3)})"))
-
     differing, uncompared = hidden_changes(before.private_digests, after.private_digests)
     for label in differing:
         cause = _hidden_cause(label)
         if not any(f"{other.text} ".startswith(f"{cause.text} ") for other in causes):
             causes.append(cause)
+    causes += _lone_input_causes(before, after, inputs)
+    causes += _model_causes(before, after, is_explained=bool(causes))
+    if changes := environment_changes(before, after):
+        moves = [f"{name} {a or 'none'} -> {b or 'none'}" for name, (a, b) in changes.items()]
+        causes.append(Cause("environment", f"environment ({listed(moves, 3)})"))
+    states = filter(is_ambient, before.parameters.keys() & after.parameters.keys())
+    if any(before.parameters[label] != after.parameters[label] for label in states):
+        causes.append(Cause("input", RANDOM_STATE))
     untracked = [*after.untracked, *before.untracked, *uncompared]
+    untracked += _uncompared(before, after, inputs)
+    return Blame(tuple(causes), tuple(dict.fromkeys(untracked)))
+
+
+def _sees_more(run: Receipt, other: Receipt) -> bool:
+    """Return whether only `other` is from a release that recorded no inputs but tables."""
+    return run.sites is not None and other.sites is None
+
+
+def _uncompared(
+    before: Receipt, after: Receipt, inputs: Mapping[str, DatasetChange]
+) -> Iterator[str]:
     for name, change in inputs.items():
-        if change.data is not State.SAME and _same_files(change.before, change.after) is None:
-            untracked.append(f"input {name}")
+        is_known = change.changed or change.data is State.SAME
+        if not is_known and _same_files(change.before, change.after) is None:
+            yield f"input {name}"
+    for run, other in ((after, before), (before, after)):
+        if _sees_more(run, other):
+            known = {*inputs, *other.untracked}
+            yield from (f"input {read.name}" for read in run.inputs if read.name not in known)
+            yield from (label for label in run.parameters if label not in other.parameters)
     for part in ("code", "config", "environment"):
         if not all(getattr(run, f"{part}_hash") for run in (before, after)):
-            untracked.append(part)
+            yield part
     if any(call.source != "replay" for call in after.llm_calls):
-        untracked.append("live model calls")
-    return Blame(tuple(causes), tuple(dict.fromkeys(untracked)))
+        yield "live model calls"
 
 
 def hidden_changes(
@@ -73,7 +97,9 @@ def hidden_changes(
     old, new = (side.digests if side else {} for side in (before, after))
     shared = old.keys() & new.keys() if before and after and before.key_id == after.key_id else ()
     differing = [label for label in new if label in shared and old[label] != new[label]]
-    return differing, [label for label in new | old if label not in shared]
+    # If only one run read an environment variable, something else made it take that branch.
+    lone = set(filter(is_ambient, old.keys() ^ new.keys()))
+    return differing, [label for label in new | old if label not in shared and label not in lone]
 
 
 def _hidden_cause(label: str) -> Cause:
@@ -81,7 +107,7 @@ def _hidden_cause(label: str) -> Cause:
         return Cause("variable", f"variable {label.removeprefix(VARIABLE_PREFIX)}")
     if label == SETTINGS_LABEL:
         return Cause("config", "config")
-    return Cause("parameter", f"parameter {label}")
+    return Cause("input", label) if is_ambient(label) else Cause("parameter", f"parameter {label}")
 
 
 def environment_changes(
@@ -107,9 +133,7 @@ def _same_files(before: Dataset, after: Dataset) -> bool | None:
     return old.listing_hash == new.listing_hash if old.etags and new.etags else None
 
 
-def _input_causes(
-    before: Receipt, after: Receipt, inputs: Mapping[str, DatasetChange]
-) -> Iterator[Cause]:
+def _input_causes(inputs: Mapping[str, DatasetChange]) -> Iterator[Cause]:
     for name, change in inputs.items():
         same_files = _same_files(change.before, change.after)
         if same_files:
@@ -118,15 +142,22 @@ def _input_causes(
         location, path = change.after.location, name.partition("#")[0]
         is_file = change.after.source_version is not None and not location.endswith(path)
         shown = f"{name} ({location})" if is_file else name
-        if change.changed or (same_files is False and change.data is not State.SAME):
+        is_changed = change.changed or (change.layout and not change.is_table)
+        if is_changed or (same_files is False and change.data is not State.SAME):
             yield Cause("input", f"input {shown}")
         elif change.layout:
             what = "order or row labels" if change.layout is Layout.ORDER else "dtypes"
             yield Cause("input", f"{what} of input {shown}")
-    yield from (Cause("input", f"new input {d.name}") for d in after.inputs if d.name not in inputs)
-    for dataset in before.inputs:
-        if dataset.name not in inputs:
-            yield Cause("input", f"dropped input {dataset.name}")
+
+
+def _lone_input_causes(before: Receipt, after: Receipt, shared: Container[str]) -> Iterator[Cause]:
+    """Yield the inputs that only one of the runs had."""
+    is_edited = before.code_hash != after.code_hash
+    for word, run, other in (("new", after, before), ("dropped", before, after)):
+        for read in () if _sees_more(run, other) else run.inputs:
+            # The code names the variables that it reads, and is a cause already.
+            if read.name not in shared and not (is_edited and read.location == MEMORY):
+                yield Cause("input", f"{word} input {read.name}")
 
 
 def _model_causes(before: Receipt, after: Receipt, is_explained: bool) -> Iterator[Cause]:
@@ -166,13 +197,14 @@ def _config_causes(before: Receipt, after: Receipt, values: ValueLookup | None) 
         if before.config_hash and after.config_hash and before.config_hash != after.config_hash:
             yield Cause("config", "config")
         return
-    for name in _differing(before.parameters, after.parameters):
+    is_one_release = not (_sees_more(before, after) or _sees_more(after, before))
+    for name in filterfalse(is_ambient, _differing(before.parameters, after.parameters)):
         old, new = before.parameters.get(name), after.parameters.get(name)
         if old and new:
             was, now = (values(old), values(new)) if values else (None, None)
             move = f" {was} -> {now}" if was and now else ""
             yield Cause("parameter", f"parameter {name}{move}")
-        elif before.code_hash == after.code_hash:
+        elif is_one_release and before.code_hash == after.code_hash:
             # Otherwise it came or went with the code, which is named already.
             yield Cause("parameter", f"parameter {name}")
     if before.settings_hash != after.settings_hash:

@@ -1,11 +1,96 @@
 """The environment variables that a run reads, and the global random state that it draws from."""
 
+import sys
+import threading
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from datetime import datetime
+from types import ModuleType
+from typing import NamedTuple
 
+from ubunye_core.model.names import TaskName
+from ubunye_core.runtime.environment_variables import EnvironmentUse, watch_environment
+from ubunye_core.runtime.patching import ImportHook
+from ubunye_core.runtime.random_state import GENERATORS, RandomUse, watch_seeding
 from ubunye_core.runtime.recorder import Recorder
+
+
+class Setting(NamedTuple):
+    """A run set an environment variable or seeded a generator, and left it with this digest."""
+
+    label: str
+    digest: str
+    task: TaskName
+    started: datetime
+
+
+@dataclass(frozen=True, eq=False)
+class _Watch:
+    environment: EnvironmentUse = field(default_factory=EnvironmentUse)
+    random: RandomUse = field(default_factory=RandomUse)
+
+
+# Oldest first. They are in no receipt, because they last only as long as this process.
+settings: deque[Setting] = deque(maxlen=10_000)
+
+_watches: list[_Watch] = []
+_started_here: ContextVar[tuple[_Watch, ...]] = ContextVar("ubunye_ambient", default=())
+_lock = threading.RLock()
+_undo = ExitStack()
 
 
 @contextmanager
 def watching_ambient(recorder: Recorder) -> Iterator[None]:
-    yield
+    """Add the ambient inputs of the code in this block to the run's dependencies."""
+    watch = _Watch()
+    for module in GENERATORS:
+        watch.random.start(module)
+    _started_here.set((*_watches_here(), watch))
+    try:
+        with _lock:
+            _watches.append(watch)
+            if len(_watches) == 1:
+                _install()
+        yield
+    finally:
+        with _lock:
+            _watches.remove(watch)
+            if not _watches:
+                _undo.close()
+        run = recorder.running
+        for use in (watch.environment, watch.random):
+            use.add_to(recorder.dependencies)
+            settings.extend([Setting(*left, run.task, run.started) for left in use.left().items()])
+
+
+def _watches_here() -> list[_Watch]:
+    return [watch for watch in _started_here.get() if watch in _watches]
+
+
+def _environment_uses() -> list[EnvironmentUse]:
+    # A thread that started no run may be working for any of them.
+    return [watch.environment for watch in _watches_here() or _watches]
+
+
+def _random_uses() -> list[RandomUse]:
+    return [watch.random for watch in _watches]
+
+
+def _install() -> None:
+    watch_environment(_environment_uses, _undo)
+    for module in GENERATORS:
+        watch_seeding(module, _random_uses, _undo)
+    # The body may be the first to import one.
+    sys.meta_path.insert(0, finder := ImportHook(GENERATORS.__contains__, _on_import))
+    _undo.callback(sys.meta_path.remove, finder)
+
+
+def _on_import(module: ModuleType) -> None:
+    with _lock:
+        if _watches:  # the last run may have ended in another thread meanwhile
+            watch_seeding(module.__name__, _random_uses, _undo)
+        for use in _random_uses():
+            use.start(module.__name__)
