@@ -1,16 +1,20 @@
 """Figures. Their digest is of the plotted data and the labels, and never of pixels or style."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
+from ubunye_core.adapters.figures import chance
 from ubunye_core.hashing.result import Fingerprint, Method, UnhashableError
 from ubunye_core.model.errors import error_name
-from ubunye_core.plugins.values import ValueAdapter
+from ubunye_core.model.wording import Wording
+from ubunye_core.plugins.values import Bundle, Namespace, Packed, ValueAdapter, is_any_of
 
 if TYPE_CHECKING:
+    from ubunye_core.adapters.figures.kept import KeptFigure
     from ubunye_core.adapters.figures.plotted import Plotted
+    from ubunye_core.store.snapshots.reading import Snapshot
 
 
 @dataclass(eq=False)
@@ -31,9 +35,38 @@ class FigureAdapter(ValueAdapter):
             return Fingerprint(method, error=f"reading the figure raised {error_name(error)}")
         return Fingerprint(method, data_hash=found, exact_hash=found, about=plotted.about())
 
+    def pack(self, value: Any) -> Packed:
+        return self.pack_shown(value, {})
+
+    def pack_shown(self, value: Any, bundle: Bundle) -> Packed:
+        from ubunye_core.adapters.figures import kept
+
+        if isinstance(value, kept.KeptFigure):
+            bundle = value.pictures
+        return kept.pack(self.name, self._read(value), bundle)
+
+    def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> "KeptFigure":
+        from ubunye_core.adapters.figures import kept
+
+        return kept.restore(*snapshot.open())
+
+    def explain(self, old: "Snapshot", new: "Snapshot", typed: Container[str]) -> Wording | None:
+        from ubunye_core.adapters.figures.changes import explain
+
+        return explain(*(self.restore(side, {}, False).plotted for side in (old, new)))
+
     def _read(self, value: Any) -> "Plotted":
+        if is_any_of(type(value), [_KEPT]):
+            return cast("Plotted", value.plotted)
         return cast("Plotted", import_module(f"{__name__}.{self.reader}").read(value))
 
 
+_KEPT = f"{__name__}.kept.KeptFigure"
 _MATPLOTLIB = ("matplotlib.Artist", "matplotlib.Container", "seaborn._BaseGrid", "seaborn.Plotter")
-ADAPTERS: tuple[ValueAdapter, ...] = (FigureAdapter("matplotlib", _MATPLOTLIB, "mpl_figure"),)
+ADAPTERS: tuple[ValueAdapter, ...] = (
+    FigureAdapter("matplotlib", (*_MATPLOTLIB, _KEPT), "mpl"),
+    FigureAdapter("seaborn", ["seaborn.Plot"], "seaborn_plot"),
+    FigureAdapter("plotly", ["plotly.BaseFigure"], "plotly_figure"),
+    FigureAdapter("altair", ["altair.TopLevelMixin"], "altair_chart"),
+)
+INTEGRATIONS = chance.INTEGRATIONS

@@ -1,6 +1,6 @@
 """What a figure plots, in the same terms for every library, and its digest."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,9 @@ from ubunye_core.model.errors import counted
 
 # Numbers, or texts. The first axis counts the points.
 Column = NDArray[Any] | list[str]
+Columns = dict[str, Column]
+# The column that tells which items share a colour.
+COLOUR = "colour"
 
 
 @dataclass
@@ -20,23 +23,23 @@ class Series:
     """A line, a set of bars, an image or the like."""
 
     kind: str
-    columns: dict[str, Column]
+    columns: Columns
     # JSON for whatever else decides what it shows, such as an image's extent.
     settings: dict[str, Any] = field(default_factory=dict)
     # Which of the figure's panels has it, counted from 0.
     panel: int = 0
+    # Whether the reader can see in which order the points were given.
     is_ordered: bool = True
 
     @property
     def points(self) -> int:
         return max(map(len, self.columns.values()), default=0)
 
-    def sort(self, skipping: str = "") -> None:
-        """Put the points in one fixed order, as the reader cannot see in which they were given."""
-        self.is_ordered = False
+    def sort(self) -> None:
+        """Put the points in one fixed order. Colours only break ties."""
         whole = {name: c for name, c in sorted(self.columns.items()) if len(c) == self.points}
-        keys = [np.asarray(c) for name, c in whole.items() if name != skipping]
-        keys += [np.asarray(whole[skipping])] if skipping in whole else []
+        keys = [np.asarray(c) for name, c in whole.items() if name != COLOUR]
+        keys += [np.asarray(whole[COLOUR])] if COLOUR in whole else []
         if self.points > 1:
             flat = [part for key in keys for part in key.reshape(self.points, -1).T]
             order = np.lexsort(flat[::-1])
@@ -55,8 +58,8 @@ class Plotted:
     labels: dict[str, Any] = field(default_factory=dict)
     # Limits, scales and how the data is arranged.
     axes: dict[str, Any] = field(default_factory=dict)
-    # Altair's own description of the chart, with its style. It is kept, and not hashed.
-    spec: dict[str, Any] | None = None
+    # Gives a Vega-Lite chart that draws it, if the library has one. That is kept, and not hashed.
+    chart: Callable[[], dict[str, Any] | None] = lambda: None
 
     def digest(self) -> str:
         return digest([[series.content() for series in self.series], self.labels, self.axes])
@@ -75,6 +78,13 @@ def numbers(values: Any) -> NDArray[np.float64]:
         found += 0.0
     found[np.isnan(found) | np.ma.getmask(values)] = np.nan
     return found
+
+
+def xyz(points: Any) -> Columns:
+    """Return a column for each coordinate."""
+    points = numbers(points)
+    points = points.reshape(-1, points.shape[-1]) if points.size else np.empty((0, 2))
+    return dict(zip("xyz", points.T, strict=False))
 
 
 def listed_numbers(values: Any) -> list[str]:

@@ -3,18 +3,21 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
+from matplotlib.artist import Artist
+from matplotlib.axes._base import _AxesBase as Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba_array
+from matplotlib.container import Container
 from matplotlib.figure import FigureBase
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import AnnotationBbox, OffsetBox
 from matplotlib.patches import Patch
 
-from ubunye_core.adapters.figures import mpl_axis
-from ubunye_core.adapters.figures.mpl_artists import COLOUR, series_of
-from ubunye_core.adapters.figures.plotted import Plotted, Series, groups
+from ubunye_core.adapters.figures import chance
+from ubunye_core.adapters.figures.mpl import axis
+from ubunye_core.adapters.figures.mpl.artists import series_of
+from ubunye_core.adapters.figures.plotted import COLOUR, Plotted, Series, groups
 
 # Artists that come one for each item. Those of one call, or in a row, are one series.
 _ITEMS = ("bars", "wedges", "text")
@@ -25,7 +28,7 @@ def read(value: Any) -> Plotted:
     reader = _Reader()
     if (figure := _figure_of(value)) is not None:
         reader.panel(figure)
-    elif not isinstance(value, tuple):
+    elif isinstance(value, Artist):
         # It is in no figure, as the stand-ins that are made for a legend.
         reader.plotted.labels["label"] = str(value.get_label())
         if type(value) is not Patch and (series := series_of(value)):
@@ -35,9 +38,9 @@ def read(value: Any) -> Plotted:
 
 
 def _figure_of(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return next((_figure_of(artist) for artist in value.get_children()), None)  # type: ignore[attr-defined]
-    figure = vars(value).get("_figure") or value.figure
+    if isinstance(value, Container):
+        return next(map(_figure_of, value.get_children()), None)
+    figure = value.figure if isinstance(value, Artist) else value._figure
     # A subfigure's `figure` is the whole one, and that one's is itself.
     return figure and figure.figure
 
@@ -46,6 +49,8 @@ class _Reader:
     def __init__(self) -> None:
         self.plotted = Plotted()
         self._panels = 0
+        self._axes: list[tuple[int, Any]] = []
+        self._has_chance = False
         self._legends: list[tuple[int, Any]] = []
 
     def panel(self, owner: Any) -> None:
@@ -58,18 +63,23 @@ class _Reader:
         skipped = {id(part) for part in (*titles, owner.patch)}
         children = [child for child in owner.get_children() if id(child) not in skipped]
         if isinstance(owner, Axes):
-            labels |= mpl_axis.labels(owner)
+            labels |= axis.labels(owner)
             # A colour bar draws the scale of another artist, which has the data.
             if hasattr(owner, "_colorbar"):
                 children = []
             else:
-                self._note(self.plotted.axes, number, mpl_axis.scales(owner))
+                self._axes.append((number, owner))
         self._note(self.plotted.labels, number, labels)
         calls = {id(a): id(call) for call in getattr(owner, "containers", ()) for a in _bars(call)}
         runs: dict[object, list[Series]] = {}
         for artist in self._leaves(children, number):
             if (series := series_of(artist)) and series.points:
                 series.panel = number
+                if mark := chance.MARKS.get(artist):
+                    self._has_chance = True
+                    mark.apply(series)
+                if not series.is_ordered:
+                    series.sort()
                 is_item = series.kind in _ITEMS
                 run = (series.kind, calls.get(id(artist)), str(series.settings), *series.columns)
                 runs.setdefault(run if is_item else id(artist), []).append(series)
@@ -97,6 +107,12 @@ class _Reader:
         notes.update({f"{panel} {name}": value for name, value in found.items() if value})
 
     def finish(self) -> Plotted:
+        for number, axes in self._axes:
+            self._note(self.plotted.axes, number, axis.scales(axes, self._has_chance))
+        self._group_colours()
+        return self.plotted
+
+    def _group_colours(self) -> None:
         """Replace colours with which items share one, and with which entry of a legend."""
         palettes: dict[tuple[int, str], dict[bytes, int]] = {}
         coloured = [series for series in self.plotted.series if COLOUR in series.columns]
@@ -113,7 +129,6 @@ class _Reader:
             links = [link for link in links if any(index is not None for index in link)]
             self._note(self.plotted.labels, panel, {f"legend {count}": texts})
             self._note(self.plotted.labels, panel, {f"colours of legend {count}": links})
-        return self.plotted
 
 
 def _bars(container: Any) -> Any:

@@ -42,7 +42,7 @@ def _format(formatter: Any) -> list[str]:
     return [str(vars(formatter)[name]) for name in ("fmt", "xmax") if name in vars(formatter)]
 
 
-def scales(axes: Any) -> dict[str, Any]:
+def scales(axes: Any, has_chance: bool) -> dict[str, Any]:
     found: dict[str, Any] = {"projection": axes.name != "rectilinear" and axes.name}
     # These limits are set anew at each drawing, to suit the figure's shape or another panel.
     is_fitted = axes.get_adjustable() == "datalim" and axes.get_aspect() != "auto"
@@ -54,7 +54,7 @@ def scales(axes: Any) -> dict[str, Any]:
         found[f"{name} scale"] = axis.get_scale() != "linear" and axis.get_scale()
         found[f"{name} reversed"] = bool(ends[0] > ends[1])
         if not (is_fitted or axis._get_autoscale_on()):
-            found[f"{name} limits"] = _chosen(axes, name, sorted(ends))
+            found[f"{name} limits"] = _chosen(axes, name, sorted(ends), has_chance)
     return found
 
 
@@ -68,14 +68,19 @@ def _interval(box: Any, name: str) -> Any:
     return box.intervaly if name == "y" else box.intervalx
 
 
-def _chosen(axes: Any, name: str, ends: list[float]) -> list[str | None]:
+def _chosen(axes: Any, name: str, ends: list[float], has_chance: bool) -> list[str | None]:
     """`set_ylim(0)` also fixes the other end, where the style's margin had put it."""
-    if axes.name == "3d":
-        return list(listed_numbers(ends))
-    scale = axes._axis_map[name].get_transform()
-    with np.errstate(all="ignore"):
-        low, high = scale.transform(np.array(_interval(axes.dataLim, name)))
-        margin = (high - low) * getattr(axes, f"_{name}margin")
-        automatic = scale.inverted().transform(np.array([low - margin, high + margin]))
-    is_automatic = np.isclose(ends, automatic, rtol=1e-12, atol=0)
-    return [None if a else end for a, end in zip(is_automatic, listed_numbers(ends), strict=True)]
+    is_found = np.zeros(2, bool)
+    if axes.name != "3d":
+        shared = axes._shared_axes[name].get_siblings(axes)
+        scale = axes._axis_map[name].get_transform()
+        with np.errstate(all="ignore"):
+            spans = np.array([_interval(one.dataLim, name) for one in shared])
+            low, high = scale.transform(np.array([spans[:, 0].min(), spans[:, 1].max()]))
+            margin = (high - low) * getattr(axes, f"_{name}margin")
+            found = scale.inverted().transform(np.array([low - margin, high + margin]))
+            is_found = np.isclose(ends, found, rtol=1e-12, atol=0)
+    if has_chance:
+        # An end that is no round number may have been worked out from a random one.
+        is_found |= [float(f"{end:.4g}") != end for end in ends]
+    return [None if f else end for f, end in zip(is_found, listed_numbers(ends), strict=True)]
