@@ -49,7 +49,7 @@ def compare_page(site: Site, route: Compared) -> Document:
     comparison = compare(before, after, site.values)
     try:
         verdict = judge(site.store, before, after, load_policy(site.store.root), count_rows=False)
-        verdict = verdict if site.shows == "all" else verdict.without_values()
+        verdict = verdict.showing(site.shows)
     except UbunyeError as error:
         verdict = Verdict(route.task, error=str(error))
     return [*head, verdict_banner(verdict, comparison), *differences(comparison, route.output)]

@@ -54,7 +54,7 @@ class Report:
     def _document(self, gate: GateReport) -> Document:
         made = Span(f"{now()[:16].replace('T', ' ')} UTC · ubunye-nb {__version__}", "muted")
         tasks = tuple(v.subject for v in gate.verdicts if v.candidate)
-        verdicts = [v if self.show_rows else v.without_values() for v in gate.verdicts]
+        verdicts = [v.showing("all" if self.show_rows else "none") for v in gate.verdicts]
         verdicts.sort(key=_rank)
         return [
             Toolbar([Span("Receipts", "strong"), DOT, made]),
