@@ -33,6 +33,10 @@ def report(
         "Unchanged | Gate failed or could not judge | Gate warned | nbval failed",
         *(_quiet(original, unchanged[original.name]) for original in originals),
     )
+    if noisy := [name for name, runs in unchanged.items() if any(r.exit_code == 1 for r in runs)]:
+        print(f"\nThe gate fails unchanged on {', '.join(noisy)}, so a catch there proves nothing.")
+    if broken := sum(t.gated.exit_code is None for t in trials if t.gated):
+        print(f"\n{broken} gated runs did not finish. None of them counts as a catch.")
     _list("Missed", (_case(t) for t in changed if t.gated and not t.caught))
     _list("Wrong cause", (f"{_title(t)}\n  - {t.wrong_cause}" for t in changed if t.wrong_cause))
     for effect in Effect:
