@@ -100,16 +100,16 @@ def test_the_same_frame_written_differently_is_a_change(kernel, option, said):
     assert f"o.csv changed: {said}" in kernel.task(f"src.to_csv('o.csv', {option})").card
 
 
-def test_each_append_counts_and_a_days_file_keeps_one_name(kernel):
+def test_appends_make_one_output_and_a_days_file_keeps_one_name(kernel):
     kernel.task(
         "src.to_csv('2026-11-01.csv')\nsrc.qty.to_csv('2026-11-01.csv', mode='a')",
         "t -dt 2026-11-01",
     )
-    assert kernel.names("outputs") == ["{{ dt }}.csv", "{{ dt }}.csv#2"]
+    assert kernel.names("outputs") == ["{{ dt }}.csv"]
     assert kernel.receipt["outputs"][0]["location"] == "2026-11-01.csv"
 
 
-def test_scratch_memory_config_and_library_files_are_not_recorded(kernel, csv):
+def test_scratch_memory_and_library_files_are_not_recorded(kernel, csv):
     library = kernel.folder / "site-packages"
     library.mkdir()
     (library / "somelib.py").write_text(
@@ -119,7 +119,7 @@ def test_scratch_memory_config_and_library_files_are_not_recorded(kernel, csv):
         "import io, os, sys\nsys.path.insert(0, 'site-packages')\nimport somelib\nsys.path.pop(0)"
     )
     kernel.task(
-        "somelib.warm()\nopen('a.csv').read()\npd.read_csv(io.StringIO(src.to_csv()))\n"
+        "somelib.warm()\npd.read_csv(io.StringIO(src.to_csv()))\n"
         "src.to_csv('scratch.csv')\npd.read_csv('scratch.csv')\nos.remove('scratch.csv')"
     )
     assert kernel.names("inputs") == ["src"]
@@ -134,12 +134,15 @@ def test_out_replaces_written_files_and_no_hash_inputs_takes_no_version(kernel, 
     assert source["source_version"] is None
 
 
-def test_files_past_the_limit_are_listed_as_left_out(kernel):
-    kernel.task("for n in range(102):\n    src.to_csv(f'{n}.csv')")
-    assert "first 100" in kernel.dataset("outputs", "other files")["hash_error"]
-    kernel.task("out = pd.concat(pd.read_csv(f'{n}.csv') for n in range(102))")
-    assert len(kernel.names("inputs")) == 100
-    assert list(kernel.receipt["untracked"]) == ["other files"]
+def test_files_past_the_limit_get_one_digest(kernel):
+    kernel.task("for _n in range(102):\n    src.to_csv(f'{_n}.csv')")
+    assert kernel.names("outputs") == [*(f"{n}.csv" for n in range(100)), "other files"]
+    assert kernel.dataset("outputs", "other files")["about"] == "2 files"
+    body = "out = pd.concat(pd.read_csv(f'{n}.csv') for n in range(102))"
+    kernel.task(body)
+    assert kernel.receipt["untracked"] == {}
+    (kernel.folder / "101.csv").write_text(CSV)
+    assert "cause: input other files" in kernel.task(body).card
 
 
 @pytest.mark.parametrize("ending", ["pass", "1 / 0"])
@@ -179,16 +182,59 @@ def test_files_outside_the_root_go_by_their_own_names(kernel, project):
     assert places == [("o.csv", f"{project}/a/o.csv"), ("o.csv#2", f"{project}/b/o.csv")]
 
 
+def test_a_write_that_is_not_seen_is_pointed_out(kernel, cli):
+    kernel.ok("import deltalake")
+    for _ in range(2):
+        ran = kernel.task("out = src\ndeltalake.write_deltalake('d', src, mode='overwrite')")
+    assert "not recorded: write_deltalake" in ran.card
+    assert "write_deltalake is not recorded" in cli("gate", "-d", kernel.folder).out
+
+
 @pytest.mark.parametrize(
-    ("write", "name"),
+    ("body", "name"),
     [
-        ("src.style.to_excel('o.xlsx')", "style.to_excel"),
-        ("__import__('pathlib').Path('o.csv').write_text(src.to_csv())", "write_text"),
-        ("print(src, file=open('o.txt', mode='w'))", "open for writing"),
+        ("!mkdir -p out && echo {n} > out/$(echo o).txt", "out/o.txt"),
+        ("!echo {n} >> o.txt", "o.txt"),
+        ("src.to_csv('o.csv')\n!echo 9,x,{n} >> o.csv", "o.csv"),
+        (
+            "import pyarrow\nwith pyarrow.OSFile('o.bin', 'wb') as _f:\n  _f.write(b'%d' % n)",
+            "o.bin",
+        ),
     ],
 )
-def test_a_write_that_is_not_seen_is_pointed_out(kernel, cli, write, name):
-    for _ in range(2):
-        ran = kernel.task(f"out = src\n{write}")
-    assert f"not recorded: {name}" in ran.card
-    assert f"what it writes with {name} is not recorded" in cli("gate", "-d", kernel.folder).out
+def test_what_a_command_or_unknown_native_code_writes_is_an_output(kernel, csv, body, name):
+    hashes = []
+    for n in (1, 1, 2):
+        kernel.ok(f"n = {n}")
+        kernel.task(body)
+        assert kernel.names("outputs") == [name]
+        hashes.append(kernel.dataset("outputs", name)["data_hash"])
+    assert hashes[0] == hashes[1] != hashes[2]
+
+
+def test_a_file_that_one_cell_leaves_open_is_measured_by_the_cell_that_closes_it(kernel):
+    kernel.task("file = open('o.txt', 'w')\n_ = file.write('a')", "opens")
+    assert "still open" in kernel.dataset("outputs", "o.txt")["hash_error"]
+    assert (kernel.folder / "o.txt").read_text() == ""
+    kernel.task("file.close()", "closes")
+    assert kernel.dataset("outputs", "o.txt")["about"] == "1 byte"
+
+
+def test_a_reader_is_linked_to_the_writer_and_goes_stale_with_the_content(kernel):
+    kernel.ok("import json\nfrom pathlib import Path")
+    kernel.task("_ = Path('k.json').write_text('[1]')", "write")
+    kernel.task("out = src.head(json.loads(Path('k.json').read_text())[0])", "read")
+    assert kernel.receipt["untracked"] == {}
+    written, read = kernel.receipts()[0]["outputs"][0], kernel.dataset("inputs", "k.json")
+    assert written["source_version"] == read["source_version"]
+    for text, is_stale in (("[1]", False), ("[2]", True)):
+        (kernel.folder / "k.json").write_text(text)
+        shown = kernel.ok("%ubunye status")
+        assert ("k.json has changed" in f"{shown.stdout}{shown.displays}") == is_stale
+
+
+def test_cells_added_to_a_workbook_by_hand_make_the_whole_file_an_output(kernel):
+    body = "with pd.ExcelWriter('o.xlsx', 'openpyxl') as _w:\n    src.to_excel(_w, sheet_name='a')"
+    kernel.task(f"{body}\n    _w.sheets['a']['F1'] = 1")
+    assert kernel.names("outputs") == ["o.xlsx#a", "o.xlsx"]
+    assert "o.xlsx changed" in kernel.task(f"{body}\n    _w.sheets['a']['F1'] = 2").card

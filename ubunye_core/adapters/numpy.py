@@ -6,7 +6,7 @@ from typing import Any
 from xxhash import xxh3_128_hexdigest
 
 from ubunye_core.inference.literals import DIGEST_MARK, refuse_over_limit
-from ubunye_core.plugins.integrations import ANY_METHOD, Calls, Integration
+from ubunye_core.plugins.integrations import Calls, Integration
 from ubunye_core.plugins.registry import fingerprint
 
 
@@ -29,8 +29,9 @@ def _literal(value: Any) -> str | None:
 INTEGRATION = Integration(
     "numpy",
     [
-        Calls("write", "numpy", r"savetxt|savez\w*", False, in_code=ANY_METHOD),
-        Calls("write", "numpy:ndarray", "tofile", False, in_code=ANY_METHOD),
+        # They go through Python's `open`, which is how they are recorded.
+        Calls("write", "numpy", r"save(txt|z\w*)?", is_recorded=False),
+        Calls("write", "numpy:ndarray", "tofile", is_recorded=False),
     ],
     pure="numpy",
     literal=_literal,

@@ -7,22 +7,19 @@ from functools import cache
 
 from ubunye_core.plugins.registry import integrations
 
-_APPEND_MODE, _WRITE_MODE = re.compile(r"a[bt+]*|append"), re.compile(r"[wax][bt+]*")
 _INSERT = re.compile(r"(?i)\binsert\s+into\b")
 
 
 def unseen_write(call: ast.Call) -> str | None:
     """Return a name for the call, if it writes data that no receipt records."""
     callee = _dotted(call.func)
-    if callee.rpartition(".")[2] == "open":
-        return "open for writing" if any(map(_WRITE_MODE.fullmatch, _constants(call))) else None
     return next((found[1] for pattern in _unrecorded() if (found := pattern.search(callee))), None)
 
 
 def unseen_append(call: ast.Call, write: str | None) -> str | None:
     """Return a name for the call, if it adds to a file or a table and no receipt records that."""
     name = _dotted(call.func).rpartition(".")[2]
-    if write and any(map(_APPEND_MODE.fullmatch, _constants(call))):
+    if write and "append" in _constants(call):
         return name
     if name.startswith(("execute", "sql")) and any(map(_INSERT.search, texts_in(_arguments(call)))):
         return "INSERT"

@@ -1,5 +1,6 @@
 """A source version: what the files or the table were when they were read or written."""
 
+import glob
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -33,13 +34,33 @@ def is_data_file(relative: str) -> bool:
     )
 
 
+def files_at(path: str) -> dict[str, str]:
+    """Return a file, under "", or the data files of a folder or a pattern. Raises UbunyeError."""
+    if os.path.isdir(path):
+        found = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+        named = {os.path.relpath(file, path).replace(os.sep, "/"): file for file in found}
+        return {name: file for name, file in named.items() if is_data_file(name)}
+    if os.path.exists(path) or not glob.has_magic(path):
+        return {"": path}
+    # Imported late: most tasks need no fsspec.
+    from ubunye_core.sources.files.locations import FileLocation
+    from ubunye_core.sources.files.options import Options
+    from ubunye_core.sources.files.storage import data_files, file_system
+
+    pattern = FileLocation(path, path, None, Options())
+    return data_files(*file_system(pattern), pattern)
+
+
 def local_version(path: str) -> SourceVersion:
-    """Return the version of a file, or of the data files under a folder."""
-    if not os.path.isdir(path):
-        return files_version(local_facts({"": path}))
-    found = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-    named = {os.path.relpath(file, path).replace(os.sep, "/"): file for file in found}
-    return files_version(local_facts({n: file for n, file in named.items() if is_data_file(n)}))
+    """Return the version of a file, or of the data files under a folder. Raises OSError."""
+    return files_version(local_facts(files_at(path) if os.path.isdir(path) else {"": path}))
+
+
+def version_or_reason(path: str) -> SourceVersion:
+    try:
+        return local_version(path)
+    except OSError as error:
+        return no_version(f"listing it failed: {error.strerror}")
 
 
 def local_facts(paths: Mapping[str, str], tagged: bool = True) -> list[FileFacts]:

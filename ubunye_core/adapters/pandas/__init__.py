@@ -38,7 +38,7 @@ INTEGRATION = Integration(
         # Not `pandas` itself: a user may have put a function of their own at `pd.read_csv`.
         Calls("read", "pandas.io.api", f"read_({_FORMATS}|table|fwf|sas|spss)"),
         Calls("write", "pandas.core.frame:DataFrame", f"to_({_FORMATS})"),
-        Calls("write", _STYLER, "to_excel", False, in_code=r"\.(style\b.*\.to_excel)$"),
+        Calls("write", _STYLER, "to_excel"),
     ],
     listener=f"{__name__}.listener:PandasListener",
     pure="pandas",

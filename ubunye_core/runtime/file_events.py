@@ -1,0 +1,67 @@
+"""Hearing, through Python's audit events, of the files and processes that the user's code opens."""
+
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from ubunye_core.runtime.file_callers import Caller
+
+Listen = Callable[[str, tuple[Any, ...], Caller], None]
+
+PROCESS_EVENTS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty"}
+TEMPORARY_EVENTS = {"tempfile.mkstemp", "tempfile.mkdtemp"}
+_EVENTS = {"open", "os.rename", "os.truncate", "urllib.Request"} | PROCESS_EVENTS | TEMPORARY_EVENTS
+_INSTALLED = re.compile(r"[/\\](site-packages|dist-packages|__pycache__)[/\\]")
+
+_lock, _thread = threading.Lock(), threading.local()
+_listeners: list[tuple[Listen, int]] = []
+# Empty while no task runs. An audit hook cannot be removed, so it must then cost next to nothing.
+_wanted: set[str] = set()
+
+
+@contextmanager
+def listening(listen: Listen) -> Iterator[None]:
+    """Call `listen` before each event, on the thread of the event. It must not raise."""
+    entry = (listen, os.getpid())
+    with _lock:
+        _install()
+        _listeners.append(entry)
+        _wanted.update(_EVENTS)
+    try:
+        yield
+    finally:
+        with _lock:
+            _listeners.remove(entry)
+            if not _listeners:
+                _wanted.clear()
+
+
+@cache
+def _install() -> None:
+    sys.addaudithook(_audit)
+
+
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if event in _wanted:
+        _report(event, args)
+
+
+def _report(event: str, args: tuple[Any, ...]) -> None:
+    first = args[0] if args else None
+    is_no_file = type(first) is int or (type(first) is str and _INSTALLED.search(first))
+    if (event == "open" and is_no_file) or getattr(_thread, "is_busy", False):
+        return
+    _thread.is_busy = True
+    try:
+        # A pool's thread may call `open` itself, and a new thread may have no frame at all.
+        if caller := Caller.of((hook := sys._getframe().f_back) and hook.f_back):
+            for listen, pid in list(_listeners):
+                if pid == os.getpid():  # a forked worker has no run to report to
+                    listen(event, args, caller)
+    finally:
+        _thread.is_busy = False
