@@ -13,7 +13,7 @@ from ubunye_core.inference.paths import root_of
 from ubunye_core.inference.usage import block_usage
 from ubunye_core.inference.writes import files_written
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.locations import DISPLAY, MEMORY
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.model.redaction import redacted
@@ -93,6 +93,16 @@ class KernelState:
         earlier = self._newest_first(before)
         return next((c for c in earlier if name in (c.put_back, *self.names(c.text).writes)), None)
 
+    def last_user(self, name: str) -> Cell | None:
+        users = (c for c in reversed(self.cells) if name in set.union(*self.names(c.text)))
+        return next(users, None)
+
+    def loops_over(self, cell: Cell, variable: str) -> bool:
+        """Return whether the variable is the target of a loop in this cell."""
+        with suppress(SyntaxError, UbunyeError, RecursionError):
+            return variable in block_usage(self.parse(cell.text)).loop_targets
+        return False
+
     def last_creator(self, variable: str, before: datetime | None = None) -> Cell | None:
         """Return the last plain cell that created this variable, and did not only change it."""
         plain = (c for c in self._newest_first(before) if not c.task)
@@ -107,9 +117,9 @@ class KernelState:
                 return cell
         return None
 
-    def restore(self, frames: Mapping[str, object]) -> None:
-        self.namespace |= frames
-        self.cells += [Cell("", datetime.now(timezone.utc), restored=name) for name in frames]
+    def restore(self, values: Mapping[str, object]) -> None:
+        self.namespace |= values
+        self.cells += [Cell("", datetime.now(timezone.utc), restored=name) for name in values]
 
     def put_back(self, variable: str, value: object) -> None:
         self.namespace[variable] = value
@@ -160,7 +170,8 @@ class KernelState:
             if version.entry.ended < to_micros(before)
         )
         newest_first = sorted(versions, key=lambda version: -version.entry.ended)
-        return next((v for v in newest_first if name_of(v.dataset) == name), None)
+        made = (version for version in newest_first if version.dataset.location != DISPLAY)
+        return next((version for version in made if name_of(version.dataset) == name), None)
 
 
 def name_of(dataset: Dataset) -> str:

@@ -2,14 +2,16 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ubunye_core.inference.paths import root_of
 from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Dataset, Receipt
-from ubunye_core.store.index_entries import to_micros
-from ubunye_core.store.link_keys import input_keys
+from ubunye_core.store.index_entries import process_of, to_micros
+from ubunye_core.store.link_keys import input_keys, is_process_bound, parameter_key
 from ubunye_core.store.versions import Tables, TableVersion
 
 
@@ -17,8 +19,10 @@ from ubunye_core.store.versions import Tables, TableVersion
 class Link:
     reader: Receipt
     read: Dataset
-    # None if no recorded run made it: a file from outside, or a frame from a plain cell.
+    # None if no recorded run made it: a file from outside, or a value from a plain cell.
     producer: TableVersion | None
+    # It is among the reader's parameters, and `read` is made from the producer's output.
+    is_parameter: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,9 @@ class Graph:
                 self._by_key[key].append(version)
 
     def step(self, run: Receipt) -> Step:
-        return Step(run, [Link(run, read, self._producer(run, read)) for read in run.inputs])
+        """Return the run with a link for each input, and for each parameter that a task made."""
+        links = [Link(run, read, self._producer(run, read)) for read in run.inputs]
+        return Step(run, [*links, *self._parameter_links(run)])
 
     def origins(self, run: Receipt) -> list[Link]:
         """Return a run's links, following a read of the task's own output back to its source."""
@@ -46,7 +52,8 @@ class Graph:
             while link.read.location == MEMORY and (v := link.producer) and v.run.task == run.task:
                 earlier = (e for e in self.step(v.run).links if e.read.name == link.read.name)
                 link = next(earlier, replace(link, producer=None))
-            found.append(link)
+            if link.producer or not link.is_parameter:
+                found.append(link)
         return found
 
     def plan(self, version: TableVersion) -> list[Step]:
@@ -61,7 +68,7 @@ class Graph:
     def downstream(self, start: str | TableVersion) -> list[Step]:
         """Return the runs that read a version, directly or not. Raises UbunyeError.
 
-        Given the name of a table or a file, it considers only each task's last successful run.
+        Given the name of an output or a file, it considers only each task's last successful run.
         """
         exact = isinstance(start, TableVersion)
         steps = [
@@ -97,11 +104,27 @@ class Graph:
     def _producer(self, run: Receipt, read: Dataset) -> TableVersion | None:
         if read.version_of:
             return self._by_permanent.get(read.version_of)
-        for key in input_keys(read):
-            versions = self._by_key.get(key, [])
-            if earlier := bisect_right(versions, to_micros(run.started), key=_ended):
-                return versions[earlier - 1]
-        return None
+        found = (self._last_made(key, run, is_process_bound(read)) for key in input_keys(read))
+        return next(filter(None, found), None)
+
+    def _parameter_links(self, run: Receipt) -> Iterator[Link]:
+        # What the task line binds is an input already.
+        inputs = {root_of(read.name) for read in run.inputs if read.version_of}
+        inputs |= {read.name for read in run.inputs}
+        # A loop variable that ends as it began was most likely never read.
+        scratch = {(made.name, made.parameter_hash) for made in run.outputs if made.intermediate}
+        for label, value in run.parameters.items():
+            is_read = label not in inputs and (label, value) not in scratch
+            if is_read and (made := self._last_made(parameter_key(label, value), run, True)):
+                yield Link(run, made.dataset.replace(name=label, direction="input"), made, True)
+
+    def _last_made(self, key: str, reader: Receipt, in_its_process: bool) -> TableVersion | None:
+        versions, process = self._by_key.get(key, []), process_of(reader)
+        earlier = bisect_right(versions, to_micros(reader.started), key=_ended)
+        newest_first = map(versions.__getitem__, reversed(range(earlier)))
+        return next(
+            (v for v in newest_first if not in_its_process or v.entry.process == process), None
+        )
 
     @cached_property
     def _by_permanent(self) -> dict[str, TableVersion]:

@@ -8,7 +8,7 @@ from uuid import NAMESPACE_URL, UUID, uuid5
 
 from ubunye_core._version import __version__
 from ubunye_core.lineage.graph import Link, Step
-from ubunye_core.model.locations import MEMORY, URL, VERSION
+from ubunye_core.model.locations import DISPLAY, MEMORY, URL, VERSION
 from ubunye_core.model.receipt import Dataset, Receipt
 
 _SPEC = "https://openlineage.io/spec"
@@ -41,11 +41,22 @@ def run_events(step: Step, root: Path) -> list[Json]:
         "job": {"namespace": run.usecase, "name": f"{run.package}.{run.task_name}", "facets": {}},
         "inputs": [_input(run, link, root) for link in step.links],
     }
-    outputs = [_described(output, "output", _name(run, output, root)) for output in run.outputs]
+    outputs = [
+        _described(output, "output", _name(run, output, root))
+        for output in filter(_is_data, run.outputs)
+    ]
     return [
         {"eventType": "START", "eventTime": run.started.isoformat(), **shared, "outputs": []},
         {"eventType": "COMPLETE", "eventTime": run.ended.isoformat(), **shared, "outputs": outputs},
     ]
+
+
+def _is_data(output: Dataset) -> bool:
+    """Return whether a catalog would want it. No job reads a display, or a scratch value."""
+    is_scratch = (
+        output.kind and output.intermediate and (output.timer or output.read_later is False)
+    )
+    return output.location != DISPLAY and not is_scratch
 
 
 def _uuid(run_id: str) -> str:

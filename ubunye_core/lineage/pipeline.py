@@ -1,4 +1,4 @@
-"""Runs as a picture: files, tasks and tables, and what flows between them."""
+"""Runs as a picture: files, tasks and outputs, and what flows between them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,12 +7,12 @@ from typing import Literal
 
 from ubunye_core.lineage.graph import Graph, Link, Step
 from ubunye_core.model.dependencies import reachable
-from ubunye_core.model.locations import MEMORY, VERSION
+from ubunye_core.model.locations import DISPLAY, MEMORY, VERSION
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.store.versions import TableVersion
 
-# A variable is a frame that no task made.
+# A table is any output that is held or shown. A variable is a value that no task made.
 Kind = Literal["task", "table", "file", "variable"]
 Key = tuple[str, ...]
 
@@ -51,7 +51,9 @@ def current_pipeline(graph: Graph) -> Pipeline:
     for history in sorted(histories, key=lambda history: history.runs.entries[0].started):
         last, successes = history.runs[-1], history.successes()
         succeeded = history.runs.load(successes[-1].run_id) if successes else last
-        builder.add(last, succeeded, graph.origins(last if last.inputs else succeeded))
+        builder.add(
+            last, succeeded, graph.origins(last if last.inputs or last.parameters else succeeded)
+        )
     return builder.finished()
 
 
@@ -81,7 +83,7 @@ class _Builder:
                 edges[task, key] = None
 
     def finished(self) -> Pipeline:
-        """Return the pipeline, without the intermediate frames that no task reads."""
+        """Return the pipeline, without the intermediates that no task reads."""
         read = {source for source, _ in self._pipeline.edges}
         nodes = {
             key: node
@@ -95,7 +97,7 @@ class _Builder:
 
     def _output_node(self, version: TableVersion) -> tuple[Key, Node]:
         run, output = version.run, version.dataset
-        if output.location == MEMORY:
+        if output.location in (MEMORY, DISPLAY):
             key: Key = ("table", self._owner(run), output.name)
             return key, Node("table", output.name, run, output, version)
         key = ("file", output.location.rstrip("/"), *([run.run_id] if self._exact else []))
@@ -106,7 +108,7 @@ class _Builder:
         if link.producer:
             return self._output_node(link.producer)
         if read.location == MEMORY or read.format == VERSION:
-            # One name may be another frame in each cell.
+            # One name may be another value in each cell.
             key = ("variable", read.name, read.data_hash or run.run_id)
             return key, Node("variable", read.name, run, read)
         return ("file", read.location.rstrip("/")), Node("file", read.location, run, read)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ubunye_core.inference.paths import root_of
 from ubunye_core.lineage.execution_log import Cell, KernelState
 from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.lineage.rerun_inputs import RerunInputs, StopError
@@ -74,13 +75,13 @@ class Refresh:
             restored = RerunInputs(self.kernel, view, status, status.run).to_restore(
                 self.may_append
             )
-            frames = {label: self._load(view, version) for label, version in restored.items()}
+            values = {label: self._load(view, version) for label, version in restored.items()}
         except StopError as error:
             yield Action(task, "stop", str(error))
             return
         for label, version in restored.items():
             yield Action(task, "restore", f"{label} from {version}")
-        self.kernel.restore(frames)
+        self.kernel.restore(values)
 
     def _due(self, statuses: dict[TaskName, TaskStatus], target: TaskName | None) -> list[TaskName]:
         """Return the tasks that are not fresh, each after those it reads. Raises for a cycle."""
@@ -108,20 +109,29 @@ class Refresh:
         if dry_run:
             return
 
-        frames = {label: self._load(view, version) for label, version in restored.items()}
+        values = {label: self._load(view, version) for label, version in restored.items()}
         writes, reads = kernel.names(source.body)
         writes = writes | {dataset.name for dataset in run.inputs if dataset.location != MEMORY}
-        for name in ((writes - reads) | frames.keys()) & kernel.namespace.keys():
-            owner = kernel.last_writer(name)
+        writes |= {root_of(made.name) for made in run.outputs if made.location == MEMORY}
+        for name in ((writes - reads) | values.keys()) & kernel.namespace.keys():
+            owner = self._owner(view, name)
             is_later = owner and owner.began > run.ended and owner.task not in upstream
             if owner and owner.task != task and (is_later or name not in writes):
                 self._displaced.setdefault(name, _Displaced(kernel.namespace[name], owner, task))
-        kernel.restore(frames)
+        kernel.restore(values)
         self._reran.add(task)
         # A value that this task itself had made is not put back: the rerun makes it anew.
         self._displaced = {n: d for n, d in self._displaced.items() if d.owner.task != task}
         if not self.rerun(source):
             raise StopError("It failed, so nothing after it was rerun.")
+
+    def _owner(self, view: Inspector, name: str) -> Cell | None:
+        """Return the cell that gave the variable its value, if only by a call such as `fit`."""
+        writer, head = self.kernel.last_writer(name), view.memory.matching_head(name)
+        cells = (
+            c for c in reversed(self.kernel.cells) if c is writer or (head and c.task == head.task)
+        )
+        return next(cells, None)
 
     def _load(self, view: Inspector, version: TableVersion) -> Any:
         try:

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from ubunye_core.inference.paths import root_of
+from ubunye_core.inference.paths import holds_figure, root_of
 from ubunye_core.lineage.execution_log import IndirectSource, KernelState, name_of
 from ubunye_core.lineage.graph import Link
 from ubunye_core.lineage.inspector import Inspector
+from ubunye_core.lineage.live_values import ABSENT
 from ubunye_core.lineage.task_status import TaskStatus
 from ubunye_core.model.errors import listed
 from ubunye_core.model.locations import MEMORY, VERSION
@@ -33,14 +34,16 @@ class RerunInputs:
             )
         block, restored = self._inspector.block(run), {}
         outputs = {output.name for output in run.outputs}
-        for label in run.parameters:
-            if label in self._status.reused or (block and block.may_write(root_of(label))):
+        links = self._inspector.origins(run)
+        linked = {link.read.name for link in links}
+        for label in (label for label in run.parameters if label not in linked):
+            if label in self._status.reused or label in self._status.taken:
                 raise StopError(
                     f"{label} is no longer what it was given. "
                     f"Run {self._cells_behind(root_of(label))}, then its own."
                 )
             self._check_plain_cells(root_of(label), edited=False)
-        for link in self._inspector.origins(run):
+        for link in links:
             read = link.read
             if read.format == VERSION:
                 continue
@@ -79,18 +82,20 @@ class RerunInputs:
 
     def _needs_restoring(self, link: Link, changes_it: bool) -> bool:
         label, memory = link.read.name, self._inspector.memory
-        frame = memory.frame(label)
-        if frame is None:
+        value = memory.value(label)
+        if value is ABSENT:
             # Otherwise it is inside a function or a module, where the task will find it.
             return label.isidentifier()
         expected = self._inspector.head(link.producer).dataset if link.producer else link.read
-        if memory.holds(frame, expected):
+        if memory.holds(value, expected) or expected.timer:
             return False
         if label in self._status.reused:
             return True
-        if head := memory.matching_head(label, frame):
+        if head := memory.matching_head(label):
             is_upstream = link.producer is None and head.run.task in self._status.upstream
             return not is_upstream
+        if label in self._status.taken:
+            return True
         # The user's own edit is what the task should now read, unless it was of the task's output.
         remade = self._kernel.last_creator(root_of(label))
         if changes_it and not (remade and remade.began > self._run.ended):
@@ -102,7 +107,9 @@ class RerunInputs:
 
     def _restorable(self, link: Link) -> TableVersion:
         label = link.read.name
-        if link.producer is None or not label.isidentifier():
+        # A figure's snapshot has what it plots, and cannot be drawn on.
+        is_figure = link.read.kind == "figure" or holds_figure(self._inspector.memory.value(label))
+        if link.producer is None or is_figure or not label.isidentifier():
             raise StopError(
                 f"{label} is no longer what it read. "
                 f"Run {self._cells_behind(root_of(label))}, then refresh again."

@@ -24,6 +24,10 @@ class TaskStatus:
     unknown: list[str] = field(default_factory=list)
     # The reason for each variable that has been rebound, perhaps only for a later cell.
     reused: dict[str, str] = field(default_factory=dict)
+    # The variables that have changed only because it, or a later cell, went on to use their names.
+    taken: set[str] = field(default_factory=set)
+    # The variables whose change makes it stale.
+    edited: set[str] = field(default_factory=set)
     upstream: set[TaskName] = field(default_factory=set)
     # The upstream tasks that are stale, or wait for one that is.
     waiting: list[TaskName] = field(default_factory=list)

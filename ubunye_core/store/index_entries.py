@@ -33,6 +33,8 @@ class IndexEntry(NamedTuple):
     # Its error, or else what it read and wrote.
     result: str
     code_hash: str | None
+    # Its host and process id.
+    process: str | None
     # Parsed on demand, because most commands never need it.
     outputs_json: str
 
@@ -50,6 +52,7 @@ class IndexEntry(NamedTuple):
             run.duration_sec,
             run.error or run.flow,
             run.code_hash,
+            process_of(run),
             compact_json([[out.name, *output_keys(run, out)] for out in run.outputs]),
         )
 
@@ -61,6 +64,10 @@ class IndexEntry(NamedTuple):
 
     def passes(self, status: Status | None, since: datetime | None) -> bool:
         return status in (None, self.status) and (since is None or self.started >= to_micros(since))
+
+
+def process_of(run: "Receipt") -> str | None:
+    return f"{run.process.host} {run.process.pid}" if run.process else None
 
 
 def to_micros(moment: datetime) -> int:
