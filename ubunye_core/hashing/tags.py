@@ -20,6 +20,7 @@ class Tag(IntEnum):
     LIST = 11
     STRUCT = 12
     MAP = 13
+    OBJECT = 14
 
 
 NULL_CELL = chain(Tag.NULL)

@@ -2,10 +2,10 @@
 
 import datetime as dt
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from enum import Enum, auto
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from uuid import UUID
 
@@ -19,6 +19,7 @@ from ubunye_core.hashing.xxh64 import chain
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _MOST_DECIMAL_DIGITS = 10_000
+ObjectDigest = Callable[[object], str]
 
 
 class Kind(Enum):
@@ -73,8 +74,15 @@ def is_nan(value: object) -> bool:
     return isinstance(value, _KINDS[Kind.FLOAT]) and bool(value != value)
 
 
-def value_cell(value: Any) -> int:
-    """Return the cell hash of one value. Raises UnhashableError if rows-x1 has no rule for it."""
+def _no_digest(value: object) -> str:
+    raise UnhashableError(f"holds {type(value).__name__} objects")
+
+
+def value_cell(value: Any, digest_of: ObjectDigest = _no_digest) -> int:
+    """Return the cell hash of one value. Raises UnhashableError if rows-x1 has no rule for it.
+
+    `digest_of` gives the digest of an object that is of none of the kinds above.
+    """
     cls: type = type(value)
     match kind_of(cls):
         case Kind.NULL:
@@ -104,10 +112,10 @@ def value_cell(value: Any) -> int:
         case Kind.TIME:
             raise UnhashableError("holds a time of day with a zone")
         case Kind.LIST:
-            return _list(value)
+            return _list(value, digest_of)
         case Kind.DICT:
-            return _dict(value)
-    raise UnhashableError(f"holds {cls.__name__} objects")
+            return _dict(value, digest_of)
+    return chain(Tag.OBJECT, _utf8(digest_of(value)))
 
 
 def _utf8(text: str) -> bytes:
@@ -157,19 +165,21 @@ def _duration(tag: Tag, value: dt.timedelta | np.timedelta64) -> int:
     return chain(tag, micros, nanos) if nanos else chain(tag, micros)
 
 
-def _list(values: Any) -> int:
+def _list(values: Any, digest_of: ObjectDigest) -> int:
+    cell = partial(value_cell, digest_of=digest_of)
     if isinstance(values, np.ndarray) and values.ndim == 0:
-        return value_cell(values[()])
+        return cell(values[()])
     among_numbers = kinds_in(map(type, values)) <= NUMBERS
-    cells = [value_cell(v) if among_numbers or not is_nan(v) else NULL_CELL for v in values]
+    cells = [cell(v) if among_numbers or not is_nan(v) else NULL_CELL for v in values]
     return chain(Tag.LIST, len(cells), *cells)
 
 
-def _dict(fields: Mapping[Any, object]) -> int:
+def _dict(fields: Mapping[Any, object], digest_of: ObjectDigest) -> int:
+    cell = partial(value_cell, digest_of=digest_of)
     if all(isinstance(name, str) for name in fields):
-        cells = sorted((name, value_cell(value)) for name, value in fields.items())
-        present = ((_utf8(name), cell) for name, cell in cells if cell != NULL_CELL)
+        cells = sorted((name, cell(value)) for name, value in fields.items())
+        present = ((_utf8(name), found) for name, found in cells if found != NULL_CELL)
         return chain(Tag.STRUCT, *(part for field in present for part in field))
     # Turning keys into field names would make {1: x} equal {"1": x}.
-    entries = [chain(value_cell(key), value_cell(value)) for key, value in fields.items()]
+    entries = [chain(cell(key), cell(value)) for key, value in fields.items()]
     return chain(Tag.MAP, len(entries), *sorted(entries, key=lambda entry: entry ^ 2**63))

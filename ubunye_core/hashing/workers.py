@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import TypeVar
 
@@ -48,7 +49,7 @@ def in_order(
     with ThreadPoolExecutor(workers, "ubunye-hash") as pool:
         try:
             for rows in chunks:
-                pending.append(pool.submit(work, rows, stopped))
+                pending.append(pool.submit(copy_context().run, work, rows, stopped))
                 if len(pending) > 2 * workers:
                     yield _result(pending.popleft())
             while pending:

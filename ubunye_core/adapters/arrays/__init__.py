@@ -25,7 +25,7 @@ class ArrayAdapter(WalkedAdapter):
     def about(self, value: Any) -> str:
         from ubunye_core.adapters.arrays.kinds import about
 
-        return about(value, self.name)
+        return about(value)
 
 
 ADAPTERS = (
@@ -34,5 +34,7 @@ ADAPTERS = (
     ArrayAdapter(
         "xarray", tuple(f"xarray.{n}" for n in ("DataArray", "Dataset", "DataTree", "Variable"))
     ),
+    ArrayAdapter("pandas-array", ("pandas.ExtensionArray",)),
+    ArrayAdapter("arrow-array", ("pyarrow.Array", "pyarrow.ChunkedArray")),
     ArrayAdapter("torch", ("torch.Tensor",)),
 )

@@ -1,14 +1,17 @@
 """The parts of each library's arrays."""
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from ubunye_core.adapters.arrays.elements import Array, elements_digest, type_name
 from ubunye_core.adapters.values.attributes import stored_attributes
-from ubunye_core.adapters.values.classes import class_name
-from ubunye_core.adapters.values.parts import Parts, UnmeasurableError, named_parts
+from ubunye_core.adapters.values.classes import class_name, lineage
+from ubunye_core.adapters.values.parts import Parts, UnmeasurableError, in_order, named_parts
 
+# A longer array of pandas is hashed as a table, which is quicker and tells less of a change.
+_MOST_LISTED = 1000
 _BARE = (np.ndarray, np.memmap, np.matrix, np.recarray, np.void, np.record)
 
 
@@ -90,7 +93,7 @@ def xarray_parts(value: Any) -> Parts:
     held["attrs"] = value.attrs
     if hasattr(cls, "children"):
         held["children"] = dict(value.children)
-    return named_parts(cls.__name__, held, has_public_names=True, shows_order=False)
+    return named_parts(cls.__name__, held, has_public_names=True, inner_order="unseen")
 
 
 def _variable(variable: Any) -> Parts:
@@ -100,12 +103,39 @@ def _variable(variable: Any) -> Parts:
     return named_parts("Variable", held, has_public_names=True)
 
 
-def about(value: Any, library: str) -> str:
-    if not hasattr(type(value), "dtype") and library == "xarray":
+def pandas_parts(value: Any) -> Parts:
+    label = about(value)
+    if "pandas.Categorical" in lineage(type(value)):
+        held = {"categories": in_order(value.categories), "ordered": value.ordered}
+        return named_parts(label, held | {"codes": value.codes}, has_public_names=True)
+    if len(value) <= _MOST_LISTED:
+        return Parts(label, "sequence", list(value))
+    series = sys.modules["pandas"].Series(value, dtype=value.dtype, copy=False)
+    return in_order(series)._replace(label=label)
+
+
+def arrow_parts(value: Any) -> Parts:
+    table = sys.modules["pyarrow"].table({"values": value})
+    return in_order(table)._replace(label=about(value), storage=type(value).__name__)
+
+
+def about(value: Any) -> str:
+    """Return the type and the shape. The names of fields, dimensions and variables may be data."""
+    names = lineage(type(value))
+    if "pyarrow._PandasConvertible" in names:
+        return described(str(value.type).partition("<")[0], (len(value),))
+    if "xarray.Dataset" in names or "xarray.DataTree" in names:
         return type(value).__name__
-    dtype = value.dtype
-    kind = type_name(dtype) if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
-    return described(f"sparse {kind}" if library == "sparse" else kind, tuple(value.shape))
+    is_numpy = isinstance(dtype := value.dtype, np.dtype)
+    kind = type_name(dtype) if is_numpy else str(dtype).removeprefix("torch.").partition("<")[0]
+    return described(f"sparse {kind}" if "scipy._spbase" in names else kind, tuple(value.shape))
 
 
-PARTS = {"numpy": numpy_parts, "sparse": sparse_parts, "xarray": xarray_parts, "torch": torch_parts}
+PARTS = {
+    "numpy": numpy_parts,
+    "sparse": sparse_parts,
+    "xarray": xarray_parts,
+    "pandas-array": pandas_parts,
+    "arrow-array": arrow_parts,
+    "torch": torch_parts,
+}

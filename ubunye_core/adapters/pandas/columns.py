@@ -1,5 +1,6 @@
 """One pandas column or index level, of any dtype, as rows-x1 reads it."""
 
+import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NoReturn
@@ -15,7 +16,7 @@ from ubunye_core.hashing.loops import Cells, float_cells, word_cells
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.rows_x1 import Column, TypedColumn, cells_of, chunks, sequence_digest
 from ubunye_core.hashing.tags import NULL_CELL, Tag
-from ubunye_core.hashing.xxh64 import Hashes
+from ubunye_core.hashing.xxh64 import Hashes, chain
 
 
 def pandas_column(name: str, data: "pd.Series[Any] | pd.Index[Any]") -> Column:
@@ -42,6 +43,8 @@ def pandas_column(name: str, data: "pd.Series[Any] | pd.Index[Any]") -> Column:
     if isinstance(values, pd.arrays.ArrowExtensionArray):
         array = values.__arrow_array__()
         return typed(type_name(array.type), lambda rows: pending_cells(array[rows]))
+    if dtype.name == "geometry":
+        return typed("geometry", lambda rows: _geometry_cells(values[rows]))
     try:
         kind = _arrow(values[:0]).type
     except NOT_CONVERTED:
@@ -73,6 +76,14 @@ def _label_cells(values: Any) -> Hashes:
     codes, labels = values.factorize()
     cells = arrow_cells(pa.array([str(label) for label in labels], pa.string()))
     return _by_code(cells)[np.asarray(codes, np.intp)]
+
+
+def _geometry_cells(values: Any) -> Hashes:
+    """Hash each shape with its reference system, without which its coordinates mean nothing."""
+    written = sys.modules["shapely"].to_wkb(np.asarray(values), byte_order=1)
+    system = chain(Tag.OBJECT, (values.crs.srs if values.crs else "").encode())
+    cells = arrow_cells(pa.array(written, pa.large_binary()))
+    return np.where(cells == NULL_CELL, cells, cells ^ np.uint64(system))
 
 
 def _sparse(name: str, values: Any) -> Column:

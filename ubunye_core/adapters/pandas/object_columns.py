@@ -13,6 +13,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ubunye_core.adapters.pandas.object_types import MIXED, ObjectType, object_type, without_missing
+from ubunye_core.adapters.values.parts import UnmeasurableError
+from ubunye_core.adapters.values.walk import Walk
 from ubunye_core.hashing import loops
 from ubunye_core.hashing.arrow_cells import arrow_cells, pending_cells
 from ubunye_core.hashing.loops import Cells, computed, word_cells
@@ -21,6 +23,7 @@ from ubunye_core.hashing.rows_x1 import Column, TypedColumn, chunks
 from ubunye_core.hashing.tags import NULL_CELL, Tag
 from ubunye_core.hashing.value_cells import NUMBERS, Kind, kind_of, kinds_in, value_cell
 from ubunye_core.hashing.xxh64 import Hashes
+from ubunye_core.plugins.registry import adapter_of
 
 Objects = NDArray[np.object_]
 NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
@@ -131,9 +134,22 @@ def _cells(chunk: Objects, found: ObjectType, has_na: bool, nan_is_missing: bool
         with suppress(*NOT_CONVERTED):
             return arrow_cells(pa.array(distinct, found.arrow))[codes]
     try:
-        return np.fromiter(map(value_cell, distinct), np.uint64, len(distinct))[codes]
+        cells = (value_cell(value, _object_digest) for value in distinct)
+        return np.fromiter(cells, np.uint64, len(distinct))[codes]
     except RecursionError:
         raise UnhashableError("holds a value that contains itself") from None
+
+
+def _object_digest(value: object) -> str:
+    adapter, name = adapter_of(value), type(value).__name__
+    # A function is a handle too, but one that its digest describes.
+    if adapter.is_lazy or (adapter.kind == "handle" and not callable(value)):
+        raise UnhashableError(f"holds {name} objects")
+    with suppress(UnmeasurableError):
+        digests = (walk := Walk()).digests(value)
+        if not walk.holds_handle:
+            return digests.data
+    raise UnhashableError(f"holds {name} objects whose state cannot be read")
 
 
 def distinct_objects(chunk: Objects) -> tuple[Objects, NDArray[np.intp] | slice]:

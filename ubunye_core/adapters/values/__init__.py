@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ubunye_core.adapters.values import tables
 from ubunye_core.adapters.values.adapter import WalkedAdapter
 from ubunye_core.adapters.values.classes import class_name
 from ubunye_core.adapters.values.code import code_parts
@@ -9,6 +10,7 @@ from ubunye_core.adapters.values.containers import container_parts, is_container
 from ubunye_core.adapters.values.handles import is_code, is_handle_class, is_inert
 from ubunye_core.adapters.values.objects import object_parts
 from ubunye_core.adapters.values.parts import Parts
+from ubunye_core.adapters.values.readers import own_reader
 from ubunye_core.adapters.values.scalars import scalar_rule
 
 
@@ -16,7 +18,7 @@ class PlainAdapter(WalkedAdapter):
     name = kind = "value"
 
     def recognises(self, cls: type) -> bool:
-        return scalar_rule(cls) is not None or is_container(cls)
+        return scalar_rule(cls) is not None or (is_container(cls) and not own_reader(cls))
 
     def parts(self, value: Any) -> Parts:
         return container_parts(value)
@@ -47,4 +49,4 @@ class ObjectAdapter(WalkedAdapter):
         return object_parts(value)
 
 
-ADAPTERS = (PlainAdapter(), HandleAdapter(), ObjectAdapter())
+ADAPTERS = (*tables.ADAPTERS, PlainAdapter(), HandleAdapter(), ObjectAdapter())

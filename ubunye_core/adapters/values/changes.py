@@ -56,7 +56,8 @@ class _Comparison:
         if path and len(found) > _MOST_LISTED and new.form != "attributes":
             total = max(old.size, new.size, len(found))
             return [_Change(path, Wording.plain(f"{len(found):,} of {counted(total, 'item')}"))]
-        plain = _REORDERED if new.form == "ordered" else _CHANGED
+        # With the same parts, all that can differ is an order that counts.
+        plain = _CHANGED if new.label == "function" or not new.values else _REORDERED
         return [change for changes in found for change in changes] or [_Change(path, plain)]
 
     def _as_a_whole(self, old: Entry, new: Entry) -> Wording | None:

@@ -19,7 +19,7 @@ def code_parts(code: Any) -> Parts:
         return Parts("class", content=class_name(code))
     if issubclass(cls, ModuleType):
         name = stored_attributes(code).get("__name__")
-        return Parts("module", content=str(name), not_kept="it holds a module")
+        return Parts("module", content=str(name))
     if issubclass(cls, partial):
         return _function("partial", {"of": code.func, "args": code.args, "with": code.keywords})
     if cls is FunctionType:
@@ -50,4 +50,4 @@ def _python_function(function: FunctionType) -> Parts:
 
 
 def _function(identity: str, held: dict[str, Any]) -> Parts:
-    return named_parts("function", held, content=identity, shows_order=False)
+    return named_parts("function", held, content=identity, inner_order="unseen")

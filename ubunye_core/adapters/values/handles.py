@@ -22,9 +22,10 @@ _INERT = re.compile(
 )
 # A library's class with one of these holds something open, or gives its items only once.
 _OPEN = ["__next__", "__anext__", "__await__", "__enter__", "__aenter__"]
-_OPEN += ["close", "dispose", "shutdown", "disconnect"]
+_OPEN += ["dispose", "shutdown", "disconnect"]
 _CONNECTED = re.compile(
     r"\w+\.\w*(Client|Connection|Cursor|Session|FileSystem|Queue|ServiceResource)"
+    r"|ipywidgets\.Widget|shelve\.Shelf"
     r"|concurrent\.Future|sqlalchemy\.(sessionmaker|scoped_session|Inspector|Result|Pool)"
     r"|IPython\.InteractiveShell|os\._Environ|_?csv\.(writer|Writer|DictWriter)|argparse\.\w+Parser"
     r"|pyspark\.(DataFrameReader|DataFrameWriter|Catalog|RuntimeConfig|Builder)"

@@ -6,6 +6,7 @@ import pickle
 import sys
 import warnings
 from pathlib import Path
+from types import ModuleType
 from typing import Any, BinaryIO
 
 from ubunye_core.adapters.values.attributes import has_caches, runs_users_code, without_caches
@@ -120,6 +121,8 @@ class _Limited:
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         cls = type(value)
+        if cls is ModuleType:
+            return importlib.import_module, (value.__name__,)
         if runs_users_code(cls):
             raise NotKeptError(f"pickling it would run the code of {cls.__name__}")
         if not has_caches(cls) or cls.__reduce__ is not object.__reduce__:

@@ -1,13 +1,9 @@
 """What libraries keep in their objects that is no result: times, ids, caches and versions."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
-from ubunye_core.adapters.values.classes import by_class, lineage
-from ubunye_core.adapters.values.parts import UnmeasurableError
-
-State = dict[str, Any]
+from ubunye_core.adapters.values.classes import by_class, is_users, lineage
 
 # The attributes that do not count, by the class that has them. `package.*` is any of its classes.
 _NOISE = {
@@ -17,9 +13,26 @@ _NOISE = {
     # These are drawn even when nothing is left to chance. If something is, the trees show it.
     "sklearn.BaseHistGradientBoosting": "_random_seed|_feature_subsample_rng",
     "sklearn._BinMapper": "random_state",
-    "statsmodels.*": "_cache",
-    "pandas.*": "_cache",
+    "xgboost.XGBModel": "n_jobs|verbosity",
+    "lightgbm.LGBMModel": "n_jobs|nthread|num_threads|verbosity",
+    "statsmodels.*": r"_data_attr\w*|_data_in_cache",
+    # Filled by `summary`, or the working of a fit whose outcome is in the other attributes.
+    "statsmodels.Results": "diagn|_nobs_int|het_scale|mlefit|fit_details|(filter|smoother)_results",
+    # The matrices that the formula gave are counted, and not the whole frame or the namespace.
+    "statsmodels.ModelData": r"predict_\w+|frame|model_spec|design_info",
+    # Left behind by `fit`.
+    "statsmodels.RegressionModel": r"pinv_wexog|normalized_cov_params|wexog_singular_values|rank"
+    r"|_df_(model|resid)|exog_[QR]|effects",
+    "statsmodels.GLM": "_tmp_like_exog|_optim_hessian|mu|weights|scale|scaletype",
+    **dict.fromkeys(
+        [f"statsmodels.{model}" for model in ("SARIMAX", "UnobservedComponents", "VARMAX")], "ssm"
+    ),
+    # A grouping is told by the frame and the keys.
+    "pandas.BaseGroupBy": "_grouper|grouper|binner",
+    "pandas.Grouper": "_grouper|_indexer|_?(obj|indexer|gpr_index|grouper)(_deprecated)?|binner",
+    "torch.Module": "_compiled_call_impl",
 }
+_PRIVATE_CACHE = r"_\w*cache"
 # The timings in the dicts that scikit-learn's searches and `cross_validate` return.
 _TIMINGS = (
     {"fit_time", "score_time"},
@@ -27,9 +40,8 @@ _TIMINGS = (
 )
 
 
-def without_noise(cls: type, state: State) -> State:
-    if (noise := _noise_of(cls)) is None:
-        return state
+def without_noise(cls: type, state: dict[str, Any]) -> dict[str, Any]:
+    noise = _noise_of(cls)
     return {name: value for name, value in state.items() if not noise.fullmatch(name)}
 
 
@@ -41,22 +53,7 @@ def without_timings(items: dict[Any, Any]) -> dict[Any, Any]:
 
 
 @by_class
-def own_reader(cls: type) -> Callable[[Any], State] | None:
-    """Return the function that reads this class's state, if the general way will not do."""
-    return next((_READERS[name] for name in lineage(cls) if name in _READERS), None)
-
-
-@by_class
-def _noise_of(cls: type) -> re.Pattern[str] | None:
+def _noise_of(cls: type) -> re.Pattern[str]:
     names = {*lineage(cls), *(f"{name.partition('.')[0]}.*" for name in lineage(cls))}
     patterns = [pattern for name, pattern in _NOISE.items() if name in names]
-    return re.compile("|".join(patterns)) if patterns else None
-
-
-def _elsewhere(value: object) -> State:
-    raise UnmeasurableError(f"the state of a {type(value).__name__} is in another process")
-
-
-_READERS: dict[str, Callable[[Any], State]] = {
-    "py4j.JavaObject": _elsewhere,
-}
+    return re.compile("|".join(patterns if is_users(cls) else [*patterns, _PRIVATE_CACHE]))

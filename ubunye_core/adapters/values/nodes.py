@@ -39,6 +39,8 @@ class Node:
 def combined(parts: Parts, children: Sequence[Digests]) -> Digests:
     head, form = f"{parts.label!a},{parts.form},{parts.content}", parts.form
     data, order, exact = map(list, zip(*children, strict=True)) if children else ([], [], [])
+    if parts.inner_order == "data":
+        data = order.copy()
     if count := len(parts.keys):
         data, order, exact = (
             list(map(":".join, zip(side[:count], side[count:], strict=True)))
@@ -50,7 +52,7 @@ def combined(parts: Parts, children: Sequence[Digests]) -> Digests:
         order.sort()
         exact.sort()
     whole = "#" + text_digest(f"{head}({','.join(data)})")
-    is_plain = order == data or not parts.shows_order
+    is_plain = order == data or parts.inner_order == "unseen"
     seen = whole if is_plain else "#" + text_digest(f"{head}[{','.join(order)}]")
     return Digests(whole, seen, "#" + text_digest(f"{head},{parts.storage}({','.join(exact)})"))
 

@@ -1,7 +1,6 @@
 """The parts of any other object: the state that it would be pickled with, or else stores."""
 
 import copyreg
-import warnings
 from typing import Any
 
 from ubunye_core.adapters.values.attributes import (
@@ -12,31 +11,32 @@ from ubunye_core.adapters.values.attributes import (
     without_caches,
 )
 from ubunye_core.adapters.values.classes import by_class, class_name, definer, is_users
-from ubunye_core.adapters.values.libraries import own_reader, without_noise
-from ubunye_core.adapters.values.parts import Parts, UnmeasurableError, named_parts
+from ubunye_core.adapters.values.libraries import without_noise
+from ubunye_core.adapters.values.parts import Parts, UnmeasurableError, in_order, named_parts
+from ubunye_core.adapters.values.readers import own_reader
+from ubunye_core.plugins.registry import adapter_of
 
 
 def object_parts(value: object) -> Parts:
     cls = type(value)
-    state = read(value) if (read := own_reader(cls)) else _state(value)
-    return named_parts(
-        class_name(cls),
-        without_noise(cls, state),
-        shows_order=is_users(cls),
-        has_public_names=not is_users(cls),
-    )
+    state = without_noise(cls, _state(value))
+    if is_users(cls):
+        return named_parts(class_name(cls), state)
+    # A window or a model takes a table's rows in their order, and shows no dict to anyone.
+    state = {k: in_order(v) if adapter_of(v).kind == "table" else v for k, v in state.items()}
+    return named_parts(class_name(cls), state, inner_order="unseen", has_public_names=True)
 
 
 def _state(value: object) -> dict[str, Any]:
     cls = type(value)
     # A library knows best which of its attributes are state, and alone can read its native parts.
-    if _pickles_itself(cls):
+    if read := own_reader(cls) or (_reduced if _pickles_itself(cls) else None):
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return _reduced(value)
+            return read(value)
+        except UnmeasurableError:
+            raise
         except Exception:
-            if not has_only_attributes(cls):
+            if read is not _reduced:
                 raise _unreadable(cls) from None
     if not has_only_attributes(cls):
         raise _unreadable(cls)

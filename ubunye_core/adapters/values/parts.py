@@ -25,8 +25,8 @@ class Parts(NamedTuple):
     storage: str = ""
     # A NumPy array with its elements, from which a change can be told.
     numbers: Any = None
-    # Whether a reader sees the order of the dicts inside it.
-    shows_order: bool = True
+    # What becomes of the order of the dicts and tables inside it.
+    inner_order: Literal["seen", "unseen", "data"] = "seen"
     # Whether a library chose the names of its attributes.
     has_public_names: bool = False
     # Why it must not be pickled.
@@ -36,6 +36,11 @@ class Parts(NamedTuple):
 
 def named_parts(label: str, attributes: Mapping[str, Any], **more: Any) -> Parts:
     return Parts(label, "attributes", list(attributes.values()), list(attributes), **more)
+
+
+def in_order(table: object) -> Parts:
+    """Return a table as a part whose rows count in their order."""
+    return named_parts("table", {"[items]": table}, inner_order="data")
 
 
 def text_digest(text: str) -> str:

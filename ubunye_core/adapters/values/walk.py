@@ -1,21 +1,20 @@
 """The walk over all that a value holds. It gives equal values the same digests in any process."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain, repeat
 from typing import Any
 
+from ubunye_core.adapters.values.foreign import foreign_parts
 from ubunye_core.adapters.values.nodes import Digests, Node, combined, cyclic_digests
 from ubunye_core.adapters.values.parts import Parts, UnmeasurableError
 from ubunye_core.adapters.values.runs import folded
 from ubunye_core.adapters.values.scalars import Plain, Written, scalar_rule, storage_of, token
-from ubunye_core.model.redaction import HIDDEN, is_secret, without_credentials
+from ubunye_core.adapters.values.texts import TextCleaner, is_secret_item
 from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.plugins.values import ValueAdapter
 
 # A container or an object takes about as long as this many scalars.
 _NODE_STEPS, MOST_STEPS = 10, 3_000_000
-_SECRET = "it holds a secret"
 _JSON_SCALARS = (str, int, float, bool, type(None))
 
 
@@ -30,19 +29,27 @@ class Opener(ValueAdapter):
 class Walk:
     def __init__(self) -> None:
         self.holds_handle = False
-        # Why the value must not be pickled.
-        self.not_kept: str | None = None
+        self._not_kept: str | None = None
+        self._cleaner = TextCleaner()
         self._nodes: dict[tuple[int, bool], Node] = {}
         self._texts: dict[str, Digests] = {}
         self._steps = 0
 
+    @property
+    def not_kept(self) -> str | None:
+        """Return why the value must not be stored, if it must not."""
+        return "it holds a secret" if self._cleaner.found_secret else self._not_kept
+
     def digests(self, value: object) -> Digests:
         """Return the digests of a whole value. Raises UnmeasurableError."""
         if not isinstance(root := self.visit(value, False), Node):
-            return root
-        if root.is_settled:
-            return root.digests
-        return cyclic_digests(root, [node for node in self._nodes.values() if not node.is_settled])
+            found = root
+        elif root.is_settled:
+            found = root.digests
+        else:
+            found = cyclic_digests(root, [n for n in self._nodes.values() if not n.is_settled])
+        # The exact hash names the snapshot, which has the real paths.
+        return Digests(found.data, found.order, found.exact + self._cleaner.found_folder)
 
     def visit(self, value: object, is_secret: bool) -> Digests | Node:
         """Return a scalar's digests, or the node of any other value. It does not recurse."""
@@ -75,9 +82,9 @@ class Walk:
         rule: Any = scalar_rule(type(value))
         plain: Plain = rule(value)
         if isinstance(plain, str):
-            return self._clean([plain], is_secret)[0]
+            return self._cleaner.clean([plain], is_secret)[0]
         if isinstance(plain, Written) and plain.kind in ("bytes", "path", "pattern", "uuid"):
-            return plain._replace(text=self._clean([plain.text], is_secret)[0])
+            return plain._replace(text=self._cleaner.clean([plain.text], is_secret)[0])
         return plain
 
     def _scalar(self, value: Any, is_secret: bool) -> Digests:
@@ -88,17 +95,6 @@ class Walk:
             self._texts[value] = found
         return found
 
-    def _clean(self, texts: list[str], is_secret: bool) -> list[str]:
-        if is_secret:
-            clean = [text and HIDDEN for text in texts]
-        elif without_credentials(whole := "\0\n\0".join(texts)) == whole:
-            return texts
-        else:
-            clean = list(map(without_credentials, texts))
-        if clean != texts:
-            self.not_kept = _SECRET
-        return clean
-
     def _open(self, value: object, is_secret: bool) -> Node:
         digests = None
         if type(value) is Parts:
@@ -106,13 +102,13 @@ class Walk:
         elif isinstance(adapter := adapter_of(value), Opener):
             parts = adapter.parts(value)
         else:
-            parts, digests = _measured_elsewhere(adapter, value)
-        walked = folded(parts, lambda texts: self._clean(texts, is_secret))
+            parts, digests = foreign_parts(adapter, value)
+        walked = folded(parts, lambda texts: self._cleaner.clean(texts, is_secret))
         self._steps += _NODE_STEPS + len(walked.keys) + len(walked.values)
         if self._steps > MOST_STEPS:
             raise UnmeasurableError("it has too many parts; a table or an array has no such limit")
         self.holds_handle |= parts.holds_handle
-        self.not_kept = self.not_kept or parts.not_kept
+        self._not_kept = self._not_kept or parts.not_kept
         node = self._nodes[id(value), is_secret] = Node(value, parts, walked, is_secret)
         if digests:
             node.digests, node.is_settled = digests, True
@@ -123,19 +119,8 @@ def held(parts: Parts, hidden: bool) -> Iterator[tuple[Any, bool]]:
     """Yield the keys and then the values, each with whether its text is a secret."""
     if hidden or not parts.keys:
         return chain(zip(parts.keys, repeat(False)), zip(parts.values, repeat(hidden)))
-    secrets = map(_is_secret_item, parts.keys, parts.values)
+    secrets = map(is_secret_item, parts.keys, parts.values)
     return chain(zip(parts.keys, repeat(False)), zip(parts.values, secrets, strict=True))
-
-
-def _is_secret_item(key: object, value: object) -> bool:
-    if type(key) is not str or type(value) is float or type(value) is int:
-        return False
-    return _may_name_secret(key) and is_secret(key, value if scalar_rule(type(value)) else None)
-
-
-@lru_cache(maxsize=4096)
-def _may_name_secret(name: str) -> bool:
-    return is_secret(name, "a text as long as any key")
 
 
 def _close(node: Node) -> None:
@@ -146,19 +131,3 @@ def _close(node: Node) -> None:
     node.digests = combined(node.walked, known)
     if Node not in map(type, node.children):
         node.children, node.is_settled = [], True
-
-
-def _measured_elsewhere(adapter: ValueAdapter, value: object) -> tuple[Parts, Digests]:
-    name = type(value).__name__
-    if adapter.is_lazy:
-        raise UnmeasurableError(f"it holds a lazy {name}, which would have to be computed")
-    found = adapter.fingerprint(value, "rows-x1")
-    if found.data_hash is None:
-        raise UnmeasurableError(f"it holds a {name} that cannot be hashed")
-    data = f"{found.schema_hash}+{found.data_hash}"
-    digests = Digests(data, f"{data}+{found.order_hash}", f"{data}+{found.exact_hash}")
-    # Unpickling a figure would open it.
-    not_kept = "it holds a figure" if adapter.kind == "figure" else None
-    rows = "" if found.row_count is None else f" of {found.row_count:,} rows"
-    label = adapter.kind + rows
-    return Parts(label, not_kept=not_kept, holds_handle=found.holds_handle), digests

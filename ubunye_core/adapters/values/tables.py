@@ -1,0 +1,56 @@
+"""A pandas Index or Styler, recorded as the table that it stands for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ubunye_core.hashing.result import Fingerprint, Method
+from ubunye_core.plugins.registry import adapter_named
+from ubunye_core.plugins.values import Namespace, Packed, ValueAdapter
+
+if TYPE_CHECKING:
+    from ubunye_core.store.snapshots.reading import Snapshot
+
+
+@dataclass(eq=False)
+class StandInAdapter(ValueAdapter):
+    name: str
+    classes: tuple[str, ...]
+    to_frame: Callable[[Any], Any]
+    from_frame: Callable[[Any], Any]
+    kind = "table"
+
+    def fingerprint(self, value: Any, method: Method) -> Fingerprint:
+        return adapter_named("pandas").fingerprint(self.to_frame(value), method)
+
+    def pack(self, value: Any) -> Packed:
+        return adapter_named("pandas").pack(self.to_frame(value))._replace(kind=self.name)
+
+    def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:
+        frame = adapter_named("pandas").restore(snapshot, namespace, exact_type)
+        return self.from_frame(frame) if exact_type else frame
+
+
+def _index_frame(index: Any) -> Any:
+    """Return a column for each level. An unnamed level is called `value`, or by its number."""
+    import pandas as pd
+
+    if index.nlevels == 1:
+        return pd.Series(index, name=index.name, copy=False)
+    return index.to_frame(index=False, allow_duplicates=True)
+
+
+def _frame_index(frame: Any) -> Any:
+    import pandas as pd
+
+    if isinstance(frame, pd.Series):
+        return pd.Index(frame, dtype=frame.dtype, tupleize_cols=False)
+    names = [None if type(name) is int and name == n else name for n, name in enumerate(frame)]
+    return pd.MultiIndex.from_frame(frame, names=names)
+
+
+ADAPTERS = (
+    StandInAdapter("pandas-index", ("pandas.Index",), _index_frame, _frame_index),
+    # It is never rendered, as that would call the user's functions. So only its data is kept.
+    StandInAdapter("pandas-styler", ("pandas.Styler",), lambda s: s.data, lambda f: f.style),
+)
