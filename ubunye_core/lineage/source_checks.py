@@ -1,4 +1,4 @@
-"""Whether a file or a Delta table that a run read is still as it was."""
+"""Whether a file or a table that a run read is still as it was."""
 
 import os
 
@@ -6,6 +6,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import URL
 from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.receipt import Dataset, SourceVersion, parse_time
+from ubunye_core.sources.databases.catalog import IN_FILE, IN_MEMORY
 from ubunye_core.sources.files.locations import FileLocation
 from ubunye_core.sources.files.options import Options
 from ubunye_core.sources.tables import TableLocation
@@ -20,7 +21,7 @@ class CannotTellError(Exception):
 def has_moved(store: Store, dataset: Dataset) -> bool:
     """Return whether a source has changed since it was read. Raises CannotTellError."""
     old = dataset.source_version
-    if old is None or old.kind not in ("files", "delta"):
+    if old is None or old.kind not in ("files", "delta", IN_FILE, IN_MEMORY):
         raise CannotTellError((old and old.reason) or "its version was not taken")
     if old.chosen:
         return False
@@ -30,6 +31,8 @@ def has_moved(store: Store, dataset: Dataset) -> bool:
     if URL.match(location):
         raise CannotTellError("it is remote")
     try:
+        if old.kind in (IN_FILE, IN_MEMORY):
+            return _table_has_moved(store, dataset.format, location, old)
         path = str(store.file_at(location))
         if old.kind == "delta":
             return _delta_now(path).version != old.version
@@ -38,6 +41,14 @@ def has_moved(store: Store, dataset: Dataset) -> bool:
         return True
     except (UbunyeError, OSError):
         raise CannotTellError("it cannot be found from here") from None
+
+
+def _table_has_moved(store: Store, engine: str, location: str, old: SourceVersion) -> bool:
+    from ubunye_core.lineage.database_checks import table_has_moved
+
+    if isinstance(answer := table_has_moved(store, engine, location, old), str):
+        raise CannotTellError(answer)
+    return answer
 
 
 def _delta_now(path: str) -> SourceVersion:

@@ -35,6 +35,10 @@ class LibraryCall:
     arguments: dict[str, Any]
     raw: Call
 
+    def look_inside(self) -> None:
+        """Have the calls that the library makes for this one reported too."""
+        _thread.is_inside = False
+
     def on(self, receiver: Any) -> Any:
         """Make the same call of a method on another receiver."""
         return getattr(receiver, self.name)(*self.raw.args[1:], **self.raw.kwargs)
@@ -152,18 +156,26 @@ class _Observation:
     """Reports one call to the observers. A generator in its place would show in tracebacks."""
 
     def __init__(self, library: Integration, calls: Calls, name: str, pid: int, call: Call) -> None:
-        self._call, self._on_results = call, []
+        self._call = call
+        self._described: LibraryCall | None = None
+        self._on_results: list[OnResult | None] = []
         # Series.to_csv calls DataFrame.to_csv, and a forked worker has no run to report to.
         self._was_inside = getattr(_thread, "is_inside", False)
         if self._was_inside or pid != os.getpid() or not _is_users(sys._getframe(2), library):
             return
-        if described := _describe(library, calls, name, call):
-            self._on_results = [observer(described) for observer in list(_observers)]
+        self._described = _describe(library, calls, name, call)
 
     def __enter__(self) -> None:
         _thread.is_inside = True
+        try:
+            if described := self._described:
+                self._on_results = [observer(described) for observer in list(_observers)]
+        except BaseException:
+            _thread.is_inside = self._was_inside
+            raise
 
     def __exit__(self, error_type: object, *error: object) -> None:
+        _thread.is_inside = True
         try:
             for on_result in () if error_type else filter(None, self._on_results):
                 on_result(self._call.result)
@@ -173,17 +185,23 @@ class _Observation:
 
 def _is_users(frame: FrameType | None, integration: Integration) -> bool:
     """Return whether the user's code made the call. A library's own cache is not an input."""
-    # A library that only computes has no files of its own. It passes a call on, as in `map`.
-    pure = (f"{i.library}." for i in integrations() if i.pure == i.library)
-    wrappers = ("ubunye_guard.", *pure, *(integration.wrappers or [f"{integration.library}."]))
+    wrappers = (*_passing_on(), *(integration.wrappers or [f"{integration.library}."]))
     while frame:
         path, module = frame.f_code.co_filename, f"{frame.f_globals.get('__name__')}."
         if module.startswith("concurrent."):  # a pool's thread does not show who gave it the work
             break
-        if not (is_standard_file(path) or module.startswith(wrappers)):
+        # The guard calls DuckDB from a line of its own that has the caller's variables.
+        is_guards = frame.f_code.co_names == ("_ubunye_call",)
+        if not (is_guards or is_standard_file(path) or module.startswith(wrappers)):
             return is_users_file(path)
         frame = frame.f_back
     return True
+
+
+@cache
+def _passing_on() -> tuple[str, ...]:
+    # A library that only computes has no files of its own. It passes a call on, as in `map`.
+    return "ubunye_guard.", *(f"{i.library}." for i in integrations() if i.pure == i.library)
 
 
 def _describe(integration: Integration, calls: Calls, name: str, call: Call) -> LibraryCall | None:

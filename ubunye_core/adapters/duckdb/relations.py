@@ -1,0 +1,79 @@
+"""Whether computing a DuckDB relation is cheap, and would go unnoticed."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from ubunye_core.adapters.deferred import TOO_LARGE, Refusal, files_refusal
+from ubunye_core.adapters.duckdb.plans import function_effects, sql_of
+from ubunye_core.adapters.sql.database import Database
+from ubunye_core.adapters.sql.sources import find_sources
+from ubunye_core.adapters.sql.statements import parse_script
+from ubunye_core.plugins.registry import has_adapter, is_lazy
+from ubunye_core.sources.databases.catalog import Catalog, UnreadableError
+from ubunye_core.sources.databases.duckdb import (
+    MOST_CELLS_KEPT,
+    PENDING,
+    DuckdbCatalog,
+    live_catalogs,
+    refuses_when_busy,
+)
+
+_PYTHON = Refusal("it is lazy, and may run Python code or use up a stream")
+# These often come before a bracket. Asking whether they are functions would take time.
+_KEYWORDS = {"and", "as", "cast", "coalesce", "from", "in", "join", "materialized", "on", "or"}
+_KEYWORDS |= {"over", "select", "using", "values", "where"}
+
+
+def connection_of(relation: Any) -> Any:
+    """Return the relation's connection, or None if that is not known."""
+    if hasattr(type(relation), "_con"):
+        return relation._con
+    # Before DuckDB 2 it does not say. It is one of those that have its tables.
+    names = [name for s in parse_script(sql_of(relation), "duckdb") for name in s.reads]
+    found: dict[Catalog, list[Any]] = {}
+    for catalog in live_catalogs(is_followed=True):
+        with suppress(UnreadableError):
+            found[catalog] = [*filter(None, map(Database("duckdb", catalog=catalog).find, names))]
+            catalog.main_file()  # it raises if the connection is closed
+    most = max(map(len, found.values()), default=0)
+    best = [catalog for catalog, tables in found.items() if len(tables) == most]
+    if len(best) > 1 and len({tuple(map(c.version, found[c])) for c in best}) > 1:
+        return None
+    return best[0].connection if best else None
+
+
+def refusal(relation: Any) -> Refusal | None:
+    if relation.type == "MATERIALIZED_RELATION":
+        return None
+    if PENDING and not refuses_when_busy():
+        return Refusal("computing it could discard rows that are yet to be fetched", is_final=True)
+    connection = connection_of(relation)
+    catalog = None if connection is None else DuckdbCatalog(connection)
+    (statement,) = parse_script(sql_of(relation), "duckdb")
+    sources = find_sources(statement, Database("duckdb", catalog=catalog), None, {})
+    calls = {name for text in sources.texts for name in re.findall(r"(\w+)\"? \(", text)}
+    if "nextval" in calls:
+        return Refusal("computing it would advance a sequence", is_final=True)
+    if any(map(function_effects().get, calls)) or any(" sample " in t for t in sources.texts):
+        return Refusal("it is lazy, and draws random numbers")
+    if sources.has_unseen or None in sources.tables.values():
+        return Refusal("it is lazy, and not all that it reads is known")
+    # sqlglot knows functions of other engines, whose names the user's may have.
+    others = calls - function_effects().keys() - _KEYWORDS
+    if sources.users_functions or (catalog and catalog.has_function(others)):
+        return _PYTHON
+    if not all(has_adapter(value) and not is_lazy(value) for value in sources.variables.values()):
+        return _PYTHON
+    if sources.has_nameless and not _has_only_frames(relation):
+        return _PYTHON
+    tables = [table for table in sources.tables.values() if table and not table.view]
+    if catalog and sum(map(catalog.cells, tables)) > MOST_CELLS_KEPT:
+        return Refusal(TOO_LARGE.replace("reads", "reads a stream, a server or"))
+    return files_refusal(sources.files)
+
+
+def _has_only_frames(relation: Any) -> bool:
+    # With no format, a notebook would be shown the plan.
+    text = relation.explain(format="json") if refuses_when_busy() else relation.sql_query()
+    return not re.search(r"(?i)arrow_scan|python_", text)
