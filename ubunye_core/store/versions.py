@@ -1,4 +1,7 @@
-"""Table versions: each output of each successful run, found in the receipts alone."""
+"""Versions: each output of each successful run, found in the receipts alone.
+
+An output of any kind is called a table here, as it is in `read_table`.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -135,12 +138,13 @@ class Tables:
         for history in self.histories:
             if history.damaged and not history.runs:
                 damage = history.damaged[0]
-                raise UbunyeError(f"There is no table {text} that can be read. {damage}")
+                raise UbunyeError(f"There is no output {text} that can be read. {damage}")
         if not self.all:
-            raise UbunyeError(f"There is no table {text}: no task has made one yet. Run its cell.")
-        known = [table.head.table for table in self.all]
+            raise UbunyeError(f"There is no output {text}: no task has made one yet. Run its cell.")
+        # Loop variables and the like would fill the list.
+        known = [t.head.table for t in sorted(self.all, key=lambda t: t.head.dataset.intermediate)]
         hint = did_you_mean(text, [*known, *(table.output for table in self.all)])
-        raise UbunyeError(f"There is no table {text}.{hint} The tables are {listed(known, 10)}.")
+        raise UbunyeError(f"There is no output {text}.{hint} The outputs are {listed(known, 10)}.")
 
     def resolve(self, reference: Reference) -> list[TableVersion]:
         """Return one version, or those of a range with both its ends. Raises UbunyeError."""

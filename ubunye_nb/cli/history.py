@@ -1,9 +1,11 @@
-"""`ubunye-nb history` and `diff`, and the lineage of a table."""
+"""`ubunye-nb history` and `diff`, and the lineage of an output."""
 
 import click
 
+from ubunye_core.compare.changes import dataset_change
 from ubunye_core.compare.evolution import code_versions, table_steps
 from ubunye_core.compare.frames import diff_frames
+from ubunye_core.compare.value_diffs import explained
 from ubunye_core.lineage.graph import Graph
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskPattern
@@ -12,13 +14,19 @@ from ubunye_core.store.history import damaged_in
 from ubunye_core.store.references import Reference, is_reference
 from ubunye_core.store.selection import Selector
 from ubunye_core.store.snapshots.reading import read_snapshot
-from ubunye_core.store.versions import Tables
+from ubunye_core.store.versions import Tables, TableVersion
 from ubunye_nb.cli.options import a_limit, option, with_selector, with_store
 from ubunye_nb.cli.result import Result
+from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents import history as views
-from ubunye_nb.ui.documents.document import Code, line
+from ubunye_nb.ui.documents.changes import change_span
+from ubunye_nb.ui.documents.document import Code, Line, line
 from ubunye_nb.ui.documents.graph import steps_json, steps_table
 from ubunye_nb.ui.documents.rows import diff_json, diff_rows, diff_summary
+from ubunye_nb.ui.pages.contents import sides
+
+# Words for a change take reading both snapshots, so only the newest versions get them.
+_MOST_DESCRIBED = 50
 
 
 @click.command("history")
@@ -26,7 +34,7 @@ from ubunye_nb.ui.documents.rows import diff_json, diff_rows, diff_summary
 @click.option("--code", is_flag=True, help="A task's code versions; or, for OUTPUT@V, its source.")
 @with_selector
 def history_command(selector: Selector, name: str, code: bool) -> Result:
-    """The versions of a table, or with --code, of a task's code."""
+    """The versions of an output, or with --code, of a task's code."""
     if code and not is_reference(name):
         return _code_history(Selector(selector.store, TaskPattern.parse(name)))
     store, tables = selector.store, Tables(selector.histories())
@@ -38,7 +46,11 @@ def history_command(selector: Selector, name: str, code: bool) -> Result:
     table = tables.named(Reference.parse(name).table if is_reference(name) else name)
     steps = table_steps(table)
     payload = views.table_history_json(steps, store)
-    return Result(views.table_history(steps, store), payload, warnings=table.damaged)
+    words, shown = {}, site_of(selector).shows
+    for step in steps[-_MOST_DESCRIBED:]:
+        if step.change and (wording := explained(store, step.change, step.version.run)):
+            words[step.version.number] = wording.at(shown)
+    return Result(views.table_history(steps, store, words), payload, warnings=table.damaged)
 
 
 def _code_history(selector: Selector) -> Result:
@@ -67,11 +79,11 @@ def _code_history(selector: Selector) -> Result:
 def diff_command(
     selector: Selector, old: str, new: str, keys: tuple[str, ...], rtol: float, atol: float, n: int
 ) -> Result:
-    """The rows that differ between two table versions, such as adults@HEAD^ and adults@HEAD."""
+    """The rows, lines or values that differ between two versions, such as a@HEAD^ and a@HEAD."""
     tables = Tables(selector.histories())
     versions = tables.one(old), tables.one(new)
-    if other := next((version for version in versions if version.dataset.kind), None):
-        raise UbunyeError(f"{other} is not a table, so it has no rows to compare.")
+    if any(version.dataset.kind for version in versions):
+        return _other_diff(selector.store, *versions)
     before, after = (read_snapshot(selector.store, str(v), v.dataset) for v in versions)
     names = {column.name for column in versions[1].dataset.columns or ()}
     key = [part for given in keys for part in ([given] if given in names else given.split(","))]
@@ -81,11 +93,27 @@ def diff_command(
     return Result([title, *diff_summary(found), *diff_rows(found, n)], payload)
 
 
+def _other_diff(store: Store, old: TableVersion, new: TableVersion) -> Result:
+    """As with rows, whoever asks for a diff is shown the data."""
+    change = dataset_change(old.dataset, new.dataset)
+    wording = explained(store, change, new.run)
+    words = change_span(change, wording.all if wording else None)
+    document = [line(f"{old} → {new}", "strong"), Line([words])]
+    has_lines = old.dataset.kind == new.dataset.kind and new.dataset.kind in ("display", "file")
+    lines = (
+        sides(store, (old.run, old.dataset), (new.run, new.dataset))
+        if change.changed and has_lines
+        else []
+    )
+    payload = {"old": old.permanent, "new": new.permanent, "state": change.state.value}
+    return Result([*document, *lines], payload | {"detail": words.text})
+
+
 @click.command("plan")
 @click.argument("reference", metavar="REF")
 @with_store
 def plan_command(store: Store, reference: str) -> Result:
-    """The runs that produced a table version, and the versions that they read."""
+    """The runs that produced a version of an output, and the versions that they read."""
     tables = Tables.in_store(store)
     steps = Graph(tables).plan(tables.one(reference))
     document = steps_table(steps, tables)
@@ -96,7 +124,7 @@ def plan_command(store: Store, reference: str) -> Result:
 @click.argument("name", metavar="OUTPUT[@V]|FILE")
 @with_store
 def downstream_command(store: Store, name: str) -> Result:
-    """The tasks that read a table or a file, and those that read theirs."""
+    """The tasks that read an output or a file, and those that read theirs."""
     tables = Tables.in_store(store)
     steps = Graph(tables).downstream(tables.one(name) if is_reference(name) else name)
     document = steps_table(steps, tables) if steps else [line(f"No task reads {name}.", "muted")]

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ubunye_core.compare.comparison import compare
+from ubunye_core.compare.value_diffs import with_descriptions
 from ubunye_core.lineage.export import export, export_events
 from ubunye_core.model.errors import counted
 from ubunye_core.store.selection import Selector
@@ -46,8 +47,10 @@ def trace_command(selector: Selector, run_id: str) -> Result:
 @with_selector
 def compare_command(selector: Selector, run_id1: str, run_id2: str) -> Result:
     """What differs between two runs of a task, and why."""
-    comparison = compare(*selector.pair(run_id1, run_id2), site_of(selector).values)
-    return Result(comparison_document(comparison), comparison_json(comparison))
+    site = site_of(selector)
+    comparison = compare(*selector.pair(run_id1, run_id2), site.values)
+    comparison = with_descriptions(comparison, site.store, comparison.outputs)
+    return Result(comparison_document(comparison, site.shows), comparison_json(comparison))
 
 
 @click.command("export")

@@ -7,10 +7,11 @@ import click
 
 from ubunye_core.gate.verdicts import gate
 from ubunye_core.model.errors import counted
+from ubunye_core.model.wording import Shown
 from ubunye_core.progress import working
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.selection import Selector
-from ubunye_nb.cli.options import a_web_page, with_selector
+from ubunye_nb.cli.options import a_web_page, is_private_repository, with_selector
 from ubunye_nb.cli.policy import chosen_policy, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
@@ -21,7 +22,9 @@ from ubunye_nb.ui.pages.report import Report
 @click.command("report")
 @click.option("-o", "--output", required=True, type=a_web_page, metavar="FILE")
 @click.option(
-    "--show-rows", is_flag=True, help="Include the first rows, row diffs and their charts."
+    "--show-rows",
+    is_flag=True,
+    help="Include first rows, row diffs, pictures and printed text.",
 )
 @click.option("--show-code", is_flag=True, help="Include code, code diffs and parameters' values.")
 @with_selector
@@ -30,9 +33,12 @@ def report_command(
     selector: Selector, output: Path, show_rows: bool, show_code: bool, **_: object
 ) -> Result:
     """Write one self-contained HTML page of the current tasks, with the gate's verdict."""
-    judged = gate(*chosen_policy(selector))
+    chosen, policy = chosen_policy(selector)
+    judged = gate(chosen, policy)
+    shown: Shown = "numbers" if policy.show_values or is_private_repository() else "none"
     site = replace(site_of(selector), shows="all" if show_code else "none")
+    report = Report(site, show_rows, show_code, "all" if show_rows else shown)
     with working("draw the report"):
-        write_atomically(output, Report(site, show_rows, show_code).html(judged).encode())
+        write_atomically(output, report.html(judged).encode())
     text = f"Wrote {output}: {counted(len(judged.verdicts), 'task')}."
     return Result([line(text, "ok")], {"ok": True, "file": str(output)})

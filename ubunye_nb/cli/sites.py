@@ -5,9 +5,10 @@ from pathlib import Path
 
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.policy import load_policy
+from ubunye_core.model.wording import Shown
 from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import is_ci, live_notebook
-from ubunye_nb.ui.pages.site import Shown, Site
+from ubunye_nb.ui.pages.site import Site
 
 
 def site_of(selector: Selector, baseline: Path | None = None) -> Site:

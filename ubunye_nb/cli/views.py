@@ -50,7 +50,7 @@ def show_command(selector: Selector, name: str | None, run_id: str) -> Result:
 def compare_command(
     selector: Selector, name: str | None, run_id1: str | None, run_id2: str, folder: Path | None
 ) -> Result:
-    """Two runs: the gate's verdict, the cause, and the columns, rows and code that differ."""
+    """Two runs: the gate's verdict, the cause, and the results and code that differ."""
     load_policy(selector.store.root)  # an unreadable policy is exit 2
     site, after = site_of(selector, folder), _named(selector, name).run(run_id2)
     if run_id1:
@@ -65,7 +65,7 @@ def compare_command(
 @click.argument("reference", metavar="[TASK.]OUTPUT[@V]")
 @with_selector
 def table_command(selector: Selector, reference: str) -> Result:
-    """A table version: its schema, the runs that led to it, and its rows."""
+    """A version of any output: its content, the runs that led to it, and a table's schema."""
     site = site_of(selector)
     tables = Tables(selector.histories())
     version = tables.one(reference) if is_reference(reference) else tables.named(reference).head
@@ -78,13 +78,17 @@ def table_command(selector: Selector, reference: str) -> Result:
 @_task
 @with_selector
 def graph_command(selector: Selector, name: str | None) -> Result:
-    """Files, tasks and tables; or only those upstream and downstream of one task."""
+    """Files, tasks and outputs; or only those upstream and downstream of one task."""
     selector, site = _named(selector, name), site_of(selector)
     tasks = tuple(str(history.task) for history in selector.histories())
     route = routes.Lineage(() if selector.pattern == TaskPattern() else tasks)
     drawn = lineage_diagram(site, route)
     nodes = [
-        {"kind": box.kind, "name": box.name, "marks": [f.text.partition(" ")[2] for f in box.flags]}
+        {
+            "kind": box.noun or box.kind,
+            "name": box.name,
+            "marks": [f.text.partition(" ")[2] for f in box.flags],
+        }
         for box in drawn.boxes
     ]
     payload = {"nodes": nodes, "edges": drawn.edges}

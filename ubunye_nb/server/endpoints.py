@@ -92,7 +92,7 @@ def _receipt(workspace: Workspace, request: Request) -> object:
 
 def _gate(workspace: Workspace, request: Request) -> object:
     report = _notebook(workspace, request).gate(_baseline(workspace, request))
-    return {"html": as_html(gate_page(report), Medium.LIVE)}
+    return {"html": as_html(gate_page(report.showing("all")), Medium.LIVE)}
 
 
 def _export(workspace: Workspace, request: Request) -> object:

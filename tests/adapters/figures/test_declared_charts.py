@@ -50,7 +50,7 @@ CHARTS = {
     "altair title": lambda v: chart().properties(title=str(v)),
     "altair axis": lambda v: chart().encode(alt.X("who", axis=alt.Axis(title=str(v)))),
     "altair domain": lambda v: chart().encode(alt.Y("size").scale(domain=[0, v])),
-    "altair layers": lambda v: (chart() + alt.Chart().mark_rule().encode(y=alt.datum(v))).facet("n"),
+    "altair layers": lambda v: ((bars := chart()) + bars.mark_rule().encode(y=alt.datum(v))).facet("n"),
     "altair expression": lambda v: alt.Chart(data(v)).transform_calculate(k="datum.size*2").mark_tick().encode(x="k:Q"),
     "altair values": lambda v: alt.Chart(alt.Data(values=[{"width": v}])).mark_tick().encode(x="width:Q"),
     "altair tooltips": lambda v: chart().encode(tooltip=["who", "day" if v == 2 else "n"]),

@@ -75,12 +75,10 @@ def _with_data(spec: dict[str, Any], frames: list[Any]) -> dict[str, Any] | None
 
 def _described(value: Any, data: Any, frames: list[Any]) -> Any:
     """Return Vega-Lite for a part of a chart. Its frames are named there, and added to `frames`."""
-    if isinstance(value, alt.SchemaBase):
-        value = value._args[0] if value._args else _properties(value, data)
     if isinstance(value, alt.Parameter | Expression):
         return value.to_dict()
     if isinstance(value, alt.SchemaBase):
-        return _described(value, data, frames)
+        return _described(value._args[0] if value._args else _properties(value, data), data, frames)
     if isinstance(value, dict):
         given = {key: item for key, item in value.items() if item is not alt.Undefined}
         data = given.get("data", data)

@@ -22,6 +22,7 @@ from ubunye_nb.ui.charts.drawing import (
 )
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.document import printable
+from ubunye_nb.ui.documents.outputs import extent
 from ubunye_nb.ui.documents.timings import KINDS, OTHER, waterfall
 
 _MAX_RUNS, _MAX_OUTPUTS = 200, 6
@@ -34,10 +35,12 @@ def timings_chart(run: Receipt, history: History) -> alt.VConcatChart:
     first = max(min(at - _MAX_RUNS // 2, len(history.runs) - _MAX_RUNS), 0)
     runs = dict(enumerate(history.runs[first : first + _MAX_RUNS], first + 1))
     changes = _code_changes(history, runs)
+    rows = alt.layer(*changes, _row_counts(runs), title="Rows in each output", height=130)
+    has_rows = any(o.row_count is not None for one in runs.values() for o in one.outputs)
     chart = alt.vconcat(
         _waterfall(run),
         alt.layer(*changes, _durations(runs, run), title="Duration of each run", height=130),
-        alt.layer(*changes, _row_counts(runs), title="Rows in each output", height=130),
+        *[rows] * has_rows,
         spacing=24,
     )
     resolved: alt.VConcatChart = chart.resolve_scale(color="independent", shape="independent")
@@ -78,9 +81,9 @@ def _waterfall(run: Receipt) -> alt.LayerChart:
 
 
 def _run_axis(runs: Mapping[int, Receipt]) -> alt.X:
-    extent = alt.Scale(domain=[min(runs) - 0.5, max(runs) + 0.5], nice=False, zero=False)
+    span = alt.Scale(domain=[min(runs) - 0.5, max(runs) + 0.5], nice=False, zero=False)
     ticks = list(runs)[:: len(runs) // 12 + 1]
-    return alt.X("run:Q", scale=extent, title="run").axis(values=ticks, format="d", grid=False)
+    return alt.X("run:Q", scale=span, title="run").axis(values=ticks, format="d", grid=False)
 
 
 def _durations(runs: Mapping[int, Receipt], chosen: Receipt) -> alt.LayerChart:
@@ -118,7 +121,7 @@ def _row_counts(runs: Mapping[int, Receipt]) -> alt.LayerChart:
             "run": number,
             "output": printable(output.name),
             "rows": output.row_count,
-            "about": f"{printable(output.name)}, run {number}: {formats.rows(output)}",
+            "about": f"{printable(output.name)}, run {number}: {extent(output)}",
         }
         for number, output in outputs
         if output.name in names

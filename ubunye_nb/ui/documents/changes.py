@@ -1,6 +1,8 @@
 """How a dataset's change is written."""
 
 from ubunye_core.compare.changes import DatasetChange, State
+from ubunye_core.compare.comparison import Comparison
+from ubunye_core.model.wording import Shown
 from ubunye_nb.ui.documents.document import Badge, Span
 
 STATES: dict[State, Badge] = {
@@ -11,12 +13,17 @@ STATES: dict[State, Badge] = {
 }
 
 
-def change_span(change: DatasetChange) -> Span:
+def change_span(change: DatasetChange, words: str | None = None) -> Span:
+    """`words` are those of the value's adapter, which say more than the receipts can."""
     if change.same:
         return Span(change.describe(), "muted")
     is_unknown = change.state in (State.UNKNOWN, State.NOT_COMPARABLE)
     prefix = "changed: " if change.data is State.CHANGED else ""
-    return Span(prefix + change.describe(), "unknown" if is_unknown else "warn")
+    return Span(prefix + (words or change.describe()), "unknown" if is_unknown else "warn")
+
+
+def words_for(comparison: Comparison, shown: Shown) -> dict[str, str]:
+    return {name: wording.at(shown) for name, wording in comparison.descriptions.items()}
 
 
 def change_flags(change: DatasetChange) -> list[Span]:

@@ -2,30 +2,36 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from typing import NamedTuple
 
 from ubunye_core.compare.causes import environment_changes
 from ubunye_core.compare.changes import DatasetChange, State
 from ubunye_core.compare.comparison import Comparison
 from ubunye_core.compare.models import model_moves
 from ubunye_core.model.receipt import Dataset, Receipt
+from ubunye_core.model.wording import Shown
 from ubunye_nb.ui.documents import formats
-from ubunye_nb.ui.documents.changes import change_span
+from ubunye_nb.ui.documents.changes import change_span, words_for
 from ubunye_nb.ui.documents.document import Block, Document, Line, Span, Table, line
 from ubunye_nb.ui.documents.formats import DOT
 from ubunye_nb.ui.documents.models import moved_models
+from ubunye_nb.ui.documents.outputs import extent, folded, unfolded
 
 
-def comparison_document(comparison: Comparison) -> Document:
+def comparison_document(comparison: Comparison, shown: Shown) -> Document:
     before, after = comparison.before, comparison.after
     runs = Span(f"{before.short_id} → {after.short_id}")
-    rows = [
-        *_dataset_rows(before.outputs, after.outputs, comparison.outputs),
-        *_dataset_rows(before.inputs, after.inputs, comparison.inputs),
-    ]
+    outputs = _pairs(before.outputs, after.outputs)
+    listed = [outputs[output.name] for output in unfolded([p.either for p in outputs.values()])]
+    listed += _pairs(before.inputs, after.inputs).values()
+    are_tables = not any(side and side.kind for pair in listed for side in pair)
+    rows = [_row(pair, comparison, shown, are_tables) for pair in listed]
     blocks: list[Block] = [Line([Span(after.task.short, "strong"), DOT, runs])]
     if rows:
         counts = ["Rows before", "Rows after"]
-        blocks.append(Table(["", "Name", *counts, "Change"], rows, counts))
+        sizes = counts if are_tables else ["Before", "After"]
+        blocks.append(Table(["", "Name", *sizes, "Change"], rows, counts))
+    blocks += folded([pair.either for pair in outputs.values()], comparison.outputs)
     blocks += moved_models(before, after)
     labels = ["Status", "Version", "Started", "Time", "Code", "Config", "Environment"]
     columns = [Span(label, "muted") for label in labels], _facts(before), _facts(after)
@@ -43,18 +49,28 @@ def _facts(run: Receipt) -> list[Span]:
     return [formats.STATUSES[run.status], *map(Span, texts), *map(formats.short_hash, hashes)]
 
 
-def _dataset_rows(
-    before: Sequence[Dataset], after: Sequence[Dataset], changes: Mapping[str, DatasetChange]
-) -> list[list[Span]]:
+class _Pair(NamedTuple):
+    old: Dataset | None
+    new: Dataset | None
+    either: Dataset
+
+
+def _pairs(before: Sequence[Dataset], after: Sequence[Dataset]) -> dict[str, _Pair]:
     old, new = ({dataset.name: dataset for dataset in side} for side in (before, after))
-    rows = []
-    for name, dataset in (new | old).items():
-        counts = (side[name].row_count if name in side else None for side in (old, new))
-        only = Span("new" if name in new else "missing", "warn")
-        note = change_span(changes[name]) if name in changes else only
-        cells = (Span(formats.count(count)) for count in counts)
-        rows.append([Span(dataset.direction, "muted"), Span(name), *cells, note])
-    return rows
+    return {
+        name: _Pair(old.get(name), new.get(name), new.get(name) or old[name]) for name in new | old
+    }
+
+
+def _row(pair: _Pair, comparison: Comparison, shown: Shown, are_tables: bool) -> list[Span]:
+    name, direction = pair.either.name, pair.either.direction
+    note = Span("new" if pair.new else "missing", "warn")
+    if change := (comparison.outputs if direction == "output" else comparison.inputs).get(name):
+        words = words_for(comparison, shown).get(name) if direction == "output" else None
+        note = change_span(change, words)
+    size = (lambda side: formats.count(side.row_count)) if are_tables else extent
+    sizes = (Span(size(side) if side else "-") for side in (pair.old, pair.new))
+    return [Span(direction, "muted"), Span(name), *sizes, note]
 
 
 def comparison_json(comparison: Comparison) -> dict[str, object]:
@@ -89,6 +105,7 @@ def _datasets_json(
 def _dataset_json(a: Dataset | None, b: Dataset | None, change: DatasetChange | None) -> object:
     state = change.data if change else State.UNKNOWN
     return {
+        "kind": _pair(a and (a.kind or "table"), b and (b.kind or "table")),
         "row_count": _pair(a and a.row_count, b and b.row_count),
         "schema_hash": _pair(a and a.schema_hash, b and b.schema_hash),
         "data_hash": {

@@ -106,7 +106,8 @@ def _node(diagram: Diagram, number: int, width: int, centre: _Point, medium: Med
         radius = bottom if box.kind == "task" else 4
         shape = tag("rect", "", "u-shape", x=left, y=top, width=width, height=_HEIGHT, rx=radius)
     flags = "".join(" · " + tag("tspan", text(flag.text), f"u-{flag.tone}") for flag in box.flags)
-    about = ", ".join([box.name, box.kind, box.detail, *(f.full or f.text for f in box.flags)])
+    notes = (flag.full or flag.text for flag in box.flags)
+    about = ", ".join([box.name, box.noun or box.kind, box.detail, *notes])
     inner = (
         tag("title", text(about))
         + shape

@@ -76,7 +76,7 @@ class Toolbar(Figure):
 
 @dataclass(frozen=True)
 class Later(Figure):
-    """A part that a live view fetches once it shows. Rows and code come only this way."""
+    """A part that a live view fetches once it shows. Data and code come only this way."""
 
     route: Route
     instead: Document
@@ -93,6 +93,8 @@ class Box:
     # Notes such as "failed". The first gives the box its tone.
     flags: Sequence[Span] = ()
     opens: Route | None = None
+    # What to call it, if `kind` is too broad.
+    noun: str | None = None
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,26 @@ class Picture(Figure):
 
     def plain(self) -> Document:
         return self.instead
+
+
+@dataclass(frozen=True)
+class Image:
+    """A user's picture. It is untrusted, so even an SVG goes only in an `img`."""
+
+    name: str
+    mime: str
+    data: bytes
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Images(Figure):
+    """Pictures side by side."""
+
+    images: Sequence[Image]
+
+    def plain(self) -> Document:
+        return [line("Pictures show in a live notebook, or a report with --show-rows.", "muted")]
 
 
 @dataclass(frozen=True)

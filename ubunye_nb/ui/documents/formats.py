@@ -1,14 +1,9 @@
 """How times, sizes, hashes and statuses are written."""
 
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING
 
-from ubunye_core.model.errors import counted
 from ubunye_core.model.statuses import Status
 from ubunye_nb.ui.documents.document import Span, Tone
-
-if TYPE_CHECKING:
-    from ubunye_core.model.receipt import Dataset
 
 DOT = Span(" · ", "muted")
 
@@ -40,10 +35,6 @@ def instant(moment: datetime) -> str:
 
 def count(rows: int | None) -> str:
     return "-" if rows is None else f"{rows:,}"
-
-
-def rows(dataset: "Dataset") -> str:
-    return "not counted" if dataset.row_count is None else counted(dataset.row_count, "row")
 
 
 def size(count: int) -> str:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from ubunye_core.lineage.graph import Link, Step
 from ubunye_core.model.errors import listed
 from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.receipt import Dataset
 from ubunye_core.store.versions import Tables
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.document import Document, Span, Table
+from ubunye_nb.ui.documents.outputs import unfolded
 from ubunye_nb.ui.documents.routes import RunAt
 
 
@@ -19,7 +21,7 @@ def steps_table(steps: Sequence[Step], tables: Tables) -> Document:
             Span(formats.instant(step.run.started)),
             Span(step.run.notebook or "-", "muted"),
             Span(listed(list(map(_origin, step.links)), 12) or "-"),
-            Span(listed(_output_versions(step, tables), 12) or "-"),
+            Span(listed(_versions(step, tables, unfolded(step.run.outputs)), 12) or "-"),
         ]
         for step in steps
     ]
@@ -41,7 +43,7 @@ def steps_json(steps: Sequence[Step], tables: Tables) -> list[dict[str, object]]
                 }
                 for link in step.links
             ],
-            "outputs": _output_versions(step, tables),
+            "outputs": _versions(step, tables, step.run.outputs),
         }
         for step in steps
     ]
@@ -55,6 +57,6 @@ def _origin(link: Link) -> str:
     return f"{read.name} (no task)" if read.location == MEMORY else read.location
 
 
-def _output_versions(step: Step, tables: Tables) -> list[str]:
-    versions = filter(None, (tables.made_by(step.run, output.name) for output in step.run.outputs))
+def _versions(step: Step, tables: Tables, outputs: Sequence[Dataset]) -> list[str]:
+    versions = filter(None, (tables.made_by(step.run, output.name) for output in outputs))
     return [f"{version.dataset.name}@{version.number}" for version in versions]

@@ -1,7 +1,7 @@
-"""The versions of a table, and of a task's code."""
+"""The versions of an output, and of a task's code."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ubunye_core.compare.changes import ColumnChanges
 from ubunye_core.compare.evolution import CodeVersion, TableStep
@@ -13,6 +13,7 @@ from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.changes import change_span
 from ubunye_nb.ui.documents.document import Code, Document, Line, Span, Table, line
 from ubunye_nb.ui.documents.formats import DOT
+from ubunye_nb.ui.documents.outputs import extent
 
 NO_SOURCE = "Its source is not here: code stays in the private store of the machine that ran it."
 UNSEEN_CHANGE = "The change is in code that has no source."
@@ -25,22 +26,28 @@ _SNAPSHOT_STATES = {
 }
 
 
-def table_history(steps: Sequence[TableStep], store: Store) -> Document:
+def table_history(steps: Sequence[TableStep], store: Store, words: Mapping[int, str]) -> Document:
+    """`words` has what its adapter says of the change in a version, by that one's number."""
+    are_tables = not any(step.version.dataset.kind for step in steps)
+    size = (lambda dataset: formats.count(dataset.row_count)) if are_tables else extent
     rows = [
         [
             Span(f"@{step.version.number}", "strong"),
             Span(step.version.run.short_id, "code", full=step.version.run.run_id),
             Span(formats.instant(step.version.run.started)),
-            Span(formats.count(step.version.dataset.row_count)),
+            Span(size(step.version.dataset)),
             Span(str(step.code_version)),
             Span(storage_status(step.version.dataset, store), "muted"),
-            change_span(step.change) if step.change else Span("first version", "muted"),
+            change_span(step.change, words.get(step.version.number))
+            if step.change
+            else Span("first version", "muted"),
         ]
         for step in reversed(steps)
     ]
     count = Span(counted(len(steps), "version"), "muted")
     title = Line([Span(steps[0].version.table, "strong"), DOT, count])
-    headers = ["Version", "Run", "Started", "Rows", "Code", "Data", "Since the one before"]
+    what = "Rows" if are_tables else "What"
+    headers = ["Version", "Run", "Started", what, "Code", "Data", "Since the one before"]
     return [title, Table(headers, rows, ["Rows", "Code"])]
 
 
@@ -52,6 +59,8 @@ def table_history_json(steps: Sequence[TableStep], store: Store) -> list[dict[st
             "reference": version.permanent,
             "run_id": version.run.run_id,
             "started_at": version.run.started_at,
+            "kind": version.dataset.kind or "table",
+            "about": version.dataset.about,
             "row_count": version.dataset.row_count,
             "data_hash": version.dataset.data_hash,
             "code_version": step.code_version,

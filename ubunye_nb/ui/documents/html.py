@@ -18,7 +18,16 @@ from ubunye_nb.ui.documents.document import (
     Table,
 )
 from ubunye_nb.ui.documents.formats import MARKS, duration, shortened
-from ubunye_nb.ui.documents.markup import Medium, anchor, encoded, image, styles, tag, text
+from ubunye_nb.ui.documents.markup import (
+    Medium,
+    anchor,
+    embedded,
+    encoded,
+    image,
+    styles,
+    tag,
+    text,
+)
 from ubunye_nb.ui.documents.routes import Route
 
 _LONGEST_UNWRAPPED = 24
@@ -95,6 +104,8 @@ class _Renderer:
                 if self._medium is Medium.SAVED:
                     return tag("div", image(draw(), description), "u-picture")
                 return tag("div", draw(), "u-picture", role="group", aria_label=description)
+            case figures.Images(images) if self._medium is not Medium.SAVED:
+                return tag("div", "".join(map(_captioned, images)), "u-images")
             case figures.Diagram():
                 return diagram_html(figure, self._medium)
         return self.blocks(figure.plain())
@@ -160,6 +171,11 @@ class _Renderer:
 
 def _details(summary: str, body: str, is_open: bool) -> str:
     return tag("details", tag("summary", summary) + body, open=is_open)
+
+
+def _captioned(one: figures.Image) -> str:
+    drawn = embedded(one.mime, one.data, f"{one.name} {one.caption.lower()}".strip())
+    return tag("div", tag("div", text(one.caption), "u-muted") + drawn)
 
 
 def _bars(bars: Sequence[figures.Bar]) -> str:

@@ -52,8 +52,11 @@ def anchor(task: str) -> str:
 def image(svg: str, description: str) -> str:
     """Return SVG as an image on white, because an image cannot take the theme's colours."""
     on_white = svg.replace("<svg ", '<svg style="color:#222;background:#fff" ', 1)
-    source = f"data:image/svg+xml;base64,{b64encode(on_white.encode()).decode()}"
-    return tag("img", src=source, alt=description)
+    return embedded("image/svg+xml", on_white.encode(), description)
+
+
+def embedded(mime: str, data: bytes, description: str) -> str:
+    return tag("img", src=f"data:{mime};base64,{b64encode(data).decode()}", alt=description)
 
 
 def module(name: str) -> str:

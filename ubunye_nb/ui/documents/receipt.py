@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.comparison import Comparison
 from ubunye_core.model.dependencies import BODY
-from ubunye_core.model.errors import listed
-from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.errors import counted, listed
+from ubunye_core.model.locations import METRIC
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.changes import change_flags, change_span
@@ -14,6 +14,7 @@ from ubunye_nb.ui.documents.document import Document, Line, Span, Table, line
 from ubunye_nb.ui.documents.figures import Box, Trace
 from ubunye_nb.ui.documents.formats import DOT
 from ubunye_nb.ui.documents.models import model_calls, trained_models
+from ubunye_nb.ui.documents.outputs import extent, folded, is_scratch, is_stored, unfolded
 from ubunye_nb.ui.documents.routes import TableAt
 from ubunye_nb.ui.documents.timings import timed_steps
 
@@ -30,9 +31,10 @@ def trace(receipt: Receipt) -> Document:
 def shown(receipt: Receipt) -> Document:
     """Return the trace, followed by every hash in full and every column."""
     blocks = [*trace(receipt)]
-    for dataset in (*receipt.inputs, *receipt.outputs):
+    for dataset in (*receipt.inputs, *sorted(receipt.outputs, key=lambda o: o.intermediate)):
         columns = ", ".join(f"{column.name} {column.type}" for column in dataset.columns or ())
         hashes = {
+            "What": dataset.kind and extent(dataset),
             "Data hash": dataset.data_hash and f"{dataset.data_hash} ({dataset.hash_method})",
             "Schema hash": dataset.schema_hash,
             "Columns": columns,
@@ -54,9 +56,9 @@ def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> T
     def side(datasets: Sequence[Dataset], changes: Mapping[str, DatasetChange]) -> list[Box]:
         boxes = [
             Box(
-                "table" if dataset.location == MEMORY else "file",
+                "file" if is_stored(dataset) else "table",
                 dataset.name,
-                formats.rows(dataset),
+                extent(dataset),
                 [] if dataset.name not in changes else change_flags(changes[dataset.name]),
                 table_route(receipt, dataset),
             )
@@ -68,10 +70,12 @@ def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> T
         return [*boxes[: most - 1], Box("variable", "…", f"{len(boxes) - most + 1:,} more")]
 
     took = formats.duration(receipt.duration_sec)
+    outputs = unfolded(receipt.outputs)
+    outputs = [output for output in outputs if not is_scratch(output)] or outputs
     return Trace(
         side(receipt.inputs, comparison.inputs if comparison else {}),
         Box("task", receipt.task.short, took, outcome_flags(receipt)),
-        side(receipt.outputs, comparison.outputs if comparison else {}),
+        side(outputs, comparison.outputs if comparison else {}),
     )
 
 
@@ -85,38 +89,50 @@ def outcome_flags(receipt: Receipt) -> list[Span]:
 
 def table_route(receipt: Receipt, dataset: Dataset) -> TableAt | None:
     is_version = dataset.direction == "output" and receipt.status == "success"
-    return TableAt(str(receipt.task), receipt.run_id, dataset.name) if is_version else None
+    if not is_version or dataset.location == METRIC:
+        return None
+    return TableAt(str(receipt.task), receipt.run_id, dataset.name)
 
 
 def _datasets(receipt: Receipt, comparison: Comparison | None) -> Document:
     inputs, outputs = (comparison.inputs, comparison.outputs) if comparison else (None, None)
-    rows = [_dataset(receipt, dataset, inputs) for dataset in receipt.inputs]
-    rows += [_dataset(receipt, dataset, outputs) for dataset in receipt.outputs]
-    last = "Since last run" if comparison else ""
-    headers = ["", "Name", "Rows", "Columns", "Data hash", "Schema hash", last]
-    return [Table(headers, rows, ["Rows", "Columns"])] if rows else []
-
-
-def _dataset(
-    receipt: Receipt, dataset: Dataset, changes: Mapping[str, DatasetChange] | None
-) -> list[Span]:
-    error = dataset.hash_error
-    note = Span(error, "warn") if error else Span(dataset.source_note or "", "muted")
-    if dataset.source_changed:
-        note = Span(dataset.source_note or "its source changed before it was hashed", "warn")
-    elif changes is not None:
-        change = changes.get(dataset.name)
-        note = change_span(change) if change else Span("new", "warn")
-    location = "" if dataset.location in (MEMORY, dataset.name) else f" ({dataset.location})"
-    return [
-        Span("intermediate" if dataset.intermediate else dataset.direction, "muted"),
-        Span(dataset.name + location, opens=table_route(receipt, dataset)),
-        Span(formats.count(dataset.row_count)),
-        Span(formats.count(None if dataset.columns is None else len(dataset.columns))),
-        formats.short_hash(dataset.data_hash),
-        formats.short_hash(dataset.schema_hash),
-        note,
+    listing = [(dataset, inputs) for dataset in receipt.inputs]
+    listing += [(dataset, outputs) for dataset in unfolded(receipt.outputs)]
+    are_tables = not any(dataset.kind for dataset, _ in listing)
+    rows = [
+        [*_names(receipt, dataset), *_measures(dataset, are_tables), _note(dataset, changes)]
+        for dataset, changes in listing
     ]
+    measures = ["Rows", "Columns", "Data hash", "Schema hash"] if are_tables else ["What", "Hash"]
+    headers = ["", "Name", *measures, "Since last run" if comparison else ""]
+    table = [Table(headers, rows, ["Rows", "Columns"])] if rows else []
+    return [*table, *folded(receipt.outputs, outputs or {})]
+
+
+def _names(receipt: Receipt, dataset: Dataset) -> list[Span]:
+    is_elsewhere = is_stored(dataset) and dataset.location != dataset.name
+    name = dataset.name + f" ({dataset.location})" * is_elsewhere
+    role = "intermediate" if dataset.intermediate else dataset.direction
+    return [Span(role, "muted"), Span(name, opens=table_route(receipt, dataset))]
+
+
+def _measures(dataset: Dataset, are_tables: bool) -> list[Span]:
+    width = None if dataset.columns is None else len(dataset.columns)
+    data = formats.short_hash(dataset.data_hash)
+    if are_tables:
+        counts = (Span(formats.count(count)) for count in (dataset.row_count, width))
+        return [*counts, data, formats.short_hash(dataset.schema_hash)]
+    return [Span(extent(dataset) + (f", {counted(width, 'column')}" if width else "")), data]
+
+
+def _note(dataset: Dataset, changes: Mapping[str, DatasetChange] | None) -> Span:
+    if dataset.source_changed:
+        return Span(dataset.source_note or "its source changed before it was hashed", "warn")
+    if changes is not None:
+        change = changes.get(dataset.name)
+        return change_span(change) if change else Span("new", "warn")
+    error = dataset.hash_error
+    return Span(error, "warn") if error else Span(dataset.source_note or "", "muted")
 
 
 def _expectations(receipt: Receipt) -> Document:

@@ -97,6 +97,17 @@ class Spread:
 
 
 @dataclass(frozen=True)
+class Sides:
+    """Two versions of an output that is no table."""
+
+    task: str
+    before: str
+    after: str
+    output: str
+    view: Literal["sides"] = "sides"
+
+
+@dataclass(frozen=True)
 class Export(_OfRun):
     """The one route that changes something: it writes a run to the baseline folder."""
 
@@ -114,5 +125,6 @@ Route = (
     | Sample
     | RowDiff
     | Spread
+    | Sides
     | Export
 )

@@ -1,4 +1,4 @@
-"""The lineage of a store: files, tasks and tables, with those that need attention flagged."""
+"""The lineage of a store: files, tasks and outputs, with those that need attention flagged."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from ubunye_nb.ui.documents.changes import change_flags
 from ubunye_nb.ui.documents.document import Document, Span, Table, line
 from ubunye_nb.ui.documents.figures import Box, Button, Diagram, Toolbar
 from ubunye_nb.ui.documents.formats import DOT
+from ubunye_nb.ui.documents.outputs import extent, is_scratch, noun
 from ubunye_nb.ui.documents.receipt import outcome_flags
 from ubunye_nb.ui.documents.routes import Lineage, RunAt, TableAt
 from ubunye_nb.ui.pages.choices import damage
@@ -32,7 +33,7 @@ def graph_page(site: Site, route: Lineage, drawn: Diagram | None = None) -> Docu
         title += [DOT, Span(label.replace(" ", f" {count:,} ", 1), tone)]
     head = [Toolbar(title, [Button("Look again", route)]), *damage(*site.graph.tables.histories)]
     if len(drawn.boxes) > _MAX_BOXES:
-        limit = f"Only {_MAX_BOXES:,} files, tasks and tables can be drawn."
+        limit = f"Only {_MAX_BOXES:,} files, tasks and outputs can be drawn."
         return [*head, line(f"{limit} Narrow it with -p or -t.", "warn"), *drawn.instead]
     return [*head, drawn] if tasks else head
 
@@ -54,15 +55,16 @@ def lineage_diagram(site: Site, route: Lineage) -> Diagram:
             return []
         review, status = reviews(task), statuses[task]
         outputs = review.comparison.outputs if review.comparison else {}
-        changes = {name: change for name, change in outputs.items() if name not in review.accepted}
+        excused = {*review.accepted, *(review.comparison.volatile if review.comparison else ())}
+        changes = {name: change for name, change in outputs.items() if name not in excused}
         if node.version:
             change = changes.get(node.version.dataset.name)
             return change_flags(change) if change else []
         if failed := outcome_flags(node.run):
             return failed
-        found = [flag for change in changes.values() for flag in change_flags(change)]
+        found = [f for c in changes.values() if not is_scratch(c.after) for f in change_flags(c)]
         gone = review.comparison.missing_outputs if review.comparison else ()
-        if any(output.name not in review.accepted for output in gone):
+        if any(not (output.name in excused or is_scratch(output)) for output in gone):
             found.append(Span("≠ changed", "warn"))
         if review.unknown or status.run is None:
             found.append(Span("? unknown", "unknown"))
@@ -101,6 +103,8 @@ def _box(node: Node, flags: list[Span]) -> Box:
         is_stale = any(flag.text == _STALE for flag in flags)
         return Box("task", node.name, detail, flags, RunAt(task, run.run_id, is_stale))
     if node.version is None:
-        return Box(node.kind, node.name, formats.rows(node.dataset), flags, RunAt(task, run.run_id))
-    detail = f"@{node.version.number} · {formats.rows(node.dataset)}"
-    return Box(node.kind, node.name, detail, flags, TableAt(task, run.run_id, node.dataset.name))
+        return Box(node.kind, node.name, extent(node.dataset), flags, RunAt(task, run.run_id))
+    detail = f"@{node.version.number} · {extent(node.dataset)}"
+    opens = TableAt(task, run.run_id, node.dataset.name)
+    called = noun(node.dataset) if node.kind == "table" else None
+    return Box(node.kind, node.name, detail, flags, opens, called)

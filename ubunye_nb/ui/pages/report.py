@@ -10,7 +10,8 @@ from ubunye_core.compare.comparison import compare
 from ubunye_core.gate.review import Review
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.receipt import now
+from ubunye_core.model.receipt import Receipt, now
+from ubunye_core.model.wording import Shown
 from ubunye_nb.ui.documents import routes
 from ubunye_nb.ui.documents.banners import gate_banner, verdict_banner
 from ubunye_nb.ui.documents.document import Block, Disclosure, Document, Line, Span, line
@@ -20,7 +21,7 @@ from ubunye_nb.ui.documents.gate import subject, tone_of
 from ubunye_nb.ui.documents.html import as_html
 from ubunye_nb.ui.documents.markup import Medium, front_end, styles, tag
 from ubunye_nb.ui.pages import table
-from ubunye_nb.ui.pages.compare import differences
+from ubunye_nb.ui.pages.differences import described, differences
 from ubunye_nb.ui.pages.graph import graph_page
 from ubunye_nb.ui.pages.routing import page
 from ubunye_nb.ui.pages.run import run_tabs
@@ -37,6 +38,8 @@ class Report:
     site: Site
     show_rows: bool
     show_code: bool
+    # How much of the outputs' values its words may hold. The site's own level is for parameters.
+    shown: Shown
 
     def html(self, gate: GateReport) -> str:
         script = front_end() + 'enhance(document.querySelector(".ubunye"));'
@@ -54,7 +57,7 @@ class Report:
     def _document(self, gate: GateReport) -> Document:
         made = Span(f"{now()[:16].replace('T', ' ')} UTC · ubunye-nb {__version__}", "muted")
         tasks = tuple(v.subject for v in gate.verdicts if v.candidate)
-        verdicts = [v.showing("all" if self.show_rows else "none") for v in gate.verdicts]
+        verdicts = list(gate.showing(self.shown).verdicts)
         verdicts.sort(key=_rank)
         return [
             Toolbar([Span("Receipts", "strong"), DOT, made]),
@@ -72,9 +75,11 @@ class Report:
         warnings = [Span(f.detail, tone) for f in verdict.findings if f.status == "warn"]
         remark = [DOT, warnings[0]] if warnings and tone != "fail" else []
         comparison = compare(before, run, self.site.values) if before else None
-        panels = {"Compare": differences(comparison, None)} if comparison else {}
+        comparison = comparison and described(comparison, self.site.store)
+        panels = {"Compare": differences(comparison, None, self.shown)} if comparison else {}
         panels |= run_tabs(Review(run, comparison))
         panels["Tables"] = list(self._tables(str(run.task), run.run_id))
+        panels["Results"] = list(self._results(run)) if self.show_rows else []
         tabs = {name: [*self._filled(body, is_charted)] for name, body in panels.items() if body}
         return Disclosure(
             Line([*spans, DOT, Span(run.flow, "muted"), *remark]),
@@ -93,6 +98,13 @@ class Report:
                 yield from table.schema(self.site, version, routes.TableAt(*at))
                 yield Later(routes.Sample(*at), [])
 
+    def _results(self, run: Receipt) -> Iterator[Block]:
+        for output in run.outputs:
+            is_shown = output.kind and output.kind != "object" and not output.intermediate
+            if is_shown and (version := self.site.graph.tables.made_by(run, output.name)):
+                yield Toolbar(table.title(self.site, version))
+                yield Later(routes.Sample(str(run.task), run.run_id, output.name), [])
+
     def _filled(self, document: Document, is_charted: bool) -> Iterator[Block]:
         """Yield the blocks, filling in each `Later` part that the report is allowed to show."""
         for block in document:
@@ -109,7 +121,10 @@ class Report:
                 except UbunyeError as error:
                     yield line(str(error), "unknown")
             elif block.instead:
-                yield line(f"A report has no {what} unless it is made with --show-{what}.", "muted")
+                lacks = "pictures or text" if isinstance(block.route, routes.Sides) else what
+                yield line(
+                    f"A report has no {lacks} unless it is made with --show-{what}.", "muted"
+                )
 
 
 def _rank(verdict: Verdict) -> tuple[int, str]:

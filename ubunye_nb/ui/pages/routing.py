@@ -5,7 +5,7 @@ from typing import Any
 
 from ubunye_nb.ui.documents import routes
 from ubunye_nb.ui.documents.document import Document
-from ubunye_nb.ui.pages import compare, graph, rows, run, table
+from ubunye_nb.ui.pages import compare, contents, graph, rows, run, table
 from ubunye_nb.ui.pages.site import Site
 
 _PAGES: dict[type[routes.Route], Callable[[Site, Any], Document]] = {
@@ -20,6 +20,7 @@ _PAGES: dict[type[routes.Route], Callable[[Site, Any], Document]] = {
     routes.Sample: rows.sample_part,
     routes.RowDiff: rows.row_diff_part,
     routes.Spread: rows.spread_part,
+    routes.Sides: contents.sides_part,
 }
 
 

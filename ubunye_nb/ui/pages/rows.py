@@ -10,6 +10,7 @@ from ubunye_core.compare.comparison import compare
 from ubunye_core.compare.snapshot_diffs import both_sides, diff_outputs
 from ubunye_core.compare.windows import Window, window
 from ubunye_core.model.errors import UbunyeError, counted
+from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.plugins.registry import is_lazy
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import read_snapshot
@@ -18,6 +19,7 @@ from ubunye_nb.ui.documents.figures import Heading, Picker, Picture, Toolbar
 from ubunye_nb.ui.documents.routes import RowDiff, Sample, Spread
 from ubunye_nb.ui.documents.rows import KINDS, diff_summary, moves, values
 from ubunye_nb.ui.pages.choices import Pager
+from ubunye_nb.ui.pages.contents import content
 from ubunye_nb.ui.pages.site import Site
 
 _ROWS, _COLUMNS, _CHARTS = 10, 200, 4
@@ -61,6 +63,9 @@ class _Differences:
 
 
 def sample_part(site: Site, route: Sample) -> Document:
+    run, dataset = _output(site.store, route)
+    if dataset.kind:
+        return content(site.store, run, dataset)
     batch = _sample(site.store, replace(route, page=_first_of_batch(route.page), columns=0))
     if not batch.total:
         return [line("It has no rows.", "muted")]
@@ -143,14 +148,19 @@ def _change(site: Site, route: RowDiff | Spread) -> DatasetChange:
     raise UbunyeError(f"{route.output} is not an output of both runs. Choose another.")
 
 
-@lru_cache(maxsize=2)
-def _sample(store: Store, route: Sample) -> _Batch:
+def _output(store: Store, route: Sample) -> tuple[Receipt, Dataset]:
     (run,) = Site(store).runs(route.task, route.run)
     for dataset in run.outputs:
         if dataset.name == route.output:
-            frame = read_snapshot(store, f"This version of {dataset.name}", dataset)
-            return _Batch.of(frame, dataset.row_count or 0, route.page)
+            return run, dataset
     raise UbunyeError(f"Run {run.short_id} made no {route.output}. Choose another run.")
+
+
+@lru_cache(maxsize=2)
+def _sample(store: Store, route: Sample) -> _Batch:
+    dataset = _output(store, route)[1]
+    frame = read_snapshot(store, f"This version of {dataset.name}", dataset)
+    return _Batch.of(frame, dataset.row_count or 0, route.page)
 
 
 @lru_cache(maxsize=2)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from ubunye_core.compare.causes import ValueLookup
 from ubunye_core.lineage.execution_log import KernelState
@@ -13,11 +12,10 @@ from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName, shortened
 from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.wording import Shown
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
 from ubunye_nb.notebooks.saved_cells import SavedCells
-
-Shown = Literal["all", "numbers", "none"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Site:
     kernel: Callable[[], KernelState] | None = None
     # Where a run is exported to. A browser cannot choose it.
     baseline: Path | None = None
-    # Which parameters' values are shown. The other parameters are only named.
+    # Which values of parameters and outputs are shown. The others are only named.
     shows: Shown = "all"
 
     @cached_property

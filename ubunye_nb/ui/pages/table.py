@@ -1,4 +1,4 @@
-"""One version of a table: its schema, the runs that led to it, and its rows."""
+"""One version of an output: the runs that led to it, its content, and a table's schema."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,16 +10,17 @@ from ubunye_core.compare.changes import (
     column_pairs,
     dataset_change,
 )
+from ubunye_core.compare.value_diffs import explained
 from ubunye_core.lineage.pipeline import plan_pipeline
 from ubunye_core.model.errors import UbunyeError, counted
 from ubunye_core.store.versions import TableVersion
-from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.changes import change_span
 from ubunye_nb.ui.documents.document import Badge, Document, Line, Moved, Span, Table, line
 from ubunye_nb.ui.documents.figures import Button, Later, Picker, Tabs, Toolbar
 from ubunye_nb.ui.documents.formats import DOT
 from ubunye_nb.ui.documents.graph import steps_table
 from ubunye_nb.ui.documents.history import storage_status
+from ubunye_nb.ui.documents.outputs import extent
 from ubunye_nb.ui.documents.routes import Compared, Sample, TableAt
 from ubunye_nb.ui.pages.choices import Pager, damage, nearby, when
 from ubunye_nb.ui.pages.graph import diagram
@@ -27,6 +28,7 @@ from ubunye_nb.ui.pages.site import Site, run_in
 
 _COLUMNS_IN_A_PAGE = 250
 _PRIVATE_ROWS = "Rows are private, so they show only in a live notebook, or with `read_table`."
+_PRIVATE_CONTENT = "Its content is private, so it shows only in a live notebook."
 
 
 def table_page(site: Site, route: TableAt) -> Document:
@@ -36,7 +38,7 @@ def table_page(site: Site, route: TableAt) -> Document:
         raise UbunyeError(f"Run {route.run[:8]} made no {route.output}. Choose another run.")
     versions = tables.of(version).versions
     options = {
-        other.run.run_id: f"@{number} · {formats.rows(other.dataset)} · {when(other.entry)}"
+        other.run.run_id: f"@{number} · {extent(other.dataset)} · {when(other.entry)}"
         for number, other in nearby(versions, lambda other: other is version)
     }
     previous = versions[version.number - 2].run.run_id if version.number > 1 else None
@@ -46,18 +48,32 @@ def table_page(site: Site, route: TableAt) -> Document:
     sample = Sample(route.task, route.run, route.output)
     steps = site.graph.plan(version)
     plan = diagram(plan_pipeline(site.graph, steps), lambda node: [])
-    panels: dict[str, Document] = {
-        "Schema": schema(site, version, route),
-        "Lineage": [plan, *steps_table(steps, tables)],
-        "Sample": [Later(sample, [line(_PRIVATE_ROWS, "muted")])],
-    }
+    panels: dict[str, Document] = {"Lineage": [plan, *steps_table(steps, tables)]}
+    if version.dataset.kind:
+        panels = {"Content": _content(site, version, sample), **panels}
+    else:
+        rows = [Later(sample, [line(_PRIVATE_ROWS, "muted")])]
+        panels = {"Schema": schema(site, version, route), **panels, "Sample": rows}
     return [toolbar, *damage(history), Tabs(panels)]
+
+
+def _content(site: Site, version: TableVersion, sample: Sample) -> Document:
+    if not version.dataset.data_hash:
+        return [line(f"? It was not measured: {version.dataset.hash_error}", "unknown")]
+    shown = Later(sample, [line(_PRIVATE_CONTENT, "muted")])
+    if version.number == 1:
+        return [shown]
+    previous = site.graph.tables.of(version).versions[version.number - 2]
+    change = dataset_change(previous.dataset, version.dataset)
+    wording = explained(site.store, change, version.run)
+    since = change_span(change, wording.at(site.shows) if wording else None)
+    return [Line([Span(f"Since @{previous.number}: ", "muted"), since]), shown]
 
 
 def title(site: Site, version: TableVersion) -> list[Span]:
     dataset = version.dataset
     width = [] if dataset.columns is None else [counted(len(dataset.columns), "column")]
-    about = " · ".join([formats.rows(dataset), *width, storage_status(dataset, site.store)])
+    about = " · ".join([extent(dataset), *width, storage_status(dataset, site.store)])
     return [Span(str(version), "strong"), DOT, Span(about, "muted")]
 
 
