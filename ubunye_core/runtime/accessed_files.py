@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Container
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 
 from ubunye_core.inference.paths import MOST_FRAMES
 from ubunye_core.model.locations import URL
@@ -42,9 +42,8 @@ class AccessedFiles:
         self._reads = 0
         # Not a bound method: the cycle would keep the run's frames alive.
         self.named = partial(_named, recorder)
-        self._named = named = lru_cache(maxsize=None)(
-            self.named
-        )  # for full paths, which `%cd` cannot move
+        # Only for full paths, which `%cd` cannot move.
+        self._named = named = cache(self.named)
         self.writes = FilesWritten(partial(_note_append, recorder))
         self.reads = FilesRead(recorder, named, self.writes.is_own)
         self.watcher = FileWatcher(recorder, named, self.reads, self.writes)

@@ -14,6 +14,7 @@ from ubunye_core.runtime.file_callers import Caller
 Listen = Callable[[str, tuple[Any, ...], Caller], None]
 
 PROCESS_EVENTS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty"}
+PROCESS_EVENTS |= {"_posixsubprocess.fork_exec"}
 TEMPORARY_EVENTS = {"tempfile.mkstemp", "tempfile.mkdtemp"}
 _EVENTS = {"open", "os.rename", "os.truncate", "urllib.Request"} | PROCESS_EVENTS | TEMPORARY_EVENTS
 _INSTALLED = re.compile(r"[/\\](site-packages|dist-packages|__pycache__)[/\\]")

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from ubunye_core.inference.literals import TooLargeError, literal_text
+from ubunye_core.inference.paths import MOST_FRAMES
 from ubunye_core.model.digests import digest
 from ubunye_core.model.locations import URL
 from ubunye_core.model.receipt import Dataset, SourceVersion
@@ -103,7 +104,8 @@ class FileListener(Listener):
             return None
         is_secret = bool(stamp_of(path)) and may_hold_secret(DiskFile(path))
         was_opened = isinstance(access.file, io.IOBase)
-        if is_secret or not (is_there and files.reads.begin_parsing(path, was_opened)):
+        is_whole = is_there and not (was_opened and _position(access.file) != 0)
+        if is_secret or not (is_whole and files.reads.begin_parsing(path, was_opened)):
             files.note_read(path)
             return None
         if self.run.recorder.hashes_inputs:
@@ -119,9 +121,9 @@ class FileListener(Listener):
         values = {name: got}
         if isinstance(got, list | dict) and not has_adapter(got):
             # Every sheet of a workbook, or every table of a page.
-            items = enumerate(got) if isinstance(got, list) else got.items()
-            if any(map(has_adapter, got if isinstance(got, list) else got.values())):
-                values = {f"{name}#{key}": value for key, value in items}
+            parts = dict(enumerate(got)) if isinstance(got, list) else got
+            if 0 < len(parts) <= MOST_FRAMES and all(map(has_adapter, parts.values())):
+                values = {f"{name}#{key}": value for key, value in parts.items()}
         for label, value in values.items():
             if is_handle(value) and not URL.match(path):  # it is read in chunks
                 files.note_read(path)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -152,7 +153,10 @@ class FileWatcher:
             return False
         if caller.is_direct or caller.names(path):
             return True
-        return caller.is_plain and self._is_in_project(path)
+        # A project may have a Python environment in it, or be the home folder.
+        is_installed = is_under(path, sys.prefix) and not is_under(os.getcwd(), sys.prefix)
+        is_hidden = "/." in f"/{self._named(path)[1]}"
+        return caller.is_plain and self._is_in_project(path) and not (is_installed or is_hidden)
 
     def _may_count(self, path: str) -> bool:
         # By its location, as the project itself may be anywhere.

@@ -47,6 +47,7 @@ class FilesRead:
         # The paths that a library's reader is reading now, by thread. Its listener records them.
         self._parsing: dict[int, str] = {}
         self._parsed: set[str] = set()
+        self._parses = 0
 
     def has(self, path: str) -> bool:
         return path in self._read or path in self._parsed
@@ -72,7 +73,8 @@ class FilesRead:
         If it `was_opened` only to be handed to that reader, that is no read of its own.
         """
         with self.lock:
-            if path not in self._parsed and len(self._parsed) >= MOST_FRAMES:
+            self._parses += 1
+            if self._parses > MOST_FRAMES:
                 return False
             if was_opened and (dataset := self._read.pop(path, None)):
                 self._recorder.inputs.pop(dataset.name, None)

@@ -16,6 +16,8 @@ _SECRET_NAME = re.compile(
     r"|(key|pin)s?(\.txt)?"
 )
 _DATA_NAME = re.compile(r"(?i).*\.([ct]sv|parquet|feather|arrow|xlsx|np[yz]|png|svg|pdf|html)")
+# `pass: 30` and `sig=0.05` are results.
+_RESULT = re.compile(r"[=:] ?-?(\d*\.\d+|\d{1,3})(?=[\s,;}]|$)")
 _DATABASE_START = re.compile(rb"SQLite format 3\0|.{8}DUCK", re.DOTALL)
 _DATABASE_LOG = re.compile(r"(-wal|-shm|-journal|\.wal)$")
 
@@ -86,7 +88,7 @@ def may_hold_secret(file: DiskFile) -> bool:
         return False
     if _SECRET_NAME.fullmatch(name) or is_secret(os.path.splitext(name)[0], ""):
         return True
-    text = file.read().decode("latin-1")
+    text = _RESULT.sub("", file.read().decode("latin-1"))
     return "\0" not in text and without_credentials(text) != text
 
 

@@ -14,7 +14,8 @@ def native(access: Access, owner: str, names: str) -> Calls:
 
 def _of_values(module: str, *calls: Calls) -> Integration:
     # `module` is the one whose import brings the calls, which may be well after the package's.
-    return Integration(module, calls, _VALUE_LISTENER, wrappers=(f"{module.partition('.')[0]}.",))
+    wrappers = (f"{module.partition('.')[0]}.", "seaborn.")
+    return Integration(module, calls, _VALUE_LISTENER, wrappers=wrappers)
 
 
 ADAPTERS = (FileAdapter(), FilesAdapter())
@@ -31,7 +32,10 @@ INTEGRATIONS = (
         Calls("write", "plotly.basedatatypes:BaseFigure", "write_(html|json|image)"),
     ),
     _of_values("altair", Calls("write", "altair:TopLevelMixin", "save")),
+    # Its workers outlive a call, so only the first starts a process.
     Integration(
-        "joblib", [Calls("modify", "joblib.parallel:Parallel", "__call__")], NATIVE_LISTENER
+        "joblib",
+        [Calls("modify", "joblib._parallel_backends:LokyBackend", "configure")],
+        NATIVE_LISTENER,
     ),
 )
