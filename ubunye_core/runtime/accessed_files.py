@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Container
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from ubunye_core.inference.paths import MOST_FRAMES
 from ubunye_core.model.locations import URL
