@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import traceback
+from string import Template
 
 import numpy as np
 import pytest
@@ -49,6 +50,7 @@ def causes(before, after):
         lambda: "REGION" in os.environ,
         lambda: os.environ.setdefault("REGION", "us"),
         lambda: os.path.expandvars("$REGION/data"),
+        lambda: Template("$REGION").substitute(os.environ),
     ],
 )
 def test_a_variable_that_the_code_reads_is_blamed_and_never_stored(read, monkeypatch, project):

@@ -59,6 +59,10 @@ class RunCheck:
     def _check_input(self, link: Link) -> None:
         read, producer = link.read, link.producer
         upstream = producer if producer and producer.run.task != self.run.task else None
+        # Rerun alone, a task reads the `start = time()` of a cell below, and does not need it.
+        below = self.inspector.tasks_from(self.run.task) if self.memory else ()
+        if upstream and upstream.task in below and upstream.dataset.timer:
+            upstream = None
         if upstream:
             self.status.upstream.add(upstream.run.task)
         if read.format == VERSION:

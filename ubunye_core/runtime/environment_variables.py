@@ -13,8 +13,8 @@ from ubunye_core.model.ambient import ENVIRONMENT_VARIABLE
 from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.digests import digest
 
-# The modules behind `os.getenv`, `os.environ.get` and `in`.
-_MAPPING_MODULES = ("os", "collections.abc", "_collections_abc")
+# These look a name up for their caller: `os.getenv`, `get` and `in`, a ChainMap and a Template.
+_MAPPING_MODULES = ("os", "collections.abc", "_collections_abc", "collections", "string")
 _MOST_VARIABLES = 200
 
 
