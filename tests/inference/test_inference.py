@@ -60,7 +60,7 @@ ADD = "def add(d):\n    d['twice'] = d.qty * 2"
         ("import types\nbag = types.SimpleNamespace(df=src)", "out = bag.df", "bag.df", "out"),
         ("stale = src.copy()", "if False:\n    stale = src\nout = src", "src", "out"),
         ("", "if True:\n    out = src", "src", "out"),
-        ("", "for n in (1, 2):\n    top = src.head(n)\nout = top", "src", "top out"),
+        ("", "for n in (1, 2):\n    top = src.head(n)\nout = top", "src", "n top out"),
         ("", "try:\n    out = src.head(1)\nexcept KeyError:\n    pass", "src", "out"),
         ("old = src.copy()", "if False:\n    old = src\nout = old", "old src", "out"),
         ("", "%time out = src.head(1)", "src", "out"),
@@ -137,7 +137,7 @@ def test_loop_targets_and_feeders_are_intermediate(kernel):
             "import numpy as np\nw = np.ones(4)",
             "out = src.qty * w",
             "w[0] = 2",
-            "cause: parameter w",
+            "cause: input w",
         ),
         (
             "import numpy as np\nf = np.sqrt",
@@ -185,25 +185,31 @@ def test_loop_targets_and_feeders_are_intermediate(kernel):
             "import numpy as np\nnp.random.seed(0)",
             "out = src.sample(2)",
             "pass",
+            "cause: random state",
+        ),
+        (
+            "import numpy as np",
+            "out = src.assign(noise=np.random.default_rng().random(4))",
+            "pass",
             "not deterministic: its inputs, code, config and environment are the same",
         ),
         (
             "import sqlite3\nconn = sqlite3.connect(':memory:')\nconn.execute('create table t (a)')",
             "out = pd.read_sql('select * from t', conn)",
             "conn.execute('insert into t values (1)')",
-            "cause unknown; untracked: conn, pd.read_sql",
+            "cause: input sqlite:t",
         ),
         (
             "import os\nos.environ['N'] = '1'",
             "out = src.head(int(os.environ['N']))",
             "os.environ['N'] = '2'",
-            "cause unknown; untracked: os.environ",
+            "cause: environment variable N",
         ),
         (
             "!echo 1 > n.txt",
             "out = src.head(int(open('n.txt').read()))",
             "!echo 2 > n.txt",
-            "cause unknown; untracked: open",
+            "cause: input n.txt",
         ),
         (
             "!echo 1 > n.txt",
@@ -295,20 +301,18 @@ def test_the_environment_holds_only_libraries_that_the_task_reaches(new_kernel):
     }
 
 
-def test_huge_things_are_left_out_and_listed(kernel):
+def test_huge_things_get_one_digest_each(kernel):
     kernel.ok(
-        "import numpy as np\nmany = dict.fromkeys(range(10_000), src)\nbig = np.zeros(2**27)\nlong = [0] * 10**6"
+        "import numpy as np\nmany = dict.fromkeys(range(10_000), src)\nbig = np.zeros(2**24)\nlong = [0] * 10**6"
     )
-    kernel.task(
-        "out = src.head(len(many) + len(big) + len(long))\none = many[3]\nmore = dict(many)"
-    )
-    assert kernel.receipt["untracked"] == {
-        "big": "it is an array of more than 64 MB",
-        "long": "it is more than 50,000 items, or 12 levels deep",
-        "many": "it holds more than 100 frames",
-    }
-    assert kernel.names("inputs") == ["src", "many[3]"]
-    assert kernel.dataset("outputs", "more")["hash_error"] == "it holds more than 100 frames"
+    body = "out = len(many) + len(big) + len(long)\none = many[3]\nmore = dict(many)"
+    kernel.task(body)
+    assert kernel.receipt["untracked"] == {}
+    assert kernel.names("inputs") == ["many", "big", "long", "many[3]"]
+    kernel.ok("many[9_999] = src.head(1); big[-1] = 1; long[-1] = 1")
+    card = kernel.task(body).card
+    assert "more changed" in card
+    assert "cause: input many, input big, input long" in card
 
 
 def test_inference_runs_none_of_the_users_code(kernel):

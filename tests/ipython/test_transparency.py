@@ -65,7 +65,7 @@ def test_an_input_is_freed_when_the_body_deletes_it(kernel):
     kernel.ok("import weakref; alive = weakref.ref(src)")
     assert kernel.task("out = src.copy()\ndel src\nalive() is None").results == ["True"]
     assert kernel.names("inputs") == ["src"]
-    assert kernel.names("outputs") == ["out"]
+    assert kernel.names("outputs") == ["out", "display 1"]
 
 
 def test_an_awaiting_cell_is_recorded(kernel):
@@ -152,7 +152,8 @@ def test_another_cell_magic_works_above_and_below(kernel, magic, layout):
     for _ in range(2):
         ran = kernel.ok(f"{head}\nprint('hello')\nout = src")
         assert kernel.names("inputs") == ["src"]
-        assert kernel.names("outputs") == ["out"]
+        is_hidden = head.endswith("%%capture shown")
+        assert kernel.names("outputs") == (["out"] if is_hidden else ["out", "print 1"])
     assert "hello" in (kernel.value("shown.stdout") if "capture" in magic else ran.stdout)
     assert ("Wall time" in ran.stdout) == (magic == "%%time")
 

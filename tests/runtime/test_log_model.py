@@ -77,7 +77,18 @@ def test_compare_and_the_gate_show_how_the_metrics_moved(cli):
             "churn metric f1 0.5 0",
             "churn parameter depth 4 → 6",
         } <= set(rows)
-    assert "metrics moved: churn auc 0.91 -> 0.89\n" in cli("gate").out
+
+
+def test_the_gate_judges_metrics_but_not_the_time_to_fit(cli):
+    train(metrics={"auc": 0.88, "fit_seconds": 1e-7, "wait_time": 40})
+    train(metrics={"auc": 0.88, "fit_seconds": 2e-7, "wait_time": 40})
+    assert cli("gate").code == 0
+    train(metrics={"auc": 0.51, "fit_seconds": 1e-7, "wait_time": 41})
+    gated = cli("gate")
+    assert gated.code == 1
+    assert "0.88 → 0.51" in gated.out
+    assert "40 → 41" in gated.out
+    assert cli("gate", "--atol", 1).code == 0
 
 
 def test_the_active_mlflow_run_is_noted(monkeypatch, project):

@@ -50,7 +50,7 @@ def test_a_decorated_functions_frames_are_its_inputs_and_outputs():
 def test_a_returned_dict_names_the_outputs():
     task("split")(lambda *frames: {"top": frames[0][:1], "rest": frames[0][1:], "n": 3})(PEOPLE)
     assert names("inputs") == ["frames[0]"]
-    assert names("outputs") == ["top", "rest"]
+    assert names("outputs") == ["top", "rest", "n"]
 
 
 def test_a_coroutine_is_recorded_when_it_is_awaited():
@@ -112,14 +112,14 @@ def test_misuse_names_the_fix():
         task(len)
     with pytest.raises(UbunyeError, match="as text"):
         task("t", version=1.10)
-    with pytest.raises(UbunyeError, match="returns frames"):
+    with pytest.raises(UbunyeError, match="returns its results"):
         task("t")(lambda: (yield))
     with task("t") as run:
         run.output("out", PEOPLE)
         with pytest.raises(UbunyeError, match="already"):
             run.output("out", PEOPLE)
-        with pytest.raises(UbunyeError, match="a name and a frame"):
-            run.input("rows", [1])
+        with pytest.raises(UbunyeError, match="a name and a value"):
+            run.input("rows", iter([1]))
     with pytest.raises(UbunyeError, match="run is over"):
         run.output("late", PEOPLE)
 

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib import collections, offsetbox, patches, ticker, transforms
+from mpl_toolkits.axes_grid1 import host_subplot
 
 X, Y = np.meshgrid(np.linspace(-1, 1, 5), np.linspace(-1, 1, 4))
 DAYS = [dt.date(2024, 1, day) for day in (1, 2, 3)]
@@ -58,6 +59,8 @@ FLAT = {
     "figure legend": "fig.legend(handles=[patches.Patch(label=str(v))])",
     "tick labels": "ax.set_xticks([0, 1], ['a', str(v)])",
     "format": "ax.yaxis.set_major_formatter(ticker.PercentFormatter(v))",
+    "format function": "ax.yaxis.set_major_formatter(eval(f'lambda y, _: y * {v}', {'__name__': '__main__'}))",
+    "tick places": "ax.set_xticks([0, v])",
     "limits": "ax.plot([4, 9]); ax.set_ylim(v)",
     "scale": "ax.plot([4, 9]); ax.set_yscale('log' if v == 2 else 'linear')",
     "reversed": "ax.barh([0, 1], [4, 9]); v == 2 and ax.invert_yaxis()",
@@ -65,6 +68,7 @@ FLAT = {
     "table": "ax.table([['a', v]], colLabels=['x', 'y'])",
     "twin": "ax.plot([1, 2]); ax.twinx().plot([1, v]); ax.secondary_xaxis('top').set_xlabel('a')",
     "inset": "inset = ax.inset_axes((0.5, 0.5, 0.4, 0.4)); inset.plot([1, v]); ax.indicate_inset_zoom(inset)",
+    "host": "host_subplot(111, figure=fig).twinx().plot([1, v])",
     "subfigure": "fig.subfigures(1, 2)[1].subplots().plot([1, v])",
     "polar": "fig.add_subplot(projection='polar').plot([0, 1], [1, v])",
     "pandas": "pd.Series([1, v, 4], pd.date_range('2024', periods=3)).plot(ax=ax)",
@@ -82,6 +86,7 @@ SOLID = {
 PLOTS = FLAT | SOLID
 _NAMES = {"collections": collections, "offsetbox": offsetbox, "patches": patches, "pd": pd}
 _NAMES |= {"ticker": ticker, "transforms": transforms, "np": np, "plt": plt}
+_NAMES |= {"host_subplot": host_subplot}
 
 
 def plot(name, v=2):

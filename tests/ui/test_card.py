@@ -50,16 +50,16 @@ def test_the_line_says_what_changed_and_why(kernel, change, expected):
 
 
 def test_an_output_that_cannot_be_hashed_is_never_the_same(kernel):
-    body = "out = src.assign(handle=object())"
-    assert "out not hashed: column handle holds object objects" in verdict(kernel, body)
-    assert verdict(kernel, body).startswith("out: unknown: column handle")
+    body = "import threading\nout = src.assign(handle=threading.Lock())"
+    assert "out not hashed: column handle" in verdict(kernel, body)
+    assert verdict(kernel, body) == "not measured: out"
+    assert verdict(kernel, f"{body}.head(4)").startswith("out: unknown: column handle")
 
 
 def test_a_cell_with_no_outputs_is_not_called_the_same(kernel):
-    kernel.task("src.describe()")
-    assert re.fullmatch(
-        r"✓ t · src 4 → no outputs · [\d.]+ m?s", kernel.task("src.describe()").card
-    )
+    kernel.task("src.describe();")
+    card = kernel.task("src.describe();").card
+    assert re.fullmatch(r"✓ t · src 4 → no outputs · [\d.]+ m?s", card)
 
 
 def test_new_and_gone_outputs_are_named(kernel):

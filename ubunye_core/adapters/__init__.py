@@ -35,5 +35,6 @@ INTEGRATIONS = (
     *duckdb.INTEGRATIONS,
     *sql.INTEGRATIONS,
     *files.INTEGRATIONS,
+    *figures.INTEGRATIONS,
     *others.INTEGRATIONS,
 )

@@ -148,6 +148,8 @@ class _Scanner(ast.NodeVisitor):
             made |= earlier - {source} if name in made else set()
         for source in self._sources - {name}:
             feeds[source].add(name)
+        # In `a, b = b, a`, the new b does not come from the new a.
+        self._sources.discard(name)
 
     def visit_Global(self, node: ast.Global) -> None:
         self.usage.mutated += map(Path, node.names)

@@ -28,7 +28,7 @@ def _if_changed(run: "TaskRun", name: str, output: Output) -> Output | None:
         after, then = recorder.recheck(name, value), before.exact_hash
         changed = (then, before.columns) != (after.exact_hash, after.columns)
         output = replace(output, dataset=after)
-    elif parameter and not isinstance(value, Number | str):
+    elif parameter and not issubclass(type(value), Number | str):
         then = parameter.digest
         changed = then != parameter_digest(name, value, run.body.namespace)
     else:
@@ -106,7 +106,7 @@ def _with_role(dataset: Dataset, output: Output, namespace: Mapping[str, Any]) -
 
 def _is_secret(name: str, output: Output) -> bool:
     # `sig = 0.05` and `counts["pass"]` are results, so a number is never taken for a secret.
-    is_number = isinstance(output.value, Number) or type(output.value).__module__ == "numpy"
+    is_number = issubclass(cls := type(output.value), Number) or cls.__module__ == "numpy"
     is_opaque = adapter_of(output.value).kind in ("value", "object") and not is_number
     return is_opaque and is_secret(name, output.value)
 
