@@ -126,6 +126,16 @@ def test_a_model_that_is_fitted_off_the_record(kernel, fitting):
     assert not_fresh(kernel) == {}
 
 
+def test_a_part_that_a_later_task_fits_inside_another_model(kernel):
+    kernel.ok("from sklearn.pipeline import make_pipeline; X = np.eye(3)")
+    kernel.task("step = Ridge(); first = make_pipeline(step)", "make")
+    kernel.task("size = len(first.steps)", "look")
+    kernel.task("second = make_pipeline(step).fit(X, X[0])", "fit")
+    assert not_fresh(kernel) == {}
+    kernel.ok("step.set_params(alpha=9)")
+    assert not_fresh(kernel)["look"] == "stale; first has changed in memory"
+
+
 def test_figures_that_later_cells_draw_on_or_make_again(kernel):
     kernel.ok("import matplotlib.pyplot as plt; top = 3")
     kernel.task("fig, ax = plt.subplots(); ax.plot([1, top]);", "first")

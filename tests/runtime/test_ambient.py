@@ -193,6 +193,22 @@ with task("t"):
     assert [NUMPY in run["parameters"] for run in stored_receipts(project)] == [True, False]
 
 
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (1, 0), (0, 1)])
+def test_what_a_library_draws_as_it_is_imported_does_not_count(
+    before, after, tmp_path, monkeypatch
+):
+    (folder := tmp_path / "site-packages").mkdir()
+    name = f"drawing_{before}{after}"
+    (folder / f"{name}.py").write_text(f"import random\nrandom.random()\nimport {name}_part")
+    (folder / f"{name}_part.py").touch()
+    monkeypatch.syspath_prepend(folder)
+    with task("t") as run:
+        random.choices("ab", k=before)
+        __import__(name)
+        random.choices("ab", k=after)
+    assert (PYTHON in run.receipt.parameters) == bool(before or after)
+
+
 def test_a_cell_reads_through_the_users_own_module(kernel):
     (kernel.folder / "settings_of_test.py").write_text(
         "import os\ndef setting(name): return os.getenv(name.upper(), 'fig')"

@@ -9,10 +9,11 @@ from ubunye_core.inference.paths import holds_figure, root_of
 from ubunye_core.lineage.ambient_checks import private_digests_like
 from ubunye_core.lineage.execution_log import Cell
 from ubunye_core.lineage.live_values import ABSENT, is_random_generator
+from ubunye_core.lineage.sharing import parts_of
 from ubunye_core.lineage.task_status import TaskStatus
 from ubunye_core.model.ambient import is_ambient
 from ubunye_core.model.dependencies import BODY, SETTINGS_LABEL, VARIABLE_PREFIX
-from ubunye_core.model.locations import VERSION
+from ubunye_core.model.locations import MEMORY, VERSION
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.plugins.registry import adapters
@@ -79,7 +80,8 @@ class MemoryCheck:
             for label in then:
                 if not (is_ambient(label) or root_of(label) in by_reference):
                     self._check_parameter(label, then[label], digests.get(label), producers)
-        for label in [*run.untracked, *run.parameters, *(read.name for read in run.inputs)]:
+        variables = (read.name for read in run.inputs if read.location == MEMORY)
+        for label in [*run.untracked, *run.parameters, *variables]:
             self._check_unrecorded(label)
 
     def check_indirect_sources(self, name: str, is_same: bool = False) -> set[TaskName]:
@@ -147,16 +149,23 @@ class MemoryCheck:
         reads = (r for run in self.inspector.next_runs(self.run) for r in run.inputs)
         if any(r.name == read.name and self.values.holds(value, r) for r in reads):
             return True
-        user = self.kernel.last_user(name)
-        return user is not None and self._may_hide_a_change(user.task)
-
-    def _may_hide_a_change(self, task: TaskName | None) -> bool:
-        """Return whether it is this task or a later one, and records only the outputs it names."""
-        if task is None or task not in self.inspector.tasks_from(self.run.task):
+        tasks, user = self.inspector.tasks_from(self.run.task), self.kernel.last_user(name)
+        if not (user and user.task and user.task in tasks):
             return False
+        return self._names_its_outputs(user.task) or self._is_part_of_a_later_output(value)
+
+    def _names_its_outputs(self, task: TaskName) -> bool:
+        """Return whether the task has `--out`, and so does not record what else it changes."""
         hashes = (run.source_hash for run in self.inspector.history(task).runs[-1:])
         sources = filter(None, map(self.inspector.store.private.source, hashes))
         return any(_NAMES_ITS_OUTPUTS.search(source.line or "") for source in sources)
+
+    def _is_part_of_a_later_output(self, value: object) -> bool:
+        """Return whether it shares state with an object that is still as a later task left it."""
+        runs = (run for run in [self.run, *self._later_runs()] if run.started >= self.run.started)
+        made = (d for run in runs for d in run.outputs if d.kind in ("array", "object"))
+        parts, live = parts_of(value), ((d, self.values.value(d.name)) for d in made)
+        return any(parts & parts_of(other) and self.values.holds(other, d) for d, other in live)
 
     def _later_runs(self) -> list[Receipt]:
         """Return the last run of each task that first ran in this kernel after this one did."""

@@ -2,15 +2,18 @@
 
 import sys
 import threading
+import traceback
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from types import ModuleType
 from typing import NamedTuple
 
+from ubunye_core.inference.origins import is_users_module
 from ubunye_core.model.names import TaskName
 from ubunye_core.runtime.environment_variables import EnvironmentUse, watch_environment
 from ubunye_core.runtime.patching import ImportHook
@@ -84,8 +87,19 @@ def _install() -> None:
     for module in GENERATORS:
         watch_seeding(module, _random_uses, _undo)
     # The body may be the first to import one.
-    sys.meta_path.insert(0, finder := ImportHook(GENERATORS.__contains__, _on_import))
+    sys.meta_path.insert(0, finder := ImportHook(_before_import, _on_import))
     _undo.callback(sys.meta_path.remove, finder)
+
+
+def _before_import(name: str) -> bool:
+    """Note any import, and return whether the module has a generator."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    innermost = islice((frame for frame in frames if frame.f_code.co_name == "<module>"), 1)
+    modules = (frame.f_globals.get("__name__") for frame in innermost)
+    is_by_library = not all(map(is_users_module, modules))
+    for use in _random_uses():
+        use.note_import(is_by_library)
+    return name in GENERATORS
 
 
 def _on_import(module: ModuleType) -> None:

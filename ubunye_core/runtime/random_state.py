@@ -76,6 +76,17 @@ class RandomUse:
         if (state := _state(module)) is not None:
             self._at_start[module] = state
 
+    def note_import(self, is_by_library: bool) -> None:
+        """Leave out what libraries draw while they are imported, as Rich does for its ids.
+
+        Only Python's generator is checked. It is the one they use, and imports come in thousands.
+        """
+        if (state := self._at_start.get("random")) and state != (now := _state("random")):
+            if is_by_library:
+                self._at_start["random"] = now
+            else:
+                self._settle("random")
+
     def before_seed(self, module: str) -> None:
         self._settle(module)
         self._seeded.add(module)
