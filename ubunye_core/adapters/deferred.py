@@ -23,7 +23,6 @@ _T = TypeVar("_T", Fingerprint, "Dataset")
 
 # The limits on a table that nobody asked for: the files that it reads, and its own rows.
 MOST_MB, MOST_ROWS = 100, 1_000_000
-TOO_LARGE = f"it is lazy, and reads over {MOST_MB} MB"
 
 
 class Refusal(NamedTuple):
@@ -45,7 +44,7 @@ def files_refusal(patterns: Iterable[str]) -> Refusal | None:
             if not (os.path.isfile(path) or os.path.isdir(path)):
                 return Refusal("it is lazy, and reads a pipe")
             if (size := size + os.path.getsize(path)) > MOST_MB << 20:
-                return Refusal(TOO_LARGE)
+                return Refusal(f"it is lazy, and reads over {MOST_MB} MB")
     return None
 
 

@@ -15,7 +15,7 @@ from ubunye_core.inference.origins import is_standard_file, is_users_file, is_us
 from ubunye_core.model.logs import log_fault
 from ubunye_core.plugins.integrations import Access, Calls, Integration
 from ubunye_core.plugins.registry import integrations
-from ubunye_core.runtime.patching import Call, Hook, ImportHook, find_members, patch_in_place, wrap
+from ubunye_core.runtime.patching import Call, ImportHook, find_members, patch_in_place, wrap
 
 
 @dataclass(frozen=True)
@@ -105,20 +105,27 @@ def _patch_import(module: ModuleType) -> None:
 
 def _patch_module(module: ModuleType) -> None:
     for integration, calls in _by_module().get(module.__name__, ()):
-        with _noting_failure(integration.library, calls.owner):
+        _patched.setdefault(integration.library, True)
+        try:
             owner, names = find_members(module, calls.owner, calls.names)
             if not names:
                 raise LookupError(f"{calls.owner} has no {calls.names}")
-            for name in names:
-                with _noting_failure(integration.library, name):
-                    if integration.hook:
-                        wrap(owner, name, integration.hook, _undo)
-                    else:
-                        hook = partial(_Observation, integration, calls, name, os.getpid())
-                        _patch(owner, name, integration.library, hook)
+        except Exception:
+            _note_failure(integration.library, calls.owner)
+            continue
+        for name in names:
+            try:
+                _patch(owner, name, integration, calls)
+            except Exception:
+                _note_failure(integration.library, name)
 
 
-def _patch(owner: Any, name: str, library: str, hook: Hook) -> None:
+def _patch(owner: Any, name: str, integration: Integration, calls: Calls) -> None:
+    if integration.hook:
+        wrap(owner, name, integration.hook, _undo)
+        return
+    library = integration.library
+    hook = partial(_Observation, integration, calls, name, os.getpid())
     if function := _own_function(owner, name, library):
         patch_in_place(function, hook, _undo)
         return
@@ -130,20 +137,16 @@ def _patch(owner: Any, name: str, library: str, hook: Hook) -> None:
     wrap(owner, name, hook, _undo, as_caller=True)
 
 
-@contextmanager
-def _noting_failure(library: str, target: str) -> Iterator[None]:
-    try:
-        yield
-        _patched.setdefault(library, True)
-    except Exception:
-        log_fault(f"patching {target}")
-        _patched[library] = False
+def _note_failure(library: str, target: str) -> None:
+    log_fault(f"patching {target}")
+    _patched[library] = False
 
 
 def _own_function(owner: Any, name: str, library: str) -> FunctionType | None:
     """Return the library's plain function, beneath any decorator, `partial` or user's override."""
     for holder in getattr(owner, "__mro__", [owner]):
-        member: Any = vars(holder).get(name)
+        if (member := vars(holder).get(name)) is None:
+            continue
         member = member.fget if isinstance(member, property) else member
         function = inspect.unwrap(member.func if isinstance(member, partial) else member)
         is_plain = isinstance(function, FunctionType) and not function.__closure__
@@ -218,7 +221,7 @@ def _describe(integration: Integration, calls: Calls, name: str, call: Call) -> 
     for key, parameter in parameters.items():
         value, default = given.get(key), parameter.default
         if parameter.kind is parameter.VAR_KEYWORD:
-            given |= given.pop(key, {})
+            given |= given.pop(key, None) or {}
         elif type(value) is type(default) and value == default:
             given.pop(key, None)
     names = [key for key in parameters if key != "self"]

@@ -33,7 +33,13 @@ Hook = Callable[[Call], AbstractContextManager[object]]
 def find_members(module: ModuleType, owner: str, pattern: str) -> tuple[Any, list[str]]:
     """Return the module or class that `module:Class` names, and its members that match."""
     found = getattr(module, name, None) if (name := owner.partition(":")[2]) else module
-    return found, list(filter(re.compile(pattern).fullmatch, dir(found))) if found else []
+    return found, list(_matching(found, pattern, len(vars(found)))) if found else []
+
+
+@lru_cache(maxsize=256)
+def _matching(owner: Any, pattern: str, size: int) -> list[str]:
+    """List the members anew only if their number has changed."""
+    return list(filter(re.compile(pattern).fullmatch, dir(owner)))
 
 
 def set_attribute(owner: Any, name: str, value: object) -> None:
@@ -64,7 +70,7 @@ def wrap(
 
     With `as_caller`, the function sees the caller's variables and line, and not the wrapper's.
     """
-    member = inspect.getattr_static(owner, name, None)
+    member = vars(owner).get(name) or inspect.getattr_static(owner, name, None)
     if isinstance(member, classmethod | staticmethod):
         wrapper = type(member)(_wrapper(member.__func__, hook, as_caller))
     elif member is not None and callable(function := getattr(owner, name)):
@@ -79,11 +85,8 @@ def wrap(
 
 
 def _wrapper(function: Any, hook: Hook, as_caller: bool) -> Any:
-    signature = None
-    with suppress(ValueError, TypeError):
-        signature = inspect.signature(function)
+    signature, is_async = _facts(function)
 
-    @wraps(function)
     def plain(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         with hook(call := Call(signature, [*args], kwargs)):
@@ -101,13 +104,21 @@ def _wrapper(function: Any, hook: Hook, as_caller: bool) -> Any:
                 raise
         return call.result
 
-    @wraps(function)
     async def awaited(*args: Any, **kwargs: Any) -> Any:
         with hook(call := Call(signature, [*args], kwargs)):
             call.result = await function(*call.args, **call.kwargs)
         return call.result
 
-    return awaited if inspect.iscoroutinefunction(function) else plain
+    return wraps(function)(awaited if is_async else plain)
+
+
+# Each task patches anew, and reading a native function's signature is slow.
+@lru_cache(maxsize=1024)
+def _facts(function: Any) -> tuple[inspect.Signature | None, bool]:
+    """Return its signature if it has one, and whether it is a coroutine function."""
+    with suppress(ValueError, TypeError):
+        return inspect.signature(function), inspect.iscoroutinefunction(function)
+    return None, False
 
 
 _WORK = "_ubunye_work"
@@ -140,21 +151,26 @@ def patch_in_place(function: FunctionType, hook: Hook, undo: ExitStack) -> None:
 
     A wrapper would miss `from pandas import read_csv`, and break the pickling of a reader.
     """
-    code, keyword_defaults, signature = function.__code__, function.__kwdefaults__, _sig(function)
+    code, keyword_defaults = function.__code__, function.__kwdefaults__
+    signature = _facts(function)[0]
     original = FunctionType(code, function.__globals__, code.co_name, function.__defaults__)
     original.__kwdefaults__, original.__qualname__ = keyword_defaults, function.__qualname__
 
-    undo.callback(setattr, function, "__kwdefaults__", keyword_defaults)
+    def restore() -> None:
+        function.__code__, function.__kwdefaults__ = code, keyword_defaults
+        vars(function).pop("__signature__", None)
+
+    undo.callback(restore)
     patch = (original, hook, partial(Call, signature))
     function.__kwdefaults__ = (keyword_defaults or {}) | {"_ubunye_patch": patch}
-    undo.callback(vars(function).pop, "__signature__", None)
     vars(function)["__signature__"] = signature
-    undo.callback(setattr, function, "__code__", code)
     # With the library's own file name, its warnings still point at the user's line.
-    function.__code__ = _stub.__code__.replace(co_filename=code.co_filename, co_name=code.co_name)
+    function.__code__ = _stub_in(code.co_filename, code.co_name)
 
 
-_sig = cache(inspect.signature)
+@cache
+def _stub_in(file: str, name: str) -> CodeType:
+    return _stub.__code__.replace(co_filename=file, co_name=name)
 
 
 def _stub(*args: Any, _ubunye_patch: Any, **kwargs: Any) -> Any:

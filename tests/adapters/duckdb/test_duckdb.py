@@ -133,3 +133,10 @@ def test_a_relation_that_is_costly_or_would_be_noticed_is_not_computed(duck, rel
 def test_a_named_relation_is_hashed_however_large(duck):
     duck.task("out = con.sql('from range(1000005)')", "t --out out")
     assert duck.dataset("outputs", "out")["row_count"] == 1_000_005
+
+
+def test_a_relation_that_would_fail_does_not_end_a_transaction(duck):
+    duck.task(
+        "con.begin()\ncon.execute('delete from o where qty = 2')\nbad = con.sql('select item::int from o')"
+    )
+    assert duck.value("con.commit().execute('select count(*) from o').fetchall()") == [[3]]

@@ -18,7 +18,7 @@ def test_its_tables_and_rows_are_recorded(new_kernel, connect, table):
     kernel.task("%sql create table t as select 1 n union select 2 union select 3", "fill")
     assert kernel.dataset("outputs", table)["row_count"] == 3
     kernel.task(shown := "%%sql\nselect * from t order by n", "shown")
-    assert kernel.dataset("outputs", "display 1")["row_count"] == 3
+    assert kernel.receipt["outputs"][-1]["row_count"] == 3
     kernel.task(bound := "found = %sql select * from t", "bound")
     before = kernel.dataset("outputs", "found")["data_hash"]
     assert kernel.value("len(found._results)") == 2

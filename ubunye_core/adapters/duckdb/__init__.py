@@ -8,6 +8,8 @@ from ubunye_core.adapters.sql.result_sets import ADAPTER as RESULT_SETS
 from ubunye_core.plugins.integrations import Calls, Integration
 
 _RELATION = "duckdb:DuckDBPyRelation"
+# The module's functions use a default connection.
+_CONNECTIONS = ("duckdb", "duckdb:DuckDBPyConnection")
 _FETCH = r"fetch\w*|df|to_df|pl|arrow|to_arrow_\w+|torch|tf"
 _OPEN = r"table|view|table_function|read_(csv|json|parquet)|from_(csv_auto|parquet)"
 _CHANGE = r"execute(many)?|sql|query|from_query|register|append|(query_)?appender"
@@ -31,11 +33,8 @@ INTEGRATIONS = (
     Integration(
         "duckdb",
         [
-            *(
-                Calls(access, owner, names)
-                for owner in ("duckdb", "duckdb:DuckDBPyConnection")
-                for access, names in (("read", f"{_FETCH}|{_OPEN}"), ("modify", _CHANGE))
-            ),
+            *(Calls("read", owner, f"{_FETCH}|{_OPEN}") for owner in _CONNECTIONS),
+            *(Calls("modify", owner, _CHANGE) for owner in _CONNECTIONS),
             Calls("read", _RELATION, f"{_FETCH}|show|to_dicts|iter_rows"),
             Calls("modify", _RELATION, "create(_view)?|insert(_into)?|to_(table|view)|update"),
             Calls("write", "duckdb", "write_csv", is_native=True),

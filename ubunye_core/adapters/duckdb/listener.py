@@ -8,8 +8,9 @@ from ubunye_core.adapters.duckdb.plans import NAMELESS, is_relation, sql_of
 from ubunye_core.adapters.duckdb.relations import connection_of
 from ubunye_core.adapters.sql.database import Database
 from ubunye_core.adapters.sql.drivers import note_fetch, parameters_of
-from ubunye_core.adapters.sql.ledger import Ledger, Parameters
+from ubunye_core.adapters.sql.ledger import Ledger
 from ubunye_core.adapters.sql.reads import Query
+from ubunye_core.adapters.sql.rows import Parameters
 from ubunye_core.plugins.registry import has_adapter, is_lazy
 from ubunye_core.runtime.hooks import LibraryCall, OnResult
 from ubunye_core.runtime.run import Listener
@@ -29,7 +30,8 @@ class DuckdbListener(Listener):
         ledger, args, kwargs = self.run.listener(Ledger), call.raw.args, call.raw.kwargs
         given = [*args[bool(call.owner) :], *(v for k, v in kwargs.items() if k != "connection")]
         if call.name == "write_csv" and not call.owner:
-            return self._write_file(kwargs.get("filename", args[1:2] and args[1]))
+            self._write_file(kwargs.get("filename", args[1:2] and args[1]))
+            return None
         if call.owner == "DuckDBPyRelation":
             return self._of_relation(ledger, call, args[0], given)
         connection = args[0] if call.owner else kwargs.get("connection")

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from ubunye_core.adapters.deferred import TOO_LARGE, Refusal, files_refusal
+from ubunye_core.adapters.deferred import Refusal, files_refusal
 from ubunye_core.adapters.duckdb.plans import function_effects, sql_of
 from ubunye_core.adapters.sql.database import Database
 from ubunye_core.adapters.sql.sources import find_sources
@@ -50,6 +50,8 @@ def refusal(relation: Any) -> Refusal | None:
         return Refusal("computing it could discard rows that are yet to be fetched", is_final=True)
     connection = connection_of(relation)
     catalog = None if connection is None else DuckdbCatalog(connection)
+    if catalog and catalog.in_transaction():
+        return Refusal("it is lazy, and a failure to compute it would end the open transaction")
     (statement,) = parse_script(sql_of(relation), "duckdb")
     sources = find_sources(statement, Database("duckdb", catalog=catalog), None, {})
     calls = {name for text in sources.texts for name in re.findall(r"(\w+)\"? \(", text)}
@@ -69,7 +71,7 @@ def refusal(relation: Any) -> Refusal | None:
         return _PYTHON
     tables = [table for table in sources.tables.values() if table and not table.view]
     if catalog and sum(map(catalog.cells, tables)) > MOST_CELLS_KEPT:
-        return Refusal(TOO_LARGE.replace("reads", "reads a stream, a server or"))
+        return Refusal("it is lazy, and reads a large table, a stream or a server")
     return files_refusal(sources.files)
 
 

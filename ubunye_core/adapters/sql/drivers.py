@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 from ubunye_core.adapters.sql.database import Database, database_at
-from ubunye_core.adapters.sql.ledger import Ledger, Parameters
+from ubunye_core.adapters.sql.ledger import Ledger
 from ubunye_core.adapters.sql.reads import Query
 from ubunye_core.adapters.sql.result_sets import is_behind_result_set
+from ubunye_core.adapters.sql.rows import Parameters
 from ubunye_core.runtime.hooks import LibraryCall, OnResult
 from ubunye_core.runtime.run import Listener
 from ubunye_core.sources.databases.duckdb import PENDING, DuckdbCatalog
@@ -43,7 +44,7 @@ class SqliteListener(Listener):
         ledger, (receiver, *given) = self.run.listener(Ledger), call.raw.args
         if call.name.startswith("fetch"):
             query = ledger.query_of(receiver)
-            return query and partial(note_fetch, query, call.name)
+            return partial(note_fetch, query, call.name) if query else None
         if not (given and isinstance(given[0], str)):
             return None
         connection = receiver.connection if isinstance(receiver, sqlite3.Cursor) else receiver
@@ -58,7 +59,7 @@ class SqlalchemyListener(Listener):
         if call.name.startswith("fetch"):
             result = call.raw.args[1]
             query = None if is_behind_result_set(result) else ledger.query_of(result.context)
-            return query and partial(note_fetch, query, call.name, sees_all=True)
+            return partial(note_fetch, query, call.name, sees_all=True) if query else None
         context, database = call.arguments["context"], alchemy_database(ledger, call.receiver)
         succeeded = ledger.before_script(
             database, context.statement, Parameters.of(context.parameters)

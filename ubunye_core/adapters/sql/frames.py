@@ -7,9 +7,10 @@ from typing import Any
 
 from ubunye_core.adapters.sql.database import Database, database_at
 from ubunye_core.adapters.sql.drivers import alchemy_database
-from ubunye_core.adapters.sql.ledger import Ledger, Parameters
+from ubunye_core.adapters.sql.ledger import Ledger
 from ubunye_core.adapters.sql.reads import Query
 from ubunye_core.adapters.sql.result_sets import note_basis
+from ubunye_core.adapters.sql.rows import Parameters
 from ubunye_core.plugins.registry import has_adapter
 from ubunye_core.plugins.values import is_any_of
 from ubunye_core.runtime.hooks import LibraryCall, OnResult
@@ -44,6 +45,7 @@ class FrameListener(Listener):
             query = ledger.before_script(database, script, Parameters.of([given]))()
         if is_any_of(type(got), ["sql.ResultSet"]):
             note_basis(got, query.basis)
+            query.held = got._results
         elif has_adapter(got):
             query.made(got, self.run.recorder)
 

@@ -1,28 +1,23 @@
 """One run's SQL, through whichever library: what each statement reads and writes."""
 
 import ast
-import glob
-import os
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from xxhash import xxh3_64_intdigest
-
 from ubunye_core.adapters.sql.database import Database, Place
-from ubunye_core.adapters.sql.reads import Query, TableRead, row_text, version_of
+from ubunye_core.adapters.sql.reads import Query, TableRead, version_of
+from ubunye_core.adapters.sql.rows import Parameters
 from ubunye_core.adapters.sql.sources import Sources, find_sources, texts_in
 from ubunye_core.adapters.sql.statements import GIVEN, Effect, Statement, parse_script
 from ubunye_core.adapters.sql.writes import TableWrite
-from ubunye_core.model.digests import digest
-from ubunye_core.plugins.registry import adapter_of, has_adapter
+from ubunye_core.model.receipt import Dataset
+from ubunye_core.plugins.registry import has_adapter
 from ubunye_core.runtime.accessed_files import Written
 from ubunye_core.runtime.datasets import unmeasured
 from ubunye_core.runtime.run import Listener
 from ubunye_core.runtime.sites import current_site
 from ubunye_core.sources.databases.catalog import Catalog, Name, Table
-from ubunye_core.sources.versions import local_version
 
 if TYPE_CHECKING:
     from ubunye_core.runtime.run import TaskRun
@@ -30,33 +25,6 @@ if TYPE_CHECKING:
 # What a statement changes if it is no table, or is not understood.
 _OTHER: Name = ("(other)",)
 _MOST_CONNECTIONS = 8
-
-
-class Parameters:
-    """The sets of parameters that a statement is run with, as hashes."""
-
-    def __init__(self, first: Any = None) -> None:
-        self.first = first
-        self.hashes: list[int | None] = []
-
-    def add(self, values: Any) -> Any:
-        text = row_text(() if values is None else values)
-        self.hashes.append((text and xxh3_64_intdigest(text)) or None)
-        return values
-
-    @classmethod
-    def of(cls, sets: Iterable[Any]) -> "Parameters":
-        found = cls()
-        for values in sets:
-            found.first = values if found.first is None else found.first
-            found.add(values)
-        return found
-
-    def mixed_with(self, basis: str | None) -> int | None:
-        """Return a hash of the statement's runs, which is the same however they are batched."""
-        if basis is None or None in self.hashes:
-            return None
-        return sum(xxh3_64_intdigest(basis.encode(), seed or 0) for seed in self.hashes)
 
 
 class Ledger(Listener):
@@ -125,7 +93,7 @@ class Ledger(Listener):
                 self._add_output(write.place, dataset)
         self._databases, self._writes = {}, {}
 
-    def _add_output(self, place: Place, dataset: Any) -> None:
+    def _add_output(self, place: Place, dataset: Dataset) -> None:
         def written(name: str) -> Written:
             return Written(place, dataset.replace(name=name), lambda same: same)
 
@@ -141,30 +109,30 @@ class Ledger(Listener):
         sources = find_sources(statement, database, given.first, made)
         for file in sources.files:
             self.run.files.note_read(file)
-        if file := statement.file_written:
-            self.run.files.note_write([file, *texts_in(given.first)][-1 if file == GIVEN else 0])
+        if path := statement.file_written:
+            self.run.files.note_write([path, *texts_in(given.first)][-1 if path == GIVEN else 0])
         needs_basis = statement.effect not in (None, "defines")
         versions = {
             place: self._version(database, place, table, needs_basis)
             for place, table in sources.tables.items()
         }
-        contents = [*versions.values(), *(_contents(sources) if needs_basis else [])]
+        contents = [*versions.values(), *(sources.contents() if needs_basis else [])]
         is_known = all(contents) and not (sources.has_unseen or sources.has_nameless)
         is_known &= needs_basis or not (sources.files or sources.variables)
-        basis = digest([statement.text, contents]) if is_known else None
+        basis = " ".join([statement.text, *map(str, contents)]) if is_known else None
         target = statement.target or _OTHER
         dropped = database.place(target) if statement.effect == "drops" else None
 
         def succeeded() -> Query:
             self._forget(statement)
-            asked = str(given.mixed_with(statement.text))
-            query = Query(asked, None if (mixed := given.mixed_with(basis)) is None else str(mixed))
+            asked, mixed = given.mixed_with(statement.text), given.mixed_with(basis)
+            query = Query(str(asked), None if mixed is None else str(mixed))
             query.is_skipped = bool(statement.effect or statement.file_written)
             query.has_rows, query.is_one_row = statement.has_rows, statement.is_one_row
             if statement.effect != "defines":  # a view reads nothing until it is used
                 self._note(sources, versions, query)
             if effect := statement.effect:
-                content = given.mixed_with(statement.text) if effect == "defines" else mixed
+                content = asked if effect == "defines" else mixed
                 self._write(database, dropped or database.place(target), effect).add(
                     effect, content
                 )
@@ -232,16 +200,3 @@ class Ledger(Listener):
         if effect == "adds" and not write.is_filled:
             self.run.recorder.dependencies.appends.add(write.name)
         return write
-
-
-def _contents(sources: Sources) -> Iterable[str | None]:
-    """Yield a digest of each file and frame that a statement reads, or None if it has none."""
-    for pattern in sources.files:
-        for path in sorted(glob.glob(os.path.expanduser(pattern), recursive=True)) or [""]:
-            version = None
-            with suppress(OSError):
-                version = local_version(path)
-            yield version.listing_hash if version and version.etags else None
-    for value in sources.variables.values():
-        is_held = has_adapter(value) and not adapter_of(value).is_lazy
-        yield adapter_of(value).fingerprint(value, "rows-x1").data_hash if is_held else None

@@ -1,12 +1,11 @@
 """The tables that a run's queries named, each as one input, with the rows that came back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from xxhash import xxh3_64_intdigest
-
 from ubunye_core.adapters.sql.database import Place
+from ubunye_core.adapters.sql.rows import rows_sum
 from ubunye_core.model.digests import digest
 from ubunye_core.model.receipt import Dataset, SourceVersion
 from ubunye_core.runtime.datasets import Location, unmeasured
@@ -31,6 +30,8 @@ class Query:
     is_lazy: bool = False
     inputs: list["TableRead"] = field(default_factory=list)
     frame: Dataset | None = None
+    # The list in which a ResultSet gathers its rows. Showing it fetches more, unseen.
+    held: list[Any] | None = None
     count: int = 0
     total: int = 0
     # Whether every row that the code got is known.
@@ -45,6 +46,12 @@ class Query:
             found = rows_sum(rows)
             self.total, self.is_skipped = self.total + (found or 0), found is None
         self.is_seen = is_complete and not self.is_skipped
+
+    def settle(self) -> None:
+        """Count the rows of a ResultSet. Those not fetched yet still depend on the table."""
+        if self.held is not None:
+            rows, self.held, self.count, self.total = self.held, None, 0, 0
+            self.fetched(rows, is_complete=not self.basis)
 
     def made(self, frame: Any, recorder: Recorder) -> None:
         if self.inputs and not self.is_skipped:
@@ -61,6 +68,8 @@ class TableRead:
     queries: list[Query] = field(default_factory=list)
 
     def dataset(self) -> Dataset:
+        for query in self.queries:
+            query.settle()
         queries = [query for query in self.queries if not query.is_lazy] or self.queries
         dataset = unmeasured(self.name, "input", self.location)
         if not all(query.is_seen for query in queries):
@@ -85,22 +94,3 @@ def version_of(place: Place, content: str | None) -> SourceVersion:
     if not place.is_local or ":" in place.table:  # a location is split at its last colon
         return no_version(_ON_SERVER)
     return table_version(place.address, content)
-
-
-def rows_sum(rows: Iterable[Any]) -> int | None:
-    """Return a sum of the rows' hashes, or None if one holds an object with no steady text."""
-    texts = list(map(row_text, rows))
-    return None if None in texts else sum(xxh3_64_intdigest(text or b"") for text in texts)
-
-
-def row_text(row: Any) -> bytes | None:
-    if isinstance(row, dict):
-        row = [part for pair in row.items() for part in pair]
-    elif not hasattr(row, "__len__") or isinstance(row, str | bytes):
-        row = (row,)
-    if " at 0x" in (text := repr(tuple(row))):
-        values = tuple(bytes(v) if isinstance(v, memoryview) else v for v in row)
-        if " at 0x" in repr([value for value in values if not isinstance(value, str | bytes)]):
-            return None
-        text = repr(values)
-    return text.encode(errors="backslashreplace")

@@ -8,8 +8,8 @@ from ubunye_core.hashing.result import Fingerprint, Method
 from ubunye_core.model.digests import digest
 from ubunye_core.plugins.values import NotKeptError, Packed
 
-# For each result's cursor: a digest of its query and of what that read, if all has a version.
-_bases: "weakref.WeakKeyDictionary[Any, str]" = weakref.WeakKeyDictionary()
+# By the id of each result's cursor: a digest of its query and of the versions that it read.
+_bases: dict[int, str] = {}
 # A result does not change as more of it is fetched, so its first fingerprint stands.
 _first: dict[int, Fingerprint] = {}
 _PARTIAL = "only its first rows were fetched; call .DataFrame() on it"
@@ -17,12 +17,13 @@ _PARTIAL = "only its first rows were fetched; call .DataFrame() on it"
 
 def note_basis(result: Any, basis: str | None) -> None:
     if basis:
-        _bases[result._sqlaproxy] = basis
+        _bases[id(result._sqlaproxy)] = basis
+        weakref.finalize(result, _bases.pop, id(result._sqlaproxy), None)
 
 
 def is_behind_result_set(cursor: Any) -> bool:
     """Return whether its rows belong to a ResultSet that is an input, and covers them."""
-    return cursor in _bases
+    return id(cursor) in _bases
 
 
 class ResultSetAdapter(DeferredAdapter):
@@ -46,8 +47,8 @@ class ResultSetAdapter(DeferredAdapter):
         return _first[id(value)]
 
     def _fingerprint(self, value: Any, method: Method) -> Fingerprint:
-        if self.refusal(value) and value._sqlaproxy in _bases:
-            found = digest(_bases[value._sqlaproxy])
+        if self.refusal(value) and id(value._sqlaproxy) in _bases:
+            found = digest(_bases[id(value._sqlaproxy)])
             return Fingerprint(method, None, None, found, exact_hash=found)
         return super().fingerprint(value, method)
 

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +19,9 @@ from ubunye_core.adapters.duckdb.plans import (
 from ubunye_core.adapters.sql.database import Database, Place
 from ubunye_core.adapters.sql.statements import GIVEN, Statement, lowered, parse_script
 from ubunye_core.model.locations import URL
+from ubunye_core.plugins.registry import adapter_of, has_adapter
 from ubunye_core.sources.databases.catalog import Name, Table
+from ubunye_core.sources.versions import local_version
 
 _FILE = re.compile(r"(?i)\.([ct]sv|parquet|(nd)?jsonl?|xlsx)(\.(gz|zst))?$")
 
@@ -41,6 +44,18 @@ class Sources:
     @property
     def users_functions(self) -> set[str]:
         return self.functions - function_effects().keys() if self.functions else set()
+
+    def contents(self) -> Iterator[str | None]:
+        """Yield a digest of each file and variable, or None if it has none."""
+        for pattern in self.files:
+            for path in sorted(glob.glob(os.path.expanduser(pattern), recursive=True)) or [""]:
+                version = None
+                with suppress(OSError):
+                    version = local_version(path)
+                yield version.listing_hash if version and version.etags else None
+        for value in self.variables.values():
+            is_held = has_adapter(value) and not adapter_of(value).is_lazy
+            yield adapter_of(value).fingerprint(value, "rows-x1").data_hash if is_held else None
 
 
 def find_sources(

@@ -110,7 +110,9 @@ def _parsed(source: str, engine: str) -> Statement | None:
     written, effect = _written(tree)
     written = written.this if isinstance(written, exp.Schema) else written
     target = _name(written) if isinstance(written, exp.Table) else None
-    reads, files, unseen = [], [], bool(effect and not target)
+    reads: list[Name] = []
+    files: list[str] = []
+    unseen = bool(effect and not target)
     for table in tree.find_all(exp.Table, bfs=False):
         if table is written or table.find_ancestor(exp.Reference) or _is_cte(table, tree):
             continue
@@ -124,7 +126,8 @@ def _parsed(source: str, engine: str) -> Statement | None:
     file_written = None
     if isinstance(tree, exp.Copy):
         paths = [path for file in tree.args["files"] for path in _texts(file)]
-        files, file_written = ([*files, *paths], None) if effect else (files, (paths or [None])[0])
+        files += paths if effect else []
+        file_written = None if effect else next(iter(paths), None)
         unseen |= not paths
     unknown = frozenset(call.name.lower() for call in tree.find_all(exp.Anonymous))
     names = tuple(dict.fromkeys(reads))

@@ -1,6 +1,7 @@
 """Looking at a local database through a connection, which is left as it was."""
 
 import os
+import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -12,6 +13,9 @@ Name = tuple[str, ...]
 
 # The kinds of `SourceVersion` of a table in a file, and of one that lasts as long as a connection.
 IN_FILE, IN_MEMORY = "table", "memory table"
+
+# The last digest of each table in a file, and the state of the file then.
+_digests: dict[tuple[str, str], tuple[object, str | None]] = {}
 
 
 class UnreadableError(Exception):
@@ -53,6 +57,9 @@ class Catalog(ABC):
     def main_file(self) -> str | None: ...
 
     @abstractmethod
+    def in_transaction(self) -> bool: ...
+
+    @abstractmethod
     def rows(self, table: Table) -> Any:
         """Return the table as a frame, or None if it is too large."""
 
@@ -65,8 +72,19 @@ class Catalog(ABC):
         if table.view:
             return digest(table.view.lower().split())
         with suppress(UnreadableError):
+            if table.quoted and table.file and not self.in_transaction():
+                return self._remembered(table, table.file)
             return self.content(table) if table.quoted else None
         return None
+
+    def _remembered(self, table: Table, file: str) -> str | None:
+        key, state = (file, table.name), file_state(file)
+        if key not in _digests or _digests[key][0] != state:
+            # A file that has just been written may be written again, and keep its time.
+            now = time.time_ns()
+            is_settled = all(now - at > (10**8 if at % 10**9 else 2 * 10**9) for at, _ in state)
+            _digests[key] = (state if is_settled else None, self.content(table))
+        return _digests[key][1]
 
 
 def quoted(*parts: str) -> str:

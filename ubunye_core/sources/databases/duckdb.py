@@ -15,7 +15,7 @@ from ubunye_core.sources.databases.catalog import Catalog, Name, Table, Unreadab
 
 _T = TypeVar("_T")
 
-MOST_CELLS, MOST_CELLS_KEPT = 200_000_000, 20_000_000
+MOST_CELLS, MOST_CELLS_KEPT = 100_000_000, 20_000_000
 _DATABASES = """
     SELECT database_name, path, type, database_name = current_database(), current_schema()
     FROM duckdb_databases()"""
@@ -56,6 +56,10 @@ class DuckdbCatalog(Catalog):
     def main_file(self) -> str | None:
         return next((_file(row[1]) for row in self._fetch(_DATABASES) if row[3]), None)
 
+    def in_transaction(self) -> bool:
+        # Outside one, each query is a transaction of its own.
+        return self._fetch("SELECT txid_current()") == self._fetch("SELECT txid_current()")
+
     def rows(self, table: Table) -> Any:
         if self.cells(table) > MOST_CELLS_KEPT:
             return None
@@ -70,7 +74,8 @@ class DuckdbCatalog(Catalog):
 
     def cells(self, table: Table) -> float:
         """Return the table's size. It is endless if reading it could use up a stream."""
-        if not table.quoted:
+        # Converting a Python object can fail, and a failure ends a transaction.
+        if not table.quoted or (table.is_python and self.in_transaction()):
             return float("inf")
         if table.is_python and table.name not in REGISTERED.get(self.connection, ()):
             plan = self._run(f"EXPLAIN (FORMAT json) FROM {table.quoted}", _all_rows)

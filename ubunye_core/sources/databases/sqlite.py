@@ -4,7 +4,6 @@ import gc
 import os
 import sqlite3
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -18,18 +17,12 @@ from ubunye_core.sources.databases.catalog import (
     Name,
     Table,
     UnreadableError,
-    file_state,
     quoted,
 )
 
 MOST_CELLS = 5_000_000
-# A file that was written this recently may be written again, and keep its time.
-_SETTLED_SECONDS = 2
 # SQLite limits how deep an expression is.
 _COLUMNS_AT_ONCE = 200
-
-# The last digest of each table in a file, and the state of the file then.
-_digests: dict[tuple[str, str], tuple[object, str | None]] = {}
 
 
 class SqliteCatalog(Catalog):
@@ -68,17 +61,11 @@ class SqliteCatalog(Catalog):
         with self._run(f"SELECT {values} FROM {table.quoted}") as cursor:
             return pd.DataFrame(cursor.fetchall(), columns=names, dtype=object)
 
-    def content(self, table: Table) -> str | None:
-        if not table.file or self._connection.in_transaction:
-            return self._scan(table)
-        key, state = (table.file, table.name), file_state(table.file)
-        if key in _digests and _digests[key][0] == state:
-            return _digests[key][1]
-        is_settled = all(time.time() - written / 1e9 > _SETTLED_SECONDS for written, _ in state)
-        _digests[key] = (state if is_settled else None, self._scan(table))
-        return _digests[key][1]
+    def in_transaction(self) -> bool:
+        with self._run("SELECT 1") as cursor:
+            return cursor.connection.in_transaction
 
-    def _scan(self, table: Table) -> str | None:
+    def content(self, table: Table) -> str | None:
         if self._is_large(table, len(columns := self._columns(table))):
             return None
         texts, step = [f"quote({quoted(name)})" for name, _ in columns], _COLUMNS_AT_ONCE
