@@ -88,6 +88,7 @@ def test_compare_says_what_each_result_is_and_how_it_moved(runs, cli):
         assert re.search(r"print 1 .*text, 3 lines .*1 of 3 lines", shown)
         assert re.search(r"model .*Model .*slope", shown)
         assert "not counted" not in shown
+    assert cli("compare").out.count("If that is intended") == 1
 
 
 def test_scratch_values_are_folded_and_a_timer_is_never_new(runs, cli):
@@ -96,9 +97,9 @@ def test_scratch_values_are_folded_and_a_timer_is_never_new(runs, cli):
         assert re.search(r"Scratch values: .*\bstep\b", shown)
         assert not re.search(r"(output|intermediate) +(step|began|ax) ", shown)
     names = {node["name"] for node in cli("graph", "--json").json["nodes"]}
-    assert {"auc", "figure 1", "notes.txt"} <= names
+    assert {"weights", "figure 1", "notes.txt"} <= names
     assert not {"i", "step", "ax", "began"} & names
-    assert re.search(r"hash \d+ scratch values", cli("timings").out)
+    assert not re.search(r"(hash|keep) (i|step|ax) ", cli("timings").out)
 
 
 @pytest.mark.parametrize(

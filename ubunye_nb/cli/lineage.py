@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from ubunye_core.compare.comparison import compare
-from ubunye_core.compare.value_diffs import with_descriptions
 from ubunye_core.lineage.export import export, export_events
 from ubunye_core.model.errors import counted
 from ubunye_core.store.selection import Selector
@@ -15,6 +14,7 @@ from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents import receipt as views
 from ubunye_nb.ui.documents.comparison import comparison_document, comparison_json
 from ubunye_nb.ui.documents.document import line
+from ubunye_nb.ui.pages.differences import described
 
 _run_id = option(
     "--run-id", "RUN", "An id or its start, or a file. Default: latest.", default="latest"
@@ -49,8 +49,8 @@ def compare_command(selector: Selector, run_id1: str, run_id2: str) -> Result:
     """What differs between two runs of a task, and why."""
     site = site_of(selector)
     comparison = compare(*selector.pair(run_id1, run_id2), site.values)
-    comparison = with_descriptions(comparison, site.store, comparison.outputs)
-    return Result(comparison_document(comparison, site.shows), comparison_json(comparison))
+    comparison = described(comparison, site.store, site.shows)
+    return Result(comparison_document(comparison), comparison_json(comparison))
 
 
 @click.command("export")

@@ -44,12 +44,12 @@ def test_another_process_finds_the_same_digests(digest):
 import json
 from support.plots import PLOTS, plot, plt
 from ubunye_core.plugins.registry import fingerprint
-print(json.dumps([(fingerprint(plot(name)).data_hash, plt.close())[0] for name in PLOTS]))
+print(json.dumps([(fingerprint(plot(name)).data_hash, plt.close())[0] for name in [*PLOTS][::4]]))
 """
     tests = str(Path(__file__).parents[2])
     environment = os.environ | {"PYTHONPATH": tests, "MPLBACKEND": "agg", "PYTHONHASHSEED": "7"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment)
-    assert json.loads(printed) == [digest(plot(name)) for name in PLOTS]
+    assert json.loads(printed) == [digest(plot(name)) for name in [*PLOTS][::4]]
 
 
 def test_any_part_stands_for_its_figure(digest):

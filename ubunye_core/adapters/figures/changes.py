@@ -8,6 +8,7 @@ import numpy as np
 from ubunye_core.adapters.figures.chance import SOURCE
 from ubunye_core.adapters.figures.plotted import COLOUR, Plotted, Series
 from ubunye_core.model.errors import counted
+from ubunye_core.model.redaction import redacted
 from ubunye_core.model.wording import Wording
 
 _LONGEST_QUOTE = 60
@@ -98,5 +99,5 @@ def _leaves(value: Any) -> list[Any]:
 
 
 def _quoted(value: Any) -> str:
-    text = "none" if value in (None, "") else repr(value)
+    text = "none" if value in (None, "") else redacted(repr(value))
     return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + "…"

@@ -73,10 +73,11 @@ class Plotted:
 
 def numbers(values: Any) -> NDArray[np.float64]:
     """Return a copy as floats, with one spelling of zero, and of what is missing or masked."""
-    found = np.array(np.ma.getdata(values), dtype=np.float64, ndmin=1, order="C")
-    with np.errstate(invalid="ignore"):
-        found += 0.0
-    found[np.isnan(found) | np.ma.getmask(values)] = np.nan
+    found = np.array(values, dtype=np.float64, ndmin=1, order="C")
+    if np.ma.is_masked(values):
+        found[np.ma.getmaskarray(values).reshape(found.shape)] = np.nan
+    found[np.isnan(found)] = np.nan
+    found += 0.0
     return found
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ubunye_core.adapters.figures.chance import SOURCE
 from ubunye_core.adapters.figures.plotted import Plotted, Series
 from ubunye_core.model.logs import log_fault
 
@@ -58,7 +59,8 @@ def _layer(series: Series, name: str) -> Spec | None:
     if "values" in columns:
         names = columns.get("labels", range(1, len(columns["values"]) + 1))
         return _marks({"type": "arc"}, theta=columns["values"], color=list(map(str, names)))
-    if kind in ("text", "table") or not (given := [c for c in "xy" if c in columns]):
+    given = [name for name in "xy" if name in columns]
+    if kind in ("text", "table") or SOURCE in series.settings or not given:
         return None
     x, y = (columns.get(c, np.arange(len(columns[given[0]]))) for c in "xy")
     colour = [name] * len(x)

@@ -1,14 +1,19 @@
 """The gate's verdicts, as banners at the top of a page."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from ubunye_core.compare.comparison import Comparison
 from ubunye_core.gate.findings import Finding
 from ubunye_core.gate.output_rule import WITHIN_TOLERANCE
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
-from ubunye_core.model.errors import listed
+from ubunye_core.model.errors import listed, sentence
 from ubunye_nb.ui.documents.document import Block, Document, Span, Table, Tone, line
 from ubunye_nb.ui.documents.figures import Banner
 from ubunye_nb.ui.documents.formats import MARKS
 from ubunye_nb.ui.documents.gate import conclusion, note_lines, tone_of, verdict_blocks
+
+_CAUSE = "; cause: "
 
 
 def gate_page(report: GateReport) -> Document:
@@ -34,14 +39,24 @@ def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
     body: list[Block] = [line(verdict.error)] if verdict.error else []
     if comparison and not is_unjudged:
         body += _cause(comparison)
-    rows = [
-        [_rule(f), Span(f.output or ""), Span(f.detail)]
-        for f in verdict.findings
-        # A change that passes is listed too, since the page below shows it as a change.
-        if f.status != "ok" or f.detail.startswith(WITHIN_TOLERANCE)
-    ]
-    body += [Table([], rows)] if rows else []
+    # A change that passes is listed too, since the page below shows it as a change.
+    body += _findings(
+        [f for f in verdict.findings if f.status != "ok" or f.detail.startswith(WITHIN_TOLERANCE)]
+    )
     return Banner(tone, "The gate could not judge" if is_unjudged else titles[tone], body)
+
+
+def _findings(findings: Sequence[Finding]) -> Document:
+    """Return a row for each. An ending that several share, with its advice, is said once."""
+    endings = Counter(f.detail.partition(_CAUSE)[2] for f in findings if _CAUSE in f.detail)
+    shared = next((ending for ending, count in endings.most_common(1) if count > 1), None)
+    rows = [
+        [_rule(f), Span(f.output or ""), Span(f.detail.removesuffix(f"{_CAUSE}{shared}"))]
+        for f in findings
+    ]
+    # The cause itself is at the top of the banner.
+    advice = shared.rpartition(". ")[2] if shared and ". " in shared else None
+    return [*[Table([], rows)] * bool(rows), *([line(sentence(advice))] if advice else [])]
 
 
 def _rule(finding: Finding) -> Span:

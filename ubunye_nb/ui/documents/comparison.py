@@ -9,7 +9,6 @@ from ubunye_core.compare.changes import DatasetChange, State
 from ubunye_core.compare.comparison import Comparison
 from ubunye_core.compare.models import model_moves
 from ubunye_core.model.receipt import Dataset, Receipt
-from ubunye_core.model.wording import Shown
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.changes import change_span, words_for
 from ubunye_nb.ui.documents.document import Block, Document, Line, Span, Table, line
@@ -18,20 +17,21 @@ from ubunye_nb.ui.documents.models import moved_models
 from ubunye_nb.ui.documents.outputs import extent, folded, unfolded
 
 
-def comparison_document(comparison: Comparison, shown: Shown) -> Document:
+def comparison_document(comparison: Comparison) -> Document:
     before, after = comparison.before, comparison.after
     runs = Span(f"{before.short_id} → {after.short_id}")
     outputs = _pairs(before.outputs, after.outputs)
-    listed = [outputs[output.name] for output in unfolded([p.either for p in outputs.values()])]
+    either = [pair.either for pair in outputs.values()]
+    listed = [outputs[output.name] for output in unfolded(either, comparison.outputs)]
     listed += _pairs(before.inputs, after.inputs).values()
     are_tables = not any(side and side.kind for pair in listed for side in pair)
-    rows = [_row(pair, comparison, shown, are_tables) for pair in listed]
+    rows = [_row(pair, comparison, are_tables) for pair in listed]
     blocks: list[Block] = [Line([Span(after.task.short, "strong"), DOT, runs])]
     if rows:
         counts = ["Rows before", "Rows after"]
         sizes = counts if are_tables else ["Before", "After"]
         blocks.append(Table(["", "Name", *sizes, "Change"], rows, counts))
-    blocks += folded([pair.either for pair in outputs.values()], comparison.outputs)
+    blocks += folded(either, comparison.outputs)
     blocks += moved_models(before, after)
     labels = ["Status", "Version", "Started", "Time", "Code", "Config", "Environment"]
     columns = [Span(label, "muted") for label in labels], _facts(before), _facts(after)
@@ -62,12 +62,11 @@ def _pairs(before: Sequence[Dataset], after: Sequence[Dataset]) -> dict[str, _Pa
     }
 
 
-def _row(pair: _Pair, comparison: Comparison, shown: Shown, are_tables: bool) -> list[Span]:
+def _row(pair: _Pair, comparison: Comparison, are_tables: bool) -> list[Span]:
     name, direction = pair.either.name, pair.either.direction
     note = Span("new" if pair.new else "missing", "warn")
     if change := (comparison.outputs if direction == "output" else comparison.inputs).get(name):
-        words = words_for(comparison, shown).get(name) if direction == "output" else None
-        note = change_span(change, words)
+        note = change_span(change, words_for(comparison, pair.either))
     size = (lambda side: formats.count(side.row_count)) if are_tables else extent
     sizes = (Span(size(side) if side else "-") for side in (pair.old, pair.new))
     return [Span(direction, "muted"), Span(name), *sizes, note]

@@ -21,7 +21,7 @@ def steps_table(steps: Sequence[Step], tables: Tables) -> Document:
             Span(formats.instant(step.run.started)),
             Span(step.run.notebook or "-", "muted"),
             Span(listed(list(map(_origin, step.links)), 12) or "-"),
-            Span(listed(_versions(step, tables, unfolded(step.run.outputs)), 12) or "-"),
+            Span(listed(_versions(step, tables, unfolded(step.run.outputs, {})), 12) or "-"),
         ]
         for step in steps
     ]

@@ -8,7 +8,7 @@ from ubunye_core.model.locations import DISPLAY, MEMORY, METRIC
 from ubunye_core.model.receipt import Dataset
 from ubunye_nb.ui.documents.document import Document, line
 
-_MOST_UNFOLDED = 2
+_MOST_UNFOLDED, _MOST_CHANGED = 2, 8
 _NOUNS = {"display": "text"}
 # What is said of these tells its kind, as "float" or "LogisticRegression" does.
 _SELF_EVIDENT = ("value", "object", "handle")
@@ -39,17 +39,21 @@ def is_scratch(dataset: Dataset) -> bool:
     return bool(dataset.timer or (dataset.intermediate and dataset.kind and not dataset.read_later))
 
 
-def unfolded(outputs: Sequence[Dataset]) -> list[Dataset]:
-    """Return the outputs that deserve a row or a box of their own, results first."""
-    scratch = [output for output in outputs if is_scratch(output) and not output.timer]
-    shown = [output for output in outputs if not is_scratch(output)]
-    shown.sort(key=lambda output: output.intermediate)
-    return shown + scratch * (len(scratch) <= _MOST_UNFOLDED)
+def unfolded(outputs: Sequence[Dataset], changes: Mapping[str, DatasetChange]) -> list[Dataset]:
+    """Return the outputs that deserve a row or a box of their own: the results, and then the
+    intermediates. Of many scratch values, only those that changed."""
+    shown = sorted((o for o in outputs if not is_scratch(o)), key=lambda o: o.intermediate)
+    # `fig` and `ax` are the figure that is shown.
+    figures = {output.data_hash for output in shown if output.kind == "figure"} - {None}
+    scratch = [o for o in outputs if is_scratch(o) and not (o.timer or o.data_hash in figures)]
+    if len(scratch) > _MOST_UNFOLDED:
+        scratch = [o for o in scratch if o.name in changes and changes[o.name].changed]
+    return shown + scratch[:_MOST_CHANGED]
 
 
 def folded(outputs: Sequence[Dataset], changes: Mapping[str, DatasetChange]) -> Document:
     """Return a line that names the outputs which `unfolded` leaves out."""
-    shown = {output.name for output in unfolded(outputs)}
+    shown = {output.name for output in unfolded(outputs, changes)}
     if not (rest := [output.name for output in outputs if output.name not in shown]):
         return []
     changed = [name for name in rest if name in changes and changes[name].changed]

@@ -9,7 +9,7 @@ from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.locations import METRIC
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_nb.ui.documents import formats
-from ubunye_nb.ui.documents.changes import change_flags, change_span
+from ubunye_nb.ui.documents.changes import change_flags, change_span, words_for
 from ubunye_nb.ui.documents.document import Document, Line, Span, Table, line
 from ubunye_nb.ui.documents.figures import Box, Trace
 from ubunye_nb.ui.documents.formats import DOT
@@ -70,8 +70,8 @@ def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> T
         return [*boxes[: most - 1], Box("variable", "…", f"{len(boxes) - most + 1:,} more")]
 
     took = formats.duration(receipt.duration_sec)
-    outputs = unfolded(receipt.outputs)
-    outputs = [output for output in outputs if not is_scratch(output)] or outputs
+    outputs = [output for output in receipt.outputs if not is_scratch(output)] or receipt.outputs
+    outputs = unfolded(outputs, {})
     return Trace(
         side(receipt.inputs, comparison.inputs if comparison else {}),
         Box("task", receipt.task.short, took, outcome_flags(receipt)),
@@ -95,18 +95,17 @@ def table_route(receipt: Receipt, dataset: Dataset) -> TableAt | None:
 
 
 def _datasets(receipt: Receipt, comparison: Comparison | None) -> Document:
-    inputs, outputs = (comparison.inputs, comparison.outputs) if comparison else (None, None)
-    listing = [(dataset, inputs) for dataset in receipt.inputs]
-    listing += [(dataset, outputs) for dataset in unfolded(receipt.outputs)]
-    are_tables = not any(dataset.kind for dataset, _ in listing)
+    changes = comparison.outputs if comparison else {}
+    listing = [*receipt.inputs, *unfolded(receipt.outputs, changes)]
+    are_tables = not any(dataset.kind for dataset in listing)
     rows = [
-        [*_names(receipt, dataset), *_measures(dataset, are_tables), _note(dataset, changes)]
-        for dataset, changes in listing
+        [*_names(receipt, dataset), *_measures(dataset, are_tables), _note(dataset, comparison)]
+        for dataset in listing
     ]
     measures = ["Rows", "Columns", "Data hash", "Schema hash"] if are_tables else ["What", "Hash"]
     headers = ["", "Name", *measures, "Since last run" if comparison else ""]
     table = [Table(headers, rows, ["Rows", "Columns"])] if rows else []
-    return [*table, *folded(receipt.outputs, outputs or {})]
+    return [*table, *folded(receipt.outputs, changes)]
 
 
 def _names(receipt: Receipt, dataset: Dataset) -> list[Span]:
@@ -125,12 +124,14 @@ def _measures(dataset: Dataset, are_tables: bool) -> list[Span]:
     return [Span(extent(dataset) + (f", {counted(width, 'column')}" if width else "")), data]
 
 
-def _note(dataset: Dataset, changes: Mapping[str, DatasetChange] | None) -> Span:
+def _note(dataset: Dataset, comparison: Comparison | None) -> Span:
     if dataset.source_changed:
         return Span(dataset.source_note or "its source changed before it was hashed", "warn")
-    if changes is not None:
-        change = changes.get(dataset.name)
-        return change_span(change) if change else Span("new", "warn")
+    if comparison:
+        changes = comparison.inputs if dataset.direction == "input" else comparison.outputs
+        if change := changes.get(dataset.name):
+            return change_span(change, words_for(comparison, dataset))
+        return Span("new", "warn")
     error = dataset.hash_error
     return Span(error, "warn") if error else Span(dataset.source_note or "", "muted")
 

@@ -34,7 +34,7 @@ def compare_page(site: Site, route: Compared) -> Document:
     if before is None:
         advice = line("No earlier run of this task succeeded. Run its cell again.")
         return [*head, Banner("unknown", "Nothing to compare with", [advice])]
-    comparison = described(compare(before, after, site.values), site.store)
+    comparison = described(compare(before, after, site.values), site.store, site.shows)
     try:
         verdict = judge(site.store, before, after, load_policy(site.store.root), count_rows=False)
         verdict = verdict.showing(site.shows)
@@ -43,7 +43,7 @@ def compare_page(site: Site, route: Compared) -> Document:
     return [
         *head,
         verdict_banner(verdict, comparison),
-        *differences(comparison, route.output, site.shows),
+        *differences(comparison, route.output),
     ]
 
 

@@ -11,40 +11,41 @@ from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.model.wording import Shown
 from ubunye_core.store import Store
 from ubunye_nb.ui.documents import formats
-from ubunye_nb.ui.documents.changes import STATES, words_for
+from ubunye_nb.ui.documents.changes import STATES, showing, words_for
 from ubunye_nb.ui.documents.document import Badge, Block, Document, Line, Moved, Span, Table, line
 from ubunye_nb.ui.documents.figures import Heading, Later, Picker, Toolbar
 from ubunye_nb.ui.documents.models import moved_models
-from ubunye_nb.ui.documents.outputs import extent, folded, is_scratch, unfolded
+from ubunye_nb.ui.documents.outputs import extent, folded, unfolded
 from ubunye_nb.ui.documents.receipt import table_route
 from ubunye_nb.ui.documents.routes import CodeAt, Compared, RowDiff, Sides, Spread
 from ubunye_nb.ui.pages.contents import SHOWN_WHOLE
-from ubunye_nb.ui.pages.run import PRIVATE_CODE
 from ubunye_nb.ui.pages.table import schema_table
+
+PRIVATE_CODE = line("Code is private, so it shows only in a live notebook.", "muted")
 
 _MOST_COLUMNS, _MOST_DESCRIBED, _MOST_AT_ONCE = 40, 50, 6
 _PRIVATE_ROWS = "Rows are private, so they show only in a live notebook, or with `ubunye-nb diff`."
 _PRIVATE_SIDES = "Pictures and text are private, so they show only in a live notebook."
 
 
-def described(comparison: Comparison, store: Store) -> Comparison:
+def described(comparison: Comparison, store: Store, shown: Shown) -> Comparison:
     """Return it with what the adapters say of the changed outputs that a view lists."""
-    changes = (comparison.outputs.get(o.name) for o in unfolded(comparison.after.outputs))
-    names = [c.after.name for c in changes if c and c.changed and not c.is_table]
-    return with_descriptions(comparison, store, names[:_MOST_DESCRIBED])
+    changes = comparison.outputs
+    listed = (output.name for output in unfolded(comparison.after.outputs, changes))
+    names = [name for name in listed if name in changes and changes[name].changed]
+    return showing(with_descriptions(comparison, store, names[:_MOST_DESCRIBED]), shown)
 
 
-def differences(comparison: Comparison, output: str | None, shown: Shown) -> Document:
+def differences(comparison: Comparison, output: str | None) -> Document:
     """Return what differs. Of the changed tables, it details `output` or else the first one.
     None means all."""
     before, after = comparison.before, comparison.after
     gone = comparison.missing_outputs
-    outputs, inputs = unfolded([*after.outputs, *gone]), list(after.inputs)
+    outputs, inputs = unfolded([*after.outputs, *gone], comparison.outputs), list(after.inputs)
     inputs += [dataset for dataset in before.inputs if dataset.name not in comparison.inputs]
     are_tables = not any(dataset.kind for dataset in (*outputs, *inputs))
-    words = words_for(comparison, shown)
-    rows = _rows(outputs, after, comparison.outputs, words, are_tables)
-    rows += _rows(inputs, after, comparison.inputs, {}, are_tables)
+    rows = _rows(outputs, comparison, comparison.outputs, are_tables)
+    rows += _rows(inputs, comparison, comparison.inputs, are_tables)
     headers = ["", "Name", "State", "Rows" if are_tables else "What", "Detail"]
     blocks: list[Block] = [Heading("Data"), Table(headers, rows, ["Rows"])] if rows else []
     blocks += folded([*after.outputs, *gone], comparison.outputs)
@@ -56,21 +57,21 @@ def differences(comparison: Comparison, output: str | None, shown: Shown) -> Doc
 
 def _rows(
     datasets: Sequence[Dataset],
-    run: Receipt,
+    comparison: Comparison,
     changes: Mapping[str, DatasetChange],
-    words: Mapping[str, str],
     are_tables: bool,
 ) -> list[list[Span]]:
     def size(dataset: Dataset) -> str:
         return formats.count(dataset.row_count) if are_tables else extent(dataset)
 
+    run = comparison.after
     present = set(map(id, (*run.inputs, *run.outputs)))
     rows = []
     for dataset in datasets:
         what, detail, route = Span(size(dataset)), "", table_route(run, dataset)
         if change := changes.get(dataset.name):
             if not change.same:
-                detail = words.get(dataset.name) or change.reason or change.describe()
+                detail = words_for(comparison, dataset) or change.reason or change.describe()
             only_layout = change.layout and not change.changed
             state = Badge("≈ same values", "warn") if only_layout else STATES[change.state]
             if change.is_table and change.before.row_count != dataset.row_count:
@@ -90,13 +91,18 @@ def _details(comparison: Comparison, output: str | None) -> Document:
     changes = [change for change in comparison.outputs.values() if change.changed]
     changes.sort(key=lambda change: (change.after.intermediate, change.after.location == MEMORY))
     # A figure that is held, shown and saved is three outputs, and one pair of pictures.
-    whole: dict[object, DatasetChange] = {}
+    distinct: dict[object, DatasetChange] = {}
     for change in changes:
-        is_whole = change.before.kind == change.after.kind and change.after.kind in SHOWN_WHOLE
-        if is_whole and (change.after.name == output or not is_scratch(change.after)):
-            whole.setdefault((change.before.data_hash, change.after.data_hash), change)
-    at_once = list(whole.values())[: None if output is None else _MOST_AT_ONCE]
-    rest = [change for change in changes if change.is_table] + list(whole.values())[len(at_once) :]
+        before, after = change.before, change.after
+        # A live view's picker offers every table.
+        may_merge = after.data_hash and (output is None or not change.is_table)
+        if before.kind == after.kind and after.kind in (None, *SHOWN_WHOLE):
+            key = (before.data_hash, after.data_hash) if may_merge else after.name
+            distinct.setdefault(key, change)
+    whole = [change for change in distinct.values() if not change.is_table]
+    whole.sort(key=lambda change: (change.after.intermediate, change.after.kind != "figure"))
+    at_once = whole[: None if output is None else _MOST_AT_ONCE]
+    rest = [change for change in distinct.values() if change.is_table] + whole[len(at_once) :]
     rest.sort(key=lambda change: change.after.intermediate)
 
     runs = str(comparison.after.task), comparison.before.run_id, comparison.after.run_id
@@ -113,7 +119,10 @@ def _details(comparison: Comparison, output: str | None) -> Document:
 def _detail(runs: tuple[str, str, str], change: DatasetChange) -> list[Block]:
     name = change.after.name
     if not change.is_table:
-        return [line(name, "strong"), Later(Sides(*runs, name), [line(_PRIVATE_SIDES, "muted")])]
+        return [
+            Toolbar([Span(name, "strong")]),
+            Later(Sides(*runs, name), [line(_PRIVATE_SIDES, "muted")]),
+        ]
     blocks: list[Block] = []
     if edited := change.edited_columns:
         badges = [s for one in edited[:_MOST_COLUMNS] for s in (Badge(one, "warn"), Span(" "))]

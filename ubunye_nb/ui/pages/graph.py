@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
+from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.gate.review import Review, against_previous
 from ubunye_core.lineage.pipeline import Node, Pipeline, current_pipeline
 from ubunye_core.model.errors import counted, listed
@@ -62,7 +63,7 @@ def lineage_diagram(site: Site, route: Lineage) -> Diagram:
             return change_flags(change) if change else []
         if failed := outcome_flags(node.run):
             return failed
-        found = [f for c in changes.values() if not is_scratch(c.after) for f in change_flags(c)]
+        found = [flag for c in changes.values() if _matters(c) for flag in change_flags(c)]
         gone = review.comparison.missing_outputs if review.comparison else ()
         if any(not (output.name in excused or is_scratch(output)) for output in gone):
             found.append(Span("≠ changed", "warn"))
@@ -72,6 +73,11 @@ def lineage_diagram(site: Site, route: Lineage) -> Diagram:
         return stale * (status.state == "stale") + sorted(found, key=lambda f: f.tone != "warn")[:1]
 
     return diagram(pipeline, flags)
+
+
+def _matters(change: DatasetChange) -> bool:
+    """A scratch value does only if it changed, and a later cell may read it."""
+    return not is_scratch(change.after) or (change.changed and change.after.read_later is None)
 
 
 def diagram(pipeline: Pipeline, flags: Callable[[Node], list[Span]]) -> Diagram:

@@ -75,8 +75,8 @@ class Report:
         warnings = [Span(f.detail, tone) for f in verdict.findings if f.status == "warn"]
         remark = [DOT, warnings[0]] if warnings and tone != "fail" else []
         comparison = compare(before, run, self.site.values) if before else None
-        comparison = comparison and described(comparison, self.site.store)
-        panels = {"Compare": differences(comparison, None, self.shown)} if comparison else {}
+        comparison = comparison and described(comparison, self.site.store, self.shown)
+        panels = {"Compare": differences(comparison, None)} if comparison else {}
         panels |= run_tabs(Review(run, comparison))
         panels["Tables"] = list(self._tables(str(run.task), run.run_id))
         panels["Results"] = list(self._results(run)) if self.show_rows else []

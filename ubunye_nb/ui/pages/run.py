@@ -1,5 +1,6 @@
 """One run: its receipt, its code and its timings."""
 
+from dataclasses import replace
 from functools import cache
 
 from ubunye_core.gate.review import Review, review
@@ -18,9 +19,8 @@ from ubunye_nb.ui.documents.routes import Charts, CodeAt, Compared, RunAt, Timin
 from ubunye_nb.ui.documents.run_list import run_list
 from ubunye_nb.ui.documents.timings import waterfall
 from ubunye_nb.ui.pages.choices import damage, run_picker
+from ubunye_nb.ui.pages.differences import PRIVATE_CODE, described
 from ubunye_nb.ui.pages.site import Site, run_in
-
-PRIVATE_CODE = line("Code is private, so it shows only in a live notebook.", "muted")
 
 _MOST_BOXES, _LISTED_RUNS = 12, 10
 
@@ -29,6 +29,9 @@ def run_page(site: Site, route: RunAt) -> Document:
     history = site.history(route.task)
     run = run_in(history, route.run)
     reviewed = review(site.store, history, run, site.values)
+    if reviewed.comparison:
+        comparison = described(reviewed.comparison, site.store, site.shows)
+        reviewed = replace(reviewed, comparison=comparison)
     to_compare = Compared(route.task, "", route.run) if len(history.runs) > 1 else None
     controls = (run_picker("Run", route, "run", history), Button("Compare", to_compare, "away"))
     return [

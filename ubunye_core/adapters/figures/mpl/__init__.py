@@ -62,6 +62,8 @@ class _Reader:
         labels = {"title": [t.get_text() for t in titles if t and t.get_visible() and t.get_text()]}
         skipped = {id(part) for part in (*titles, owner.patch)}
         children = [child for child in owner.get_children() if id(child) not in skipped]
+        # The twins of mpl_toolkits are children only while they are drawn.
+        children += getattr(owner, "parasites", ())
         if isinstance(owner, Axes):
             labels |= axis.labels(owner)
             # A colour bar draws the scale of another artist, which has the data.
@@ -114,18 +116,21 @@ class _Reader:
 
     def _group_colours(self) -> None:
         """Replace colours with which items share one, and with which entry of a legend."""
-        palettes: dict[tuple[int, str], dict[bytes, int]] = {}
+        palettes: dict[tuple[int, str], dict[float, int]] = {}
         coloured = [series for series in self.plotted.series if COLOUR in series.columns]
         for series in coloured:
             palette = palettes.setdefault((series.panel, series.kind), {})
-            series.columns[COLOUR] = groups(_colour_keys(series.columns[COLOUR]), palette)
+            keys = _colour_keys(series.columns[COLOUR])
+            # Most series have one colour, and may have a million points.
+            few = keys[:1] if (keys == keys[0]).all() else keys
+            series.columns[COLOUR] = np.resize(groups(few.tolist(), palette), len(keys))
         for series in coloured:
             if len(palettes[series.panel, series.kind]) == 1:
                 del series.columns[COLOUR]
         for count, (panel, legend) in enumerate(self._legends):
             texts = [legend.get_title().get_text(), *(t.get_text() for t in legend.get_texts())]
-            keys = [_legend_colour(handle) for handle in legend.legend_handles]
-            links = [[p.get(key) for key in keys] for p in palettes.values() if len(p) > 1]
+            colours = [_legend_colour(handle) for handle in legend.legend_handles]
+            links = [[p.get(key) for key in colours] for p in palettes.values() if len(p) > 1]
             links = [link for link in links if any(index is not None for index in link)]
             self._note(self.plotted.labels, panel, {f"legend {count}": texts})
             self._note(self.plotted.labels, panel, {f"colours of legend {count}": links})
@@ -135,8 +140,8 @@ def _bars(container: Any) -> Any:
     return getattr(container, "patches", ())
 
 
-def _colour_keys(colours: Any) -> list[Any]:
-    return list((np.rint(np.asarray(colours) * 255) @ [65536, 256, 1]).tolist())
+def _colour_keys(colours: Any) -> Any:
+    return np.rint(np.asarray(colours) * 255) @ [65536, 256, 1]
 
 
 def _legend_colour(handle: Any) -> Any:

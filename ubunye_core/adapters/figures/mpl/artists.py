@@ -74,11 +74,13 @@ def _patch(kind: str, patch: Any, columns: Columns) -> Series:
 
 
 def _row(**values: Any) -> Columns:
-    return {name: numbers([value]) for name, value in values.items()}
+    return dict(zip(values, numbers([[value] for value in values.values()]), strict=True))
 
 
 def _rectangle(bar: Any) -> Series | None:
-    x, y, x2, y2 = bar._convert_units()
+    x, y, x2, y2 = (
+        end if isinstance(end, float) else numbers(end)[0] for end in bar._convert_units()
+    )
     # seaborn adds these only to have something for its legend.
     if x == y == x2 == y2 == 0:
         return None
@@ -103,6 +105,8 @@ def _arrow(arrow: Any) -> Series:
 
 def _converted(artist: Any, point: Any) -> Any:
     x, y = point
+    if isinstance(x, float | int) and isinstance(y, float | int):
+        return point
     return numbers([*numbers(artist.convert_xunits(x)), *numbers(artist.convert_yunits(y))])
 
 

@@ -1,11 +1,14 @@
 """The labels, limits and scales that were chosen for a matplotlib panel, and not found for it."""
 
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 from matplotlib import ticker
 
+from ubunye_core.adapters.figures.columns import plain
 from ubunye_core.adapters.figures.plotted import listed_numbers
+from ubunye_core.inference.origins import is_users_module
 
 
 def labels(axes: Any) -> dict[str, Any]:
@@ -21,7 +24,7 @@ def labels(axes: Any) -> dict[str, Any]:
 
 
 def _ticks(ticks: Any) -> dict[str, str]:
-    """Return the texts that were given for places on the axis. No formatter is called."""
+    """Return the places that were chosen on the axis, and their texts. No formatter is called."""
     formatter = ticks.formatter
     # `set_ticklabels` makes a formatter that looks each place up in a dict.
     given = getattr(getattr(formatter, "func", None), "args", None)
@@ -32,6 +35,8 @@ def _ticks(ticks: Any) -> dict[str, str]:
         pairs = list(zip(places, formatter.seq, strict=False))
     elif type(formatter).__name__ == "StrCategoryFormatter":
         pairs = [(place, text) for text, place in formatter._units.items()]
+    elif isinstance(ticks.locator, ticker.FixedLocator):
+        pairs = [(place, place) for place in listed_numbers(ticks.locator.locs)]
     else:
         return {}
     return {repr(float(place) + 0.0): str(text) for place, text in pairs if str(text)}
@@ -39,7 +44,12 @@ def _ticks(ticks: Any) -> dict[str, str]:
 
 def _format(formatter: Any) -> list[str]:
     """Return what turns a number into another text, as 0.5 into 50%."""
-    return [str(vars(formatter)[name]) for name in ("fmt", "xmax") if name in vars(formatter)]
+    state = vars(formatter)
+    found = [str(state[name]) for name in ("fmt", "xmax", "decimals", "unit") if name in state]
+    function = state.get("func")
+    if isinstance(function, FunctionType) and is_users_module(function.__module__):
+        found.append(plain(function))
+    return found
 
 
 def scales(axes: Any, has_chance: bool) -> dict[str, Any]:
