@@ -31,7 +31,8 @@ _CALLS = [
     native("write", "pyogrio.raw", "write|write_arrow"),
     native("read", "cv2", "imread"),
     native("write", "cv2", "imwrite"),
-    native("open", "h5py._hl.files:File", "__init__"),
+    unrecorded("open", "h5py._hl.files:File", "__init__"),
+    Calls("open", "h5py._hl.files", "make_fid"),
     native("open", "tables.file", "open_file"),
     native("open", "rasterio", "open"),
 ]

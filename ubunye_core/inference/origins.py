@@ -57,7 +57,7 @@ def sees_outside(dotted_name: str) -> bool:
 def is_self_contained(dotted_name: str) -> bool:
     library = dotted_name.partition(".")[0]
     pure = (rf"({i.pure})(\.|$)" for i in integrations() if i.library == library and i.pure)
-    return any(re.match(pattern, dotted_name) for pattern in (_SELF_CONTAINED, *pure))
+    return any(re.match(pattern, dotted_name) for pattern in (_SELF_CONTAINED.pattern, *pure))
 
 
 def is_users_module(name: object) -> bool:

@@ -12,7 +12,7 @@ from ubunye_core.model.receipt import Dataset
 from ubunye_core.runtime.datasets import Location, unmeasured
 from ubunye_core.runtime.file_outputs import FileOutputs
 from ubunye_core.runtime.file_watcher import FileWatcher, absolute
-from ubunye_core.runtime.files_read import FilesRead, unused
+from ubunye_core.runtime.files_read import OTHER_FILES, FilesRead, unused
 from ubunye_core.runtime.files_written import FilesWritten
 from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.runtime.sites import current_site
@@ -20,7 +20,6 @@ from ubunye_core.runtime.sites import current_site
 __all__ = ["AccessedFiles", "Written", "unused"]
 
 _TOO_MANY = f"only the first {MOST_FRAMES} are recorded"
-_OTHER_TABLES = "other tables"
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class AccessedFiles:
     def may_read(self) -> bool:
         self._reads += 1
         if self._reads > MOST_FRAMES:
-            self._recorder.dependencies.untracked[_OTHER_TABLES] = _TOO_MANY
+            self._recorder.dependencies.untracked[OTHER_FILES] = _TOO_MANY
         return self._reads <= MOST_FRAMES
 
     def has_written(self, target: object) -> bool:
@@ -104,7 +103,7 @@ class AccessedFiles:
         covered = [dataset.location for dataset in datasets]
         datasets += FileOutputs(self._recorder, self._named, self.writes).measure(covered)
         if self._overflowed:
-            datasets.append(unmeasured(_OTHER_TABLES, "output", Location("tables"), _TOO_MANY))
+            datasets.append(unmeasured(OTHER_FILES, "output", Location("files"), _TOO_MANY))
         found: dict[str, Dataset] = {}
         for dataset in datasets:
             name = unused(dataset.name, found)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import PurePath
@@ -16,10 +16,11 @@ _PASSES_ON = re.compile(
     r"(ubunye_guard|ubunye_core\.runtime\.patching|threading|concurrent|asyncio"
     r"|multiprocessing\.pool|joblib\.(parallel|_parallel_backends|_utils))(\.|$)"
 )
-# Whatever these open is a module, a log, a cache, a lock, or something of ours.
+# Whatever these open is a module, a log, a cache, a lock, the system's, or ours.
 _HOUSEKEEPING = re.compile(
     r"(ubunye_core|ubunye_nb|importlib\.(_bootstrap\w*|metadata)|_frozen_importlib\w*|zipimport"
-    r"|linecache|logging|loguru|filelock|joblib\.(memory|_store_backends)|pyspark|py4j)(\.|$)"
+    r"|linecache|logging|loguru|filelock|joblib\.(memory|_store_backends)|pyspark|py4j"
+    r"|mimetypes|platform|zoneinfo)(\.|$)"
 )
 _SHELLS = re.compile(r"(IPython|ipykernel|pexpect|ptyprocess|sh|plumbum)(\.|$)")
 _MOST_ITEMS, _LONGEST_TEXT = 64, 8192
@@ -90,11 +91,12 @@ def _texts_given(frame: FrameType, depth: int = 2) -> Iterator[str]:
 
 def texts_in(value: Any, depth: int = 1, with_fields: bool = False) -> Iterator[str]:
     """Yield the texts and paths in a value, running none of its code."""
-    cls, items = type(value), ()
+    cls = type(value)
     if issubclass(cls, str | bytes | PurePath | os.DirEntry):
         if 0 < len(text := os.fsdecode(value)) <= _LONGEST_TEXT:
             yield text
         return
+    items: Iterable[Any] = ()
     if depth and cls in (list, tuple, dict):
         items = value.values() if cls is dict else value
     elif depth and with_fields and not issubclass(cls, type):

@@ -120,7 +120,7 @@ class FileWatcher:
     def _on_process(self, event: str, args: tuple[Any, ...], caller: Caller) -> None:
         folder = absolute(args[2]) if event == "subprocess.Popen" else None
         words = list(texts_in(args[:2], depth=2)) if args else caller.texts()
-        named = {}
+        named: dict[str, bool] = {}
         for appends, *parts in _WORD.findall("\n".join(words))[:_MOST_WORDS]:
             word = os.path.expanduser(os.path.expandvars("".join(parts)))
             if (path := absolute(os.path.join(folder or "", word))) and self._may_count(path):

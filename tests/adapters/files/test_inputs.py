@@ -29,7 +29,7 @@ CSV, PARQUET = "df.to_csv('a.csv')", "df.to_parquet('a.parquet')"
         ("pl.DataFrame(rows).write_parquet('a', partition_by='item')", "pl.read_parquet('a')", "a"),
         (
             "df.to_excel('a.xlsx')",
-            "with pd.ExcelFile('a.xlsx', 'calamine') as book: book.sheet_names",
+            "with pd.ExcelFile('a.xlsx', 'openpyxl') as book: book.sheet_names",
             "a.xlsx",
         ),
         ("np.save('a', [n])", "list(pd.Series(['a.npy']).map(np.load))", "a.npy"),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from ubunye_core.runtime import file_survey
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import find_snapshot
 
@@ -85,7 +86,7 @@ def hashes(receipt):
             "file",
         ),
         (
-            "for i in range(1000): Path(f'{i}.txt').write_text(str(n * (i == 999)))",
+            "for i in range(150): Path(f'{i}.txt').write_text(str(n * (i == 149)))",
             "other files",
             "file",
         ),
@@ -175,3 +176,18 @@ def test_a_change_is_explained_without_quoting_it_in_public(record, old, new, pu
     (adapter, before), (_, after) = (find_snapshot(Store(Path.cwd()), "o", o) for o in outputs)
     assert adapter.explain(before, after, ()) == (public, public, private)
     assert adapter.restore(after, {}, False) == new
+
+
+def test_a_result_that_is_named_like_a_secret_is_measured(record):
+    (output,) = record("Path('o.txt').write_text('pass: 30, sig=0.05')").outputs
+    assert output.data_hash
+
+
+def test_a_command_in_a_folder_past_the_limit_says_so(record, monkeypatch):
+    monkeypatch.setattr(file_survey, "MOST_SURVEYED", 3)
+    os.mkdir("big")
+    for name in "abcd":
+        Path("big", name).touch()
+    receipt = record("subprocess.run('echo 1 > o; echo 1 > big/a', shell=True)")
+    assert list(hashes(receipt)) == ["big/a", "o"]
+    assert "past the first" in receipt.unseen_writes[0]

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ubunye_core.hashing.result import Fingerprint, Method
+from ubunye_core.hashing.result import Fingerprint, Method, UnhashableError
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.wording import Wording
@@ -32,6 +32,8 @@ class _OnDisk(ValueAdapter):
             return Fingerprint(method, error=f"it is over {LARGEST_HASHED_MB:,} MB", about=about)
         try:
             found = digest([self.name, self.content(value)])
+        except UnhashableError as error:
+            return Fingerprint(method, error=str(error), about=about)
         except OSError as error:
             return Fingerprint(method, error=f"it cannot be read ({error.strerror})", about=about)
         return Fingerprint(method, data_hash=found, exact_hash=found, about=about)

@@ -13,13 +13,14 @@ from typing import IO
 
 from xxhash import xxh3_128
 
+from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.sources.disk import DiskFile
 
 # Past this, a file is not unpacked or searched, and counts by its bytes.
 LARGEST_OPENED_MB = 64
 
 _Parts = Iterable[bytes]
-_HEAD_BYTES, _BLOCK_BYTES = 1024, 1 << 20
+_HEAD_BYTES, _BLOCK_BYTES = 4096, 1 << 20
 # An Office file's dates and program, and PyTorch's random id.
 _ZIP_METADATA = re.compile(r"docProps/(core|app)\.xml|meta\.xml|.*/\.data/serialization_id")
 _PNG_METADATA = re.compile(rb"tIME|(tEXt|zTXt|iTXt)(Software|Creation Time|date:\w+)\0")
@@ -38,9 +39,11 @@ _MOST_IDS = 1000
 
 
 def content_digest(file: DiskFile) -> str:
-    """Raises OSError."""
+    """Raises OSError or UnhashableError."""
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES)
+        if head.startswith(b"\x89HDF") and b"PYTABLES" in head:
+            raise UnhashableError("PyTables puts times all through its files")
         for start, parts, is_read_whole in _FORMATS:
             is_too_large = is_read_whole and file.size > LARGEST_OPENED_MB << 20
             if re.match(start, head, re.DOTALL) and not is_too_large:

@@ -27,18 +27,24 @@ class NativeListener(Listener):
         is_read = call.access == "read"
         is_read |= call.access == "open" and not re.search("[wax+]", str(arguments.get("mode", "")))
         if (system := arguments.get("filesystem")) and "Local" not in type(system).__name__:
-            found = self.run.recorder.dependencies
-            label = f"{call.integration.library}.{call.name}"
-            if is_read:
-                found.untracked[label] = "it read from another file system"
-            else:
-                found.unseen_writes.add(label)
+            self._unseen("another file system", is_read)
             return None
         # Only the first two: after them, a text is an option.
         given = (_paths(arguments.get(name)) for name in call.parameters[:2])
         for path in _paths(arguments.get("model_file")) or next(filter(None, given), []):
-            (files.note_read if is_read else files.note_write)(path)
+            stem, suffix = os.path.splitext(path)
+            # A shapefile keeps its columns in a second file, and a GeoPackage is a database.
+            for file in [path, f"{stem}.dbf"] if suffix == ".shp" else [path]:
+                (files.note_read if is_read else files.note_write)(file)
+            if suffix == ".gpkg":
+                self._unseen("a GeoPackage", is_read)
         return None
+
+    def _unseen(self, what: str, is_read: bool) -> None:
+        if is_read:
+            self.run.recorder.dependencies.untracked[what] = "what it holds is not recorded"
+        else:
+            self.run.recorder.dependencies.unseen_writes.add(f"{what} as the target")
 
 
 def _paths(value: Any) -> list[str]:
@@ -46,7 +52,7 @@ def _paths(value: Any) -> list[str]:
     if type(value).__name__.startswith("Partition"):
         value = getattr(getattr(value, "_pl_partition_by", None), "base_path", None)
     values = value if type(value) in (list, tuple) else [value]
-    if not all(isinstance(one, str | os.PathLike) for one in values):
+    if not all(isinstance(one, str | bytes | os.PathLike) for one in values):
         return []
     return list(filter(None, map(path_of, values)))
 
