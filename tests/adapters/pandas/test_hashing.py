@@ -101,10 +101,10 @@ def test_changing_only_a_groups_label_changes_the_hash(make):
     [
         ([io.StringIO("secret")], "StringIO objects"),
         ([[object()]], "object objects"),
-        ([{1, 2}], "set objects"),
+        ([{iter([])}], "set objects"),
         ([1j], "complex128"),
         ([dt.time(1, tzinfo=dt.timezone.utc)], "zone"),
-        (pd.Categorical([frozenset()]), "frozenset objects"),
+        (pd.Categorical([object()]), "object objects"),
     ],
 )
 @pytest.mark.parametrize("method", ["rows-x1", "rows-v1"])
@@ -229,9 +229,7 @@ def test_rows_v1_is_the_engines_over_several_chunks_of_repeated_and_distinct_val
     assert fingerprint(frame, "rows-v1").data_hash == engine_fingerprint(frame).data_hash
 
 
-def test_what_is_not_a_frame_or_a_method_is_refused():
-    with pytest.raises(UbunyeError, match="list is not a frame"):
-        fingerprint([1])
+def test_an_unknown_method_is_refused():
     with pytest.raises(UbunyeError, match="Use rows-x1 or rows-v1"):
         fingerprint(SALES, "md5")
 

@@ -1,6 +1,8 @@
 """The digest of a NumPy array's elements, whatever their layout in memory."""
 
+import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ def blocks(array: Array, size: int | None = None) -> Iterator[Array]:
             yield from blocks(row, size)
 
 
+@lru_cache(maxsize=256)
 def type_name(dtype: np.dtype[Any]) -> str:
     """Return the type without its byte order, its width of text or the names of its fields."""
     return "record" if dtype.names else {"U": "text", "S": "bytes"}.get(dtype.kind, dtype.name)
@@ -47,6 +50,26 @@ def elements_digest(array: Array, as_type: DTypeLike | None = None) -> str:
     return total.hexdigest()
 
 
+def bits_digest(array: Array) -> bytes:
+    """Return a quicker digest of every bit but padding, for arrays that a library lays out."""
+    total = xxh3_128(str(array.shape).encode())
+    for block in blocks(array):
+        bits = np.ascontiguousarray(block).view(np.uint8)
+        total.update(
+            (bits & _field_mask(array.dtype)[: len(bits)] if array.dtype.names else bits).data
+        )
+    return total.digest()
+
+
+@lru_cache(maxsize=8)
+def _field_mask(dtype: np.dtype[Any]) -> Array:
+    """Return the bits of a block of records that belong to a field."""
+    used = np.zeros(dtype.itemsize, np.uint8)
+    for kind, offset, *_ in (dtype.fields or {}).values():
+        used[offset : offset + kind.itemsize] = 255
+    return np.tile(used, _BLOCK_BYTES // dtype.itemsize + 1)
+
+
 def _canonical(block: Array) -> Array:
     if block.dtype.kind == "b":
         return block.view(np.uint8).astype(bool)  # any byte but zero is true
@@ -59,6 +82,6 @@ def _canonical(block: Array) -> Array:
             high = fraction.astype(float)
             block = np.stack([high, (fraction - high).astype(float), exponent], axis=1).reshape(-1)
         clean: Array = block + block.dtype.type(0)  # takes the sign off -0.0
-    if (missing := np.isnan(clean)).any():
-        clean[missing] = np.nan
+        if math.isnan(clean.min(initial=0)):
+            clean[np.isnan(clean)] = np.nan
     return clean

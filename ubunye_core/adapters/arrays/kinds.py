@@ -1,6 +1,7 @@
 """The parts of each library's arrays."""
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ubunye_core.adapters.values.parts import Parts, UnmeasurableError, in_order
 # A longer array of pandas is hashed as a table, which is quicker and tells less of a change.
 _MOST_LISTED = 1000
 _BARE = (np.ndarray, np.memmap, np.matrix, np.recarray, np.void, np.record)
+_layout_name = lru_cache(maxsize=256)(str)
 
 
 def described(kind: str, shape: tuple[int, ...]) -> str:
@@ -24,19 +26,19 @@ def numpy_parts(value: Any) -> Parts:
     array = np.asarray(value) if issubclass(cls, np.void) else np.ndarray.view(value, np.ndarray)
     if issubclass(cls, np.ma.MaskedArray):
         return _masked(array, np.ma.getmaskarray(value))
-    parts = _dense(array)._replace(storage=f"{cls.__name__} {array.dtype}")
+    parts = _dense(array, storage=f"{cls.__name__} {_layout_name(array.dtype)}")
     if cls in _BARE or not (attributes := stored_attributes(value)):
         return parts
     return named_parts(class_name(cls), attributes | {"[items]": parts})
 
 
-def _dense(array: Array, as_type: str | None = None) -> Parts:
+def _dense(array: Array, as_type: str | None = None, storage: str = "") -> Parts:
     label = described(as_type or type_name(array.dtype), array.shape)
     if not array.dtype.hasobject and array.dtype.kind != "T":
-        return Parts(label, content=elements_digest(array, as_type), numbers=array)
+        return Parts(label, content=elements_digest(array, as_type), storage=storage, numbers=array)
     if array.dtype.names:
         return named_parts(label, {name: array[name] for name in array.dtype.names})
-    return Parts(label, "sequence", array.reshape(-1).tolist())
+    return Parts(label, "sequence", array.reshape(-1).tolist(), storage=storage)
 
 
 def _masked(array: Array, mask: Array) -> Parts:

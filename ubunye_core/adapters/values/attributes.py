@@ -18,7 +18,8 @@ _CACHING = ("cached", "cache_", "lazy", "memoized")
 def stored_attributes(value: object) -> dict[str, Any]:
     """Return what its `__dict__` and slots hold, less what cached properties have put there."""
     cls = type(value)
-    found = dict(reader.__get__(value)) if (reader := _dict_reader(cls)) else {}
+    stored = reader.__get__(value) if (reader := _dict_reader(cls)) else {}
+    found = {name if type(name) is str else repr(name): held for name, held in stored.items()}
     for name, slot in _slots(cls).items():
         with suppress(AttributeError):  # it is not set
             found[name] = slot.__get__(value)

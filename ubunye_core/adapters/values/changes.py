@@ -32,6 +32,7 @@ def explain(old: Path, new: Path, typed: Container[str]) -> Wording | None:
 
 def _line(change: _Change) -> Wording:
     path = Wording(*(text.removeprefix(".") for text in joined(change.path, "")))
+    path = Wording(*("an attribute" if text == "…" else text for text in path))
     return joined([path, change.what], " ")
 
 

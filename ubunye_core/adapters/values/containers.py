@@ -8,7 +8,7 @@ from typing import Any
 
 from ubunye_core.adapters.values.attributes import stored_attributes
 from ubunye_core.adapters.values.classes import class_name, definer, is_users, member
-from ubunye_core.adapters.values.libraries import without_timings
+from ubunye_core.adapters.values.libraries import without_noise, without_timings
 from ubunye_core.adapters.values.parts import Parts, named_parts
 
 _KEYS, _VALUES, _ITEMS = (type(view) for view in ({}.keys(), {}.values(), {}.items()))
@@ -28,7 +28,7 @@ def container_parts(value: Any) -> Parts:
     cls = type(value)
     if cls in _COLLECTIONS:
         return _items(value, cls)
-    name, attributes = class_name(cls), stored_attributes(value)
+    name, attributes = class_name(cls), without_noise(cls, stored_attributes(value))
     if issubclass(cls, Enum):
         attributes = {"name": attributes.get("_name_"), "value": attributes.get("_value_")}
     elif cls is slice:

@@ -25,7 +25,11 @@ def foreign_parts(adapter: ValueAdapter, value: object) -> tuple[Parts, Digests]
         raise UnmeasurableError(f"it holds a {name} that cannot be hashed")
     data = f"{found.schema_hash}+{found.data_hash}"
     order = f"{data}+{found.order_hash}" if found.order_hash else data
-    rows = "" if found.row_count is None else f" of {found.row_count:,} rows"
+    rows = (
+        ""
+        if found.row_count is None
+        else f" of {found.row_count:,} row{'s' * (found.row_count != 1)}"
+    )
     # Unpickling a figure would open it.
     not_kept = "it holds a figure" if adapter.kind == "figure" else None
     parts = Parts(adapter.kind + rows, not_kept=not_kept, holds_handle=found.holds_handle)

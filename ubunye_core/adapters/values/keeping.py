@@ -20,6 +20,8 @@ from ubunye_core.store.snapshots.writing import check_size
 _JSON, _SCALAR, _SPARSE, _PICKLE = "value.json", "scalar.npy", "sparse.npz", "value.pickle"
 _WHY_NOT = "not-kept.txt"
 _JSON_TYPES = {dict, list, str, int, float, bool, type(None)}
+# For more, JSON is much slower than a pickle.
+_MOST_JSON_ITEMS = 50_000
 _SAVED_SPARSE_FORMATS = ("csr", "csc", "coo", "bsr", "dia")
 
 
@@ -91,7 +93,7 @@ def _as_json(value: object) -> str | None:
     seen: set[int] = set()
     try:
         while level:
-            if not set(map(type, level)) <= _JSON_TYPES:
+            if len(level) > _MOST_JSON_ITEMS or not set(map(type, level)) <= _JSON_TYPES:
                 return None
             containers = [item for item in level if type(item) is dict or type(item) is list]
             expected, level = len(seen) + len(containers), []

@@ -1,6 +1,8 @@
 """What libraries keep in their objects that is no result: times, ids, caches and versions."""
 
 import re
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from ubunye_core.adapters.values.classes import by_class, is_users, lineage
@@ -9,6 +11,7 @@ from ubunye_core.adapters.values.classes import by_class, is_users, lineage
 _NOISE = {
     "sklearn.*": "_sklearn_version|n_jobs|_?n_threads|verbose|pre_dispatch",
     "sklearn.BaseSearchCV": "refit_time_",
+    "sklearn.Bunch": "_deprecated_key_to_warnings",
     "sklearn._VectorizerMixin": "_stop_words_id",
     # These are drawn even when nothing is left to chance. If something is, the trees show it.
     "sklearn.BaseHistGradientBoosting": "_random_seed|_feature_subsample_rng",
@@ -41,8 +44,8 @@ _TIMINGS = (
 
 
 def without_noise(cls: type, state: dict[str, Any]) -> dict[str, Any]:
-    noise = _noise_of(cls)
-    return {name: value for name, value in state.items() if not noise.fullmatch(name)}
+    is_noise = _noise_test(cls)
+    return {name: value for name, value in state.items() if not is_noise(name)}
 
 
 def without_timings(items: dict[Any, Any]) -> dict[Any, Any]:
@@ -53,7 +56,8 @@ def without_timings(items: dict[Any, Any]) -> dict[Any, Any]:
 
 
 @by_class
-def _noise_of(cls: type) -> re.Pattern[str]:
+def _noise_test(cls: type) -> Callable[[str], object]:
     names = {*lineage(cls), *(f"{name.partition('.')[0]}.*" for name in lineage(cls))}
     patterns = [pattern for name, pattern in _NOISE.items() if name in names]
-    return re.compile("|".join(patterns if is_users(cls) else [*patterns, _PRIVATE_CACHE]))
+    pattern = "|".join(patterns if is_users(cls) else [*patterns, _PRIVATE_CACHE])
+    return lru_cache(maxsize=256)(re.compile(pattern or "(?!)").fullmatch)

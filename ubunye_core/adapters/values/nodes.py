@@ -1,12 +1,13 @@
 """The digests of a value, made from those of its parts, also where parts form a cycle."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from ubunye_core.adapters.values.parts import Parts, UnmeasurableError, text_digest
 
 _MOST_CYCLE_STEPS = 1_000_000
+_UNORDERED = ("set", "attributes")
 
 
 class Digests(NamedTuple):
@@ -30,34 +31,60 @@ class Node:
     # Whether it is under a secret's name.
     is_secret: bool
     # The keys, then the values. A child stays a node only if it leads to a cycle.
-    children: "list[Digests | Node]" = field(default_factory=list)
+    children: "list[Child]"
     # For a node that leads to a cycle, these cover only as far as the cycle closes.
     digests: Digests = _UNFINISHED
     is_settled: bool = False
 
 
-def combined(parts: Parts, children: Sequence[Digests]) -> Digests:
-    head, form = f"{parts.label!a},{parts.form},{parts.content}", parts.form
-    data, order, exact = map(list, zip(*children, strict=True)) if children else ([], [], [])
+# A text stands for three equal digests.
+Child = str | Digests | Node
+
+
+def digests_of(child: Child) -> Digests:
+    if isinstance(child, str):
+        return Digests(child, child, child)
+    return child.digests if isinstance(child, Node) else child
+
+
+def close(node: Node) -> None:
+    """Digest a node whose children have all been visited."""
+    known = [c.digests if type(c) is Node else c for c in node.children]
+    node.digests = _combined(node.walked, known)
+    if any(not c.is_settled for c in node.children if type(c) is Node):
+        node.children = [
+            c.digests if type(c) is Node and c.is_settled else c for c in node.children
+        ]
+    else:
+        node.children, node.is_settled = [], True
+
+
+def whole_digests(root: Child, nodes: Iterable[Node]) -> Digests:
+    if isinstance(root, Node) and not root.is_settled:
+        return _cyclic_digests(root, [node for node in nodes if not node.is_settled])
+    return digests_of(root)
+
+
+def _combined(parts: Parts, children: Sequence[Any]) -> Digests:
+    data, order, exact = ([c if type(c) is str else c[n] for c in children] for n in range(3))
     if parts.inner_order == "data":
-        data = order.copy()
+        data = order
+    head, is_unordered = f"{parts.label!a},{parts.form},{parts.content}", parts.form in _UNORDERED
+    whole = _digest(head, parts, data, is_unordered or parts.form == "mapping")
+    is_unseen = parts.inner_order == "unseen" or (order == data and parts.form != "mapping")
+    seen = whole if is_unseen else _digest(head + parts.order, parts, order, is_unordered)
+    return Digests(
+        whole, seen, _digest(f"{head}{parts.order},{parts.storage}", parts, exact, is_unordered)
+    )
+
+
+def _digest(head: str, parts: Parts, tokens: list[str], is_sorted: bool) -> str:
     if count := len(parts.keys):
-        data, order, exact = (
-            list(map(":".join, zip(side[:count], side[count:], strict=True)))
-            for side in (data, order, exact)
-        )
-    if form in ("set", "mapping", "attributes"):
-        data.sort()
-    if form in ("set", "attributes"):
-        order.sort()
-        exact.sort()
-    whole = "#" + text_digest(f"{head}({','.join(data)})")
-    is_plain = order == data or parts.inner_order == "unseen"
-    seen = whole if is_plain else "#" + text_digest(f"{head}[{','.join(order)}]")
-    return Digests(whole, seen, "#" + text_digest(f"{head},{parts.storage}({','.join(exact)})"))
+        tokens = list(map(":".join, zip(tokens[:count], tokens[count:], strict=True)))
+    return "#" + text_digest(f"{head}({','.join(sorted(tokens) if is_sorted else tokens)})")
 
 
-def cyclic_digests(root: Node, nodes: Sequence[Node]) -> Digests:
+def _cyclic_digests(root: Node, nodes: Sequence[Node]) -> Digests:
     """Digest a value with cycles, whichever way they were entered and whatever is shared.
 
     Each round digests every node from its neighbours' last digests. Once a round tells no more
@@ -69,7 +96,7 @@ def cyclic_digests(root: Node, nodes: Sequence[Node]) -> Digests:
     for _ in range(max(_MOST_CYCLE_STEPS // steps_per_round, 8)):
         last = current
         current = {
-            node: combined(
+            node: _combined(
                 node.walked, [last[c] if isinstance(c, Node) else c for c in node.children]
             )
             for node in nodes

@@ -14,6 +14,7 @@ from ubunye_core.adapters.values.classes import by_class, class_name, definer, i
 from ubunye_core.adapters.values.libraries import without_noise
 from ubunye_core.adapters.values.parts import Parts, UnmeasurableError, in_order, named_parts
 from ubunye_core.adapters.values.readers import own_reader
+from ubunye_core.adapters.values.scalars import scalar_rule
 from ubunye_core.plugins.registry import adapter_of
 
 
@@ -23,8 +24,12 @@ def object_parts(value: object) -> Parts:
     if is_users(cls):
         return named_parts(class_name(cls), state)
     # A window or a model takes a table's rows in their order, and shows no dict to anyone.
-    state = {k: in_order(v) if adapter_of(v).kind == "table" else v for k, v in state.items()}
+    state = {k: in_order(v) if _is_table(v) else v for k, v in state.items()}
     return named_parts(class_name(cls), state, inner_order="unseen", has_public_names=True)
+
+
+def _is_table(value: object) -> bool:
+    return value is not None and not scalar_rule(type(value)) and adapter_of(value).kind == "table"
 
 
 def _state(value: object) -> dict[str, Any]:

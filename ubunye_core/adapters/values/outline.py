@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ubunye_core.adapters.values.nodes import Node
+from ubunye_core.adapters.values.nodes import Node, digests_of
 from ubunye_core.adapters.values.runs import SHORTEST_RUN, packed_numbers
 from ubunye_core.adapters.values.scalars import Written
 from ubunye_core.adapters.values.walk import Walk, held
@@ -15,6 +15,8 @@ OUTLINE, NUMBERS = "outline.json", "numbers.npy"
 # How many entries there may be before a part is left unopened: near the top, and further down.
 _MOST_ENTRIES, _MOST_DEEP_ENTRIES, _MOST_DEPTH = 25_000, 2_000, 12
 _MOST_NUMBER_BYTES, _LONGEST_TEXT = 32 << 20, 200
+# No secret that starts in the quoted part of a text reaches this far.
+_MOST_SEARCHED = 5000
 
 
 @dataclass
@@ -88,8 +90,8 @@ def _entry(walk: Walk, value: object, is_secret: bool) -> tuple[Entry, Node | No
         entry = Entry(digests.data, digests.order, parts.label, parts.form, size=len(parts.values))
         entry.has_public_names = parts.has_public_names
         return entry, found
-    plain = walk.plain(value, is_secret)
-    entry = Entry(found.data, found.order, type(plain).__name__, "scalar")
+    plain = walk.plain(value[:_MOST_SEARCHED] if type(value) is str else value, is_secret)
+    entry = Entry(*digests_of(found)[:2], type(plain).__name__, "scalar")
     if isinstance(plain, Written):
         entry.label, entry.number = plain.kind, plain.number
         entry.text = None if plain.kind == "bytes" else plain.text[:_LONGEST_TEXT]

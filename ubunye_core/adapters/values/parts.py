@@ -21,6 +21,8 @@ class Parts(NamedTuple):
     keys: Sequence[Any] = ()
     # The digest of whatever it holds besides `values`.
     content: str = ""
+    # An order that is seen, and that `keys` does not give.
+    order: str = ""
     # Only the exact hash covers this.
     storage: str = ""
     # A NumPy array with its elements, from which a change can be told.

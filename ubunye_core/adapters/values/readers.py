@@ -43,6 +43,14 @@ def _generator(value: Any) -> State:
     return {**value.bit_generator.state, "spawned": spawned}
 
 
+def _decision_tree(value: Any) -> State:
+    """Digest a tree at one go, since a forest has hundreds of them."""
+    from ubunye_core.adapters.arrays.elements import bits_digest
+
+    state = value.__getstate__()
+    return state | {name: bits_digest(state[name]) for name in ("nodes", "values")}
+
+
 def _neighbour_tree(value: Any) -> State:
     # The whole numbers from the fourth on count the queries.
     state = value.__getstate__()
@@ -120,6 +128,7 @@ _READERS: dict[str, Callable[[Any], State]] = {
     "numpy.RandomState": _random_state,
     "numpy.Generator": _generator,
     **dict.fromkeys([f"sklearn.BinaryTree{bits}" for bits in ("", 32, 64)], _neighbour_tree),
+    "sklearn.Tree": _decision_tree,
     "scipy.cKDTree": _kd_tree,
     **dict.fromkeys(["xgboost.XGBModel", "lightgbm.LGBMModel"], _boosting_model),
     "xgboost.Booster": _xgboost_booster,

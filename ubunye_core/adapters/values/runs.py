@@ -77,8 +77,8 @@ def _columns(rows: Collection[Any], classes: set[type]) -> Parts | None:
     columns = [_column(rows, key) for key in first]
     # Rows whose keys come in another order are the same data.
     orders = set(map(tuple, rows))
-    storage = text_digest(ascii(list(map(tuple, rows)))) if len(orders) > 1 else ""
-    return Parts("dict", "mapping", columns, list(first), storage=storage)
+    order = text_digest(ascii(list(map(tuple, rows)))) if len(orders) > 1 else ""
+    return Parts("dict", "mapping", columns, list(first), order=order)
 
 
 def _column(rows: Collection[Any], key: object) -> Parts:

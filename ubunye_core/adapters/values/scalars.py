@@ -28,15 +28,25 @@ class Written(NamedTuple):
 Plain = None | bool | int | float | str | Written
 
 
+def _text_token(text: str) -> str:
+    return ascii(text) if len(text) <= _LONGEST_TOKEN else f"t{text_digest(text)}"
+
+
+TOKEN_OF: dict[type, Callable[[Any], str]] = {
+    str: _text_token,
+    # Adding zero takes the sign off -0.0.
+    float: lambda number: (number + 0.0).hex(),
+    int: hex,
+    bool: str,
+    type(None): str,
+}
+
+
 def token(plain: Plain) -> str:
     """Return text that is the same only for equal values, and has a comma only in quotes."""
-    if isinstance(plain, str):
-        return ascii(plain) if len(plain) <= _LONGEST_TOKEN else f"t{text_digest(plain)}"
-    if isinstance(plain, float):
-        return (plain + 0.0).hex()  # adding zero takes the sign off -0.0
     if isinstance(plain, Written):
-        return plain.kind + token(plain.text)
-    return str(plain) if plain is None or isinstance(plain, bool) else hex(plain)
+        return plain.kind + _text_token(plain.text)
+    return TOKEN_OF[type(plain)](plain)
 
 
 def _decimal(value: Decimal) -> Written:
@@ -64,7 +74,7 @@ def _numpy_time(value: Any) -> Plain:
 
 
 def _bytes(value: Any) -> Written:
-    data = value.tobytes() if isinstance(value, memoryview) else value
+    data = value.tobytes() if isinstance(value, memoryview) and not value.c_contiguous else value
     return Written("bytes", xxh3_128_hexdigest(data))
 
 

@@ -3,6 +3,7 @@
 import os
 from functools import cached_property, lru_cache
 
+from ubunye_core.adapters.values.parts import Parts
 from ubunye_core.adapters.values.scalars import scalar_rule
 from ubunye_core.model.redaction import HIDDEN, is_secret, without_credentials
 from ubunye_core.store.root import find_root
@@ -17,6 +18,7 @@ class TextCleaner:
         self.found_folder = ""
 
     def clean(self, texts: list[str], are_secret: bool) -> list[str]:
+        """Return the texts to digest: the very same list, if none of them needs a change."""
         if are_secret:
             self.found_secret |= any(texts)
             return [text and HIDDEN for text in texts]
@@ -45,11 +47,14 @@ class TextCleaner:
         return text
 
 
-def is_secret_item(key: object, value: object) -> bool:
-    """Return whether the text in an item is a secret. Numbers never are: `pass` may be a count."""
-    if type(key) is not str or type(value) is float or type(value) is int:
-        return False
-    return _may_name_secret(key) and is_secret(key, value if scalar_rule(type(value)) else None)
+def secret_positions(parts: Parts) -> set[int]:
+    """Return the items whose text is a secret. A number never is: `pass` may be a count."""
+    return {
+        position
+        for position, (key, value) in enumerate(zip(parts.keys, parts.values, strict=False))
+        if type(value) is not float and type(value) is not int and type(key) is str
+        if _may_name_secret(key) and is_secret(key, value if scalar_rule(type(value)) else None)
+    }
 
 
 @lru_cache(maxsize=4096)

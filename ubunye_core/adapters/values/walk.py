@@ -1,21 +1,30 @@
 """The walk over all that a value holds. It gives equal values the same digests in any process."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain, repeat
 from typing import Any
 
 from ubunye_core.adapters.values.foreign import foreign_parts
-from ubunye_core.adapters.values.nodes import Digests, Node, combined, cyclic_digests
+from ubunye_core.adapters.values.nodes import Child, Digests, Node, close, whole_digests
 from ubunye_core.adapters.values.parts import Parts, UnmeasurableError
 from ubunye_core.adapters.values.runs import folded
-from ubunye_core.adapters.values.scalars import Plain, Written, scalar_rule, storage_of, token
-from ubunye_core.adapters.values.texts import TextCleaner, is_secret_item
+from ubunye_core.adapters.values.scalars import (
+    TOKEN_OF,
+    Plain,
+    Written,
+    scalar_rule,
+    storage_of,
+    token,
+)
+from ubunye_core.adapters.values.texts import TextCleaner, secret_positions
 from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.plugins.values import ValueAdapter
 
-# A container or an object takes about as long as this many scalars.
-_NODE_STEPS, MOST_STEPS = 10, 3_000_000
-_JSON_SCALARS = (str, int, float, bool, type(None))
+# A scalar is a step, and a container or an object takes about as long as this many.
+_NODE_STEPS, MOST_STEPS = 20, 5_000_000
+_MOST_NAMES = 200
+# A child's position, its value, and whether its text is a secret.
+_Waiting = tuple[int, Any, bool]
 
 
 class Opener(ValueAdapter):
@@ -32,7 +41,8 @@ class Walk:
         self._not_kept: str | None = None
         self._cleaner = TextCleaner()
         self._nodes: dict[tuple[int, bool], Node] = {}
-        self._texts: dict[str, Digests] = {}
+        # The tokens of the attribute names that instances of a class share.
+        self._names: dict[tuple[str, ...], list[Any]] = {}
         self._steps = 0
 
     @property
@@ -42,40 +52,30 @@ class Walk:
 
     def digests(self, value: object) -> Digests:
         """Return the digests of a whole value. Raises UnmeasurableError."""
-        if not isinstance(root := self.visit(value, False), Node):
-            found = root
-        elif root.is_settled:
-            found = root.digests
-        else:
-            found = cyclic_digests(root, [n for n in self._nodes.values() if not n.is_settled])
+        found = whole_digests(self.visit(value, False), self._nodes.values())
         # The exact hash names the snapshot, which has the real paths.
         return Digests(found.data, found.order, found.exact + self._cleaner.found_folder)
 
-    def visit(self, value: object, is_secret: bool) -> Digests | Node:
+    def visit(self, value: object, is_secret: bool) -> Child:
         """Return a scalar's digests, or the node of any other value. It does not recurse."""
-        found: list[Digests | Node] = []
-        stack: list[tuple[Node | None, Iterator[tuple[Any, bool]]]] = []
-        stack.append((None, iter([(value, is_secret)])))
-        while stack:
+        top = Node(None, Parts(""), Parts(""), False, [""])
+        stack = [(top, iter([(0, value, is_secret)]))]
+        while True:
             parent, waiting = stack[-1]
-            children = parent.children if parent else found
-            for child, hidden in waiting:
-                if type(child) is str and not hidden and (known := self._texts.get(child)):
-                    children.append(known)
-                elif scalar_rule(type(child)):
-                    children.append(self._scalar(child, hidden))
+            for position, child, hidden in waiting:
+                if scalar_rule(type(child)):
+                    parent.children[position] = self._scalar(child, hidden)
                 elif node := self._nodes.get((id(child), hidden)):
-                    children.append(node)
+                    parent.children[position] = node
                 else:
-                    children.append(node := self._open(child, hidden))
+                    parent.children[position] = node = self._open(child, hidden)
                     if not node.is_settled:
-                        stack.append((node, held(node.walked, hidden)))
+                        stack.append((node, self._fill(node)))
                         break
             else:
-                stack.pop()
-                if parent:
-                    _close(parent)
-        return found[0]
+                if parent is top:
+                    return top.children[0]
+                close(stack.pop()[0])
 
     def plain(self, value: object, is_secret: bool) -> Plain:
         """Return a scalar in its plain form, less any secret."""
@@ -87,13 +87,11 @@ class Walk:
             return plain._replace(text=self._cleaner.clean([plain.text], is_secret)[0])
         return plain
 
-    def _scalar(self, value: Any, is_secret: bool) -> Digests:
+    def _scalar(self, value: Any, is_secret: bool) -> Child:
         text = token(plain := self.plain(value, is_secret))
-        exact = text if type(value) in _JSON_SCALARS else text + ascii(storage_of(value, plain))
-        found = Digests(text, text, exact)
-        if type(value) is str and not is_secret:
-            self._texts[value] = found
-        return found
+        if type(value) in TOKEN_OF:
+            return text
+        return Digests(text, text, text + ascii(storage_of(value, plain)))
 
     def _open(self, value: object, is_secret: bool) -> Node:
         digests = None
@@ -105,29 +103,51 @@ class Walk:
             parts, digests = foreign_parts(adapter, value)
         walked = folded(parts, lambda texts: self._cleaner.clean(texts, is_secret))
         self._steps += _NODE_STEPS + len(walked.keys) + len(walked.values)
-        if self._steps > MOST_STEPS:
-            raise UnmeasurableError("it has too many parts; a table or an array has no such limit")
+        self._refuse_beyond(0)
         self.holds_handle |= parts.holds_handle
         self._not_kept = self._not_kept or parts.not_kept
-        node = self._nodes[id(value), is_secret] = Node(value, parts, walked, is_secret)
+        node = self._nodes[id(value), is_secret] = Node(value, parts, walked, is_secret, [])
         if digests:
             node.digests, node.is_settled = digests, True
         return node
 
+    def _fill(self, node: Node) -> Iterator[_Waiting]:
+        """Digest the node's plainest children all at once, and return the others."""
+        parts = node.walked
+        if parts.form != "attributes" or len(parts.keys) > _MOST_NAMES:
+            keys = self._tokens(parts.keys, False)
+        elif (keys := self._names.get(names := tuple(parts.keys), [])) == []:
+            keys = self._names[names] = self._tokens(names, False)
+        has_secrets = node.is_secret or bool(secret_positions(parts))
+        node.children = tokens = keys + self._tokens(parts.values, has_secrets)
+        if None not in tokens:
+            return iter(())
+        children = enumerate(held(parts, node.is_secret, has_secrets))
+        waiting = [(at, *child) for at, child in children if tokens[at] is None]
+        if len(waiting) * _NODE_STEPS > MOST_STEPS:
+            self._refuse_beyond(len({id(v) for _, v, _ in waiting if not scalar_rule(type(v))}))
+        return iter(waiting)
 
-def held(parts: Parts, hidden: bool) -> Iterator[tuple[Any, bool]]:
+    def _tokens(self, values: Collection[Any], has_secrets: bool) -> list[Any]:
+        """Return the token of each value of a built-in scalar type, and None for any other."""
+        texts = [value for value in values if type(value) is str]
+        if texts and (has_secrets or self._cleaner.clean(texts, False) is not texts):
+            return [None] * len(values)
+        # By `id`, since a class may be unhashable.
+        return [write(v) if (write := _TOKEN_BY_ID.get(id(type(v)))) else None for v in values]
+
+    def _refuse_beyond(self, nodes: int) -> None:
+        if self._steps + nodes * _NODE_STEPS > MOST_STEPS:
+            raise UnmeasurableError("it has too many parts; a table or an array has no such limit")
+
+
+_TOKEN_BY_ID = {id(cls): write for cls, write in TOKEN_OF.items()}
+
+
+def held(parts: Parts, is_secret: bool, has_secrets: bool = True) -> Iterator[tuple[Any, bool]]:
     """Yield the keys and then the values, each with whether its text is a secret."""
-    if hidden or not parts.keys:
-        return chain(zip(parts.keys, repeat(False)), zip(parts.values, repeat(hidden)))
-    secrets = map(is_secret_item, parts.keys, parts.values)
-    return chain(zip(parts.keys, repeat(False)), zip(parts.values, secrets, strict=True))
-
-
-def _close(node: Node) -> None:
-    node.children = [
-        c.digests if isinstance(c, Node) and c.is_settled else c for c in node.children
-    ]
-    known = [c.digests if isinstance(c, Node) else c for c in node.children]
-    node.digests = combined(node.walked, known)
-    if Node not in map(type, node.children):
-        node.children, node.is_settled = [], True
+    keys = zip(parts.keys, repeat(False))
+    if is_secret or not has_secrets:
+        return chain(keys, zip(parts.values, repeat(is_secret)))
+    secrets = secret_positions(parts)
+    return chain(keys, ((value, at in secrets) for at, value in enumerate(parts.values)))
