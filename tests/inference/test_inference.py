@@ -14,7 +14,7 @@ ADD = "def add(d):\n    d['twice'] = d.qty * 2"
         ("", "src = src.dropna()", "src", "src"),
         ("", "src = pd.DataFrame()\nout = src", "", "src out"),
         ("", "a, (b, *_) = src, (src, 1)", "src", "a b"),
-        ("", "_scratch = src\ntmp = src\ndel tmp\nn = len(src)", "src", ""),
+        ("", "_scratch = src\ntmp = src\ndel tmp\nn = len(src)", "src", "n"),
         ("", "out: pd.DataFrame = (mid := src).head(1)", "src", "mid out"),
         ("", "src['total'] = src.qty + 1", "src", "src"),
         ("", "src.loc[0, 'qty'] = 50", "src", "src"),

@@ -86,8 +86,7 @@ def gate_command(selector: Selector, more_notebooks: tuple[str, ...], **_: objec
                 from ubunye_nb.ui.pages.report import Report
                 from ubunye_nb.ui.pages.site import Site
 
-                site = Site(store, shows="none" if in_files == "none" else "numbers")
-                page = Report(site, policy.show_rows, show_code=False)
+                page = Report(Site(store, shows="none"), policy.show_rows, False, in_files)
                 write_atomically(policy.report, page.html(report).encode())
     except UbunyeError as error:
         _write_files(GateReport([Verdict("gate", error=str(error))], policy.note), policy)

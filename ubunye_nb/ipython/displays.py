@@ -16,8 +16,9 @@ from ubunye_core.plugins.values import Bundle
 from ubunye_core.runtime.run import TaskRun
 from ubunye_core.runtime.sites import users_frame
 
-# What these show is no result: our own cards, timings, progress bars and logs.
-_NO_RESULTS = ("ubunye_nb.ipython.cards", "IPython.core.magics.execution", "tqdm", "logging")
+# What these show is no result: our own cards, progress bars, logs, timings and notes on set-up.
+_NO_RESULTS: tuple[str, ...] = ("ubunye_nb.ipython.cards", "tqdm", "logging")
+_NO_RESULTS += tuple(f"IPython.core.magics.{name}" for name in ("execution", "extension", "pylab"))
 _INSTALLS = re.compile(r"get_ipython.*\b(pip3?|conda|mamba|uv|apt(-get)?)\b.*\b(install|update)\b")
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
