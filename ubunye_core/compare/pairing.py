@@ -1,9 +1,10 @@
 """Which output of one run is which of another."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from ubunye_core.compare.changes import renamed_to_match
-from ubunye_core.model.locations import DISPLAY
+from ubunye_core.model.locations import DISPLAY, MEMORY
 from ubunye_core.model.receipt import Dataset, Receipt
 
 
@@ -24,12 +25,24 @@ def paired_outputs(before: Receipt, after: Receipt) -> list[Dataset]:
     """Return the earlier run's outputs, each under the name that it has in the later run."""
     old = renamed_to_match(before.outputs, after.outputs)
     if before.is_ours and before.sites is None:
-        # What an earlier release could not measure has no baseline, and so is new.
-        measured = {output.name for output in after.outputs if output.data_hash}
-        old = [o for o in old if o.data_hash or o.columns or o.name not in measured]
+        old = _still_comparable(old, after.outputs)
     displays = ([o for o in side if o.location == DISPLAY] for side in (old, after.outputs))
     names = _display_names(*displays)
     return [o.replace(name=names[o.name]) if o.location == DISPLAY else o for o in old]
+
+
+def _still_comparable(old: Sequence[Dataset], new: Sequence[Dataset]) -> list[Dataset]:
+    """Return the outputs of a receipt from before every kind was recorded. The others are new."""
+    measured = {output.name: output.location for output in new if output.data_hash}
+    # It has each append to a file as an output, `log.csv#2`, and the file is now one output.
+    appended = {o.location for o in old if o.name not in measured and re.search(r"#\d+$", o.name)}
+    appended &= set(measured.values()) - {MEMORY}
+    return [
+        output
+        for output in old
+        if output.location not in appended
+        and (output.data_hash or output.columns or output.name not in measured)
+    ]
 
 
 def _display_names(old: Sequence[Dataset], new: Sequence[Dataset]) -> dict[str, str]:
