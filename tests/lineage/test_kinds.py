@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 
 from ubunye_core import task
+from ubunye_core.lineage.graph import Graph
+from ubunye_core.lineage.pipeline import current_pipeline
+from ubunye_core.store import Store
+from ubunye_core.store.versions import Tables
 
 IMPORTS = """
 import os, random, time
@@ -167,7 +171,16 @@ def test_equal_values_are_not_linked_by_chance(kernel):
     assert producers(kernel, "out") == {"v": None, "w": "make.w", "n": "make.n"}
 
 
-def test_nor_is_one_that_another_process_made(cli, project):
+def test_the_graph_has_what_is_read_or_shown_and_no_scratch_values(kernel):
+    kernel.task("for i in range(3): n = i", "make")
+    kernel.task("print(n)", "use")
+    pipeline = current_pipeline(Graph(Tables.in_store(Store(kernel.folder))))
+    edges = [[pipeline.nodes[key].name for key in edge] for edge in pipeline.edges]
+    assert edges == [["make", "n"], ["n", "use"], ["use", "print 1"]]
+    assert {node.kind for node in pipeline.nodes.values()} == {"task", "table"}
+
+
+def test_a_value_that_another_process_made_is_not_linked(cli, project):
 
     with task("make") as run:
         run.output("n", 3)

@@ -70,6 +70,17 @@ def test_events_are_the_official_clients_and_join_the_tasks(cli, project):
     assert adults["outputs"][0]["outputFacets"]["outputStatistics"]["rowCount"] == 1
 
 
+def test_a_number_joins_two_jobs_and_a_display_is_no_dataset(kernel):
+    kernel.task("most = int(src.qty.max()); print(most)", "make")
+    kernel.task("half = most / 2", "use")
+    kernel.ok("%ubunye lineage export -o events --format openlineage")
+    files = sorted((kernel.folder / "events").rglob("*.jsonl"))
+    make, use = (json.loads(file.read_text().splitlines()[-1]) for file in files)
+    assert [make, use] == list(map(as_the_client_writes_it, [make, use]))
+    assert [made["name"] for made in make["outputs"]] == ["default.make.most"]
+    assert [read["name"] for read in use["inputs"]] == ["default.make.most"]
+
+
 @pytest.mark.parametrize(
     ("location", "expected"),
     [

@@ -244,11 +244,14 @@ def test_a_cycle_is_reported(kernel):
     assert "in a cycle" in text
 
 
-def test_untracked_inputs_are_unknown_and_not_rerun(kernel):
-    kernel.ok("import sqlite3; conn = sqlite3.connect(':memory:')")
-    kernel.task("out = pd.read_sql('select 1', conn)")
-    assert status(kernel)["t"].startswith("unknown; untracked: conn")
+def test_untracked_inputs_are_unknown_and_rerun_only_once_made_anew(kernel):
+    kernel.ok("n = 2")
+    kernel.task("rows = iter(range(n, 9))", "A")
+    kernel.task("out = src[: next(rows)]", "B")
+    assert status(kernel)["B"] == "unknown; untracked: rows"
     assert refresh(kernel)[0] == []
+    kernel.ok("n = 3")
+    assert refresh(kernel)[0] == ["A", "B"]
 
 
 def test_a_task_that_reads_by_reference(kernel):

@@ -21,6 +21,14 @@ def _numpy_state(generator: Any) -> object:
     }
 
 
+def _torch_state(generator: Any) -> object:
+    state = generator.get_state()
+    try:
+        return state.numpy().tobytes().hex()
+    except RuntimeError:  # it was built for another NumPy
+        return bytes(state.tolist()).hex()
+
+
 class GlobalGenerator(NamedTuple):
     library: str
     # These two are attributes of its module.
@@ -37,11 +45,7 @@ GENERATORS = {
     "random": GlobalGenerator("Python", "_inst", "_random.Random", "seed", lambda g: g.getstate()),
     "numpy.random": GlobalGenerator("NumPy", "mtrand._rand", "RandomState", "seed", _numpy_state),
     "torch": GlobalGenerator(
-        "PyTorch",
-        "default_generator",
-        "_C.Generator",
-        "manual_seed",
-        lambda generator: bytes(generator.get_state().tolist()).hex(),
+        "PyTorch", "default_generator", "_C.Generator", "manual_seed", _torch_state
     ),
 }
 
