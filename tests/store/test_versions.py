@@ -444,3 +444,12 @@ def test_a_sparse_frame_is_hashed_and_kept_without_being_made_dense():
     pd.testing.assert_frame_equal(back, frame)
     # Its dense form would be 160 MB.
     assert peak < rows * columns * 8 / 5
+
+
+def test_a_bare_name_means_the_table_when_another_task_has_a_number_of_that_name():
+    with task("select") as run:
+        run.output("adults", pd.DataFrame({"age": [34]}))
+    with task("count") as run:
+        run.output("adults", 1)
+    assert read_table("adults@HEAD").age.tolist() == [34]
+    assert read_table("count.adults@HEAD") == 1

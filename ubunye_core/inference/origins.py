@@ -23,7 +23,7 @@ _SELF_CONTAINED = re.compile(
     r"|(os|posix|nt)\.(environ|getenv|makedirs|mkdir|remove|unlink|rmdir|rename|replace|fdopen"
     r"|fsync|close|fspath|getcwd|sep|linesep|PathLike)"
     r"|(os\.|posix|nt)path\.(join|basename|dirname|split|splitext|abspath|normpath|relpath"
-    r"|expanduser|isabs|sep))(\.|$)"
+    r"|expanduser|expandvars|isabs|sep))(\.|$)"
 )
 _READER = re.compile(
     r"\.((read|scan|fetch|load|open)_\w+|mmread|datasets?|HDFStore|OSFile|Memory|Parallel"

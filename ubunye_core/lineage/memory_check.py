@@ -12,7 +12,7 @@ from ubunye_core.lineage.live_values import ABSENT, is_random_generator
 from ubunye_core.lineage.sharing import parts_of
 from ubunye_core.lineage.task_status import TaskStatus
 from ubunye_core.model.ambient import is_ambient
-from ubunye_core.model.dependencies import BODY, SETTINGS_LABEL, VARIABLE_PREFIX
+from ubunye_core.model.dependencies import BODY, FILE_PREFIX, SETTINGS_LABEL, VARIABLE_PREFIX
 from ubunye_core.model.locations import MEMORY, VERSION
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Dataset, Receipt
@@ -27,9 +27,9 @@ _NAMES_ITS_OUTPUTS = re.compile(r"(^|\s)--out\b")
 
 
 def hidden_parameters(run: Receipt) -> dict[str, str]:
-    """Return the private digests of the run's parameters, without those of its task line."""
+    """Return the private digests of the run's parameters, without those of its line or files."""
     digests = run.private_digests.digests if run.private_digests else {}
-    of_line = (SETTINGS_LABEL, VARIABLE_PREFIX)
+    of_line = (SETTINGS_LABEL, VARIABLE_PREFIX, FILE_PREFIX)
     return {label: found for label, found in digests.items() if not label.startswith(of_line)}
 
 

@@ -13,6 +13,8 @@ _T = TypeVar("_T")
 BODY = "(task)"
 # Among the hidden parameters, the labels of the declared settings and of a `--var`.
 SETTINGS_LABEL, VARIABLE_PREFIX = "(settings)", "--var "
+# And of a file that may hold a secret.
+FILE_PREFIX = "file "
 
 
 @dataclass(frozen=True)

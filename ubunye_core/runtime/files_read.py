@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import count
 
 from ubunye_core.inference.paths import MOST_FRAMES
+from ubunye_core.model.dependencies import FILE_PREFIX
 from ubunye_core.model.digests import content_tag, digest
 from ubunye_core.model.errors import UbunyeError, counted
 from ubunye_core.model.locations import URL
@@ -31,8 +32,6 @@ from ubunye_core.sources.versions import (
 )
 
 OTHER_FILES, MAY_HOLD_SECRET = "other files", "it may hold a secret"
-# Among the hidden parameters, what the label of a file starts with.
-FILE_PREFIX = "file "
 # Gives a file's name in the receipt, and its location.
 Namer = Callable[[str], tuple[str, str]]
 

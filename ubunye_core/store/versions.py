@@ -130,6 +130,9 @@ class Tables:
         """Return the table `OUTPUT` or `TASK.OUTPUT`. Raises UbunyeError, listing what exists."""
         exact = [t for t in self.all if _is_called(t, text, [f"{t.task.short}."])]
         found = exact or [t for t in self.all if _is_called(t, text, _prefixes(t))]
+        if len(found) > 1:
+            # Another task's number or loop variable must not make a table's name ambiguous.
+            found = [t for t in found if t.head.dataset.kind is None] or found
         if len(found) == 1:
             return found[0]
         if found:
