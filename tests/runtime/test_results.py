@@ -173,6 +173,13 @@ def test_text_is_named_and_a_secret_is_not_recorded(kernel):
     assert kernel.dataset("outputs", "sig")["data_hash"]
 
 
+def test_a_variable_that_holds_an_environment_variable_has_no_shared_digest(kernel):
+    kernel.ok("import os; os.environ['WHERE'] = 'north'")
+    kernel.task("where = os.environ['WHERE']\nprint(1)\nout = pd.DataFrame({'n': ['1']})")
+    assert kernel.dataset("outputs", "where")["data_hash"] is None
+    assert kernel.names("outputs") == ["where", "out", "print 1"]
+
+
 def test_out_and_read_table_take_any_kind(kernel):
     kernel.task("scores = {'auc': 0.5}\nprint(1)", "t --out scores")
     assert kernel.names("outputs") == ["scores"]

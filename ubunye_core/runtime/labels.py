@@ -17,7 +17,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ubunye_core.inference.paths import MOST_FRAMES
-from ubunye_core.model.locations import MEMORY, VERSION
+from ubunye_core.model.locations import DISPLAY, MEMORY, VERSION
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.plugins.registry import find_adapter, table_adapter
 from ubunye_core.plugins.tables import TableAdapter
@@ -80,7 +80,11 @@ class DataLabels:
         candidates: dict[str, _Candidate] = {}
         for dataset in datasets:
             candidates.update(self._columns(dataset, headers, reshapes))
-            if dataset.name not in words and dataset.format != VERSION:
+            if (
+                dataset.name not in words
+                and dataset.format != VERSION
+                and dataset.location != DISPLAY
+            ):
                 candidates.update(_dataset_name(dataset, in_code, splits))
         found = self._known_among(unsure := candidates.keys() - in_code)
         found |= set(filter(_ADDRESS.search, unsure))

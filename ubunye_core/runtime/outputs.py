@@ -1,5 +1,6 @@
 """Recording a run's outputs once its body has succeeded: check, hash, write and keep them."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ubunye_core.inference.collector import parameter_digest
 from ubunye_core.inference.paths import holds_figure
+from ubunye_core.model.ambient import ENVIRONMENT_VARIABLE
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.model.redaction import is_secret
@@ -46,7 +48,9 @@ def record_outputs(run: "TaskRun", quarantined: Mapping[str, Any]) -> None:
     recorder, body, plan, targets = run.recorder, run.body, run.plan, run.targets
     outputs = {}
     for name, output in body.outputs(plan).items():
-        if output.origin == "saved" and not (name in recorder.inputs or _is_secret(name, output)):
+        if output.origin == "saved" and not (
+            name in recorder.inputs or _is_private(run, name, output)
+        ):
             recorder.tracker(output.value).add_input(name, output.value, True)
         if found := _if_changed(run, name, output) if output.origin == "unknown" else output:
             outputs[name] = found
@@ -61,8 +65,8 @@ def record_outputs(run: "TaskRun", quarantined: Mapping[str, Any]) -> None:
         tracker.hash_inputs()
     hashed = {}
     for name, output in outputs.items():
-        if _is_secret(name, output):
-            at, why = Location(adapter_of(output.value).name), "its name marks it as a secret"
+        if _is_private(run, name, output):
+            at, why = Location(adapter_of(output.value).name), "it may be a secret"
             dataset = unmeasured(name, "output", at, why).replace(kind="value")
             outputs[name] = replace(output, intermediate=True, volatile=True)
         elif output.dataset:
@@ -104,9 +108,15 @@ def _with_role(dataset: Dataset, output: Output, namespace: Mapping[str, Any]) -
     )
 
 
-def _is_secret(name: str, output: Output) -> bool:
+def _is_private(run: "TaskRun", name: str, output: Output) -> bool:
+    """Return whether it is named like a secret, or is an environment variable that the run read."""
+    cls, labels = type(output.value), run.recorder.dependencies.hidden
+    names = (label.removeprefix(ENVIRONMENT_VARIABLE) for label in labels)
+    read = map(os.environ.get, names)
+    if cls is str and not output.requested and output.value in read:
+        return True
     # `sig = 0.05` and `counts["pass"]` are results, so a number is never taken for a secret.
-    is_number = issubclass(cls := type(output.value), Number) or cls.__module__ == "numpy"
+    is_number = issubclass(cls, Number) or cls.__module__ == "numpy"
     is_opaque = adapter_of(output.value).kind in ("value", "object") and not is_number
     return is_opaque and is_secret(name, output.value)
 
