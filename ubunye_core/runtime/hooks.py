@@ -76,7 +76,9 @@ def failed_integrations() -> list[Integration]:
     recorded = {i.library: i for pairs in _by_module().values() for i, _ in pairs}
     with _lock:  # a run in another thread may be patching them anew
         failed = [name for name in recorded if sys.modules.get(name) and not _patched.get(name)]
-    return [recorded[name] for name in failed if not is_users_module(name)]
+    found = [recorded[name] for name in failed if not is_users_module(name)]
+    # A connection's class may belong to the library's native part, such as `_duckdb`.
+    return found + [i for i in integrations() if i.library[0] == "_" and i.library[1:] in failed]
 
 
 @cache

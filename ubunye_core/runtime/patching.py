@@ -7,7 +7,7 @@ import gc
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial, wraps
@@ -85,7 +85,8 @@ def wrap(
 
 
 def _wrapper(function: Any, hook: Hook, as_caller: bool) -> Any:
-    signature, is_async = _facts(function)
+    # A method from pybind11 cannot be hashed.
+    signature, is_async = _facts(function) if isinstance(function, Hashable) else (None, False)
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True

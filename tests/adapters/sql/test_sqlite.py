@@ -86,6 +86,14 @@ def test_a_database_in_memory_is_fresh_until_its_table_changes(kernel):
     assert "sqlite:o has changed" in status(kernel)
 
 
+def test_rows_that_are_not_committed_count_for_freshness(shop):
+    shop.ok("con.execute('delete from orders where qty = 2')")
+    shop.task("out = pd.read_sql('select * from orders', con)")
+    assert "fresh" in status(shop)
+    shop.ok("con.rollback()")
+    assert "shop.db:orders has changed" in status(shop)
+
+
 def test_a_receipt_has_no_literals_and_no_rows(shop):
     shop.task(
         "con.execute(\"update orders set item = 'quince' where item = ?\", ['kiwi'])\n"
@@ -176,3 +184,6 @@ def test_a_server_is_unknown_and_what_it_copies_is_unmeasured(shop):
     assert "cause: input shop:orders" in shop.task(code).card
     copy = "with server.begin() as _c:\n    _c.exec_driver_sql('create table t as select * from orders')"
     assert written(shop, copy, "shop:t")["data_hash"] is None
+    assert shop.receipt["untracked"] == {}
+    shop.task("server.raw_connection().close()")
+    assert list(shop.receipt["untracked"]) == ["raw_connection()"]

@@ -1,11 +1,10 @@
 """Recording what a task does with DuckDB's connections and relations."""
 
-import sys
 from functools import partial
 from typing import Any
 
 from ubunye_core.adapters.duckdb.plans import NAMELESS, is_relation, sql_of
-from ubunye_core.adapters.duckdb.relations import connection_of
+from ubunye_core.adapters.duckdb.relations import connections_of
 from ubunye_core.adapters.sql.database import Database
 from ubunye_core.adapters.sql.drivers import note_fetch, parameters_of
 from ubunye_core.adapters.sql.ledger import Ledger
@@ -14,7 +13,12 @@ from ubunye_core.adapters.sql.rows import Parameters
 from ubunye_core.plugins.registry import has_adapter, is_lazy
 from ubunye_core.runtime.hooks import LibraryCall, OnResult
 from ubunye_core.runtime.run import Listener
-from ubunye_core.sources.databases.duckdb import PENDING, REGISTERED, DuckdbCatalog
+from ubunye_core.sources.databases.duckdb import (
+    PENDING,
+    REGISTERED,
+    DuckdbCatalog,
+    default_connection,
+)
 
 _RUNS_SQL = ("execute", "executemany", "sql", "query", "from_query")
 # The statement that each writing method of a relation amounts to.
@@ -35,7 +39,7 @@ class DuckdbListener(Listener):
         if call.owner == "DuckDBPyRelation":
             return self._of_relation(ledger, call, args[0], given)
         connection = args[0] if call.owner else kwargs.get("connection")
-        connection = connection or sys.modules["duckdb"].default_connection()
+        connection = connection or default_connection()
         database = ledger.database(connection, DuckdbCatalog)
         if call.name in _RUNS_SQL:
             return self._run_sql(ledger, database, call)
@@ -86,11 +90,12 @@ class DuckdbListener(Listener):
     def _of_relation(
         self, ledger: Ledger, call: LibraryCall, relation: Any, given: list[Any]
     ) -> OnResult | None:
-        script, connection = sql_of(relation), connection_of(relation)
+        script, connections = sql_of(relation), connections_of(relation)
         database = Database("duckdb")
-        if connection is not None:
-            database = ledger.database(connection, DuckdbCatalog)
-            PENDING.discard(connection)
+        if connections:
+            database = ledger.database(connections[0], DuckdbCatalog)
+        if len(connections) == 1:
+            PENDING.discard(connections[0])  # this call is about to discard them
         values = [getattr(relation, "_params", None) if hasattr(type(relation), "_con") else None]
         if call.name in _WRITES and given:
             script = _WRITES[call.name].format(target=given[0], query=script)
@@ -106,8 +111,8 @@ class DuckdbListener(Listener):
         def note(result: Any) -> None:
             query = succeeded()
             has_more = call.access == "read" and not self._returned(query, call.name, result)
-            if has_more and connection is not None and result is not None:
-                PENDING.add(connection)
+            if has_more and result is not None:
+                PENDING.update(connections)
 
         return note
 

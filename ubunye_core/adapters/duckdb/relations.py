@@ -25,31 +25,31 @@ _KEYWORDS = {"and", "as", "cast", "coalesce", "from", "in", "join", "materialize
 _KEYWORDS |= {"over", "select", "using", "values", "where"}
 
 
-def connection_of(relation: Any) -> Any:
-    """Return the relation's connection, or None if that is not known."""
+def connections_of(relation: Any) -> list[Any]:
+    """Return the connections that it may belong to. Its tables are the same in all of them."""
     if hasattr(type(relation), "_con"):
-        return relation._con
+        return [relation._con]
     # Before DuckDB 2 it does not say. It is one of those that have its tables.
     names = [name for s in parse_script(sql_of(relation), "duckdb") for name in s.reads]
     found: dict[Catalog, list[Any]] = {}
     for catalog in live_catalogs(is_followed=True):
         with suppress(UnreadableError):
-            found[catalog] = [*filter(None, map(Database("duckdb", catalog=catalog).find, names))]
             catalog.main_file()  # it raises if the connection is closed
+            found[catalog] = [*filter(None, map(Database("duckdb", catalog=catalog).find, names))]
     most = max(map(len, found.values()), default=0)
     best = [catalog for catalog, tables in found.items() if len(tables) == most]
     if len(best) > 1 and len({tuple(map(c.version, found[c])) for c in best}) > 1:
-        return None
-    return best[0].connection if best else None
+        return []
+    return [catalog.connection for catalog in best]
 
 
 def refusal(relation: Any) -> Refusal | None:
     if relation.type == "MATERIALIZED_RELATION":
         return None
-    if PENDING and not refuses_when_busy():
+    connections = connections_of(relation)
+    if not refuses_when_busy() and any(one in PENDING for one in connections or PENDING):
         return Refusal("computing it could discard rows that are yet to be fetched", is_final=True)
-    connection = connection_of(relation)
-    catalog = None if connection is None else DuckdbCatalog(connection)
+    catalog = DuckdbCatalog(connections[0]) if connections else None
     if catalog and catalog.in_transaction():
         return Refusal("it is lazy, and a failure to compute it would end the open transaction")
     (statement,) = parse_script(sql_of(relation), "duckdb")

@@ -35,13 +35,13 @@ INTEGRATIONS = (
     Integration(
         "sqlite3",
         [
-            Calls("modify", "sqlite3:Connection", _EXECUTE),
+            Calls("modify", "sqlite3:Connection", f"{_EXECUTE}|backup"),
             Calls("modify", "sqlite3:Cursor", _EXECUTE),
             Calls("read", "sqlite3:Cursor", _FETCH),
         ],
         listener=f"{__name__}.drivers:SqliteListener",
-        wrappers=("sqlite3.", *MAGIC_WRAPPERS),
-        pure=r"sqlite3(?!\.dump)",
+        wrappers=MAGIC_WRAPPERS,
+        pure="sqlite3",
         watched_classes=("sqlite3.Connection", "sqlite3.Cursor"),
     ),
     Integration("_sqlite3", pure=r"_sqlite3\.connect"),
@@ -61,5 +61,12 @@ INTEGRATIONS = (
         wrappers=("sqlalchemy.", *MAGIC_WRAPPERS),
         pure=r"sqlalchemy(?!\.inspect)",
         watched_classes=("sqlalchemy.Engine", "sqlalchemy.Connection", "sqlalchemy.Session"),
+    ),
+    Integration(
+        "sqlalchemy",
+        [Calls("open", "sqlalchemy.engine.base:Engine", "raw_connection")],
+        listener=f"{__name__}.drivers:RawConnectionListener",
+        # SQLAlchemy's own calls of it do not count.
+        wrappers=("sqlalchemy.util.",),
     ),
 )

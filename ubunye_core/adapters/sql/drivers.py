@@ -16,6 +16,10 @@ from ubunye_core.sources.databases.duckdb import PENDING, DuckdbCatalog
 from ubunye_core.sources.databases.sqlite import SqliteCatalog
 
 
+class _Noted(map):  # type: ignore[type-arg]
+    """An iterator of parameters that are hashed as they pass."""
+
+
 def parameters_of(call: LibraryCall, at: int, keyword: str) -> Parameters:
     """Return the parameters of `execute` or `executemany`. An iterator is read as it is used."""
     args, kwargs = call.raw.args, call.raw.kwargs
@@ -26,7 +30,7 @@ def parameters_of(call: LibraryCall, at: int, keyword: str) -> Parameters:
         return Parameters.of(given)
     found = Parameters()
     if len(args) > at and isinstance(given, Iterable):
-        args[at] = map(found.add, given)
+        args[at] = _Noted(found.add, given)
         call.look_inside()  # a generator is the user's code
     else:
         found.hashes.append(None)
@@ -45,7 +49,10 @@ class SqliteListener(Listener):
         if call.name.startswith("fetch"):
             query = ledger.query_of(receiver)
             return partial(note_fetch, query, call.name) if query else None
-        if not (given and isinstance(given[0], str)):
+        if call.name == "backup":
+            self.run.recorder.dependencies.unseen_writes.add("sqlite3.backup")
+        # Before Python 3.11, a connection passes its call on to a cursor.
+        if not (given and isinstance(given[0], str)) or isinstance(given[-1], _Noted):
             return None
         connection = receiver.connection if isinstance(receiver, sqlite3.Cursor) else receiver
         database = ledger.database(connection, SqliteCatalog)
@@ -74,6 +81,13 @@ class SqlalchemyListener(Listener):
                     PENDING.add(database.catalog.connection)
 
         return note
+
+
+class RawConnectionListener(Listener):
+    def before(self, call: LibraryCall) -> None:
+        if not database_at(call.receiver.url).is_local:
+            why = "what goes through a server's own driver is not recorded"
+            self.run.recorder.dependencies.untracked["raw_connection()"] = why
 
 
 def alchemy_database(ledger: Ledger, connection: Any) -> Database:

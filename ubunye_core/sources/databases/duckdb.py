@@ -137,13 +137,19 @@ def _file(path: str | None) -> str | None:
     return os.path.realpath(path) if path and not path.startswith(":") else None
 
 
+def default_connection() -> Any:
+    found = sys.modules["duckdb"].default_connection
+    return found() if callable(found) else found  # a function since DuckDB 1.2
+
+
 def live_catalogs(is_followed: bool = False) -> list[Catalog]:
     """Return the connections that a task has used, and those in the notebook's variables."""
     if (duckdb := sys.modules.get("duckdb")) is None:
         return []
     variables = list(vars(sys.modules["__main__"]).values())
     named = (value for value in variables if type(value) is duckdb.DuckDBPyConnection)
-    return [DuckdbCatalog(one, is_followed) for one in dict.fromkeys([*REGISTERED, *named])]
+    found = [*REGISTERED, *named, default_connection()]
+    return [DuckdbCatalog(one, is_followed) for one in dict.fromkeys(found)]
 
 
 @contextmanager

@@ -29,9 +29,12 @@ def look_at(
     """
     library = sqlite if engine == "sqlite" else duckdb
     found, is_open = [], False
-    # DuckDB cannot open a file again that this process has open.
-    for catalog in library.live_catalogs() if library is duckdb or not file else ():
+    # Only a SQLite file's writer sees what is not committed. DuckDB cannot open a file twice.
+    is_plain = library is sqlite and file and not sqlite.may_be_written(file)
+    for catalog in () if is_plain else library.live_catalogs():
         with suppress(UnreadableError):
+            if library is sqlite and file and not catalog.in_transaction():
+                continue
             tables = [table for table in catalog.tables() if table.file == file]
             found += [look(catalog, table) for table in tables if table.name == name]
             if is_open := bool(file and tables):

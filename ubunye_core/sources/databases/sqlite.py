@@ -110,6 +110,10 @@ class SqliteCatalog(Catalog):
             raise UnreadableError from None
 
 
+def may_be_written(file: str) -> bool:
+    return os.path.exists(f"{file}-journal") or os.path.exists(f"{file}-wal")
+
+
 def live_catalogs() -> list[Catalog]:
     # Nothing lists the connections of a process, but each refers to its class.
     classes = [sqlite3.Connection, *sqlite3.Connection.__subclasses__()]
