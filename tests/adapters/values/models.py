@@ -52,7 +52,7 @@ def made(seed, threads):
     yield "tree", spatial.KDTree(x), lambda t: t.query(x)
     yield "shape", shapely.Point(x[0]).buffer(1), lambda s: s.area
     yield "groupby", frame.groupby("g"), lambda g: (g.mean(), g.groups)
-    yield "keys", pd.Series(range(80)).groupby(y), lambda g: g.sum()
+    yield "keys", pd.DataFrame({"n": 1, "y": y}).groupby("y")["n"], lambda g: (g.sum(), g.groups)
     yield "windows", pd.Series(range(80)).groupby(y).rolling(2), lambda g: g.sum()
     yield "rolling", pd.Series(rng.permutation(9)).rolling(2), lambda r: r.mean()
     yield "resampler", frame.a.resample("W"), lambda r: r.mean()

@@ -233,7 +233,8 @@ def test_functions_count_by_their_code_and_what_they_close_over():
 
 def test_a_handle_inside_counts_by_type_and_is_flagged_if_it_can_be_read():
     assert data([io.StringIO("a")]) == data([io.StringIO("b")])
-    assert fingerprint(Box(db=(db := sqlite3.connect(":memory:")))).holds_handle
+    db = sqlite3.connect(":memory:")
+    assert fingerprint(Box(db=db)).holds_handle
     db.close()
     assert not fingerprint(Box(lock=threading.Lock(), f=len)).holds_handle
 

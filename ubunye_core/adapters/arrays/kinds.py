@@ -43,7 +43,8 @@ def _dense(array: Array, as_type: str | None = None, storage: str = "") -> Parts
 
 def _masked(array: Array, mask: Array) -> Parts:
     # What lies under the mask is often not initialised.
-    values = np.ma.MaskedArray(array, mask).filled(np.zeros((), array.dtype)[()])
+    zero: Any = np.zeros((), array.dtype)[()]
+    values = np.ma.MaskedArray(array, mask).filled(zero)
     label = described(f"masked {type_name(array.dtype)}", array.shape)
     return named_parts(label, {"values": values, "mask": mask}, has_public_names=True)
 

@@ -11,7 +11,8 @@ from ubunye_core.adapters.values.classes import class_name, definer, is_users, m
 from ubunye_core.adapters.values.libraries import without_noise, without_timings
 from ubunye_core.adapters.values.parts import Parts, named_parts
 
-_KEYS, _VALUES, _ITEMS = (type(view) for view in ({}.keys(), {}.values(), {}.items()))
+_EMPTY: dict[None, None] = {}
+_KEYS, _VALUES, _ITEMS = map(type, (_EMPTY.keys(), _EMPTY.values(), _EMPTY.items()))
 # A subclass comes before its base.
 _COLLECTIONS: tuple[Any, ...] = (
     *(list, tuple, OrderedDict, dict, set, frozenset, deque),

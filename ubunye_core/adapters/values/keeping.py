@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any, BinaryIO
 
 from ubunye_core.adapters.values.attributes import has_caches, runs_users_code, without_caches
+from ubunye_core.adapters.values.classes import definer
 from ubunye_core.adapters.values.outline import NUMBERS, write_outline
 from ubunye_core.adapters.values.parts import UnmeasurableError
 from ubunye_core.adapters.values.walk import Walk
@@ -127,7 +128,7 @@ class _Pickler(pickle.Pickler):
             return importlib.import_module, (value.__name__,)
         if runs_users_code(cls):
             raise NotKeptError(f"pickling it would run the code of {cls.__name__}")
-        if not has_caches(cls) or cls.__reduce__ is not object.__reduce__:
+        if not has_caches(cls) or definer(cls, "__reduce__"):
             return NotImplemented
         # The walk did not look into the caches, which may hold a secret.
         reduced = list(value.__reduce_ex__(5))

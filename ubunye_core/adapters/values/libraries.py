@@ -30,8 +30,7 @@ _NOISE = {
     **dict.fromkeys(
         [f"statsmodels.{model}" for model in ("SARIMAX", "UnobservedComponents", "VARMAX")], "ssm"
     ),
-    # A grouping is told by the frame and the keys.
-    "pandas.BaseGroupBy": "_grouper|grouper|binner",
+    # Left behind by the last grouping that used it.
     "pandas.Grouper": "_grouper|_indexer|_?(obj|indexer|gpr_index|grouper)(_deprecated)?|binner",
     "torch.Module": "_compiled_call_impl",
 }

@@ -59,12 +59,13 @@ def _pickles_itself(cls: type) -> bool:
 
 
 def _reduced(value: Any) -> dict[str, Any]:
-    cls = type(value)
+    cls: Any = type(value)
     registered = copyreg.dispatch_table.get(cls)
     reduced: Any = registered(value) if registered else cls.__reduce_ex__(value, 4)
     if isinstance(reduced, str):
         return {"[name]": reduced}
-    maker, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
+    padded: Any = (*reduced, None, None, None)
+    maker, arguments, state, items, pairs = padded[:5]
     if (
         type(state) is tuple
         and len(state) == 2

@@ -47,7 +47,7 @@ def _decision_tree(value: Any) -> State:
     """Digest a tree at one go, since a forest has hundreds of them."""
     from ubunye_core.adapters.arrays.elements import bits_digest
 
-    state = value.__getstate__()
+    state: State = value.__getstate__()
     return state | {name: bits_digest(state[name]) for name in ("nodes", "values")}
 
 
