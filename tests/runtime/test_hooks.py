@@ -240,6 +240,7 @@ def test_a_native_function_sees_its_callers_variables(observe):
     assert len(seen) == 1
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="a bare raise puts the frames back")
 def test_the_error_of_a_native_function_has_no_frame_of_ours(observe):
     with (
         observe(Calls("write", "numpy:ndarray", "tofile")),

@@ -147,7 +147,8 @@ def _note_failure(library: str, target: str) -> None:
 def _own_function(owner: Any, name: str, library: str) -> FunctionType | None:
     """Return the library's plain function, beneath any decorator, `partial` or user's override."""
     for holder in getattr(owner, "__mro__", [owner]):
-        if (member := vars(holder).get(name)) is None:
+        member: Any = vars(holder).get(name)
+        if member is None:
             continue
         member = member.fget if isinstance(member, property) else member
         function = inspect.unwrap(member.func if isinstance(member, partial) else member)
