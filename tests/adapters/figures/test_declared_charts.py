@@ -90,6 +90,11 @@ def test_altair_style_spelling_and_unused_columns_do_not_count(digest):
     assert digest(other.properties(width=90).configure_axis(grid=False)) == digest(chart())
 
 
+def test_being_made_part_of_another_chart_does_not_change_a_chart(digest):
+    first = digest(bars := chart().interactive())
+    assert digest((bars + bars) | bars) != first == digest(bars)
+
+
 def test_the_names_that_altair_numbers_do_not_count(digest):
     def selected(name):
         brush = alt.selection_interval(name=name)

@@ -46,7 +46,7 @@ from support.plots import PLOTS, plot, plt
 from ubunye_core.plugins.registry import fingerprint
 print(json.dumps([(fingerprint(plot(name)).data_hash, plt.close())[0] for name in [*PLOTS][::4]]))
 """
-    tests = str(Path(__file__).parents[2])
+    tests = os.pathsep.join(map(str, Path(__file__).parents[2:4]))
     environment = os.environ | {"PYTHONPATH": tests, "MPLBACKEND": "agg", "PYTHONHASHSEED": "7"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment)
     assert json.loads(printed) == [digest(plot(name)) for name in [*PLOTS][::4]]
@@ -71,6 +71,16 @@ def test_the_order_of_scattered_points_and_the_choice_of_colours_do_not_count(di
     points = points[shuffled].astype("float32")
     colours = np.array([*"cmyr"])[points[:, 2].astype(int)]
     assert digest(one) == digest(figure(lambda ax: ax.scatter(*points.T[:2], c=colours)))
+
+
+def test_the_last_bits_of_a_curve_do_not_count_and_a_small_value_beside_a_huge_one_does(digest):
+    def curve(values):
+        return digest(figure(lambda ax: ax.plot(values)))
+
+    density, step = np.exp(-np.linspace(0, 9, 100)), np.arange(100) == 50
+    assert curve(density) == curve(np.nextafter(density, 2))
+    assert curve(1e12 + density) != curve(1e12 + density + step / 100)
+    assert curve(np.r_[1e12, density]) != curve(np.r_[1e12, density + step / 1e8])
 
 
 def test_which_colour_a_legend_gives_to_which_name_counts(digest):

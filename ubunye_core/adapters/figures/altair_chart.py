@@ -101,6 +101,7 @@ def _described(value: Any, data: Any, frames: list[Any]) -> Any:
 def _properties(part: Any, data: Any) -> Any:
     """Return its properties, with each shorthand spelt out."""
     given = {key: item for key, item in part._kwds.items() if item is not alt.Undefined}
+    given.pop("_cached_hash", None)
     if isinstance(given.get("mark"), str):
         given["mark"] = {"type": given["mark"]}
     if isinstance(shorthand := given.pop("shorthand", None), list | tuple):

@@ -16,6 +16,8 @@ Column = NDArray[Any] | list[str]
 Columns = dict[str, Column]
 # The column that tells which items share a colour.
 COLOUR = "colour"
+# A density or a fit is computed at this many points. Its last bits differ between releases.
+_CURVES, _CURVE_POINTS = ("line", "shapes", "contours"), range(50, 100_000)
 
 
 @dataclass
@@ -47,7 +49,8 @@ class Series:
                 self.columns[name] = [c[i] for i in order] if isinstance(c, list) else c[order]
 
     def content(self) -> object:
-        columns = {name: _column_content(column) for name, column in self.columns.items()}
+        is_curve = self.kind in _CURVES and self.points in _CURVE_POINTS
+        columns = {name: _column_content(c, is_curve) for name, c in self.columns.items()}
         return [self.kind, self.panel, columns, self.settings]
 
 
@@ -99,7 +102,18 @@ def groups(items: Iterable[Hashable], seen: dict[Any, int] | None = None) -> NDA
     return numbers([seen.setdefault(item, len(seen)) for item in items])
 
 
-def _column_content(column: Column) -> object:
+def _rounded(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Round to a billionth of each value, or of the values' range if that is finer."""
+    known = values[np.isfinite(values)]
+    with np.errstate(over="ignore"):
+        if not (known.size and 0 < (span := np.ptp(known)) < np.inf):
+            return values
+    step = np.minimum(np.frexp(values)[1], np.frexp(span)[1]) - 30
+    return numbers(np.ldexp(np.rint(np.ldexp(values, -step)), step))
+
+
+def _column_content(column: Column, is_curve: bool) -> object:
     if isinstance(column, list):
         return column
+    column = _rounded(column) if is_curve else column
     return [column.shape, xxh3_128_hexdigest(np.ascontiguousarray(column).ravel().view("u1").data)]

@@ -44,7 +44,8 @@ def _chart(plotted: Plotted) -> Spec | None:
 def _layer(series: Series, name: str) -> Spec | None:
     columns: dict[str, Any] = dict(series.columns)
     kind, shape = series.kind, series.settings.get("shape")
-    if shape and np.ndim(values := columns.get("value", columns.get("z"))):
+    values: Any = columns.get("value", columns.get("z"))
+    if shape and values is not None:
         step = int((shape[0] * shape[1] / _MOST_POINTS) ** 0.5) + 1
         if len(values) < shape[0] * shape[1] or isinstance(values, list):
             return None
@@ -88,7 +89,7 @@ def _marks(mark: Spec, **channels: Any) -> Spec:
             if name != "color":
                 encoding[name]["axis"] = {"labelOverlap": True, "labelLimit": 70}
             continue
-        channels[name] = np.where(np.isfinite(values), values, None)[::step].tolist()
+        channels[name] = [n if np.isfinite(n) else None for n in values[::step].tolist()]
         if not name.endswith("2"):
             encoding[name]["type"] = "quantitative"
         if name in ("x", "y") and mark["type"] != "bar":

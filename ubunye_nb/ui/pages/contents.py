@@ -41,7 +41,8 @@ def content(store: Store, run: Receipt, dataset: Dataset) -> Document:
 
 
 def sides_part(site: Site, route: Sides) -> Document:
-    comparison = compare(*site.runs(route.task, route.before, route.after))
+    before, after = site.runs(route.task, route.before, route.after)
+    comparison = compare(before, after)
     if (change := comparison.outputs.get(route.output)) is None:
         raise UbunyeError(f"{route.output} is not an output of both runs. Choose another.")
     return sides(site.store, (comparison.before, change.before), (comparison.after, change.after))
@@ -99,7 +100,7 @@ def _line_diff(old: list[str], new: list[str]) -> Document:
     start = max(next(unequal, min(len(old), len(new))) - 3, 0)
     stretches = [side[start : start + _MOST_DIFFED] for side in (old, new)]
     lines = []
-    for group in difflib.SequenceMatcher(None, *stretches).get_grouped_opcodes(3):
+    for group in difflib.SequenceMatcher(None, stretches[0], stretches[1]).get_grouped_opcodes(3):
         lines.append(f"@@ line {start + group[0][3] + 1:,}")
         for step, i, j, k, m in group:
             lines += [(" " if step == "equal" else "-") + text for text in stretches[0][i:j]]

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgb
+from matplotlib.transforms import BboxTransformTo
 
 from ubunye_core.adapters.figures.mpl import collections
 from ubunye_core.adapters.figures.plotted import (
@@ -84,6 +85,9 @@ def _rectangle(bar: Any) -> Series | None:
     # seaborn adds these only to have something for its legend.
     if x == y == x2 == y2 == 0:
         return None
+    # Before matplotlib 3.10, this and the links below stood for an InsetIndicator.
+    if bar.get_label() == "_indicate_inset":
+        return None
     return _patch("bars", bar, _row(x=x, y=y, x2=x2, y2=y2, angle=bar.angle))
 
 
@@ -101,6 +105,11 @@ def _arrow(arrow: Any) -> Series:
     ends = arrow._posA_posB
     points = [_converted(arrow, end) for end in ends] if ends else arrow._path_original.vertices
     return Series("arrow", xyz(points))
+
+
+def _link(link: Any) -> Series | None:
+    is_layout = link.coords1 == "axes fraction" or isinstance(link.coords1, BboxTransformTo)
+    return None if is_layout else Series("arrow", xyz([link.xy1, link.xy2]))
 
 
 def _converted(artist: Any, point: Any) -> Any:
@@ -139,7 +148,7 @@ _READERS: dict[str, Callable[[Any], Series | None]] = {
     "Patch": _shape,
     "Patch3D": lambda patch: Series("shape", xyz(patch._segment3d)),
     "FancyArrowPatch": _arrow,
-    "ConnectionPatch": lambda link: Series("arrow", xyz([link.xy1, link.xy2])),
+    "ConnectionPatch": _link,
     "Text": _text,
     "Text3D": lambda t: Series("text", {"text": [t.get_text()], **xyz([t.get_position_3d()])}),
     "Table": _table,

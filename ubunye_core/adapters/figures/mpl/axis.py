@@ -36,7 +36,7 @@ def _ticks(ticks: Any) -> dict[str, str]:
     elif type(formatter).__name__ == "StrCategoryFormatter":
         pairs = [(place, text) for text, place in formatter._units.items()]
     elif isinstance(ticks.locator, ticker.FixedLocator):
-        pairs = [(place, place) for place in listed_numbers(ticks.locator.locs)]
+        pairs = [(place, place) for place in listed_numbers(vars(ticks.locator)["locs"])]
     else:
         return {}
     return {repr(float(place) + 0.0): str(text) for place, text in pairs if str(text)}

@@ -84,8 +84,8 @@ def _dots(dots: Any) -> Series:
     series.is_ordered = False
     # A swarm of seaborn's spreads its points anew at each drawing, to suit the figure's size.
     if getattr(draw := vars(dots).get("draw"), "__module__", None) == "seaborn.categorical":
-        swarm = inspect.getclosurevars(draw).nonlocals["beeswarm"]  # type: ignore[arg-type]
-        centre = inspect.signature(draw).parameters["center"].default  # type: ignore[arg-type]
+        swarm = inspect.getclosurevars(draw).nonlocals["beeswarm"]
+        centre = inspect.signature(draw).parameters["center"].default
         columns[swarm.orient] = numbers(np.full(series.points, centre))
     return series
 
