@@ -96,6 +96,9 @@ def test_a_change_in_place_is_an_output_on_every_run(kernel, before, body, name)
             "print(0)\nprint(1)\nprint(2)",
             "new: print 1 · same: print 2, print 3",
         ),
+        ("src.style.set_caption('a')", "src.style.set_caption('b')", "display 1 changed"),
+        ("top = {'token': 'the'}", "top = {'token': 'a'}", "top changed"),
+        ("tally = 'pass: 30'", "tally = 'pass: 31'", "tally changed"),
         ("!echo 1", "!echo 2", "print 1 changed"),
         (
             "from IPython.display import Markdown\nMarkdown('a')",
@@ -123,6 +126,8 @@ def test_what_is_shown_counts(kernel, old, new, expected):
         "import time\nt = time.perf_counter()\nprint(f'{len(src)} rows in {time.perf_counter() - t:.9f} s')",
         "from datetime import datetime\nnow = datetime.now()\nprint(f'Made at {now}')\nnow",
         "%time n = len(src)",
+        "src.style.highlight_max('qty')",
+        "import time\nsearch = src.assign(mean_fit_time=time.perf_counter())",
         "import sys\nfrom tqdm import tqdm\nfor _ in tqdm(range(9), file=sys.stdout): pass",
         "import os\nfrom IPython.display import clear_output\nprint(os.urandom(4))\nclear_output()",
         "import os\n_place = display(os.urandom(4), display_id=True)\n_place.update('done')",

@@ -76,7 +76,7 @@ def _uncompared(
 ) -> Iterator[str]:
     for name, change in inputs.items():
         is_known = change.changed or change.data is State.SAME
-        if not is_known and _same_files(change.before, change.after) is None:
+        if (not is_known or _is_other_query(change)) and _same_files(*change.sides) is None:
             yield f"input {name}"
     for run, other in ((after, before), (before, after)):
         if _sees_more(run, other):
@@ -133,10 +133,16 @@ def _same_files(before: Dataset, after: Dataset) -> bool | None:
     return old.listing_hash == new.listing_hash if old.etags and new.etags else None
 
 
+def _is_other_query(change: DatasetChange) -> bool:
+    """Return whether a table gave other rows to another query, which says nothing of the table."""
+    old, new = (side.source_version and side.source_version.query_hash for side in change.sides)
+    return bool(old and new) and old != new and change.data is not State.SAME
+
+
 def _input_causes(inputs: Mapping[str, DatasetChange]) -> Iterator[Cause]:
     for name, change in inputs.items():
-        same_files = _same_files(change.before, change.after)
-        if same_files:
+        same_files = _same_files(*change.sides)
+        if same_files or (same_files is None and _is_other_query(change)):
             # The same bytes gave another frame, so it is how they were read that changed.
             continue
         location, path = change.after.location, name.partition("#")[0]

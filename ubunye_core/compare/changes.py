@@ -86,6 +86,10 @@ class DatasetChange:
     layout: Layout | None
 
     @property
+    def sides(self) -> tuple[Dataset, Dataset]:
+        return self.before, self.after
+
+    @property
     def changed(self) -> bool:
         return State.CHANGED in (self.data, self.schema)
 
@@ -170,7 +174,7 @@ class DatasetChange:
         elif columns and columns.values_differ:
             return []
         elif before.data_hash == after.data_hash and after.location == DISPLAY:
-            return ["shown in another order, or with other labels"]
+            return ["shown in another order or format"]
         elif before.data_hash == after.data_hash:
             return ["written with other options or column positions"]
         elif columns and not columns.retyped:

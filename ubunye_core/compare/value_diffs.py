@@ -10,7 +10,7 @@ from ubunye_core.compare.comparison import Comparison
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import METRIC
 from ubunye_core.model.logs import log_fault
-from ubunye_core.model.receipt import Dataset, Receipt
+from ubunye_core.model.receipt import Receipt
 from ubunye_core.model.wording import Wording
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import find_snapshot, read_snapshot
@@ -30,7 +30,7 @@ def explained(store: Store, change: DatasetChange, run: Receipt) -> Wording | No
         old, new = _values(store, change)
         return None if old is None or new is None else Wording.of_numbers(old, new)
     try:
-        (adapter, was), (other, now) = (find_snapshot(store, name, d) for d in _sides(change))
+        (adapter, was), (other, now) = (find_snapshot(store, name, d) for d in change.sides)
         return adapter.explain(was, now, _typed(store, run)) if adapter is other else None
     except UbunyeError:  # a snapshot is not on this machine
         return None
@@ -55,7 +55,7 @@ def is_tolerated(store: Store, change: DatasetChange, rtol: float, atol: float) 
         close = is_near | (old == new) | ((old != old) & (new != new))
         return bool(close.all() if hasattr(close, "all") else close)
 
-    if not all(side.kind in ("value", "array") for side in _sides(change)):
+    if not all(side.kind in ("value", "array") for side in change.sides):
         return False
     try:
         return is_close(*_values(store, change))
@@ -69,14 +69,10 @@ def _has_floats(value: Any) -> bool:
     return isinstance(value, float) or (is_numpy and value.dtype.kind == "f")
 
 
-def _sides(change: DatasetChange) -> tuple[Dataset, Dataset]:
-    return change.before, change.after
-
-
 def _values(store: Store, change: DatasetChange) -> list[Any]:
     if change.after.location == METRIC:
-        return [side.number for side in _sides(change)]
-    return [read_snapshot(store, side.name, side) for side in _sides(change)]
+        return [side.number for side in change.sides]
+    return [read_snapshot(store, side.name, side) for side in change.sides]
 
 
 def _typed(store: Store, run: Receipt) -> set[str]:

@@ -21,6 +21,7 @@ from ubunye_core.model.redaction import HIDDEN, is_secret, redacted, without_cre
 from ubunye_core.plugins.registry import (
     adapter_of,
     find_adapter,
+    fingerprint,
     has_adapter,
     is_handle,
     is_watched,
@@ -209,7 +210,7 @@ class DependencyCollector:
             self.dependencies.libraries.add(str(cls.__module__).partition(".")[0])
             if not is_handle(value):
                 walk.objects.append(value)
-            elif not (is_watched(value) or cls.__module__ == "logging"):
+            elif not is_watched(value) and fingerprint(value).holds_handle:
                 why = f"{cls.__name__} objects have no fingerprint"
                 self.dependencies.untracked[walk.label] = why
             return cls.__name__

@@ -10,7 +10,7 @@ def table_has_moved(store: Store, engine: str, location: str, old: SourceVersion
     """Return whether the table has changed, or else why that cannot be told."""
     database, _, name = location.rpartition(":")
     file = str(store.file_at(database).resolve()) if old.kind == IN_FILE else None
-    is_untouched = bool(file and getattr(old, "file_state", None) == state_digest(file))
+    is_untouched = bool(file and old.file_state == state_digest(file))
     if not old.listing_hash:
         return False if is_untouched else "its rows could not be hashed"
     try:

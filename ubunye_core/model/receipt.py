@@ -110,6 +110,9 @@ class SourceVersion(Record):
     chosen: _Omitted[bool] = None
     latest_version: _Omitted[int] = None
     reason: _Omitted[str] = None
+    # For a database table: the digests of the queries that read it, and of its file's times.
+    query_hash: _Omitted[str] = None
+    file_state: _Omitted[str] = None
 
 
 class SnapshotRef(Record):

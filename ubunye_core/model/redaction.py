@@ -51,6 +51,12 @@ def is_secret(name: str, value: object) -> bool:
     )
 
 
+def is_secret_result(name: str, value: object) -> bool:
+    """Like `is_secret`, for what a task made. There a `token` may well be a word of a text."""
+    is_word = type(value) is str and len(value) < _SHORTEST_BARE_KEY and not re.search(r"\d", value)
+    return is_secret(name, value) and not (is_word and "token" in name.lower())
+
+
 def redacted_value(name: str, value: str) -> str:
     return HIDDEN if is_secret(name, value) else redacted(value)
 
@@ -95,6 +101,8 @@ def _hide_values(query: str) -> str:
 
 
 def _without_settings(text: str) -> str:
+    if "=" not in text and ":" not in text:
+        return text
     kept, position = [], 0
     for setting in _SETTING.finditer(text):
         if setting.start() < position:

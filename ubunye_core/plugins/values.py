@@ -74,6 +74,8 @@ class ValueAdapter:
 
     # A lazy value is a plan, and is computed anew each time that it is used.
     is_lazy = False
+    # Its engine reaches places that this process cannot, such as a cluster's disks.
+    is_distributed = False
     # Attributes that the hash leaves out. Code that reads one gets it as a parameter.
     unhashed_attributes: Collection[str] = ()
     # The library's settings that can change a result. A run records them as parameters.
@@ -95,6 +97,10 @@ class ValueAdapter:
     def pack_shown(self, value: Any, bundle: Bundle) -> Packed:
         """Prepare a value that a notebook has shown, and so may have drawn already."""
         return self.pack(value)
+
+    def presentation(self, bundle: Bundle) -> str | None:
+        """Return what a reader sees of a shown value that its hash leaves out, if anything."""
+        return None
 
     def explain(self, old: "Snapshot", new: "Snapshot", typed: Container[str]) -> Wording | None:
         """Say how two kept versions differ. `typed` has the names and texts in the task's code."""

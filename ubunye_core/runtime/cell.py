@@ -11,6 +11,7 @@ from ubunye_core.inference.volatile import only_timed, volatile_names
 from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.errors import UbunyeError, did_you_mean
 from ubunye_core.plugins.registry import adapter_of, has_adapter
+from ubunye_core.plugins.tables import TableAdapter
 from ubunye_core.runtime.body import Body, Output, Prepared
 from ubunye_core.runtime.plan import Plan
 
@@ -75,7 +76,7 @@ class CellBody(Body):
             outputs[label] = Output(value, False, "made" if is_written else "unknown")
         for name, location in plan.outputs.items():
             values = self._declared("--out", name, "after the cell")
-            if location and adapter_of(values.get(name)).kind != "table":
+            if location and not isinstance(adapter_of(values.get(name)), TableAdapter):
                 what = type(self.namespace[name]).__name__
                 raise UbunyeError(
                     f"--out {name}: a file holds one frame, and this is a {what}. "

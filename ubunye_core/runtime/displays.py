@@ -58,6 +58,8 @@ class Displays:
             return
         if value is not None and adapter.kind not in ("object", "handle") and not adapter.is_lazy:
             dataset = self._record(value, bundle)
+            if presentation := adapter.presentation(bundle):
+                dataset = dataset.replace(write_options_hash=digest(presentation))
         if not (dataset and (dataset.data_hash or dataset.kind in (None, "figure"))):
             dataset = self._record(steady(_text_of(bundle), author, self._started, self._root))
         self._found[place or object()] = dataset.replace(site=site_of(frame))
@@ -129,4 +131,6 @@ def _combined(datasets: list[Dataset]) -> Dataset:
     whole = whole.replace(kind="value", about=f"{len(datasets):,} displays", hash_method="displays")
     if error := next(filter(None, (dataset.hash_error for dataset in datasets)), None):
         return whole.replace(hash_error=error)
-    return whole.replace(data_hash=digest([(d.data_hash, d.order_hash) for d in datasets]))
+    return whole.replace(
+        data_hash=digest([(d.data_hash, d.order_hash, d.write_options_hash) for d in datasets])
+    )

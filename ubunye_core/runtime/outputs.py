@@ -12,7 +12,7 @@ from ubunye_core.inference.paths import holds_figure
 from ubunye_core.model.ambient import ENVIRONMENT_VARIABLE
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Dataset
-from ubunye_core.model.redaction import is_secret
+from ubunye_core.model.redaction import is_secret_result
 from ubunye_core.plugins.registry import adapter_of, is_lazy
 from ubunye_core.runtime.body import Output
 from ubunye_core.runtime.datasets import Location, unmeasured
@@ -118,7 +118,7 @@ def _is_private(run: "TaskRun", name: str, output: Output) -> bool:
     # `sig = 0.05` and `counts["pass"]` are results, so a number is never taken for a secret.
     is_number = issubclass(cls, Number) or cls.__module__ == "numpy"
     is_opaque = adapter_of(output.value).kind in ("value", "object") and not is_number
-    return is_opaque and is_secret(name, output.value)
+    return is_opaque and is_secret_result(name, output.value)
 
 
 def _keep(recorder: Recorder, values: Mapping[str, Any]) -> None:

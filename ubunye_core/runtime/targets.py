@@ -76,8 +76,8 @@ class Targets:
 
 
 def _may_get_lazy_frame() -> bool:
-    """Return whether a lazy engine is imported. Only it may be able to reach a URL like dbfs:/."""
-    classes = (cls for adapter in adapters() if adapter.is_lazy for cls in adapter.classes)
+    """Return whether a cluster's engine is imported. Only it may reach a URL like dbfs:/."""
+    classes = (cls for adapter in adapters() if adapter.is_distributed for cls in adapter.classes)
     return any(cls.partition(".")[0] in sys.modules for cls in classes)
 
 

@@ -13,6 +13,7 @@ from ubunye_core.adapters.eager.frame import Frame, Layout, Mask
 from ubunye_core.adapters.pandas.columns import pandas_column
 from ubunye_core.adapters.pandas.engine_columns import engine_column
 from ubunye_core.adapters.pandas.packing import pack, unpack
+from ubunye_core.adapters.values.libraries import timing_names
 from ubunye_core.hashing.rows_x1 import Table, chunks
 from ubunye_core.model.digests import compact_json
 
@@ -49,7 +50,8 @@ class PandasFrame(Frame):
             "labels": list(map(_typed, self._labels)),
             "header": None if self._header is None else list(map(_typed, self._header.names)),
         }
-        columns = [pandas_column(*column) for column in self._named]
+        timings = timing_names({name for name, _ in self._named})
+        columns = [pandas_column(*column) for column in self._named if column[0] not in timings]
         return Table(len(index), columns, ignored, storage)
 
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:

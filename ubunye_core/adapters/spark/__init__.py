@@ -27,7 +27,7 @@ class SparkAdapter(TableAdapter):
     name = "spark"
     # Not pyspark.pandas, whose frames have an index and an order of their own.
     classes = ("pyspark.sql.dataframe.DataFrame", "pyspark.sql.connect.dataframe.DataFrame")
-    is_lazy = True
+    is_lazy = is_distributed = True
     settings = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled")
     snapshot_kinds = ("delta",)
 

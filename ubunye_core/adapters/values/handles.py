@@ -18,7 +18,8 @@ _INERT = re.compile(
     r"(_?thread(ing)?|logging|loguru|structlog|_?weakref|_?contextvars|filelock|tempfile(?=\.Tem))"
     r"\.\w+|(asyncio|multiprocessing)\.\w*(Lock|Event|Semaphore|Condition)|tqdm\.\w+"
     r"|rich\.(Console|Progress)|concurrent\.Executor|multiprocessing\.Pool|joblib\.(Parallel|Memory)"
-    r"|builtins\.(traceback|frame|code)|IPython\.DisplayHandle|pandas\.ExcelWriter"
+    r"|builtins\.(traceback|frame|code)|IPython\.(DisplayHandle|CapturedIO)"
+    r"|pandas\.ExcelWriter|sqlalchemy\.(ClassManager|MetaData|registry)"
 )
 # A library's class with one of these holds something open, or gives its items only once.
 _OPEN = ["__next__", "__anext__", "__await__", "__enter__", "__aenter__"]

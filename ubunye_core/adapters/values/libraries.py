@@ -1,7 +1,7 @@
 """What libraries keep in their objects that is no result: times, ids, caches and versions."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import lru_cache
 from typing import Any
 
@@ -35,11 +35,9 @@ _NOISE = {
     "torch.Module": "_compiled_call_impl",
 }
 _PRIVATE_CACHE = r"_\w*cache"
-# The timings in the dicts that scikit-learn's searches and `cross_validate` return.
-_TIMINGS = (
-    {"fit_time", "score_time"},
-    {"mean_fit_time", "std_fit_time", "mean_score_time", "std_score_time"},
-)
+# How scikit-learn's searches and `cross_validate` name their timings, in a dict or a frame of it.
+_SEARCH_TIMINGS = {"mean_fit_time", "std_fit_time", "mean_score_time", "std_score_time"}
+_FOLD_TIMINGS = {"fit_time", "score_time"}
 
 
 def without_noise(cls: type, state: dict[str, Any]) -> dict[str, Any]:
@@ -47,11 +45,15 @@ def without_noise(cls: type, state: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in state.items() if not is_noise(name)}
 
 
+def timing_names(names: Set[Any]) -> set[str]:
+    # `score_time` alone may be a column of a match.
+    found = {name for name in _SEARCH_TIMINGS if name in names}
+    return found | _FOLD_TIMINGS if names >= _FOLD_TIMINGS else found
+
+
 def without_timings(items: dict[Any, Any]) -> dict[Any, Any]:
-    for names in _TIMINGS:
-        if items.keys() >= names and all(type(items[n]).__name__ == "ndarray" for n in names):
-            return {key: value for key, value in items.items() if key not in names}
-    return items
+    timings = {n for n in timing_names(items.keys()) if type(items[n]).__name__ == "ndarray"}
+    return {key: items[key] for key in items if key not in timings} if timings else items
 
 
 @by_class

@@ -1,12 +1,13 @@
 """A pandas Index or Styler, recorded as the table that it stands for."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ubunye_core.hashing.result import Fingerprint, Method
 from ubunye_core.plugins.registry import adapter_named
-from ubunye_core.plugins.values import Namespace, Packed, ValueAdapter
+from ubunye_core.plugins.values import Bundle, Namespace, Packed, ValueAdapter
 
 if TYPE_CHECKING:
     from ubunye_core.store.snapshots.reading import Snapshot
@@ -25,6 +26,10 @@ class StandInAdapter(ValueAdapter):
 
     def pack(self, value: Any) -> Packed:
         return adapter_named("pandas").pack(self.to_frame(value))._replace(kind=self.name)
+
+    def presentation(self, bundle: Bundle) -> str | None:
+        # A Styler's caption, formats and highlights, without its random id.
+        return re.sub(r"\bT_[0-9a-f]{5,32}", "", bundle.get("text/html", "")) or None
 
     def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:
         frame = adapter_named("pandas").restore(snapshot, namespace, exact_type)
