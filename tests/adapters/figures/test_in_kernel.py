@@ -7,7 +7,7 @@ SETUP = "import seaborn as sns, matplotlib.pyplot as plt, numpy as np\nys = np.a
 def test_an_unseeded_seaborn_figure_is_the_same_until_its_data_changes(kernel, call):
     kernel.ok(SETUP)
     hashes = []
-    for edit in ("", "", "ys[0] += 1; ys[1] -= 1"):
+    for edit in ("", "", "ys[0] -= 1; ys[1] += 1"):
         kernel.ok(edit)
         kernel.task(f"sns.{call}")
         (figure,) = (
