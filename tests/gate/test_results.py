@@ -1,8 +1,10 @@
 """The gate on results that are no tables: what fails, what is a note, and who sees the values."""
 
 import json
+import shutil
 
 import pytest
+from support import FIXTURES
 from support.commands import write_notebook
 
 from ubunye_core import task
@@ -141,3 +143,17 @@ def test_a_tolerance_is_for_floats(cli, old, new, code):
     score(old)
     score(new)
     assert cli("gate", "--rtol", 0.01).code == code
+
+
+def test_a_baseline_from_when_only_tables_were_recorded_still_passes(cli, project):
+    shutil.copytree(FIXTURES / "baseline_of_tables", project, dirs_exist_ok=True)
+    assert cli("run", "report.ipynb").code == 0
+    code, found = findings(cli, "--baseline", "receipts")
+    assert code == 0
+    assert {name for name in found if found[name] == "ok data"} >= {"fruit", "scored", "scored.csv"}
+    assert {found[name] for name in ("total", "print 1", "many", "log.csv")} == {"warn output"}
+
+    notebook = project / "report.ipynb"
+    notebook.write_text(notebook.read_text().replace("3.0", "4.0"))
+    assert cli("run", "report.ipynb").code == 0
+    assert findings(cli, "--baseline", "receipts")[1]["scored"] == "fail data"
