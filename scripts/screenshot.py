@@ -28,7 +28,8 @@ pd.DataFrame({
 shops = pd.DataFrame({"shop": towns, "coastal": [True, True, False, False]})"""
 SALES = """%%ubunye_task sales
 sales = orders.merge(shops, on="shop")
-sales["total"] = ({}).round(2)"""
+sales["total"] = ({}).round(2)
+per_order = sales.total.mean()"""
 PLAIN = SALES.format("sales.qty * sales.price")
 DISCOUNTED = SALES.format("sales.qty * sales.price * np.where(sales.qty > 5, 0.7, 1)")
 CELLS = [
