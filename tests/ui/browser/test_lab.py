@@ -125,7 +125,8 @@ def test_a_slow_part_shows_its_progress_and_a_missing_one_says_why(lab):
     lab.run(TASK)
     lab.run(
         "import time, ubunye_core.adapters.pandas.frame as p\n"
-        "def unpack(*given, real=p.unpack): time.sleep(2); return real(*given)\np.unpack = unpack"
+        "def unpack(*given, real=p.unpack): time.sleep(2); return real(*given)\n"
+        "p.PandasFrame.from_arrow = staticmethod(unpack)"
     )
     view = lab.live("table out")
     view.get_by_role("tab", name="Sample").click()
