@@ -64,9 +64,10 @@ class Server:
         settings = Path(home, ".jupyter/lab/user-settings/@jupyterlab/apputils-extension")
         settings.mkdir(parents=True)
         (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
-        # Its requests are cut off by a reload, and it logs that as an error.
+        # Both log errors: the debugger when a reload cuts its requests off, jupysql on every page.
         (config := Path(home, ".jupyter/labconfig")).mkdir()
-        disabled = {"disabledExtensions": {"@jupyterlab/debugger-extension": True}}
+        noisy = ["@jupyterlab/debugger-extension", "jupysql-plugin"]
+        disabled = {"disabledExtensions": dict.fromkeys(noisy, True)}
         (config / "page_config.json").write_text(json.dumps(disabled))
         environment = {"HOME": str(home), "PATH": path or os.environ["PATH"], "LOGNAME": "analyst"}
         environment["JUPYTER_RUNTIME_DIR"] = str(runtime := Path(home, "runtime"))

@@ -41,16 +41,12 @@ def output_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
 def _compared(
     name: str, change: DatasetChange, comparison: Comparison, policy: Policy
 ) -> Iterator[Finding]:
-    if change.before.intermediate and change.after.intermediate:
-        if change.after.read_later is False and not (change.same or comparison.after.unseen_writes):
-            if change.changed:
-                words = comparison.descriptions.get(name)
-                what = words.none if words else change.describe()
-                detail = f"{what}. It is an intermediate that no later cell reads"
-                yield Finding("note", "ok", detail, name, wording=words)
-            return
-        if change.same and not change.is_table:
-            return
+    if _is_only_a_note(change, comparison, policy):
+        if change.changed:
+            words = comparison.descriptions.get(name)
+            what = words.none if words else change.describe()
+            yield Finding("note", "ok", f"this intermediate changed: {what}", name, wording=words)
+        return
     is_unmeasured = change.data is State.UNKNOWN and not change.changed
     if is_unmeasured and comparison.is_undisturbed and not policy.strict:
         return
@@ -59,6 +55,19 @@ def _compared(
         yield _changed("schema", name, change.describe_schema(), comparison, policy)
     if policy.max_row_change is not None and change.is_table:
         yield _rows(name, change, policy.max_row_change)
+
+
+def _is_only_a_note(change: DatasetChange, comparison: Comparison, policy: Policy) -> bool:
+    if not (change.before.intermediate and change.after.intermediate):
+        return False
+    if change.same:
+        return not change.is_table
+    if change.after.read_later is False and not comparison.after.unseen_writes:
+        return True
+    # The result's own finding gives the verdict. `fig` and `ax` would only repeat it.
+    results = (other for other in comparison.outputs.values() if not other.after.intermediate)
+    is_settled = not policy.has_tolerance and any(result.changed for result in results)
+    return is_settled and change.after.kind is not None
 
 
 def _missing(output: Dataset, comparison: Comparison, policy: Policy) -> Finding:
