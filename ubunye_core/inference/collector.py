@@ -299,7 +299,7 @@ def parameter_digest(label: str, value: object, namespace: Mapping[str, Any]) ->
     """Return the digest that code which reads the value has among its parameters, if any."""
     (collector := DependencyCollector(namespace)).add_value(label, value, label)
     parameter = collector.dependencies.parameters.get(label)
-    return parameter and parameter.digest
+    return parameter.digest if parameter else None
 
 
 def _has_library_base(cls: type) -> bool:

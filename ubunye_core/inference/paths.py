@@ -143,7 +143,7 @@ def values_in(label: str, value: object) -> dict[str, Any]:
     if not (frames := frames_in(label, value)):
         return {} if is_handle(value) else {label: value}
     holders = {name[: found.start()] for name in frames for found in re.finditer(r"[.\[]", name)}
-    others, pending = {}, [(label, value)]
+    others, pending = dict[str, Any](), [(label, value)]
     for name, item in pending:
         if name in holders and (items := members(item)):
             pending += islice(((step.after(name), part) for step, part in items), MOST_ITEMS)

@@ -78,7 +78,7 @@ class TaskCells:
             except (SyntaxError, RecursionError):
                 statements = []  # it is under a magic, which is about to report it
         cells = self._context.handover and self._context.handover.cells
-        later = read_below(cells, execution.info.raw_cell) if cells else None
+        later = read_below(cells, execution.info.raw_cell) if cells and execution.info else None
         volatile = self._context.volatile_values
         body = CellBody(cell.body, statements, self._shell.user_ns, volatile, later)
         run = TaskRun(replace(spec, line=cell.line), self._context, body, plan)
