@@ -24,6 +24,12 @@ class Uses(Flag):
     DATA = auto()
 
 
+def may_be_volatile(source: str) -> bool:
+    """Return whether the code is worth a closer look, which most is not."""
+    called = re.findall(r"(?<![\w.])([\w.]+)\s*\(", source)
+    return any(_CLOCK.fullmatch(name) or _CHANCE.fullmatch(name) for name in called)
+
+
 def uses(node: ast.AST, volatile: Collection[str]) -> Uses:
     """Return what an expression or a statement is computed from, constants aside."""
     found, pending = Uses.NOTHING, [node]

@@ -7,7 +7,7 @@ from typing import Any
 
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.paths import root_of, values_in
-from ubunye_core.inference.volatile import only_timed, volatile_names
+from ubunye_core.inference.volatile import may_be_volatile, only_timed, volatile_names
 from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.errors import UbunyeError, did_you_mean
 from ubunye_core.plugins.registry import adapter_of, has_adapter
@@ -34,7 +34,8 @@ class CellBody(Body):
         self.text, self.statements, self.namespace = text, statements, namespace
         self._volatile_values, self._read_later = volatile_values, read_later
         still = [name for name, value in volatile_values.items() if namespace.get(name) is value]
-        self.volatile = volatile_names(statements, still)
+        self._may_time = bool(still) or may_be_volatile(text)
+        self.volatile = volatile_names(statements, still) if self._may_time else set()
         self._requested: set[str] = set()
         self._block: Block | None = None
 
@@ -59,7 +60,7 @@ class CellBody(Body):
 
     def dependencies(self) -> Dependencies:
         found = self._block.dependencies() if self._block else Dependencies()
-        for name in only_timed(self.statements, self.volatile) if found.parameters else ():
+        for name in only_timed(self.statements, self.volatile) if self._may_time else ():
             found.parameters.pop(name, None)
         return found
 

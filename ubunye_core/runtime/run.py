@@ -144,9 +144,12 @@ class TaskRun:
         stand_in_for_keys()
         self._read_declared()
         prepared = self.body.prepare(self.plan)
-        for label, value in prepared.inputs.items():
-            if label not in self.recorder.inputs:
-                self.recorder.tracker(value).add_input(label, value, label in prepared.requested)
+        # One block of progress for all, as each block starts a thread.
+        with self.spec.working("hash the inputs"):
+            for label, value in prepared.inputs.items():
+                if label not in self.recorder.inputs:
+                    is_requested = label in prepared.requested
+                    self.recorder.tracker(value).add_input(label, value, is_requested)
         self.checks.state_planned(self.plan)
         self.while_body_runs(watching(self._on_call))
         self.while_body_runs(self.files.watching(self.is_running_here))
@@ -227,7 +230,9 @@ class TaskRun:
             self._refuse_to_skip()  # again, in case the body caught it
             return
         self._check_hooks(self.recorder.dependencies)
-        record_outputs(self, self.checks.conclude(to_write=self.plan.targets))
+        quarantined = self.checks.conclude(to_write=self.plan.targets)
+        with self.spec.working("record the outputs"):
+            record_outputs(self, quarantined)
 
     def _record(self, failure: Failure | None) -> None:
         self.recorder.expectations = self.checks.results
