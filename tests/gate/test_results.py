@@ -157,3 +157,9 @@ def test_a_baseline_from_when_only_tables_were_recorded_still_passes(cli, projec
     notebook.write_text(notebook.read_text().replace("3.0", "4.0"))
     assert cli("run", "report.ipynb").code == 0
     assert findings(cli, "--baseline", "receipts")[1]["scored"] == "fail data"
+
+
+def test_sets_have_one_order_in_every_run(cli, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    write_notebook("nb.ipynb", "%%ubunye_task t\nletters = list(set('abcdefghijklm'))")
+    assert [cli("run", "nb.ipynb").code, cli("run", "nb.ipynb").code, cli("gate").code] == [0, 0, 0]

@@ -99,6 +99,23 @@ def test_a_change_in_place_is_an_output_on_every_run(kernel, before, body, name)
         ("src.style.set_caption('a')", "src.style.set_caption('b')", "display 1 changed"),
         ("top = {'token': 'the'}", "top = {'token': 'a'}", "top changed"),
         ("tally = 'pass: 30'", "tally = 'pass: 31'", "tally changed"),
+        ("print(0.5, end='\\r')", "print(0.6, end='\\r')", "print 1 changed"),
+        *(
+            (
+                f"from datetime import *\n{code.format(30)}",
+                f"from datetime import *\n{code.format(60)}",
+                name,
+            )
+            for code, name in [
+                ("since = date.today() - timedelta(days={})", "since changed"),
+                ("print(datetime.now().year - {})", "print 1 changed"),
+                (
+                    "print(f'[{{datetime.now():%S.%f}}] wait {{len(src) / {}:.2f}} s')",
+                    "print 1 changed",
+                ),
+                ("print(len(src) * {}, datetime.now().microsecond)", "print 1 changed"),
+            ]
+        ),
         ("!echo 1", "!echo 2", "print 1 changed"),
         (
             "from IPython.display import Markdown\nMarkdown('a')",
@@ -126,6 +143,8 @@ def test_what_is_shown_counts(kernel, old, new, expected):
         "import time\nt = time.perf_counter()\nprint(f'{len(src)} rows in {time.perf_counter() - t:.9f} s')",
         "from datetime import datetime\nnow = datetime.now()\nprint(f'Made at {now}')\nnow",
         "%time n = len(src)",
+        "import time\nt = time.time()\nprint('rows', len(src), 'ms', (time.time() - t) * 1000)",
+        "import time\nt = time.time()\nprint('%d rows in %.9fs' % (len(src), time.time() - t))",
         "src.style.highlight_max('qty')",
         "import time\nsearch = src.assign(mean_fit_time=time.perf_counter())",
         "import sys\nfrom tqdm import tqdm\nfor _ in tqdm(range(9), file=sys.stdout): pass",
@@ -183,6 +202,14 @@ def test_a_variable_that_holds_an_environment_variable_has_no_shared_digest(kern
     kernel.task("where = os.environ['WHERE']\nprint(1)\nout = pd.DataFrame({'n': ['1']})")
     assert kernel.dataset("outputs", "where")["data_hash"] is None
     assert kernel.names("outputs") == ["where", "out", "print 1"]
+
+
+def test_a_key_from_a_json_file_is_shared_only_as_a_digest(kernel):
+    (kernel.folder / "j.json").write_text('{"Zephyrine": [1]}')
+    body = "import json\nparts = {k: pd.DataFrame(v) for k, v in json.load(open('j.json')).items()}"
+    assert "Zephyrine" not in kernel.task(body).card + stored_text(
+        kernel.folder / ".ubunye/lineage"
+    )
 
 
 def test_out_and_read_table_take_any_kind(kernel):

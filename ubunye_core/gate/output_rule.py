@@ -70,10 +70,14 @@ def _is_only_a_note(change: DatasetChange, comparison: Comparison, policy: Polic
     return is_settled and change.after.kind is not None
 
 
+def _is_scratch(output: Dataset) -> bool:
+    return output.intermediate and (output.kind is not None or output.read_later is False)
+
+
 def _missing(output: Dataset, comparison: Comparison, policy: Policy) -> Finding:
     if policy.may_remove(task := comparison.after.task, name := output.name):
         return Finding("output", "ok", "removed, as allowed", name)
-    if output.intermediate and output.kind:
+    if _is_scratch(output):
         return Finding("note", "ok", "this intermediate is gone", name)
     if output.intermediate:
         return Finding("output", "warn", "this intermediate frame is gone", name)
@@ -88,7 +92,7 @@ def _new(output: Dataset, comparison: Comparison, policy: Policy) -> Finding:
         verb = "shows" if output.location == DISPLAY else "writes"
         what = f"code that the baseline has too now {verb} this"
         return _changed("output", output.name, what, comparison, policy)
-    if output.intermediate and output.kind:
+    if _is_scratch(output):
         return Finding("note", "ok", "a new intermediate", output.name)
     return Finding("output", "warn", "new: the baseline does not have it", output.name)
 

@@ -14,7 +14,9 @@ _CHANCE = re.compile(
 # These bring in nothing but their arguments.
 _PLAIN_CALLS = {"abs", "divmod", "float", "format", "int", "round", "str", "print", "display"}
 _PLAIN_CALLS |= {"Path", "join", "resolve", "date", "isoformat", "strftime", "total_seconds"}
-_PLAIN_CALLS |= {"timedelta", "Timedelta"}
+_PLAIN_CALLS |= {"timedelta"}
+# What a time looks like when it is printed.
+_READING = r" *([\d.:,+eT/-]+(?: [\d:.]{5,})?)"
 _MODULES = {"datetime", "dt", "os", "pathlib", "pd"}
 
 
@@ -39,6 +41,10 @@ def uses(node: ast.AST, volatile: Collection[str]) -> Uses:
                 found |= Uses.VOLATILE
             case ast.BinOp(ast.Call(func), ast.Sub(), ast.Name()) if _is(_CLOCK, func):
                 found |= Uses.VOLATILE
+            case ast.BinOp(a, ast.Add() | ast.Sub(), b) if _is_amount(b) or _is_amount(a):
+                # The 30 in `today - timedelta(days=30)` is a choice, and an edit to it must show.
+                found |= Uses.DATA
+                pending += [a, b]
             case ast.Call(func, args, keywords):
                 if getattr(func, "attr", getattr(func, "id", "")) not in _PLAIN_CALLS:
                     found |= Uses.DATA
@@ -78,6 +84,33 @@ def only_timed(statements: Sequence[ast.stmt], volatile: Collection[str]) -> set
         names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
         read[uses(statement, volatile) == Uses.VOLATILE] |= names
     return read[True] - read[False]
+
+
+def line_pattern(call: ast.Call, volatile: Collection[str]) -> str | None:
+    """Return a pattern for what a `print` writes, with a group for each time in it.
+
+    There is none if a time is mixed up with other values, as by `%` or `format`.
+    """
+    arguments = []
+    for argument in call.args:
+        parts = []
+        for piece in argument.values if isinstance(argument, ast.JoinedStr) else [argument]:
+            if (used := uses(piece, volatile)) == Uses.VOLATILE | Uses.DATA:
+                return None
+            if isinstance(piece, ast.Constant):
+                parts.append(r"\s*".join(map(re.escape, re.split(r"\s+", str(piece.value)))))
+            else:
+                parts.append(_READING if used == Uses.VOLATILE else ".*")
+        arguments.append("".join(parts))
+    return " ".join(arguments)
+
+
+def _is_amount(node: ast.expr) -> bool:
+    """Return whether it is written with numbers, and reads no variable."""
+    parts = list(ast.walk(node))
+    called = [part for call in parts if isinstance(call, ast.Call) for part in ast.walk(call.func)]
+    has_number = any(type(getattr(part, "value", None)) in (int, float) for part in parts)
+    return has_number and not any(isinstance(p, ast.Name) and p not in called for p in parts)
 
 
 def _is(pattern: re.Pattern[str], function: ast.expr) -> bool:

@@ -12,7 +12,7 @@ from types import FrameType
 
 from ubunye_core.inference.functions import source_tree
 from ubunye_core.inference.paths import MOST_FRAMES, holds_figure
-from ubunye_core.inference.volatile import Uses, uses, volatile_names
+from ubunye_core.inference.volatile import Uses, line_pattern, uses, volatile_names
 from ubunye_core.model.digests import digest
 from ubunye_core.model.locations import DISPLAY
 from ubunye_core.model.receipt import Dataset
@@ -54,7 +54,7 @@ class Displays:
         frame, adapter = users_frame(caller), adapter_of(value)
         author, dataset = self._author(frame, frame), None
         # `<Axes: >` and `[<Line2D>]` are by-products. The figure itself is shown as well.
-        if author == "timer" or (bundle.keys() == {_PLAIN} and holds_figure(value)):
+        if author.shows == "timer" or (bundle.keys() == {_PLAIN} and holds_figure(value)):
             return
         if value is not None and adapter.kind not in ("object", "handle") and not adapter.is_lazy:
             dataset = self._record(value, bundle)
@@ -96,19 +96,22 @@ class Displays:
 
     def _author(self, frame: FrameType | None, caller: FrameType | None) -> Author:
         if frame is None or frame is not caller:
-            return "library"
+            return Author("mixed", is_library=True)
         tree = source_tree(frame.f_code.co_filename)
-        used = _uses_at(tree, frame.f_lineno, self._volatile) if tree else Uses.DATA
-        if Uses.VOLATILE in used:
-            return "with timer" if Uses.DATA in used else "timer"
-        return "results"
+        return _author_at(tree, frame.f_lineno, self._volatile) if tree else Author("results")
 
 
 @lru_cache(maxsize=256)
-def _uses_at(tree: ast.Module, line: int, known: frozenset[str]) -> Uses:
+def _author_at(tree: ast.Module, line: int, known: frozenset[str]) -> Author:
     statements = (node for node in ast.walk(tree) if isinstance(node, ast.Expr))
     here = [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)]
-    return uses(ast.Module([*here], []), _volatile_in(tree, known)) if here else Uses.DATA
+    used = uses(ast.Module([*here], []), volatile := _volatile_in(tree, known))
+    if used != Uses.VOLATILE | Uses.DATA:
+        return Author("timer" if used == Uses.VOLATILE else "results")
+    match here:
+        case [ast.Expr(ast.Call(ast.Name("print")) as call)]:
+            return Author("mixed", pattern=line_pattern(call, volatile))
+    return Author("mixed")
 
 
 @lru_cache(maxsize=16)

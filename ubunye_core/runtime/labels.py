@@ -77,6 +77,8 @@ class DataLabels:
         in_code = {name for source in sources for name in _written_names(source)}
         words = {word for text in sources for word in (*_words(text), *re.findall(r"\w+", text))}
         reshapes, splits = (any(map(p.search, sources)) for p in (_RESHAPING, _SPLITTING))
+        # The content of such a file, as of JSON, cannot be searched for a key.
+        splits |= any(d.direction == "input" and d.kind == "file" for d in datasets)
         candidates: dict[str, _Candidate] = {}
         for dataset in datasets:
             candidates.update(self._columns(dataset, headers, reshapes))

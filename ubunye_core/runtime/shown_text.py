@@ -4,25 +4,34 @@ import re
 import time
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from typing import Literal
+from typing import Literal, NamedTuple
 
-# Who chose the words: a line that shows only a timer, or a timer among other values; a library or
-# a program that the line called; or a line that shows results alone.
-Author = Literal["timer", "with timer", "library", "results"]
+
+class Author(NamedTuple):
+    """What is known of the code that wrote a text."""
+
+    # `timer` shows only times. `mixed` may show some among results: it is a library, a program, or
+    # a line whose times cannot be told from its other values.
+    shows: Literal["timer", "mixed", "results"]
+    is_library: bool = False
+    # Matches one of its lines, with a group for each time.
+    pattern: str | None = None
+
 
 _MASK = "…"
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # A progress bar goes back to the start of its line, and draws it again.
 _REDRAWN = re.compile(r"(?m)^[^\n]*?[\r\x08](?=[^\n]).*\n?")
+_OVERWRITTEN = re.compile(r"(?m)^.*\r(?=[^\r\n])")
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]+|(?<=ipykernel_)\d+/\d+")
 _DURATION = re.compile(
     r" *(?<![\w.])(\d+(?:\.\d+)?(?:e-\d+)?) ?(ns|[µμu]s|ms|s|secs?|seconds?|mins?|minutes?)\b"
 )
-_STOPWATCH = re.compile(r"\b\d{1,2}:\d\d(:\d\d)?(\.\d+)?\b")
 _TIME_OF_DAY = re.compile(r"(?<![\d:])(\d\d):(\d\d):(\d\d)([.,]\d+)?")
 _WITH_DIGIT = re.compile(r" *(?<!\S)(?=\S*\d)\S+")
 _SECONDS = {"ns": 1e-9, "ms": 1e-3, "mi": 60.0, "s": 1.0, "se": 1.0}
 _DAY = 24 * 3600
+_LONGEST_MATCHED = 300
 
 
 @dataclass(frozen=True)
@@ -35,18 +44,26 @@ def steady(text: str, author: Author, started: float, root: str) -> ShownText:
     text = _COLOUR.sub("", text).replace("\r\n", "\n")
     if "\r" in text or "\b" in text:
         # Only a library's line is dropped. The user's own may end on a result.
-        text = _REDRAWN.sub("", text) if author == "library" else re.sub(r"(?m)^.*\r", "", text)
+        text = (_REDRAWN if author.is_library else _OVERWRITTEN).sub("", text)
     text = _ADDRESS.sub(_MASK, text.replace(root, ".") if len(root) > 1 else text)
-    if author == "timer":
+    if author.pattern:
+        text = "\n".join(_without_groups(author.pattern, line) for line in text.split("\n"))
+    elif author.shows == "timer":
         text = _WITH_DIGIT.sub(f" {_MASK}", text)
-    elif author == "with timer":
-        text = _STOPWATCH.sub(_MASK, _DURATION.sub(f" {_MASK}", text))
-    elif author == "library":
+    elif author.shows == "mixed":
         # What is longer than the run itself is data, and no duration of this run.
         longest = time.time() - started + 1
         text = _DURATION.sub(lambda m: f" {_MASK}" if _seconds(m) <= longest else m[0], text)
     text = _without_now(text, started)
     return ShownText("\n".join(line.rstrip() for line in text.splitlines()).strip("\n"))
+
+
+def _without_groups(pattern: str, line: str) -> str:
+    found = re.fullmatch(pattern, line.rstrip("\r")) if len(line) <= _LONGEST_MATCHED else None
+    for group in range(len(found.groups()) if found else 0, 0, -1):
+        assert found
+        line = line[: found.start(group)].rstrip() + _MASK + line[found.end(group) :]
+    return line
 
 
 def _seconds(duration: re.Match[str]) -> float:

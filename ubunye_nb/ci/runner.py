@@ -132,7 +132,8 @@ class Runner:
 
         manager = self._kernel_manager(scratch)
         client = NotebookClient(notebook, manager, on_cell_start=on_cell_start)
-        env = dict(self.env or os.environ) | {
+        # With one hash seed, a set of texts has the same order in every run.
+        env = {"PYTHONHASHSEED": "0", **(self.env or os.environ)} | {
             "UBUNYE_DIR": str(self.store.root),
             "UBUNYE_LINEAGE_DIR": self.store.lineage,
             "UBUNYE_LINEAGE_BACKEND": self.store.backend,
