@@ -52,7 +52,7 @@ def test_the_analysis_needs_no_declarations(cli, project):
         "units": [["df"], ["df"]],
         "split": [["df"], stations],
         "daily": [stations, ["daily", "out/daily.csv"]],
-        "windy": [["df"], ["windy"]],
+        "windy": [["df"], ["limit", "windy", "display 1"]],
         "publish": [["days"], ["mild", "bitter"]],
     }
 

@@ -87,7 +87,7 @@ def test_any_diff_is_the_multiset_difference(before, after):
         ({"key": "till", "atol": {"till": 1}}, "part of the key"),
         ({"b": [1]}, "is not a frame"),
         ({"b": "out@1..2"}, "is a range"),
-        ({"b": OLD.assign(eur=[{1}] * 3)}, "Column eur"),
+        ({"b": OLD.assign(eur=[iter(())] * 3)}, "Column eur"),
     ],
 )
 def test_a_wrong_argument_is_named(arguments, phrase):

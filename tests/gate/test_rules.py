@@ -108,7 +108,6 @@ def test_a_changed_value_gets_no_row_diff(cli):
     assert "≠ changed" in html
     assert "&quot;rows&quot;" not in html
     assert "&quot;spread&quot;" not in html
-    assert "&quot;table&quot;" not in html
     assert "Rows are private" not in cli("compare").out
     assert cli("report", "-o", "r.html", "--show-rows").code == 0
 

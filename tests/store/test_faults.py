@@ -164,16 +164,16 @@ INTERRUPT_AT = """
 import signal, sys
 def interrupt_at(step):
     def trace(frame, event, argument):
-        global steps
+        global _steps
         if 'ubunye_' not in frame.f_code.co_filename:
             return None
-        steps += 1
-        if steps == step:
+        _steps += 1
+        if _steps == step:
             sys.settrace(None)
             signal.raise_signal(signal.SIGINT)
         return trace
-    global steps
-    steps = 0
+    global _steps
+    _steps = 0
     sys.settrace(trace)
 """
 
@@ -192,7 +192,7 @@ def test_an_interrupt_at_any_line_of_ours_leaves_no_run_running(new_kernel):
         kernel.run("%%ubunye_task t\nout = src.head(2)\nout.to_csv('a.csv')")
         statuses = {receipt["status"] for receipt in kernel.receipts()}
         assert statuses <= {"success", "interrupted"}, step
-        kernel.run("counted = steps; sys.settrace(None)")
+        kernel.run("counted = _steps; sys.settrace(None)")
 
     run(0), run(0)
     total = kernel.value("counted")

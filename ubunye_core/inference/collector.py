@@ -164,8 +164,9 @@ class DependencyCollector:
         text = found.value if type(found.value) is str else ""
         for variable in QUERY_VARIABLE.findall(text) if usage.has_query else ():
             self._add_read(Read(Path(variable)), scope, Usage())
-        for table in SQL_TABLE.findall(text) if usage.has_sql else ():
-            self._add_read(Read(Path(table), in_sql_of=""), scope, Usage())
+        for runner in sorted(usage.sql_runners):
+            for table in SQL_TABLE.findall(text):
+                self._add_read(Read(Path(table), in_sql_of=runner), scope, Usage())
 
     def _add_found(self, found: Found, name: str = "") -> None:
         session = session_integration(found.value) if found.rest else None

@@ -20,6 +20,7 @@ QUERY_VARIABLE = re.compile(r"(?<![\w.])@([^\W\d]\w*)")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _MUTATORS = {"append", "extend", "insert", "pop", "setdefault", "update"}
 _FILE_METHODS = {"exists", "glob", "is_dir", "is_file", "iterdir", "rglob", "stat"}
+_SQL_METHODS = {"execute", "query", "sql"}
 SQL_TABLE = re.compile(r"(?i)\b(?:from|join)\s+\"?([^\W\d]\w*)")
 # `{x}`, `{{x}}`, `$x` and `:x`, which a magic fills in.
 _FILLED_IN = re.compile(r"(?:\{\s*|\$|(?<![\w:]):)([^\W\d]\w*)")
@@ -60,7 +61,8 @@ class Usage:
     # The unrecorded calls and SQL that append to a file or a table.
     appends: set[str] = field(default_factory=set)
     has_query: bool = False
-    has_sql: bool = False
+    # The variables whose `sql`, `execute` or `query` it calls. Any other receiver is "".
+    sql_runners: set[str] = field(default_factory=set)
 
 
 def block_usage(statements: Sequence[ast.stmt]) -> Usage:
@@ -80,12 +82,13 @@ class _Scanner(ast.NodeVisitor):
     """Visits nodes in the order in which Python evaluates them."""
 
     def __init__(self, nodes: Sequence[ast.AST]) -> None:
-        calls = (n.func for top in nodes for n in ast.walk(top) if isinstance(n, ast.Call))
-        methods = {call.attr for call in calls if isinstance(call, ast.Attribute)}
+        callees = (n.func for top in nodes for n in ast.walk(top) if isinstance(n, ast.Call))
+        calls = [callee for callee in callees if isinstance(callee, ast.Attribute)]
+        methods = {call.attr for call in calls}
         self.usage = Usage(
             file_methods=methods & _FILE_METHODS,
             has_query=bool(methods & {"query", "eval"}),
-            has_sql=bool(methods & {"execute", "query", "sql"}),
+            sql_runners={getattr(c.value, "id", "") for c in calls if c.attr in _SQL_METHODS},
         )
         self._unread_constants: set[str] = set()
         self._inner_scopes: list[set[str]] = []
@@ -183,9 +186,9 @@ class _Scanner(ast.NodeVisitor):
         if self.usage.has_query and isinstance(node.value, str):
             for name in QUERY_VARIABLE.findall(node.value):
                 self._read(Path(name))
-        if self.usage.has_sql and isinstance(node.value, str):
-            for name in SQL_TABLE.findall(node.value):
-                self._read(Path(name), in_sql_of="")
+        for runner in sorted(self.usage.sql_runners) if isinstance(node.value, str) else ():
+            for name in SQL_TABLE.findall(str(node.value)):
+                self._read(Path(name), in_sql_of=runner)
 
     def _visit_magic(self, node: ast.Call, method: ast.Attribute) -> None:
         texts = texts_in(node.args)

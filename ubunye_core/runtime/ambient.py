@@ -95,8 +95,9 @@ def _before_import(name: str) -> bool:
     """Note any import, and return whether the module has a generator."""
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     innermost = islice((frame for frame in frames if frame.f_code.co_name == "<module>"), 1)
-    modules = (frame.f_globals.get("__name__") for frame in innermost)
-    is_by_library = not all(map(is_users_module, modules))
+    # A program such as pytest is a library's module too, but is not being imported.
+    imported = (f for f in innermost if f.f_back and "importlib" in f.f_back.f_code.co_filename)
+    is_by_library = not all(is_users_module(frame.f_globals.get("__name__")) for frame in imported)
     for use in _random_uses():
         use.note_import(is_by_library)
     return name in GENERATORS

@@ -215,7 +215,7 @@ def test_a_function_on_an_rdd_is_not_run_and_an_edit_to_it_is_not_passed(classic
     assert classic.run("%ubunye gate -t t").status == "ok"
     classic.task(body.format(2))
     assert (
-        "out could not be compared, and may have changed (cause: code)"
+        "out could not be compared, and may have changed (cause: code;"
         in classic.run("%ubunye gate -t t").evalue
     )
     assert classic.value("calls()") == 0

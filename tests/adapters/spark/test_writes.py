@@ -168,9 +168,11 @@ def test_a_frame_is_hashed_as_it_was_before_the_cell_replaced_its_table(classic)
     assert [column["name"] for column in classic.dataset("outputs", "ids")["columns"]] == ["qty"]
 
 
-def test_a_file_that_is_moved_away_is_said_to_be_unrecorded(classic):
-    body = "import shutil\npeople.write.csv('o'); shutil.move('o', 'final')"
-    assert "not recorded: shutil.move" in classic.task(body).card
+def test_a_file_that_is_moved_away_is_recorded_where_it_ends(classic):
+    body = "import shutil\npeople.write.csv('o'); shutil.move('o', 'final');"
+    classic.task(body)
+    assert classic.names("outputs") == ["final"]
+    assert classic.dataset("outputs", "final")["data_hash"]
 
 
 def test_openlineage_names_a_catalog_table_by_its_metastore_and_database(nb):

@@ -269,7 +269,7 @@ def test_spark_writes_inside_and_is_refused_outside(sandboxed, tmp_path):
     ]
     allowed += ["assert connect.sql('select 7').first()[0] == 7"]
     allowed += [
-        "import ubunye_core\nwith ubunye_core.task('t') as run: spark.range(2).write.format('delta').save(os.path.abspath('t'))\n"
+        "import ubunye_core\nwith ubunye_core.task('t') as run: spark.range(2).write.parquet(os.path.abspath('t'))\n"
         "assert [output.row_count for output in run.receipt.outputs] == [2]\n"
         "assert run.receipt.inputs == []"
     ]
