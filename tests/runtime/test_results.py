@@ -98,6 +98,7 @@ def test_a_change_in_place_is_an_output_on_every_run(kernel, before, body, name)
         ),
         ("src.style.set_caption('a')", "src.style.set_caption('b')", "display 1 changed"),
         ("top = {'token': 'the'}", "top = {'token': 'a'}", "top changed"),
+        ("best_key = 'a1'", "best_key = 'a2'", "best_key changed"),
         ("tally = 'pass: 30'", "tally = 'pass: 31'", "tally changed"),
         ("print(0.5, end='\\r')", "print(0.6, end='\\r')", "print 1 changed"),
         *(

@@ -43,7 +43,7 @@ def test_a_badge_follows_the_cell_as_it_now_reads(kernel, edited, expected):
         ("out = src", "out = src.iloc[::-1]", "changed"),
         ("out = src\nmore = src", "out = src", "changed"),
         ("out = src.assign(o=object())", "out = src.assign(o=object())", "unknown"),
-        ("len(src);;", "len(src);;", "no outputs"),
+        ("len(src);", "len(src);", "no outputs"),
         ("len(src)", "len(src)", "same"),
         ("len(src)", "len(src) + 1", "changed"),
         ("out = src", "1 / 0", "failed"),

@@ -48,11 +48,15 @@ class Comparison:
 
     @property
     def new_outputs(self) -> list[Dataset]:
-        return [o for o in self.after.outputs if o.name not in self.outputs and not o.timer]
+        return [
+            o for o in self.after.outputs if o.name not in self.outputs and not o.never_compared
+        ]
 
     @property
     def missing_outputs(self) -> list[Dataset]:
-        return [o for o in self.before.outputs if o.name not in self.outputs and not o.timer]
+        return [
+            o for o in self.before.outputs if o.name not in self.outputs and not o.never_compared
+        ]
 
     @property
     def is_undisturbed(self) -> bool:
@@ -99,7 +103,11 @@ def compare(before: Receipt, after: Receipt, values: ValueLookup | None = None) 
     before = before.replace(outputs=paired_outputs(before, after))
     inputs = _changes(before.inputs, after.inputs)
     outputs = _changes(before.outputs, after.outputs)
-    outputs = {name: c for name, c in outputs.items() if not (c.before.timer and c.after.timer)}
+    outputs = {
+        name: c
+        for name, c in outputs.items()
+        if not (c.before.never_compared and c.after.never_compared)
+    }
     return Comparison(before, after, inputs, outputs, blame(before, after, inputs, values))
 
 

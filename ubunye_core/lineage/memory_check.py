@@ -110,7 +110,7 @@ class MemoryCheck:
         upstream = (
             set() if producer or is_setting else self.check_indirect_sources(name, now == then)
         )
-        if now == then or (producer and producer.dataset.timer):
+        if now == then or (producer and producer.dataset.never_compared):
             return
         is_deleted = self.values.value(name) is ABSENT
         if (producer and is_deleted) or self._is_taken(label, producer, upstream):

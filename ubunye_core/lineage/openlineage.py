@@ -54,7 +54,9 @@ def run_events(step: Step, root: Path) -> list[Json]:
 def _is_data(output: Dataset) -> bool:
     """Return whether a catalog would want it. No job reads a display, or a scratch value."""
     is_scratch = (
-        output.kind and output.intermediate and (output.timer or output.read_later is False)
+        output.kind
+        and output.intermediate
+        and (output.never_compared or output.read_later is False)
     )
     return output.location != DISPLAY and not is_scratch
 

@@ -87,7 +87,7 @@ class RerunInputs:
             # Otherwise it is inside a function or a module, where the task will find it.
             return label.isidentifier()
         expected = self._inspector.head(link.producer).dataset if link.producer else link.read
-        if memory.holds(value, expected) or expected.timer:
+        if memory.holds(value, expected) or expected.never_compared:
             return False
         if label in self._status.reused:
             return True

@@ -61,7 +61,7 @@ class RunCheck:
         upstream = producer if producer and producer.run.task != self.run.task else None
         # Rerun alone, a task reads the `start = time()` of a cell below, and does not need it.
         below = self.inspector.tasks_from(self.run.task) if self.memory else ()
-        if upstream and upstream.task in below and upstream.dataset.timer:
+        if upstream and upstream.task in below and upstream.dataset.never_compared:
             upstream = None
         if upstream:
             self.status.upstream.add(upstream.run.task)

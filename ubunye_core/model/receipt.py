@@ -179,8 +179,8 @@ class Dataset(Record):
     parameter_hash: _Omitted[str] = None
     # Whether a later cell reads an intermediate, if that is known.
     read_later: _Omitted[bool] = None
-    # It is a reading of the clock, or the time between two.
-    timer: _Omitted[bool] = None
+    # It is a timer or the like, which differs in every run, or a secret.
+    never_compared: _Omitted[bool] = None
     # A logged metric's value, which the receipt has anyway.
     number: _Omitted[float] = None
     # The hash left out a connection or the like inside it.

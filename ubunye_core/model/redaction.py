@@ -16,6 +16,7 @@ _TABLE_KEYS = {"business", "cache", "col", "column", "date", "foreign", "group",
 _TABLE_KEYS |= {"join", "left", "lookup", "merge", "partition", "primary", "right", "row", "sort"}
 _TABLE_KEYS |= {"unique"}
 _SHORTEST_BARE_KEY = 20
+_AMBIGUOUS = re.compile(r"(?i)(?!.*(api|access|secret|private|auth|pass)).*(key|token)\W*")
 
 # Up to the last @, because people leave @ and / unescaped in passwords. But a port that settings
 # follow is no password, and an @ after it belongs to one of them.
@@ -52,9 +53,9 @@ def is_secret(name: str, value: object) -> bool:
 
 
 def is_secret_result(name: str, value: object) -> bool:
-    """Like `is_secret`, for what a task made. There a `token` may well be a word of a text."""
-    is_word = type(value) is str and len(value) < _SHORTEST_BARE_KEY and not re.search(r"\d", value)
-    return is_secret(name, value) and not (is_word and "token" in name.lower())
+    """Like `is_secret`, for what a task made. `best_key` or `token` may well be a value there."""
+    is_short = type(value) is tuple or (type(value) is str and len(value) < _SHORTEST_BARE_KEY)
+    return is_secret(name, value) and not (is_short and _AMBIGUOUS.fullmatch(name))
 
 
 def redacted_value(name: str, value: str) -> str:

@@ -36,7 +36,9 @@ def is_stored(dataset: Dataset) -> bool:
 
 def is_scratch(dataset: Dataset) -> bool:
     """Return whether it is a loop variable, a timer or the like."""
-    return bool(dataset.timer or (dataset.intermediate and dataset.kind and not dataset.read_later))
+    return bool(
+        dataset.never_compared or (dataset.intermediate and dataset.kind and not dataset.read_later)
+    )
 
 
 def unfolded(outputs: Sequence[Dataset], changes: Mapping[str, DatasetChange]) -> list[Dataset]:
@@ -45,7 +47,9 @@ def unfolded(outputs: Sequence[Dataset], changes: Mapping[str, DatasetChange]) -
     shown = sorted((o for o in outputs if not is_scratch(o)), key=lambda o: o.intermediate)
     # `fig` and `ax` are the figure that is shown.
     figures = {output.data_hash for output in shown if output.kind == "figure"} - {None}
-    scratch = [o for o in outputs if is_scratch(o) and not (o.timer or o.data_hash in figures)]
+    scratch = [
+        o for o in outputs if is_scratch(o) and not (o.never_compared or o.data_hash in figures)
+    ]
     if len(scratch) > _MOST_UNFOLDED:
         scratch = [o for o in scratch if o.name in changes and changes[o.name].changed]
     return shown + scratch[:_MOST_CHANGED]
