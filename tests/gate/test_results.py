@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 from support import FIXTURES
 from support.commands import write_notebook
@@ -163,3 +164,13 @@ def test_sets_have_one_order_in_every_run(cli, monkeypatch):
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     write_notebook("nb.ipynb", "%%ubunye_task t\nletters = list(set('abcdefghijklm'))")
     assert [cli("run", "nb.ipynb").code, cli("run", "nb.ipynb").code, cli("gate").code] == [0, 0, 0]
+
+
+def test_a_search_table_is_diffed_without_its_timings(cli):
+    for seconds, best in ((0.1, 0.8), (0.2, 0.8), (0.3, 0.7)):
+        columns = {"mean_fit_time": seconds, "params": [{"C": 1}, {"C": 2}], "rank": [1, 2]}
+        score(pd.DataFrame(columns | {"score": [best, 0.5]}))
+        gated = cli("gate")
+        assert (gated.code == 1) == (best == 0.7)
+    assert "score" in gated.out
+    assert "mean_fit_time" not in gated.out

@@ -99,6 +99,17 @@ def test_a_change_in_place_is_an_output_on_every_run(kernel, before, body, name)
         ("src.style.set_caption('a')", "src.style.set_caption('b')", "display 1 changed"),
         ("top = {'token': 'the'}", "top = {'token': 'a'}", "top changed"),
         ("best_key = 'a1'", "best_key = 'a2'", "best_key changed"),
+        *(
+            (
+                f"with {option.format(1)}: display({shown})",
+                f"with {option.format(2)}: display({shown})",
+                "display 1 changed",
+            )
+            for option, shown in [
+                ("pd.option_context('display.float_format', '{{:.{}f}}'.format)", "src.qty / 3"),
+                ("__import__('numpy').printoptions(precision={})", "src.qty.values / 3"),
+            ]
+        ),
         ("tally = 'pass: 30'", "tally = 'pass: 31'", "tally changed"),
         ("print(0.5, end='\\r')", "print(0.6, end='\\r')", "print 1 changed"),
         *(

@@ -11,7 +11,7 @@ from ubunye_core.compare.comparison import Comparison, compare, is_bump
 from ubunye_core.compare.value_diffs import is_tolerated, with_descriptions
 from ubunye_core.gate.findings import Finding, Level
 from ubunye_core.gate.rules import FAILED_RUN_RULES, RULES
-from ubunye_core.model.errors import UbunyeError, listed, sentence
+from ubunye_core.model.errors import UbunyeError, error_name, listed, sentence
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.names import TaskPattern
 from ubunye_core.model.policy import Policy
@@ -159,6 +159,9 @@ def _with_row_diffs(comparison: Comparison, store: Store, policy: Policy) -> Com
                 diffs[name] = diff_outputs(store, change, policy.rtol, policy.atol)
             except UbunyeError as error:
                 errors[name] = str(error)
+            except Exception as error:  # the hashes still give a verdict
+                log_fault(f"diffing {name}")
+                errors[name] = f"Comparing the rows raised {error_name(error)}."
     return replace(comparison, row_diffs=diffs, row_diff_errors=errors)
 
 

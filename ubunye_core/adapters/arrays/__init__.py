@@ -1,11 +1,13 @@
 """Arrays: NumPy's, SciPy's sparse ones, xarray's and PyTorch's."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
 from ubunye_core.adapters.values.adapter import WalkedAdapter
 from ubunye_core.adapters.values.parts import Parts
 from ubunye_core.adapters.values.scalars import scalar_rule
+from ubunye_core.plugins.values import Bundle
 
 
 @dataclass(eq=False)
@@ -21,6 +23,10 @@ class ArrayAdapter(WalkedAdapter):
         from ubunye_core.adapters.arrays.kinds import PARTS
 
         return PARTS[self.name](value)
+
+    def presentation(self, bundle: Bundle) -> str | None:
+        numpy = sys.modules.get("numpy")
+        return str(numpy.get_printoptions()["precision"]) if numpy else None
 
     def about(self, value: Any) -> str:
         from ubunye_core.adapters.arrays.kinds import about

@@ -11,8 +11,9 @@ from ubunye_core.runtime.hooks import LibraryCall, OnResult
 from ubunye_core.runtime.run import Listener
 from ubunye_core.sources.disk import DiskFile, format_of, stamp_of
 
-# These say how the bytes are packed or labelled, and not what they hold.
+# These say how the bytes are packed, labelled or drawn, and not what they hold.
 _NOT_CONTENT = {"buffer_callback", "cache_size", "compress", "fix_imports", "metadata", "protocol"}
+_NOT_CONTENT |= {"bbox_inches", "dpi", "edgecolor", "facecolor", "pad_inches", "transparent"}
 _PICTURES = {"png": "image/png", "svg": "image/svg+xml"}
 
 

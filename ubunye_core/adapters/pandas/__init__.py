@@ -7,6 +7,7 @@ from ubunye_core.adapters.eager import EagerAdapter
 from ubunye_core.inference.literals import DIGEST_MARK, refuse_over_limit
 from ubunye_core.plugins.integrations import Calls, Integration
 from ubunye_core.plugins.registry import fingerprint
+from ubunye_core.plugins.values import Bundle
 
 _FORMATS = "csv|json|parquet|feather|orc|excel|pickle|stata|hdf|xml|html"
 _STYLER = "pandas.io.formats.style:Styler"
@@ -26,7 +27,15 @@ def _literal(value: Any) -> str | None:
     return repr(value) if any(base.__name__ in _SCALARS for base in type(value).__mro__) else None
 
 
-ADAPTER = EagerAdapter(
+class PandasAdapter(EagerAdapter):
+    def presentation(self, bundle: Bundle) -> str | None:
+        """Return how floats are shown."""
+        options = sys.modules["pandas"].options.display
+        # The format is the user's function, so it is described and not called.
+        return f"{options.precision} {fingerprint(options.float_format).data_hash}"
+
+
+ADAPTER = PandasAdapter(
     "pandas",
     ("pandas.DataFrame", "pandas.Series"),
     f"{__name__}.frame:PandasFrame",

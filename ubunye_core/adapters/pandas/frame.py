@@ -51,7 +51,9 @@ class PandasFrame(Frame):
             "header": None if self._header is None else list(map(_typed, self._header.names)),
         }
         timings = timing_names({name for name, _ in self._named})
-        columns = [pandas_column(*column) for column in self._named if column[0] not in timings]
+        # Timings differ in every run. Their columns stay, as zeros, so that no position moves.
+        zeros = pd.Series(np.zeros(len(index) if timings else 0))
+        columns = [pandas_column(n, zeros if n in timings else v) for n, v in self._named]
         return Table(len(index), columns, ignored, storage)
 
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
