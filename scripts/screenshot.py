@@ -70,7 +70,7 @@ def photograph_lab(notebook: Notebook) -> None:
     for run in (0, 1):
         sales.get_by_role("checkbox").nth(run).click()
     sales.get_by_role("button", name="Compare").click()
-    page.locator(".ubunye-view .u-picture").wait_for()
+    page.locator(".ubunye-view").get_by_text("Pair rows by").wait_for()
     notebook.edit(1, CELLS[1])
     for theme in ("Light", "Dark"):
         notebook.theme(theme)
