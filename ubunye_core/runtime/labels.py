@@ -78,7 +78,7 @@ class DataLabels:
         words = {word for text in sources for word in (*_words(text), *re.findall(r"\w+", text))}
         reshapes, splits = (any(map(p.search, sources)) for p in (_RESHAPING, _SPLITTING))
         # The content of such a file, as of JSON, cannot be searched for a key.
-        splits |= any(d.direction == "input" and d.kind == "file" for d in datasets)
+        has_file = any(d.direction == "input" and d.kind == "file" for d in datasets)
         candidates: dict[str, _Candidate] = {}
         for dataset in datasets:
             candidates.update(self._columns(dataset, headers, reshapes))
@@ -87,7 +87,8 @@ class DataLabels:
                 and dataset.format != VERSION
                 and dataset.location != DISPLAY
             ):
-                candidates.update(_dataset_name(dataset, in_code, splits))
+                may_be_split = splits or (has_file and "[" in dataset.name)
+                candidates.update(_dataset_name(dataset, in_code, may_be_split))
         found = self._known_among(unsure := candidates.keys() - in_code)
         found |= set(filter(_ADDRESS.search, unsure))
         if not (unsure := unsure - found - self._cleared):
