@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
+
+# Altair uses pandas if it is in `sys.modules`. This waits for a thread that is still importing it.
+import pandas  # noqa: F401
 import vl_convert
 
 _WIDTH = 520
