@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal, TypeVar
 import pydantic
 from pydantic import AfterValidator, Field, JsonValue
 
-from ubunye_core.model.errors import UbunyeError, listed
+from ubunye_core.model.errors import UbunyeError, counted, listed
+from ubunye_core.model.locations import DISPLAY
 from ubunye_core.model.names import TaskName, shortened
 from ubunye_core.model.statuses import Status
 
@@ -109,6 +110,9 @@ class SourceVersion(Record):
     chosen: _Omitted[bool] = None
     latest_version: _Omitted[int] = None
     reason: _Omitted[str] = None
+    # For a database table: the digests of the queries that read it, and of its file's times.
+    query_hash: _Omitted[str] = None
+    file_state: _Omitted[str] = None
 
 
 class SnapshotRef(Record):
@@ -144,6 +148,8 @@ class Dataset(Record):
     location: str
     # Omitted for a table.
     kind: _Omitted[str] = None
+    # For any other kind, a few words that hold no data, such as "float64 3x4".
+    about: _Omitted[str] = None
     row_count: int | None = None
     schema_hash: str | None = None
     data_hash: str | None = None
@@ -167,6 +173,18 @@ class Dataset(Record):
     catalog: _Omitted[CatalogName] = None
     # The version of an input that was read by reference, as TASK.OUTPUT@RUN_ID.
     version_of: _Omitted[str] = None
+    # The digest of the line that showed or wrote it.
+    site: _Omitted[str] = None
+    # The digest that a task which reads this value has among its `parameters`.
+    parameter_hash: _Omitted[str] = None
+    # Whether a later cell reads an intermediate, if that is known.
+    read_later: _Omitted[bool] = None
+    # It is a timer or the like, which differs in every run, or a secret.
+    never_compared: _Omitted[bool] = None
+    # A logged metric's value, which the receipt has anyway.
+    number: _Omitted[float] = None
+    # The hash left out a connection or the like inside it.
+    holds_handle: _Omitted[bool] = None
     labels_ignored: bool = False
     intermediate: bool = False
     changed_indirectly: bool = False
@@ -298,6 +316,8 @@ class Receipt(Record):
     # The plugins that did not load, and the libraries whose calls could not be watched.
     failed_hooks: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
     appends: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
+    # The `site` of each line of the task's code, with spaces between.
+    sites: _Omitted[str] = None
     # The hash of the task's exact source, which is in the private store.
     source_hash: _Omitted[str] = None
 
@@ -348,15 +368,18 @@ class Receipt(Record):
     def flow(self) -> str:
         """A summary such as "people 8 → adults 5 rows"."""
 
-        def side(datasets: Sequence[Dataset]) -> str:
-            sizes = ("" if d.row_count is None else f" {d.row_count:,}" for d in datasets)
-            return listed([d.name + size for d, size in zip(datasets, sizes, strict=True)], 3)
+        def side(datasets: Sequence[Dataset], unit: str = "") -> str:
+            sizes = [None if d.location == DISPLAY else d.row_count for d in datasets]
+            last = max((n for n, size in enumerate(sizes) if size is not None), default=None)
+            texts = [d.name for d in datasets]
+            for n, size in enumerate(sizes):
+                if size is not None:
+                    has_unit = unit and n == last and n < 3
+                    texts[n] += f" {counted(size, unit)}" if has_unit else f" {size:,}"
+            return listed(texts, 3)
 
         outputs = [output for output in self.outputs if not output.intermediate] or self.outputs
-        if not outputs:
-            return f"{side(self.inputs)} → no outputs" if self.inputs else "no outputs"
-        last = outputs[-1].row_count if len(outputs) <= 3 else None
-        written = side(outputs) + ("" if last is None else " row" if last == 1 else " rows")
+        written = side(outputs, "row") if outputs else "no outputs"
         return f"{side(self.inputs)} → {written}" if self.inputs else written
 
     @property

@@ -17,7 +17,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ubunye_core.inference.paths import MOST_FRAMES
-from ubunye_core.model.locations import MEMORY, VERSION
+from ubunye_core.model.locations import DISPLAY, MEMORY, VERSION
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.plugins.registry import find_adapter, table_adapter
 from ubunye_core.plugins.tables import TableAdapter
@@ -77,11 +77,18 @@ class DataLabels:
         in_code = {name for source in sources for name in _written_names(source)}
         words = {word for text in sources for word in (*_words(text), *re.findall(r"\w+", text))}
         reshapes, splits = (any(map(p.search, sources)) for p in (_RESHAPING, _SPLITTING))
+        # The content of such a file, as of JSON, cannot be searched for a key.
+        has_file = any(d.direction == "input" and d.kind == "file" for d in datasets)
         candidates: dict[str, _Candidate] = {}
         for dataset in datasets:
             candidates.update(self._columns(dataset, headers, reshapes))
-            if dataset.name not in words and dataset.format != VERSION:
-                candidates.update(_dataset_name(dataset, in_code, splits))
+            if (
+                dataset.name not in words
+                and dataset.format != VERSION
+                and dataset.location != DISPLAY
+            ):
+                may_be_split = splits or (has_file and "[" in dataset.name)
+                candidates.update(_dataset_name(dataset, in_code, may_be_split))
         found = self._known_among(unsure := candidates.keys() - in_code)
         found |= set(filter(_ADDRESS.search, unsure))
         if not (unsure := unsure - found - self._cleared):

@@ -7,12 +7,12 @@ import gc
 import inspect
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
-from functools import cache, partial, wraps
+from functools import cache, lru_cache, partial, wraps
 from importlib.machinery import ModuleSpec
-from types import FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 
@@ -33,7 +33,13 @@ Hook = Callable[[Call], AbstractContextManager[object]]
 def find_members(module: ModuleType, owner: str, pattern: str) -> tuple[Any, list[str]]:
     """Return the module or class that `module:Class` names, and its members that match."""
     found = getattr(module, name, None) if (name := owner.partition(":")[2]) else module
-    return found, list(filter(re.compile(pattern).fullmatch, dir(found))) if found else []
+    return found, list(_matching(found, pattern, len(vars(found)))) if found else []
+
+
+@lru_cache(maxsize=256)
+def _matching(owner: Any, pattern: str, size: int) -> list[str]:
+    """List the members anew only if their number has changed."""
+    return list(filter(re.compile(pattern).fullmatch, dir(owner)))
 
 
 def set_attribute(owner: Any, name: str, value: object) -> None:
@@ -47,38 +53,98 @@ def set_attribute(owner: Any, name: str, value: object) -> None:
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
 
 
-def wrap(owner: Any, name: str, hook: Hook, undo: ExitStack | None = None) -> None:
-    """Replace a function or a method with a wrapper. Do nothing if the owner has no such one."""
-    member = inspect.getattr_static(owner, name, None)
+def _remove_attribute(owner: Any, name: str) -> None:
+    try:
+        delattr(owner, name)
+    except TypeError:
+        import ctypes
+
+        del gc.get_referents(vars(owner))[0][name]
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+
+
+def wrap(
+    owner: Any, name: str, hook: Hook, undo: ExitStack | None = None, as_caller: bool = False
+) -> None:
+    """Replace a function or a method with a wrapper. Do nothing if the owner has no such one.
+
+    With `as_caller`, the function sees the caller's variables and line, and not the wrapper's.
+    """
+    member = vars(owner).get(name) or inspect.getattr_static(owner, name, None)
     if isinstance(member, classmethod | staticmethod):
-        wrapper = type(member)(_wrapper(member.__func__, hook))
+        wrapper = type(member)(_wrapper(member.__func__, hook, as_caller))
     elif member is not None and callable(function := getattr(owner, name)):
-        wrapper = _wrapper(function, hook)
+        wrapper = _wrapper(function, hook, as_caller)
     else:
         return
-    if undo:
+    if undo and name in vars(owner):
         undo.callback(set_attribute, owner, name, member)
+    elif undo:
+        undo.callback(_remove_attribute, owner, name)
     set_attribute(owner, name, wrapper)
 
 
-def _wrapper(function: Any, hook: Hook) -> Any:
-    signature = None
-    with suppress(ValueError, TypeError):
-        signature = inspect.signature(function)
+def _wrapper(function: Any, hook: Hook, as_caller: bool) -> Any:
+    # A method from pybind11 cannot be hashed.
+    signature, is_async = _facts(function) if isinstance(function, Hashable) else (None, False)
 
-    @wraps(function)
     def plain(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
         with hook(call := Call(signature, [*args], kwargs)):
-            call.result = function(*call.args, **call.kwargs)
+            work = partial(function, *call.args, **call.kwargs)
+            if not (as_caller and (caller := sys._getframe().f_back)):
+                call.result = work()
+                return call.result
+            place = caller.f_code.co_filename, caller.f_lineno or 1
+            try:
+                call.result = eval(_call_at(*place), caller.f_globals, _Variables(caller, work))
+            except BaseException as error:
+                # Leave the traceback as it would be without these two frames.
+                inner = error.__traceback__ and error.__traceback__.tb_next
+                error.__traceback__ = inner and inner.tb_next
+                raise
         return call.result
 
-    @wraps(function)
     async def awaited(*args: Any, **kwargs: Any) -> Any:
         with hook(call := Call(signature, [*args], kwargs)):
             call.result = await function(*call.args, **call.kwargs)
         return call.result
 
-    return awaited if inspect.iscoroutinefunction(function) else plain
+    return wraps(function)(awaited if is_async else plain)
+
+
+# Each task patches anew, and reading a native function's signature is slow.
+@lru_cache(maxsize=1024)
+def _facts(function: Any) -> tuple[inspect.Signature | None, bool]:
+    """Return its signature if it has one, and whether it is a coroutine function."""
+    with suppress(ValueError, TypeError):
+        return inspect.signature(function), inspect.iscoroutinefunction(function)
+    return None, False
+
+
+_WORK = "_ubunye_work"
+
+
+@lru_cache(maxsize=256)
+def _call_at(file: str, line: int) -> CodeType:
+    return compile(f"{_WORK}()", file, "eval").replace(co_firstlineno=line)
+
+
+class _Variables(Mapping[str, Any]):
+    """A frame's variables, in which DuckDB looks for tables. They are read only on demand,
+    because Python then keeps a copy of them alive."""
+
+    def __init__(self, frame: FrameType, work: Callable[[], object]) -> None:
+        self._frame, self._work = frame, work
+
+    def __getitem__(self, name: str) -> Any:
+        return self._work if name == _WORK else self._frame.f_locals[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._frame.f_locals))
+
+    def __len__(self) -> int:
+        return len(self._frame.f_locals)
 
 
 def patch_in_place(function: FunctionType, hook: Hook, undo: ExitStack) -> None:
@@ -86,21 +152,26 @@ def patch_in_place(function: FunctionType, hook: Hook, undo: ExitStack) -> None:
 
     A wrapper would miss `from pandas import read_csv`, and break the pickling of a reader.
     """
-    code, keyword_defaults, signature = function.__code__, function.__kwdefaults__, _sig(function)
+    code, keyword_defaults = function.__code__, function.__kwdefaults__
+    signature = _facts(function)[0]
     original = FunctionType(code, function.__globals__, code.co_name, function.__defaults__)
     original.__kwdefaults__, original.__qualname__ = keyword_defaults, function.__qualname__
 
-    undo.callback(setattr, function, "__kwdefaults__", keyword_defaults)
+    def restore() -> None:
+        function.__code__, function.__kwdefaults__ = code, keyword_defaults
+        vars(function).pop("__signature__", None)
+
+    undo.callback(restore)
     patch = (original, hook, partial(Call, signature))
     function.__kwdefaults__ = (keyword_defaults or {}) | {"_ubunye_patch": patch}
-    undo.callback(vars(function).pop, "__signature__", None)
     vars(function)["__signature__"] = signature
-    undo.callback(setattr, function, "__code__", code)
     # With the library's own file name, its warnings still point at the user's line.
-    function.__code__ = _stub.__code__.replace(co_filename=code.co_filename, co_name=code.co_name)
+    function.__code__ = _stub_in(code.co_filename, code.co_name)
 
 
-_sig = cache(inspect.signature)
+@cache
+def _stub_in(file: str, name: str) -> CodeType:
+    return _stub.__code__.replace(co_filename=file, co_name=name)
 
 
 def _stub(*args: Any, _ubunye_patch: Any, **kwargs: Any) -> Any:

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -17,10 +17,12 @@ from ubunye_core.model.logs import apply_debug_variable, log, log_fault
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.plugins.registry import adapter_named, adapters, broken_plugins
 from ubunye_core.runtime.accessed_files import AccessedFiles
+from ubunye_core.runtime.ambient import watching_ambient
 from ubunye_core.runtime.body import Body
 from ubunye_core.runtime.checks import Checks
 from ubunye_core.runtime.context import Context, Recorded
 from ubunye_core.runtime.datasets import Location
+from ubunye_core.runtime.displays import Displays
 from ubunye_core.runtime.hooks import LibraryCall, OnResult, failed_integrations, watching
 from ubunye_core.runtime.interrupts import uninterrupted
 from ubunye_core.runtime.outputs import record_outputs
@@ -64,6 +66,7 @@ class TaskRun:
             self.recorder.dependencies.sources[BODY] = body.text
         self.checks = Checks(self.recorder, body)
         self.files = AccessedFiles(self.recorder, record_outputs=not plan.outputs)
+        self.displays = Displays(self.recorder, body.volatile, str(context.store.root))
         self.recorded: Recorded | None = None
         # The asyncio task that runs the body, if there is one.
         self.coroutine = current_coroutine()
@@ -92,7 +95,7 @@ class TaskRun:
         try:
             apply_debug_variable()
             self.recorder.begin()
-            with self._shielded():
+            with self.shielded():
                 self._prepare()
             with uninterrupted():
                 _started_here.set((*runs_started_here(), self))
@@ -111,6 +114,14 @@ class TaskRun:
             if not self.is_over:  # it came while the receipt was being made
                 self._finish(failure or Failure(interrupt))
             raise
+
+    def is_running_here(self) -> bool:
+        """Return whether what this thread or coroutine does may be this run's work."""
+        return self in (runs_started_here() or _running)
+
+    def while_body_runs(self, context: AbstractContextManager[object]) -> None:
+        with uninterrupted():
+            self._while_body_runs.enter_context(context)
 
     def listener(self, cls: type[_L]) -> _L:
         with self._lock:
@@ -133,12 +144,16 @@ class TaskRun:
         stand_in_for_keys()
         self._read_declared()
         prepared = self.body.prepare(self.plan)
-        for label, value in prepared.inputs.items():
-            if label not in self.recorder.inputs:
-                self.recorder.tracker(value).add_input(label, value, label in prepared.requested)
+        # One block of progress for all, as each block starts a thread.
+        with self.spec.working("hash the inputs"):
+            for label, value in prepared.inputs.items():
+                if label not in self.recorder.inputs:
+                    is_requested = label in prepared.requested
+                    self.recorder.tracker(value).add_input(label, value, is_requested)
         self.checks.state_planned(self.plan)
-        with uninterrupted():
-            self._while_body_runs.enter_context(watching(self._on_call))
+        self.while_body_runs(watching(self._on_call))
+        self.while_body_runs(self.files.watching(self.is_running_here))
+        self.while_body_runs(watching_ambient(self.recorder))
         self._check_hooks(prepared.dependencies)
 
     def _read_declared(self) -> None:
@@ -174,10 +189,10 @@ class TaskRun:
                     )
 
     def _on_call(self, call: LibraryCall) -> OnResult | None:
-        if self in (runs_started_here() or _running):
-            with self._shielded():
+        if self.is_running_here():
+            with self.shielded():
                 listener: Listener = self.listener(resolve_name(call.integration.listener))
-                return (on_result := listener.before(call)) and self._shielded()(on_result)
+                return (on_result := listener.before(call)) and self.shielded()(on_result)
         return None
 
     def _finish(self, failure: Failure | None) -> None:
@@ -187,7 +202,7 @@ class TaskRun:
             _started_here.set(tuple(runs_started_here()))
         overriding = None
         try:
-            with self._shielded():
+            with self.shielded():
                 errors = [listener.close() for listener in list(self._listeners.values())]
                 overriding = next(filter(None, errors), None)
                 self.recorder.dependencies.add(self.body.dependencies())
@@ -215,7 +230,9 @@ class TaskRun:
             self._refuse_to_skip()  # again, in case the body caught it
             return
         self._check_hooks(self.recorder.dependencies)
-        record_outputs(self, self.checks.conclude(to_write=self.plan.targets))
+        quarantined = self.checks.conclude(to_write=self.plan.targets)
+        with self.spec.working("record the outputs"):
+            record_outputs(self, quarantined)
 
     def _record(self, failure: Failure | None) -> None:
         self.recorder.expectations = self.checks.results
@@ -231,7 +248,7 @@ class TaskRun:
             raise UbunyeError(self.recorded.problem)
 
     @contextmanager
-    def _shielded(self) -> Iterator[None]:
+    def shielded(self) -> Iterator[None]:
         """Let the user's code run on if recording meets something unforeseen."""
         try:
             yield

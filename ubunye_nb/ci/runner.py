@@ -96,11 +96,14 @@ class Runner:
         with tempfile.TemporaryDirectory(dir=self.temporary) as scratch:
             journal = Path(scratch, "journal")
             journal.touch()
+            sources = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+            (cells := Path(scratch, "cells.json")).write_text(json.dumps(sources))
             handover = Handover(
                 notebook=record.notebook,
                 notebook_run_id=record.notebook_run_id,
                 variables=dict(self.variables),
                 journal=str(journal),
+                cells=str(cells),
             )
             error = self._execute(notebook, handover, Path(scratch), progress)
             runs = handover.read_journal()
@@ -129,7 +132,8 @@ class Runner:
 
         manager = self._kernel_manager(scratch)
         client = NotebookClient(notebook, manager, on_cell_start=on_cell_start)
-        env = dict(self.env or os.environ) | {
+        # With one hash seed, a set of texts has the same order in every run.
+        env = {"PYTHONHASHSEED": "0", **(self.env or os.environ)} | {
             "UBUNYE_DIR": str(self.store.root),
             "UBUNYE_LINEAGE_DIR": self.store.lineage,
             "UBUNYE_LINEAGE_BACKEND": self.store.backend,

@@ -14,6 +14,7 @@ from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents import receipt as views
 from ubunye_nb.ui.documents.comparison import comparison_document, comparison_json
 from ubunye_nb.ui.documents.document import line
+from ubunye_nb.ui.pages.differences import described
 
 _run_id = option(
     "--run-id", "RUN", "An id or its start, or a file. Default: latest.", default="latest"
@@ -46,7 +47,9 @@ def trace_command(selector: Selector, run_id: str) -> Result:
 @with_selector
 def compare_command(selector: Selector, run_id1: str, run_id2: str) -> Result:
     """What differs between two runs of a task, and why."""
-    comparison = compare(*selector.pair(run_id1, run_id2), site_of(selector).values)
+    site = site_of(selector)
+    comparison = compare(*selector.pair(run_id1, run_id2), site.values)
+    comparison = described(comparison, site.store, site.shows)
     return Result(comparison_document(comparison), comparison_json(comparison))
 
 

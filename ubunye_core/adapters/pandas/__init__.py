@@ -5,8 +5,9 @@ from typing import Any
 
 from ubunye_core.adapters.eager import EagerAdapter
 from ubunye_core.inference.literals import DIGEST_MARK, refuse_over_limit
-from ubunye_core.plugins.integrations import ANY_METHOD, Calls, Integration
+from ubunye_core.plugins.integrations import Calls, Integration
 from ubunye_core.plugins.registry import fingerprint
+from ubunye_core.plugins.values import Bundle
 
 _FORMATS = "csv|json|parquet|feather|orc|excel|pickle|stata|hdf|xml|html"
 _STYLER = "pandas.io.formats.style:Styler"
@@ -26,7 +27,15 @@ def _literal(value: Any) -> str | None:
     return repr(value) if any(base.__name__ in _SCALARS for base in type(value).__mro__) else None
 
 
-ADAPTER = EagerAdapter(
+class PandasAdapter(EagerAdapter):
+    def presentation(self, bundle: Bundle) -> str | None:
+        """Return how floats are shown."""
+        options = sys.modules["pandas"].options.display
+        # The format is the user's function, so it is described and not called.
+        return f"{options.precision} {fingerprint(options.float_format).data_hash}"
+
+
+ADAPTER = PandasAdapter(
     "pandas",
     ("pandas.DataFrame", "pandas.Series"),
     f"{__name__}.frame:PandasFrame",
@@ -38,8 +47,7 @@ INTEGRATION = Integration(
         # Not `pandas` itself: a user may have put a function of their own at `pd.read_csv`.
         Calls("read", "pandas.io.api", f"read_({_FORMATS}|table|fwf|sas|spss)"),
         Calls("write", "pandas.core.frame:DataFrame", f"to_({_FORMATS})"),
-        Calls("write", "pandas.core.frame:DataFrame", "to_sql", False, in_code=ANY_METHOD),
-        Calls("write", _STYLER, "to_excel", False, in_code=r"\.(style\b.*\.to_excel)$"),
+        Calls("write", _STYLER, "to_excel"),
     ],
     listener=f"{__name__}.listener:PandasListener",
     pure="pandas",
