@@ -59,10 +59,14 @@ class Comparison:
         ]
 
     @property
+    def is_ours(self) -> bool:
+        """Whether neither run is another tool's."""
+        return self.before.is_ours and self.after.is_ours
+
+    @property
     def is_undisturbed(self) -> bool:
         """Whether all that the two runs depend on is known to be the same."""
-        is_ours = self.before.is_ours and self.after.is_ours
-        return is_ours and not (self.blame.causes or self.blame.untracked)
+        return self.is_ours and not (self.blame.causes or self.blame.untracked)
 
     @cached_property
     def volatile(self) -> set[str]:

@@ -57,6 +57,8 @@ def _metrics(run: Receipt) -> dict[str, float | None]:
 
 def with_metrics(run: Receipt) -> Receipt:
     """Return the run with an output for each logged metric, so that it is judged as one."""
+    if not run.model_runs:
+        return run
     blank = Dataset(name="", direction="output", format=METRIC, location=METRIC, kind="value")
     taken = {output.name for output in run.outputs}
     found = [

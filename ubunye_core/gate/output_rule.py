@@ -33,7 +33,7 @@ def output_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
     if writes := comparison.after.unseen_writes:
         yield Finding("output", "warn", f"what it writes with {listed(writes)} is not recorded")
     # A run of ours with no outputs made nothing. Another tool may just not have looked.
-    if not (comparison.outputs or (comparison.before.is_ours and comparison.after.is_ours)):
+    if not (comparison.outputs or comparison.is_ours):
         detail = "the two runs have no output in common, so no data was compared"
         yield Finding("data", "warn", detail, unjudged=True)
 
@@ -102,8 +102,8 @@ def _data(name: str, change: DatasetChange, comparison: Comparison, policy: Poli
         judged = _changed_table if change.is_table else _changed_value
         return judged(name, change, comparison, policy)
     if change.data is not State.SAME:
-        is_ours = comparison.before.is_ours and comparison.after.is_ours
-        may_differ = is_ours and change.data is State.UNKNOWN and bool(comparison.blame.causes)
+        is_unknown = comparison.is_ours and change.data is State.UNKNOWN
+        may_differ = is_unknown and bool(comparison.blame.causes)
         excused = comparison.version_rose or policy.allow_data_change or change.after.intermediate
         detail, blocking = f"{change.data.value}: {change.reason}", may_differ and not excused
         return Finding("data", "warn", detail, name, unjudged=True, blocking=blocking)

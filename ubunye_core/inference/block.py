@@ -110,8 +110,7 @@ class Block:
         scratch = outputs & (usage.loop_targets | usage.constants)
 
         def leads_on(name: str) -> bool:
-            led_to = reachable([name], feeds) & outputs - scratch
-            ends = {end for end in led_to if name not in reachable([end], feeds)}
+            ends = (reachable([name], feeds) & outputs) - scratch - {name}
             # A table that is only counted or summed up is a result as well.
             return bool(ends.intersection(tables) if name in tables else ends)
 

@@ -54,7 +54,7 @@ class Usage:
     imported: set[str] = field(default_factory=set)
     # The names that are set to a constant, and then read.
     constants: set[str] = field(default_factory=set)
-    # For each name, the names that are computed from its last value.
+    # For each name, the names that are computed from its last value. So there is no cycle.
     feeds: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     file_methods: set[str] = field(default_factory=set)
     unseen_writes: set[str] = field(default_factory=set)

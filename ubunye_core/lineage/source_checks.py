@@ -7,10 +7,8 @@ from ubunye_core.model.locations import URL
 from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.receipt import Dataset, SourceVersion, parse_time
 from ubunye_core.sources.databases.catalog import IN_FILE, IN_MEMORY
-from ubunye_core.sources.files.locations import FileLocation
-from ubunye_core.sources.files.options import Options
 from ubunye_core.sources.tables import TableLocation
-from ubunye_core.sources.versions import files_version, local_facts, local_version
+from ubunye_core.sources.versions import files_at, files_version, local_facts, local_version
 from ubunye_core.store import Store
 
 
@@ -65,10 +63,7 @@ def _files_now(path: str, old: SourceVersion) -> SourceVersion:
         raise OSError  # on the disk of a cluster, perhaps
     if not any(char in path for char in "*?["):
         raise FileNotFoundError
-    from ubunye_core.sources.files.storage import data_files, file_system
-
-    files = FileLocation(path, path, None, Options())
-    return files_version(local_facts(data_files(*file_system(files), files)))
+    return files_version(local_facts(files_at(path)))
 
 
 def _differ(old: SourceVersion, new: SourceVersion) -> bool:

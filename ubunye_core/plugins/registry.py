@@ -93,6 +93,11 @@ def is_lazy(value: object) -> bool:
     return adapter_of(value).is_lazy
 
 
+def is_held(value: object) -> bool:
+    """Return whether it is a table, or a plugin's value, that takes no computing to read."""
+    return has_adapter(value) and not is_lazy(value)
+
+
 def is_watched(value: object) -> bool:
     """Return whether all that is read through this connection or session is recorded."""
     return any(

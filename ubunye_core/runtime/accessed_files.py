@@ -17,8 +17,6 @@ from ubunye_core.runtime.files_written import FilesWritten
 from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.runtime.sites import current_site
 
-__all__ = ["AccessedFiles", "Written", "unused"]
-
 _TOO_MANY = f"only the first {MOST_FRAMES} are recorded"
 
 

@@ -15,8 +15,9 @@ from ubunye_core.model.digests import digest
 from ubunye_core.model.locations import URL
 from ubunye_core.model.receipt import Dataset, SourceVersion
 from ubunye_core.plugins.registry import has_adapter, is_handle, is_lazy
-from ubunye_core.runtime.accessed_files import Written, place_of, unused
+from ubunye_core.runtime.accessed_files import Written, place_of
 from ubunye_core.runtime.datasets import Location, unmeasured
+from ubunye_core.runtime.files_read import unused
 from ubunye_core.runtime.files_written import Mode, Touch
 from ubunye_core.runtime.hooks import LibraryCall, OnResult
 from ubunye_core.runtime.run import Listener

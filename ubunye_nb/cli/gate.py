@@ -22,9 +22,9 @@ from ubunye_nb.cli.options import (
     for_reader,
     is_ci,
     is_given,
-    is_private_repository,
     live_notebook,
     option,
+    shown_when_shared,
     switch,
     with_run_options,
     with_selector,
@@ -111,10 +111,10 @@ def gate_command(selector: Selector, more_notebooks: tuple[str, ...], **_: objec
 
 def _shown(policy: Policy) -> tuple[Shown, Shown]:
     """Return how much of the values goes into the files that are written, and onto the screen."""
-    if policy.show_rows:
-        return "all", "all"
-    shared: Shown = "numbers" if policy.show_values or is_private_repository() else "none"
-    return shared, shared if is_ci() else "numbers" if live_notebook() else "all"
+    shared = shown_when_shared(policy.show_rows, policy.show_values)
+    if policy.show_rows or is_ci():
+        return shared, shared
+    return shared, "numbers" if live_notebook() else "all"
 
 
 def _for_one_mode(policy: Policy, more_notebooks: Sequence[str]) -> Policy:

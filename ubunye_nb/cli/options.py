@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ubunye_core.model.names import TaskPattern
+from ubunye_core.model.wording import Shown
 from ubunye_core.store import BACKENDS, Store
 from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.result import Result
@@ -53,12 +54,19 @@ def is_ci() -> bool:
     return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in _CI_VARIABLES)
 
 
-def is_private_repository() -> bool:
+def _is_private_repository() -> bool:
     """Return whether the CI system says that only the repository's members can read its logs."""
     with suppress(KeyError, OSError, TypeError, ValueError):
         event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
         return event["repository"]["private"] is True
     return os.environ.get("CI_PROJECT_VISIBILITY") == "private"
+
+
+def shown_when_shared(show_rows: bool, show_values: bool) -> Shown:
+    """Return how much of the values goes into a report, a summary or a CI log."""
+    if show_rows:
+        return "all"
+    return "numbers" if show_values or _is_private_repository() else "none"
 
 
 def for_reader(document: Document, store: Store) -> Document:

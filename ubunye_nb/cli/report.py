@@ -7,11 +7,10 @@ import click
 
 from ubunye_core.gate.verdicts import gate
 from ubunye_core.model.errors import counted
-from ubunye_core.model.wording import Shown
 from ubunye_core.progress import working
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.selection import Selector
-from ubunye_nb.cli.options import a_web_page, is_private_repository, with_selector
+from ubunye_nb.cli.options import a_web_page, shown_when_shared, with_selector
 from ubunye_nb.cli.policy import chosen_policy, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
@@ -35,9 +34,9 @@ def report_command(
     """Write one self-contained HTML page of the current tasks, with the gate's verdict."""
     chosen, policy = chosen_policy(selector)
     judged = gate(chosen, policy)
-    shown: Shown = "numbers" if policy.show_values or is_private_repository() else "none"
+    shown = shown_when_shared(show_rows, policy.show_values)
     site = replace(site_of(selector), shows="all" if show_code else "none")
-    report = Report(site, show_rows, show_code, "all" if show_rows else shown)
+    report = Report(site, show_rows, show_code, shown)
     with working("draw the report"):
         write_atomically(output, report.html(judged).encode())
     text = f"Wrote {output}: {counted(len(judged.verdicts), 'task')}."

@@ -10,7 +10,7 @@ from ubunye_core.adapters.sql.drivers import note_fetch, parameters_of
 from ubunye_core.adapters.sql.ledger import Ledger
 from ubunye_core.adapters.sql.reads import Query
 from ubunye_core.adapters.sql.rows import Parameters
-from ubunye_core.plugins.registry import has_adapter, is_lazy
+from ubunye_core.plugins.registry import is_held
 from ubunye_core.runtime.hooks import LibraryCall, OnResult
 from ubunye_core.runtime.run import Listener
 from ubunye_core.sources.databases.duckdb import (
@@ -47,7 +47,7 @@ class DuckdbListener(Listener):
             name = tuple(str(given[0]).split("."))
             return lambda _: ledger.wrote_frame(database, name, "adds", given[1])
         if call.name == "register" and len(given) > 1:
-            names, is_whole = REGISTERED[connection], _is_frame(given[1])
+            names, is_whole = REGISTERED[connection], is_held(given[1])
             (names.add if is_whole else names.discard)(str(given[0]).lower())
             return lambda _: database.forget()
         if call.access == "modify":
@@ -122,14 +122,10 @@ class DuckdbListener(Listener):
             note_fetch(query, name, result)
             # One row is what `SELECT count(*)` has, and nobody asks for the second.
             return name == "fetchall" or not result or (name == "fetchone" and query.is_one_row)
-        if is_whole := _is_frame(result) and name != "fetch_df_chunk":
+        if is_whole := is_held(result) and name != "fetch_df_chunk":
             query.made(result, self.run.recorder)
         return is_whole or isinstance(result, dict)
 
     def _write_file(self, path: Any) -> None:
         if isinstance(path, str):
             self.run.files.note_write(path)
-
-
-def _is_frame(value: object) -> bool:
-    return has_adapter(value) and not is_lazy(value)

@@ -9,7 +9,7 @@ from ubunye_core.adapters.duckdb.plans import function_effects, sql_of
 from ubunye_core.adapters.sql.database import Database
 from ubunye_core.adapters.sql.sources import find_sources
 from ubunye_core.adapters.sql.statements import parse_script
-from ubunye_core.plugins.registry import has_adapter, is_lazy
+from ubunye_core.plugins.registry import is_held
 from ubunye_core.sources.databases.catalog import Catalog, UnreadableError
 from ubunye_core.sources.databases.duckdb import (
     MOST_CELLS_KEPT,
@@ -65,7 +65,7 @@ def refusal(relation: Any) -> Refusal | None:
     others = calls - function_effects().keys() - _KEYWORDS
     if sources.users_functions or (catalog and catalog.has_function(others)):
         return _PYTHON
-    if not all(has_adapter(value) and not is_lazy(value) for value in sources.variables.values()):
+    if not all(map(is_held, sources.variables.values())):
         return _PYTHON
     if sources.has_nameless and not _has_only_frames(relation):
         return _PYTHON

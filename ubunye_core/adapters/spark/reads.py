@@ -9,7 +9,8 @@ from pyspark.sql import DataFrame, SparkSession
 from ubunye_core.adapters.spark.addresses import Address, named_location, resolved
 from ubunye_core.adapters.spark.meter import NoAnswerError
 from ubunye_core.adapters.spark.tracker import SparkTracker
-from ubunye_core.runtime.accessed_files import AccessedFiles, unused
+from ubunye_core.runtime.accessed_files import AccessedFiles
+from ubunye_core.runtime.files_read import unused
 
 SQL = "spark.sql"
 

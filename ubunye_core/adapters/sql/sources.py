@@ -19,7 +19,7 @@ from ubunye_core.adapters.duckdb.plans import (
 from ubunye_core.adapters.sql.database import Database, Place
 from ubunye_core.adapters.sql.statements import GIVEN, Statement, lowered, parse_script
 from ubunye_core.model.locations import URL
-from ubunye_core.plugins.registry import adapter_of, has_adapter
+from ubunye_core.plugins.registry import fingerprint, is_held
 from ubunye_core.sources.databases.catalog import Name, Table
 from ubunye_core.sources.versions import local_version
 
@@ -54,8 +54,7 @@ class Sources:
                     version = local_version(path)
                 yield version.listing_hash if version and version.etags else None
         for value in self.variables.values():
-            is_held = has_adapter(value) and not adapter_of(value).is_lazy
-            yield adapter_of(value).fingerprint(value, "rows-x1").data_hash if is_held else None
+            yield fingerprint(value).data_hash if is_held(value) else None
 
 
 def find_sources(

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ubunye_core.adapters.values.outline import Entry, read_numbers, read_outline
-from ubunye_core.adapters.values.phrases import counted, joined, key_name, scalar_move
+from ubunye_core.adapters.values.phrases import joined, key_name, scalar_move
+from ubunye_core.model.errors import counted
 from ubunye_core.model.wording import Wording
 
 _MOST_LISTED = 3

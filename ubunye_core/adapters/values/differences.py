@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ubunye_core.adapters.values.phrases import counted, joined
+from ubunye_core.adapters.values.phrases import joined
+from ubunye_core.model.errors import counted
 from ubunye_core.model.wording import Wording
 
 Array = NDArray[Any]

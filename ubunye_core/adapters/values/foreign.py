@@ -4,6 +4,7 @@ from contextvars import ContextVar
 
 from ubunye_core.adapters.values.nodes import Digests
 from ubunye_core.adapters.values.parts import Parts, UnmeasurableError
+from ubunye_core.model.errors import counted
 from ubunye_core.plugins.values import ValueAdapter
 
 # A table's column of objects starts walks of its own, which can lead back to the table.
@@ -25,11 +26,7 @@ def foreign_parts(adapter: ValueAdapter, value: object) -> tuple[Parts, Digests]
         raise UnmeasurableError(f"it holds a {name} that cannot be hashed")
     data = f"{found.schema_hash}+{found.data_hash}"
     order = f"{data}+{found.order_hash}" if found.order_hash else data
-    rows = (
-        ""
-        if found.row_count is None
-        else f" of {found.row_count:,} row{'s' * (found.row_count != 1)}"
-    )
+    rows = "" if found.row_count is None else f" of {counted(found.row_count, 'row')}"
     # Unpickling a figure would open it.
     not_kept = "it holds a figure" if adapter.kind == "figure" else None
     parts = Parts(adapter.kind + rows, not_kept=not_kept, holds_handle=found.holds_handle)

@@ -14,10 +14,6 @@ def joined(parts: Sequence[Wording], separator: str) -> Wording:
     return Wording(*(separator.join(filter(None, (p[side] for p in parts))) for side in range(3)))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def key_name(key: Entry, holder: Entry, typed: Container[str]) -> Wording:
     """Return one step of a path. A key that the code does not spell out may be data."""
     if key.label != "str" or key.text is None:
