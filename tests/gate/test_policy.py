@@ -274,3 +274,21 @@ def test_a_broken_pyproject_does_not_break_a_cell(kernel):
     write("[project", kernel.folder / "pyproject.toml")
     assert "the policy is unreadable: pyproject.toml" in kernel.ok(cell(1.0)).card
     assert kernel.receipt["status"] == "success"
+
+
+@pytest.mark.parametrize(
+    ("shown", "passes"),
+    [
+        ("src.assign(x=src.x + 1e-9)", True),
+        ("src.sort_values('x', ascending=False)", False),
+        ("src.assign(x=src.x + [1e-9, 0, 0]).iloc[[0, 2, 1]]", False),
+        ("src.assign(x=src.x + 1e-9).sort_values('x', ascending=False)", False),
+    ],
+)
+def test_a_tolerance_does_not_excuse_the_order_of_a_shown_table(new_kernel, shown, passes):
+    kernel = new_kernel()
+    write("rtol = 1e-6")
+    kernel.ok("import pandas as pd\nsrc = pd.DataFrame({'id': list('abc'), 'x': [1.0, 2.0, 3.0]})")
+    kernel.ok("%%ubunye_task t\nsrc.sort_values('x')")
+    assert kernel.ok(f"%%ubunye_task t\n{shown}").card.startswith("✓") == passes
+    assert json.loads(kernel.run("%ubunye gate --json").stdout)["ok"] == passes

@@ -121,6 +121,11 @@ class DatasetChange:
         return self.is_table and is_changed
 
     @property
+    def order_counts(self) -> bool:
+        """Whether both runs showed it, in an order that is known."""
+        return all(side.location == DISPLAY and side.order_hash for side in self.sides)
+
+    @property
     def same_write_options(self) -> bool:
         return self.before.write_options_hash == self.after.write_options_hash
 

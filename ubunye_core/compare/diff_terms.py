@@ -51,6 +51,8 @@ class DiffTerms:
     key: list[SharedColumn]
     added_columns: list[str]
     removed_columns: list[str]
+    # Whether a row can match only the row at its own position.
+    in_order: bool = False
 
     @classmethod
     def checked(
@@ -61,6 +63,7 @@ class DiffTerms:
         rtol: Tolerance = 0,
         atol: Tolerance = 0,
         fractions_only: bool = False,
+        in_order: bool = False,
     ) -> "DiffTerms":
         """Match the two schemas, and validate the key and the tolerances. Raises UbunyeError."""
         before, after = (
@@ -83,6 +86,7 @@ class DiffTerms:
             [_the_column("The key", name, shared) for name in dict.fromkeys(names)],
             [name for name, n in after if (name, n) not in before],
             [name for name, n in before if (name, n) not in after],
+            in_order,
         )
 
     @property

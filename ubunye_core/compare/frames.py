@@ -17,8 +17,9 @@ def diff_frames(
     rtol: Tolerance,
     atol: Tolerance,
     fractions_only: bool = False,
+    in_order: bool = False,
 ) -> Diff:
     """Diff two frames. With `fractions_only`, a single tolerance does not apply to integers."""
     terms = partial(DiffTerms.checked, key=key, rtol=rtol, atol=atol, fractions_only=fractions_only)
     with working("diff"):
-        return shared_adapter(old, new)[0].diff(old, new, terms)
+        return shared_adapter(old, new)[0].diff(old, new, partial(terms, in_order=in_order))

@@ -40,7 +40,8 @@ def diff_outputs(
         with working("find a key"):
             key = shared_adapter(old, new)[0].find_key(old, new, edited)
     recorded = {c.name for side in (change.before, change.after) for c in side.columns or ()}
-    return replace(
-        diff_frames(old, new, key, rtol, atol, fractions_only=True),
-        _shown=lambda name: name_key(name) if name_key(name) in recorded else name,
-    )
+    diff = diff_frames(old, new, key, rtol, atol, fractions_only=True)
+    if (rtol or atol) and change.order_counts and diff.same:
+        # A tolerance excuses no move of a row that the reader sees.
+        diff = diff_frames(old, new, None, rtol, atol, fractions_only=True, in_order=True)
+    return replace(diff, _shown=lambda name: name_key(name) if name_key(name) in recorded else name)

@@ -136,7 +136,7 @@ def _tolerated(store: Store, change: DatasetChange, policy: Policy | None) -> bo
         return False
     if change.schema is State.CHANGED or change.before.row_count != change.after.row_count:
         return False
-    sides = [(side.data_hash, repr(side.kept)) for side in (change.before, change.after)]
+    sides = [(s.data_hash, s.order_hash, s.location, repr(s.kept)) for s in change.sides]
     if (key := (store.root, policy.rtol, policy.atol, *sides)) not in _tolerance_checks:
         from ubunye_core.compare.snapshot_diffs import diff_outputs
 

@@ -66,7 +66,7 @@ class _Side:
 def local_diff(before: Any, after: Any, terms_for: Callable[[Schema, Schema], DiffTerms]) -> Diff:
     old, new = whole = _Side(before, 0), _Side(after, 1)
     terms = terms_for(old.schema, new.schema)
-    if terms.comparable:
+    if terms.comparable and not terms.in_order:
         same = _match(old.hashes(terms.shared), new.hashes(terms.shared))
         old, new = old.without(same[0]), new.without(same[1])
 
@@ -129,6 +129,9 @@ def _match_unique(old: Hashes, new: Hashes, keyed: bool) -> tuple[Rows, Rows]:
 
 def _near_pairs(old: _Side, new: _Side, terms: DiffTerms) -> tuple[Rows, Rows]:
     """Pair rows that are equal but for their inexact numbers, in the order of those numbers."""
+    if terms.in_order:
+        rows = np.arange(min(len(old), len(new)))
+        return rows, rows
     loose, exact = terms.loose, terms.exact
     if not loose:
         return np.empty(0, np.intp), np.empty(0, np.intp)
