@@ -174,3 +174,14 @@ def test_a_search_table_is_diffed_without_its_timings(cli):
         assert (gated.code == 1) == (best == 0.7)
     assert "score" in gated.out
     assert "mean_fit_time" not in gated.out
+
+
+def test_a_secret_in_a_changed_line_of_a_long_file_is_not_quoted(kernel, cli, monkeypatch):
+    for port in (1, 22):
+        text = "a line\n" * 5000 + f"postgresql://ann:hunter2@db:{port}/x"
+        (kernel.folder / "in.txt").write_text(text)
+        kernel.task("with open('a.txt', 'w') as file:\n    file.write(open('in.txt').read())")
+    monkeypatch.chdir(kernel.folder)
+    said = cli("gate").out
+    assert "db:22/x" in said
+    assert "hunter2" not in said

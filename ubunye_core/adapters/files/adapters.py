@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ubunye_core.hashing.result import Fingerprint, Method, UnhashableError
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import counted, listed
+from ubunye_core.model.redaction import redacted
 from ubunye_core.model.wording import Wording
 from ubunye_core.plugins.values import Packed, ValueAdapter
 
@@ -119,7 +120,7 @@ def _of_lines(before: list[str], after: list[str]) -> Wording:
     text = f"{new.total():,} of {counted(len(after), 'line')}"
     if len(before) != len(after):
         text = f"{len(before):,} → {counted(len(after), 'line')}"
-    was, now = (next(iter(side), "") for side in (gone, new))
+    was, now = (redacted(next(iter(side), "")) for side in (gone, new))
     # A long line, as of JSON, is quoted from just before the difference.
     shared = next((at for at, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), 0)
     start = max(shared - _LONGEST_QUOTE // 2, 0)
