@@ -1,9 +1,9 @@
 """The one comparison of two runs. The card, `lineage compare` and the gate all render it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from packaging.version import InvalidVersion, Version
 
@@ -17,6 +17,17 @@ from ubunye_core.model.wording import Wording
 
 if TYPE_CHECKING:
     from ubunye_core.compare.row_diff import Diff
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How much it matters that an output differs."""
+
+    # `volatile`: all that matters and differs from the baseline also differs between two runs of
+    # the baseline. Times and ids that do so are `harmless`.
+    weight: Literal["harmless", "volatile", "changed"]
+    # Why it is harmless, or which part is volatile or changed. It holds no values.
+    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,8 +46,8 @@ class Comparison:
     row_diff_errors: Mapping[str, str] = field(default_factory=dict)
     # What its adapter says about each changed output that is not a table.
     descriptions: Mapping[str, Wording] = field(default_factory=dict)
-    # Those of them whose floats all moved by no more than the tolerance.
-    tolerated: Collection[str] = ()
+    # An entry for each output that differs, once the comparison has been weighed.
+    differences: Mapping[str, Difference] = field(default_factory=dict)
 
     @property
     def has_baseline(self) -> bool:

@@ -1,7 +1,7 @@
 """The gate over two runs of the same notebooks: at a base commit, and as they are now."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from ubunye_core.compare.comparison import is_bump
 from ubunye_core.gate.findings import Finding
@@ -23,16 +23,33 @@ class NotebookOutcome:
     error: str | None = None
     # Why its run proves nothing, whether or not it finished.
     invalid: str | None = None
+    # How many of its code cells were not recorded.
+    left_out: int = 0
 
 
 Side = Sequence[NotebookOutcome]
 _Runs = Sequence[Receipt]
 
 
-def gate_sides(
-    selector: Selector, before: Side, after: Side, base: str, policy: Policy
-) -> GateReport:
+@dataclass(frozen=True)
+class Sides:
+    # What to call the base.
+    base: str
+    # Each is in the order in which its notebooks ran.
+    before: Side
+    after: Side
+    # Runs the base a second time. The result has at least these of its notebooks.
+    again: Callable[[Collection[str]], Side] | None = None
+    # Git's old and new digest of each file that differs, by its path from the store's root.
+    edited_files: Mapping[str, tuple[str | None, str | None]] = field(default_factory=dict)
+    # What a notebook was called at the base, if that was another name.
+    earlier_names: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+def gate_sides(selector: Selector, sides: Sides, policy: Policy) -> GateReport:
     """Judge each task against the base, in whichever notebook it ran. Raises UbunyeError."""
+    before, after, base = sides.before, sides.after, sides.base
     old, new, pattern = _by_task(before), _by_task(after), selector.pattern
     verdicts = list(_notebooks(before, after, base))
     # After a failure, it is not known which tasks a side has.

@@ -13,7 +13,6 @@ from ubunye_core.model.locations import DISPLAY
 from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Dataset
 
-WITHIN_TOLERANCE = "within the tolerance"
 _NAME_THE_INDEX = "If its index holds real labels, name it (rename_axis) to have it judged"
 _VOLATILE = "volatile: this text differs, and all its causes and the other outputs are the same"
 
@@ -49,6 +48,11 @@ def _compared(
         return
     is_unmeasured = change.data is State.UNKNOWN and not change.changed
     if is_unmeasured and comparison.is_undisturbed and not policy.strict:
+        return
+    if (difference := comparison.differences.get(name)) and difference.weight == "harmless":
+        words, rows = comparison.descriptions.get(name), comparison.row_diffs.get(name)
+        what = rows.summary() if rows else words.none if words else change.describe()
+        yield Finding("data", "ok", f"{difference.note}: {what}", name, wording=words)
         return
     yield _data(name, change, comparison, policy)
     if change.schema is State.CHANGED:
@@ -117,8 +121,6 @@ def _changed_value(
 ) -> Finding:
     words = comparison.descriptions.get(name)
     what = words.none if words else change.describe()
-    if name in comparison.tolerated:
-        return Finding("data", "ok", f"{WITHIN_TOLERANCE}: {what}", name, wording=words)
     return replace(_changed("data", name, what, comparison, policy), wording=words)
 
 
@@ -131,11 +133,6 @@ def _changed_table(
             detail = f"{finding.detail}. No tolerance could be applied. {error}"
             return replace(finding, detail=detail)
         return finding
-    if policy.has_tolerance and rows.same and change.same_write_options:
-        detail = f"{WITHIN_TOLERANCE}: {rows.summary()}"
-        if change.labels_ignored:
-            return Finding("data", "warn", f"{detail}. {_NAME_THE_INDEX}", name)
-        return Finding("data", "ok", detail, name)
     # The summary of paired rows names the columns itself.
     lead = [] if rows.by_column else change.value_changes(estimate=False)
     what = ": ".join([*lead, rows.summary()]) if any(rows.counts) else change.describe()

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import get_args
 
 from ubunye_core.compare.comparison import Comparison, compare, is_bump
-from ubunye_core.compare.value_diffs import is_tolerated, with_descriptions
+from ubunye_core.compare.weighing import weighed
 from ubunye_core.gate.findings import Finding, Level
 from ubunye_core.gate.rules import FAILED_RUN_RULES, RULES
-from ubunye_core.model.errors import UbunyeError, error_name, listed, sentence
+from ubunye_core.model.errors import UbunyeError, listed, sentence
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.names import TaskPattern
 from ubunye_core.model.policy import Policy
@@ -115,7 +115,13 @@ def gate(selector: Selector, policy: Policy) -> GateReport:
 
 
 def judge(
-    store: Store, baseline: Receipt | None, run: Receipt, policy: Policy, *, count_rows: bool = True
+    store: Store,
+    baseline: Receipt | None,
+    run: Receipt,
+    policy: Policy,
+    *,
+    again: Receipt | None = None,
+    count_rows: bool = True,
 ) -> Verdict:
     """Apply every rule to a run. Raises UbunyeError if it cannot be compared with this baseline.
 
@@ -125,10 +131,9 @@ def judge(
     if baseline:
         _check_baseline(baseline, run)
     succeeded = run.status == "success"
-    if succeeded and (count_rows or policy.has_tolerance or plugins.loaded):
-        comparison = _with_row_diffs(comparison, store, policy)
     if succeeded:
-        comparison = _with_value_diffs(comparison, store, policy)
+        counts = count_rows or bool(plugins.loaded)
+        comparison = weighed(comparison, store, policy, again, count_rows=counts)
     rules = RULES if succeeded else FAILED_RUN_RULES
     findings = [finding for rule in rules for finding in rule(comparison, policy)]
     faults = dict.fromkeys(plugins.broken, "could not be loaded")
@@ -146,32 +151,6 @@ def judge(
         text = " ".join(f"The plugin rule {name} {fault}." for name, fault in faults.items())
         problem = f"{text} Set UBUNYE_DEBUG=1 for the traceback."
     return Verdict(str(run.task), findings, baseline, run, problem)
-
-
-def _with_row_diffs(comparison: Comparison, store: Store, policy: Policy) -> Comparison:
-    diffs, errors = {}, {}
-    for name, change in () if comparison.version_rose else comparison.outputs.items():
-        if change.rows_differ:
-            # Imported late, so that a gate that finds no change loads no data library.
-            from ubunye_core.compare.snapshot_diffs import diff_outputs
-
-            try:
-                diffs[name] = diff_outputs(store, change, policy.rtol, policy.atol)
-            except UbunyeError as error:
-                errors[name] = str(error)
-            except Exception as error:  # the hashes still give a verdict
-                log_fault(f"diffing {name}")
-                errors[name] = f"Comparing the rows raised {error_name(error)}."
-    return replace(comparison, row_diffs=diffs, row_diff_errors=errors)
-
-
-def _with_value_diffs(comparison: Comparison, store: Store, policy: Policy) -> Comparison:
-    changed = {name: change for name, change in comparison.outputs.items() if change.changed}
-    limits = (policy.rtol, policy.atol)
-    close = [
-        n for n, change in changed.items() if any(limits) and is_tolerated(store, change, *limits)
-    ]
-    return replace(with_descriptions(comparison, store, changed), tolerated=close)
 
 
 class _NotAFinding(TypeError):

@@ -98,6 +98,7 @@ class Policy(Settings):
     # How notebooks are run, if the gate makes both runs itself.
     notebook: _Many[_Path] = ()
     base: str | None = None
+    all_cells: StrictBool = False
     data: _Many[_Path] = ()
     timeout: _Limit = 1800
     allow_external_writes: StrictBool = False

@@ -279,6 +279,24 @@ class PrivateDigests(Record):
     digests: dict[str, str]
 
 
+class Cell(Record):
+    """Where in its notebook a task's cell was, if the notebook was run whole."""
+
+    # Among all its cells, counted from 1.
+    number: int
+    # The nearest heading above it.
+    heading: _Omitted[str] = None
+    id: _Omitted[str] = None
+    # The user named the task. Any other is named after its notebook and its cell.
+    marked: bool = False
+    # Digests of the statements that set the process up, such as an import or a library's option.
+    setup: dict[str, str] = {}
+
+    @property
+    def title(self) -> str:
+        return f'cell {self.number}, "{self.heading}"' if self.heading else f"cell {self.number}"
+
+
 class Receipt(Record):
     run_id: str = Field(min_length=1)
     # Early in the file, so that a receipt that was cut short can still be placed in time.
@@ -327,6 +345,7 @@ class Receipt(Record):
     engine_version: str | None = None
     notebook: str | None = None
     notebook_run_id: str | None = None
+    cell: _Omitted[Cell] = None
     process: Process | None = None
 
     expectations: list[ExpectationResult] = []
@@ -385,6 +404,10 @@ class Receipt(Record):
     @property
     def short_id(self) -> str:
         return shortened(self.run_id)
+
+    @property
+    def is_marked(self) -> bool:
+        return self.cell is None or self.cell.marked
 
     @property
     def is_ours(self) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from ubunye_core.gate.base_and_head import NotebookOutcome, gate_sides
+from ubunye_core.gate.base_and_head import NotebookOutcome, Sides, gate_sides
 from ubunye_core.gate.verdicts import GateReport
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.llm_settings import MODE, mode
@@ -20,9 +20,10 @@ from ubunye_core.store.selection import Selector
 from ubunye_nb.ci.notebooks import earlier_names, matching, named_files, within
 from ubunye_nb.ci.refusals import why_unjudged
 from ubunye_nb.ci.repository import Repository
-from ubunye_nb.ci.runner import CellProgress, Runner, read_notebook
+from ubunye_nb.ci.runner import CellProgress, Runner
 from ubunye_nb.ci.scratch import Scratch, scratch_for
 from ubunye_nb.ci.trees import Trees
+from ubunye_nb.notebooks.files import read_notebook
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class NotebookGate:
                     store.receipts.save(receipt)
             base = self.base if commit.startswith(self.base) else f"{self.base} ({commit[:7]})"
             base = base[:7] if base == commit else base
-            yield gate_sides(Selector(store, pattern), before, after, base, policy), store
+            yield gate_sides(Selector(store, pattern), Sides(base, before, after), policy), store
 
     def _names(
         self, wanted: Sequence[str], repository: Repository, commit: str, base: Path

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
+from ubunye_nb.notebooks.files import has_marked_task
 from ubunye_nb.notebooks.saved_cells import task_bodies
 
 
@@ -30,7 +31,7 @@ def matching(tree: Path, wanted: str, known: Sequence[str]) -> list[str]:
         found = {n for n in known if wanted == "." or PurePosixPath(n).is_relative_to(wanted)}
     else:
         found = {path.relative_to(tree).as_posix() for path in tree.glob(wanted)} & set(known)
-    return [name for name in sorted(found) if _may_have_tasks(tree / name)]
+    return [name for name in sorted(found) if has_marked_task(tree / name)]
 
 
 def earlier_names(name: str, top: Path, base: Path, known: Sequence[str]) -> list[str]:
@@ -49,9 +50,3 @@ def _tasks(path: Path) -> set[TaskName]:
     with suppress(OSError, ValueError, LookupError, TypeError):
         return set(task_bodies(path))
     return set()
-
-
-def _may_have_tasks(path: Path) -> bool:
-    """Search the raw text, so that a damaged notebook is refused, and not passed over."""
-    content = path.read_bytes().replace(b"\0", b"")
-    return b"%%ubunye_task" in content or b"ubunye_core" in content

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import nbformat
 from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
@@ -26,7 +25,6 @@ from ubunye_core.model.receipt import Receipt
 from ubunye_core.model.redaction import redacted
 from ubunye_core.runtime.context import HANDOVER_VARIABLE, Handover, last_of_each
 from ubunye_core.store import Store
-from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.notebook_runs import NotebookRun
 from ubunye_nb.ci.parameters import inject
 
@@ -52,23 +50,6 @@ class _Manager(AsyncKernelManager):
         return [*self.launcher, *super().format_kernel_cmd(extra_arguments)]
 
 
-def read_notebook(path: Path) -> NotebookNode:
-    """Read and check a notebook file. Raises UbunyeError."""
-    try:
-        notebook: NotebookNode = nbformat.reads(json.dumps(json.loads(path.read_bytes())), 4)
-        if not all(isinstance(cell.source, str) and cell.cell_type for cell in notebook.cells):
-            raise ValueError
-    except (ValueError, TypeError, KeyError, AttributeError, nbformat.ValidationError):
-        raise UbunyeError(
-            f"{path} is not a notebook. Give an .ipynb file that Jupyter can open."
-        ) from None
-    return notebook
-
-
-def write_notebook(notebook: NotebookNode, path: Path) -> None:
-    write_atomically(path, (nbformat.writes(notebook) + "\n").encode())
-
-
 @dataclass(frozen=True)
 class Runner:
     store: Store
@@ -83,6 +64,10 @@ class Runner:
     temporary: Path | None = None
     # The arguments to put before the kernel's command.
     launcher: Sequence[str] = ()
+    # Whether the cells that have no task line are recorded too.
+    all_cells: bool = False
+    # Whether the global random generators start from a fixed seed.
+    is_seeded: bool = False
 
     def run(
         self, notebook: NotebookNode, record: NotebookRun, progress: CellProgress

@@ -34,7 +34,8 @@ def run_command(
 ) -> Result:
     """Run each notebook in a fresh kernel, in its own folder. The file is left untouched."""
     # Imported late, so that `--help` never loads Jupyter.
-    from ubunye_nb.ci.runner import Runner, read_notebook, write_notebook
+    from ubunye_nb.ci.runner import Runner
+    from ubunye_nb.notebooks.files import read_notebook, write_notebook
 
     runner = Runner(store, parse_variables(var, dt), kernel)
     if output and len(paths) > 1:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ubunye_core.compare.comparison import Comparison
+from ubunye_core.compare.weighing import WITHIN_TOLERANCE
 from ubunye_core.gate.findings import Finding
-from ubunye_core.gate.output_rule import WITHIN_TOLERANCE
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
 from ubunye_core.model.errors import listed, sentence
 from ubunye_nb.ui.documents.document import Block, Document, Span, Table, Tone, line
