@@ -20,6 +20,7 @@ from ubunye_core.model.statuses import Status
 
 FORMAT_VERSION = 1
 DEEPEST = 64
+IMPORTED = "import "
 
 
 Severity = Literal["fail", "warn", "quarantine"]
@@ -179,6 +180,10 @@ class Dataset(Record):
     parameter_hash: _Omitted[str] = None
     # Whether a later cell reads an intermediate, if that is known.
     read_later: _Omitted[bool] = None
+    # It is a variable of an unmarked cell, and nobody would miss it.
+    incidental: _Omitted[bool] = None
+    # In a baseline that has been paired with a later run, the name that it had. Never stored.
+    former_name: str | None = Field(default=None, exclude=True)
     # It is a timer or the like, which differs in every run, or a secret.
     never_compared: _Omitted[bool] = None
     # A logged metric's value, which the receipt has anyway.
@@ -289,8 +294,11 @@ class Cell(Record):
     id: _Omitted[str] = None
     # The user named the task. Any other is named after its notebook and its cell.
     marked: bool = False
-    # Digests of the statements that set the process up, such as an import or a library's option.
-    setup: dict[str, str] = {}
+    # What each of its imports binds, under IMPORTED and the name. And a digest of each of its
+    # other statements that set the process up, under the name of what it calls or sets.
+    setup: Annotated[dict[str, str], Field(exclude_if=lambda value: not value)] = {}
+    # The `site` of its last statement, if that is an expression, which a notebook shows.
+    ends_with: _Omitted[str] = None
 
     @property
     def title(self) -> str:

@@ -14,6 +14,8 @@ from types import ModuleType
 from typing import NamedTuple
 
 from ubunye_core.inference.origins import is_users_module
+from ubunye_core.model.ambient import is_ambient
+from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.names import TaskName
 from ubunye_core.runtime.environment_variables import EnvironmentUse, watch_environment
 from ubunye_core.runtime.patching import ImportHook
@@ -66,7 +68,17 @@ def watching_ambient(recorder: Recorder) -> Iterator[None]:
         run = recorder.running
         for use in (watch.environment, watch.random):
             use.add_to(recorder.dependencies)
+        if not run.is_marked:
+            _note_unseeded(recorder.dependencies)
+        for use in (watch.environment, watch.random):
             settings.extend([Setting(*left, run.task, run.started) for left in use.left().items()])
+
+
+def _note_unseeded(dependencies: Dependencies) -> None:
+    """Call it only if every cell so far was watched, so that no seeding can have been missed."""
+    if drawn_from := set(filter(is_ambient, dependencies.parameters)):
+        unseeded = drawn_from - {setting.label for setting in settings}
+        dependencies.untracked |= dict.fromkeys(unseeded, "nothing has seeded it")
 
 
 def _watches_here() -> list[_Watch]:

@@ -32,6 +32,8 @@ class Output:
     intermediate: bool = False
     # Whether a later cell reads it, if that is known.
     read_later: bool | None = None
+    # Nobody would miss it.
+    incidental: bool = False
     # It differs in every run, as a timer does.
     volatile: bool = False
 

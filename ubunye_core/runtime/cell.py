@@ -1,11 +1,12 @@
 """A notebook cell as a task's body: its inputs and outputs are variables in a namespace."""
 
 import ast
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ubunye_core.inference.block import Block
+from ubunye_core.inference.liveness import Role
 from ubunye_core.inference.paths import root_of, values_in
 from ubunye_core.inference.volatile import may_be_volatile, only_timed, volatile_names
 from ubunye_core.model.dependencies import Dependencies
@@ -14,6 +15,9 @@ from ubunye_core.plugins.registry import adapter_of, has_adapter
 from ubunye_core.plugins.tables import TableAdapter
 from ubunye_core.runtime.body import Body, Output, Prepared
 from ubunye_core.runtime.plan import Plan
+
+# Gives the role of a variable of an unmarked cell, from its name and its kind of value.
+Roles = Callable[[str, str], Role]
 
 
 class CellBody(Body):
@@ -25,7 +29,8 @@ class CellBody(Body):
         statements: Sequence[ast.stmt],
         namespace: dict[str, Any],
         volatile_values: dict[str, object],
-        read_later: Collection[str] | None,
+        read_later: Collection[str] | None = None,
+        roles: Roles | None = None,
     ) -> None:
         """`volatile_values` has the timers that earlier cells left, and this cell's are added.
 
@@ -33,6 +38,7 @@ class CellBody(Body):
         """
         self.text, self.statements, self.namespace = text, statements, namespace
         self._volatile_values, self._read_later = volatile_values, read_later
+        self._roles = roles
         still = [name for name, value in volatile_values.items() if namespace.get(name) is value]
         self._may_time = bool(still) or may_be_volatile(text)
         self.volatile = volatile_names(statements, still) if self._may_time else set()
@@ -90,6 +96,8 @@ class CellBody(Body):
 
     def with_roles(self, outputs: dict[str, Output]) -> dict[str, Output]:
         assert self._block
+        if self._roles:
+            return {n: self._unmarked(n, output, self._roles) for n, output in outputs.items()}
         tables = {root_of(n) for n, out in outputs.items() if adapter_of(out.value).kind == "table"}
         variables = set(map(root_of, outputs)).difference(self.volatile)
         intermediates, later = self._block.intermediates(variables, tables), self._read_later
@@ -102,6 +110,18 @@ class CellBody(Body):
             )
             for label, output in outputs.items()
         }
+
+    def _unmarked(self, label: str, output: Output, roles: Roles) -> Output:
+        role, is_timer = (
+            roles(root_of(label), adapter_of(output.value).kind),
+            label in self.volatile,
+        )
+        return replace(
+            output,
+            intermediate=role.is_intermediate or is_timer,
+            incidental=role.is_incidental,
+            volatile=is_timer,
+        )
 
     def _declared(self, flag: str, name: str, when: str) -> dict[str, Any]:
         """Return the values in a variable that a flag names. Raises UbunyeError."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ubunye_core.model.receipt import Receipt, Record
+from ubunye_core.model.receipt import Cell, Receipt, Record
 from ubunye_core.runtime.identity import databricks_context
 from ubunye_core.runtime.spec import TaskSpec
 from ubunye_core.store import Store
@@ -13,6 +13,11 @@ from ubunye_core.store.history import History
 from ubunye_core.store.notebook_runs import RunRef
 
 HANDOVER_VARIABLE = "UBUNYE_NOTEBOOK_RUN"
+
+
+class HandedCell(Record):
+    source: str
+    place: Cell
 
 
 class Handover(Record):
@@ -23,8 +28,16 @@ class Handover(Record):
     variables: dict[str, str]
     # Each run appends a line here as it starts, so that the runner knows even if the kernel dies.
     journal: str
-    # A JSON file with the source of each code cell, in order.
-    cells: str | None = None
+    # A file with a line of JSON for each cell that will run, in order.
+    cells: str
+    # Whether the cells that have no task line are recorded too.
+    all_cells: bool = False
+    is_seeded: bool = False
+    # The full path of what is run, if it is a text file and may use `__file__`.
+    script: str | None = None
+
+    def read_cells(self) -> list[HandedCell]:
+        return list(map(HandedCell.from_json, Path(self.cells).read_bytes().splitlines()))
 
     def read_journal(self) -> list[RunRef]:
         """Return every run, in the order in which they started."""

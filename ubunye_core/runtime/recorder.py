@@ -122,6 +122,7 @@ class Recorder:
             engine_version=f"ubunye-nb {__version__}",
             notebook=context.notebook,
             notebook_run_id=context.handover.notebook_run_id if context.handover else None,
+            cell=spec.cell,
             process=this_process(),
         )
         self.snapshots = SnapshotWriter(context.store.snapshots, self.running.run_id, spec.keep)

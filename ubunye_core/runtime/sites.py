@@ -22,7 +22,7 @@ def users_frame(frame: FrameType | None) -> FrameType | None:
 
 def site_of(frame: FrameType | None) -> str | None:
     line = linecache.getline(frame.f_code.co_filename, frame.f_lineno) if frame else ""
-    return _digest(line) if line.strip() else None
+    return site_of_line(line) if line.strip() else None
 
 
 def current_site() -> str | None:
@@ -33,10 +33,12 @@ def current_site() -> str | None:
 def sites_in(sources: Iterable[str]) -> str:
     """Return the digest of each line of code, sorted, with spaces between."""
     lines = (line for source in sources for line in source.splitlines())
-    return " ".join(sorted(_digest(line) for line in lines if line.strip()[:1] not in ("", "#")))
+    return " ".join(
+        sorted(site_of_line(line) for line in lines if line.strip()[:1] not in ("", "#"))
+    )
 
 
-def _digest(line: str) -> str:
+def site_of_line(line: str) -> str:
     # So short that no secret in the line can be guessed from it.
     code = "".join(line.partition("  #")[0].replace("'", '"').split())
     return xxh32_hexdigest(code.encode(errors="replace"))[:4]

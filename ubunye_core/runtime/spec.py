@@ -9,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 from ubunye_core.hashing.result import Method, checked_method
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
+from ubunye_core.model.receipt import Cell
 from ubunye_core.progress import reporting_to, working
 
 DEFAULT_VERSION = "0.1.0"
@@ -27,6 +28,7 @@ class TaskSpec:
     keep: bool = True
     model: str = "etl"
     quiet: bool = False
+    cell: Cell | None = None
     # What followed `%%ubunye_task`, if it is a cell. Private: it may hold a credential.
     line: str | None = field(default=None, repr=False)
 

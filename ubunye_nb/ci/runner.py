@@ -1,6 +1,5 @@
 """Running a notebook in a fresh kernel, and noting which tasks it ran."""
 
-import json
 import os
 import signal
 import subprocess
@@ -27,8 +26,11 @@ from ubunye_core.runtime.context import HANDOVER_VARIABLE, Handover, last_of_eac
 from ubunye_core.store import Store
 from ubunye_core.store.notebook_runs import NotebookRun
 from ubunye_nb.ci.parameters import inject
+from ubunye_nb.notebooks.files import saved_ids
+from ubunye_nb.notebooks.outline import outline
 
 _SECONDS_TO_STOP = 5
+_LOAD_EXTENSION = "--IPKernelApp.extra_extensions=ubunye_nb.ipython.startup"
 # Their messages name code and files, and never a value.
 _PLAIN_ERRORS = (
     "FileNotFoundError",
@@ -47,7 +49,7 @@ class _Manager(AsyncKernelManager):
     launcher: Sequence[str] = ()
 
     def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
-        return [*self.launcher, *super().format_kernel_cmd(extra_arguments)]
+        return [*self.launcher, *super().format_kernel_cmd(extra_arguments), _LOAD_EXTENSION]
 
 
 @dataclass(frozen=True)
@@ -81,14 +83,18 @@ class Runner:
         with tempfile.TemporaryDirectory(dir=self.temporary) as scratch:
             journal = Path(scratch, "journal")
             journal.touch()
-            sources = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-            (cells := Path(scratch, "cells.json")).write_text(json.dumps(sources))
+            path, cells = self.store.root / record.notebook, Path(scratch, "cells.jsonl")
+            handed = outline(notebook, saved_ids(path))
+            cells.write_text("".join(f"{cell.model_dump_json()}\n" for cell in handed), "utf-8")
             handover = Handover(
                 notebook=record.notebook,
                 notebook_run_id=record.notebook_run_id,
                 variables=dict(self.variables),
                 journal=str(journal),
                 cells=str(cells),
+                all_cells=self.all_cells,
+                is_seeded=self.is_seeded,
+                script=None if path.suffix.lower() == ".ipynb" else str(path),
             )
             error = self._execute(notebook, handover, Path(scratch), progress)
             runs = handover.read_journal()
@@ -140,6 +146,9 @@ class Runner:
                     raise
                 problem = f"it was still running after {self.timeout:g} s (--timeout)"
             except CellExecutionError as error:
+                is_exit = error.ename == "SystemExit" and error.evalue in ("", "0", "None")
+                if is_exit and handover.script:
+                    return None
                 problem = self._describe(error)
             except DeadKernelError:
                 problem = "the kernel died"

@@ -1,5 +1,6 @@
 """`ubunye-nb run`."""
 
+from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -7,6 +8,7 @@ import click
 
 from ubunye_core.gate.review import review
 from ubunye_core.model.errors import UbunyeError, counted
+from ubunye_core.model.policy import load_policy
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.runtime.spec import parse_variables
 from ubunye_core.store import Store
@@ -23,6 +25,7 @@ _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.argument("paths", metavar="NOTEBOOK...", nargs=-1, required=True, type=_EXISTING_FILE)
 @with_run_options
 @option("-o --output", "FILE", "Write the executed notebook here.", FILE)
+@click.option("--all-cells", is_flag=True, help="Record the unmarked cells of a marked notebook.")
 @with_store
 def run_command(
     store: Store,
@@ -31,11 +34,17 @@ def run_command(
     var: tuple[str, ...],
     output: Path | None,
     kernel: str | None,
+    all_cells: bool,
 ) -> Result:
     """Run each notebook in a fresh kernel, in its own folder. The file is left untouched."""
     # Imported late, so that `--help` never loads Jupyter.
     from ubunye_nb.ci.runner import Runner
-    from ubunye_nb.notebooks.files import read_notebook, write_notebook
+    from ubunye_nb.notebooks.files import (
+        has_marked_task,
+        is_runnable,
+        read_notebook,
+        write_notebook,
+    )
 
     runner = Runner(store, parse_variables(var, dt), kernel)
     if output and len(paths) > 1:
@@ -50,17 +59,20 @@ def run_command(
     notes = {
         location: store.notebook_runs.begin(location, str(uuid4()))
         for location, path in paths_by_location.items()
-        if path.suffix.lower() == ".ipynb"
+        if is_runnable(path)
     }
     if others := [path for location, path in paths_by_location.items() if location not in notes]:
-        raise UbunyeError(f"{others[0]} is not a notebook. Give an .ipynb file.")
+        raise UbunyeError(f"{others[0]} is not a notebook. Give an .ipynb or a .py file.")
     notebooks = {location: read_notebook(path) for location, path in paths_by_location.items()}
 
-    results = []
+    all_cells, results = all_cells or _policy_takes_all_cells(store), []
     for location, notebook in notebooks.items():
+        is_whole = all_cells or not has_marked_task(paths_by_location[location])
         try:
             with cell_progress(location) as progress:
-                runs, error = runner.run(notebook, notes[location], progress)
+                runs, error = replace(runner, all_cells=is_whole).run(
+                    notebook, notes[location], progress
+                )
         finally:
             if output:
                 write_notebook(notebook, output)
@@ -75,17 +87,28 @@ def run_command(
     return Result(lines, payload)
 
 
+def _policy_takes_all_cells(store: Store) -> bool:
+    try:
+        return load_policy(store.root).all_cells
+    except UbunyeError:  # a notebook still runs, and the gate reports the error
+        return False
+
+
 def _lines(store: Store, notebook: str, runs: list[Receipt], error: str | None) -> list[Line]:
     values, cards = None if is_ci() else store.private.number, []
-    for run in runs:
+    for run in (run for run in runs if run.is_marked):
         history = store.receipts.history(run.task)
         cards.append(card_line(review(store, history, run, values, across_notebook_runs=True)))
     if error:
         return cards
-    if not cards:
-        return [line(f"{notebook} ran, and has no %%ubunye_task cell.", "warn")]
-    tasks, where = counted(len(cards), "task"), store.location(store.lineage)
-    return [*cards, line(f"{notebook} ran {tasks}; receipts are in {where}.")]
+    if not runs:
+        return [line(f"{notebook} ran, and recorded nothing.", "warn")]
+    counts = ((len(cards), "task"), (len(runs) - len(cards), "cell"))
+    what = " and ".join(counted(count, noun) for count, noun in counts if count)
+    return [
+        *cards,
+        line(f"{notebook} ran {what}; receipts are in {store.location(store.lineage)}."),
+    ]
 
 
 def _json(notebook: str, runs: list[Receipt], error: str | None) -> dict[str, object]:

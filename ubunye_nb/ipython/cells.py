@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from types import FrameType
 
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
@@ -13,13 +14,15 @@ from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.runtime.cell import CellBody
 from ubunye_core.runtime.context import Context, Recorded
+from ubunye_core.runtime.plan import Plan
 from ubunye_core.runtime.recorder import Failure
 from ubunye_core.runtime.run import TaskRun
+from ubunye_core.runtime.spec import TaskSpec
 from ubunye_nb.ipython.displays import watching_displays
 from ubunye_nb.ipython.rewrite import TaskCell, TaskLineRewriter
 from ubunye_nb.ipython.task_line import parse_task_line
+from ubunye_nb.ipython.whole_notebook import WholeNotebook
 from ubunye_nb.notebooks.cell_syntax import cell_statements
-from ubunye_nb.notebooks.later_cells import read_below
 from ubunye_nb.ui.documents.document import printable
 
 _HIDES_ERRORS = re.compile(r"^\s*%%?time +--no-raise-error", re.MULTILINE)
@@ -48,6 +51,7 @@ class TaskCells:
         self.rewriter = TaskLineRewriter(shell.transform_cell)
         self._shell, self._context, self._show = shell, context, show
         self._open: list[_OpenCell] = []
+        self.notebook: WholeNotebook | None = None
 
     def begin(self, number: int) -> None:
         """Start a run. The task line is rewritten to this call, so an error stops the body."""
@@ -60,15 +64,31 @@ class TaskCells:
             or _HIDES_ERRORS.search(execution.info.raw_cell)
         ):
             raise UsageError("%%ubunye_task cannot go with this magic. Remove one of the two.")
+        with self._starting():
+            self._open_run(*self._marked(self.rewriter.cells[number]), caller, execution)
+
+    def begin_unmarked(self) -> None:
+        assert self.notebook
+        execution = self._shell.displayhook.exec_result
+        assert execution
+        with self._starting():
+            cell, volatile = self.notebook.unmarked(), self._context.volatile_values
+            body = CellBody(
+                cell.body, cell.statements, self._shell.user_ns, volatile, roles=cell.roles
+            )
+            self._open_run(cell.spec, body, Plan(), sys._getframe(1), execution)
+
+    @contextmanager
+    def _starting(self) -> Iterator[None]:
         try:
             with self._showing():
-                self._start(self.rewriter.cells[number], caller.f_code.co_filename, execution)
+                yield
         except UbunyeError as error:
             raise without_traceback(error) from None
         except KeyboardInterrupt:
             raise without_traceback(KeyboardInterrupt(_INTERRUPTED)) from None
 
-    def _start(self, cell: TaskCell, filename: str, execution: ExecutionResult) -> None:
+    def _marked(self, cell: TaskCell) -> tuple[TaskSpec, CellBody, Plan]:
         with as_usage_error():
             spec, plan = parse_task_line(cell.line, self._context)
             if not cell.body.strip():
@@ -77,13 +97,23 @@ class TaskCells:
                 statements = cell_statements(cell.body)
             except (SyntaxError, RecursionError):
                 statements = []  # it is under a magic, which is about to report it
-        cells = self._context.handover and self._context.handover.cells
-        later = read_below(cells, execution.info.raw_cell) if cells and execution.info else None
-        volatile = self._context.volatile_values
+        notebook, volatile = self.notebook, self._context.volatile_values
+        later = notebook.read_later() if notebook else None
         body = CellBody(cell.body, statements, self._shell.user_ns, volatile, later)
-        run = TaskRun(replace(spec, line=cell.line), self._context, body, plan)
+        place = notebook.place(is_marked=True) if notebook else None
+        return replace(spec, line=cell.line, cell=place), body, plan
+
+    def _open_run(
+        self,
+        spec: TaskSpec,
+        body: CellBody,
+        plan: Plan,
+        caller: FrameType,
+        execution: ExecutionResult,
+    ) -> None:
+        run = TaskRun(spec, self._context, body, plan)
         # List it before it starts, so that no interrupt can leave a run that nothing will close.
-        self._open.append(_OpenCell(run, filename, execution, _last_shown()))
+        self._open.append(_OpenCell(run, caller.f_code.co_filename, execution, _last_shown()))
         run.prepare()
         if not plan.outputs:
             run.while_body_runs(watching_displays(self._shell, run))
@@ -135,6 +165,9 @@ class TaskCells:
 
     def _close(self, error: BaseException | None) -> None:
         cell = self._open[-1]
+        is_script = self._context.handover and self._context.handover.script
+        if is_script and isinstance(error, SystemExit) and not error.code:
+            error = None
         try:
             with self._showing():
                 cell.run.finish(Failure.raised_in(cell.filename, error))

@@ -3,7 +3,7 @@
 import os
 from contextlib import ExitStack
 from typing import NoReturn
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import click
 from IPython.core.error import UsageError
@@ -18,14 +18,20 @@ from ubunye_nb.ipython.cards import Cards
 from ubunye_nb.ipython.cells import TaskCells, without_traceback
 from ubunye_nb.ipython.commands import CommandMagic
 from ubunye_nb.ipython.completion import matcher
-from ubunye_nb.ipython.rewrite import ENTRY_POINT
+from ubunye_nb.ipython.rewrite import ENTRY_POINT, warn_if_too_late
 from ubunye_nb.ipython.task_line import task_command
+from ubunye_nb.ipython.whole_notebook import UNMARKED_ENTRY_POINT, WholeNotebook
 
 _loaded: WeakKeyDictionary[InteractiveShell, ExitStack] = WeakKeyDictionary()
+_for_good: WeakSet[InteractiveShell] = WeakSet()
 
 
-def load(shell: InteractiveShell) -> None:
+def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
+    """Load the extension anew. If it `is_for_good`, the notebook cannot unload or reload it."""
+    if shell in _for_good:
+        return
     unload(shell)
+    warn_if_too_late(shell)
     undo = _loaded[shell] = ExitStack()
     context = pin_context(_notebook_path(shell))
     cards = Cards(shell, context.store)
@@ -41,6 +47,9 @@ def load(shell: InteractiveShell) -> None:
     undo.callback(delattr, shell, ENTRY_POINT)
     shell.input_transformers_cleanup.append(cells.rewriter)
     undo.callback(shell.input_transformers_cleanup.remove, cells.rewriter)
+    if is_for_good and context.handover:
+        _for_good.add(shell)
+        _follow(shell, cells, WholeNotebook(context.handover))
     command = CommandMagic(shell, context, cards)
     for event, handler in (
         ("pre_run_cell", cells.close_interrupted),
@@ -75,8 +84,16 @@ def load(shell: InteractiveShell) -> None:
         undo.callback(shell.magics_manager.magics[kind].pop, name, None)
 
 
+def _follow(shell: InteractiveShell, cells: TaskCells, notebook: WholeNotebook) -> None:
+    cells.notebook = notebook
+    setattr(shell, UNMARKED_ENTRY_POINT, cells.begin_unmarked)
+    shell.ast_transformers.append(notebook)
+    shell.events.register("pre_run_cell", notebook.before_cell)
+    shell.events.register("post_run_cell", notebook.after_cell)
+
+
 def unload(shell: InteractiveShell) -> None:
-    if undo := _loaded.pop(shell, None):
+    if shell not in _for_good and (undo := _loaded.pop(shell, None)):
         undo.close()
 
 

@@ -81,7 +81,9 @@ class Ledger(Listener):
     def _config(self) -> _Config:
         """Read the settings at the first call, so that a bad one refuses that call."""
         settings = Settings.read(self._store.root)
-        answers = Answers(settings.answers.joinpath(*self._task))
+        # An unmarked cell's name may change with its code, so its notebook has one folder for all.
+        folders = self._task if self.run.receipt.is_marked else self._task[:2]
+        answers = Answers(settings.answers.joinpath(*folders))
         return _Config(settings, answers, Prices(settings.prices), Budget(settings))
 
     def begin(self, request: Request, keys: list[str]) -> Call:

@@ -1,0 +1,19 @@
+"""The extension that a runner has its kernel load, so that a notebook needs no `%load_ext`."""
+
+import sys
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from ubunye_core.runtime.context import current_context
+from ubunye_core.runtime.seeding import seed_generators
+from ubunye_nb.ipython.extension import load
+
+
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    load(shell, is_for_good=True)
+    if not (handover := current_context().handover):
+        return
+    if handover.script:
+        shell.user_ns["__file__"], sys.argv = handover.script, [handover.script]
+    if handover.is_seeded:
+        seed_generators()
