@@ -164,7 +164,7 @@ def test_an_exported_baseline_holds_until_it_is_exported_again(cli):
     assert cli("lineage", "export", "-o", "receipts", "--json").json["files"] == [
         "receipts/notebooks/default/adults.json"
     ]
-    cli("gate", "--baseline", "receipts").refused("the same run")
+    assert cli("gate", "--baseline", "receipts").code == 0
     record()
     assert cli("gate", "--baseline", "receipts").code == 0
     record(ages=CHANGED), record(ages=CHANGED)

@@ -205,7 +205,8 @@ def _against_folder(coverage: Coverage, selector: Selector, policy: Policy) -> I
     exported = read_baseline(Path(policy.baseline))
     for current in coverage.latest:
         old = exported.get(current.history.task)
-        yield _against_exported(selector.store, old.receipt if old else None, current, policy)
+        before = old.baseline_of(current.receipt) if old and current.receipt else None
+        yield _against_exported(selector.store, before, current, policy)
     ran = {current.history.task for current in coverage.latest}
     for task, old in exported.items() if selector.pattern.task is None else ():
         if task not in ran and selector.pattern.matches(task):

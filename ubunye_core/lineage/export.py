@@ -3,37 +3,47 @@
 import json
 from pathlib import Path
 
+from ubunye_core.lineage.exported_receipt import for_export
 from ubunye_core.lineage.graph import Graph
 from ubunye_core.lineage.openlineage import run_events
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.names import TaskName
+from ubunye_core.model.names import TaskName, TaskPattern
+from ubunye_core.model.policy import load_policy
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.atomic import write_atomically
-from ubunye_core.store.baseline import Exported, write_baseline
-from ubunye_core.store.selection import Selector
+from ubunye_core.store.baseline import Baseline, Export
+from ubunye_core.store.selection import Coverage, Selector
 from ubunye_core.store.versions import Tables
 
 
-def export(selector: Selector, folder: Path) -> list[Exported]:
-    """Write the current runs as a baseline. Raises UbunyeError first, unless all succeeded."""
+def export(selector: Selector, folder: Path, max_slowdown: float | None = None) -> Export:
+    """Bring a baseline up to the current runs. Raises UbunyeError first, unless all succeeded.
+
+    A duration counts as a change if it moved by more than `max_slowdown`, or else the policy's.
+    """
     _refuse_inside(selector.store, folder)
-    return write_baseline(folder, _current(selector))
+    if max_slowdown is None:
+        max_slowdown = load_policy(selector.store.root).max_slowdown
+    coverage, baseline = selector.coverage(), Baseline(folder)
+    receipts = _current(coverage)
+    whole = {run.notebook for run in coverage.notebooks if selector.pattern == TaskPattern()}
+    exported = [_for(baseline, run, run.notebook in whole, max_slowdown) for run in receipts]
+    return baseline.write(exported, _no_longer_run(baseline, coverage, selector), whole)
 
 
 def export_events(selector: Selector, folder: Path) -> list[Path]:
     """Write the current runs as OpenLineage events, in a file of JSON lines for each."""
     _refuse_inside(selector.store, folder)
     graph, paths = Graph(Tables.in_store(selector.store)), []
-    for run in _current(selector):
+    for run in _current(selector.coverage()):
         events = run_events(graph.step(run), selector.store.root)
         paths.append(folder.joinpath(*run.task, f"{events[0]['run']['runId']}.jsonl"))
         write_atomically(paths[-1], "".join(json.dumps(e) + "\n" for e in events).encode())
     return paths
 
 
-def _current(selector: Selector) -> list[Receipt]:
-    coverage = selector.coverage()
+def _current(coverage: Coverage) -> list[Receipt]:
     for notebook in coverage.notebooks:
         if not notebook.finished:
             raise UbunyeError(
@@ -43,7 +53,8 @@ def _current(selector: Selector) -> list[Receipt]:
     receipts: dict[TaskName, Receipt] = {}
     for current in coverage.latest:
         receipt = current.required()
-        if receipt.status != "success":
+        # An unmarked cell that failed in a notebook that finished is meant to raise.
+        if receipt.status != "success" and (receipt.is_marked or not coverage.notebooks):
             raise UbunyeError(
                 f"The latest run of {receipt.task.short} has status {receipt.status}, so nothing "
                 "was exported. Fix the task, and run it again."
@@ -58,12 +69,40 @@ def _current(selector: Selector) -> list[Receipt]:
     return list(receipts.values())
 
 
-def export_run(store: Store, run: Receipt, folder: Path) -> Exported:
+def export_run(store: Store, run: Receipt, folder: Path) -> Path:
     """Write one run to the baseline, whether it is current or not. Raises UbunyeError."""
     _refuse_inside(store, folder)
     if run.status != "success":
         raise UbunyeError(f"Run {run.short_id} has status {run.status}. Choose one that succeeded.")
-    return write_baseline(folder, [run])[0]
+    baseline = Baseline(folder)
+    exported = _for(baseline, run, False, load_policy(store.root).max_slowdown)
+    return baseline.write([exported], [], ()).tasks[run.task]
+
+
+def _for(baseline: Baseline, run: Receipt, is_whole: bool, max_slowdown: float | None) -> Receipt:
+    """Return a run as this baseline should have it. `is_whole`: all its notebook is exported."""
+    old = found.receipt if (found := baseline.tasks.get(run.task)) else None
+    cell, place = run.cell, old.cell if old and old.notebook == run.notebook else None
+    # The other cells keep their places, so a number from a later run would be out of step.
+    if place and not is_whole:
+        cell = (cell or place).replace(number=place.number)
+    elif run.is_marked and not is_whole:
+        cell = None
+    return for_export(run, old, max_slowdown).replace(cell=cell)
+
+
+def _no_longer_run(baseline: Baseline, coverage: Coverage, selector: Selector) -> list[TaskName]:
+    """Return the exported tasks that a notebook has dropped. Only a run on this machine tells."""
+    if not coverage.notebooks:
+        return []
+    # These include the notebooks that have been deleted or renamed since they ran.
+    notebooks = {run.notebook for run in selector.store.notebook_runs.all()}
+    ran = {task for notebook in coverage.notebooks for task in notebook.tasks}
+    return [
+        task
+        for task, old in baseline.tasks.items()
+        if old.receipt.notebook in notebooks and task not in ran and selector.pattern.matches(task)
+    ]
 
 
 def _refuse_inside(store: Store, folder: Path) -> None:

@@ -29,7 +29,7 @@ def parse_receipt(data: bytes) -> Receipt:
 def read_receipt(path: Path) -> Receipt:
     """Read a receipt from anywhere on disk. Raises UbunyeError."""
     try:
-        return with_live_status(parse_receipt(_contents(path)))
+        return with_live_status(parse_receipt(file_contents(path)))
     except UnreadableError as error:
         raise UbunyeError(
             f"{path} is not a readable receipt ({error}). Restore it, or export it again."
@@ -39,7 +39,7 @@ def read_receipt(path: Path) -> Receipt:
 def read_or_damaged(path: Path) -> Receipt | Damaged:
     data = b""
     try:
-        data = _contents(path)
+        data = file_contents(path)
         return parse_receipt(data)
     except UnreadableError as error:
         damaged = partial(Damaged, str(path), path.name, str(error))
@@ -56,7 +56,7 @@ def _modified(path: Path) -> datetime:
     return datetime.now(timezone.utc)
 
 
-def _contents(path: Path) -> bytes:
+def file_contents(path: Path) -> bytes:
     try:
         if path.stat().st_size > LARGEST_RECEIPT_MB << 20:
             raise UnreadableError(f"it is over the limit of {LARGEST_RECEIPT_MB} MB")

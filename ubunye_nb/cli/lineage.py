@@ -6,9 +6,10 @@ import click
 
 from ubunye_core.compare.comparison import compare
 from ubunye_core.lineage.export import export, export_events
-from ubunye_core.model.errors import counted
+from ubunye_core.model.errors import counted, listed
+from ubunye_core.store.baseline import Export
 from ubunye_core.store.selection import Selector
-from ubunye_nb.cli.options import FOLDER, option, with_selector
+from ubunye_nb.cli.options import FOLDER, a_limit, option, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents import receipt as views
@@ -62,12 +63,31 @@ def compare_command(selector: Selector, run_id1: str, run_id2: str) -> Result:
     default="receipts",
     help="With openlineage, run events in place of receipts.",
 )
+@option(
+    "--max-slowdown", "SHARE", "Count a duration that moved by more than this as a change.", a_limit
+)
 @with_selector
-def export_command(selector: Selector, folder: Path, form: str) -> Result:
-    """Write each task's latest receipt to a folder, to commit as the gate's baseline."""
+def export_command(
+    selector: Selector, folder: Path, form: str, max_slowdown: float | None
+) -> Result:
+    """Bring a folder up to the latest receipts, to commit as the gate's baseline."""
     if form == "receipts":
-        paths, noun = [str(exported.path) for exported in export(selector, folder)], "receipt"
-    else:
-        paths, noun = list(map(str, export_events(selector, folder))), "run"
-    summary = line(f"Exported {counted(len(paths), noun)} to {folder}.", "ok")
+        return export_result(export(selector, folder, max_slowdown), folder)
+    paths = list(map(str, export_events(selector, folder)))
+    summary = line(f"Exported {counted(len(paths), 'run')} to {folder}.", "ok")
     return Result([*(line(path, "muted") for path in paths), summary], {"ok": True, "files": paths})
+
+
+def export_result(done: Export, folder: Path) -> Result:
+    files = {"written": done.written, "unchanged": done.unchanged, "deleted": done.deleted}
+    paths = {word: list(map(str, group)) for word, group in files.items()}
+    lines = [line(f"{w} {path}", "muted") for w in ("written", "deleted") for path in paths[w]]
+    if done.removed:
+        names = listed([task.short for task in done.removed])
+        lines.append(line(f"No longer run, so taken out: {names}.", "warn"))
+    counts = ", ".join(f"{counted(len(group), 'file')} {w}" for w, group in paths.items() if group)
+    lines.append(
+        line(f"Exported {counted(len(done.tasks), 'receipt')} to {folder}: {counts}.", "ok")
+    )
+    payload = {"ok": True, "files": paths["written"] + paths["unchanged"], **paths}
+    return Result(lines, payload | {"removed": list(map(str, done.removed))})

@@ -51,5 +51,5 @@ def export_part(site: Site, route: Export) -> Document:
     (run,) = site.runs(route.task, route.run)
     if site.baseline is None:
         raise UbunyeError("This view has no baseline folder. Use `ubunye-nb lineage export`.")
-    path = site.store.location(export_run(site.store, run, site.baseline).path)
+    path = site.store.location(export_run(site.store, run, site.baseline))
     return [line(f"✓ Run {run.short_id} is now the baseline. Commit {path}.", "ok")]

@@ -1,0 +1,190 @@
+"""An exported baseline changes only where a run did."""
+
+import difflib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support import REPOSITORY
+from support.commands import CHANGED, program, receipt_file, record
+from support.repositories import snapshot
+
+from ubunye_core.model.receipt import Cell
+from ubunye_core.store import Store
+from ubunye_core.store.baseline import read_baseline
+from ubunye_core.store.notebook_runs import NotebookRun, RunRef
+
+FOLDER = Path("receipts")
+ADULTS = FOLDER / "notebooks/default/adults.json"
+CELLS = FOLDER / "cells/n.ipynb.json"
+
+
+@pytest.fixture
+def export(cli):
+    def run(*words):
+        done = cli("lineage", "export", "-o", FOLDER, "--json", *words)
+        assert done.code == 0, done
+        return done.json
+
+    return run
+
+
+def gate(cli, *words):
+    return cli("gate", "--baseline", FOLDER, *words).code
+
+
+def diff(before, path):
+    lines = difflib.ndiff(before.splitlines(), path.read_text().splitlines())
+    return [line for line in lines if line[0] in "+-"]
+
+
+def edited(receipt, **changes):
+    Store().receipts.save(receipt := receipt.replace(**changes))
+    return receipt
+
+
+def run_notebook(*names, notebook="n.ipynb"):
+    """Note a whole run of these tasks. None is a Markdown cell, and `_x` an unmarked one."""
+    Path(notebook).touch()
+    runs = []
+    for number, name in enumerate(names, 1):
+        if name:
+            marked = not name.startswith("_")
+            cell = Cell(number=number, heading="Clean", id=name, marked=marked)
+            task = name if marked else f"cells/{Path(notebook).stem}/{name}"
+            run = edited(record(task), notebook=notebook, cell=cell)
+            runs.append(RunRef(task=run.task, run_id=run.run_id))
+    note = NotebookRun(notebook=notebook, notebook_run_id="1", finished=True, runs=runs)
+    Store().notebook_runs.save(note)
+
+
+def places():
+    return [(t.task, e.receipt.cell.number) for t, e in read_baseline(FOLDER).items()]
+
+
+def test_an_unchanged_rerun_touches_no_file_even_from_another_store(export):
+    record(variables={"password": "hunter2"})
+    export()
+    # As git or a formatter may leave it.
+    ADULTS.write_text(json.dumps(json.loads(ADULTS.read_text()), indent=4), newline="\r\n")
+    before = snapshot(FOLDER)
+    shutil.rmtree(".ubunye")
+    record(variables={"password": "hunter2"})
+    done = export()
+    assert (done["written"], done["unchanged"]) == ([], [str(ADULTS)])
+    assert snapshot(FOLDER) == before
+
+
+def test_one_changed_output_is_one_line_beside_the_runs_own(cli, export):
+    run = record(outputs=("a", "b", "c"))
+    export()
+    before = ADULTS.read_text()
+    assert len(before.splitlines()) < 20
+    assert not any(key in before for key in ("process", "identity", "timings", "hash_seconds"))
+    run = record(outputs=("a", "b", "c"))
+    edited(run, outputs=[o.replace(row_count=7) if o.name == "b" else o for o in run.outputs])
+    assert gate(cli) == 1
+    assert export()["written"] == [str(ADULTS)]
+    added = [line[1:].strip() for line in diff(before, ADULTS) if line[0] == "+"]
+    assert len(added) == 2
+    assert added[0].startswith('"run_id"')
+    assert added[1].startswith('{"name": "b", "row_count": 7')
+    assert gate(cli, "--strict") == 0
+
+
+def test_a_key_that_export_does_not_know_is_kept_and_compared(export):
+    for value in (1, 2):
+        run = record()
+        edited(run, later=value, outputs=[run.outputs[0].replace(newer=value)])
+        export()
+        exported = json.loads(ADULTS.read_text())
+        assert exported["later"] == exported["outputs"][0]["newer"] == value
+
+
+def test_a_duration_is_renewed_only_past_the_limit(cli, export):
+    edited(record(), duration_sec=2)
+    export()
+    edited(record(), duration_sec=5)
+    assert gate(cli, "--max-slowdown", 0.5) == 1
+    assert not export()["written"]
+    assert not export("--max-slowdown", 2)["written"]
+    assert export("--max-slowdown", 0.5)["written"]
+    assert gate(cli, "--max-slowdown", 0.5) == 0
+    Path("ubunye.toml").write_text("max-slowdown = 0.5")
+    edited(record(), duration_sec=2)
+    assert export()["written"]
+
+
+def test_an_exported_file_gives_row_diffs_and_the_engine_reads_it(cli, export):
+    record()
+    export()
+    same, changed = record(), record(ages=CHANGED)
+    gated = cli("gate", "--baseline", ADULTS, "--show-rows")
+    assert gated.code == 1
+    assert "35" in gated.out.split()
+    for run, code in ((same, 0), (changed, 1)):
+        done = program("ubunye", "gate", "--baseline", ADULTS, "--candidate", receipt_file(run))
+        assert done.code == code, done
+
+
+def test_an_older_export_is_read_and_left_alone(export):
+    shutil.copytree(REPOSITORY / "tests/fixtures/baseline_of_tables/receipts", FOLDER)
+    before = {path: path.read_bytes() for path in FOLDER.rglob("*.json")}
+    run_notebook("other")
+    export()
+    assert len(read_baseline(FOLDER)) == len(before) + 1 > 1
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_inserting_cells_only_adds_lines_to_the_notebooks_file(cli, export):
+    run_notebook("_z", None, "adults", "_a")
+    assert sorted(export()["written"]) == [str(CELLS), str(ADULTS)]
+    assert places() == [("_z", 1), ("adults", 3), ("_a", 4)]
+    before = CELLS.read_text()
+    run_notebook(None, "_new", "_z", None, "adults", "_a")
+    assert export()["written"] == [str(CELLS)]
+    assert {line[0] for line in diff(before, CELLS)} == {"+"}
+    assert places() == [("_new", 2), ("_z", 3), ("adults", 5), ("_a", 6)]
+    assert all(e.receipt.notebook == "n.ipynb" for e in read_baseline(FOLDER).values())
+    assert gate(cli) == 0
+
+
+def test_only_a_task_that_a_notebook_dropped_here_leaves_the_folder(cli, export):
+    record("script")
+    export()
+    run_notebook("theirs", "_theirs", notebook="theirs.ipynb")
+    export()
+    shutil.rmtree(".ubunye")
+    run_notebook("adults", "sales/gone", "_gone", "_kept")
+    export()
+    run_notebook(None, "adults", "_kept")
+    before = snapshot(FOLDER)
+    for narrowing in (("-t", "adults"), ("-p", "default")):
+        export(*narrowing)
+        assert snapshot(FOLDER) == before
+    done = export()
+    assert sorted(done["removed"]) == ["cells/n/_gone", "notebooks/sales/gone"]
+    assert done["deleted"] == ["receipts/notebooks/sales/gone.json"]
+    assert not (FOLDER / "notebooks/sales").exists()
+    left = {"script", "theirs", "_theirs", "adults", "_kept"}
+    assert {task.task for task in read_baseline(FOLDER)} == left
+
+
+def test_a_renamed_notebook_takes_its_file_along(cli, export):
+    run_notebook("adults", "_a")
+    export()
+    Path("n.ipynb").unlink()
+    run_notebook("adults", "_a", notebook="m.ipynb")
+    assert export()["deleted"] == [str(CELLS)]
+    assert gate(cli) == 0
+
+
+def test_a_notebooks_damaged_file_stops_the_gate_and_only_a_whole_export_replaces_it(cli, export):
+    run_notebook("_a", "_b")
+    export()
+    CELLS.write_text("<<<<<<< HEAD\n" + CELLS.read_text())
+    cli("gate", "--baseline", FOLDER).refused("n.ipynb.json is not readable")
+    cli("lineage", "export", "-o", FOLDER, "-p", "n").refused("export every task")
+    export()
+    assert gate(cli) == 0
