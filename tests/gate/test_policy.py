@@ -27,6 +27,7 @@ def test_every_flag_has_a_key_with_its_spelling():
     keys = {max(flag.opts, key=len).lstrip("-"): flag.name for flag in FLAGS}
     for name in ("usecase-dir", "lineage-dir", "lineage-backend", "json"):
         del keys[name]
+    keys["outputs"] = "outputs"  # a list of tables has no flag
     assert keys == {field.alias: name for name, field in Policy.model_fields.items()}
 
 

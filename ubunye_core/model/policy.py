@@ -6,14 +6,23 @@ import sys
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    ValidationInfo,
+)
 
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
+from ubunye_core.model.output_policy import Limit, Many, OutputEntry, OutputPolicy, is_named
 from ubunye_core.model.pseudonyms import name_key
+from ubunye_core.model.receipt import Receipt
 from ubunye_core.model.settings import SettingError, Settings
 
 if sys.version_info >= (3, 11):
@@ -49,16 +58,12 @@ def _assignment(text: str) -> str:
     return text
 
 
-def _one_or_many(value: object) -> object:
-    if not isinstance(value, str | list | tuple):
-        raise ValueError("should be text, or a list of text")
-    return [value] if isinstance(value, str) else value
+def _entries(value: object) -> object:
+    if not isinstance(value, list | tuple):
+        raise ValueError("should be a list. Give each entry two brackets: [[tool.ubunye.outputs]]")
+    return value
 
 
-_T = TypeVar("_T")
-_Many = Annotated[tuple[_T, ...], BeforeValidator(_one_or_many)]
-# Nothing is greater than NaN, so that limit would pass everything.
-_Limit = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
 _Path = Annotated[str, AfterValidator(_path)]
 _File = Annotated[Path, BeforeValidator(_path)]
 _Run = Annotated[str, AfterValidator(_run_or_path)]
@@ -78,15 +83,17 @@ class Policy(Settings):
 
     # What is accepted.
     allow_data_change: StrictBool = False
-    allow_removed: _Many[str] = ()
-    max_row_change: _Limit | None = None
-    max_slowdown: _Limit | None = None
-    max_seconds: _Limit | None = None
+    allow_removed: Many[str] = ()
+    max_row_change: Limit | None = None
+    max_slowdown: Limit | None = None
+    max_seconds: Limit | None = None
     require_replay: StrictBool = False
-    max_llm_cost_increase: _Limit | None = None
-    rtol: _Limit = 0
-    atol: _Limit = 0
+    max_llm_cost_increase: Limit | None = None
+    rtol: Limit = 0
+    atol: Limit = 0
     strict: StrictBool = False
+    # This one has no flag.
+    outputs: Annotated[tuple[OutputEntry, ...], BeforeValidator(_entries)] = ()
 
     # Which runs are compared.
     task: str | None = None
@@ -96,15 +103,17 @@ class Policy(Settings):
     candidate: _Run = "latest"
 
     # How notebooks are run, if the gate makes both runs itself.
-    notebook: _Many[_Path] = ()
+    notebook: Many[_Path] = Field(
+        default=(), validation_alias=AliasChoices("notebook", "notebooks")
+    )
     base: str | None = None
     all_cells: StrictBool = False
-    data: _Many[_Path] = ()
-    timeout: _Limit = 1800
+    data: Many[_Path] = ()
+    timeout: Limit = 1800
     allow_external_writes: StrictBool = False
-    allow_host: _Many[str] = ()
+    allow_host: Many[str] = ()
     dt: _Date | None = None
-    var: _Many[Annotated[str, AfterValidator(_assignment)]] = ()
+    var: Many[Annotated[str, AfterValidator(_assignment)]] = ()
     kernel: str | None = None
 
     # What is written.
@@ -115,6 +124,8 @@ class Policy(Settings):
     report: Annotated[_File, AfterValidator(_web_page)] | None = None
 
     _note: str | None = None
+    # The store's root, as a path from the policy's file.
+    _root: Path = Path()
 
     @property
     def note(self) -> str | None:
@@ -123,7 +134,7 @@ class Policy(Settings):
 
     @property
     def has_tolerance(self) -> bool:
-        return bool(self.rtol or self.atol)
+        return any(part.rtol or part.atol for part in (self, *self.outputs))
 
     @property
     def baseline_folder(self) -> Path | None:
@@ -131,6 +142,21 @@ class Policy(Settings):
         path = Path(self.baseline)
         is_run = _NOT_A_PATH.fullmatch(self.baseline) or path.suffix == ".json"
         return None if is_run else path.absolute()
+
+    def for_output(self, run: Receipt, name: str) -> OutputPolicy:
+        """Return what holds for this output of the run."""
+        tasks = ["/".join(run.task[start:]) for start in range(3)]
+        path = (self._root / run.notebook).parts if run.notebook else ()
+        notebooks = ["/".join(path[start:]) for start in range(len(path))]
+        entries = [
+            entry
+            for entry in self.outputs
+            if is_named(entry.notebook, notebooks) and is_named(entry.task, tasks)
+            if is_named(entry.output, [name])
+        ]
+        columns = tuple(entry for entry in entries if entry.column)
+        whole = OutputPolicy(rtol=self.rtol, atol=self.atol, columns=columns)
+        return whole.with_settings(entry for entry in entries if not entry.column)
 
     def may_remove(self, task: TaskName, output: str | None = None) -> bool:
         """Return whether `allow_removed` names this task, or this output of it."""
@@ -154,9 +180,9 @@ def load_policy(root: Path) -> Policy:
         if keys is not None and table is not None:
             raise UbunyeError(f"{own} and [tool.ubunye] in {shared} both hold a policy. Keep one.")
         if keys is not None:
-            return _checked(keys, own, folder)
+            return _checked(keys, own, folder, root)
         if table is not None:
-            return _checked(table, f"[tool.ubunye] in {shared}", folder)
+            return _checked(table, f"[tool.ubunye] in {shared}", folder, root)
     # This skips building the validator, which most projects never need.
     return Policy.model_construct()
 
@@ -192,10 +218,11 @@ def _read(root: Path, name: str) -> dict[str, Any] | None:
 _parse = lru_cache(maxsize=8)(tomllib.loads)
 
 
-def _checked(keys: Any, source: str, folder: Path) -> Policy:
+def _checked(keys: Any, source: str, folder: Path, root: Path) -> Policy:
     try:
         policy = Policy.checked(keys, folder=folder)
     except SettingError as error:
         raise UbunyeError(f"{source}: {error}") from None
     policy._note = f"{source} sets {', '.join(keys)}." if keys else None
+    policy._root = root.relative_to(folder)
     return policy
