@@ -1,13 +1,12 @@
 """The notebook gate: run the notebooks at the base, then in the working tree, and judge them."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from uuid import uuid4
 
-from ubunye_core.gate.base_and_head import NotebookOutcome, Sides, gate_sides
+from ubunye_core.gate.base_and_head import Side, Sides, gate_sides
 from ubunye_core.gate.verdicts import GateReport
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.llm_settings import MODE, mode
@@ -17,11 +16,12 @@ from ubunye_core.progress import working
 from ubunye_core.runtime.spec import parse_variables
 from ubunye_core.store import Store
 from ubunye_core.store.selection import Selector
-from ubunye_nb.ci.notebooks import earlier_names, matching, named_files, within
-from ubunye_nb.ci.refusals import why_unjudged
+from ubunye_nb.ci.choice import Chooser, within
+from ubunye_nb.ci.edits import edits_since
+from ubunye_nb.ci.execution import Executor, Progress
+from ubunye_nb.ci.project import Project
 from ubunye_nb.ci.repository import Repository
-from ubunye_nb.ci.runner import CellProgress, Runner
-from ubunye_nb.ci.scratch import Scratch, scratch_for
+from ubunye_nb.ci.scratch import scratch_for
 from ubunye_nb.ci.trees import Trees
 from ubunye_nb.notebooks.files import read_notebook
 
@@ -30,7 +30,7 @@ from ubunye_nb.notebooks.files import read_notebook
 class NotebookGate:
     policy: Policy
     base: str
-    progress: Callable[[str], AbstractContextManager[CellProgress]]
+    progress: Progress
 
     @contextmanager
     def run(self, root: Path, pattern: TaskPattern) -> Iterator[tuple[GateReport, Store]]:
@@ -44,75 +44,49 @@ class NotebookGate:
             )
         repository = Repository.around(root if root.is_dir() else Path.cwd())
         top, commit = repository.top, repository.commit(self.base)
-        wanted = [within(top, given) for given in policy.notebook]
         if absent := [given for given in policy.data if not Path(given).exists()]:
             raise UbunyeError(f"--data {absent[0]} does not exist. Check the path.")
         trees = Trees(repository, commit, [within(top, given) for given in policy.data])
+        edits, inner = edits_since(repository, commit), within(top, str(root))
         refuses_writes = not policy.allow_external_writes
-        with scratch_for(top, within(top, str(root)), refuses_writes, policy.allow_host) as scratch:
+        with scratch_for(top, inner, refuses_writes, policy.allow_host) as scratch:
             with working(f"copy {self.base}"):
                 trees.fill(scratch.tree, is_base=True)
-            then, now = self._names(wanted, repository, commit, scratch.tree)
-            for name in now:
+            old = Project(scratch.tree, repository.files_at(commit))
+            new = Project(top, repository.files())
+            chooser = Chooser(old, new, edits, policy, self.base)
+            choice = chooser.choose()
+            for name in choice.after:
                 read_notebook(top / name)  # a damaged one is refused before anything runs
-            before = [self._run(scratch, name, variables, trees) for name in then]
-            with scratch.next_side(), working("copy the working tree"):
-                trees.fill(scratch.tree, is_base=False)
-            after = [self._run(scratch, name, variables) for name in now]
+            then, now = old.ordered(choice.before, {}), new.ordered(choice.after, {})
+            all_cells = {name: chooser.records_all(name, choice) for name in (*then, *now)}
+            executor = Executor(scratch, trees, policy, variables, self.progress)
+            at_base, store, ran = replace(executor, base=self.base), scratch.store(), []
 
-            store = scratch.store()
-            for outcome in before:
-                for receipt in outcome.receipts:
-                    store.receipts.save(receipt)
+            def run(names: list[str], is_base: bool, refills: bool = True) -> Side:
+                if refills:
+                    with scratch.next_side(), working("copy the project"):
+                        trees.fill(scratch.tree, is_base)
+                side = [(at_base if is_base else executor).run(n, all_cells[n]) for n in names]
+                if refills:
+                    for receipt in ran:
+                        store.receipts.save(receipt)
+                ran.extend(receipt for outcome in side for receipt in outcome.receipts)
+                return side
+
+            def again(names: Collection[str]) -> Side:
+                last = max((at for at, name in enumerate(then) if name in names), default=-1)
+                return run(then[: last + 1], is_base=True)
+
+            before, after = run(then, is_base=True, refills=False), run(now, is_base=False)
             base = self.base if commit.startswith(self.base) else f"{self.base} ({commit[:7]})"
-            base = base[:7] if base == commit else base
-            yield gate_sides(Selector(store, pattern), Sides(base, before, after), policy), store
-
-    def _names(
-        self, wanted: Sequence[str], repository: Repository, commit: str, base: Path
-    ) -> tuple[list[str], list[str]]:
-        """Return the notebooks to run at the base, and those to run in the working tree."""
-        top = repository.top
-        old, new = (
-            [name for name in names if name.endswith(".ipynb") and ".ipynb_checkpoints" not in name]
-            for names in (repository.files_at(commit), repository.files())
-        )
-        new = [name for name in new if (top / name).is_file()]
-        then: list[str] = []
-        now: list[str] = []
-        for given, path in zip(self.policy.notebook, wanted, strict=True):
-            was, found = matching(base, path, old), matching(top, path, new)
-            if not (was or found):
-                raise UbunyeError(
-                    f"{given} names no notebook with a task, now or at {self.base}. Check the path."
-                )
-            for name in found:
-                was += [] if (base / name).is_file() else earlier_names(name, top, base, old)
-            then += was
-            now += found
-        return list(dict.fromkeys(then)), list(dict.fromkeys(now))
-
-    def _run(
-        self, scratch: Scratch, name: str, variables: Mapping[str, str], base: Trees | None = None
-    ) -> NotebookOutcome:
-        """Run one notebook in the scratch folder. `base` is given only for the base's side."""
-        store, policy, env = scratch.store(), self.policy, scratch.environment()
-        if policy.require_replay and not os.environ.get(MODE):
-            env = env | {MODE: "replay"}
-        runner = Runner(store, variables, policy.kernel, policy.timeout, policy.show_rows)
-        runner = replace(runner, env=env, temporary=scratch.temporary, launcher=scratch.launcher)
-        try:
-            notebook = read_notebook(scratch.tree / name)
-        except UbunyeError:
-            return NotebookOutcome(name, [], "it is not a notebook that Jupyter can open")
-        note = store.notebook_runs.begin(store.location(scratch.tree / name), str(uuid4()))
-        with self.progress(f"{name} at {self.base}" if base else name) as progress:
-            runs, error = runner.run(notebook, note, progress)
-        error = error and error.replace(f"{scratch.tree}/", "")
-        code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-        named = named_files(code, scratch.original)
-        invalid = why_unjudged(
-            scratch.settings.journal,
-            lambda read: base.changed(scratch.tree, read + named) if base else [],
-        )
-        return NotebookOutcome(name, runs, error, invalid)
+            sides = Sides(
+                base[:7] if base == commit else base,
+                before,
+                after,
+                again if refuses_writes and not policy.allow_host else None,
+                {Path(os.path.relpath(name, inner)).as_posix(): e for name, e in edits.items()},
+                choice.earlier_names,
+                choice.notes,
+            )
+            yield gate_sides(Selector(store, pattern), sides, policy), store

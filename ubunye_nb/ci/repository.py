@@ -15,7 +15,7 @@ from ubunye_core.model.errors import UbunyeError
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 # With the user's settings, a checkout could be partial, or write beside their index.
 _TURNED_OFF = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "submodule.recurse")
-_SUBMODULE = "160000"
+SUBMODULE = "160000"
 
 
 class GitError(UbunyeError):
@@ -26,13 +26,15 @@ def without_git_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
 
 
-def git(folder: Path, *args: str, variables: Mapping[str, str] | None = None) -> str:
+def git(
+    folder: Path, *args: str, variables: Mapping[str, str] | None = None, given: str = ""
+) -> str:
     """Run git in `folder`, and return its output. Raises GitError."""
     settings = [part for name in _TURNED_OFF for part in ("-c", f"{name}=false")]
     try:
         result = subprocess.run(
             ["git", "--no-optional-locks", *settings, "-C", folder, *args],
-            stdin=subprocess.DEVNULL,
+            input=os.fsencode(given),
             capture_output=True,
             env=without_git_variables() | dict(variables or {}),
         )
@@ -56,9 +58,9 @@ class Repository:
 
     def commit(self, ref: str) -> str:
         """Return the id of a ref's commit. Raises UbunyeError, with a command to fetch it."""
-        if found := self._resolved(ref):
+        if found := self.resolved(ref):
             return found
-        if self._resolved(f"origin/{ref}") and ref != "HEAD":
+        if self.resolved(f"origin/{ref}") and ref != "HEAD":
             raise UbunyeError(
                 f"There is no {ref} here, but there is origin/{ref}. Use that as --base."
             )
@@ -79,7 +81,7 @@ class Repository:
         git(folder, "checkout-index", "--all", variables=env)
         for entry in self._entries("ls-tree", "-rz", commit):
             meta, _, path = entry.partition("\t")
-            if meta.startswith(_SUBMODULE) and (self.top / path / ".git").exists():
+            if meta.startswith(SUBMODULE) and (self.top / path / ".git").exists():
                 inner = Repository(self.top / path)
                 inner.check_out(inner.commit(meta.split()[2]), folder / path, index)
 
@@ -102,6 +104,10 @@ class Repository:
         """Return the files that git tracks, and those that it would offer to add."""
         return self._listed("--cached", "--others")
 
+    def untracked(self) -> list[str]:
+        paths = self._entries("ls-files", "-z", "--others", "--exclude-standard")
+        return [path.rstrip("/") for path in paths]
+
     def files_at(self, commit: str) -> list[str]:
         return self._entries("ls-tree", "-rz", "--name-only", commit)
 
@@ -118,7 +124,7 @@ class Repository:
                 found.append(path.rstrip("/"))
         return found
 
-    def _resolved(self, ref: str) -> str | None:
+    def resolved(self, ref: str) -> str | None:
         try:
             return git(self.top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         except GitError:
@@ -132,7 +138,7 @@ class Repository:
         name = re.split("[~^]", ref)[0]
         steps = sum(int(n or 1) for n in re.findall(r"~(\d*)", ref)) + ref.count("^")
         remote, _, branch = name.partition("/")
-        if self._resolved(name):
+        if self.resolved(name):
             return f"git fetch --deepen={steps}" if is_shallow else None
         if remote in remotes and branch:
             wanted = [remote, f"{branch}:refs/remotes/{name}"]
