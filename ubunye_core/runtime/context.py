@@ -73,7 +73,7 @@ class Context:
 
     @classmethod
     def discover(cls, notebook_path: str | None = None) -> "Context":
-        store = Store()
+        store = Store.for_tasks()
         if handed := os.environ.get(HANDOVER_VARIABLE):
             handover = Handover.model_validate_json(handed)
             return cls(store, handover.notebook, handover)

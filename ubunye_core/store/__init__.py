@@ -10,6 +10,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import URL, is_delta_folder
 from ubunye_core.model.names import TaskName, TaskPattern
 from ubunye_core.model.redaction import redacted, redacted_url
+from ubunye_core.model.under_test import current_session
 from ubunye_core.store.history import History
 from ubunye_core.store.real_names import RealNames
 from ubunye_core.store.receipts import FileReceipts
@@ -59,11 +60,32 @@ class Store:
         # A path or a URL, which may hold credentials.
         self.lineage = given if URL.match(given) else str(self.root / given)
         self.backend = _checked_backend(backend, self.lineage)
+        self._index = self._private
+        # The project's own store, if this one stands in for it.
+        self.real: Store | None = None
+
+    @classmethod
+    def for_tasks(cls) -> "Store":
+        """Open the store that tasks record in. Tests get a temporary one for their project's."""
+        real, session = cls(), current_session()
+        if (
+            session is None
+            or os.environ.get("UBUNYE_DIR")
+            or real.root not in (find_root(Path(start).resolve()) for start in session.project)
+        ):
+            return real
+        # The root stays, because locations and recorded model answers are relative to it.
+        store = real
+        if os.environ.get("UBUNYE_LINEAGE_DIR") == session.lineage_dir:
+            store = cls(real.root, os.path.join(session.folder, "lineage"), "filesystem")
+            store.real = real
+        store._private = store._index = real._index = Path(session.folder, "private")
+        return store
 
     @cached_property
     def receipts(self) -> Receipts:
         if self.backend != "delta":
-            return FileReceipts(Path(self.lineage), self._private)
+            return FileReceipts(Path(self.lineage), self._index)
         from ubunye_core.store.delta_receipts import DeltaReceipts
 
         return DeltaReceipts(self.lineage)

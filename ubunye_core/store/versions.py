@@ -168,19 +168,21 @@ class Tables:
             raise UbunyeError(f"{reference} is a range. Name one version, such as @HEAD^.")
         return self.resolve(reference)[0]
 
+    def candidates(self, reference: Reference) -> list[TableHistory]:
+        """Return the tables of that name. If the reference has a run id, they have that run too."""
+        point = reference.first
+        found = [
+            table for table in self.all if _is_called(table, reference.table, _prefixes(table))
+        ]
+        if point.steps_back is not None or point.number is not None:
+            return found
+        start = point.text.lower()
+        return [t for t in found if any(v.entry.run_id.startswith(start) for v in t.versions)]
+
     def _table_of(self, reference: Reference) -> TableHistory:
         """Find the table by run id if possible, which works after another task takes its name."""
-        point = reference.first
-        if point.steps_back is None and point.number is None:
-            found = [
-                table
-                for table in self.all
-                if _is_called(table, reference.table, _prefixes(table))
-                and any(v.entry.run_id.startswith(point.text.lower()) for v in table.versions)
-            ]
-            if len(found) == 1:
-                return found[0]
-        return self.named(reference.table)
+        found = self.candidates(reference)
+        return found[0] if len(found) == 1 else self.named(reference.table)
 
 
 def _tables(history: History, until: datetime | None) -> list[TableHistory]:

@@ -87,5 +87,8 @@ def read_versions(
     store: Store, reference: Reference, until: datetime | None, exact_type: bool
 ) -> list[tuple[TableVersion, Any]]:
     """Return each version that the reference names, with its value. Raises UbunyeError."""
-    versions = Tables.in_store(store, until).resolve(reference)
+    tables = Tables.in_store(store, until)
+    if store.real and not tables.candidates(reference):
+        return read_versions(store.real, reference, until, exact_type)
+    versions = tables.resolve(reference)
     return [(v, read_snapshot(store, str(v), v.dataset, None, exact_type)) for v in versions]
