@@ -1,4 +1,4 @@
-"""Completing flags, commands, task names and references on our magics' lines."""
+"""Completing flags, commands, task names and references on a task line and after `%ubunye`."""
 
 import re
 from collections.abc import Iterator
@@ -18,8 +18,9 @@ from ubunye_core.store import Store
 from ubunye_core.store.versions import Tables
 from ubunye_nb.cli import commands
 from ubunye_nb.ipython.task_line import task_command
+from ubunye_nb.notebooks.cell_syntax import TASK_MARK
 
-_LINE = re.compile(r"\s*(%%ubunye_task|%ubunye)\s+(.*)")
+_LINE = re.compile(rf"\s*({TASK_MARK}|%ubunye)\s+(.*)")
 _IN_A_CALL = re.compile(r"""\b(?:read_table|diff)\((?:[^()]*,\s*)?["']([^"']*)$""")
 _TAKE_TASKS, _TAKE_TABLES = ("name", "task"), ("reference", "old", "new")
 _MAX_VERSIONS = 10

@@ -1,4 +1,4 @@
-"""The `%%ubunye_task` line."""
+"""The task line: `# ubunye: task NAME`, or `%%ubunye_task NAME`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -68,7 +68,8 @@ def task_command(
 ) -> TaskLine:
     """Run the cell as usual, and leave a receipt of what it read and wrote.
 
-    NAME is task, package/task or usecase/package/task.
+    NAME is task, package/task or usecase/package/task. The comment `# ubunye: task NAME`, at the
+    top of a cell, means the same and takes the same options.
     """
     spec = TaskSpec(
         TaskName.parse(name),
@@ -92,12 +93,12 @@ def task_command(
 
 
 def parse_task_line(line: str, context: Context) -> TaskLine:
-    """Parse the arguments of `%%ubunye_task`. Raises UbunyeError."""
+    """Parse the arguments of a task line. Raises UbunyeError."""
     try:
         with task_command.make_context(task_command.name, split_words(line), obj=context) as ctx:
             parsed: TaskLine = task_command.invoke(ctx)
             return parsed
     except click.MissingParameter:
-        raise UbunyeError("The task needs a name, as in `%%ubunye_task adults`.") from None
+        raise UbunyeError("The task needs a name, as in `# ubunye: task adults`.") from None
     except click.UsageError as error:
         raise UbunyeError(one_line(error, "%%ubunye_task?")) from None

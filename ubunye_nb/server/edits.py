@@ -10,18 +10,26 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.runtime.spec import DEFAULT_VERSION
 from ubunye_core.store import Store
-from ubunye_nb.notebooks.cell_syntax import cell_statements, named_task, split_task_cell, word_spans
+from ubunye_nb.notebooks.cell_syntax import (
+    cell_statements,
+    named_task,
+    split_task_cell,
+    task_comment_problem,
+    word_spans,
+)
 
 
 def as_task(store: Store, source: str, others: Sequence[str]) -> str:
     """Add a task line with an unused name, from the last assignment. Raises UbunyeError."""
-    if split_task_cell(source.splitlines(keepends=True)):
+    if split_task_cell(lines := source.splitlines(keepends=True)):
         raise UbunyeError("This cell is a task already.")
+    if problem := task_comment_problem(lines):
+        raise UbunyeError(problem)
     taken, stem = {named_task(other)[0] for other in others}, _last_assigned(source) or "task"
     names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
     free = (task for task in map(TaskName.parse, names) if task not in taken)
     task = next(task for task in free if not store.receipts.history(task).runs)
-    return f"%%ubunye_task {task.short}\n{source}"
+    return f"# ubunye: task {task.short}\n{source}"
 
 
 def bumped(store: Store, source: str) -> str:
@@ -29,12 +37,14 @@ def bumped(store: Store, source: str) -> str:
     task, lines = named_task(source)[0], source.splitlines(keepends=True)
     if task is None or not (parts := split_task_cell(lines)):
         raise UbunyeError("This cell is not a task. Make it one first.")
-    line = lines[at := len(parts[0])]
+    # The arguments end the line. Before them, a # would be taken for the start of a remark.
+    line, at = parts[1], len(parts[0])
+    mark, _, ending = lines[at].rpartition(line)
     spans = word_spans(line)
     words = [line[start:end] for start, end in spans]
     # With no flag, its version is that of its config, which its last run has.
     runs = store.receipts.history(task).runs
-    version, (start, end) = (runs[-1].version if runs else DEFAULT_VERSION), [spans[1][1]] * 2
+    version, (start, end) = (runs[-1].version if runs else DEFAULT_VERSION), [spans[0][1]] * 2
     for number, word in enumerate(words):
         if word.startswith("--version="):
             version, start, end = word.partition("=")[2], spans[number - 1][1], spans[number][1]
@@ -42,7 +52,7 @@ def bumped(store: Store, source: str) -> str:
             version, start, end = word, spans[number - 2][1], spans[number][1]
     if not (raised := next_version((version or "").strip("'\""))):
         raise UbunyeError(f"{version} is not a version that can be raised. Write it as 0.2.0.")
-    lines[at] = f"{line[:start]} --version {raised}{line[end:]}"
+    lines[at] = f"{mark}{line[:start]} --version {raised}{line[end:]}{ending}"
     return "".join(lines)
 
 
