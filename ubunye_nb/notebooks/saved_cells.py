@@ -1,6 +1,5 @@
 """A task's cell as its notebook is saved on disk."""
 
-import json
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -32,11 +31,13 @@ class SavedCells:
 
 
 def task_bodies(path: Path) -> dict[TaskName, list[str]]:
+    """Return the code of each cell that names a task. A damaged notebook has none."""
     from ubunye_nb.notebooks.cell_syntax import named_task
+    from ubunye_nb.notebooks.files import code_cells
 
     found: dict[TaskName, list[str]] = {}
-    for cell in json.loads(path.read_bytes())["cells"]:
-        task, body = named_task("".join(cell["source"]))
-        if task and cell["cell_type"] == "code":
-            found.setdefault(task, []).append(body)
+    with suppress(UbunyeError):
+        for task, body in map(named_task, code_cells(path)):
+            if task:
+                found.setdefault(task, []).append(body)
     return found
