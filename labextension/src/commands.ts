@@ -14,6 +14,9 @@ export const RERUN = "ubunye:rerun-stale";
 export const GATE = "ubunye:gate";
 
 const LOAD = "%load_ext ubunye_nb";
+// ubunye_nb/server/notebook.py and ubunye_nb/notebooks/cell_syntax.py have the same.
+const LOADS = /^[ \t]*%(re)?load_ext +ubunye_nb\b/m;
+const TASK_LINE = /^\s*(%%ubunye_task|#[ \t]*ubunye[ \t]*:[ \t]*task)(\s|$)/im;
 const NOTICE = { autoClose: 5000 };
 
 interface NotebookCommand {
@@ -31,7 +34,7 @@ export function addCommands(app: JupyterFrontEnd, watcher: Watcher, tabs: Tabs):
       label: "Make This Cell a Task",
       icon: receiptIcon,
       showsOn: "plain",
-      run: async (panel) => (await edit(watcher, panel, "as-task"), ensureLoaded(panel)),
+      run: async (panel) => ensureLoaded(panel, await edit(watcher, panel, "as-task")),
     },
     "ubunye:bump": {
       label: "Bump This Task's Version",
@@ -99,14 +102,15 @@ export function addCommands(app: JupyterFrontEnd, watcher: Watcher, tabs: Tabs):
 function kindOfActiveCell(panel: NotebookPanel | null): "task" | "plain" | null {
   const cell = panel?.content.activeCell?.model;
   if (cell?.type !== "code") return null;
-  return /^\s*%%ubunye_task\b/m.test(cell.sharedModel.getSource()) ? "task" : "plain";
+  return TASK_LINE.test(cell.sharedModel.getSource()) ? "task" : "plain";
 }
 
+/** Replace the active cell's source with the server's, and return the cell's id. */
 async function edit(
   watcher: Watcher,
   panel: NotebookPanel,
   endpoint: "as-task" | "bumped",
-): Promise<void> {
+): Promise<string> {
   const cell = panel.content.activeCell?.model;
   if (cell?.type !== "code") throw new Error("Select a code cell first.");
   const before = cell.sharedModel.getSource();
@@ -114,15 +118,25 @@ async function edit(
   if (cell.sharedModel.getSource() !== before)
     throw new Error("The cell changed meanwhile. Try again.");
   cell.sharedModel.setSource(source);
+  return cell.id;
 }
 
-/** Load the extension for a notebook's first task: in the kernel now, and in a cell for later. */
-function ensureLoaded(panel: NotebookPanel): void {
+/** Load the extension, without which a task line is only a comment: now, and in a cell above. */
+async function ensureLoaded(panel: NotebookPanel, taskCell: string): Promise<void> {
   const shared = panel.model?.sharedModel;
-  if (!shared || shared.cells.some((cell) => /%(re)?load_ext +ubunye_nb/.test(cell.getSource())))
-    return;
-  shared.insertCell(0, { cell_type: "code", source: LOAD, metadata: { trusted: true } });
-  panel.sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true });
+  if (!shared) return;
+  const at = shared.cells.findIndex(({ id }) => id === taskCell);
+  const above = shared.cells.slice(0, at).filter(({ cell_type }) => cell_type === "code");
+  if (!above.some((cell) => LOADS.test(cell.getSource())))
+    shared.insertCell(0, { cell_type: "code", source: LOAD, metadata: { trusted: true } });
+  // A cell that loads it may not have run. Unlike the magic, this prints nothing if it has.
+  const code = 'get_ipython().extension_manager.load_extension("ubunye_nb")';
+  const kernel = panel.sessionContext.session?.kernel;
+  const reply = await kernel?.requestExecute({ code, silent: true, stop_on_error: false }).done;
+  if (reply?.content.status === "error")
+    throw new Error(
+      `The kernel cannot load ubunye_nb (${reply.content.evalue}). Install ubunye-nb there.`,
+    );
 }
 
 async function rerunStale(watcher: Watcher, panel: NotebookPanel): Promise<void> {

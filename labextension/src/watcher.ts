@@ -57,12 +57,12 @@ export class Watcher {
     return this.notebook?.context.localPath ?? this.folder();
   }
 
-  /** Return the notebook's path, and its task cells as they read now, saved or not. */
+  /** Return the notebook's path, and the cells that mention us as they read now, saved or not. */
   about(panel = this.notebook): Query {
     const cells = [...(panel?.model?.cells ?? [])]
       .filter((cell) => cell.type === "code")
       .map((cell) => ({ id: cell.id, source: cell.sharedModel.getSource() }))
-      .filter(({ source }) => source.includes("%%ubunye_task"));
+      .filter(({ source }) => /ubunye/i.test(source));
     const path = panel?.context.localPath ?? this.path;
     return { path, cells, baseline: this.settings.baselineFolder };
   }

@@ -9,7 +9,7 @@ from ubunye_nb.server.listing import Filter
 from ubunye_nb.server.notebook import OpenCell, OpenNotebook
 
 A = "%%ubunye_task a\nbase = src[src.qty > 2].copy()"
-B = "%%ubunye_task b\nout = base.head(2)"
+B = "# ubunye: task b\nout = base.head(2)"
 
 
 def opened(kernel, *sources):
@@ -71,9 +71,9 @@ def test_reruns_go_in_dependency_order_and_never_apply_a_change_twice(kernel):
 def test_a_notebook_that_is_behind_its_cells_neither_passes_the_gate_nor_is_exported(kernel):
     kernel.run_all(A, B, A, B)
     folder = kernel.folder / "receipts"
-    assert opened(kernel, A, B).gate(folder).outcome == 0
+    assert opened(kernel, A, B).gate(None).outcome == 0
     for cells in ((A, f"{B}.tail(1)"), (A, B, "%%ubunye_task new\npass")):
-        assert opened(kernel, *cells).gate(folder).outcome == 2
+        assert opened(kernel, *cells).gate(None).outcome == 2
         with pytest.raises(UbunyeError, match="Nothing was exported"):
             opened(kernel, *cells).export(folder)
 
@@ -91,8 +91,9 @@ def test_a_notebook_that_is_behind_its_cells_neither_passes_the_gate_nor_is_expo
         ("t --quiet --version='2'", "t --quiet --version 2.1.0"),
     ],
 )
-def test_a_bump_changes_only_the_version(line, expected):
-    cell = "# about\n%%ubunye_task {}\nout = src\n"
+@pytest.mark.parametrize("mark", ["%%ubunye_task", "# ubunye: task", "%%time\n#Ubunye:task"])
+def test_a_bump_changes_only_the_version(mark, line, expected):
+    cell = f"# about\n{mark} {{}}\nout = src\n"
     assert bumped(Store(), cell.format(line)) == cell.format(expected)
 
 
@@ -101,11 +102,28 @@ def test_a_new_task_is_named_after_its_result_and_never_takes_a_name_in_use(kern
     store = Store(kernel.folder)
     assert (
         as_task(store, "x = 1\nadults = x", ["%%ubunye_task adults_2\n"])
-        == "%%ubunye_task adults_3\nx = 1\nadults = x"
+        == "# ubunye: task adults_3\nx = 1\nadults = x"
     )
-    assert as_task(store, "print(", []) == "%%ubunye_task task\nprint("
+    assert as_task(store, "print(", []) == "# ubunye: task task\nprint("
     with pytest.raises(UbunyeError, match="a task already"):
         as_task(store, A, [])
+    with pytest.raises(UbunyeError, match="top of a cell"):
+        as_task(store, f"x = 1\n{B}", [])
+
+
+@pytest.mark.parametrize(
+    ("cells", "warns"),
+    [
+        (["%load_ext ubunye_nb", B], False),
+        ([B], True),
+        (["# %load_ext ubunye_nb", B], True),
+        ([B, "%load_ext ubunye_nb"], True),
+        ([f"{B}\n%load_ext ubunye_nb"], True),
+    ],
+)
+def test_a_badge_says_when_nothing_loads_the_extension_for_its_cell(kernel, cells, warns):
+    (found,) = opened(kernel, *cells).rows(Filter())
+    assert ("%load_ext ubunye_nb" in found.row.badge.reason) is warns
 
 
 @pytest.mark.parametrize(
@@ -115,6 +133,8 @@ def test_a_new_task_is_named_after_its_result_and_never_takes_a_name_in_use(kern
         ("%%ubunye_task t --hash rows-v", "%%ubunye_task t --hash rows-v1"),
         ("%%ubunye_task sales/cl", "%%ubunye_task sales/clean"),
         ("%%ubunye_task t --in old=ba", "%%ubunye_task t --in old=base@HEAD"),
+        ("# ubunye: task sales/cl", "# ubunye: task sales/clean"),
+        ("# ubunye: task t --no-k", "# ubunye: task t --no-keep"),
         ("%ubunye lineage exp", "%ubunye lineage export"),
         ("%ubunye diff base@HEAD base@2", "%ubunye diff base@HEAD base@2"),
         ("%ubunye gate -t sal", "%ubunye gate -t sales/clean"),

@@ -84,6 +84,27 @@ def test_exporting_needs_the_right_to_write(post):
     assert Path(f"receipts/{T}.json").exists()
 
 
+def test_a_mistyped_baseline_folder_is_an_error_and_an_export_makes_a_new_one(post, cli):
+    record()
+    cells = [{"id": "1", "source": "# ubunye: task adults\npass"}]
+    assert "against the runs before" in post("gate", cells=cells)[1]["html"]
+    status, body = post("gate", cells=cells, baseline="reciepts")
+    assert status == 422
+    assert "no baseline folder reciepts" in body["message"]
+    for command in (["gate"], ["report", "-o", "r.html"]):
+        cli(*command, "--baseline", "reciepts").refused("reciepts")
+    for name in ("receipts", "base/lines", "face", "receipts.json"):
+        Path("ubunye.toml").write_text(f"baseline = '{name}'")
+        status, body = post("gate", cells=cells)
+        assert (status, name in body["message"]) == (422, True)
+        cli("gate").refused(name)
+        cli("report", "-o", "r.html").refused(name)
+
+    Path("ubunye.toml").write_text("baseline = 'base/lines'")
+    assert post("page", route={"view": "export", "task": T, "run": post.run.run_id})[0] == 200
+    assert "against the baseline in base/lines" in post("gate", cells=cells)[1]["html"]
+
+
 def test_no_path_leads_outside_the_root(post, project, server):
     shutil.copytree(".ubunye", project / ".ubunye")
     Path("link").symlink_to(project)

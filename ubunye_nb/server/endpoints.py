@@ -26,6 +26,7 @@ from ubunye_nb.ui.pages.run import receipt_page
 from ubunye_nb.ui.pages.site import Site
 
 _MAX_CELLS = 5000
+_DEFAULT_BASELINE = "receipts"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +45,7 @@ class Request:
     # Whether the HTML fills a whole view, or only replaces a part of one.
     whole: bool = False
     # The baseline folder, from the store's root.
-    baseline: str = "receipts"
+    baseline: str = _DEFAULT_BASELINE
     receipt: JsonValue = None
 
 
@@ -91,12 +92,22 @@ def _receipt(workspace: Workspace, request: Request) -> object:
 
 
 def _gate(workspace: Workspace, request: Request) -> object:
-    report = _notebook(workspace, request).gate(_baseline(workspace, request))
+    policy = load_policy(workspace.store(request.path).root)
+    if policy.baseline != "previous" and not policy.baseline_folder:
+        raise UbunyeError(
+            f"The policy's baseline, {policy.baseline}, is not a folder, which is what this gate "
+            "takes. Correct it, or use `ubunye-nb gate`."
+        )
+    folder = _baseline(workspace, request)
+    # Only the folder that nobody chose may be missing: any other name could be mistyped.
+    is_chosen = policy.baseline_folder or request.baseline != _DEFAULT_BASELINE
+    report = _notebook(workspace, request).gate(folder if is_chosen or folder.exists() else None)
     return {"html": as_html(gate_page(report.showing("all")), Medium.LIVE)}
 
 
 def _export(workspace: Workspace, request: Request) -> object:
-    return {"count": len(_notebook(workspace, request).export(_baseline(workspace, request)))}
+    exported = _notebook(workspace, request).export(_baseline(workspace, request))
+    return {"count": len(exported.tasks)}
 
 
 def _as_task(workspace: Workspace, request: Request) -> object:

@@ -1,5 +1,6 @@
 """An open notebook's task cells, as they read now, compared with the store."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,12 +16,16 @@ from ubunye_core.model.names import TaskName
 from ubunye_core.model.policy import load_policy
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
-from ubunye_core.store.baseline import Exported
+from ubunye_core.store.baseline import Export
 from ubunye_core.store.notebook_runs import RunRef
 from ubunye_core.store.selection import Selector
 from ubunye_nb.notebooks.cell_syntax import body_digest, named_task, split_task_cell, split_words
 from ubunye_nb.notebooks.saved_cells import SavedCells
 from ubunye_nb.server.listing import Badge, Filter, TaskRow, task_row
+
+# labextension/src/commands.ts has the same.
+_LOADS = re.compile(r"^[ \t]*%(re)?load_ext +ubunye_nb\b", re.MULTILINE)
+_NOT_LOADED = "no cell above has %load_ext ubunye_nb, so running this one leaves no receipt"
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,9 @@ class OpenNotebook:
         for cell in cells:
             if task := named_task(cell.source)[0]:
                 self._cells.setdefault(task, []).append(cell)
+        loads = next((at for at, cell in enumerate(cells) if _LOADS.search(cell.source)), None)
+        # Without the extension a task comment is only a comment, and nothing else would say so.
+        self._unloaded = {cell.id for cell in (cells if loads is None else cells[: loads + 1])}
         self._saved = SavedCells(store)
 
     def rows(self, wanted: Filter) -> list[CellRow]:
@@ -58,6 +66,9 @@ class OpenNotebook:
                 continue
             row = task_row(self._store, history, self._statuses.get(task))
             twin = replace(row, badge=Badge.of("unknown", "another cell has this task's name"))
+            if self._cell_of(task).id in self._unloaded and row.badge.state in ("not run", "stale"):
+                reason = " · ".join(filter(None, (row.badge.reason, _NOT_LOADED)))
+                row = replace(row, badge=replace(row.badge, reason=reason))
             rows += [CellRow(c.id, row if c is self._cell_of(task) else twin) for c in cells]
         return rows
 
@@ -69,10 +80,15 @@ class OpenNotebook:
             for task in in_dependency_order(stale, self._statuses)
         ]
 
-    def gate(self, folder: Path) -> GateReport:
-        """Gate the last runs against the baseline folder if it exists, else the previous runs."""
-        store, is_folder = self._store, folder.is_dir()
-        runs = {"baseline": str(folder) if is_folder else "previous", "candidate": "latest"}
+    def gate(self, folder: Path | None) -> GateReport:
+        """Gate the last runs against a baseline folder, or else the runs before them."""
+        store = self._store
+        if folder and not folder.is_dir():
+            raise UbunyeError(
+                f"There is no baseline folder {store.location(folder)}. Check its name in the "
+                "policy or in Settings → Receipts, or export the receipts to make it."
+            )
+        runs = {"baseline": str(folder or "previous"), "candidate": "latest"}
         report = gate(self._selector(), load_policy(store.root).model_copy(update=runs))
         # The folder has other notebooks' tasks too.
         verdicts = [
@@ -81,11 +97,11 @@ class OpenNotebook:
             if v.candidate or not v.baseline or v.baseline.notebook == self._name
         ]
         verdicts += [Verdict(t.short, error=f"{why}. Run its cell.") for t, why in self._outdated()]
-        against = f"the baseline in {store.location(folder)}" if is_folder else "the runs before"
+        against = f"the baseline in {store.location(folder)}" if folder else "the runs before"
         compared = f"The last runs of {self._name} against {against}"
         return GateReport(verdicts, report.policy_note, compared=compared)
 
-    def export(self, folder: Path) -> list[Exported]:
+    def export(self, folder: Path) -> Export:
         for task, why in self._outdated():
             raise UbunyeError(
                 f"Nothing was exported, because of {task.short}. {why}. Run its cell."
@@ -96,7 +112,7 @@ class OpenNotebook:
         histories = map(self._inspector.history, self._cells)
         runs = [RunRef(task=h.task, run_id=h.runs[-1].run_id) for h in histories if h.runs]
         if not runs:
-            raise UbunyeError(f"No task of {self._name} has run. Run a %%ubunye_task cell first.")
+            raise UbunyeError(f"No task of {self._name} has run. Run a task cell first.")
         return Selector(self._store, kernel_runs=runs)
 
     def _outdated(self) -> Iterator[tuple[TaskName, str]]:

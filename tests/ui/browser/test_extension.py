@@ -11,7 +11,7 @@ from support.kernel import PRELUDE
 CELLS = [
     f"%load_ext ubunye_nb{PRELUDE}",
     "%%ubunye_task big\nbig = src[src.qty > 2]",
-    "%%ubunye_task top\ntop = big.head(1)",
+    "# ubunye: task top\ntop = big.head(1)",
 ]
 
 
@@ -80,21 +80,26 @@ def test_from_a_first_run_through_a_stale_badge_and_a_rerun_to_a_comparison(open
 
 
 def test_the_commands_make_a_task_export_it_gate_it_and_bump_it(open_notebook):
-    lab = open_notebook([PRELUDE, "big = src[src.qty > 2]"])
+    lab = open_notebook([f"# %load_ext ubunye_nb{PRELUDE}", "big = src[src.qty > 2]"])
     lab.cell(1).click()
     lab.cell(1).get_by_role("button", name="Make This Cell a Task").click()
-    expect(lab.cell(2)).to_contain_text("%%ubunye_task big")
-    expect(lab.cell(0)).to_contain_text("%load_ext ubunye_nb")
+    expect(lab.cell(2)).to_contain_text("# ubunye: task big")
+    expect(lab.cell(0).locator(".cm-content")).to_have_text("%load_ext ubunye_nb")
+    lab.edit(0, "# %load_ext ubunye_nb")
+    badge = lab.cell(2).locator(".ubunye-badge")
+    expect(badge).to_contain_text("no cell above has %load_ext ubunye_nb")
+    # The command has loaded it into the kernel too.
     lab.command("notebook:run-all-cells")
+    expect(badge).to_have_text("✓ first run")
     lab.cell(2).get_by_role("button", name="Export Receipts as the Baseline").click()
     expect(lab.page.get_by_text("Exported 1 receipt")).to_be_visible()
 
-    lab.edit(2, "%%ubunye_task big\nbig = src[src.qty > 4]")
+    lab.edit(2, "# ubunye: task big\nbig = src[src.qty > 4]")
     lab.command("notebook:run-cell")
     lab.command("ubunye:gate")
     expect(lab.page.locator(".ubunye-view")).to_contain_text("The gate fails: 1 failure")
     lab.command("ubunye:bump")
-    expect(lab.cell(2)).to_contain_text("%%ubunye_task big --version 0.2.0")
+    expect(lab.cell(2)).to_contain_text("# ubunye: task big --version 0.2.0")
 
     lab.command(
         "docmanager:open", path=f"{lab.file.parent.name}/receipts/notebooks/default/big.json"
