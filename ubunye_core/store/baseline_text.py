@@ -25,8 +25,12 @@ def receipt_text(receipt: Fields) -> str:
 
 def notebook_text(notebook: str, cells: Sequence[Sequence[Fields]]) -> str:
     """Return a notebook's file, which has a list of entries for each cell."""
-    texts = (f"[{', '.join(_object(entry, ' ') for entry in cell)}]" for cell in cells)
+    texts = (f"[{', '.join(map(_entry, cell))}]" for cell in cells)
     return f'{{"notebook": {_json(notebook)}, "cells": [{_lines(texts, "")}]}}\n'
+
+
+def _entry(fields: Fields) -> str:
+    return _object(fields, " ") if "outputs" in fields else _json(fields)
 
 
 def _object(fields: Fields, indent: str) -> str:
