@@ -1,10 +1,11 @@
 """Text that a cell prints or shows."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Collection, Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ubunye_core.hashing.coarse import text_fingerprint
 from ubunye_core.hashing.result import Fingerprint, Method
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import counted
@@ -32,6 +33,16 @@ class TextAdapter(ValueAdapter):
 
     def load(self, folder: Path) -> str:
         return (folder / "text.txt").read_text("utf-8")
+
+    def comparable(self, snapshot: "Snapshot") -> object:
+        from ubunye_core.compare.contents import Lines
+
+        return Lines(self.load(snapshot.open()[0]))
+
+    def coarse(
+        self, value: Any, offset: float | None, without: Collection[str]
+    ) -> Fingerprint | None:
+        return text_fingerprint(value.text, offset)
 
     def explain(self, old: "Snapshot", new: "Snapshot", typed: Container[str]) -> Wording:
         before, after = (self.load(side.open()[0]).split("\n") for side in (old, new))

@@ -64,12 +64,14 @@ class DiffTerms:
         atol: Tolerance = 0,
         fractions_only: bool = False,
         in_order: bool = False,
+        without: Collection[str] = (),
     ) -> "DiffTerms":
         """Match the two schemas, and validate the key and the tolerances. Raises UbunyeError."""
         before, after = (
             {key: at for at, key in enumerate(with_repeats(name for name, _ in schema))}
             for schema in (old, new)
         )
+        before, after = ({k: s[k] for k in s if k[0] not in without} for s in (before, after))
         shared = [
             SharedColumn(name, (before[name, n], at), (old[before[name, n]][1], new[at][1]))
             for (name, n), at in after.items()

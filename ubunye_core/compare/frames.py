@@ -1,6 +1,6 @@
 """The rows that differ between two frames. Values are equal where their rows-x1 cells are."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,8 +18,11 @@ def diff_frames(
     atol: Tolerance,
     fractions_only: bool = False,
     in_order: bool = False,
+    without: Collection[str] = (),
 ) -> Diff:
     """Diff two frames. With `fractions_only`, a single tolerance does not apply to integers."""
     terms = partial(DiffTerms.checked, key=key, rtol=rtol, atol=atol, fractions_only=fractions_only)
     with working("diff"):
-        return shared_adapter(old, new)[0].diff(old, new, partial(terms, in_order=in_order))
+        return shared_adapter(old, new)[0].diff(
+            old, new, partial(terms, in_order=in_order, without=without)
+        )

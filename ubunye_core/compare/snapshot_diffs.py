@@ -1,6 +1,6 @@
 """Row diffs between the snapshots that two runs kept of an output."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,7 @@ def diff_outputs(
     rtol: float = 0,
     atol: float = 0,
     key: Sequence[str] | None = None,
+    without: Collection[str] = (),
 ) -> Diff:
     """Diff the rows, paired by `key` or else by a unique key if there is one. Raises UbunyeError.
 
@@ -38,10 +39,13 @@ def diff_outputs(
     if key is None:
         edited = list(map(store.names.reveal, change.edited_columns))
         with working("find a key"):
-            key = shared_adapter(old, new)[0].find_key(old, new, edited)
+            key = shared_adapter(old, new)[0].find_key(old, new, [*edited, *without])
+        key = None if key and set(key) & set(without) else key
     recorded = {c.name for side in (change.before, change.after) for c in side.columns or ()}
-    diff = diff_frames(old, new, key, rtol, atol, fractions_only=True)
+    diff = diff_frames(old, new, key, rtol, atol, fractions_only=True, without=without)
     if (rtol or atol) and change.order_counts and diff.same:
         # A tolerance excuses no move of a row that the reader sees.
-        diff = diff_frames(old, new, None, rtol, atol, fractions_only=True, in_order=True)
+        diff = diff_frames(
+            old, new, None, rtol, atol, fractions_only=True, in_order=True, without=without
+        )
     return replace(diff, _shown=lambda name: name_key(name) if name_key(name) in recorded else name)

@@ -1,13 +1,13 @@
 """A run compared with its task's history, as cards and badges show it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ubunye_core.compare.causes import ValueLookup
-from ubunye_core.compare.changes import DatasetChange, State
-from ubunye_core.compare.comparison import Comparison, compare
-from ubunye_core.compare.value_diffs import is_tolerated, with_descriptions
+from ubunye_core.compare.changes import DatasetChange
+from ubunye_core.compare.comparison import Comparison, Difference, compare
+from ubunye_core.compare.value_diffs import with_descriptions
+from ubunye_core.compare.weighing import all_remarks, difference
 from ubunye_core.gate.findings import Finding
 from ubunye_core.gate.output_rule import output_rule
 from ubunye_core.gate.rules import llm_rule, time_rule
@@ -20,7 +20,8 @@ from ubunye_core.store.history import History
 # As many as a card names.
 MOST_DESCRIBED = 3
 # Snapshots never change, and the side panel asks about the same pairs again and again.
-_tolerance_checks: dict[tuple[object, ...], bool] = {}
+_weights: dict[tuple[object, ...], dict[str, Difference]] = {}
+_MOST_REMEMBERED = 4096
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Review:
     changed_at_version: Sequence[str] = ()
     # How many older receipts cannot be read. That first run may be among them.
     unreadable: int = 0
-    # Outputs that changed by no more than the policy's tolerance, or whose removal it allows.
+    # Outputs that differ harmlessly, or that came or went as the policy allows.
     accepted: Sequence[str] = ()
     # The policy's limits on rows, time and model calls that the run broke.
     broken_limits: Sequence[Finding] = ()
@@ -74,8 +75,8 @@ def review(
         first = history.first_at_version(receipt) if found.comparison else None
     except UbunyeError as error:
         return replace(found, comparison=None, unknown=str(error))
-    since = _changed(compare(first, receipt)) if first else {}
-    changed = [name for name in since if not _tolerated(store, since[name], found.policy)]
+    since = _weighed(compare(first, receipt), store, found.policy) if first else None
+    changed = list(_changed(since)) if since else []
     if last := found.comparison:
         described = with_descriptions(last, store, list(_changed(last))[:MOST_DESCRIBED])
         found = replace(found, comparison=described)
@@ -103,43 +104,41 @@ def against_previous(
     try:
         return _with_policy(found, store, load_policy(store.root)) if store else found
     except UbunyeError as error:
-        return replace(found, policy_error=str(error))
+        return replace(
+            _with_policy(found, store, Policy.model_construct()) if store else found,
+            policy_error=str(error),
+        )
 
 
 def _with_policy(found: Review, store: Store, policy: Policy) -> Review:
+    run, accepted = found.receipt, []
+    if last := found.comparison and _weighed(found.comparison, store, policy):
+        lone = (*last.new_outputs, *last.missing_outputs)
+        accepted += [name for name, one in last.differences.items() if one.weight == "harmless"]
+        accepted += [o.name for o in last.missing_outputs if policy.may_remove(run.task, o.name)]
+        accepted += [o.name for o in lone if policy.for_output(run, o.name).is_ignored]
+        found = replace(found, comparison=last, accepted=list(dict.fromkeys(accepted)))
     if not policy.model_fields_set:
         return found
-    run = found.receipt
     comparison = found.comparison or compare(run, run)
-    accepted = [
-        n for n, change in _changed(comparison).items() if _tolerated(store, change, policy)
-    ]
-    accepted += [o.name for o in comparison.missing_outputs if policy.may_remove(run.task, o.name)]
     findings = (f for rule in (output_rule, time_rule, llm_rule) for f in rule(comparison, policy))
     broken = [f for f in findings if f.status == "fail" and f.rule in ("rows", "time", "llm")]
-    return replace(found, accepted=accepted, broken_limits=broken, policy=policy)
+    return replace(found, broken_limits=broken, policy=policy)
+
+
+def _weighed(comparison: Comparison, store: Store, policy: Policy | None) -> Comparison:
+    policy = policy or Policy.model_construct()
+    runs = (comparison.before.run_id, comparison.after.run_id)
+    if (key := (store.root, policy.rtol, policy.atol, policy.outputs, *runs)) not in _weights:
+        if len(_weights) >= _MOST_REMEMBERED:
+            _weights.clear()
+        found = all_remarks(comparison, store, policy)
+        _weights[key] = {name: difference(remarks) for name, remarks in found.items()}
+    return replace(comparison, differences=_weights[key])
 
 
 def _changed(comparison: Comparison) -> dict[str, DatasetChange]:
-    """Return the outputs that changed, with the results first."""
-    in_order = sorted(comparison.outputs.items(), key=lambda pair: pair[1].after.intermediate)
-    return {name: c for name, c in in_order if c.changed and name not in comparison.volatile}
-
-
-def _tolerated(store: Store, change: DatasetChange, policy: Policy | None) -> bool:
-    """Return whether an output changed by no more than the tolerance. It may diff the rows."""
-    if not (policy and policy.has_tolerance):
-        return False
-    if not change.is_table:
-        return is_tolerated(store, change, policy.rtol, policy.atol)
-    if not (change.rows_differ and change.same_write_options):
-        return False
-    if change.schema is State.CHANGED or change.before.row_count != change.after.row_count:
-        return False
-    sides = [(s.data_hash, s.order_hash, s.location, repr(s.kept)) for s in change.sides]
-    if (key := (store.root, policy.rtol, policy.atol, *sides)) not in _tolerance_checks:
-        from ubunye_core.compare.snapshot_diffs import diff_outputs
-
-        with suppress(UbunyeError):
-            _tolerance_checks[key] = diff_outputs(store, change, policy.rtol, policy.atol).same
-    return _tolerance_checks.get(key, False)
+    """Return the outputs whose change counts, with the results first."""
+    names = [name for name, one in comparison.differences.items() if one.weight != "harmless"]
+    names.sort(key=lambda name: comparison.outputs[name].after.intermediate)
+    return {name: comparison.outputs[name] for name in names if name not in comparison.volatile}

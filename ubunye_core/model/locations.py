@@ -9,6 +9,8 @@ MEMORY, VERSION = "memory", "version"
 DISPLAY = "display"
 # The location of a metric that was passed to `log_model`.
 METRIC = "metric"
+# The formats of tables whose cells are text, and so have no types of their own.
+TEXT_FORMATS = ("csv", "tsv", "json", "jsonl", "ndjson")
 
 # Two letters at least, so that C:/ is a drive. `::` chains protocols in fsspec.
 URL = re.compile(r"[A-Za-z][\w+.-]+:[/:]")

@@ -98,6 +98,8 @@ class ColumnDigest(Record):
     name: str
     type: str
     sum: str | None = None
+    # The policy ignored it, so the table's coarse digest leaves it out.
+    not_in_coarse: _Omitted[bool] = None
 
 
 class SourceVersion(Record):
@@ -169,6 +171,12 @@ class Dataset(Record):
     order_hash: _Omitted[str] = None
     exact_hash: _Omitted[str] = None
     write_options_hash: _Omitted[str] = None
+    # Digests of it with its floats rounded in two ways, each as VALUES or VALUES/ORDER.
+    coarse: _Omitted[str] = None
+    # For a table in a text file, the digest of the file itself.
+    bytes_hash: _Omitted[str] = None
+    # The target that the notebook gate kept it from, with any mode or server that the call named.
+    diverted: _Omitted[str] = None
     kept: _Omitted[SnapshotRef] = None
     not_kept: _Omitted[str] = None
     catalog: _Omitted[CatalogName] = None

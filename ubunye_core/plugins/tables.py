@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ubunye_core.compare.row_diff import Diff
     from ubunye_core.expectations.evaluator import Evaluator
     from ubunye_core.expectations.rules import Rule
+    from ubunye_core.store.snapshots.reading import Snapshot
 
 _T = TypeVar("_T")
 # The names of the columns, and rows of Python values.
@@ -48,6 +49,9 @@ class TableAdapter(ValueAdapter, ABC):
     @abstractmethod
     def pivoted_columns(self, frame: Any, names: set[str]) -> set[str]:
         """Return those of these columns whose names came from cell values, as after a pivot."""
+
+    def comparable(self, snapshot: "Snapshot") -> object:
+        return None
 
     def to_pandas(self, frame: Any) -> "pd.DataFrame":
         """Return an eager frame's rows, with any index that is data as columns."""

@@ -107,6 +107,22 @@ class ValueAdapter:
         text = self.describe_change(*(self.restore(side, {}, False) for side in (old, new)))
         return Wording.plain(text) if text else None
 
+    def comparable(self, snapshot: "Snapshot") -> object:
+        """Return a kept version as JSON data or blocks, to be weighed part by part.
+
+        It must hold all that the hash covers. With None, the value is weighed as a whole.
+        """
+        return self.content(self.restore(snapshot, {}, False))
+
+    def coarse(
+        self, value: Any, offset: float | None, without: Collection[str]
+    ) -> Fingerprint | None:
+        """Return its hashes once `hashing.coarse` has rounded its floats, if it has any.
+
+        A table leaves out the columns in `without`, and with no `offset` is not rounded.
+        """
+        return None
+
     def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:
         """Return the value. Unless `exact_type`, one of another type may stand in for it."""
         return self.load(snapshot.open()[0])

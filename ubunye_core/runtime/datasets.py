@@ -1,19 +1,24 @@
 """Measuring a value for a receipt."""
 
+import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from ubunye_core.hashing.result import Method
+from ubunye_core.model.digests import content_tag
 from ubunye_core.model.errors import error_name
-from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.locations import MEMORY, TEXT_FORMATS
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.receipt import CatalogName, ColumnDigest, Dataset
 from ubunye_core.plugins.registry import adapter_of
+from ubunye_core.runtime.coarse_digests import with_coarse
 
 Direction = Literal["input", "output"]
 # Which rows a hash is of: those held, those of a computation made for it, or those read back.
 Basis = Literal["materialised", "recomputed", "written"]
+_LARGEST_TAGGED_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def measured(
         log_fault(f"hashing {dataset.name}")
         return dataset.replace(hash_error=f"hashing raised {error_name(error)}")
     columns = [ColumnDigest(name=c.name, type=c.type, sum=c.sum) for c in found.columns]
-    return dataset.replace(
+    dataset = dataset.replace(
         about=found.about,
         holds_handle=found.holds_handle or None,
         row_count=found.row_count,
@@ -57,3 +62,18 @@ def measured(
         exact_hash=found.exact_hash,
         labels_ignored=found.labels_ignored,
     )
+    try:
+        is_judged = dataset.direction == "output" and dataset.data_hash
+        return with_coarse(dataset, adapter, value) if is_judged else dataset
+    except Exception:  # without it, noise counts as a change
+        log_fault(f"rounding {dataset.name}")
+        return dataset
+
+
+def with_bytes_hash(dataset: Dataset, path: str, start: int) -> Dataset:
+    """Add the digest of a table's text file, which is the same whichever library wrote it."""
+    if dataset.format in TEXT_FORMATS and dataset.data_hash and not start:
+        with suppress(OSError):
+            if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_TAGGED_BYTES:
+                return dataset.replace(bytes_hash=content_tag(path))
+    return dataset

@@ -55,6 +55,16 @@ class EagerAdapter(TableAdapter):
         folder, layout = snapshot.open()
         return _frame_class(adapter_named(layout["library"])).read(folder, layout)
 
+    def comparable(self, snapshot: "Snapshot") -> object:
+        from ubunye_core.adapters.eager.weighed_rows import TableBlock
+
+        return TableBlock(self.restore(snapshot, {}, False))
+
+    def coarse(
+        self, value: Any, offset: float | None, without: Collection[str]
+    ) -> Fingerprint | None:
+        return None if self.is_lazy else adapt(value).coarse(offset, without)
+
     def column_names(self, frame: Any) -> list[str]:
         return list(self.to_pandas(frame).columns)
 

@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ubunye_core.hashing.rows_x1 import Table
+from ubunye_core.hashing.coarse import rounded_array
+from ubunye_core.hashing.loops import computed, float_cells
+from ubunye_core.hashing.result import Fingerprint
+from ubunye_core.hashing.rows_x1 import Column, Table, TypedColumn, cells_of, rows_x1
+from ubunye_core.hashing.tags import NULL_CELL
+from ubunye_core.hashing.xxh64 import Hashes
 from ubunye_core.plugins.values import NotKeptError, Packed
 from ubunye_core.store.snapshots.writing import check_size
 
@@ -71,6 +78,17 @@ class Frame(ABC):
         step = math.ceil(self.height / limit)
         return self.take([*range(0, self.height, step)]) if self.height else None
 
+    def coarse(self, offset: float | None, without: Collection[str]) -> Fingerprint:
+        table, columns = self.table(), []
+        flat = None if offset is None else self.flat()
+        for at, column in enumerate(table.columns):
+            if flat is not None and offset is not None and column.type == "float64":
+                floats = flat.iloc[:, at].to_numpy("float64", na_value=np.nan)
+                cells = partial(_rounded_cells, column, floats, offset)
+                column = TypedColumn(column.name, column.type, cells)
+            columns += [] if column.name in without else [column]
+        return rows_x1(replace(table, columns=columns))
+
     def pack(self) -> Packed:
         # Refuse a huge frame before converting it: each cell takes at least a byte.
         check_size(self.height * self.dense_width())
@@ -91,3 +109,10 @@ class Frame(ABC):
     def read(cls, folder: Path, layout: Layout) -> Any:
         paths = sorted(folder.glob("*.arrow"), key=lambda path: int(path.stem))
         return cls.from_arrow(layout, [pa.ipc.open_file(str(path)).read_all() for path in paths])
+
+
+def _rounded_cells(column: Column, floats: NDArray[Any], offset: float, rows: slice) -> Hashes:
+    cells = computed(float_cells(rounded_array(floats[rows], offset), NULL_CELL))
+    # Only the column itself can tell null from NaN.
+    is_missing = np.isnan(floats[rows])
+    return np.where(is_missing, cells_of(column, rows), cells) if is_missing.any() else cells

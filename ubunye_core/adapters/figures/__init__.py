@@ -55,6 +55,11 @@ class FigureAdapter(ValueAdapter):
 
         return explain(*(self.restore(side, {}, False).plotted for side in (old, new)))
 
+    def comparable(self, snapshot: "Snapshot") -> object:
+        from ubunye_core.adapters.figures.weighing import comparable
+
+        return comparable(self.restore(snapshot, {}, False).plotted)
+
     def _read(self, value: Any) -> "Plotted":
         if is_any_of(type(value), [_KEPT]):
             return cast("Plotted", value.plotted)

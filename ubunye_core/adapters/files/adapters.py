@@ -3,11 +3,13 @@
 import json
 import shutil
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Collection, Container
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ubunye_core.hashing.coarse import LONGEST_TEXT, text_fingerprint
 from ubunye_core.hashing.result import Fingerprint, Method, UnhashableError
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import counted, listed
@@ -64,6 +66,21 @@ class FileAdapter(_OnDisk):
     def load(self, folder: Path) -> bytes:
         return (folder / _CONTENT).read_bytes()
 
+    def comparable(self, snapshot: "Snapshot") -> object:
+        from ubunye_core.compare.contents import Labelled, Lines
+
+        if (text := _text(snapshot.open()[0] / _CONTENT)) is None:
+            return None
+        with suppress(ValueError, RecursionError):
+            return Labelled("json", json.loads(text), is_ordered=True)
+        return Lines(text)
+
+    def coarse(
+        self, value: "DiskFile", offset: float | None, without: Collection[str]
+    ) -> Fingerprint | None:
+        text = None if value.start or value.size > LONGEST_TEXT else _text(Path(value.path))
+        return None if text is None else text_fingerprint(text, offset)
+
     def explain(self, old: "Snapshot", new: "Snapshot", typed: Container[str]) -> Wording:
         paths = [side.open()[0] / _CONTENT for side in (old, new)]
         before, after = map(_lines, paths)
@@ -94,6 +111,11 @@ class FilesAdapter(_OnDisk):
     def load(self, folder: Path) -> Any:
         return json.loads((folder / _LISTING).read_text())
 
+    def comparable(self, snapshot: "Snapshot") -> object:
+        from ubunye_core.compare.contents import Labelled
+
+        return {name: Labelled(found) for name, found in self.load(snapshot.open()[0]).items()}
+
     def explain(self, old: "Snapshot", new: "Snapshot", typed: Container[str]) -> Wording:
         before, after = (self.load(side.open()[0]) for side in (old, new))
         every = before | after
@@ -105,10 +127,14 @@ class FilesAdapter(_OnDisk):
 
 
 def _lines(path: Path) -> list[str] | None:
+    return None if (text := _text(path)) is None else text.splitlines()
+
+
+def _text(path: Path) -> str | None:
     if path.stat().st_size > _LARGEST_DIFFED_BYTES or b"\0" in (data := path.read_bytes()):
         return None
     try:
-        return data.decode().splitlines()
+        return data.decode()
     except UnicodeDecodeError:
         return None
 

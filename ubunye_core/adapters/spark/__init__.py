@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ubunye_core.store.snapshots.reading import Snapshot
 
 _T = TypeVar("_T")
+_MOST_WEIGHED_CELLS = 20_000_000
 
 
 class SparkAdapter(TableAdapter):
@@ -40,6 +41,14 @@ class SparkAdapter(TableAdapter):
         from ubunye_core.adapters.spark.restoring import restore
 
         return restore(snapshot, running_session(namespace), exact_type)
+
+    def comparable(self, snapshot: "Snapshot") -> object:
+        """Return a copy in the store, read without Spark, unless it is too large for that."""
+        from ubunye_core.adapters.eager.weighed_rows import TableBlock
+        from ubunye_core.adapters.spark.restoring import restore
+
+        cells = (snapshot.dataset.row_count or 0) * len(snapshot.dataset.columns or ())
+        return TableBlock(restore(snapshot, None, False)) if cells <= _MOST_WEIGHED_CELLS else None
 
     def tracker_class(self) -> "type[Tracker]":
         from ubunye_core.adapters.spark.tracker import SparkTracker

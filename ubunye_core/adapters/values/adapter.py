@@ -1,14 +1,16 @@
 """The base of the adapters whose values are measured by the walk."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ubunye_core.adapters.values.parts import UnmeasurableError
+from ubunye_core.adapters.values.rounding import rounded_copy
 from ubunye_core.adapters.values.walk import Opener, Walk
 from ubunye_core.hashing.result import Fingerprint, Method
 from ubunye_core.model.digests import digest
 from ubunye_core.model.wording import Wording
+from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.plugins.values import Namespace, Packed
 
 if TYPE_CHECKING:
@@ -45,6 +47,17 @@ class WalkedAdapter(Opener):
         from ubunye_core.adapters.values import keeping
 
         return keeping.read(snapshot.open()[0], snapshot.name)
+
+    def comparable(self, snapshot: "Snapshot") -> object:
+        from ubunye_core.adapters.values.comparable import comparable
+
+        return comparable(snapshot.open()[0])
+
+    def coarse(
+        self, value: Any, offset: float | None, without: Collection[str]
+    ) -> Fingerprint | None:
+        copy = None if offset is None else rounded_copy(value, offset)
+        return None if copy is None else adapter_of(copy).fingerprint(copy, "rows-x1")
 
     def explain(self, old: "Snapshot", new: "Snapshot", typed: Container[str]) -> Wording | None:
         from ubunye_core.adapters.values.changes import explain

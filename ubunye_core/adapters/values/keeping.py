@@ -60,8 +60,8 @@ def read(folder: Path, name: str) -> Any:
     if (path := folder / _WHY_NOT).exists():
         why = path.read_text("utf-8")
         raise OnlyDescribedError(f"{name} can be compared, but not read back: {why}.")
-    if (path := folder / _JSON).exists():
-        return json.loads(path.read_text())
+    if (value := read_json(folder)) is not ...:
+        return value
     if (path := folder / _PICKLE).exists():
         return _unpickled(path, name)
     if (path := folder / _SPARSE).exists():
@@ -69,6 +69,11 @@ def read(folder: Path, name: str) -> Any:
     import numpy as np
 
     return np.load(path)[()] if (path := folder / _SCALAR).exists() else np.load(folder / NUMBERS)
+
+
+def read_json(folder: Path) -> Any:
+    """Return the value if it was kept as JSON, and else an ellipsis."""
+    return json.loads(path.read_text()) if (path := folder / _JSON).exists() else ...
 
 
 def _write_value(value: Any, folder: Path) -> None:

@@ -14,7 +14,7 @@ from ubunye_core.adapters.values.walk import Walk, held
 OUTLINE, NUMBERS = "outline.json", "numbers.npy"
 # How many entries there may be before a part is left unopened: near the top, and further down.
 _MOST_ENTRIES, _MOST_DEEP_ENTRIES, _MOST_DEPTH = 25_000, 2_000, 12
-_MOST_NUMBER_BYTES, _LONGEST_TEXT = 32 << 20, 200
+_MOST_NUMBER_BYTES, LONGEST_TEXT = 32 << 20, 200
 # No secret that starts in the quoted part of a text reaches this far.
 _MOST_SEARCHED = 5000
 
@@ -32,6 +32,10 @@ class Entry:
     has_public_names: bool = False
     # Where its array starts in the file of numbers.
     numbers_at: int | None = None
+    # Its keys and values are all that its digest covers.
+    is_only_parts: bool = False
+    # It is a float32.
+    is_single: bool = False
     # Empty unless it was opened.
     keys: list["Entry"] = field(default_factory=list)
     values: list["Entry"] = field(default_factory=list)
@@ -67,7 +71,7 @@ def write_outline(folder: Path, walk: Walk, value: object, with_all_numbers: boo
 
 def read_outline(folder: Path) -> Entry:
     def entry(fields: list[Any]) -> Entry:
-        found = Entry(*fields)
+        found = Entry(*fields[:-2])
         found.keys, found.values = (list(map(entry, side)) for side in fields[-2:])
         return found
 
@@ -89,16 +93,19 @@ def _entry(walk: Walk, value: object, is_secret: bool) -> tuple[Entry, Node | No
         parts, digests = found.parts, found.digests
         entry = Entry(digests.data, digests.order, parts.label, parts.form, size=len(parts.values))
         entry.has_public_names = parts.has_public_names
+        entry.is_only_parts = (
+            parts.form != "leaf" and parts.inner_order != "data" and not parts.content
+        )
         return entry, found
     plain = walk.plain(value[:_MOST_SEARCHED] if type(value) is str else value, is_secret)
     entry = Entry(*digests_of(found)[:2], type(plain).__name__, "scalar")
     if isinstance(plain, Written):
         entry.label, entry.number = plain.kind, plain.number
-        entry.text = None if plain.kind == "bytes" else plain.text[:_LONGEST_TEXT]
+        entry.text = None if plain.kind == "bytes" else plain.text[:LONGEST_TEXT]
     elif isinstance(plain, str):
-        entry.text = plain[:_LONGEST_TEXT]
+        entry.text = plain[:LONGEST_TEXT]
     elif isinstance(plain, float) or (plain is not None and plain.bit_length() < 1000):
-        entry.number = plain
+        entry.number, entry.is_single = plain, type(value).__name__ == "float32"
     return entry, None
 
 

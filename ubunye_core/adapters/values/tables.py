@@ -27,6 +27,9 @@ class StandInAdapter(ValueAdapter):
     def pack(self, value: Any) -> Packed:
         return adapter_named("pandas").pack(self.to_frame(value))._replace(kind=self.name)
 
+    def comparable(self, snapshot: "Snapshot") -> object:
+        return adapter_named("pandas").comparable(snapshot)
+
     def presentation(self, bundle: Bundle) -> str | None:
         # A Styler's caption, formats and highlights, without its random id.
         return re.sub(r"\bT_[0-9a-f]{5,32}", "", bundle.get("text/html", "")) or None

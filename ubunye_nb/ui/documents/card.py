@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ubunye_core.compare.changes import DatasetChange, State
 from ubunye_core.compare.comparison import Comparison
 from ubunye_core.gate.review import MOST_DESCRIBED, Review
-from ubunye_core.inference.paths import root_of
+from ubunye_core.model.names import root_of
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.receipt import Receipt
@@ -98,12 +98,16 @@ def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
         return []
     close = [name for name in accepted if name in comparison.outputs]
     unlabelled = [name for name in close if comparison.outputs[name].labels_ignored]
+    excuses: dict[str | None, list[str]] = {}
+    for name in close:
+        excuses.setdefault(comparison.differences[name].note, []).append(name)
+    lone = [name for name in accepted if name not in close]
     same = [c.after.name for c in outputs if c.same and not _is_scratch(c)]
     return [
         *([Span("; ".join(texts), "warn")] if texts else []),
-        *_note("{} changed within the tolerance", close, "muted"),
+        *(Span(f"{listed(names, 3)}: {note}", "muted") for note, names in excuses.items()),
         *_note("the row labels of {} were not compared", unlabelled, "warn"),
-        *_note("removed, as allowed: {}", [n for n in accepted if n not in close], "muted"),
+        *_note("removed, as allowed: {}", lone, "muted"),
         *_note("volatile: {}", sorted(comparison.volatile), "muted"),
         *_note("not measured: {}", [change.after.name for change in unmeasured], "muted"),
         *_note("same: {}", same, "muted"),
