@@ -9,8 +9,10 @@ from functools import cache, partial
 from ubunye_core.inference.paths import MOST_FRAMES
 from ubunye_core.model.locations import URL
 from ubunye_core.model.receipt import Dataset
+from ubunye_core.model.redaction import redacted
+from ubunye_core.runtime import stand_ins
 from ubunye_core.runtime.datasets import Location, unmeasured
-from ubunye_core.runtime.file_outputs import FileOutputs
+from ubunye_core.runtime.file_outputs import FileOutputs, as_diverted
 from ubunye_core.runtime.file_watcher import FileWatcher, absolute
 from ubunye_core.runtime.files_read import OTHER_FILES, FilesRead, unused
 from ubunye_core.runtime.files_written import FilesWritten
@@ -38,12 +40,12 @@ class AccessedFiles:
         self._overflowed = False
         self._reads = 0
         # Not a bound method: the cycle would keep the run's frames alive.
-        self.named = partial(_named, recorder)
+        self.named = partial(named, recorder)
         # Only for full paths, which `%cd` cannot move.
-        self._named = named = cache(self.named)
+        self._named = cache(self.named)
         self.writes = FilesWritten(partial(_note_append, recorder))
-        self.reads = FilesRead(recorder, named, self.writes.is_own)
-        self.watcher = FileWatcher(recorder, named, self.reads, self.writes)
+        self.reads = FilesRead(recorder, self._named, self.writes.is_own)
+        self.watcher = FileWatcher(recorder, self._named, self.reads, self.writes, record_outputs)
         self.lock = self.reads.lock
 
     def watching(self, is_mine: Callable[[], bool]) -> AbstractContextManager[None]:
@@ -52,15 +54,24 @@ class AccessedFiles:
 
     def note_read(self, path: str) -> None:
         """Record a file, a folder or a pattern that native code is about to read."""
-        if place := place_of(path):
+        if place := stand_ins.written_for(path) or place_of(path):
             self.reads.add(place)
 
     def note_write(self, path: str) -> None:
         """Record what will be at this path when the body ends. Native code is about to write it."""
-        if (place := place_of(path)) and URL.match(place):
-            self._recorder.dependencies.unseen_writes.add("a URL as the target")
-        elif place:
+        if (place := place_of(path)) and not URL.match(place):
             self.writes.open(place, "w", may_be_folder=True)
+        elif place and not stand_ins.FOLDER:  # the gate would divert the write, or refuse it
+            self._recorder.dependencies.unseen_writes.add("a URL as the target")
+
+    def divert(self, path: str, keeps: bool, how: str) -> str | None:
+        """Return the path to write instead, if the gate diverts this write.
+
+        The write `keeps` what is there if it appends or edits. `how` is compared with the content.
+        """
+        event = stand_ins.STAND_IN_EVENT
+        stand_in = stand_ins.ask(event, path, keeps, True) if self.records_outputs else None
+        return stand_in if stand_in and self.writes.divert(stand_in, how) else None
 
     def may_read(self) -> bool:
         self._reads += 1
@@ -97,6 +108,11 @@ class AccessedFiles:
             return {}
         ended = ((name, written.at_end(written.dataset)) for name, written in self._written.items())
         datasets = [dataset.replace(name=name) for name, dataset in ended if dataset]
+        for path, how in self.writes.diverted.items():  # Spark's
+            name, location = self._named(path)
+            datasets = [
+                as_diverted(d, name, [how]) if d.location == location else d for d in datasets
+            ]
         self.watcher.find_unseen_writes()
         covered = [dataset.location for dataset in datasets]
         datasets += FileOutputs(self._recorder, self._named, self.writes).measure(covered)
@@ -116,11 +132,15 @@ def place_of(path: str) -> str | None:
     return path if URL.match(path) else absolute(os.path.expanduser(path))
 
 
-def _named(recorder: Recorder, path: str) -> tuple[str, str]:
+def named(recorder: Recorder, path: str) -> tuple[str, str]:
     """Return a file's name in the receipt, and its location."""
-    location = recorder.location(path)
-    # Outside the root a path differs by machine, and the name is what runs are matched by.
-    name = os.path.basename(location) if os.path.isabs(location) else location
+    if target := stand_ins.target_of(path):
+        # In full: both sides of the gate are on one machine, and another target is a change.
+        name = location = redacted(target)
+    else:
+        location = recorder.location(path)
+        # Outside the root a path differs by machine, and the name is what runs are matched by.
+        name = os.path.basename(location) if os.path.isabs(location) else location
     # Each day's file is the same output, and should be compared with the day before's.
     if (dt := recorder.variables["dt"]) and len(dt) >= 4:
         name = name.replace(dt, "{{ dt }}")
@@ -128,4 +148,4 @@ def _named(recorder: Recorder, path: str) -> tuple[str, str]:
 
 
 def _note_append(recorder: Recorder, path: str) -> None:
-    recorder.dependencies.appends.add(_named(recorder, path)[0])
+    recorder.dependencies.appends.add(named(recorder, path)[0])

@@ -16,6 +16,7 @@ _PASSES_ON = re.compile(
     r"(ubunye_guard|ubunye_core\.runtime\.patching|threading|concurrent|asyncio"
     r"|multiprocessing\.pool|joblib\.(parallel|_parallel_backends|_utils))(\.|$)"
 )
+_GUARDS_OWN = re.compile(r"ubunye_guard\.(journal|sockets|stand_ins|diverting|notifying)$")
 # Whatever these open is a module, a log, a cache, a lock, the system's, or ours.
 _HOUSEKEEPING = re.compile(
     r"(ubunye_core|ubunye_nb|importlib\.(_bootstrap\w*|metadata)|_frozen_importlib\w*|zipimport"
@@ -38,6 +39,8 @@ class Caller:
         frames = []
         while frame:
             if _HOUSEKEEPING.match(module := _module(frame)) and not _PASSES_ON.match(module):
+                return None
+            if _GUARDS_OWN.match(module):
                 return None
             if not _PASSES_ON.match(module):
                 if is_users_file(frame.f_code.co_filename):

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from ubunye_core.runtime.file_callers import Caller
+from ubunye_core.runtime.stand_ins import OFFER_EVENT
 
 Listen = Callable[[str, tuple[Any, ...], Caller], None]
 
@@ -17,6 +18,8 @@ PROCESS_EVENTS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", 
 PROCESS_EVENTS |= {"_posixsubprocess.fork_exec"}
 TEMPORARY_EVENTS = {"tempfile.mkstemp", "tempfile.mkdtemp"}
 _EVENTS = {"open", "os.rename", "os.truncate", "urllib.Request"} | PROCESS_EVENTS | TEMPORARY_EVENTS
+_EVENTS |= {OFFER_EVENT}
+_GUARD = "ubunye_guard"
 _INSTALLED = re.compile(r"[/\\](site-packages|dist-packages|__pycache__)[/\\]")
 
 _lock, _thread = threading.Lock(), threading.local()
@@ -60,7 +63,11 @@ def _report(event: str, args: tuple[Any, ...]) -> None:
     _thread.is_busy = True
     try:
         # A pool's thread may call `open` itself, and a new thread may have no frame at all.
-        if caller := Caller.of((hook := sys._getframe().f_back) and hook.f_back):
+        frame = (hook := sys._getframe().f_back) and hook.f_back
+        # The guard makes an offer for the code that called it.
+        while event == OFFER_EVENT and frame and frame.f_globals.get("__package__") == _GUARD:
+            frame = frame.f_back
+        if caller := Caller.of(frame):
             for listen, pid in list(_listeners):
                 if pid == os.getpid():  # a forked worker has no run to report to
                     listen(event, args, caller)

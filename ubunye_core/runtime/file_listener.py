@@ -15,6 +15,7 @@ from ubunye_core.model.digests import digest
 from ubunye_core.model.locations import URL
 from ubunye_core.model.receipt import Dataset, SourceVersion
 from ubunye_core.plugins.registry import has_adapter, is_handle, is_lazy
+from ubunye_core.runtime import stand_ins
 from ubunye_core.runtime.accessed_files import Written, place_of
 from ubunye_core.runtime.datasets import Location, unmeasured
 from ubunye_core.runtime.files_read import unused
@@ -52,6 +53,9 @@ class FileListener(Listener):
                 if call.access == "read" and (path := path_of(file)):
                     self.run.files.note_read(path)
             return None
+        if stand_in := self._stand_in(access, path):
+            path = stand_in
+            stand_ins.redirect(call.raw.args, call.raw.kwargs, access.file, stand_in)
         if call.access == "read":
             return self._before_read(access, path)
         if access.value is None and (URL.match(path) or not self.shared(access)):
@@ -94,6 +98,18 @@ class FileListener(Listener):
 
     def keep(self, dataset: Dataset, value: Any, path: str) -> Dataset:
         return self.run.recorder.keep(dataset, value)
+
+    def _stand_in(self, access: Access, path: str) -> str | None:
+        """Return the path to use instead, if the notebook gate diverts this file."""
+        if not (stand_ins.FOLDER and isinstance(access.file, str | bytes | PurePath)):
+            return None
+        if access.call.access == "read":
+            return stand_ins.written_for(path)
+        if access.options.get("filesystem"):
+            return None
+        keeps = _appends(access) or access.options.get("mode") in ("x", "r+")
+        how = stand_ins.server_in(access.options.get("storage_options"))
+        return self.run.files.divert(path, keeps or bool(self.shared(access)), how)
 
     def _before_read(self, access: Access, path: str) -> OnResult | None:
         files, version = self.run.files, None

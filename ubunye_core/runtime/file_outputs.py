@@ -1,16 +1,18 @@
 """Measuring the files that a task's body wrote, once it has ended."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from ubunye_core.inference.paths import MOST_FRAMES
 from ubunye_core.model.receipt import Dataset
-from ubunye_core.runtime.datasets import Location, unmeasured
+from ubunye_core.model.redaction import redacted
+from ubunye_core.runtime.datasets import Location, unmeasured, with_bytes_hash
 from ubunye_core.runtime.files_read import MAY_HOLD_SECRET, OTHER_FILES, Namer, unused
 from ubunye_core.runtime.files_written import FilesWritten, Touch
 from ubunye_core.runtime.recorder import Recorder
+from ubunye_core.runtime.stand_ins import written_for
 from ubunye_core.sources.disk import (
     DiskFile,
     DiskFiles,
@@ -25,6 +27,12 @@ from ubunye_core.sources.versions import files_at, version_or_reason, with_versi
 _STILL_OPEN = "it was still open for writing at the end. Close it, as `with open(...)` does"
 
 
+def as_diverted(dataset: Dataset, target: str, hows: Iterable[str]) -> Dataset:
+    """Mark an output as one that the gate kept from its target. `hows` are modes or servers."""
+    how = ", ".join(sorted(filter(None, hows)))
+    return dataset.replace(diverted=redacted(f"{target} ({how})" if how else target))
+
+
 class FileOutputs:
     def __init__(self, recorder: Recorder, named: Namer, writes: FilesWritten) -> None:
         self._recorder, self._named, self._writes = recorder, named, writes
@@ -37,7 +45,8 @@ class FileOutputs:
         for path, touch in list(self._writes.touches.items()):
             name, location = self._named(path)
             is_covered = touch.is_found and any(is_under(location, other) for other in covered)
-            if is_covered or not os.path.exists(path):
+            # Python shows a diverted file at its target too, and it is recorded by its stand-in.
+            if is_covered or not os.path.exists(path) or written_for(path):
                 continue
             is_temporary = self._writes.is_temporary(path, location)
             if touch.values_stand(path) and not (is_temporary and name.startswith("tmp")):
@@ -53,11 +62,22 @@ class FileOutputs:
             name, location = self._named(path)
             for part, dataset in touch.values.items():
                 dataset = dataset.replace(name=name + part, location=location)
-                yield with_version(dataset, version_or_reason(path))
+                dataset = with_bytes_hash(dataset, path, touch.start)
+                yield self._marked(with_version(dataset, version_or_reason(path)), [path])
         if are_many and contents:
-            yield self._combined(contents)
+            yield self._marked(self._combined(contents), contents)
         for path in () if are_many else sorted(contents):
-            yield self._on_disk(path, contents[path]).replace(site=by_disk[path].site)
+            dataset = self._on_disk(path, contents[path]).replace(site=by_disk[path].site)
+            dataset = with_bytes_hash(dataset, path, by_disk[path].start)
+            yield self._marked(dataset, [path])
+
+    def _marked(self, dataset: Dataset, paths: Collection[str]) -> Dataset:
+        """Return the dataset with where the gate kept it from, if it did."""
+        diverted = self._writes.diverted
+        if not (found := [path for path in paths if path in diverted]):
+            return dataset
+        target = self._named(found[0])[0] if len(paths) == 1 else OTHER_FILES
+        return as_diverted(dataset, target, {diverted[path] for path in found})
 
     def _files(self, path: str, touch: Touch) -> dict[str, DiskFile]:
         """Return what the run put at the path, by name in its folder, or else under ""."""
@@ -65,7 +85,8 @@ class FileOutputs:
             if os.path.isdir(path):
                 paths = touch.survey.changed() if touch.survey else files_at(path).values()
                 return {os.path.relpath(file, path): DiskFile(file) for file in paths}
-            if (now := stamp_of(path)) is None or is_database(path):
+            is_by_tables = is_database(path) and path not in self._writes.diverted
+            if (now := stamp_of(path)) is None or is_by_tables:
                 return {}
             is_left = touch.mode == "r+" and (now == touch.before or not now.size)
             if not is_left or (now.size and path in self._open):

@@ -8,15 +8,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from ubunye_core.model.dependencies import BODY
+from ubunye_core.model.locations import URL
 from ubunye_core.model.logs import log_fault
 from ubunye_core.runtime.context import current_context
 from ubunye_core.runtime.file_callers import Caller, texts_in
 from ubunye_core.runtime.file_events import PROCESS_EVENTS, TEMPORARY_EVENTS, listening
 from ubunye_core.runtime.file_survey import MOST_SURVEYED, Survey
 from ubunye_core.runtime.files_read import FilesRead, Namer
-from ubunye_core.runtime.files_written import FilesWritten
+from ubunye_core.runtime.files_written import FilesWritten, Touch
 from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.runtime.sites import current_site
+from ubunye_core.runtime.stand_ins import OFFER_EVENT
 from ubunye_core.sources.disk import is_under
 
 _SYSTEM = re.compile(r"/(dev|proc|sys)/")
@@ -30,10 +32,15 @@ _MOST_WORDS = 500
 
 class FileWatcher:
     def __init__(
-        self, recorder: Recorder, named: Namer, reads: FilesRead, writes: FilesWritten
+        self,
+        recorder: Recorder,
+        named: Namer,
+        reads: FilesRead,
+        writes: FilesWritten,
+        records_outputs: bool,
     ) -> None:
         self._recorder, self._reads, self._writes = recorder, reads, writes
-        self._named = named
+        self._named, self._records_outputs = named, records_outputs
         self._survey: Survey | None = None
         # The files that the code spells out. Any native library may write one of them.
         self._quoted = Survey()
@@ -66,6 +73,8 @@ class FileWatcher:
     def find_unseen_writes(self) -> None:
         """Add what was written with no event."""
         site = next(iter(self._sites)) if len(self._sites) == 1 else None
+        for path in list(self._writes.diverted):
+            self._writes.touches.setdefault(path, Touch("w", None, site, is_found=True))
         for path in self._quoted.changed():
             if not self._reads.has(path):  # else another process is writing this run's input
                 self._writes.found(path, site)
@@ -94,6 +103,8 @@ class FileWatcher:
     def _dispatch(self, event: str, args: tuple[Any, ...], caller: Caller) -> None:
         if event in PROCESS_EVENTS:
             self._on_process(event, args, caller)
+        elif event == OFFER_EVENT:
+            self._on_offer(caller, *args)
         elif event == "urllib.Request":
             if caller.is_plain:
                 self._reads.add(args[0])
@@ -107,6 +118,17 @@ class FileWatcher:
                 self._writes.rename(path, target)
         elif self._is_users(path, caller) and not os.path.isdir(path):
             self._on_open(path, args[2] if event == "open" else os.O_WRONLY, caller)
+
+    def _on_offer(
+        self, caller: Caller, path: str, stand_in: str | None, how: str, answers: list[str]
+    ) -> None:
+        """Let the gate divert a write that will be recorded. A folder comes with no stand-in."""
+        is_named = bool(URL.match(path)) or caller.names(absolute(os.path.expanduser(path)) or "")
+        is_users = is_named or (caller.is_plain and self._may_count(path))
+        if is_users and (
+            stand_in is None or (self._records_outputs and self._writes.divert(stand_in, how))
+        ):
+            answers.append(path)
 
     def _on_open(self, path: str, flags: int, caller: Caller) -> None:
         is_fresh = flags & (os.O_TRUNC | os.O_EXCL)
@@ -149,6 +171,8 @@ class FileWatcher:
         return self._survey
 
     def _is_users(self, path: str, caller: Caller) -> bool:
+        if path in self._writes.diverted:
+            return True
         if not self._may_count(path):
             return False
         if caller.is_direct or caller.names(path):

@@ -63,6 +63,8 @@ class FilesWritten:
         self.touches: dict[str, Touch] = {}
         # What `tempfile` made.
         self.temporary: set[str] = set()
+        # The stand-ins that the gate has given the run, and the mode or server of each write.
+        self.diverted: dict[str, str] = {}
         self.is_threaded, self._thread = False, threading.get_ident()
 
     @staticmethod
@@ -77,6 +79,8 @@ class FilesWritten:
         return touch is not None and (touch.mode == "w" or touch.before is None)
 
     def is_temporary(self, path: str, location: str) -> bool:
+        if path in self.diverted:
+            return False
         is_made = any(is_under(path, made) for made in self.temporary)
         return is_made or any(map(_TEMPORARY_NAME.match, location.split("/")))
 
@@ -94,6 +98,10 @@ class FilesWritten:
                 touch.survey.add_folder(path)
             touch.values, touch.sealed, touch.end = {}, None, None
             return touch
+
+    def divert(self, stand_in: str, how: str) -> bool:
+        """Take a stand-in, unless it already stands for the same URL on another server."""
+        return self.diverted.setdefault(stand_in, how) == how
 
     def found(self, path: str, site: str | None) -> None:
         """Note a file that has been written unseen, unless it is in a folder that is known."""

@@ -24,6 +24,11 @@ class Call:
     args: list[Any]
     kwargs: dict[str, Any]
     result: Any = None
+    is_answered: bool = False
+
+    def answer(self, result: Any) -> None:
+        """Have the call return this, without running the function. It must not be async."""
+        self.result, self.is_answered = result, True
 
 
 # The function runs inside the context that its hook returns.
@@ -91,6 +96,8 @@ def _wrapper(function: Any, hook: Hook, as_caller: bool) -> Any:
     def plain(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         with hook(call := Call(signature, [*args], kwargs)):
+            if call.is_answered:
+                return call.result
             work = partial(function, *call.args, **call.kwargs)
             if not (as_caller and (caller := sys._getframe().f_back)):
                 call.result = work()
@@ -179,6 +186,8 @@ def _stub(*args: Any, _ubunye_patch: Any, **kwargs: Any) -> Any:
     __tracebackhide__ = True
     original, hook, new_call = _ubunye_patch
     with hook(call := new_call([*args], kwargs)):
+        if call.is_answered:
+            return call.result
         try:
             call.result = original(*call.args, **call.kwargs)
         except BaseException as error:

@@ -29,6 +29,7 @@ from ubunye_core.runtime.outputs import record_outputs
 from ubunye_core.runtime.plan import Plan
 from ubunye_core.runtime.recorder import Failure, Recorder
 from ubunye_core.runtime.spec import TaskSpec
+from ubunye_core.runtime.stand_ins import written_for
 from ubunye_core.store.references import Reference
 from ubunye_core.store.snapshots.reading import read_versions
 
@@ -172,6 +173,8 @@ class TaskRun:
             backend = adapter_named(plan.backend or next(claims, "pandas"))
             tracker = self.recorder.tracker_of(backend)
             for name, source in plan.sources.items():
+                if stand_in := source.path and written_for(source.path):
+                    source = replace(source, path=stand_in)
                 body.bind(name, tracker.read(name, source, body.namespace))
 
     def _check_hooks(self, dependencies: Dependencies) -> None:

@@ -4,12 +4,16 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from typing import Any
 
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import URL
 from ubunye_core.plugins.registry import adapters, table_adapter
+from ubunye_core.runtime import stand_ins
+from ubunye_core.runtime.accessed_files import named
+from ubunye_core.runtime.file_outputs import as_diverted
 from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.sources.delta import check_delta_target
 from ubunye_core.sources.files.locations import FileLocation
@@ -25,6 +29,11 @@ class Targets:
     def __init__(self, targets: Mapping[str, DeclaredLocation], recorder: Recorder) -> None:
         self._recorder = recorder
         self._targets = {name: anchored(target) for name, target in targets.items()}
+        # The real targets of those that the notebook gate diverts.
+        self._diverted: dict[str, DeclaredLocation] = {}
+        for name, target in list(self._targets.items()):
+            if stand_in := _stand_in(target, is_now=False):
+                self._diverted[name], self._targets[name] = target, replace(target, path=stand_in)
         self.locations = {name: recorder.declared_location(to) for name, to in targets.items()}
         self._files: dict[str, Writer] = {}
         for name, target in self._targets.items():
@@ -40,6 +49,9 @@ class Targets:
     def write(self, frames: Mapping[str, Any]) -> None:
         """Stage every frame, then commit them all. Raises UbunyeError."""
         recorder, writers = self._recorder, {}
+        for target in self._diverted.values():
+            if not _stand_in(target, is_now=True):
+                _announce(target)
         for name, to in self._targets.items():
             frame = frames[name]
             writers[name] = recorder.tracker(frame).writer(frame, to, self._files.get(name))
@@ -72,6 +84,9 @@ class Targets:
             note = "written without its unnamed integer index"
         dataset = dataset.replace(format=writer.format, location=self.locations[name])
         dataset = dataset.replace(source_note=note, write_options_hash=_options_hash(writer, frame))
+        if target := self._diverted.get(name):
+            shown = named(self._recorder, self._targets[name].path or "")[0]
+            dataset = as_diverted(dataset, shown, {target.mode} - {"overwrite"})
         self._recorder.outputs[name] = writer.annotated(dataset, was_written)
 
 
@@ -79,6 +94,15 @@ def _may_get_lazy_frame() -> bool:
     """Return whether a cluster's engine is imported. Only it may reach a URL like dbfs:/."""
     classes = (cls for adapter in adapters() if adapter.is_distributed for cls in adapter.classes)
     return any(cls.partition(".")[0] in sys.modules for cls in classes)
+
+
+def _stand_in(target: DeclaredLocation, is_now: bool) -> str | None:
+    """Return the path to write instead, if the notebook gate diverts the target."""
+    # A Delta table's write depends on the table that is there, as one that may be skipped does.
+    if not isinstance(target, FileLocation) or target.mode == "ignore":
+        return None
+    stand_in = stand_ins.ask(stand_ins.STAND_IN_EVENT, target.path, False, is_now)
+    return stand_in and stand_in + "/" * target.path.endswith("/")
 
 
 def _announce(target: DeclaredLocation) -> None:

@@ -9,7 +9,9 @@ from ubunye_core.model.redaction import redacted
 from ubunye_nb.ci.guard.journal import Journal, Kind
 
 
-def why_unjudged(journal: str, outdated: Callable[[list[str]], list[str]]) -> str | None:
+def why_unjudged(
+    journal: str, outdated: Callable[[list[str]], list[str]], all_cells: bool = True
+) -> str | None:
     """Read and empty the journal. `outdated` picks the files that the run must not have read."""
     notes = Journal(journal).take()
 
@@ -19,9 +21,18 @@ def why_unjudged(journal: str, outdated: Callable[[list[str]], list[str]]) -> st
     if writes := subjects("write"):
         is_database = all(re.search(r" database[ ,]", write) for write in writes)
         advice = "Only read from it" if is_database else "Write to a relative path"
+        if not all_cells:
+            advice = "Pass --all-cells to have a plain cell's write diverted and compared"
         return (
             f"it tried to write to {listed(writes, 3)}, outside its scratch folder, and that "
             f"was refused. {advice}, or pass --allow-external-writes."
+        )
+    if stale := subjects("stale"):
+        readers = [note.attempt for note in notes if note.kind == "stale" and note.attempt]
+        then = f"runs {redacted(readers[0])}, which may read it" if readers else "may read it again"
+        return (
+            f"it writes {listed(stale, 3)}, and then {then}. The gate diverted the write, so that "
+            "would find the old content. Write it last, or pass --allow-external-writes."
         )
     if hosts := subjects("host"):
         attempts = [f"{note.attempt} {note.subject}" for note in notes if note.kind == "host"]

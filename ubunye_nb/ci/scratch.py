@@ -15,7 +15,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.limits import TABLES_URI
 from ubunye_core.model.llm_settings import PRICES, STORE
 from ubunye_core.plugins.registry import integrations
-from ubunye_core.runtime import patching
+from ubunye_core.runtime import patching, stand_ins
 from ubunye_core.store import Store
 from ubunye_core.store.root import STORE_FOLDER
 from ubunye_nb.ci import guard, sandbox
@@ -85,6 +85,7 @@ class Scratch:
             if path.is_absolute() and path.resolve().is_relative_to(self.original):
                 env[name] = str(self.tree / path.resolve().relative_to(self.original))
         env.pop(ROOT_VARIABLE, None)
+        env[stand_ins.FOLDER_VARIABLE] = self.settings.stand_ins if self.refuses_writes else ""
         paths = [str(self.folder / "startup"), *filter(None, [env.get("PYTHONPATH")])]
         # An environment in the working tree would gain compiled files.
         tools = [sys.prefix, *self.settings.tools]
@@ -111,7 +112,8 @@ class Scratch:
         }
 
     def renew_home(self) -> None:
-        """Give the next side its own home, so that it finds nothing that the last one cached."""
+        """Give the next side its own home, and nothing that the last one cached or diverted."""
+        self._discard(Path(self.settings.stand_ins))
         if not self._has_own_home:
             return
         self._discard(Path(self.settings.home))
@@ -159,16 +161,18 @@ def scratch_for(
 
 
 def _copy_guard(startup: Path) -> None:
-    """Copy the guard and the patcher, as the kernel's Python may not have this package."""
+    """Copy the guard and two modules of the core, as the kernel's Python may not have them."""
     (package := startup / "ubunye_guard").mkdir(parents=True)
-    for file in (*Path(guard.__file__).parent.glob("*.py"), Path(patching.__file__)):
-        code = file.read_bytes().replace(f"from {patching.__name__} ".encode(), b"from .patching ")
+    shared = (Path(patching.__file__), Path(stand_ins.__file__))
+    for file in (*Path(guard.__file__).parent.glob("*.py"), *shared):
+        code = file.read_bytes().replace(b"from ubunye_core.runtime.", b"from .")
         (package / file.name).write_bytes(code)
     (startup / "sitecustomize.py").write_text(guard.SITECUSTOMIZE)
 
 
-def _native_calls() -> dict[str, list[list[str]]]:
-    found: dict[str, list[list[str]]] = {}
+def _native_calls() -> dict[str, list[tuple[str, str, str, bool]]]:
+    found: dict[str, list[tuple[str, str, str, bool]]] = {}
     for calls in (c for integration in integrations() for c in integration.calls if c.is_native):
-        found.setdefault(calls.module, []).append([calls.access, calls.owner, calls.names])
+        declared = calls.access, calls.owner, calls.names, calls.is_recorded
+        found.setdefault(calls.module, []).append(declared)
     return found

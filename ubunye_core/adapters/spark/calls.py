@@ -30,7 +30,7 @@ def _calls(package: str, frames: str) -> list[Calls]:
     return [
         Calls("read", f"{package}.session:{SESSION}", "sql|table"),
         Calls("configure", f"{frames}.dataframe:{FRAME}", "|".join([*WRITER_MAKERS, views])),
-        Calls("configure", reader, builders),
+        Calls("configure", reader, builders, is_native=True),
         Calls("read", reader, f"{formats}|load|table", is_native=True),
         Calls("configure", writer, builders, is_native=True),
         Calls("write", writer, f"{formats}|save|saveAsTable|insertInto", is_native=True),

@@ -1,10 +1,11 @@
 """The database behind a connection, and what a receipt calls its tables."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from ubunye_core.adapters.sql.statements import lowered
 from ubunye_core.runtime.accessed_files import AccessedFiles
@@ -12,6 +13,7 @@ from ubunye_core.runtime.datasets import Location
 from ubunye_core.sources.databases.catalog import Catalog, Name, Table, UnreadableError
 
 LOCAL_ENGINES = ("sqlite", "duckdb")
+_SERVER_OPTION = re.compile(r"(?i)host|port|db(name)?|database|schema|catalog|options|service\w*")
 
 
 class Place(NamedTuple):
@@ -64,6 +66,12 @@ class Database:
         own = ".".join(lowered(name))
         own = own.removeprefix("main.") if self.is_local else own
         return Place(self.engine, self.address, own, self.is_local)
+
+
+def server_options(url: Any) -> list[str]:
+    """Return the options in a URL's query that say which database or schema is meant."""
+    pairs = parse_qsl(urlsplit(url).query) if isinstance(url, str) else url.query.items()
+    return [f"{key}={value}" for key, value in pairs if _SERVER_OPTION.fullmatch(key)]
 
 
 def database_at(url: Any) -> Database:

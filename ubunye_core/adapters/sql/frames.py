@@ -2,21 +2,40 @@
 
 import sqlite3
 import threading
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from ubunye_core.adapters.sql.database import Database, database_at
+from ubunye_core.adapters.sql.database import Database, database_at, server_options
 from ubunye_core.adapters.sql.drivers import alchemy_database
 from ubunye_core.adapters.sql.ledger import Ledger
 from ubunye_core.adapters.sql.reads import Query
 from ubunye_core.adapters.sql.result_sets import note_basis
 from ubunye_core.adapters.sql.rows import Parameters
-from ubunye_core.plugins.registry import has_adapter
+from ubunye_core.adapters.sql.statements import Effect, lowered
+from ubunye_core.model.digests import digest
+from ubunye_core.plugins.registry import fingerprint, has_adapter
 from ubunye_core.plugins.values import is_any_of
+from ubunye_core.runtime import stand_ins
 from ubunye_core.runtime.hooks import LibraryCall, OnResult
 from ubunye_core.runtime.run import Listener
+from ubunye_core.sources.databases.catalog import Name
 from ubunye_core.sources.databases.duckdb import DuckdbCatalog
 from ubunye_core.sources.databases.sqlite import SqliteCatalog
+
+
+class _FrameWrite(NamedTuple):
+    """One call that writes a frame to a table."""
+
+    name: Name
+    # What it does if the table exists.
+    mode: str
+    # Gives the frame as the table gets it.
+    rows: Callable[[], Any]
+
+    @property
+    def effect(self) -> Effect:
+        return "adds" if self.mode == "append" else "fills"
 
 
 class FrameListener(Listener):
@@ -25,7 +44,12 @@ class FrameListener(Listener):
         first, connection = (given.get(name) for name in call.parameters[:2])
         if call.access == "modify":
             self.run.checks.before_write(call.receiver)
-            return partial(self._after_write, ledger, call, str(first), connection)
+            write = _frame_write(call, str(first))
+            if self._divert(ledger, call, write, connection):
+                return None
+            return lambda _: ledger.wrote_frame(
+                _database(ledger, connection), write.name, write.effect, write.rows()
+            )
         if call.name == "run_statements":
             first, connection = connection, getattr(first, "_connection", first)
         # The driver's own call has the final text and the connection, if it is one that we watch.
@@ -49,16 +73,48 @@ class FrameListener(Listener):
         elif has_adapter(got):
             query.made(got, self.run.recorder)
 
-    def _after_write(
-        self, ledger: Ledger, call: LibraryCall, table: str, connection: Any, result: object
-    ) -> None:
-        given, frame = call.arguments, call.receiver
-        name = tuple(table.replace('"', "").split("."))
-        if call.name == "to_sql":
-            name = (given["schema"], table) if given.get("schema") else (table,)
-            frame = _as_table(frame, given.get("index", True), given.get("index_label"))
-        adds = given.get("if_exists", given.get("if_table_exists")) == "append"
-        ledger.wrote_frame(_database(ledger, connection), name, "adds" if adds else "fills", frame)
+    def _divert(self, ledger: Ledger, call: LibraryCall, write: _FrameWrite, to: Any) -> bool:
+        """Record the write and leave it out, if the notebook gate diverts it."""
+        if not (stand_ins.FOLDER and self.run.files.records_outputs):
+            return False
+        database = _database(ledger, to)
+        place = database.place(write.name)
+        # Without its address, a write to another database would look the same.
+        if not place.address or place.address.endswith(("://", ":///")):
+            return False
+        address = stand_ins.target_of(place.address) or place.address
+        if not stand_ins.ask(stand_ins.TABLE_EVENT, address, place.table):
+            return False
+        place, how = place._replace(address=address), _how(call, write, to)
+        ledger.diverted_frame(place, write.effect, write.rows(), how)
+        call.raw.answer(len(call.receiver))
+        return True
+
+
+def _frame_write(call: LibraryCall, table: str) -> _FrameWrite:
+    given, frame = call.arguments, call.receiver
+    name = tuple(table.replace('"', "").split("."))
+    mode = str(given.get("if_exists", given.get("if_table_exists", "fail")))
+    if call.name != "to_sql":
+        return _FrameWrite(name, mode, lambda: frame)
+    name = (given["schema"], table) if given.get("schema") else (table,)
+    as_table = partial(_as_table, frame, given.get("index", True), given.get("index_label"))
+    return _FrameWrite(name, mode, as_table)
+
+
+def _how(call: LibraryCall, write: _FrameWrite, connection: Any) -> list[str]:
+    """Return what else decides the effect of a write, besides the rows and the table."""
+    given, found = call.arguments, [write.mode]
+    url = connection if isinstance(connection, str) else getattr(connection, "engine", None)
+    found += server_options(getattr(url, "url", url)) if url else []
+    if write.name != lowered(write.name):  # to PostgreSQL, "Orders" is another table
+        found.append(f"as {'.'.join(write.name)}")
+    if types := given.get("dtype", (given.get("engine_options") or {}).get("dtype")):
+        pairs = sorted(types.items(), key=str) if isinstance(types, dict) else types
+        found.append(f"types {digest(repr(pairs))[-8:]}")
+    if callable(method := given.get("method")):  # it may do anything, such as an upsert
+        found.append(f"method {str(fingerprint(method).data_hash)[-8:]}")
+    return found
 
 
 def _as_table(frame: Any, has_index: bool, labels: Any) -> Any:

@@ -12,9 +12,10 @@ from ubunye_core.adapters.sql.sources import Sources, find_sources, texts_in
 from ubunye_core.adapters.sql.statements import GIVEN, Effect, Statement, parse_script
 from ubunye_core.adapters.sql.writes import TableWrite
 from ubunye_core.model.receipt import Dataset
+from ubunye_core.model.redaction import redacted
 from ubunye_core.plugins.registry import has_adapter
 from ubunye_core.runtime.accessed_files import Written
-from ubunye_core.runtime.datasets import unmeasured
+from ubunye_core.runtime.datasets import Location, unmeasured
 from ubunye_core.runtime.run import Listener
 from ubunye_core.runtime.sites import current_site
 from ubunye_core.sources.databases.catalog import Catalog, Name, Table
@@ -76,6 +77,17 @@ class Ledger(Listener):
         with self._lock:
             database.forget()
             write = self._write(database, database.place(name), effect)
+            write.add_frame(effect, frame, self.run.recorder)
+
+    def diverted_frame(self, place: Place, effect: Effect, frame: Any, how: list[str]) -> None:
+        """Record a write that the gate left out. It is named in full, as a diverted file is."""
+        with self._lock:
+            name = redacted(f"{place.address}:{place.table}")
+            if place not in self._writes:
+                at = Location(place.engine, name)
+                self._writes[place] = TableWrite(place, name, at, current_site())
+            write = self._write(Database(place.engine), place, effect)
+            write.diverted.update(how)
             write.add_frame(effect, frame, self.run.recorder)
 
     def query_of(self, cursor: object) -> Query | None:

@@ -1,7 +1,7 @@
 """The tables that a run changed, each as one output: its rows, or else the statements."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ubunye_core.adapters.deferred import without_order
@@ -11,6 +11,7 @@ from ubunye_core.adapters.sql.statements import Effect
 from ubunye_core.model.digests import digest
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.runtime.datasets import Location, unmeasured
+from ubunye_core.runtime.file_outputs import as_diverted
 from ubunye_core.runtime.recorder import Recorder
 from ubunye_core.sources.databases.catalog import Catalog, Table, UnreadableError
 from ubunye_core.sources.databases.finding import look_at
@@ -30,6 +31,8 @@ class TableWrite:
     is_dropped: bool = False
     # The frame that was written, if nothing else was.
     frame: Dataset | None = None
+    # If the gate left the writes out, their modes and options.
+    diverted: set[str] = field(default_factory=set)
     _count: int = 0
     _is_known: bool = True
     _changes: str = ""
@@ -58,7 +61,7 @@ class TableWrite:
         """Return the output, or None for a scratch table that the run made and removed."""
         if self.is_filled and self.is_dropped:
             return None
-        version, rows = self._now()
+        version, rows = (None, None) if self.diverted else self._now()
         if self.frame:
             dataset = self.frame
         elif rows is not None:
@@ -70,6 +73,8 @@ class TableWrite:
             dataset = self._digest_of("SQL statements", digest([self._changes, str(self._added)]))
         else:
             dataset = unmeasured(self.name, "output", self.location, _UNKNOWN)
+        if self.diverted:
+            return as_diverted(dataset, self.name, self.diverted).replace(site=self.site)
         return dataset.replace(site=self.site, source_version=version_of(self.place, version))
 
     def _digest_of(self, about: str, found: str) -> Dataset:

@@ -9,16 +9,19 @@ import os
 import sys
 from importlib import import_module
 
-from . import arrow, duckdb, spark, sqlite, web
+from . import arrow, duckdb, spark, sqlite, uploads, web
 from .bounds import Bounds
 from .databases import patch_drivers
 from .declared import patch_declared
+from .diverting import answer_recorder
 from .files import watch_files
 from .home import watch_resolving
 from .imports import Patch, by_name, redirect_imports
+from .overlay import overlay_files
 from .programs import watch_programs
 from .settings import ROOT_VARIABLE, Settings
 from .sockets import watch_sockets
+from .trace import trace_reads
 
 SITECUSTOMIZE = "from ubunye_guard import install\n\ninstall()\n"
 # The patch for each module whose writes an integration cannot declare.
@@ -31,6 +34,7 @@ _WRITE_PATCHES: dict[str, Patch] = {
     "pyspark.sql.session": spark.patch_sql,
     "pyspark.sql.connect.session": spark.patch_sql,
     "py4j.java_gateway": spark.patch_jvm,
+    "boto3.s3.inject": uploads.patch_transfers,
     **web.WEB_PATCHES,
 }
 
@@ -44,10 +48,12 @@ def install() -> None:
         watch_sockets(bounds)
         if os.path.isdir(bounds.settings.home):
             watch_resolving(bounds.settings.home)
-        if not bounds.settings.is_sandboxed:
-            watch_programs(bounds)
+        watch_programs(bounds)
+        overlay_files(bounds)
+        answer_recorder(bounds)
     redirect_imports(bounds, patches)
     watch_files(bounds)
+    trace_reads(bounds)
     bounds.journal.note("started")
     _run_the_hidden_sitecustomize()
 

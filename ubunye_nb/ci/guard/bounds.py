@@ -28,6 +28,10 @@ def is_remote(target: str) -> bool:
     return bool(_SCHEME.match(target)) and not target.startswith(("file:", "memory:"))
 
 
+def is_optional(target: str) -> bool:
+    return bool(_OPTIONAL.search(target))
+
+
 class Bounds:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.journal = settings, Journal(settings.journal)
@@ -35,6 +39,8 @@ class Bounds:
         self._tools = [tool for tool in tools if not is_under(settings.original, tool)]
         # The packages whose SQL is checked, and which may therefore connect and POST.
         self.drivers: set[str] = set()
+        # Whether DuckDB can reach an outside database, and has made a relation since.
+        self.has_outside_database = self.has_lazy_queries = False
 
     def in_original(self, path: str) -> str | None:
         """Return the path relative to the working tree, or None if it is not the project's."""
@@ -85,6 +91,7 @@ class Bounds:
         if isinstance(target, str | bytes | os.PathLike):
             # For a glob, note the folder that it starts in.
             path = re.sub(r"^file:(//)?|[^/]*[*?].*", "", os.path.expanduser(os.fsdecode(target)))
+            sys.audit("ubunye.read", path)
             if os.path.isabs(path) and "\0" not in path and (inside := self.in_original(path)):
                 self.journal.note("read", inside)
 
@@ -94,13 +101,16 @@ class Bounds:
             assert isinstance(target, str | bytes | os.PathLike)
             self.refuse(os.fsdecode(target))
 
+    def is_new_in_home(self, path: str | bytes) -> bool:
+        """Return whether it is a visible file at the top of the run's home, and so no cache."""
+        folder, name = os.path.split(os.path.abspath(os.path.expanduser(os.fsdecode(path))))
+        return folder == self.settings.home and not name.startswith(".")
+
     def check_new_in_home(self, path: str | bytes) -> None:
-        """Refuse a visible file at the top of the run's home: it is a result, not a cache."""
-        folder, name = os.path.split(os.path.abspath(os.fsdecode(path)))
-        if folder == self.settings.home and not name.startswith("."):
-            self.refuse(os.path.join(folder, name))
+        if self.is_new_in_home(path):
+            self.refuse(os.path.abspath(os.fsdecode(path)))
 
     def refuse(self, target: str) -> NoReturn:
-        if not _OPTIONAL.search(target):
+        if not is_optional(target):
             self.journal.note("write", target.replace(self.settings.home, "~"))
         raise ExternalWriteError("The gate refused a write outside its scratch folder.")

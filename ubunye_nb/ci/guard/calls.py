@@ -20,14 +20,14 @@ def before(owner: Any, names: Iterable[str], check: Callable[[Arguments], object
 def around(owner: Any, names: Iterable[str], context: Context) -> None:
     """Wrap each function. One that this version of the library does not have is skipped."""
     for name in names:
-        wrap(owner, name, lambda call: context(_arguments(call)))
+        wrap(owner, name, lambda call: context(arguments_of(call)))
 
 
 def first_of(arguments: Arguments, *names: str | int) -> Any:
     return next((arguments[name] for name in names if arguments.get(name) is not None), None)
 
 
-def _arguments(call: Call) -> Arguments:
+def arguments_of(call: Call) -> Arguments:
     parameters = call.signature.parameters.values() if call.signature else ()
     names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
     return dict([*enumerate(call.args), *zip(names, call.args, strict=False), *call.kwargs.items()])

@@ -12,10 +12,12 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from .bounds import Bounds
+from .bounds import Bounds, is_remote
 from .calls import Arguments, around, before, first_of, is_within
+from .queries import READS_TABLES, check_query, is_indirect_on_postgres, tables_in
 from .sockets import checked_call
 from .sql import has_query, only_reads
+from .stale import note_all
 
 # Drivers that have the same methods, and have no `apilevel`.
 _OTHER_DRIVERS = ("asyncpg", "aiomysql", "asyncmy", "aiopg", "connectorx")
@@ -48,6 +50,15 @@ def checked_statement(bounds: Bounds, sql: str, target: str) -> Iterator[None]:
         if _SERVER_REFUSAL.search(str(error)):
             bounds.journal.note("write", target)
         raise
+
+
+def check_unseen_query(bounds: Bounds, driver: str, sql: str) -> None:
+    """Check a query to a server that cannot be asked what the query would read."""
+    reads_tables = bool(READS_TABLES.search(sql))
+    check_query(bounds, sql, tables_in(is_remote), lambda: reads_tables)
+    # A warehouse may have tables that are files in a bucket.
+    if reads_tables and not _MYSQL.search(driver):
+        note_all(bounds, driver, only_buckets=True)
 
 
 def patch_drivers(module: Any, bounds: Bounds) -> None:
@@ -105,10 +116,18 @@ def _statement(bounds: Bounds, driver: str, arguments: Arguments) -> Iterator[No
     token = _in_statement.set(True)
     try:
         with checked_statement(bounds, sql, _target(driver)), ExitStack() as stack:
+            # pg8000 warns when `cursor.connection` is read.
+            connection = getattr(owner, "_c", None) or getattr(owner, "connection", owner)
             if has_query(sql):
-                # pg8000 warns when `cursor.connection` is read.
-                connection = getattr(owner, "_c", None) or getattr(owner, "connection", owner)
                 stack.enter_context(_read_only_on_server(driver, connection))
+            if _transaction_status(connection) is None:
+                check_unseen_query(bounds, driver, sql)
+            elif has_query(sql) and (tables := tables_in(is_remote)):
+                is_indirect = partial(is_indirect_on_postgres, connection, sql, tables)
+                # A question to the catalog has the table's name as a parameter.
+                given = first_of(arguments, "params", "vars", "args") if "pg_" in sql else None
+                values = given.values() if isinstance(given, dict) else given or ()
+                check_query(bounds, " ".join([sql, *map(str, values)]), tables, is_indirect)
             yield
     finally:
         _in_statement.reset(token)

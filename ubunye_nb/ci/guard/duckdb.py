@@ -10,6 +10,8 @@ from typing import Any
 from ubunye_core.runtime.patching import find_members, set_attribute
 
 from .bounds import Bounds
+from .queries import READS_TABLES, check_query, tables_in
+from .stale import as_text, check_read, check_text, is_own_read
 
 _TEXT = r"""'((?:[^']|'')*)'|"([^"]*)"|(\?|\$\w+)"""
 _ATTACH = re.compile(
@@ -23,6 +25,8 @@ _ON_A_SERVER = re.compile(
 _PASSED_THROUGH = re.compile(r"(?i)\b(postgres|mysql)_execute\s*\(")
 _REFUSED = re.compile(r'database "([^"]*)" which is attached in read-only mode')
 _RUN_SQL = ("execute", "executemany", "sql", "query", "from_query")
+_OPEN = r"read_\w+|from_(csv_auto|parquet)|table(_function)?|view"
+_SCANS_DATABASE = re.compile(r"(?i)\b(postgres|mysql|sqlite)_(scan|query|attach)")
 _CHANGE_TABLES = "append(er)?|create(_view)?|insert(_into)?|to_(table|view)|update"
 
 
@@ -34,7 +38,9 @@ def patch(module: Any, bounds: Bounds) -> None:
         database: Any = ":memory:", read_only: bool = False, config: Any = None, **others: Any
     ) -> Any:
         if _is_outside(bounds, os.fsdecode(database)):
+            bounds.has_outside_database = True
             bounds.note_read(database)
+            check_read(bounds, database, is_lazy=True)
             # It would spill beside the database.
             read_only, config = True, {"temp_directory": tempfile.gettempdir(), **(config or {})}
         return connect(database, read_only, config or {}, **others)
@@ -51,9 +57,11 @@ def patch(module: Any, bounds: Bounds) -> None:
                 _check_target(bounds, statement.query, parameters)
         return _ATTACH.sub(partial(_attached, bounds), sql) if isinstance(sql, str) else sql
 
-    def guarded(function: Any, sql_at: int | None) -> Any:
+    def guarded(function: Any, name: str, sql_at: int | None) -> Any:
         @wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
+            if not (re.fullmatch(_CHANGE_TABLES, name) or is_own_read()):
+                _check_reads(bounds, name, _texts([args, kwargs]))
             if sql_at is not None and len(args) > sql_at:
                 rest = args[sql_at + 1 :]
                 parameters = [*rest, kwargs.get("parameters"), kwargs.get("params")]
@@ -73,11 +81,26 @@ def patch(module: Any, bounds: Bounds) -> None:
         return call
 
     module.connect = connected
+    pattern = "|".join([*_RUN_SQL, _OPEN, _CHANGE_TABLES])
     for cls, sql_at in (("", 0), ("DuckDBPyConnection", 1), ("DuckDBPyRelation", 2)):
-        owner, names = find_members(module, f"duckdb:{cls}", "|".join([*_RUN_SQL, _CHANGE_TABLES]))
+        owner, names = find_members(module, f"duckdb:{cls}", pattern)
         for name in names:
-            wrapper = guarded(getattr(owner, name), sql_at if name in _RUN_SQL else None)
+            wrapper = guarded(getattr(owner, name), name, sql_at if name in _RUN_SQL else None)
             set_attribute(owner, name, wrapper)
+
+
+def _check_reads(bounds: Bounds, name: str, texts: list[str]) -> None:
+    """Check what a call may read, now or as a relation, against the writes that are diverted."""
+    is_sql = name in _RUN_SQL
+    sql = texts[0] if is_sql and texts else ""
+    check_text(bounds, sql)
+    # The parameters of `executemany` are rows, and too many to look at.
+    for text in () if name == "executemany" else texts[is_sql:]:
+        check_text(bounds, f"`{text}`")
+    bounds.has_outside_database |= bool(_SCANS_DATABASE.search(sql))
+    if bounds.has_outside_database and (name in ("table", "view") or READS_TABLES.search(sql)):
+        bounds.has_lazy_queries |= not name.startswith("execute")
+        check_query(bounds, sql, tables_in(lambda database: True), lambda: True)
 
 
 def _is_outside(bounds: Bounds, database: str) -> bool:
@@ -96,6 +119,7 @@ def _attached(bounds: Bounds, attach: re.Match[str]) -> str:
     options = attach["options"] or ""
     if not (_ON_A_SERVER.search(options) or _is_outside(bounds, attach["path"].replace("''", "'"))):
         return attach[0]
+    bounds.has_outside_database = True
     head = attach[0][: attach.start("options") - attach.start() - 1] if options else attach[0]
     kept = [part for part in options.split(",") if not re.match(r"(?i)\s*(read_|$)", part)]
     return f"{head} ({','.join([*kept, 'READ_ONLY'])})"
@@ -112,4 +136,4 @@ def _texts(value: object) -> list[str]:
     if isinstance(value, dict | list | tuple):
         parts = value.values() if isinstance(value, dict) else value
         return [text for part in parts for text in _texts(part)]
-    return [value] if isinstance(value, str) else []
+    return [text] if (text := as_text(value)) else []

@@ -3,14 +3,14 @@
 import json
 from typing import Literal, NamedTuple
 
-Kind = Literal["started", "write", "host", "program", "import", "read", "model"]
+Kind = Literal["started", "write", "host", "program", "import", "read", "model", "stale"]
 
 
 class Note(NamedTuple):
     kind: Kind
     # The path, the host or the program.
     subject: str
-    # For a host, what was tried, as in "send a POST request to".
+    # For a host, what was tried, as in "send a POST request to". For a stale read, any program.
     attempt: str
 
 

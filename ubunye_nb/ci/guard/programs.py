@@ -1,4 +1,7 @@
-"""Where there is no sandbox, nothing can check another program's writes, so it is not started."""
+"""Other programs. Without a sandbox, nothing can check one's writes, so it is not started.
+
+With a sandbox it is started, but it would not see what a diverted write was to leave.
+"""
 
 import os
 import re
@@ -8,6 +11,7 @@ from typing import Any
 from .bounds import Bounds, ExternalWriteError
 from .calls import is_within, nearest_caller
 from .settings import SETTINGS_VARIABLE
+from .stale import note_all
 
 # For each audit event, the positions of the command and of its environment.
 _STARTS = {
@@ -28,9 +32,13 @@ _PYTHON = re.compile(r"python[\d.]*(\.exe)?")
 _ISOLATING = re.compile(r"-[A-Za-z]*[EIS][A-Za-z]*")
 
 
+def is_trusted_start() -> bool:
+    return is_within(nearest_caller(("subprocess", "os")) or "", _TRUSTED)
+
+
 def watch_programs(bounds: Bounds) -> None:
     def audit(event: str, args: tuple[Any, ...]) -> None:
-        if event not in _STARTS or is_within(nearest_caller(("subprocess", "os")) or "", _TRUSTED):
+        if event not in _STARTS or is_trusted_start():
             return
         command_at, environment_at = _STARTS[event]
         command, environment = args[command_at], args[environment_at] if environment_at else None
@@ -46,7 +54,9 @@ def watch_programs(bounds: Bounds) -> None:
                 and not (is_text or any(map(_ISOLATING.fullmatch, words[1:3])))
                 and (environment is None or SETTINGS_VARIABLE in environment)
             )
-        if not is_guarded:
+        if not is_guarded and bounds.settings.is_sandboxed:
+            note_all(bounds, name)
+        elif not is_guarded:
             bounds.journal.note("program", name)
             raise ExternalWriteError(f"The gate cannot check {name}, and refused to start it.")
 

@@ -22,8 +22,9 @@ class Settings(NamedTuple):
     allowed_hosts: list[str]
     # The names in /dev/shm before the run. Only those that it adds are its own.
     shared_memory: list[str]
-    # For each module, the native calls that integrations declare, as [access, owner, names].
-    native_calls: dict[str, list[list[str]]]
+    # For each module, the native calls that integrations declare, as (access, owner, names,
+    # is_recorded).
+    native_calls: dict[str, list[tuple[str, str, str, bool]]]
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -36,6 +37,10 @@ class Settings(NamedTuple):
     @property
     def home(self) -> str:
         return os.path.join(self.scratch, "home")
+
+    @property
+    def stand_ins(self) -> str:
+        return os.path.join(self.scratch, "stand-ins")
 
     @property
     def permits(self) -> str:

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ubunye_core.runtime.stand_ins import has_diverted
+
 from .bounds import Bounds
 from .calls import Arguments, before, first_of
 from .sql import only_reads
+from .stale import check_read, check_text, note_all
 
 _QUOTED_PATH = re.compile(
     r"""(?i)`([^`]*/[^`]*)`|\b(?:location|directory|path)\s*=?\s*['"]([^'"]+)"""
@@ -19,6 +22,7 @@ _JVM_WRITES = re.compile(
     r"save(?!AsTable)\w*|delete\w*|rename|create(NewFile)?|mkdirs|append|truncate|concat"
     r"|(copy|move)(FromLocalFile)?|setCheckpointDir"
 )
+_JVM_READS = re.compile(r"\w*(text|Text|binary|sequence|object|adoop)Files?|forPath")
 _JVM_SQL = re.compile(r"execute(Large)?(Update|Query)?|prepare(Statement|Call)|addBatch")
 
 
@@ -32,15 +36,19 @@ def _check_path(bounds: Bounds, session: Any, path: str) -> None:
         bounds.refuse(path)
 
 
-def _check_table(bounds: Bounds, session: Any, name: str) -> None:
-    """Allow only a local session's in-memory catalog, whose tables are in the scratch folder."""
+def _has_own_catalog(session: Any) -> bool:
+    """Return whether it is a local session whose only catalog is in memory."""
     conf = session.conf
     if not _is_own(session) or conf.get("spark.sql.catalogImplementation", "in-memory") == "hive":
-        bounds.refuse(name)
+        return False
     catalogs = {key.split(".")[3] for key in conf.getAll if key.startswith("spark.sql.catalog.")}
-    if catalogs - {"spark_catalog"}:
+    return catalogs <= {"spark_catalog"}
+
+
+def _check_table(bounds: Bounds, session: Any, name: str) -> None:
+    if not _has_own_catalog(session):
         bounds.refuse(name)
-    bounds.check(conf.get("spark.sql.warehouse.dir"))
+    bounds.check(session.conf.get("spark.sql.warehouse.dir"))
 
 
 def note_option(bounds: Bounds, arguments: Arguments) -> None:
@@ -53,6 +61,25 @@ def note_option(bounds: Bounds, arguments: Arguments) -> None:
 
 def _session_of(owner: Any) -> Any:
     return first_of(vars(owner), "_spark", "_session", "_sparkSession")
+
+
+def mode_of(arguments: Arguments) -> str:
+    """Return the mode of a call to Spark's writer, and "" for a call to anything else."""
+    writer = arguments.get("self")
+    if type(writer).__name__ != "DataFrameWriter":
+        return ""
+    mode = arguments.get("mode") or vars(writer).get(_OPTIONS, {}).get("savemode") or "error"
+    return str(mode).lower().replace("errorifexists", "error")
+
+
+def check_source(bounds: Bounds, arguments: Arguments, is_table: bool) -> None:
+    """Check a read that names no path, in case it reaches what a diverted write was to change."""
+    owner = arguments["self"]
+    if path := vars(owner).get(_OPTIONS, {}).get("path"):
+        check_read(bounds, path, is_lazy=True)
+    # The notebook has made each table of its own catalog, from paths that were checked then.
+    elif has_diverted() and not (is_table and _has_own_catalog(_session_of(owner) or owner)):
+        note_all(bounds, "Spark")
 
 
 def _to_files(bounds: Bounds, arguments: Arguments, is_save: bool = False) -> None:
@@ -85,6 +112,9 @@ def patch_jvm(module: Any, bounds: Bounds) -> None:
         if _JVM_SQL.fullmatch(name) and given and isinstance(given[0], str):
             if not only_reads(given[0]):
                 bounds.refuse("a database, with JDBC")
+            note_all(bounds, "JDBC")
+        elif _JVM_READS.fullmatch(name) and given:
+            check_read(bounds, given[0], is_lazy=True)
         elif _JVM_WRITES.fullmatch(name):
             texts = (str(v) for v in given if isinstance(v, str | module.JavaObject))
             paths = [text for text in texts if text.startswith("/") or ":/" in text.split(" ")[0]]
@@ -97,6 +127,8 @@ def patch_jvm(module: Any, bounds: Bounds) -> None:
 def patch_sql(module: Any, bounds: Bounds) -> None:
     def check(arguments: Arguments) -> None:
         session, query = arguments["self"], arguments["sqlQuery"]
+        check_text(bounds, query)
+        check_source(bounds, arguments, is_table=True)
         if only_reads(query):
             return
         # What follows the first of these is only read.
@@ -106,6 +138,7 @@ def patch_sql(module: Any, bounds: Bounds) -> None:
         _check_table(bounds, session, "a table, with spark.sql")
 
     before(module.SparkSession, ["sql"], check)
+    before(module.SparkSession, ["table"], partial(check_source, bounds, is_table=True))
 
 
 def _to_delta_table(bounds: Bounds, arguments: Arguments) -> None:

@@ -7,11 +7,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from .bounds import Bounds
+from ubunye_core.runtime.stand_ins import target_of
+
+from .bounds import Bounds, is_remote
+from .diverting import divert_empty
+from .queries import check_query, tables_in, words_in
+from .stale import check_read, is_own_read, looked_at
 
 _CHANGES = re.compile(r"SQLITE_(INSERT|UPDATE|DELETE|ALTER_TABLE|(CREATE|DROP)_(?!TEMP)\w+)")
-# The position of `uri` among the arguments after `database`.
-_URI = 6
+# The positions of `factory` and `uri` among the arguments after `database`.
+_FACTORY, _URI = 4, 6
+_INDIRECT = "select type, tbl_name from sqlite_master where type in ('view', 'trigger')"
 
 
 def patch(module: Any, bounds: Bounds) -> None:
@@ -21,13 +27,26 @@ def patch(module: Any, bounds: Bounds) -> None:
     @wraps(connect)
     def guarded(database: Any, *args: Any, **kwargs: Any) -> Any:
         path = _path_of(os.fsdecode(database))
-        is_outside = not bounds.is_writable(path)
+        is_outside = bool(target_of(path)) or not bounds.is_writable(path)
         if is_outside:
-            if not os.path.exists(path):
+            # A frame's write to a new database can be diverted, so that is opened as an empty one.
+            if not (os.path.exists(path) or divert_empty(bounds, path, is_folder=False)):
                 bounds.refuse(path)
-            database, args, kwargs = _read_only_uri(path), args[:_URI], kwargs | {"uri": True}
+            file = os.path.realpath(looked_at(bounds, path) or path)
+            database, args, kwargs = _read_only_uri(file), args[:_URI], kwargs | {"uri": True}
+            base = args[_FACTORY] if args[_FACTORY:] else kwargs.pop("factory", module.Connection)
+            factory = _checking(module, bounds, base, target_of(file) or file)
+            if args[_FACTORY:]:
+                args = (*args[:_FACTORY], factory, *args[_FACTORY + 1 :])
+            else:
+                kwargs["factory"] = factory
 
         def authorise(action: int, table: str, _: str, schema: str, trigger: str) -> int:
+            if action == module.SQLITE_ATTACH and not bounds.is_writable(_path_of(table or ".")):
+                # Queries of an attached database are not checked, so no table is diverted now.
+                bounds.has_lazy_queries = True
+                check_read(bounds, _path_of(table), is_lazy=True)
+                check_query(bounds, "", tables_in(lambda at: not is_remote(at)), lambda: True)
             # VACUUM INTO is an ATTACH too.
             if action == module.SQLITE_ATTACH and table and "mode=ro" not in table:
                 target, is_refused = _path_of(table), not bounds.is_writable(_path_of(table))
@@ -44,6 +63,36 @@ def patch(module: Any, bounds: Bounds) -> None:
         return connection
 
     module.connect = guarded
+
+
+def _checking(module: Any, bounds: Bounds, base: Any, file: str) -> Any:
+    """Return a class of connection that checks each query against the file's diverted tables."""
+
+    def check(connection: Any, sql: object) -> None:
+        if not (tables := tables_in(file.__eq__)) or is_own_read():
+            return
+
+        def is_indirect() -> bool:
+            words = {"view": words_in(str(sql)), "trigger": words_in(*tables)}
+            rows = [
+                [*map(os.fsdecode, row)] for row in module.Cursor(connection).execute(_INDIRECT)
+            ]
+            return any(words_in(name) <= words[kind] for kind, name in rows)
+
+        check_query(bounds, str(sql), tables, is_indirect)
+
+    def checked(parent: Any) -> Any:
+        def execute(self: Any, sql: Any, *parameters: Any) -> Any:
+            check(getattr(self, "connection", self), sql)
+            return parent.execute(self, sql, *parameters)
+
+        return type(parent.__name__, (parent,), {"execute": execute, "__module__": "sqlite3"})
+
+    connection, plain_cursor = checked(base), checked(module.Cursor)
+    connection.cursor = lambda self, factory=None: base.cursor(
+        self, checked(factory) if isinstance(factory, type) else factory or plain_cursor
+    )
+    return connection
 
 
 def _path_of(database: str) -> str:

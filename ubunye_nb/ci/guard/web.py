@@ -11,11 +11,13 @@ from urllib.parse import urlsplit
 from ubunye_core.runtime.patching import Call, wrap
 
 from .bounds import Bounds
-from .calls import Arguments, around, before, first_of, is_called_from
-from .databases import checked_statement
+from .calls import Arguments, arguments_of, around, before, first_of, is_called_from
+from .databases import check_unseen_query, checked_statement
 from .hosts import Address, is_allowed, refuse_host
 from .imports import Patch
 from .sockets import checked_call, is_checked
+from .stale import check_object, check_request
+from .uploads import divert_put
 
 _READING_METHODS = ("GET", "HEAD", "OPTIONS", "PROPFIND")
 # Routes that take a POST and change nothing: models, searches, file listings and signing in.
@@ -51,6 +53,8 @@ def _check_request(bounds: Bounds, method: str, address: Address, path: str) -> 
             or is_called_from(_SIGNING_IN)
         )
     )
+    if not is_checked(bounds):
+        check_request(bounds, address.host, path)
     if not (is_reading or is_checked(bounds) or is_allowed(bounds, address)):
         refuse_host(bounds, address, f"send a {method.upper()} request to")
 
@@ -106,18 +110,24 @@ def _curl_cffi(module: Any, bounds: Bounds) -> None:
 
 
 def _botocore(client: str, module: Any, bounds: Bounds) -> None:
-    def calling(arguments: Arguments) -> Any:
+    def calling(call: Call) -> Any:
+        arguments = arguments_of(call)
         operation, params = arguments["operation_name"], arguments["api_params"]
         service = arguments["self"].meta.service_model.service_name
         if sql := params.get(_SQL_OPERATIONS.get(operation)):
+            check_unseen_query(bounds, service, sql)
             return checked_statement(bounds, sql, f"a {service} database")
         if _READING_OPERATION.match(operation):
+            if service == "s3" and "Object" in operation:
+                name = f"{params.get('Bucket')}/{params.get('Key', params.get('Prefix', ''))}"
+                check_object(bounds, name, is_prefix="Key" not in params)
             return checked_call(bounds)
-        if service == "s3":
+        is_put = operation == "PutObject" and client == "BaseClient"
+        if service == "s3" and not (is_put and divert_put(bounds, call, arguments["self"], params)):
             bounds.refuse(f"s3://{params.get('Bucket')}/{params.get('Key', '')}")
         return nullcontext()  # it is judged as the POST that it is
 
-    around(getattr(module, client), ["_make_api_call"], calling)
+    wrap(getattr(module, client), "_make_api_call", calling)
 
 
 def _grpc(module: Any, bounds: Bounds) -> None:
@@ -165,7 +175,8 @@ def _bigquery(module: Any, bounds: Bounds) -> None:
         target = f"a database, with {module.__name__}"
         if getattr(arguments.get("job_config"), "destination", None):
             bounds.refuse(target)
-        return checked_statement(bounds, first_of(arguments, "query", 1), target)
+        check_unseen_query(bounds, "BigQuery", sql := first_of(arguments, "query", 1))
+        return checked_statement(bounds, sql, target)
 
     around(module.Client, ["query", "query_and_wait"], querying)
 
