@@ -27,7 +27,7 @@ def type_remarks(change: DatasetChange, terms: Terms) -> list[Remark]:
     found = []
     for pair in _counted(change, terms):
         if types := pair.retyped:
-            is_free = _is_free(*types, change.after, terms)
+            is_free = all(_is_free(*types, side, terms) for side in change.sides)
             reason = Reason.TYPES if is_free else Reason.CHANGED
             found.append(Remark(reason, f"the type of column {pair.name}"))
     return found

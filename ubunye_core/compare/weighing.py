@@ -24,6 +24,7 @@ from ubunye_core.progress import working
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import find_snapshot
 
+WITHIN_TOLERANCE = Reason.TOLERANCE.value
 _MOST_NAMED = 3
 _LEFT_OUT = (Reason.IGNORED, Reason.CLOCK, Reason.VOLATILE)
 
@@ -92,6 +93,8 @@ def _remarks(
     change: DatasetChange, second: Dataset | None, store: Store, terms: Terms
 ) -> list[Remark]:
     old, new = change.sides
+    if old.diverted != new.diverted:
+        return [Remark(Reason.CHANGED)]
     if evidence.is_same_file(change):
         return [Remark(Reason.SAME_FILE)]
     repeat = dataset_change(old, second) if second else None

@@ -65,7 +65,7 @@ class OutputPolicy:
 
     @property
     def has_tolerance(self) -> bool:
-        return any(part.rtol or part.atol for part in (self, *self.columns))
+        return bool(self.rtol or self.atol) or any(e.rtol or e.atol for e in self.columns)
 
     def for_column(self, name: str) -> "OutputPolicy":
         entries = (entry for entry in self.columns if is_named(entry.column, [name]))

@@ -119,6 +119,7 @@ class Policy(Settings):
     # What is written.
     show_rows: StrictBool = False
     show_values: StrictBool = False
+    verbose: StrictBool = False
     summary: _File | None = None
     junit: _File | None = None
     report: Annotated[_File, AfterValidator(_web_page)] | None = None
@@ -134,7 +135,7 @@ class Policy(Settings):
 
     @property
     def has_tolerance(self) -> bool:
-        return any(part.rtol or part.atol for part in (self, *self.outputs))
+        return bool(self.rtol or self.atol) or any(e.rtol or e.atol for e in self.outputs)
 
     @property
     def baseline_folder(self) -> Path | None:
@@ -175,7 +176,7 @@ def load_policy(root: Path) -> Policy:
     """Return the policy of the store at `root`, or the default one. Raises UbunyeError."""
     for folder in _folders_to_search(root):
         own, shared = (os.path.relpath(folder / f"{n}.toml", root) for n in ("ubunye", "pyproject"))
-        keys, tools = _read(root, own), (_read(root, shared) or {}).get("tool")
+        keys, tools = read_toml(root, own), (read_toml(root, shared) or {}).get("tool")
         table = tools.get("ubunye") if isinstance(tools, dict) else None
         if keys is not None and table is not None:
             raise UbunyeError(f"{own} and [tool.ubunye] in {shared} both hold a policy. Keep one.")
@@ -199,7 +200,7 @@ def _folders_to_search(root: Path) -> list[Path]:
     return [root]
 
 
-def _read(root: Path, name: str) -> dict[str, Any] | None:
+def read_toml(root: Path, name: str) -> dict[str, Any] | None:
     """Return a TOML file's keys, or None if there is no such file."""
     if not os.path.lexists(path := root / name):
         return None

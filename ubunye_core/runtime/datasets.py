@@ -70,9 +70,9 @@ def measured(
         return dataset
 
 
-def with_bytes_hash(dataset: Dataset, path: str, start: int) -> Dataset:
+def with_bytes_hash(dataset: Dataset, path: str, is_appended: bool) -> Dataset:
     """Add the digest of a table's text file, which is the same whichever library wrote it."""
-    if dataset.format in TEXT_FORMATS and dataset.data_hash and not start:
+    if dataset.format in TEXT_FORMATS and dataset.data_hash and not is_appended:
         with suppress(OSError):
             if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_TAGGED_BYTES:
                 return dataset.replace(bytes_hash=content_tag(path))

@@ -60,7 +60,7 @@ class Values:
         """Return its numbers, or its times in seconds. NaN stands for what is missing."""
         if not self.type.startswith(("timestamp", "duration", "date")):
             series = self.series.astype("Float64") if self.type[0] == "d" else self.series
-            return series.to_numpy("float64", na_value=np.nan)
+            return np.asarray(series.to_numpy("float64", na_value=np.nan))
         array = pa.chunked_array([self.series.astype(object) if self._is_coded else self.series])
         array = array.cast(pa.timestamp("s")) if self.type == "date" else array
         ticks = array.cast(pa.int64()).to_numpy().astype(np.float64)

@@ -101,13 +101,13 @@ def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
     excuses: dict[str | None, list[str]] = {}
     for name in close:
         excuses.setdefault(comparison.differences[name].note, []).append(name)
-    lone = [name for name in accepted if name not in close]
+    gone = [o.name for o in comparison.missing_outputs if o.name in accepted]
     same = [c.after.name for c in outputs if c.same and not _is_scratch(c)]
     return [
         *([Span("; ".join(texts), "warn")] if texts else []),
         *(Span(f"{listed(names, 3)}: {note}", "muted") for note, names in excuses.items()),
         *_note("the row labels of {} were not compared", unlabelled, "warn"),
-        *_note("removed, as allowed: {}", lone, "muted"),
+        *_note("removed, as allowed: {}", gone, "muted"),
         *_note("volatile: {}", sorted(comparison.volatile), "muted"),
         *_note("not measured: {}", [change.after.name for change in unmeasured], "muted"),
         *_note("same: {}", same, "muted"),
