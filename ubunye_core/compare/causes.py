@@ -76,7 +76,7 @@ def _uncompared(
 ) -> Iterator[str]:
     for name, change in inputs.items():
         is_known = change.changed or change.data is State.SAME
-        if (not is_known or _is_other_query(change)) and _same_files(*change.sides) is None:
+        if (not is_known or _is_other_query(change)) and same_files(*change.sides) is None:
             yield f"input {name}"
     for run, other in ((after, before), (before, after)):
         if _sees_more(run, other):
@@ -125,7 +125,7 @@ def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str
     return [name for name in {**new, **old} if old.get(name) != new.get(name)]
 
 
-def _same_files(before: Dataset, after: Dataset) -> bool | None:
+def same_files(before: Dataset, after: Dataset) -> bool | None:
     """Return whether the bytes on disk are the same, or None unless both runs read them all."""
     old, new = before.source_version, after.source_version
     if before.source_changed or after.source_changed or not (old and new):
@@ -141,15 +141,15 @@ def _is_other_query(change: DatasetChange) -> bool:
 
 def _input_causes(inputs: Mapping[str, DatasetChange]) -> Iterator[Cause]:
     for name, change in inputs.items():
-        same_files = _same_files(*change.sides)
-        if same_files or (same_files is None and _is_other_query(change)):
+        is_same_file = same_files(*change.sides)
+        if is_same_file or (is_same_file is None and _is_other_query(change)):
             # The same bytes gave another frame, so it is how they were read that changed.
             continue
         location, path = change.after.location, name.partition("#")[0]
         is_file = change.after.source_version is not None and not location.endswith(path)
         shown = f"{name} ({location})" if is_file else name
         is_changed = change.changed or (change.layout and not change.is_table)
-        if is_changed or (same_files is False and change.data is not State.SAME):
+        if is_changed or (is_same_file is False and change.data is not State.SAME):
             yield Cause("input", f"input {shown}")
         elif change.layout:
             what = "order or row labels" if change.layout is Layout.ORDER else "dtypes"

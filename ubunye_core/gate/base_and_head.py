@@ -1,16 +1,19 @@
 """The gate over two runs of the same notebooks: at a base commit, and as they are now."""
 
+import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ubunye_core.compare.comparison import is_bump
+from ubunye_core.gate.acceptances import Accepted
+from ubunye_core.gate.edits import EditedFiles
 from ubunye_core.gate.findings import Finding
-from ubunye_core.gate.verdicts import GateReport, Verdict, judge, removed_task
+from ubunye_core.gate.together import Evidence, judge_together
+from ubunye_core.gate.verdicts import GateReport, Verdict, left_out_note
 from ubunye_core.model.errors import UbunyeError, counted, sentence
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Receipt
-from ubunye_core.store import Store
 from ubunye_core.store.selection import Selector
 
 
@@ -28,7 +31,6 @@ class NotebookOutcome:
 
 
 Side = Sequence[NotebookOutcome]
-_Runs = Sequence[Receipt]
 
 
 @dataclass(frozen=True)
@@ -40,41 +42,86 @@ class Sides:
     after: Side
     # Runs the base a second time. The result has at least these of its notebooks.
     again: Callable[[Collection[str]], Side] | None = None
-    # Git's old and new digest of each file that differs, by its path from the store's root.
-    edited_files: Mapping[str, tuple[str | None, str | None]] = field(default_factory=dict)
+    edited_files: EditedFiles = field(default_factory=dict)
     # What a notebook was called at the base, if that was another name.
     earlier_names: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    accepted: Accepted = field(default_factory=dict)
 
 
 def gate_sides(selector: Selector, sides: Sides, policy: Policy) -> GateReport:
-    """Judge each task against the base, in whichever notebook it ran. Raises UbunyeError."""
-    before, after, base = sides.before, sides.after, sides.base
-    old, new, pattern = _by_task(before), _by_task(after), selector.pattern
-    verdicts = list(_notebooks(before, after, base))
-    # After a failure, it is not known which tasks a side has.
-    is_old_whole, is_new_whole = (not any(n.error or n.invalid for n in s) for s in (before, after))
-    for task in filter(pattern.matches, new | old):
-        was, now = old.get(task), new.get(task)
-        if was and (was.invalid or was.receipts[-1].status != "success"):
-            if not (was.error or was.invalid):
-                error = f"It did not succeed at {base}, so it has no baseline. Mend it there first."
-                verdicts.append(Verdict(str(task), error=error))
-        elif now and not now.invalid and (was or is_old_whole):
-            verdicts += _runs(selector.store, was.receipts if was else [], now.receipts, policy)
-        elif was and not now and is_new_whole:
-            advice = "it no longer runs. If that is intended, pass"
-            verdicts.append(removed_task(was.receipts[-1], policy, advice))
-    if is_new_whole and not any(v.error or v.candidate or v.baseline for v in verdicts):
+    """Judge each task and cell against the base, wherever it ran. Raises UbunyeError."""
+    notebooks, runs = list(_notebooks(sides)), _Comparable(sides, policy)
+    # After a failure, it is not known what the head lacks.
+    is_whole = not any(now.error or now.invalid for now in sides.after)
+    unfinished = () if is_whole else {run.notebook for run in (*runs.before, *runs.after)}
+    names = _earlier_names(sides)
+    evidence = Evidence(_removal, None, sides.edited_files, names, sides.accepted, unfinished)
+    verdicts = judge_together(selector.store, runs.before, runs.after, policy, evidence)
+    if is_whole and sides.again and (doubted := _doubted(verdicts, sides, names)):
+        again = [run for second in sides.again(doubted) for run in second.receipts]
+        evidence = replace(evidence, again=again)
+        verdicts = judge_together(selector.store, runs.before, runs.after, policy, evidence)
+    verdicts = [*runs.without_baseline, *runs.with_repeats(verdicts)]
+    verdicts = [v for v in verdicts if selector.pattern.matches(TaskName.parse(v.subject))]
+    if runs.after and is_whole and not (verdicts or any(v.error for v in notebooks)):
+        pattern = selector.pattern
         raise UbunyeError(f"No task of these notebooks matches {pattern}. Check -t, -p and -u.")
-    return GateReport(verdicts, policy.note, compared=f"{base} against the working tree")
+    left_out = [left_out_note(now.notebook, now.left_out) for now in sides.after if now.left_out]
+    notes = [*sides.notes, *left_out]
+    return GateReport([*notebooks, *verdicts], policy.note, notes, sides.base, sides.accepted)
 
 
-def _by_task(side: Side) -> dict[TaskName, NotebookOutcome]:
-    """Return the outcome of each task's notebook, with that task's receipts alone."""
+class _Comparable:
+    """The runs of the two sides that can be judged against each other."""
+
+    def __init__(self, sides: Sides, policy: Policy) -> None:
+        self.without_baseline: list[Verdict] = []
+        self._recounted: dict[TaskName, Finding] = {}
+        old, new = _marked(sides.before), _marked(sides.after)
+        failed = {was.notebook for was in sides.before if was.error or was.invalid}
+        dropped: list[Receipt] = []
+        for task in new | old:
+            was, now = (side[task].receipts if task in side else [] for side in (old, new))
+            if was and (old[task].invalid or was[-1].status != "success"):
+                dropped += [*was, *now]
+                if old[task].notebook not in failed:
+                    advice = "so it has no baseline. Mend it there first."
+                    error = f"It did not succeed at {sides.base}, {advice}"
+                    self.without_baseline.append(Verdict(str(task), error=error))
+            elif (now and new[task].invalid) or (failed and not was):
+                dropped += [*was, *now]
+            elif len(was) != len(now):
+                dropped += [*was[:-1], *now[:-1]]
+                if was and now:
+                    self._recounted[task] = _recount(was, now, policy)
+        for outcome in (*sides.before, *sides.after):
+            name = sides.earlier_names.get(outcome.notebook)
+            if outcome.invalid or failed & {outcome.notebook, name}:
+                dropped += [run for run in outcome.receipts if not run.is_marked]
+        ids = set(map(id, dropped))
+        self.before, self.after = (
+            [run for outcome in side for run in outcome.receipts if id(run) not in ids]
+            for side in (sides.before, sides.after)
+        )
+
+    def with_repeats(self, verdicts: Sequence[Verdict]) -> Iterator[Verdict]:
+        """Yield the verdicts. Of a task that ran several times, an early run needs a problem."""
+        last = {verdict.subject: verdict for verdict in verdicts if verdict.candidate}
+        for verdict in verdicts:
+            run, findings = verdict.candidate, verdict.findings
+            is_notable = any(f.status != "ok" or f.nature == "changed" for f in findings)
+            if run and (recount := self._recounted.get(run.task)):
+                yield replace(verdict, findings=[*findings, recount])
+            elif not run or last[verdict.subject] is verdict or verdict.error or is_notable:
+                yield verdict
+
+
+def _marked(side: Side) -> dict[TaskName, NotebookOutcome]:
+    """Return the outcome of each marked task's notebook, with that task's receipts alone."""
     found: dict[TaskName, NotebookOutcome] = {}
     for outcome in side:
-        for task in dict.fromkeys(run.task for run in outcome.receipts):
+        for task in dict.fromkeys(run.task for run in outcome.receipts if run.is_marked):
             if task in found:
                 raise UbunyeError(
                     f"{found[task].notebook} and {outcome.notebook} both run a task {task.short}. "
@@ -84,41 +131,65 @@ def _by_task(side: Side) -> dict[TaskName, NotebookOutcome]:
     return found
 
 
-def _runs(store: Store, old: _Runs, new: _Runs, policy: Policy) -> list[Verdict]:
-    """Judge a task's runs in order, as of a loop. An earlier run shows only if it has a problem."""
-    last = judge(store, old[-1] if old else None, new[-1], policy)
-    if not old:
-        return [last]
-    if len(old) != len(new):
-        is_excused = is_bump(old[-1], new[-1]) or policy.allow_data_change
-        detail = (
-            f"it ran {counted(len(old), 'time')} and now runs {counted(len(new), 'time')}, so "
-            "only the last runs were compared. If that is intended, raise its version"
+def _recount(old: Sequence[Receipt], new: Sequence[Receipt], policy: Policy) -> Finding:
+    is_excused = is_bump(old[-1], new[-1]) or policy.allow_data_change
+    detail = (
+        f"it ran {counted(len(old), 'time')} and now runs {counted(len(new), 'time')}, so "
+        "only the last runs were compared. If that is intended, raise its version"
+    )
+    return Finding("task", "warn" if is_excused else "fail", detail)
+
+
+def _removal(run: Receipt) -> Finding:
+    flag = f"--allow-removed {shlex.quote(run.task.short)}"
+    return Finding.removed_task(f"it no longer runs. If that is intended, pass {flag}")
+
+
+def _earlier_names(sides: Sides) -> dict[str, str]:
+    """Return them as receipts have them, which is from the store's root."""
+    old, new = (
+        {outcome.notebook: run.notebook or "" for outcome in side for run in outcome.receipts[:1]}
+        for side in (sides.before, sides.after)
+    )
+    pairs = sides.earlier_names.items()
+    return {new[now]: old[was] for now, was in pairs if now in new and was in old}
+
+
+def _doubted(verdicts: Sequence[Verdict], sides: Sides, earlier: Mapping[str, str]) -> list[str]:
+    """Return the base's notebooks in which a difference may turn out to be volatile."""
+    runs = [
+        verdict.baseline
+        for verdict in verdicts
+        if verdict.baseline and verdict.candidate
+        if any(
+            finding.nature == "guessed" or (finding.nature == "changed" and finding.status != "ok")
+            for finding in verdict.findings
         )
-        finding = Finding("task", "warn" if is_excused else "fail", detail)
-        return [replace(last, findings=[*last.findings, finding])]
-    pairs = zip(old[:-1], new[:-1], strict=True)
-    earlier = (judge(store, a if a.status == "success" else None, b, policy) for a, b in pairs)
-    return [*(v for v in earlier if v.error or any(f.status != "ok" for f in v.findings)), last]
+    ]
+    names = {name for run in runs for name in (run.notebook, earlier.get(run.notebook or ""))}
+    return [was.notebook for was in sides.before if any(r.notebook in names for r in was.receipts)]
 
 
-def _notebooks(before: Side, after: Side, base: str) -> Iterator[Verdict]:
-    for was in before:
+def _notebooks(sides: Sides) -> Iterator[Verdict]:
+    base = sides.base
+    for was in sides.before:
         if was.invalid:
             yield Verdict(was.notebook, error=f"At {base}, {was.invalid}")
         elif was.error:
             advice = "A file that it needs must be committed, ignored, or named with --data."
             error = f"It fails at {base}, so there is no baseline. {sentence(was.error)} {advice}"
             yield Verdict(was.notebook, error=error)
-    known = {was.notebook for was in before}
-    old_tasks = {run.task for was in before for run in was.receipts}
-    for now in after:
+    known = {was.notebook for was in sides.before} | sides.earlier_names.keys()
+    old_tasks = {run.task for was in sides.before for run in was.receipts}
+    for now in sides.after:
         if now.invalid:
             yield Verdict(now.notebook, error=f"As it is now, {now.invalid}")
         elif now.error:
             yield Verdict(now.notebook, [Finding("run", "fail", now.error)])
         elif not now.receipts:
-            error = "It recorded nothing. Put %%ubunye_task NAME at the top of a cell."
+            error = (
+                "It recorded nothing. Check that it has code, and that its kernel has ubunye-nb."
+            )
             yield Verdict(now.notebook, error=error)
         elif now.notebook not in known and old_tasks.isdisjoint(run.task for run in now.receipts):
             finding = Finding("notebook", "warn", f"new: {base} does not have it")

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from ubunye_core.compare.row_diff import Diff
 
 Level = Literal["ok", "warn", "fail"]
+# What a finding says of an output. `changed` is for a result, and `lead` for an intermediate.
+# `guessed` is text that seems volatile, which a second run of the base would settle.
+Nature = Literal["changed", "lead", "volatile", "guessed", "unmeasured", "harmless"]
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,33 @@ class Finding:
     rows: "Diff | None" = None
     # The change of a value. The detail has the form of it that holds no values.
     wording: Wording | None = None
+    nature: Nature | None = None
+    # The detail without its cause and advice.
+    what: str | None = None
+
+    @classmethod
+    def harmless(cls, rule: str, what: str, output: str | None) -> "Finding":
+        return cls(rule, "ok", what, output, nature="harmless", what=what)
+
+    @classmethod
+    def volatile(cls, what: str, output: str | None) -> "Finding":
+        return cls("data", "warn", what, output, unjudged=True, nature="volatile", what=what)
+
+    @classmethod
+    def removed_task(cls, detail: str) -> "Finding":
+        return cls("task", "fail", detail, nature="changed", what="it no longer runs")
 
     def showing(self, shown: Shown) -> "Finding":
         if self.wording:
-            detail = self.detail.replace(self.wording.none, text := self.wording.at(shown), 1)
-            return replace(self, detail=detail, wording=Wording.plain(text))
-        if self.rows and shown != "all":  # the largest difference may be a row's value
-            return replace(self, detail=self.detail.replace(self.rows.largest_remark(), ""))
-        return self
+            old, new = self.wording.none, self.wording.at(shown)
+        elif self.rows and shown != "all":  # the largest difference may be a row's value
+            old, new = self.rows.largest_remark(), ""
+        else:
+            return self
+        detail, what = (text.replace(old, new, 1) for text in (self.detail, self.what or ""))
+        return replace(
+            self, detail=detail, what=what or None, wording=self.wording and Wording.plain(new)
+        )
 
 
 def growth(before: float, after: float) -> float:

@@ -5,32 +5,45 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ubunye_core.compare.changes import DatasetChange, Layout, State
-from ubunye_core.compare.comparison import Comparison
+from ubunye_core.compare.comparison import Comparison, Difference
 from ubunye_core.compare.pairing import comes_from_old_code
 from ubunye_core.gate.findings import Finding, growth, limited
 from ubunye_core.model.errors import counted, listed
-from ubunye_core.model.locations import DISPLAY
+from ubunye_core.model.locations import DISPLAY, MEMORY
 from ubunye_core.model.policy import Policy
-from ubunye_core.model.receipt import Dataset
+from ubunye_core.model.pseudonyms import name_key
+from ubunye_core.model.receipt import Dataset, Receipt
 
 _NAME_THE_INDEX = "If its index holds real labels, name it (rename_axis) to have it judged"
-_VOLATILE = "volatile: this text differs, and all its causes and the other outputs are the same"
+_SEEMS_VOLATILE = (
+    "volatile: this text differs, and all its causes and the other outputs are the same"
+)
 
 
 def output_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
     """Judge each output's data, schema and row count, and then the outputs that came or went."""
     if not comparison.has_baseline:
         return
-    volatile = comparison.volatile
-    yield from (Finding("note", "ok", _VOLATILE, name) for name in sorted(volatile))
+    run = comparison.after
+    # A second run of the base shows what is volatile, and nothing need be guessed.
+    guessed = set() if comparison.has_second_run else comparison.volatile
+    yield from (
+        Finding("note", "ok", _SEEMS_VOLATILE, n, nature="guessed", what="volatile text")
+        for n in sorted(guessed)
+    )
     for name, change in comparison.outputs.items():
-        yield from () if name in volatile else _compared(name, change, comparison, policy)
-    for output in comparison.missing_outputs:
-        yield from () if output.name in volatile else [_missing(output, comparison, policy)]
-    for output in comparison.new_outputs:
-        yield from () if output.name in volatile else [_new(output, comparison, policy)]
-    if writes := comparison.after.unseen_writes:
-        yield Finding("output", "warn", f"what it writes with {listed(writes)} is not recorded")
+        yield from () if name in guessed else _compared(name, change, comparison, policy)
+    lone = [
+        *(
+            _missing(o, comparison, policy)
+            for o in comparison.missing_outputs
+            if o.name not in guessed
+        ),
+        *(_new(o, comparison, policy) for o in comparison.new_outputs if o.name not in guessed),
+    ]
+    yield from filter(None, lone)
+    if run.unseen_writes:
+        yield _unseen_writes(comparison, policy)
     # A run of ours with no outputs made nothing. Another tool may just not have looked.
     if not (comparison.outputs or comparison.is_ours):
         detail = "the two runs have no output in common, so no data was compared"
@@ -40,23 +53,38 @@ def output_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
 def _compared(
     name: str, change: DatasetChange, comparison: Comparison, policy: Policy
 ) -> Iterator[Finding]:
+    difference = comparison.differences.get(name)
+    former = change.before.former_name or name
+    is_named = change.after.location != DISPLAY and not _is_scratch(change.after)
+    if is_named and name_key(former) != name_key(name):
+        yield Finding.harmless("note", f"renamed from {former}", name)
+    if difference and difference.weight == "harmless":
+        found = _described(name, change, comparison)
+        if not _is_only_a_note(change, comparison, policy):
+            yield replace(
+                found,
+                detail=f"{difference.note}: {found.what}",
+                nature="harmless",
+                what=difference.note,
+            )
+        return
     if _is_only_a_note(change, comparison, policy):
-        if change.changed:
-            words = comparison.descriptions.get(name)
-            what = words.none if words else change.describe()
-            yield Finding("note", "ok", f"this intermediate changed: {what}", name, wording=words)
+        if difference and difference.weight == "changed":
+            found = _described(name, change, comparison)
+            yield replace(
+                found, rule="note", detail=f"this intermediate changed: {found.what}", nature="lead"
+            )
         return
-    is_unmeasured = change.data is State.UNKNOWN and not change.changed
-    if is_unmeasured and comparison.is_undisturbed and not policy.strict:
-        return
-    if (difference := comparison.differences.get(name)) and difference.weight == "harmless":
-        words, rows = comparison.descriptions.get(name), comparison.row_diffs.get(name)
-        what = rows.summary() if rows else words.none if words else change.describe()
-        yield Finding("data", "ok", f"{difference.note}: {what}", name, wording=words)
-        return
-    yield _data(name, change, comparison, policy)
-    if change.schema is State.CHANGED:
-        yield _changed("schema", name, change.describe_schema(), comparison, policy)
+    if difference and difference.weight == "volatile":
+        yield _volatile(name, change, difference, comparison, policy)
+    elif difference:
+        yield from _changes(name, change, comparison, policy)
+    elif change.data is not State.SAME:
+        yield from _uncompared(name, change, comparison, policy)
+    elif change.labels_ignored and change.layout is Layout.ORDER and comparison.after.is_marked:
+        yield Finding("data", "warn", f"{change.describe()}. {_NAME_THE_INDEX}", name)
+    else:
+        yield Finding("data", "ok", change.describe(), name)
     if policy.max_row_change is not None and change.is_table:
         yield _rows(name, change, policy.max_row_change)
 
@@ -64,13 +92,17 @@ def _compared(
 def _is_only_a_note(change: DatasetChange, comparison: Comparison, policy: Policy) -> bool:
     if not (change.before.intermediate and change.after.intermediate):
         return False
+    if not comparison.after.is_marked:
+        return True
     if change.same:
         return not change.is_table
     if change.after.read_later is False and not comparison.after.unseen_writes:
         return True
     # The result's own finding gives the verdict. `fig` and `ax` would only repeat it.
-    results = (other for other in comparison.outputs.values() if not other.after.intermediate)
-    is_settled = not policy.has_tolerance and any(result.changed for result in results)
+    is_settled = any(
+        difference.weight == "changed" and not comparison.outputs[name].after.intermediate
+        for name, difference in comparison.differences.items()
+    )
     return is_settled and change.after.kind is not None
 
 
@@ -78,76 +110,141 @@ def _is_scratch(output: Dataset) -> bool:
     return output.intermediate and (output.kind is not None or output.read_later is False)
 
 
-def _missing(output: Dataset, comparison: Comparison, policy: Policy) -> Finding:
-    if policy.may_remove(task := comparison.after.task, name := output.name):
-        return Finding("output", "ok", "removed, as allowed", name)
+def _described(name: str, change: DatasetChange, comparison: Comparison) -> Finding:
+    """Return a finding that says how an output differs, and is yet to be judged."""
+    words, rows = comparison.descriptions.get(name), comparison.row_diffs.get(name)
+    if words:
+        what = words.none
+    elif rows and any(rows.counts):
+        # The summary of paired rows names the columns itself.
+        lead = [] if rows.by_column else change.value_changes(estimate=False)
+        what = ": ".join([*lead, rows.summary()])
+    elif change.changed:
+        what = rows.summary() if rows and rows.largest else change.describe()
+    else:
+        what = comparison.differences[name].note or change.describe()
+    return Finding("data", "ok", what, name, rows=rows, wording=words, what=what)
+
+
+def _changes(
+    name: str, change: DatasetChange, comparison: Comparison, policy: Policy
+) -> Iterator[Finding]:
+    if change.data is State.CHANGED or change.schema is not State.CHANGED:
+        finding = _changed(_described(name, change, comparison), comparison, policy)
+        if policy.has_tolerance and (error := comparison.row_diff_errors.get(name)):
+            finding = replace(
+                finding, detail=f"{finding.detail}. No tolerance could be applied. {error}"
+            )
+        yield finding
+    elif change.data is State.SAME:
+        yield Finding("data", "ok", "same values", name)
+    if change.schema is State.CHANGED:
+        yield _changed(_about("schema", name, change.describe_schema()), comparison, policy)
+
+
+def _volatile(
+    name: str, change: DatasetChange, difference: Difference, comparison: Comparison, policy: Policy
+) -> Finding:
+    what = f"volatile: {difference.note}" if difference.note else "volatile"
+    if not (comparison.after.is_marked and change.is_table and change.after.location != DISPLAY):
+        return Finding.volatile(what, name)
+    if comparison.version_rose or policy.allow_data_change:
+        return _changed(_about("data", name, what), comparison, policy)
+    advice = "Give it a seed, or ignore it in the policy"
+    return Finding("data", "fail", f"not deterministic ({what}). {advice}", name)
+
+
+def _uncompared(
+    name: str, change: DatasetChange, comparison: Comparison, policy: Policy
+) -> Iterator[Finding]:
+    is_unknown, run = comparison.is_ours and change.data is State.UNKNOWN, comparison.after
+    may_differ = is_unknown and bool(comparison.blame.causes)
+    is_quiet = comparison.is_undisturbed or not (run.is_marked or may_differ)
+    if not (is_unknown and is_quiet) or policy.strict:
+        excused = comparison.version_rose or policy.allow_data_change or change.after.intermediate
+        detail, blocking = f"{change.data.value}: {change.reason}", may_differ and not excused
+        yield Finding(
+            "data", "warn", detail, name, True, blocking, nature="unmeasured", what=detail
+        )
+
+
+def _unseen_writes(comparison: Comparison, policy: Policy) -> Finding:
+    run = comparison.after
+    detail = f"what it writes with {listed(run.unseen_writes)} is not recorded"
+    if run.is_marked:
+        return Finding("output", "warn", detail)
+    # In an unmarked cell, the variable that it writes is only an intermediate.
+    if not comparison.blame.causes:
+        return Finding("output", "ok", detail)
+    detail += ", and may have changed"
+    blocking = not policy.allow_data_change
+    return Finding("output", "warn", detail, None, True, blocking, nature="unmeasured", what=detail)
+
+
+def lost_output(output: Dataset, run: Receipt, policy: Policy) -> Finding | None:
+    """Judge an output of the base that the task or cell `run` no longer has."""
+    name = output.name
+    if policy.may_remove(run.task, name):
+        return Finding.harmless("output", "removed, as allowed", name)
+    is_minor = not run.is_marked and (output.intermediate or output.incidental)
+    if is_minor or policy.for_output(run, output.former_name or name).is_ignored:
+        return None
     if _is_scratch(output):
         return Finding("note", "ok", "this intermediate is gone", name)
     if output.intermediate:
         return Finding("output", "warn", "this intermediate frame is gone", name)
-    if output.location == DISPLAY:
-        return _changed("output", name, "it is no longer shown", comparison, policy)
-    flag = f"--allow-removed {shlex.quote(f'{task.short}.{name}')}"
-    return Finding("output", "fail", f"missing. If that is intended, pass {flag}", name)
+    verbs = {DISPLAY: "shown", MEMORY: "made"}
+    what = f"it is no longer {verbs.get(output.location, 'written')}"
+    flag = f"--allow-removed {shlex.quote(f'{run.task.short}.{name}')}"
+    detail = f"missing. If that is intended, pass {flag}" if run.is_marked else what
+    return Finding("output", "fail", detail, name, nature="changed", what=what)
 
 
-def _new(output: Dataset, comparison: Comparison, policy: Policy) -> Finding:
-    if comes_from_old_code(output, comparison.before, comparison.after):
+def _missing(output: Dataset, comparison: Comparison, policy: Policy) -> Finding | None:
+    finding = lost_output(output, comparison.after, policy)
+    is_like_a_change = finding and finding.nature == "changed" and output.location == DISPLAY
+    return _changed(finding, comparison, policy) if finding and is_like_a_change else finding
+
+
+def _new(output: Dataset, comparison: Comparison, policy: Policy) -> Finding | None:
+    run, name = comparison.after, output.name
+    if policy.for_output(run, name).is_ignored:
+        return None
+    if comes_from_old_code(output, comparison.before, run):
         verb = "shows" if output.location == DISPLAY else "writes"
         what = f"code that the baseline has too now {verb} this"
-        return _changed("output", output.name, what, comparison, policy)
+        return _changed(_about("output", name, what), comparison, policy)
+    if not run.is_marked:
+        is_minor = output.intermediate or output.incidental
+        return None if is_minor else Finding.harmless("output", "new", name)
     if _is_scratch(output):
-        return Finding("note", "ok", "a new intermediate", output.name)
-    return Finding("output", "warn", "new: the baseline does not have it", output.name)
+        return Finding("note", "ok", "a new intermediate", name)
+    return Finding("output", "warn", "new: the baseline does not have it", name)
 
 
-def _data(name: str, change: DatasetChange, comparison: Comparison, policy: Policy) -> Finding:
-    if change.data is State.CHANGED:
-        judged = _changed_table if change.is_table else _changed_value
-        return judged(name, change, comparison, policy)
-    if change.data is not State.SAME:
-        is_unknown = comparison.is_ours and change.data is State.UNKNOWN
-        may_differ = is_unknown and bool(comparison.blame.causes)
-        excused = comparison.version_rose or policy.allow_data_change or change.after.intermediate
-        detail, blocking = f"{change.data.value}: {change.reason}", may_differ and not excused
-        return Finding("data", "warn", detail, name, unjudged=True, blocking=blocking)
-    if change.labels_ignored and change.layout is Layout.ORDER:
-        return Finding("data", "warn", f"{change.describe()}. {_NAME_THE_INDEX}", name)
-    return Finding("data", "ok", "same values" if change.changed else change.describe(), name)
+def _about(rule: str, name: str, what: str) -> Finding:
+    return Finding(rule, "ok", what, name, what=what)
 
 
-def _changed_value(
-    name: str, change: DatasetChange, comparison: Comparison, policy: Policy
-) -> Finding:
-    words = comparison.descriptions.get(name)
-    what = words.none if words else change.describe()
-    return replace(_changed("data", name, what, comparison, policy), wording=words)
-
-
-def _changed_table(
-    name: str, change: DatasetChange, comparison: Comparison, policy: Policy
-) -> Finding:
-    if (rows := comparison.row_diffs.get(name)) is None:
-        finding = _changed("data", name, change.describe(), comparison, policy)
-        if policy.has_tolerance and (error := comparison.row_diff_errors.get(name)):
-            detail = f"{finding.detail}. No tolerance could be applied. {error}"
-            return replace(finding, detail=detail)
-        return finding
-    # The summary of paired rows names the columns itself.
-    lead = [] if rows.by_column else change.value_changes(estimate=False)
-    what = ": ".join([*lead, rows.summary()]) if any(rows.counts) else change.describe()
-    return replace(_changed("data", name, what, comparison, policy), rows=rows)
-
-
-def _changed(rule: str, name: str, what: str, comparison: Comparison, policy: Policy) -> Finding:
+def _changed(finding: Finding, comparison: Comparison, policy: Policy) -> Finding:
+    """Judge a change that a version bump would excuse."""
     old, new = comparison.before.version, comparison.after.version
-    detail = f"{what}; {comparison.blame.describe()}"
+    detail = f"{finding.what}; {comparison.blame.describe()}"
+    finding = replace(
+        finding, nature="changed", status="warn" if policy.allow_data_change else "fail"
+    )
     if comparison.version_rose:
-        return Finding(rule, "ok", f"changed with the version, {old} -> {new}: {detail}", name)
-    if policy.allow_data_change:
-        return Finding(rule, "warn", f"changed at version {new}: {detail}", name)
-    advice = f"If that is intended, raise the task's version above {old}"
-    return Finding(rule, "fail", f"changed at version {new}: {detail}. {advice}", name)
+        return replace(
+            finding, status="ok", detail=f"changed with the version, {old} -> {new}: {detail}"
+        )
+    if not comparison.after.is_marked:
+        return replace(finding, detail=f"changed: {detail}")
+    advice = (
+        ""
+        if policy.allow_data_change
+        else f". If that is intended, raise the task's version above {old}"
+    )
+    return replace(finding, detail=f"changed at version {new}: {detail}{advice}")
 
 
 def _rows(name: str, change: DatasetChange, limit: float) -> Finding:

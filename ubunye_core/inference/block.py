@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from ubunye_core.inference.collector import DependencyCollector
-from ubunye_core.inference.paths import Path, follow, frames_in, root_of, values_in
+from ubunye_core.inference.paths import Path, follow, frames_in, values_in
 from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.inference.usage import Usage, block_usage
 from ubunye_core.model.dependencies import BODY, Dependencies, reachable
+from ubunye_core.model.names import root_of
 from ubunye_core.plugins.registry import has_adapter, is_handle
 
 # By label: a value, and whether the block surely wrote it. If not, the block read it, and only its

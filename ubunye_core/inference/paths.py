@@ -45,11 +45,6 @@ class Found(NamedTuple):
     rest: tuple[Step, ...] = ()
 
 
-def root_of(label: str) -> str:
-    """Return the variable in a label such as `parts["a"]`."""
-    return re.split(r"[.\[#]", label)[0]
-
-
 def path_of(node: ast.expr) -> tuple[Path | None, list[ast.expr]]:
     """Return the longest constant route that an expression starts with, and its other parts."""
     steps: list[Step] = []

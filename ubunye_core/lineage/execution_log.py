@@ -9,12 +9,11 @@ from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from ubunye_core.inference.block import Block
-from ubunye_core.inference.paths import root_of
 from ubunye_core.inference.usage import block_usage
 from ubunye_core.inference.writes import files_written
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import DISPLAY, MEMORY
-from ubunye_core.model.names import TaskName
+from ubunye_core.model.names import TaskName, root_of
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.model.redaction import redacted
 from ubunye_core.store.index_entries import to_micros

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ubunye_core.inference.paths import root_of
 from ubunye_core.model.locations import MEMORY
-from ubunye_core.model.names import TaskName
+from ubunye_core.model.names import TaskName, root_of
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.store.index_entries import process_of, to_micros
 from ubunye_core.store.link_keys import input_keys, is_process_bound, parameter_key

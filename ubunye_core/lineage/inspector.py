@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ubunye_core.inference.block import Block
-from ubunye_core.inference.paths import root_of
 from ubunye_core.lineage.execution_log import Cell, KernelState
 from ubunye_core.lineage.graph import Graph, Link
 from ubunye_core.lineage.live_values import ABSENT, LiveValues
@@ -15,7 +14,7 @@ from ubunye_core.model.dependencies import BODY
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import MEMORY
-from ubunye_core.model.names import TaskName
+from ubunye_core.model.names import TaskName, root_of
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.history import History

@@ -6,8 +6,9 @@ from itertools import islice
 from typing import Any
 
 from ubunye_core.hashing.result import Method
-from ubunye_core.inference.paths import MOST_ITEMS, frames_in, members, root_of
+from ubunye_core.inference.paths import MOST_ITEMS, frames_in, members
 from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.names import root_of
 from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.plugins.registry import adapter_of, is_lazy

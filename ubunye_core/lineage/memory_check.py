@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ubunye_core.compare.comparison import compare
-from ubunye_core.inference.paths import holds_figure, root_of
+from ubunye_core.inference.paths import holds_figure
 from ubunye_core.lineage.ambient_checks import private_digests_like
 from ubunye_core.lineage.execution_log import Cell
 from ubunye_core.lineage.live_values import ABSENT, is_random_generator
@@ -14,7 +14,7 @@ from ubunye_core.lineage.task_status import TaskStatus
 from ubunye_core.model.ambient import is_ambient
 from ubunye_core.model.dependencies import BODY, FILE_PREFIX, SETTINGS_LABEL, VARIABLE_PREFIX
 from ubunye_core.model.locations import MEMORY, VERSION
-from ubunye_core.model.names import TaskName
+from ubunye_core.model.names import TaskName, root_of
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.plugins.registry import adapters
 from ubunye_core.store.index_entries import to_micros

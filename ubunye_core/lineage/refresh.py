@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ubunye_core.inference.paths import root_of
 from ubunye_core.lineage.execution_log import Cell, KernelState
 from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.lineage.rerun_inputs import RerunInputs, StopError
 from ubunye_core.lineage.task_status import EDITED, TaskStatus, in_dependency_order, upstream_of
 from ubunye_core.model.errors import UbunyeError, listed
 from ubunye_core.model.locations import MEMORY
-from ubunye_core.model.names import TaskName
+from ubunye_core.model.names import TaskName, root_of
 from ubunye_core.store.private import Source
 from ubunye_core.store.snapshots.reading import read_snapshot
 from ubunye_core.store.versions import TableVersion

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from ubunye_core.inference.paths import holds_figure, root_of
+from ubunye_core.inference.paths import holds_figure
 from ubunye_core.lineage.execution_log import IndirectSource, KernelState, name_of
 from ubunye_core.lineage.graph import Link
 from ubunye_core.lineage.inspector import Inspector
@@ -11,6 +11,7 @@ from ubunye_core.lineage.live_values import ABSENT
 from ubunye_core.lineage.task_status import TaskStatus
 from ubunye_core.model.errors import listed
 from ubunye_core.model.locations import MEMORY, VERSION
+from ubunye_core.model.names import root_of
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.versions import TableVersion
 

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from ubunye_core.inference.paths import root_of
 from ubunye_core.lineage.ambient_checks import check_ambient
 from ubunye_core.lineage.execution_log import name_of
 from ubunye_core.lineage.graph import Link
@@ -13,6 +12,7 @@ from ubunye_core.model.ambient import is_ambient
 from ubunye_core.model.dependencies import BODY
 from ubunye_core.model.errors import UbunyeError, listed
 from ubunye_core.model.locations import MEMORY, VERSION
+from ubunye_core.model.names import root_of
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.model.statuses import OUTCOMES
 from ubunye_core.store.link_keys import same_content

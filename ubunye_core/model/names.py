@@ -11,6 +11,8 @@ from ubunye_core.model.errors import UbunyeError
 
 DEFAULT_USECASE = "notebooks"
 DEFAULT_PACKAGE = "default"
+# That of the tasks which record unmarked cells.
+UNMARKED_USECASE = "cells"
 
 _LONGEST_PART_BYTES = 200
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]')
@@ -80,6 +82,11 @@ class TaskPattern:
 def folded(text: str) -> str:
     """Return a name as a file system that ignores case and Unicode form compares it."""
     return unicodedata.normalize("NFC", text).casefold()
+
+
+def root_of(label: str) -> str:
+    """Return the variable in a label such as `parts["a"]`."""
+    return re.split(r"[.\[#]", label)[0]
 
 
 def shortened(run_id: str) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 
 from ubunye_core.inference.block import Block
 from ubunye_core.inference.liveness import Role
-from ubunye_core.inference.paths import root_of, values_in
+from ubunye_core.inference.paths import values_in
 from ubunye_core.inference.volatile import may_be_volatile, only_timed, volatile_names
 from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.errors import UbunyeError, did_you_mean
+from ubunye_core.model.names import root_of
 from ubunye_core.plugins.registry import adapter_of, has_adapter
 from ubunye_core.plugins.tables import TableAdapter
 from ubunye_core.runtime.body import Body, Output, Prepared

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from ubunye_core.inference.paths import root_of
 from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.names import root_of
 from ubunye_core.model.pseudonyms import concealed, pseudonym
 from ubunye_core.model.receipt import Dataset, Receipt, Record
 

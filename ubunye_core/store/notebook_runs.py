@@ -25,8 +25,10 @@ class NotebookRun(Record):
     finished: bool
     # Each task's last run, in the order in which the tasks first ran.
     runs: Sequence[RunRef] = ()
-    # The tasks of the last finished run before this one.
-    earlier_tasks: Sequence[TaskName] = ()
+    # The runs of the last finished run before this one.
+    earlier_runs: Sequence[RunRef] = ()
+    # How many of its code cells were not recorded.
+    left_out: int = 0
 
     @property
     def tasks(self) -> list[TaskName]:
@@ -46,11 +48,11 @@ class NotebookRuns:
         """Note the notebook as unfinished, so that after a crash its last run is not current."""
         try:
             last = NotebookRun.from_json(self._note(notebook))
-            earlier = last.tasks if last.finished else last.earlier_tasks
+            earlier = last.runs if last.finished else last.earlier_runs
         except UnreadableError:
             earlier = []
         run = NotebookRun(
-            notebook=notebook, notebook_run_id=run_id, finished=False, earlier_tasks=earlier
+            notebook=notebook, notebook_run_id=run_id, finished=False, earlier_runs=earlier
         )
         self.save(run)
         return run

@@ -20,14 +20,14 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.receipt import Cell, Receipt
 from ubunye_core.model.redaction import redacted
 from ubunye_core.runtime.context import HANDOVER_VARIABLE, Handover, last_of_each
 from ubunye_core.store import Store
 from ubunye_core.store.notebook_runs import NotebookRun
 from ubunye_nb.ci.parameters import inject
 from ubunye_nb.notebooks.files import saved_ids
-from ubunye_nb.notebooks.outline import outline
+from ubunye_nb.notebooks.outline import is_left_out, outline
 
 _SECONDS_TO_STOP = 5
 _LOAD_EXTENSION = "--IPKernelApp.extra_extensions=ubunye_nb.ipython.startup"
@@ -105,7 +105,8 @@ class Runner:
                 receipts.append(receipt)
             else:
                 error = error or f"{ref.task.short} ran, and its receipt is not in the store."
-        outcome = {"finished": not error, "runs": last_of_each(runs)}
+        left_out = 0 if self.all_cells else sum(is_left_out(cell.source) for cell in handed)
+        outcome = {"finished": not error, "runs": last_of_each(runs), "left_out": left_out}
         self.store.notebook_runs.save(record.model_copy(update=outcome))
         return receipts, error
 
@@ -157,7 +158,9 @@ class Runner:
             else:
                 return None
         first_line = notebook.cells[current].source.strip().partition("\n")[0]
-        return f"Cell {current + 1} ({redacted(first_line)[:60]}) failed: {problem}"
+        places = (cell.place for cell in handover.read_cells() if cell.place.number == current + 1)
+        title = next(places, Cell(number=current + 1)).title
+        return f"C{title[1:]} ({redacted(first_line)[:60]}) failed: {problem}"
 
     def _describe(self, error: CellExecutionError) -> str:
         if error.ename == "UbunyeError":

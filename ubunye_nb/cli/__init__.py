@@ -47,6 +47,7 @@ class _Commands(click.Group):
     by_module={
         "run": ["run"],
         "gate": ["gate"],
+        "accept": ["accept"],
         "report": ["report"],
         "views": ["show", "compare", "table", "graph", "timings"],
         "history": ["history", "diff"],

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ubunye_core.gate.verdicts import gate
+from ubunye_core.gate.stored_runs import gate
 from ubunye_core.model.errors import counted
 from ubunye_core.progress import working
 from ubunye_core.store.atomic import write_atomically

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING
 
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.names import TaskName
+from ubunye_core.model.names import UNMARKED_USECASE, TaskName
 from ubunye_core.model.receipt import Cell
 from ubunye_core.model.redaction import redacted
 from ubunye_core.runtime.context import HandedCell
+from ubunye_nb.notebooks.marks import marks_a_task
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode
-
-UNMARKED_USECASE = "cells"
 
 _FENCED = re.compile(r"(?ms)^ {0,3}(```|~~~).*?^ {0,3}\1")
 _HEADING = re.compile(
@@ -37,6 +36,12 @@ def outline(notebook: "NotebookNode", saved_ids: Collection[str]) -> list[Handed
             place = Cell(number=number, heading=heading, id=saved)
             found.append(HandedCell(source=cell.source, place=place))
     return found
+
+
+def is_left_out(cell: str) -> bool:
+    """Return whether a cell has no task, and does more than import."""
+    is_idle = all(re.match(r"\s*(#|$)|import |from |%load_ext ", line) for line in cell.split("\n"))
+    return not (is_idle or marks_a_task([cell]))
 
 
 def unmarked_name(notebook: str, key: str) -> TaskName:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ubunye_core.gate.verdicts import GateReport, Verdict, gate
+from ubunye_core.gate.stored_runs import gate
+from ubunye_core.gate.verdicts import GateReport, Verdict
 from ubunye_core.lineage.export import export
 from ubunye_core.lineage.inspector import Inspector, is_code_of
 from ubunye_core.lineage.task_status import TaskStatus, in_dependency_order
@@ -98,8 +99,7 @@ class OpenNotebook:
         ]
         verdicts += [Verdict(t.short, error=f"{why}. Run its cell.") for t, why in self._outdated()]
         against = f"the baseline in {store.location(folder)}" if folder else "the runs before"
-        compared = f"The last runs of {self._name} against {against}"
-        return GateReport(verdicts, report.policy_note, compared=compared)
+        return GateReport(verdicts, report.policy_note, base=against)
 
     def export(self, folder: Path) -> Export:
         for task, why in self._outdated():

@@ -4,27 +4,27 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ubunye_core.compare.comparison import Comparison
-from ubunye_core.compare.weighing import WITHIN_TOLERANCE
 from ubunye_core.gate.findings import Finding
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
 from ubunye_core.model.errors import listed, sentence
+from ubunye_nb.ui.documents.answer import answer_body, headline
 from ubunye_nb.ui.documents.document import Block, Document, Span, Table, Tone, line
 from ubunye_nb.ui.documents.figures import Banner
 from ubunye_nb.ui.documents.formats import MARKS
-from ubunye_nb.ui.documents.gate import conclusion, note_lines, tone_of, verdict_blocks
+from ubunye_nb.ui.documents.gate import tone_of, verdict_blocks
 
 _CAUSE = "; cause: "
 
 
 def gate_page(report: GateReport) -> Document:
-    return [gate_banner(report), *verdict_blocks(report, show_rows=False)]
+    return [gate_banner(report), *verdict_blocks(report)]
 
 
 def gate_banner(report: GateReport) -> Banner:
-    (title,) = conclusion(report).spans
-    compared = [line(f"{report.compared}.")] if report.compared else []
+    (title,) = headline(report).spans
     tone = "unknown" if report.outcome is Outcome.UNJUDGED else title.tone
-    return Banner(tone, title.text, [*compared, *note_lines(report)])
+    # A banner draws its own mark.
+    return Banner(tone, title.text.partition(" ")[2], answer_body(report))
 
 
 def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
@@ -40,9 +40,7 @@ def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
     if comparison and not is_unjudged:
         body += _cause(comparison)
     # A change that passes is listed too, since the page below shows it as a change.
-    body += _findings(
-        [f for f in verdict.findings if f.status != "ok" or f.detail.startswith(WITHIN_TOLERANCE)]
-    )
+    body += _findings([f for f in verdict.findings if f.status != "ok" or f.nature == "harmless"])
     return Banner(tone, "The gate could not judge" if is_unjudged else titles[tone], body)
 
 

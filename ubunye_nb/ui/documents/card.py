@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from ubunye_core.compare.changes import DatasetChange, State
 from ubunye_core.compare.comparison import Comparison
 from ubunye_core.gate.review import MOST_DESCRIBED, Review
-from ubunye_core.model.names import root_of
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.names import root_of
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.snapshots.writing import NO_KEEP
 from ubunye_nb.ui.documents import formats

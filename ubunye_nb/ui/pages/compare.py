@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from ubunye_core.compare.comparison import compare
-from ubunye_core.gate.verdicts import Verdict, judge
+from ubunye_core.gate.judging import judge
+from ubunye_core.gate.verdicts import Verdict
 from ubunye_core.lineage.export import export_run
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.policy import load_policy

@@ -13,11 +13,12 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Receipt, now
 from ubunye_core.model.wording import Shown
 from ubunye_nb.ui.documents import routes
+from ubunye_nb.ui.documents.answer import subject
 from ubunye_nb.ui.documents.banners import gate_banner, verdict_banner
 from ubunye_nb.ui.documents.document import Block, Disclosure, Document, Line, Span, line
 from ubunye_nb.ui.documents.figures import Heading, Later, Tabs, Toolbar
 from ubunye_nb.ui.documents.formats import DOT, MARKS
-from ubunye_nb.ui.documents.gate import subject, tone_of
+from ubunye_nb.ui.documents.gate import tone_of
 from ubunye_nb.ui.documents.html import as_html
 from ubunye_nb.ui.documents.markup import Medium, front_end, styles, tag
 from ubunye_nb.ui.pages import table
@@ -61,7 +62,7 @@ class Report:
         verdicts.sort(key=_rank)
         return [
             Toolbar([Span("Receipts", "strong"), DOT, made]),
-            gate_banner(gate),
+            gate_banner(gate.showing(self.shown)),
             *graph_page(self.site, routes.Lineage(tasks)),
             Heading("Tasks"),
             *(self._task(v, n < _MOST_CHARTED) for n, v in enumerate(verdicts)),

@@ -1,0 +1,116 @@
+"""A root cause: an edit that no other change explains, and how it is put into words."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from typing import Literal
+
+from ubunye_core.model.redaction import redacted
+from ubunye_core.model.wording import Wording
+
+Kind = Literal[
+    "cell", "task", "code", "parameter", "file", "input", "setup", "package", "config", "version"
+]
+
+_TOKEN = re.compile(r"""\d[\d_]*\.?\d*(?:e-?\d+)?|\w+|"[^"]*"|'[^']*'|\s+|.""")
+_NUMBER = re.compile(r"[\d_.e -]+|True|False")
+_CONTEXT, _LONGEST_QUOTE, _LONGEST_LINE = 28, 48, 2000
+
+
+@dataclass(frozen=True)
+class Root:
+    kind: Kind
+    # What was edited. With the two digests, it is all that an acceptance is matched by.
+    name: str
+    old: str | None
+    new: str | None
+    words: Wording = field(default=Wording.plain(""), compare=False)
+
+    @classmethod
+    def between(
+        cls, kind: Kind, name: str, digests: Iterable[str | None], words: Wording
+    ) -> "Root":
+        old, new = (digest and digest.removeprefix("sha256:")[:16] for digest in digests)
+        return cls(kind, name, old, new, words)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The root causes that reach one run."""
+
+    sure: tuple[Root, ...] = ()
+    # These may reach it, by a route that is not recorded. An acceptance must name them too.
+    doubtful: tuple[Root, ...] = ()
+    # It has drawn other random numbers, from a generator that nothing seeded.
+    is_by_chance: bool = False
+    # What was not measured, in the runs that made its changed inputs.
+    untracked: tuple[str, ...] = ()
+
+    @classmethod
+    def joined(cls, traces: Iterable["Trace"]) -> "Trace":
+        traces = list(traces)
+        sure = dict.fromkeys(root for trace in traces for root in trace.sure)
+        doubtful = (root for trace in traces for root in trace.doubtful if root not in sure)
+        by_chance = any(trace.is_by_chance for trace in traces)
+        untracked = dict.fromkeys(label for trace in traces for label in trace.untracked)
+        return cls(tuple(sure), tuple(dict.fromkeys(doubtful)), by_chance, tuple(untracked))
+
+    @property
+    def roots(self) -> tuple[Root, ...]:
+        return (*self.sure, *self.doubtful)
+
+    def doubted(self) -> "Trace":
+        return Trace((), self.roots, self.is_by_chance)
+
+
+def prefixed(prefix: str, words: Wording) -> Wording:
+    return Wording(*(f"{prefix}{text}" for text in words))
+
+
+def code_edit(old: str | None, new: str | None) -> Wording:
+    """Say how code was edited. It can hold pasted data, so it is quoted only where text is."""
+    before, after = (_code_lines(text) for text in (old, new))
+    blocks = [
+        op for op in SequenceMatcher(None, before, after, False).get_opcodes() if op[0] != "equal"
+    ]
+    if old is None or new is None or not blocks:
+        return Wording.plain("code edited")
+    _, start, stop, first, last = blocks[0]
+    count = sum(max(b - a, d - c) for _, a, b, c, d in blocks)
+    plain = f"{count:,} line{'s' * (count > 1)} of code edited"
+    more = f", and {count - 1:,} more line{'s' * (count > 2)}" if count > 1 else ""
+    if start == stop or first == last:
+        verb, text = ("added", after[first]) if start == stop else ("removed", before[start])
+        return Wording(plain, plain, f"{verb} `{_clipped(text)}`{more}")
+    lead, was, now = _edit_in(before[start], after[first])
+    is_number = bool(_NUMBER.fullmatch(was) and _NUMBER.fullmatch(now))
+    # The names before a number tell which it is, unless there is a text among them.
+    named = re.split(r"""["']""", lead)[-1] if is_number else ""
+    numbers = f"{named}{was} → {now}{more}" if is_number else plain
+    return Wording(plain, numbers, f"{lead}{_clipped(was) or '∅'} → {_clipped(now) or '∅'}{more}")
+
+
+def _code_lines(text: str | None) -> list[str]:
+    lines = (line.strip()[:_LONGEST_LINE] for line in redacted(text or "").splitlines())
+    return [line for line in lines if line[:1] not in ("", "#")]
+
+
+def _edit_in(old: str, new: str) -> tuple[str, str, str]:
+    """Return what comes just before the difference between two lines, and its two sides."""
+    was, now = _TOKEN.findall(old), _TOKEN.findall(new)
+    same = []
+    while was and now and was[0] == now[0]:
+        same.append(was.pop(0))
+        now.pop(0)
+    while was and now and was[-1] == now[-1]:
+        del was[-1], now[-1]
+    if not (was and now):  # something was put in or taken out, which needs its neighbour
+        was, now = (same[-1:] + side for side in (was, now))
+        del same[-1:]
+    lead = "".join(same)
+    return lead if len(lead) <= _CONTEXT else f"…{lead[-_CONTEXT:]}", "".join(was), "".join(now)
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + "…"
