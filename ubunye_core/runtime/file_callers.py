@@ -16,7 +16,7 @@ _PASSES_ON = re.compile(
     r"(ubunye_guard|ubunye_core\.runtime\.patching|threading|concurrent|asyncio"
     r"|multiprocessing\.pool|joblib\.(parallel|_parallel_backends|_utils))(\.|$)"
 )
-_GUARDS_OWN = re.compile(r"ubunye_guard\.(journal|sockets|stand_ins|diverting|notifying)$")
+_GUARDS_OWN = re.compile(r"ubunye_guard\.(journal|trace|sockets|stand_ins|diverting|notifying)$")
 # Whatever these open is a module, a log, a cache, a lock, the system's, or ours.
 _HOUSEKEEPING = re.compile(
     r"(ubunye_core|ubunye_nb|importlib\.(_bootstrap\w*|metadata)|_frozen_importlib\w*|zipimport"

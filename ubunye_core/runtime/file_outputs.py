@@ -62,13 +62,13 @@ class FileOutputs:
             name, location = self._named(path)
             for part, dataset in touch.values.items():
                 dataset = dataset.replace(name=name + part, location=location)
-                dataset = with_bytes_hash(dataset, path, touch.start)
+                dataset = with_bytes_hash(dataset, path, touch.mode == "a")
                 yield self._marked(with_version(dataset, version_or_reason(path)), [path])
         if are_many and contents:
             yield self._marked(self._combined(contents), contents)
         for path in () if are_many else sorted(contents):
             dataset = self._on_disk(path, contents[path]).replace(site=by_disk[path].site)
-            dataset = with_bytes_hash(dataset, path, by_disk[path].start)
+            dataset = with_bytes_hash(dataset, path, by_disk[path].mode == "a")
             yield self._marked(dataset, [path])
 
     def _marked(self, dataset: Dataset, paths: Collection[str]) -> Dataset:

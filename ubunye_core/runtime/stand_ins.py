@@ -21,6 +21,7 @@ STAND_IN_EVENT, TABLE_EVENT, OFFER_EVENT = "ubunye.stand_in", "ubunye.table", "u
 # The spellings of each kind of bucket's scheme.
 _SCHEMES = {"s3": "s3[an]?", "gs": "gc?s", "abfs": "abfss?|az|wasbs?"}
 _BUCKET_URL = re.compile(r"(?i)(\w+)://(?:[^@/:]*:[^@]*@)?([^/?:]+(?:/[^?]*)?)(?:\?.*)?")
+_OTHER_URL = re.compile(r"[A-Za-z][\w+.-]+:(/|\w*:)")
 # The folder for each kind of target, and what such a target starts with.
 _PREFIXES = {"file": "/", "home": "~/", **{scheme: f"{scheme}://" for scheme in _SCHEMES}}
 # The options that say which account or server a URL is on.
@@ -39,6 +40,8 @@ class Diverted(NamedTuple):
 
 def target_at(path: str) -> str | None:
     """Return the one spelling of a path or a bucket's URL, without credentials."""
+    if os.name != "posix" or "\0" in path:
+        return None
     if url := _BUCKET_URL.fullmatch(path):
         kinds = (kind for kind, spelt in _SCHEMES.items() if re.fullmatch(spelt, url[1].lower()))
         rest = url[2].rstrip("/")
@@ -46,7 +49,7 @@ def target_at(path: str) -> str | None:
         is_plain = not {"", ".", ".."}.intersection(rest.split("/"))
         if kind := next(kinds, None):
             return f"{kind}://{rest}" if is_plain else None
-    if "://" in (path := path.removeprefix("file://")) or "\0" in path or os.name != "posix":
+    if _OTHER_URL.match(path := re.sub("^file:(//)?", "", path)):
         return None
     real, home = os.path.realpath(os.path.expanduser(path)), f"{os.path.dirname(FOLDER)}/home"
     return f"~{real[len(home) :]}" if f"{real}/".startswith(f"{home}/") else real

@@ -159,7 +159,7 @@ def test_an_upload_is_recorded_and_never_sent(sandboxed):
         for key in ("out/old.csv", "in/kept.csv"):
             s3.put_object(Bucket="results", Key=key, Body=b"n\n7\n")
         set_up = (
-            "import boto3, io, requests\ns3 = boto3.client('s3')\nurl = os.environ['AWS_ENDPOINT_URL']\n"
+            "import boto3, fsspec, io, requests\ns3 = boto3.client('s3')\nurl = os.environ['AWS_ENDPOINT_URL']\n"
             "arrow = pyarrow.fs.S3FileSystem(region='us-east-1', endpoint_override=url)\n"
             "df.to_csv('local.csv')"
         )
@@ -181,7 +181,11 @@ def test_an_upload_is_recorded_and_never_sent(sandboxed):
                     "boto3.resource('s3').Bucket(to).upload_file('local.csv', 'd.csv')",
                 )
             ),
-            recorded("assert len(pd.read_csv(f's3://{to}/out/old.csv')) == 2"),
+            diverts("with fsspec.open('gs://b/f.csv', 'w') as f: df.to_csv(f)", "gs://b/f.csv", 2),
+            recorded("assert len(pd.read_parquet(f's3://{to}/a.pq')) == 2"),
+            "assert len(pd.read_csv(f's3://{to}/out/old.csv')) == 2",
+            ("df.to_csv('gs://b/a.csv')", "write"),
+            recorded("df.to_csv('gs://b/a.csv', mode='a')", "write"),
             "assert pl.scan_csv(f's3://{to}/out/old.csv').collect().height == 2",
             "assert s3.get_object(Bucket=to, Key='in/kept.csv')['Body'].read() == b'n\\n7\\n'",
             "assert s3.list_objects_v2(Bucket=to, Prefix='in/')['KeyCount'] == 1",
@@ -221,6 +225,8 @@ def test_a_frame_for_an_outside_database_file_is_recorded_and_not_written(unsand
         (f"pd.read_sql('select * from made', {new})", "stale"),
         recorded("pd.read_sql_table('more', alchemy('newer.db'))", "stale"),
         recorded("pd.read_sql('select * from t', alchemy('old.db'))", "stale"),
+        ("db.backup(sqlite3.connect(':memory:'))", "stale"),
+        ("shutil.copy(f'{to}/old.db', 'mine.db')", "stale"),
         (replace, "write"),
         recorded("db.execute('delete from other')", "write"),
         "db = duckdb.connect(f'{to}/old.duckdb')",

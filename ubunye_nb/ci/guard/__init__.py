@@ -34,6 +34,7 @@ _WRITE_PATCHES: dict[str, Patch] = {
     "pyspark.sql.session": spark.patch_sql,
     "pyspark.sql.connect.session": spark.patch_sql,
     "py4j.java_gateway": spark.patch_jvm,
+    "fsspec.core": uploads.patch_fsspec,
     "boto3.s3.inject": uploads.patch_transfers,
     **web.WEB_PATCHES,
 }

@@ -61,7 +61,9 @@ def patch(module: Any, bounds: Bounds) -> None:
         @wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
             if not (re.fullmatch(_CHANGE_TABLES, name) or is_own_read()):
-                _check_reads(bounds, name, _texts([args, kwargs]))
+                # The parameters of `executemany` are rows, and too many to look at.
+                given = args[: (sql_at or 0) + 1] if name == "executemany" else [args, kwargs]
+                _check_reads(bounds, name, _texts(given))
             if sql_at is not None and len(args) > sql_at:
                 rest = args[sql_at + 1 :]
                 parameters = [*rest, kwargs.get("parameters"), kwargs.get("params")]
@@ -94,8 +96,7 @@ def _check_reads(bounds: Bounds, name: str, texts: list[str]) -> None:
     is_sql = name in _RUN_SQL
     sql = texts[0] if is_sql and texts else ""
     check_text(bounds, sql)
-    # The parameters of `executemany` are rows, and too many to look at.
-    for text in () if name == "executemany" else texts[is_sql:]:
+    for text in texts[is_sql:]:
         check_text(bounds, f"`{text}`")
     bounds.has_outside_database |= bool(_SCANS_DATABASE.search(sql))
     if bounds.has_outside_database and (name in ("table", "view") or READS_TABLES.search(sql)):

@@ -12,7 +12,7 @@ from ubunye_core.runtime.stand_ins import target_of
 from .bounds import Bounds, is_remote
 from .diverting import divert_empty
 from .queries import check_query, tables_in, words_in
-from .stale import check_read, is_own_read, looked_at
+from .stale import check_read, is_own_read, looked_at, unwatched
 
 _CHANGES = re.compile(r"SQLITE_(INSERT|UPDATE|DELETE|ALTER_TABLE|(CREATE|DROP)_(?!TEMP)\w+)")
 # The positions of `factory` and `uri` among the arguments after `database`.
@@ -89,6 +89,12 @@ def _checking(module: Any, bounds: Bounds, base: Any, file: str) -> Any:
         return type(parent.__name__, (parent,), {"execute": execute, "__module__": "sqlite3"})
 
     connection, plain_cursor = checked(base), checked(module.Cursor)
+
+    def backup(self: Any, *args: Any, **kwargs: Any) -> Any:
+        check(self, "select * from sqlite_master")
+        return base.backup(self, *args, **kwargs)
+
+    connection.backup = backup
     connection.cursor = lambda self, factory=None: base.cursor(
         self, checked(factory) if isinstance(factory, type) else factory or plain_cursor
     )
@@ -102,7 +108,7 @@ def _path_of(database: str) -> str:
 
 
 def _read_only_uri(path: str) -> str:
-    with open(path, "rb") as file:
+    with unwatched(), open(path, "rb") as file:
         uses_wal = file.read(20)[18:] == b"\2\2"
     # Even a reader would create the WAL's files. Without them, the database file has every row.
     is_whole = uses_wal and not os.path.exists(f"{path}-wal")

@@ -7,7 +7,7 @@ stale, and the gate cannot judge.
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import unquote
 
@@ -77,8 +77,11 @@ def check_read(bounds: Bounds, file: object, is_lazy: bool = False) -> None:
             target = _twin(bounds, target) or target
             if is_lazy:
                 _read_lazily.add(target)
-            if not is_under(target, bounds.settings.scratch):
-                _note(bounds, (written for written in _files() if _overlap(written, target)))
+            for write in () if is_under(target, bounds.settings.scratch) else diverted():
+                # A connection to a database is lazy, and has its queries checked.
+                is_copied = write.kind == "table" and write.target == target and not is_lazy
+                if is_copied or (write.kind == "file" and _overlap(write.target, target)):
+                    bounds.journal.note("stale", write.target)
         elif url := re.match(r"https?://([^/]+)([^?]*)", path):
             check_request(bounds, url[1], url[2])
 
@@ -132,11 +135,6 @@ def note_all(bounds: Bounds, reader: str, only_buckets: bool = False) -> None:
 
 def _files() -> list[str]:
     return [write.target for write in diverted() if write.kind == "file"]
-
-
-def _note(bounds: Bounds, targets: Iterable[str]) -> None:
-    for target in targets:
-        bounds.journal.note("stale", target)
 
 
 def _overlap(one: str, other: str) -> bool:

@@ -1,18 +1,24 @@
-"""boto3's uploads, whose content is put in a stand-in."""
+"""The uploads of boto3 and fsspec, whose content is put in a stand-in."""
 
 import shutil
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial, wraps
 from inspect import signature
 from typing import Any
 
-from ubunye_core.runtime.patching import Call
+from ubunye_core.runtime.patching import Call, wrap
+from ubunye_core.runtime.stand_ins import server_in, target_at
 
-from .bounds import Bounds
+from .bounds import Bounds, is_remote
+from .calls import arguments_of
+from .declared import WRITING_MODE
 from .diverting import divert
+from .stale import looked_at
 
 # With these, whether the object is replaced depends on what is there.
 _CONDITIONS = {"IfMatch", "IfNoneMatch", "WriteOffsetBytes"}
+_FILE_OPTIONS = ("mode", "compression", "encoding", "errors", "newline")
 
 
 def patch_transfers(module: Any, bounds: Bounds) -> None:
@@ -32,6 +38,25 @@ def patch_transfers(module: Any, bounds: Bounds) -> None:
 
     module.upload_file = diverting(module.upload_file, shutil.copyfile)
     module.upload_fileobj = diverting(module.upload_fileobj, _save)
+
+
+def patch_fsspec(module: Any, bounds: Bounds) -> None:
+    """Patch `fsspec.open`, before it needs the package for a kind of bucket."""
+
+    def opening(call: Call) -> AbstractContextManager[None]:
+        arguments = arguments_of(call)
+        url, mode = arguments.get("urlpath"), str(arguments.get("mode", "rb"))
+        if isinstance(url, str) and is_remote(url) and target_at(url) and "*" not in url:
+            if WRITING_MODE.search(mode):
+                how = server_in(call.kwargs)
+                stand_in = divert(bounds, url, "w" not in mode, how) or bounds.refuse(url)
+            elif not (stand_in := looked_at(bounds, url) or ""):
+                return nullcontext()
+            call.args = [stand_in, *call.args[1:]]
+            call.kwargs = {k: v for k, v in call.kwargs.items() if k in _FILE_OPTIONS}
+        return nullcontext()
+
+    wrap(module, "open", opening)
 
 
 def divert_put(bounds: Bounds, call: Call, client: Any, given: dict[str, Any]) -> bool:
