@@ -26,6 +26,7 @@ for name in list(os.environ):
     if name.startswith(
         (
             "UBUNYE_",
+            "XDG_CACHE_HOME",
             "GITHUB_",
             "DATABRICKS_",
             "GIT_DIR",

@@ -7,12 +7,19 @@ from ubunye_core.model.errors import UbunyeError
 
 # Not a limit: where Spark keeps its snapshots, if not in the store.
 TABLES_URI = "UBUNYE_TABLES_URI"
+GATE_CACHE_MB = "UBUNYE_GATE_CACHE_MB"
 GATE_MAX_MB = "UBUNYE_GATE_MAX_MB"
 KEEP_MAX_MB = "UBUNYE_KEEP_MAX_MB"
 SPARK_AUTO_MB = "UBUNYE_SPARK_AUTO_MB"
 VERSION_TIMEOUT = "UBUNYE_SOURCE_VERSION_TIMEOUT"
 
-_DEFAULTS = {GATE_MAX_MB: 2048, KEEP_MAX_MB: 1024, SPARK_AUTO_MB: 1024, VERSION_TIMEOUT: 30}
+_DEFAULTS = {
+    GATE_CACHE_MB: 100,
+    GATE_MAX_MB: 2048,
+    KEEP_MAX_MB: 1024,
+    SPARK_AUTO_MB: 1024,
+    VERSION_TIMEOUT: 30,
+}
 
 
 def limit(variable: str) -> float:

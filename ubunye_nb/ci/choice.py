@@ -10,7 +10,7 @@ from pathlib import Path
 from ubunye_core.model.errors import UbunyeError, counted, listed
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.policy import Policy
-from ubunye_nb.ci.path_patterns import covers, is_specific, shared
+from ubunye_nb.ci.path_patterns import covers, is_exact, is_specific, shared
 from ubunye_nb.ci.project import Project
 from ubunye_nb.notebooks.saved_cells import task_bodies
 
@@ -45,6 +45,9 @@ class Chooser:
     base: Project
     head: Project
     edited: Collection[str]
+    # The files that git does not track, and the paths of --data.
+    lacking: Collection[str]
+    given: Collection[str]
     policy: Policy
     # What to call the base.
     ref: str
@@ -59,7 +62,7 @@ class Chooser:
         self._add(names, choice)
         if not names:
             choice.notes.append(f"No notebook, code or data differs from {self.ref}.")
-        self._add_writers(choice)
+        self._add_all_writers(choice)
         return choice
 
     def records_all(self, name: str, choice: Choice) -> bool:
@@ -123,26 +126,54 @@ class Chooser:
                         waiting.append(name)
         return sorted(found)
 
-    def add_writer(self, writer: str, file: str, reader: str, choice: Choice) -> None:
-        self._add([writer], choice)
-        choice.notes.append(
-            f"{writer} ran too, as it writes {file.removeprefix('*/')}, which {reader} reads. "
-            "To take that file as it is, name it with --data."
-        )
+    def add_writers(self, side: Project, reader: str, files: Iterable[str], choice: Choice) -> bool:
+        """Add the notebooks that write these files, or patterns. Return whether there were any."""
+        chosen = choice.before if side is self.base else choice.after
+        own = list(filter(is_specific, side.use(reader).writes))
+        files = [f for f in files if is_specific(f) and not (covers(own, f) or f in self.given)]
+        count = len(chosen)
+        for writer in side.notebooks if files else ():
+            if writer in chosen or writer in side.use(reader).code:
+                continue
+            for file in shared(side.use(writer).writes, files):
+                # Raw data may only look like what `data/{name}.csv` writes.
+                is_sure = covers(filter(is_exact, side.use(writer).writes), file)
+                is_absent = not any(covers([file], name) for name in self.lacking)
+                if writer not in chosen and (is_sure or is_absent or self._is_edited(side, writer)):
+                    self._add([writer], choice)
+                    choice.notes.append(
+                        f"{writer} ran too, as it writes {file.removeprefix('*/')}, which {reader} "
+                        "reads. To take that file as it is, name it with --data."
+                    )
+        return len(chosen) > count
 
-    def _add_writers(self, choice: Choice) -> None:
-        """Add the notebooks that write a file which git lacks and a chosen notebook reads."""
-        given = [within(self.head.tree, path) for path in self.policy.data]
+    def edited_scripts(self, files: Iterable[str], choice: Choice) -> dict[str, str]:
+        """Return, for each of these files, a changed script that writes it and that nothing ran."""
+        head, files = self.head, [file for file in files if file not in self.given]
+        if not (files and any(name.endswith(".py") for name in self.edited)):
+            return {}
+        ran = {file for name in choice.after for file in (*head.pair(name), *head.use(name).code)}
+        scripts = (name for name in sorted(head.files - ran) if name.endswith(".py"))
+        return {
+            file: script
+            for script in scripts
+            if script in self.edited or head.mentions(script, files)
+            for file in files
+            if covers(filter(is_exact, head.use(script).writes), file)
+            and self._is_edited(head, script)
+        }
+
+    def _is_edited(self, side: Project, name: str) -> bool:
+        return any(file in self.edited for file in (*side.pair(name), *side.use(name).code))
+
+    def _add_all_writers(self, choice: Choice) -> None:
         for side, chosen in ((self.base, choice.before), (self.head, choice.after)) * 2:
             # The list grows, so a writer's own writers are added too.
             for reader in chosen:
-                use, present = side.use(reader), [*side.files, *given]
-                lacking = [p for p in use.reads if not any(covers([p], f) for f in present)]
-                for writer in side.notebooks if any(map(is_specific, lacking)) else ():
-                    files = [] if writer in chosen else side.handed(writer, reader)
-                    own = list(filter(is_specific, use.writes))
-                    if files := [f for f in shared(files, lacking) if not covers(own, f)]:
-                        self.add_writer(writer, files[0], reader, choice)
+                present = [*side.files, *self.given]
+                reads = filter(is_specific, side.use(reader).reads)
+                lacking = [p for p in reads if not any(covers([p], file) for file in present)]
+                self.add_writers(side, reader, lacking, choice)
 
     def _renamed_from(self, name: str) -> list[str]:
         """Return the deleted notebooks that have one of its tasks, or else the one most like it."""

@@ -30,7 +30,7 @@ def edits_since(repository: Repository, commit: str) -> dict[str, Edit]:
     for start in range(0, len(files), 200):
         names = files[start : start + 200]
         new |= zip(names, git(top, "hash-object", "--", *names).split(), strict=True)
-    inner = {}
+    inner: dict[str, Edit] = {}
     for name in old:
         if (path := top / name).is_symlink():
             new[name] = git(top, "hash-object", "--stdin", given=os.readlink(path))

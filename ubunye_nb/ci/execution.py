@@ -17,6 +17,7 @@ from ubunye_nb.ci.runner import CellProgress, Runner
 from ubunye_nb.ci.scratch import Scratch
 from ubunye_nb.ci.trees import Trees
 from ubunye_nb.notebooks.files import read_alone
+from ubunye_nb.notebooks.outline import is_left_out
 
 Progress = Callable[[str], AbstractContextManager[CellProgress]]
 
@@ -30,19 +31,24 @@ class Executor:
     progress: Progress
     # What to call the base. None on the side of the working tree.
     base: str | None = None
+    # A folder of packages that take the place of the installed ones.
+    packages: Path | None = None
 
-    def run(self, name: str, all_cells: bool) -> NotebookOutcome:
+    def run(self, name: str, all_cells: bool) -> tuple[NotebookOutcome, str]:
+        """Return the outcome, and the whole message of any exception, which may quote rows."""
         scratch, policy = self.scratch, self.policy
         store, env = scratch.store(), scratch.environment()
         if policy.require_replay and not os.environ.get(MODE):
             env = env | {MODE: "replay"}
+        if self.packages:
+            env["PYTHONPATH"] += f"{os.pathsep}{self.packages}"
         runner = Runner(store, self.variables, policy.kernel, policy.timeout, policy.show_rows)
         runner = replace(runner, env=env, temporary=scratch.temporary, launcher=scratch.launcher)
         runner = replace(runner, all_cells=all_cells, is_seeded=True)
         try:
             notebook = read_alone(scratch.tree / name)
         except UbunyeError as problem:
-            return NotebookOutcome(name, [], str(problem).replace(f"{scratch.tree}/", ""))
+            return NotebookOutcome(name, [], str(problem).replace(f"{scratch.tree}/", "")), ""
         cells = [c.source for c in notebook.cells if c.cell_type == "code" and c.source.strip()]
         note = store.notebook_runs.begin(store.location(scratch.tree / name), str(uuid4()))
         with self.progress(f"{name} at {self.base}" if self.base else name) as progress:
@@ -52,13 +58,12 @@ class Executor:
         invalid = why_unjudged(
             scratch.settings.journal,
             lambda read: self.trees.changed(scratch.tree, read + named) if self.base else [],
+            all_cells,
         )
-        left_out = 0 if all_cells or error else sum(not _is_recorded(cell) for cell in cells)
-        return NotebookOutcome(name, runs, error, invalid, left_out)
-
-
-def _is_recorded(cell: str) -> bool:
-    return bool(re.search(r"%%ubunye_task|#\s*ubunye:\s*task", cell))
+        left_out = 0 if all_cells or error else sum(map(is_left_out, cells))
+        shown = (output for cell in notebook.cells for output in cell.get("outputs", ()))
+        raised = [f"{o.ename}: {o.evalue}" for o in shown if o.output_type == "error"]
+        return NotebookOutcome(name, runs, error, invalid, left_out), "".join(raised[-1:])
 
 
 def _named_files(code: str, top: Path) -> list[str]:

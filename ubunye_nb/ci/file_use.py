@@ -24,13 +24,15 @@ _WRITES = re.compile(
 )
 _COPIES = re.compile(r"copy(2|file|tree)?|move")
 _OPENS = re.compile(r"open|\w*File|HDFStore|Dataset")
-_READS = re.compile(r"(?i)read|load|scan|open|connect|glob|dir$|walk|dataset|from_|file$|table$")
-_CHECKS = re.compile(r"exists|is_?(file|dir)|stat|getmtime|getsize")
+_READS = re.compile(
+    r"(?i)read|load|scan|open|connect|glob|(list|iter)dir|walk|dataset|from_|file$|table$"
+)
+_CHECKS = re.compile(r"exists|is_?(file|dir)")
 # Spark's, which read or write by what they are called on.
 _FORMATS = ("parquet", "csv", "json", "orc", "text")
 _SAME_PATH = ("str", "fspath", "resolve", "absolute", "abspath", "realpath", "as_posix", "sorted")
 _JOINS = ("Path", "PurePath", "join", "joinpath")
-_WORD = r"[\w./*-]+"
+_WORD = r"[\w./*:~-]+"
 _MODE = re.compile(r"[rwax][bt+]{0,2}")
 _DEEPEST, _MOST_CALLS = 5, 2000
 
@@ -47,6 +49,8 @@ class FileUse:
     optional: Patterns = frozenset()
     # The project's files that it imports or runs.
     code: frozenset[str] = frozenset()
+    # It reads a URL, or a path outside the repository.
+    reads_outside: bool = False
 
 
 def file_use(tree: Path, name: str) -> FileUse:
@@ -55,7 +59,8 @@ def file_use(tree: Path, name: str) -> FileUse:
         reader.follow(name)
         reader.visit_uncalled()
     reads, writes, optional = (reader.placed(kind) for kind in ("read", "write", "optional"))
-    return FileUse(reads, writes, optional, frozenset(reader.followed - {name}))
+    is_outside = reader.reads_url or any(re.match(r"/|\.\.|(.*/)?~", path) for path in reads)
+    return FileUse(reads, writes, optional, frozenset(reader.followed - {name}), is_outside)
 
 
 def cells_with_code(path: Path) -> list[str]:
@@ -92,6 +97,10 @@ class _Reader(ast.NodeVisitor):
     def placed(self, kind: str) -> Patterns:
         paths = (path for path in self._found[kind] if "://" not in path and "\n" not in path)
         return frozenset(map(self._from_top, paths)) - {".", self._folder}
+
+    @property
+    def reads_url(self) -> bool:
+        return any("://" in path for path in self._found["read"])
 
     def _from_top(self, path: str) -> str:
         if self._changes_folder or path.startswith("*"):
@@ -177,8 +186,11 @@ class _Reader(ast.NodeVisitor):
     def visit_If(self, node: ast.If | ast.IfExp) -> None:
         body, other = ([b] if isinstance(b, ast.expr) else b for b in (node.body, node.orelse))
         checked = set(self._found["optional"])
-        self.visit(node.test)
-        if _only_raises(body) or _only_raises(other):
+        self._visit_all([node.test], is_optional=True)
+        # As in `if not found:`, after a glob.
+        if name := re.fullmatch(r"(?:not )?(?:len\()?(\w+)(?:\).*)?", ast.unparse(node.test)):
+            self._found["optional"] |= self._names.get(name[1], UNKNOWN) - UNKNOWN
+        if _only_raises(body) or _only_raises(other) or all(map(_makes_nothing, [*body, *other])):
             self._found["optional"] = checked
         self._visit_all([*body, *other], is_branch=True)
 
@@ -260,7 +272,8 @@ class _Reader(ast.NodeVisitor):
         elif name in ("glob", "rglob") and owner != UNKNOWN and given:
             given = [joined([owner, given[0]], "/*" if name == "rglob" else "/")]
             owner = UNKNOWN
-        self._note(node, name, owner, given, named)
+        if isinstance(node.func, ast.Attribute) or name not in self._functions:
+            self._note(node, name, owner, given, named)
         if function := self._functions.get(name):
             names = [a.arg for a in function.args.args if a.arg not in ("self", "cls")]
             return self._enter(function, dict(zip(names, given, strict=False)) | named)
@@ -278,7 +291,8 @@ class _Reader(ast.NodeVisitor):
         texts = frozenset().union(owner, *given, *paths) - UNKNOWN
         modes = {text for text in texts | named.get("mode", UNKNOWN) if _MODE.fullmatch(text)}
         # With no path in sight, it may be any.
-        targets = texts - modes or (UNKNOWN if given or paths or name == "exists" else frozenset())
+        takes_path = name == "exists" or ((given or paths) and name != "write")
+        targets = texts - modes or (UNKNOWN if takes_path else frozenset())
         if _CHECKS.fullmatch(name):
             self._found["optional"] |= targets
         elif _COPIES.fullmatch(name) and len(given) == 2:
@@ -295,7 +309,7 @@ class _Reader(ast.NodeVisitor):
             self._found["optional"] |= targets if self._is_optional else set()
         for text in texts:
             # The paths in SQL.
-            for to, path in re.findall(rf"(?i)(\bto\s+)?'({_WORD}\.\w+)'", text):
+            for to, path in re.findall(rf"(?i)(\bto\s+)?'({_WORD}[./]{_WORD})'", text):
                 self._found["write" if to else "read"].add(path)
 
     def _enter(self, function: _Function, arguments: dict[str, Patterns]) -> Patterns:
@@ -334,4 +348,9 @@ def _last_name(node: ast.AST | None) -> str:
 
 
 def _only_raises(body: Sequence[ast.AST]) -> bool:
-    return bool(body) and isinstance(body[-1], ast.Raise)
+    return bool(body) and bool(re.match(r"raise\b|(sys\.)?exit\(", ast.unparse(body[-1])))
+
+
+def _makes_nothing(node: ast.AST) -> bool:
+    call = getattr(getattr(node, "value", None), "func", None)
+    return _last_name(call) in ("print", "warn", "mkdir", "makedirs")

@@ -24,6 +24,11 @@ def is_specific(pattern: str) -> bool:
     return bool(re.search(r"\w", re.sub(r"(?<=\*)(\.\w+)+$", "", pattern)))
 
 
+def is_exact(pattern: str) -> bool:
+    """Return whether it shows all of a path, but perhaps the folder that it starts from."""
+    return "*" not in pattern.removeprefix("*/")
+
+
 def covers(patterns: Iterable[str], path: str) -> bool:
     """Return whether one of the patterns matches the path, or a folder above it."""
     return any(_regex(pattern).fullmatch(f"/{path}") for pattern in patterns)

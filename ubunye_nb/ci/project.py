@@ -1,5 +1,6 @@
 """The notebooks of one side, and which of them make files for which."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -27,6 +28,10 @@ class Project:
 
     def is_marked(self, name: str) -> bool:
         return has_marked_task(self.tree / name)
+
+    def mentions(self, name: str, files: Iterable[str]) -> bool:
+        text = (self.tree / name).read_bytes() if self.has(name) else b""
+        return any(os.fsencode(PurePosixPath(file).name) in text for file in files)
 
     def pair(self, name: str) -> list[str]:
         """Return the files that hold this notebook, with the one to run first."""

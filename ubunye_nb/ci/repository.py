@@ -6,10 +6,12 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.redaction import redacted
 
 # A git hook is started with these, and they would lead a notebook's git to the user's repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -72,18 +74,50 @@ class Repository:
             f"{ref} is not a commit here. Give --base a branch, a tag or a commit's id."
         )
 
-    def check_out(self, commit: str, folder: Path, index: Path) -> None:
-        """Write a commit's files into `folder`, with the submodules that are set up here."""
+    def check_out(self, commit: str, folder: Path, spare: Path) -> None:
+        """Write a commit's files into `folder`, with the submodules that are set up here.
+
+        Git's index, and any commit that must be fetched, go into `spare`. Raises UbunyeError.
+        """
         folder.mkdir(parents=True, exist_ok=True)
-        env = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(folder)}
-        env["GIT_DIR"] = git(self.top, "rev-parse", "--absolute-git-dir")
+        env = {"GIT_INDEX_FILE": str(spare / "index"), "GIT_WORK_TREE": str(folder)}
+        env["GIT_DIR"] = self._holder(commit, spare / commit)
         git(folder, "read-tree", commit, variables=env)
         git(folder, "checkout-index", "--all", variables=env)
-        for entry in self._entries("ls-tree", "-rz", commit):
+        for entry in git(folder, "ls-tree", "-rz", commit, variables=env).split("\0"):
             meta, _, path = entry.partition("\t")
             if meta.startswith(SUBMODULE) and (self.top / path / ".git").exists():
-                inner = Repository(self.top / path)
-                inner.check_out(inner.commit(meta.split()[2]), folder / path, index)
+                Repository(self.top / path).check_out(meta.split()[2], folder / path, spare)
+
+    def _holder(self, commit: str, spare: Path) -> str:
+        """Return a git folder that has the commit. A shallow submodule lacks all but one."""
+        own = git(self.top, "rev-parse", "--absolute-git-dir")
+        if spare.exists():
+            return str(spare)
+        if self.resolved(commit):
+            return own
+        remotes = git(self.top, "remote").split()
+        remote = remotes[0] if remotes and "origin" not in remotes else "origin"
+        hashes = git(self.top, "rev-parse", "--show-object-format")
+        git(self.top, "init", "--bare", "--template=", f"--object-format={hashes}", str(spare))
+        # The submodule's own settings have its address, and in CI its credentials.
+        fetch = ("-c", f"include.path={own}/config", "fetch", "--no-tags", "--no-auto-gc")
+        env = {"GIT_DIR": str(spare), "GIT_TERMINAL_PROMPT": "0"}
+        problem = "its remote does not have it either"
+        # Some servers give only whole branches.
+        for wanted in (("--depth=1", remote, commit), (remote,)):
+            try:
+                git(self.top, *fetch, *wanted, variables=env)
+            except GitError as error:
+                problem = redacted(str(error)).rstrip(".")
+            with suppress(GitError):
+                git(self.top, "cat-file", "-e", commit, variables=env)
+                return str(spare)
+        folder = shlex.quote(os.path.relpath(self.top))
+        raise UbunyeError(
+            f"The base needs commit {commit[:7]} of the submodule {folder}, which could not be "
+            f"fetched ({problem}). Run: git -C {folder} fetch {remote} {commit}"
+        )
 
     def lend_history(self, commit: str, folder: Path) -> None:
         """Make `folder` a repository of its own at this commit, which reads this one's objects."""

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -24,9 +24,13 @@ _BLOCK = 4096
 
 
 class Trees:
-    def __init__(self, repository: Repository, base: str, data: Sequence[str]) -> None:
+    def __init__(self, repository: Repository, base: str, data: Sequence[str], spare: Path) -> None:
         """List the files to copy, with `data` in place of all ignored ones. Raises UbunyeError."""
         self._repository, self._top, self._base = repository, repository.top, base
+        # A folder for git's own files.
+        self._spare = spare
+        # What the links out of the repository led to.
+        self.linked: set[Path] = set()
         self._sizes: Counter[str] = Counter()
         self._total, self._limit = 0, limit(GATE_MAX_MB) * 2**20
         self._is_tool_folder = cache(_is_tool_folder)
@@ -39,20 +43,33 @@ class Trees:
                 if (name := path.relative_to(self._top).as_posix()) not in tracked:
                     self._count(start, path)
                     self._data.append(name)
+        names = dict.fromkeys([*self._data, *filter(self._is_project, repository.untracked())])
+        # The files that are copied though git does not track them.
+        self.lacking = [
+            name
+            for name in names
+            if (path := self._top / name).is_file()
+            and not (path.is_symlink() and path.resolve().is_relative_to(self._top))
+        ]
+        # For a notebook that writes into a folder which git does not know of.
+        self._new_folders = list(filter(self._is_project, repository.new_folders()))
 
-    def fill(self, folder: Path, is_base: bool) -> None:
+    @property
+    def shared(self) -> list[str]:
+        """Return the files and folders of the working tree that the base gets too."""
+        return [*self._data, *self._new_folders]
+
+    def fill(self, folder: Path, is_base: bool, hidden: Collection[str] = ()) -> None:
         if is_base:
-            self._repository.check_out(self._base, folder, folder.parent.with_name("index"))
+            self._repository.check_out(self._base, folder, self._spare)
             for store in list(folder.rglob(STORE_FOLDER)):
                 shutil.rmtree(store, ignore_errors=True)
         else:
             folder.mkdir()
-            self._copy(self._current, folder, keeps_links=True)
-        self._copy(self._data, folder, keeps_links=False)
+            self._copy((n for n in self._current if n not in hidden), folder, keeps_links=True)
+        self._copy((name for name in self._data if name not in hidden), folder, keeps_links=False)
         self._cut_links(folder)
-        # For a notebook that writes into a folder which git does not know of.
-        new_folders = filter(self._is_project, self._repository.new_folders())
-        self._copy(new_folders, folder, keeps_links=True)
+        self._copy(self._new_folders, folder, keeps_links=True)
         self._repository.lend_history(self._base, folder)
 
     def changed(self, base: Path, paths: Iterable[str]) -> list[str]:
@@ -135,6 +152,7 @@ class Trees:
         for path in paths:
             self._count(name, path)
         self._total = total  # the other run has its own copy
+        self.linked.update([target, *paths])
         for path in paths:
             destination = copy / path.relative_to(target)
             if path.is_dir():
