@@ -5,11 +5,14 @@ import json
 import shutil
 from pathlib import Path
 
+import nbformat
+import pandas as pd
 import pytest
 from support import REPOSITORY
-from support.commands import CHANGED, program, receipt_file, record
+from support.commands import CHANGED, keep, program, receipt_file, record
 from support.repositories import snapshot
 
+from ubunye_core import task
 from ubunye_core.model.receipt import Cell
 from ubunye_core.store import Store
 from ubunye_core.store.baseline import read_baseline
@@ -52,8 +55,8 @@ def run_notebook(*names, notebook="n.ipynb"):
         if name:
             marked = not name.startswith("_")
             cell = Cell(number=number, heading="Clean", id=name, marked=marked)
-            task = name if marked else f"cells/{Path(notebook).stem}/{name}"
-            run = edited(record(task), notebook=notebook, cell=cell)
+            full = name if marked else f"cells/{Path(notebook).stem}/{name}"
+            run = edited(record(full), notebook=notebook, cell=cell)
             runs.append(RunRef(task=run.task, run_id=run.run_id))
     note = NotebookRun(notebook=notebook, notebook_run_id="1", finished=True, runs=runs)
     Store().notebook_runs.save(note)
@@ -76,21 +79,40 @@ def test_an_unchanged_rerun_touches_no_file_even_from_another_store(export):
     assert snapshot(FOLDER) == before
 
 
-def test_one_changed_output_is_one_line_beside_the_runs_own(cli, export):
-    run = record(outputs=("a", "b", "c"))
+def test_one_changed_output_is_one_line_beside_its_run_and_its_cause(cli, export):
+    def run(rows):
+        with task("adults") as running:
+            for name, size in {"a": 2, "b": rows, "c": 2}.items():
+                running.output(name, pd.DataFrame({"n": range(size)}))
+
+    run(2)
     export()
     before = ADULTS.read_text()
     assert len(before.splitlines()) < 20
     assert not any(key in before for key in ("process", "identity", "timings", "hash_seconds"))
-    run = record(outputs=("a", "b", "c"))
-    edited(run, outputs=[o.replace(row_count=7) if o.name == "b" else o for o in run.outputs])
+    run(7)
     assert gate(cli) == 1
     assert export()["written"] == [str(ADULTS)]
     added = [line[1:].strip() for line in diff(before, ADULTS) if line[0] == "+"]
-    assert len(added) == 2
+    assert len(added) == 3
     assert added[0].startswith('"run_id"')
-    assert added[1].startswith('{"name": "b", "row_count": 7')
+    assert '"parameters": {"rows"' in added[1]
+    assert added[2].startswith('{"name": "b", "row_count": 7')
     assert gate(cli, "--strict") == 0
+
+
+@pytest.mark.parametrize(
+    ("again", "is_written"),
+    [([2.5, 0.3], False), ([0.1 + 0.2, 2.5], False), ([0.31, 2.5], True)],
+    ids=["reordered", "float noise", "changed"],
+)
+def test_a_harmless_difference_is_not_exported_nor_are_its_readers(cli, export, again, is_written):
+    for values in ([0.3, 2.5], again):
+        keep(sums := pd.DataFrame({"sum": values}), "sums")
+        keep({"rows": [len(sums)]}, "reader", reads={"sums": sums})
+        written = export()["written"]
+    assert len(written) == 2 * is_written
+    assert gate(cli) == 0
 
 
 def test_a_key_that_export_does_not_know_is_kept_and_compared(export):
@@ -144,7 +166,7 @@ def test_inserting_cells_only_adds_lines_to_the_notebooks_file(cli, export):
     before = CELLS.read_text()
     run_notebook(None, "_new", "_z", None, "adults", "_a")
     assert export()["written"] == [str(CELLS)]
-    assert {line[0] for line in diff(before, CELLS)} == {"+"}
+    assert not [line for line in diff(before, CELLS) if line[0] == "-"]
     assert places() == [("_new", 2), ("_z", 3), ("adults", 5), ("_a", 6)]
     assert all(e.receipt.notebook == "n.ipynb" for e in read_baseline(FOLDER).values())
     assert gate(cli) == 0
@@ -168,7 +190,7 @@ def test_only_a_task_that_a_notebook_dropped_here_leaves_the_folder(cli, export)
     assert done["deleted"] == ["receipts/notebooks/sales/gone.json"]
     assert not (FOLDER / "notebooks/sales").exists()
     left = {"script", "theirs", "_theirs", "adults", "_kept"}
-    assert {task.task for task in read_baseline(FOLDER)} == left
+    assert {name.task for name in read_baseline(FOLDER)} == left
 
 
 def test_a_renamed_notebook_takes_its_file_along(cli, export):
@@ -187,4 +209,35 @@ def test_a_notebooks_damaged_file_stops_the_gate_and_only_a_whole_export_replace
     cli("gate", "--baseline", FOLDER).refused("n.ipynb.json is not readable")
     cli("lineage", "export", "-o", FOLDER, "-p", "n").refused("export every task")
     export()
+    assert gate(cli) == 0
+
+
+def test_an_old_notebook_with_no_line_in_it_is_exported_as_one_file(cli, export):
+    sources = [
+        "import time\nimport pandas as pd\nstart = time.time()",
+        "people = pd.DataFrame({'age': [34, 17, 22]})\npeople.to_excel('people.xlsx')",
+        "ages = pd.read_excel('people.xlsx')['age']\nprint('took', time.time() - start)",
+        "1 / 0",
+        "ages.max()",
+    ]
+
+    def run():
+        cells = [nbformat.v4.new_code_cell(source) for source in sources]
+        for cell in cells:
+            del cell["id"]
+            cell.metadata["tags"] = ["raises-exception"] * (cell.source == "1 / 0")
+        notebook = {"nbformat": 4, "nbformat_minor": 2, "metadata": {}, "cells": cells}
+        Path("n.ipynb").write_text(json.dumps(notebook))
+        assert cli("run", "n.ipynb").code == 0
+
+    run()
+    assert export()["files"] == [str(CELLS)]
+    assert gate(cli) == 0
+    before = CELLS.read_text()
+    sources.insert(1, "print('new')")
+    run()
+    export()
+    assert not [line for line in diff(before, CELLS) if line[0] == "-"]
+    statuses = [(e.receipt.cell.number, e.receipt.status) for e in read_baseline(FOLDER).values()]
+    assert statuses == [(n, "error" if n == 5 else "success") for n in range(1, 7)]
     assert gate(cli) == 0

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ubunye_core.lineage.exported_receipt import for_export
+from ubunye_core.lineage.exported_receipt import Exporter
 from ubunye_core.lineage.graph import Graph
 from ubunye_core.lineage.openlineage import run_events
 from ubunye_core.model.errors import UbunyeError
@@ -23,12 +23,14 @@ def export(selector: Selector, folder: Path, max_slowdown: float | None = None) 
     A duration counts as a change if it moved by more than `max_slowdown`, or else the policy's.
     """
     _refuse_inside(selector.store, folder)
-    if max_slowdown is None:
-        max_slowdown = load_policy(selector.store.root).max_slowdown
+    policy = load_policy(selector.store.root)
+    if max_slowdown is not None:
+        policy = policy.model_copy(update={"max_slowdown": max_slowdown})
     coverage, baseline = selector.coverage(), Baseline(folder)
-    receipts = _current(coverage)
+    receipts = sorted(_current(coverage), key=lambda run: run.started)
+    exporter = Exporter(selector.store, policy)
     whole = {run.notebook for run in coverage.notebooks if selector.pattern == TaskPattern()}
-    exported = [_for(baseline, run, run.notebook in whole, max_slowdown) for run in receipts]
+    exported = [_for(baseline, run, run.notebook in whole, exporter) for run in receipts]
     return baseline.write(exported, _no_longer_run(baseline, coverage, selector), whole)
 
 
@@ -75,11 +77,11 @@ def export_run(store: Store, run: Receipt, folder: Path) -> Path:
     if run.status != "success":
         raise UbunyeError(f"Run {run.short_id} has status {run.status}. Choose one that succeeded.")
     baseline = Baseline(folder)
-    exported = _for(baseline, run, False, load_policy(store.root).max_slowdown)
+    exported = _for(baseline, run, False, Exporter(store, load_policy(store.root)))
     return baseline.write([exported], [], ()).tasks[run.task]
 
 
-def _for(baseline: Baseline, run: Receipt, is_whole: bool, max_slowdown: float | None) -> Receipt:
+def _for(baseline: Baseline, run: Receipt, is_whole: bool, exporter: Exporter) -> Receipt:
     """Return a run as this baseline should have it. `is_whole`: all its notebook is exported."""
     old = found.receipt if (found := baseline.tasks.get(run.task)) else None
     cell, place = run.cell, old.cell if old and old.notebook == run.notebook else None
@@ -88,7 +90,7 @@ def _for(baseline: Baseline, run: Receipt, is_whole: bool, max_slowdown: float |
         cell = (cell or place).replace(number=place.number)
     elif run.is_marked and not is_whole:
         cell = None
-    return for_export(run, old, max_slowdown).replace(cell=cell)
+    return exporter.receipt(run, old).replace(cell=cell)
 
 
 def _no_longer_run(baseline: Baseline, coverage: Coverage, selector: Selector) -> list[TaskName]:

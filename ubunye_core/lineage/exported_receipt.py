@@ -3,14 +3,17 @@
 Each list names what to leave out, so a key that is not known here is exported and compared.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import TypeVar
 
+from ubunye_core.compare.changes import State
 from ubunye_core.compare.comparison import compare
 from ubunye_core.compare.models import with_metrics
+from ubunye_core.compare.weighing import weighed
 from ubunye_core.gate.rules import time_rule
 from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Dataset, PrivateDigests, Receipt, Record
+from ubunye_core.store import Store
 
 _R = TypeVar("_R", bound=Record)
 
@@ -22,7 +25,7 @@ _OF_RUN = (
 _OF_DATASET = ("hash_seconds", "hash_basis", "source_version_at_hash", "source_note", "version_of")
 _OF_SOURCE = ("latest_modified", "file_state", "latest_version")
 # Of a timer or the like.
-_OF_UNCOMPARED = ("data_hash", "order_hash", "exact_hash", "parameter_hash", "kept", "about")
+_OF_UNCOMPARED = ("data_hash", "order_hash", "exact_hash", "coarse", "parameter_hash", "kept")
 
 # Exported, but no reason to write a file again: they differ between two runs that did the same.
 _INCIDENTAL_TO_RUN = (
@@ -31,24 +34,58 @@ _INCIDENTAL_TO_RUN = (
     "duration_sec",
     "source_hash",
     "cell",
-    "private_digests",
 )
 _INCIDENTAL_TO_DATASET = ("kept", "not_kept")
 
 
-def for_export(run: Receipt, old: Receipt | None, max_slowdown: float | None) -> Receipt:
-    """Return what to export: `old` if the run did the same, and else the run with old's lines."""
-    new = _trimmed(run)
-    if old is None or old.status != new.status:
-        return new
-    old = _trimmed(old)
-    volatile = compare(old, new).volatile
-    new = new.replace(
-        inputs=_reusing(old.inputs, new.inputs), outputs=_reusing(old.outputs, new.outputs)
-    )
-    is_same = _essence(old, volatile) == _essence(new, volatile)
-    is_same &= _is_same_privately(old.private_digests, new.private_digests)
-    return old if is_same and not _is_other_speed(old, new, max_slowdown) else new
+class Exporter:
+    """Chooses what to export for each run. Give it the runs in the order in which they ran."""
+
+    def __init__(self, store: Store, policy: Policy) -> None:
+        self._store, self._policy = store, policy
+        # The old and the new digest of each output that differs harmlessly and is not exported.
+        # Its readers differ as harmlessly.
+        self._excused: set[tuple[str | None, str | None]] = set()
+
+    def receipt(self, run: Receipt, old: Receipt | None) -> Receipt:
+        """Return `old` if the run did the same, and else the run with old's lines where it can."""
+        new = _trimmed(run)
+        if old is None or old.status != new.status:
+            return new
+        old = _trimmed(old)
+        new = new.replace(
+            inputs=_reusing(old.inputs, new.inputs), outputs=_reusing(old.outputs, new.outputs)
+        )
+        comparison = compare(old, run)
+        changes = comparison.outputs
+        if not self._has_same_causes(old, new) or _is_other_speed(old, new, self._policy):
+            return new
+        # The gate cannot judge an output with no hash beside an input that differs at all.
+        if comparison.blame.causes and any(c.data is State.UNKNOWN for c in changes.values()):
+            return new
+        if _outputs(old) == _outputs(new):
+            return old
+        weights = weighed(comparison, self._store, self._policy, count_rows=False).differences
+        harmless = {name for name, found in weights.items() if found.weight == "harmless"}
+        harmless |= {n for n, change in changes.items() if change.layout and n not in weights}
+        harmless |= comparison.volatile
+        if _outputs(old, harmless) != _outputs(new, harmless):
+            return new
+        for was, now in (changes[name].sides for name in harmless & changes.keys()):
+            self._excused.add((was.exact_hash, now.exact_hash))
+            self._excused.add((was.parameter_hash, now.parameter_hash))
+        self._excused.discard((None, None))
+        return old
+
+    def _has_same_causes(self, old: Receipt, new: Receipt) -> bool:
+        inputs = zip(old.inputs, new.inputs, strict=False)
+        parameters = ((old.parameters[name], new.parameters[name]) for name in new.parameters)
+        return (
+            _rest(old) == _rest(new)
+            and all(a == b or (a.exact_hash, b.exact_hash) in self._excused for a, b in inputs)
+            and all(a == b or (a, b) in self._excused for a, b in parameters)
+            and _is_same_privately(old.private_digests, new.private_digests)
+        )
 
 
 def _trimmed(run: Receipt) -> Receipt:
@@ -83,13 +120,20 @@ def _reusing(old: list[Dataset], new: list[Dataset]) -> list[Dataset]:
     return [was if essence(was) == essence(now) else now for was, now in pairs]
 
 
-def _essence(run: Receipt, volatile: set[str]) -> object:
-    """Return all of a run that makes a difference to a baseline."""
-    return run.replace(
-        outputs=[output for output in with_metrics(run).outputs if output.name not in volatile],
-        model_runs=[_without(m, ["metrics", "mlflow_run_id"]).to_dict() for m in run.models],
-        llm_calls=[_without(call, ["source", "raced"]) for call in run.llm_calls],
-    ).model_dump(exclude=set(_INCIDENTAL_TO_RUN))
+def _outputs(run: Receipt, apart_from: Container[str] = ()) -> list[Dataset]:
+    return [output for output in with_metrics(run).outputs if output.name not in apart_from]
+
+
+def _rest(run: Receipt) -> object:
+    """Return all that counts of a run, but for the content of what it read and made."""
+    return run.model_dump(exclude={*_INCIDENTAL_TO_RUN, "outputs", "private_digests"}) | {
+        "inputs": [read.name for read in run.inputs],
+        "parameters": sorted(run.parameters),
+        # In a receipt of ours, it only sums up the parameters and other keys.
+        "config_hash": None if run.is_ours else run.config_hash,
+        "model_runs": [_without(model, ["metrics", "mlflow_run_id"]) for model in run.models],
+        "llm_calls": [_without(call, ["source", "raced"]) for call in run.llm_calls],
+    }
 
 
 def _is_same_privately(old: PrivateDigests | None, new: PrivateDigests | None) -> bool:
@@ -99,11 +143,11 @@ def _is_same_privately(old: PrivateDigests | None, new: PrivateDigests | None) -
     return old == new
 
 
-def _is_other_speed(old: Receipt, new: Receipt, limit: float | None) -> bool:
+def _is_other_speed(old: Receipt, new: Receipt, policy: Policy) -> bool:
     """Return whether the gate would find either run too slow beside the other."""
-    if limit is None:
+    if policy.max_slowdown is None:
         return False
-    policy, pairs = Policy(max_slowdown=limit), ((old, new), (new, old))
+    policy, pairs = Policy(max_slowdown=policy.max_slowdown), ((old, new), (new, old))
     return any(f.status == "fail" for pair in pairs for f in time_rule(compare(*pair), policy))
 
 
