@@ -78,3 +78,13 @@ def keep(frame, name="t", reads=None, **options):
 
 def receipt_file(receipt):
     return Path(".ubunye/lineage", *receipt.task, f"{receipt.run_id}.json")
+
+
+def write_unmarked(path, *cells, ids=False):
+    """A notebook that knows nothing of us. A cell that starts with `## ` is Markdown."""
+    kinds = (nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell)
+    notebook = nbformat.v4.new_notebook(cells=[kinds[c.startswith("## ")](c) for c in cells])
+    for number, cell in enumerate(notebook.cells):
+        cell.update(id=f"id{number}") if ids else cell.pop("id")
+    notebook.nbformat_minor = 5 if ids else 4
+    Path(path).write_text(json.dumps(notebook, indent=1))

@@ -170,6 +170,7 @@ class Matching:
             lambda s: s.is_variable and s.is_result and not s.run.is_marked,
         )
         self._pair(lambda s: (s.place, s.name))
+        self._pair(lambda s: (_notebook(s), s.name), lambda s: not (s.run.is_marked or s.successor))
         self._pair(lambda s: (s.name,), lambda s: s.sort == "written" and _may_move(s))
         self._pair(lambda s: (s.place, s.sort), lambda s: s.is_shown)
         # It may have been renamed, and differ only in a way that does not count.

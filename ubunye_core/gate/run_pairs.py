@@ -218,14 +218,6 @@ class RunPairs:
         homes = [self._host(s.run) if s.is_alone else s.place for s in (slot, following)]
         return cell is not None and homes[0] is not None and homes[0] == homes[1]
 
-    def is_hidden_by_merge(self, output: Dataset, run: Receipt) -> bool:
-        """Return whether a cell's last expression is still there, but no longer ends a cell."""
-        notebook, site = self.notebook_of(run), output.site
-        if not (site and run.cell and run.cell.ends_with == site):
-            return False
-        ends = sum(r.notebook == notebook and _ends_with(r) == site for r in self.after)
-        return self._new_lines.get(notebook, Counter())[site] > ends
-
     def _baseline(
         self, run: Receipt, partner: Receipt | None, paired: Sequence[tuple[Slot, Slot]]
     ) -> Receipt:

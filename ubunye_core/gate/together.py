@@ -59,9 +59,7 @@ def judge_together(
         comparison = compared(store, pair.baseline, pair.after, policy, pair.again)
         comparison = replace(comparison, has_second_run=evidence.again is not None)
         traced.append(_Traced(pair, comparison, *tracer.trace(pair, comparison)))
-    judge = _Judge(
-        runs, policy, evidence, {t.pair.after.notebook for t in traced if t.is_disturbed}
-    )
+    judge = _Judge(runs, policy, evidence, [t.pair.after for t in traced if t.is_only_recut])
     verdicts = [judge.run(one) for one in traced if not _is_meant_to_fail(one.pair)]
     lone = (judge.orphan(orphan, edits.of_body(orphan.run, None)) for orphan in orphans)
     return [*verdicts, *filter(None, lone)]
@@ -76,10 +74,12 @@ class _Traced:
     widened: Trace
 
     @property
-    def is_disturbed(self) -> bool:
-        """Whether anything differs but the code of cells."""
+    def is_only_recut(self) -> bool:
+        """Whether it has only lines that the base has, and they read and make what they did."""
         weights = {difference.weight for difference in self.comparison.differences.values()}
-        return bool(weights - {"harmless"}) or any(r.kind != "cell" for r in self.trace.roots)
+        trace = self.trace
+        is_moved = trace.sure or trace.untracked or trace.is_by_chance or weights - {"harmless"}
+        return not is_moved and all(root.kind == "cell" for root in trace.doubtful)
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class _Judge:
     runs: RunPairs
     policy: Policy
     evidence: Evidence
-    disturbed_notebooks: Collection[str | None]
+    recut: Sequence[Receipt]
 
     def run(self, traced: _Traced) -> Verdict:
         pair, comparison, trace, run = (
@@ -146,9 +146,15 @@ class _Judge:
 
     def _hidden(self, missing: Sequence[Dataset], run: Receipt | None) -> set[str]:
         """Return the displays that are gone only because their cell was merged with the next."""
-        if run is None or self.runs.notebook_of(run) in self.disturbed_notebooks:
+        site = run and run.cell and run.cell.ends_with
+        if not (run and site and missing and self.runs.is_recut(run, None)):
             return set()
-        return {output.name for output in missing if self.runs.is_hidden_by_merge(output, run)}
+        hosts = (host for host in self.recut if host.notebook == self.runs.notebook_of(run))
+        is_there = any(
+            (host.sites or "").split().count(site) > (site == (host.cell and host.cell.ends_with))
+            for host in hosts
+        )
+        return {output.name for output in missing if is_there and output.site == site}
 
     def _excused(self, finding: Finding, trace: Trace) -> Finding:
         """Pass a change that follows only from accepted causes and from tasks that were bumped."""
