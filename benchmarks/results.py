@@ -17,11 +17,12 @@ from pathlib import Path
 from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
-from mutations.cells import LOAD, NOTEBOOKS, marked, read_cells
+from mutations.cells import NOTEBOOKS, read_cells
 from mutations.data import write_data
 from timing import seconds
 
 RERUNS, ROUNDS = 5, 3
+LOAD = "%load_ext ubunye_nb"
 IMPORTS = """
 import pickle, time, joblib, numpy as np
 from sklearn.ensemble import RandomForestRegressor
@@ -84,11 +85,12 @@ class Cost:
 
 def cell_costs(notebook: str) -> list[Cost]:
     cells = read_cells(notebook)
+    marked = [f"%%ubunye_task cell_{n:02}\n{cell}" for n, cell in enumerate(cells, 1)]
     with kernel() as plain, kernel() as ours:
         ours.run(LOAD)
         # The kernels take turns at each cell, so that a busy moment slows both alike.
         passes = [
-            [(plain.time(a), ours.time(b)) for a, b in zip(cells, marked(cells), strict=True)]
+            [(plain.time(a), ours.time(b)) for a, b in zip(cells, marked, strict=True)]
             for _ in range(1 + RERUNS)
         ]
     return [

@@ -103,7 +103,7 @@ def _in_cell(index: int, source: str, rng: random.Random) -> Iterator[Edit]:
 
 
 def _python(source: str, node: ast.expr, role: str, rng: random.Random) -> Iterator[Change]:
-    start, end = _span(source, node)
+    start, end = span(source, node)
     match node:
         case ast.Constant(value=bool(flag)):
             yield "order" if role in ORDER_KEYWORDS else "constant", start, end, str(not flag)
@@ -118,11 +118,11 @@ def _python(source: str, node: ast.expr, role: str, rng: random.Random) -> Itera
             elif role.removeprefix("set_") in LABELS:
                 yield "constant", end - 1, end - 1, " (draft)"
         case ast.Compare(left=left, comparators=[right]):
-            between = _span(source, left)[1], _span(source, right)[0]
+            between = span(source, left)[1], span(source, right)[0]
             if sign := re.compile(r"[<>=!]=?").search(source, *between):
                 yield "comparison", *sign.span(), rng.choice(COMPARISONS[sign[0]])
         case ast.Call():
-            name, name_end = _called(node), _span(source, node.func)[1]
+            name, name_end = _called(node), span(source, node.func)[1]
             if name in AGGREGATES:
                 yield "aggregate", name_end - len(name), name_end, _aggregate(source, node, name)
             elif name in OPPOSITES:
@@ -136,13 +136,13 @@ def _python(source: str, node: ast.expr, role: str, rng: random.Random) -> Itera
 
 def _aggregate(source: str, call: ast.Call, name: str) -> str:
     # An array has no method `median`, and the source does not say what is an array.
-    is_method = not source.startswith("np.", _span(source, call)[0])
+    is_method = not source.startswith("np.", span(source, call)[0])
     return "max" if name == "mean" and is_method else AGGREGATES[name]
 
 
 def _sql(source: str, node: ast.expr, rng: random.Random) -> Iterator[Change]:
     def find(pattern: str) -> Iterator[re.Match[str]]:
-        return re.compile(pattern).finditer(source, *_span(source, node))
+        return re.compile(pattern).finditer(source, *span(source, node))
 
     for found in find(r"(?<= )\d+\b"):
         yield "constant", *found.span(), _nudged(int(found[0]), rng)
@@ -171,7 +171,7 @@ def _called(call: ast.Call) -> str:
     return ast.unparse(call.func).rpartition(".")[2]
 
 
-def _span(source: str, node: ast.expr) -> tuple[int, int]:
+def span(source: str, node: ast.expr | ast.stmt | ast.arg) -> tuple[int, int]:
     """The notebooks are ASCII, so a column in bytes is one in characters."""
     starts = [0, *(found.end() for found in re.finditer("\n", source))]
     assert node.end_lineno

@@ -15,10 +15,11 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from .cells import Cells, copy_data
+from .cells import Notebook, copy_data
 from .truth import Output, Things, written
 
 _HERE = Path(__file__).parent
+SANITIZER = _HERE / "sanitize.cfg"
 _CELL_SECONDS = 300
 
 
@@ -47,21 +48,23 @@ class _Watcher:
             item.session.shouldstop = self.error
 
 
-def plain_run(cells: Cells, data: Path, reference: PlainRun | None, cache: Path) -> PlainRun:
-    """Run the cells, unless `cache` has them. nbval expects the outputs of `reference`."""
+def plain_run(notebook: Notebook, data: Path, reference: PlainRun | None, cache: Path) -> PlainRun:
+    """Run the notebook, unless `cache` has it. nbval expects the outputs of `reference`."""
     expected = reference.outputs if reference else []
-    harness = [(_HERE / name).read_text() for name in ("data.py", "sanitize.cfg")]
-    key = hashlib.sha256(json.dumps([cells, expected, harness], sort_keys=True).encode())
+    harness = [path.read_text() for path in (_HERE / "data.py", SANITIZER)]
+    facts = [notebook.sources, expected, harness, *notebook.modules.items()]
+    key = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     path = cache / f"{key.hexdigest()[:24]}.json"
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(f".{os.getpid()}")
-        partial.write_text(json.dumps(asdict(_run(cells, data, expected))))
+        partial.write_text(json.dumps(asdict(_run(notebook, data, expected))))
         partial.replace(path)
     return PlainRun(**json.loads(path.read_text()))
 
 
-def _run(cells: Cells, data: Path, expected: Sequence[list[Output]]) -> PlainRun:
+def _run(version: Notebook, data: Path, expected: Sequence[list[Output]]) -> PlainRun:
+    cells = version.sources
     notebook = new_notebook(cells=[new_code_cell(cell) for cell in cells])
     for count, (cell, outputs) in enumerate(zip(notebook.cells, expected, strict=False), 1):
         cell.update(execution_count=count, outputs=nbformat.from_dict(outputs))
@@ -69,16 +72,18 @@ def _run(cells: Cells, data: Path, expected: Sequence[list[Output]]) -> PlainRun
     with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()) as log:
         folder = Path(scratch)
         copy_data(data, folder)
+        version.write_modules(folder)
         nbformat.write(notebook, path := folder / "plain.ipynb")
         flags = [
             *("--disable-plugin-autoload", "-p", "nbval.plugin", "-p", "no:cacheprovider"),
             *("--nbval", "--nbval-current-env", f"--nbval-cell-timeout={_CELL_SECONDS}"),
-            *(f"--nbval-sanitize-with={_HERE / 'sanitize.cfg'}", f"--rootdir={folder}"),
+            *(f"--nbval-sanitize-with={SANITIZER}", f"--rootdir={folder}"),
             *("--assert=plain", "--capture=no", "--tb=line"),
         ]
         code = pytest.main([str(path), *flags], [watcher])
         # Not an error of the notebook's, so it must not be kept as one.
         if not watcher.outputs or (len(watcher.outputs) < len(cells) and not watcher.error):
             raise RuntimeError(f"nbval did not run the notebook:\n{log.getvalue()}")
-        path.unlink()
+        for code_file in (path, *folder.glob("*.py"), *folder.glob("__pycache__/*")):
+            code_file.unlink()
         return PlainRun(watcher.outputs, written(folder), code != 0, watcher.error)

@@ -1,4 +1,4 @@
-"""A run with the task line on every cell, judged by the gate through the command line."""
+"""`gate --notebook --base`, through the command line, in a git repository."""
 
 import json
 import os
@@ -11,82 +11,86 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
-from .cells import LOAD, Cells, copy_data, marked
+from .cells import Notebook, copy_data
+from .harness import Setup, notebook_of
 
-_NOTEBOOK, _BASELINE, _STORE = "notebook.ipynb", "receipts", ".ubunye"
-
-
-@dataclass(frozen=True, order=True)
-class Finding:
-    task: str
-    output: str
-    detail: str
-
-    def __str__(self) -> str:
-        return f"{self.task} {self.output}: {self.detail}"
+_NOTEBOOK = "notebook.ipynb"
+_EXITS = {0: "passed", 1: "failed", 2: "could not judge", None: "crashed"}
 
 
 @dataclass(frozen=True)
 class Gated:
-    # None if the marked notebook did not run to its end, which must not count as a catch.
+    # None if the gate crashed, which must not count as a catch.
     exit_code: int | None
-    # In the notebook's order.
-    failures: tuple[Finding, ...] = ()
-    warnings: tuple[Finding, ...] = ()
+    roots: tuple[str, ...] = ()
+    failures: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     error: str | None = None
 
+    @property
+    def verdict(self) -> str:
+        return f"the gate {_EXITS.get(self.exit_code, 'crashed')}"
 
-def make_baseline(cells: Cells, data: Path, folder: Path) -> None:
-    copy_data(data, folder)
-    for done in (_run(cells, folder), _command(folder, "lineage", "export", "-o", _BASELINE)):
-        if done.returncode:
-            raise RuntimeError(f"The original notebook gave no baseline:\n{done.stderr}")
-
-
-def gated_run(cells: Cells, data: Path, baseline: Path, folder: Path, fresh_store: bool) -> Gated:
-    """Run in a new folder, which gets the baseline and, unless `fresh_store`, its store."""
-    copy_data(data, folder)
-    for name in (_BASELINE,) if fresh_store else (_BASELINE, _STORE):
-        shutil.copytree(baseline / name, folder / name)
-    return _gate(cells, folder)
+    def __str__(self) -> str:
+        said = [*self.failures, *filter(None, [self.error]), *self.warnings]
+        return ": ".join([self.verdict, *said[:1]])
 
 
-def gated_rerun(cells: Cells, baseline: Path, folder: Path) -> Gated:
-    """Run over the files and tables that the baseline's run left."""
-    shutil.copytree(baseline, folder)
-    return _gate(cells, folder)
+def gate(setup: Setup, name: str, base: Notebook, head: Notebook, with_ids: bool) -> Gated:
+    """Judge `head` against `base`. The trial's `name` is the notebook's, a dash and any more."""
+    # A process keeps its repositories, so the gate can use its cache as it does for a team.
+    folder = setup.work / "repositories" / f"{notebook_of(name)}-{with_ids}-{os.getpid()}"
+    if not folder.exists():
+        _commit(base, setup.data, folder, with_ids)
+    _git(folder, "clean", "-fdx")
+    _write(head, folder, with_ids)
+    words = ["gate", "--notebook", _NOTEBOOK, "--base", "main", "--json"]
+    command = [sys.executable, "-m", "ubunye_nb", *words]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    shutil.copytree(folder, setup.work / name)
+    (setup.work / f"{name}.json").write_text(done.stdout)
+    return _parsed(done)
 
 
-def _gate(cells: Cells, folder: Path) -> Gated:
-    if (ran := _run(cells, folder)).returncode:
-        return Gated(None, error=" ".join(ran.stderr.splitlines()[-2:]))
-    done = _command(folder, "gate", "--baseline", _BASELINE, "--json")
-    (folder / "gate.json").write_text(done.stdout)
+def _parsed(done: subprocess.CompletedProcess[str]) -> Gated:
     try:
         report = json.loads(done.stdout)
     except ValueError:
-        return Gated(None, error=f"the gate crashed: {' '.join(done.stderr.splitlines()[-1:])}")
+        return Gated(None, error=" ".join(done.stderr.splitlines()[-1:]))
 
-    def findings(status: str) -> tuple[Finding, ...]:
-        found = [
-            Finding(task["task"].rpartition("/")[2], one["output"] or one["rule"], one["detail"])
+    def findings(status: str) -> tuple[str, ...]:
+        return tuple(
+            f"cell {task.get('cell', '?')}, {one['output'] or one['rule']}: {one['detail']}"
             for task in report.get("tasks", [])
             for one in task["findings"]
             if one["status"] == status
-        ]
-        return tuple(sorted(found))
+        )
 
-    notes = tuple(Finding("gate", "note", note) for note in report.get("notes", []))
-    return Gated(done.returncode, findings("fail"), findings("warn") + notes, report.get("error"))
-
-
-def _run(cells: Cells, folder: Path) -> subprocess.CompletedProcess[str]:
-    notebook = new_notebook(cells=[new_code_cell(cell) for cell in (LOAD, *marked(cells))])
-    nbformat.write(notebook, folder / _NOTEBOOK)
-    return _command(folder, "run", _NOTEBOOK)
+    groups = [group for group in report.get("causes", []) if group["status"] == "fail"]
+    roots = dict.fromkeys(root for group in groups for root in group["roots"] or ["no cause"])
+    warnings = (*findings("warn"), *report.get("notes", []))
+    return Gated(done.returncode, tuple(roots), findings("fail"), warnings, report.get("error"))
 
 
-def _command(folder: Path, *words: str) -> subprocess.CompletedProcess[str]:
-    env = os.environ | {"UBUNYE_DIR": str(folder)}
-    command = [sys.executable, "-m", "ubunye_nb", *words]
-    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+def _commit(notebook: Notebook, data: Path, folder: Path, with_ids: bool) -> None:
+    copy_data(data, folder)
+    _write(notebook, folder, with_ids)
+    (folder / ".gitignore").write_text("out/\n")
+    _git(folder, "init", "-b", "main")
+    _git(folder, "add", ".")
+    _git(folder, "commit", "-m", "base")
+
+
+def _write(notebook: Notebook, folder: Path, with_ids: bool) -> None:
+    file = new_notebook(cells=[new_code_cell(cell.source, id=cell.id) for cell in notebook.cells])
+    if not with_ids:
+        file.nbformat_minor = 4
+        for cell in file.cells:
+            del cell["id"]
+    nbformat.write(file, folder / _NOTEBOOK)
+    notebook.write_modules(folder)
+
+
+def _git(folder: Path, *words: str) -> None:
+    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
+    subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True)

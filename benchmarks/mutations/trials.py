@@ -1,30 +1,18 @@
 """The jobs that run side by side: an original notebook, an unchanged run and a mutant."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from . import product, truth
-from .causes import wrong_cause
-from .cells import read_cells
+from . import truth
+from .causes import names_edit
+from .cells import Notebook, read_cells
 from .edits import Edit
+from .harness import Setup
 from .plain import PlainRun, plain_run
-from .product import Finding, Gated
+from .product import Gated, gate
 from .truth import Effect, Place, Things
 
 # With only one, a timer could by chance print the same twice.
 _PLAIN_RERUNS = 2
-
-
-@dataclass(frozen=True)
-class Setup:
-    work: Path
-    cache: Path
-    fresh_store: bool
-    plain_only: bool
-
-    @property
-    def data(self) -> Path:
-        return self.work / "data"
 
 
 @dataclass(frozen=True)
@@ -35,7 +23,6 @@ class Original:
     volatile: set[Place]
     # For each unchanged plain run.
     nbval_failed: list[bool]
-    baseline: Path
 
 
 @dataclass(frozen=True)
@@ -47,7 +34,14 @@ class Trial:
     evidence: list[str]
     nbval_failed: bool
     gated: Gated | None = None
-    wrong_cause: Finding | None = None
+    # For each root cause that the gate shows, whether it is the edit.
+    right_roots: tuple[bool, ...] = ()
+
+    def __str__(self) -> str:
+        gated = f"; {self.gated.verdict}" if self.gated else ""
+        doubt = f"; causes: {self.gated.roots}" if self.gated and not all(self.right_roots) else ""
+        nbval = "failed" if self.nbval_failed else "passed"
+        return f"{self.name}, {self.edit}: {self.effect.name.lower()}; nbval {nbval}{gated}{doubt}"
 
     @property
     def caught(self) -> bool:
@@ -59,30 +53,23 @@ def things(run: PlainRun) -> Things:
 
 
 def prepare(setup: Setup, name: str) -> Original:
-    cells, cache = read_cells(name), setup.cache / name
-    run = plain_run(cells, setup.data, None, cache)
-    reruns = [plain_run(cells, setup.data, run, cache / f"rerun{n}") for n in range(_PLAIN_RERUNS)]
+    notebook, data, cache = Notebook.of(read_cells(name)), setup.data, setup.cache / name
+    run = plain_run(notebook, data, None, cache)
+    reruns = [plain_run(notebook, data, run, cache / f"rerun{n}") for n in range(_PLAIN_RERUNS)]
     if errors := [one.error for one in (run, *reruns) if one.error]:
         raise RuntimeError(f"{name} fails as it is: {errors[0]}")
     volatile = truth.volatile(things(run), [things(rerun) for rerun in reruns])
-    baseline = setup.work / f"{name}-baseline"
-    if not setup.plain_only:
-        product.make_baseline(cells, setup.data, baseline)
-    return Original(name, cells, run, volatile, [one.nbval_failed for one in reruns], baseline)
+    return Original(name, notebook.sources, run, volatile, [one.nbval_failed for one in reruns])
 
 
 def unchanged(setup: Setup, original: Original, number: int) -> Gated:
-    """Every second run finds the files and tables of an earlier one, as on an analyst's machine."""
-    cells, baseline = original.cells, original.baseline
-    folder = setup.work / f"{original.name}-unchanged{number}"
-    if number % 2:
-        return product.gated_rerun(cells, baseline, folder)
-    return product.gated_run(cells, setup.data, baseline, folder, setup.fresh_store)
+    notebook = Notebook.of(original.cells)
+    return gate(setup, f"{original.name}-unchanged{number}", notebook, notebook, number % 2 == 0)
 
 
 def mutant(setup: Setup, original: Original, name: str, edit: Edit) -> Trial:
-    cells, described = edit.apply(original.cells), edit.describe(original.cells)
-    run = plain_run(cells, setup.data, original.run, setup.cache / original.name)
+    head, described = Notebook.of(edit.apply(original.cells)), edit.describe(original.cells)
+    run = plain_run(head, setup.data, original.run, setup.cache / original.name)
     if run.error:
         return Trial(name, described, Effect.CRASHED, [run.error], run.nbval_failed)
     before, after = things(original.run), things(run)
@@ -90,7 +77,7 @@ def mutant(setup: Setup, original: Original, name: str, edit: Edit) -> Trial:
     effect = truth.effect(before, after, changed, edit.of_cosmetic)
     if setup.plain_only:
         return Trial(name, described, effect, changed, run.nbval_failed)
-    folder = setup.work / name
-    gated = product.gated_run(cells, setup.data, original.baseline, folder, setup.fresh_store)
-    wrong = wrong_cause(edit, original.cells, changed, gated.failures) if gated.failures else None
-    return Trial(name, described, effect, changed, run.nbval_failed, gated, wrong)
+    # Every second mutant is in the old format, which has no cell ids.
+    gated = gate(setup, name, Notebook.of(original.cells), head, int(name[-1]) % 2 == 0)
+    right = tuple(names_edit(root, edit, original.cells) for root in gated.roots)
+    return Trial(name, described, effect, changed, run.nbval_failed, gated, right)

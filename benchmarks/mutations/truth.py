@@ -44,11 +44,11 @@ def shown(cells: Sequence[Sequence[Output]]) -> Things:
                 sort = "chart" if _CHART.search(json.dumps(output["data"])) else "display"
                 lines = things.setdefault(f"{sort} cell {number}", [])
                 for mime, content in sorted(output["data"].items()):
-                    lines += _display_lines(mime, content)
+                    lines += display_lines(mime, content)
     return things
 
 
-def _display_lines(mime: str, content: object) -> list[str]:
+def display_lines(mime: str, content: object) -> list[str]:
     if not isinstance(content, str):
         return json.dumps(content, indent=0, sort_keys=True).split("\n")
     if mime == "image/png":

@@ -1,0 +1,1 @@
+"""Refactor notebooks at random, and count the harmless refactors that the gate passes."""
