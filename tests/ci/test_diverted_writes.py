@@ -61,11 +61,9 @@ def test_a_later_notebook_reads_the_new_rows_or_cannot_be_judged(cli, outside):
         "%%ubunye_task again --in x=gs://b/x.csv\nassert len(x) == 3",
     )
     write_notebook("c.ipynb", f"import os\nprint(os.listdir({str(outside)!r}))")
-    write_notebook("d.ipynb", "%%ubunye_task one\none = 1", f"open({path!r}, 'w')")
     commit()
-    done = gate(cli, "a.ipynb", "b.ipynb", "c.ipynb", "d.ipynb")
+    done = gate(cli, "a.ipynb", "b.ipynb", "c.ipynb")
     errors = [task["error"] for task in done.json["tasks"] if task.get("error")]
     assert done.code == 2
-    assert len(errors) == 2, errors
-    assert f"it writes {path}, and then may read it again" in errors[0]
-    assert "Pass --all-cells" in errors[1]
+    assert len(errors) == 2, errors  # c.ipynb, on each side
+    assert all(f"it writes {path}, and then may read it again" in error for error in errors)

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from .bounds import Bounds
+from .stale import unwatched
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # For each event, the positions of each path that it changes and of that path's `dir_fd`.
@@ -48,7 +49,7 @@ def watch_files(bounds: Bounds) -> None:
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(args[0], int):
-            with suppress(ValueError):  # Python is about to refuse the path itself
+            with unwatched(), suppress(ValueError):  # Python is about to refuse the path itself
                 opened(os.fspath(args[0]), args[2])
         elif event == "sqlite3.connect":
             bounds.note_read(re.sub(r"\?.*", "", unquote(os.fsdecode(args[0]))))
