@@ -77,7 +77,7 @@ def test_a_notebook_that_is_behind_its_cells_neither_passes_the_gate_nor_is_expo
         with pytest.raises(UbunyeError, match="Nothing was exported"):
             opened(kernel, *cells).export(folder)
 
-    assert len(opened(kernel, A, B).export(folder)) == 2
+    assert len(opened(kernel, A, B).export(folder).tasks) == 2
     kernel.run_all(changed := f"{B}.tail(1)", changed)
     assert opened(kernel, A, changed).gate(folder).outcome == 1
 

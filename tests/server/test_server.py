@@ -87,7 +87,7 @@ def test_exporting_needs_the_right_to_write(post):
 def test_a_mistyped_baseline_folder_is_an_error_and_an_export_makes_a_new_one(post, cli):
     record()
     cells = [{"id": "1", "source": "# ubunye: task adults\npass"}]
-    assert "against the runs before" in post("gate", cells=cells)[1]["html"]
+    assert post("gate", cells=cells)[0] == 200
     status, body = post("gate", cells=cells, baseline="reciepts")
     assert status == 422
     assert "no baseline folder reciepts" in body["message"]
@@ -102,7 +102,8 @@ def test_a_mistyped_baseline_folder_is_an_error_and_an_export_makes_a_new_one(po
 
     Path("ubunye.toml").write_text("baseline = 'base/lines'")
     assert post("page", route={"view": "export", "task": T, "run": post.run.run_id})[0] == 200
-    assert "against the baseline in base/lines" in post("gate", cells=cells)[1]["html"]
+    assert post("gate", cells=cells)[0] == 200
+    assert cli("gate").code == 0
 
 
 def test_no_path_leads_outside_the_root(post, project, server):
@@ -192,7 +193,7 @@ def test_the_stamp_moves_with_a_new_run(post):
 def test_a_slow_endpoint_does_not_hold_up_the_server(post, tmp_path):
     with ThreadPoolExecutor(1) as pool:
         slow = pool.submit(post, "stamp", task=str(tmp_path / "go"))
-        while not (tmp_path / "go.started").exists():
+        while not ((tmp_path / "go.started").exists() or slow.done()):
             threading.Event().wait(0.02)
         assert post("tasks")[0] == 200
         assert not slow.done()

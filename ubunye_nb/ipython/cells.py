@@ -63,7 +63,7 @@ class TaskCells:
             or caller.f_locals is not self._shell.user_ns
             or _HIDES_ERRORS.search(execution.info.raw_cell)
         ):
-            raise UsageError("%%ubunye_task cannot go with this magic. Remove one of the two.")
+            raise UsageError("A task line cannot go with this magic. Remove one of the two.")
         with self._starting():
             self._open_run(*self._marked(self.rewriter.cells[number]), caller, execution)
 
@@ -92,7 +92,7 @@ class TaskCells:
         with as_usage_error():
             spec, plan = parse_task_line(cell.line, self._context)
             if not cell.body.strip():
-                raise UbunyeError("The task has no code. Put it below the %%ubunye_task line.")
+                raise UbunyeError("The task has no code. Put it below the task line.")
             try:
                 statements = cell_statements(cell.body)
             except (SyntaxError, RecursionError):

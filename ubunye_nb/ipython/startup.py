@@ -15,5 +15,7 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
         return
     if handover.script:
         shell.user_ns["__file__"], sys.argv = handover.script, [handover.script]
+        # The kernel's own would let the script go on after `exit(1)`.
+        shell.push({"exit": sys.exit, "quit": sys.exit}, interactive=False)
     if handover.is_seeded:
         seed_generators()

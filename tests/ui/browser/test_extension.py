@@ -97,7 +97,9 @@ def test_the_commands_make_a_task_export_it_gate_it_and_bump_it(open_notebook):
     lab.edit(2, "# ubunye: task big\nbig = src[src.qty > 4]")
     lab.command("notebook:run-cell")
     lab.command("ubunye:gate")
-    expect(lab.page.locator(".ubunye-view")).to_contain_text("The gate fails: 1 failure")
+    expect(lab.page.locator(".ubunye-view")).to_contain_text(
+        "changed 1 of 1 result since the baseline in receipts"
+    )
     lab.command("ubunye:bump")
     expect(lab.cell(2)).to_contain_text("# ubunye: task big --version 0.2.0")
 
