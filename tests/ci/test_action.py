@@ -99,8 +99,10 @@ def test_the_steps_gate_a_pull_request_from_a_shallow_checkout(tmp_path, project
     assert code == 1, log
     assert output == "passed=false\n", log
     assert "::error file=a.ipynb" in log, log
-    assert "3 → 1 (2 removed) | - | code |" in files["GITHUB_STEP_SUMMARY"].read_text()
-    assert run(gate, **{"gate-args": "--allow-data-change", "task": "adults"})[:2] == (
+    assert "2 rows removed" in files["GITHUB_STEP_SUMMARY"].read_text()
+    assert run(gate, **{"gate-args": "--allow-data-change", "task": "adults", "all-cells": "true"})[
+        :2
+    ] == (
         0,
         "passed=true\n",
     )
@@ -108,4 +110,5 @@ def test_the_steps_gate_a_pull_request_from_a_shallow_checkout(tmp_path, project
     hostile = '$(touch made) `touch made`"; touch made; "'
     for name in ("notebooks", "baseline-ref", "gate-args"):
         assert run(gate, **{name: hostile})[:2] == (2, "passed=false\n")
+    assert run(gate, **{"all-cells": "yes"})[:2] == (2, "passed=false\n")
     assert git("status", "--porcelain", folder=workspace) == ""

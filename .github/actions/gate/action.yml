@@ -1,10 +1,13 @@
 name: ubunye-nb gate
-description: Run notebooks at the base of a pull request and at its head, and fail if data changed without a version bump.
+description: Run notebooks at the base of a pull request and at its head, and fail if a result changed and nobody accepted that.
 
 inputs:
   notebooks:
-    description: Notebooks, folders or patterns, separated by spaces or lines. Quote a name that has a space. By default, the policy's notebook key, or else ".".
+    description: Notebooks, folders or patterns, separated by spaces or lines. Quote a name that has a space. By default, those of the policy, or else those that the change could affect.
     default: ""
+  all-cells:
+    description: true to gate the unmarked cells of a notebook that has marked ones too.
+    default: "false"
   usecase-dir:
     description: The store's root, which model_answers is in.
     default: "."
@@ -72,6 +75,7 @@ runs:
       run: python "$GITHUB_ACTION_PATH/steps.py" gate
       env:
         INPUT_NOTEBOOKS: ${{ inputs.notebooks }}
+        INPUT_ALL_CELLS: ${{ inputs.all-cells }}
         INPUT_USECASE_DIR: ${{ inputs.usecase-dir }}
         INPUT_USECASE: ${{ inputs.usecase }}
         INPUT_PACKAGE: ${{ inputs.package }}

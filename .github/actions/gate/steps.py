@@ -29,6 +29,12 @@ def words(name: str) -> list[str]:
         raise StepError(f"The input {name} has a quote that is not closed.") from None
 
 
+def _is_on(name: str) -> bool:
+    if (word := given(name).lower()) not in ("true", "false", ""):
+        raise StepError(f"The input {name} is true or false.")
+    return word == "true"
+
+
 def install() -> int:
     backend = given("backend")
     if backend not in ("pandas", "spark"):
@@ -45,8 +51,8 @@ def gate() -> int:
     code = 2
     try:
         policy, job_summary = _policy(), Path(os.environ["GITHUB_STEP_SUMMARY"])
-        notebooks = words("notebooks") or policy.notebook or ["."]
-        flags = [f"--notebook={name}" for name in notebooks]
+        flags = [f"--notebook={name}" for name in words("notebooks")]
+        flags += ["--all-cells"] * _is_on("all-cells")
         narrowing = ("usecase-dir", "usecase", "package", "task")
         flags += [f"--{name}={given(name)}" for name in narrowing if given(name)]
         summary = policy.summary or job_summary
