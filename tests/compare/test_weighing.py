@@ -187,6 +187,19 @@ def test_a_csv_is_the_same_whichever_library_wrote_it():
     assert weight(by_pandas, by_polars(0.4)) == "changed"
 
 
+@pytest.mark.parametrize("options", [{"index": True}, {"sep": ";"}, {"float_format": "%.1f"}])
+def test_the_same_frame_in_another_file_is_a_change(options):
+    rows = {"k": ["a"], "v": [0.25]}
+    old = lambda: frame(**rows).to_csv("a.csv", **{"index": False} | options)  # noqa: E731
+    assert weight(old, lambda: pl.DataFrame(rows).write_csv("a.csv")) == "changed"
+
+
+def printed():
+    started = datetime.now()
+    sum(range(int(RANDOM.integers(1e3, 1e5))))
+    return f"took {datetime.now() - started}, at {started!r}, elapsed {datetime.now() - started!r}"
+
+
 def loaded(stamp=pd.Timestamp.now, **others):
     return lambda: frame(**{"k": [1, 2, 3], "v": [5, 6, 7], "at": stamp()} | others)
 
@@ -251,6 +264,7 @@ def folds(values):
         (timed(0.8, "score"), timed(0.8, "score"), "volatile"),
         (as_json(timed(0.8)), as_json(timed(0.8)), "harmless"),
         (as_json(timed(0.8)), as_json(timed(0.9)), "changed"),
+        (printed, printed, "harmless"),
         (report(0.81), report(0.81), "harmless"),
         (report(0.81), report(0.82), "changed"),
         (str(uuid.UUID(int=1, version=4)), str(uuid.UUID(int=2, version=4)), "changed"),

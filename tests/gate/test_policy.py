@@ -169,7 +169,7 @@ def test_notebook_keys_are_unused_on_stored_runs(cli):
     write('notebook = "absent.ipynb"\nbase = "main"')
     assert cli("gate", "--baseline", "previous").code == 0
     assert cli("gate", "--candidate", "latest").code == 0
-    cli("gate", "--baseline", "previous", "--base", "main").refused("--base goes with --notebook")
+    cli("gate", "--baseline", "previous", "--base", "main").refused("does not go with --base")
 
 
 def test_the_notebook_key_runs_both_sides(cli):
@@ -240,7 +240,7 @@ def test_the_panel_follows_the_tolerance(tolerant):
     tolerant.ok(source := cell(1 + 1e-9))
     folder = tolerant.folder
     notebook = OpenNotebook(Store(folder), folder / "a.ipynb", [OpenCell("0", source)])
-    text = as_text(gate_page(notebook.gate(folder / "receipts")))
+    text = as_text(gate_page(notebook.gate(None)))
     assert "The gate passes" in text
     assert "ubunye.toml sets rtol, notebook." in text
     (found,) = notebook.rows(Filter())
@@ -248,17 +248,15 @@ def test_the_panel_follows_the_tolerance(tolerant):
     assert "within the tolerance" in found.row.badge.reason
 
 
-def test_a_card_diffs_rows_only_for_a_change_under_a_tolerance(new_kernel):
+def test_a_card_reads_rows_only_for_a_change_that_may_be_harmless(new_kernel):
     kernel, has_diffed = (
         new_kernel(),
-        "'ubunye_core.adapters.eager.diff' in __import__('sys').modules",
+        "'ubunye_core.adapters.eager.weighed_rows' in __import__('sys').modules",
     )
-    write("strict = true")
-    kernel.run_all(cell(1.0), cell(2.0), cell(1.0))
-    write("rtol = 1e-6")
-    kernel.ok(cell(1.0))
+    made = "%%ubunye_task t\nout = pd.DataFrame({{'n': [{}], 'x': [{}]}})".format
+    kernel.run_all(made(1, 0.5), made(2, 0.5), made(3, 0.3), made(3, 0.3))
     assert kernel.value(has_diffed) is False
-    kernel.ok(cell(2.0))
+    assert "out: float noise" in kernel.ok(made(3, 0.1 + 0.2)).card
     assert kernel.value(has_diffed) is True
 
 

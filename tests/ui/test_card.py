@@ -33,7 +33,7 @@ def test_a_rerun_is_one_quiet_line(kernel):
         ),
         (
             "src = src.astype({'qty': float})",
-            "out changed: same values, other types: column qty int64 -> float64; cause: input src",
+            "out: other types, with the same values",
         ),
         ("src = src.iloc[::-1]", "out: same values; order or row labels differ"),
         (

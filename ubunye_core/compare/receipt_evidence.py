@@ -3,6 +3,7 @@
 import re
 
 from ubunye_core.compare.changes import ColumnPair, DatasetChange, State, column_pairs
+from ubunye_core.compare.clocks import ID, STAMP, Span, read_stamp
 from ubunye_core.compare.remarks import Reason, Remark, Terms
 from ubunye_core.model.locations import DISPLAY, MEMORY
 from ubunye_core.model.receipt import Dataset
@@ -18,9 +19,37 @@ def is_same_file(change: DatasetChange) -> bool:
     )
 
 
+def is_written_otherwise(change: DatasetChange) -> bool:
+    """Return whether a file differs from a frame that was hashed before a library wrote it.
+
+    Writing can add an index or round the floats, so only what was read back can match the file.
+    """
+    frame, file = sorted(change.sides, key=lambda side: side.write_options_hash is None)
+    is_mixed = frame.write_options_hash is not None and file.write_options_hash is None
+    if not (is_mixed and frame.bytes_hash and file.bytes_hash) or is_same_file(change):
+        return False
+    return set((frame.read_back or "").split()).isdisjoint(file.value_digests)
+
+
 def has_other_options(before: Dataset, after: Dataset) -> bool:
     """Return whether it was written or shown with other options. Not every library reports them."""
     return len({before.write_options_hash, after.write_options_hash} - {None}) > 1
+
+
+def target_remarks(change: DatasetChange, terms: Terms) -> list[Remark]:
+    """Return why the targets of a diverted write differ. A name may hold the time of the run."""
+    old, new = (re.split(f"({STAMP}|{ID})", side.diverted or "") for side in change.sides)
+
+    def is_of_run(texts: tuple[str, str]) -> bool:
+        one, other = map(read_stamp, texts, terms.clocks.runs)
+        if not (one and other):
+            return all(re.fullmatch(ID, text) for text in texts)
+        spans = [Span(stamp.seconds, stamp.seconds) for stamp in (one, other)]
+        return one.form == other.form and terms.clocks.are_now(spans, one.step, False)
+
+    differing = [pair for pair in zip(old[1::2], new[1::2], strict=False) if pair[0] != pair[1]]
+    is_same = old[::2] == new[::2] and all(map(is_of_run, differing))
+    return [Remark(Reason.CLOCK if is_same else Reason.CHANGED, "the target")] * (old != new)
 
 
 def type_remarks(change: DatasetChange, terms: Terms) -> list[Remark]:

@@ -27,6 +27,7 @@ class Reason(Enum):
     TYPES = "other types, with the same values"
     SAME_FILE = "the file has the same bytes"
     ORDER = "another order, which does not count"
+    LABELS = "row labels differ, which are not compared"
     IGNORED = "the policy ignores {}"
     CLOCK = "times and ids are left out of {}"
     VOLATILE = "two runs of the baseline differ in {}"
@@ -52,7 +53,7 @@ class Terms:
     # Whether the order of rows and of keys counts.
     is_ordered: bool = False
     is_shown: bool = False
-    # It is a file such as a CSV, whose cells are text.
+    # It is a CSV or the like, whose cells are text.
     is_text: bool = False
     # A key that is not among these may be data, so a remark does not name it.
     safe_names: Container[str] = ()

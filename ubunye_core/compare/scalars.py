@@ -18,7 +18,12 @@ from ubunye_core.compare.remarks import (
 from ubunye_core.model.wording import Wording
 
 _NUMBER = r"-?(?:\d{1,3}(?:,\d{3})+\.\d+|\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)"
-_TOKEN = re.compile(rf"{ID}|{STAMP}|{HEX}|{_NUMBER}|[^\W\d_]+|.", re.DOTALL)
+# How a timedelta under an hour is printed.
+_DURATION = r"(?<![\d:])0?0:\d\d:\d\d(?:\.\d+)?"
+_REPR = re.compile(
+    r"datetime\((\d{4}(?:, \d+){4,6})|timedelta\((?:seconds=(\d+), )?microseconds=(\d+)"
+)
+_TOKEN = re.compile(rf"{ID}|{STAMP}|{_DURATION}|{HEX}|{_NUMBER}|[^\W\d_]+|.", re.DOTALL)
 _UNIT = re.compile(r"[mun]?s|secs?|seconds?|mins?|minutes?")
 # How many tokens before a number may name it.
 _REACH = 8
@@ -76,7 +81,7 @@ def time_reason(spans: Sequence[Span], step: float, terms: Terms, is_volatile: b
 def text_remarks(sides: Sides, terms: Terms) -> Iterator[Remark]:
     if sides[0] == sides[1]:
         return
-    old, new, *again = tokens = [_TOKEN.findall(side) for side in sides]
+    old, new, *again = tokens = [_TOKEN.findall(_REPR.sub(_as_printed, side)) for side in sides]
     if any(len(side) != len(old) for side in tokens):
         yield terms.unexplained(bool(again) and len(again[0]) != len(old))
         return
@@ -87,6 +92,13 @@ def text_remarks(sides: Sides, terms: Terms) -> Iterator[Remark]:
     volatile = sum(remark.reason is Reason.VOLATILE for remark in found)
     words = sum(token[-1].isalnum() for token in new)
     yield from as_volatile(found) if volatile > max(1, words / 2) else found
+
+
+def _as_printed(found: re.Match[str]) -> str:
+    """Spell the `repr` of a time or a duration as one token."""
+    if found[1]:
+        return "{}-{:0>2}-{:0>2} {:0>2}:{:0>2}:{:0>2}.{:0>6}".format(*found[1].split(", "), 0, 0)
+    return f"{found[2] or 0}.{found[3]:0>6} s"
 
 
 def _names_at(tokens: Sequence[str], at: int) -> list[str]:
@@ -105,6 +117,8 @@ def _token_remarks(sides: Sides, terms: Terms) -> Iterator[Remark]:
     is_hex = all_match(HEX) and not all_match(r"\d+") and len(set(map(len, sides))) == 1
     if all_match(ID) or (is_hex and is_id_name(terms.names)):
         yield terms.remark(Reason.CLOCK if is_volatile else Reason.CHANGED)
+    elif all_match(_DURATION) and _are_timers(sides, terms, is_volatile):
+        yield terms.remark(Reason.CLOCK)
     elif all_match(STAMP):
         stamps = list(filter(None, map(read_stamp, sides, terms.clocks.runs)))
         if len(stamps) < len(sides):
@@ -123,6 +137,12 @@ def _token_remarks(sides: Sides, terms: Terms) -> Iterator[Remark]:
         yield from found or [terms.unexplained(is_volatile)]
     else:
         yield terms.unexplained(is_volatile)
+
+
+def _are_timers(texts: Sides, terms: Terms, is_volatile: bool) -> bool:
+    seconds = [int(text.split(":")[1]) * 60 + float(text.split(":")[2]) for text in texts]
+    named = terms.inside("", f"{terms.names[-1]} seconds")
+    return are_of_the_run([Span(one, one) for one in seconds], named, is_volatile)
 
 
 def _is_same(old: float, new: float) -> bool:

@@ -14,7 +14,7 @@ from ubunye_core.compare.models import with_metrics
 from ubunye_core.compare.remarks import Reason, Remark, Terms
 from ubunye_core.compare.value_diffs import typed_names, with_descriptions
 from ubunye_core.model.errors import UbunyeError, error_name, listed
-from ubunye_core.model.locations import DISPLAY, METRIC, TEXT_FORMATS
+from ubunye_core.model.locations import DISPLAY, METRIC
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.names import TaskPattern
 from ubunye_core.model.policy import Policy
@@ -58,7 +58,8 @@ def all_remarks(
     code = cache(partial(_code, store, comparison.after))
     found = {}
     for name, change in comparison.outputs.items():
-        if change.same:
+        is_rewritten = evidence.is_written_otherwise(change)
+        if change.same and not is_rewritten:
             continue
         own, is_shown = policy.for_output(comparison.after, name), change.after.location == DISPLAY
         is_ordered = is_shown if own.is_ordered is None else own.is_ordered
@@ -66,10 +67,12 @@ def all_remarks(
         is_reordered = is_ordered and change.layout is Layout.ORDER
         if own.is_ignored:
             found[name] = [Remark(Reason.IGNORED)]
+        elif is_rewritten:
+            found[name] = [Remark(Reason.CHANGED, "what the file holds" * (not change.changed))]
         elif change.changed or is_reordered:
             second = repeated.get(name)
             runs = [comparison.before, comparison.after, *([again] if again and second else [])]
-            is_text = all(side.format in TEXT_FORMATS for side in change.sides)
+            is_text = all(side.format in ("csv", "tsv") for side in change.sides)
             terms = Terms(Clocks(runs, code), own, is_ordered, is_shown, is_text, names=(name,))
             found[name] = _remarks(change, second, store, terms)
     return found
@@ -79,6 +82,10 @@ def difference(remarks: Sequence[Remark]) -> Difference:
     parts: dict[Reason, dict[str, None]] = {}
     for remark in remarks:
         parts.setdefault(remark.reason, {})[remark.part] = None
+    if Reason.CHANGED in parts:
+        parts = {
+            reason: parts[reason] for reason in parts if reason in (*_LEFT_OUT, Reason.CHANGED)
+        }
     notes = [
         reason.value.format(listed([part or "it" for part in parts[reason]], _MOST_NAMED))
         for reason in reversed(Reason)
@@ -93,17 +100,18 @@ def _remarks(
     change: DatasetChange, second: Dataset | None, store: Store, terms: Terms
 ) -> list[Remark]:
     old, new = change.sides
-    if old.diverted != new.diverted:
-        return [Remark(Reason.CHANGED)]
+    moved = evidence.target_remarks(change, terms)
     if evidence.is_same_file(change):
-        return [Remark(Reason.SAME_FILE)]
+        return moved or [Remark(Reason.SAME_FILE)]
     repeat = dataset_change(old, second) if second else None
-    found = evidence.type_remarks(change, terms)
+    found = moved + evidence.type_remarks(change, terms)
     if evidence.has_other_options(old, new):
         is_volatile = second is not None and evidence.has_other_options(old, second)
         part = "the format" if terms.is_shown else "the options of the write"
         found.append(terms.unexplained(is_volatile)._replace(part=part))
     if evidence.has_same_values(change, terms):
+        if change.labels_ignored and change.layout is Layout.ORDER:
+            found.append(Remark(Reason.LABELS))
         return found or [Remark(Reason.CHANGED if change.schema is State.CHANGED else Reason.ORDER)]
     is_settled = any(remark.counts for remark in found) or evidence.shows_a_change(change, terms)
     if old.kind != new.kind or (is_settled and second is None):

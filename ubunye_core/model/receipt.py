@@ -175,6 +175,8 @@ class Dataset(Record):
     coarse: _Omitted[str] = None
     # For a table in a text file, the digest of the file itself.
     bytes_hash: _Omitted[str] = None
+    # For a small one that was hashed as a frame, the `value_digests` of the rows in the file.
+    read_back: _Omitted[str] = None
     # The target that the notebook gate kept it from, with any mode or server that the call named.
     diverted: _Omitted[str] = None
     kept: _Omitted[SnapshotRef] = None
@@ -201,6 +203,12 @@ class Dataset(Record):
     labels_ignored: bool = False
     intermediate: bool = False
     changed_indirectly: bool = False
+
+    @property
+    def value_digests(self) -> list[str]:
+        """Short digests of its values, exact and rounded. Equal values share at least one."""
+        rounded = [pair.partition("/")[0] for pair in (self.coarse or "").split()]
+        return [self.data_hash[-12:], *rounded] if self.data_hash else []
 
 
 class Timing(Record):

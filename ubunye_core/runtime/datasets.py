@@ -18,7 +18,7 @@ from ubunye_core.runtime.coarse_digests import with_coarse
 Direction = Literal["input", "output"]
 # Which rows a hash is of: those held, those of a computation made for it, or those read back.
 Basis = Literal["materialised", "recomputed", "written"]
-_LARGEST_TAGGED_BYTES = 256 << 20
+_LARGEST_TAGGED_BYTES, _LARGEST_READ_BACK_BYTES = 256 << 20, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -75,5 +75,18 @@ def with_bytes_hash(dataset: Dataset, path: str, is_appended: bool) -> Dataset:
     if dataset.format in TEXT_FORMATS and dataset.data_hash and not is_appended:
         with suppress(OSError):
             if os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_TAGGED_BYTES:
-                return dataset.replace(bytes_hash=content_tag(path))
+                return dataset.replace(
+                    bytes_hash=content_tag(path), read_back=_read_back(dataset, path)
+                )
     return dataset
+
+
+def _read_back(dataset: Dataset, path: str) -> str | None:
+    if not dataset.write_options_hash or os.path.getsize(path) > _LARGEST_READ_BACK_BYTES:
+        return None
+    from ubunye_core.sources.disk import DiskFile
+    from ubunye_core.sources.disk_tables import value_in
+
+    if (rows := value_in(DiskFile(path))) is None:
+        return None
+    return " ".join(measured(dataset.replace(coarse=None), rows, "rows-x1").value_digests) or None

@@ -35,6 +35,8 @@ class TableBlock(Block):
         are_labelled = all(s.index is not None for s in sides) and any(s.has_labels for s in sides)
         for table, side in zip(tables, sides, strict=True) if terms.is_shown else ():
             table |= {_LABELS: Values.of(side.index)} if are_labelled else {}
+        if are_labelled and not terms.is_shown and not sides[0].index.equals(sides[1].index):
+            yield Remark(Reason.LABELS)
         old, new, *again = tables
         shared = []
         for key in new | old:

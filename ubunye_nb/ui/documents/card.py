@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ubunye_core.compare.changes import DatasetChange, State
 from ubunye_core.compare.comparison import Comparison
+from ubunye_core.compare.remarks import Reason
 from ubunye_core.gate.review import MOST_DESCRIBED, Review
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.locations import MEMORY
@@ -97,14 +98,16 @@ def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
     if not (texts or excused or unmeasured):
         return []
     close = [name for name in accepted if name in comparison.outputs]
-    unlabelled = [name for name in close if comparison.outputs[name].labels_ignored]
-    excuses: dict[str | None, list[str]] = {}
+    notes = {name: comparison.differences[name].note or "" for name in close}
+    unlabelled = [name for name in close if Reason.LABELS.value in notes[name]]
+    excuses: dict[str, list[str]] = {}
     for name in close:
-        excuses.setdefault(comparison.differences[name].note, []).append(name)
+        excuses.setdefault(notes[name].replace(f"{Reason.LABELS.value}; ", ""), []).append(name)
     gone = [o.name for o in comparison.missing_outputs if o.name in accepted]
     same = [c.after.name for c in outputs if c.same and not _is_scratch(c)]
     return [
         *([Span("; ".join(texts), "warn")] if texts else []),
+        *_note("{} changed within the tolerance", excuses.pop(Reason.TOLERANCE.value, []), "muted"),
         *(Span(f"{listed(names, 3)}: {note}", "muted") for note, names in excuses.items()),
         *_note("the row labels of {} were not compared", unlabelled, "warn"),
         *_note("removed, as allowed: {}", gone, "muted"),
