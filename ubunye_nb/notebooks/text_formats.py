@@ -42,7 +42,8 @@ def read_text_notebook(path: Path) -> NotebookNode:
     with _reading(path):
         text = _text(path)
         if path.suffix == ".py" and not (_is_declared(path, text) or _has_cell_markers(text)):
-            return new_notebook(cells=list(map(new_code_cell, script_cells(text))))
+            script: NotebookNode = new_notebook(cells=list(map(new_code_cell, script_cells(text))))
+            return script
         import jupytext
 
         form: dict[str, object] = {"extension": path.suffix}
