@@ -19,7 +19,11 @@ from timing import seconds
 
 DEMO = Path(__file__).parents[1] / "example_notebooks" / "flights.ipynb"
 PROGRAMS = Path(sys.executable).parent
-PLAIN = [PROGRAMS / "jupyter-nbconvert", "--execute", "--to=notebook", "--stdout", "unmarked.ipynb"]
+EXECUTE = ["--execute", "--to=notebook", "--stdout", "unmarked.ipynb"]
+PLAIN = [PROGRAMS / "jupyter-nbconvert", *EXECUTE]
+# JupyterLab brings a package that slows nbconvert's start by seconds, and that the gate skips.
+SKIPPING = "import sys; sys.modules['rfc3987_syntax'] = None; import nbconvert.nbconvertapp as app"
+LEAN = [sys.executable, "-c", f"{SKIPPING}; app.main()", *EXECUTE]
 TARGETS = {"first gate": 2.5, "base cached": 1.4}
 
 
@@ -52,24 +56,24 @@ def main(rounds: int) -> None:
         write_notebooks(folder, "\n\nA reworded introduction.")
 
         times: dict[tuple[str, str], list[list[float]]] = {}
-        for number in range(rounds + 1):
+        for number in range(rounds):
             times.setdefault(("plain run", ""), []).append(timed(folder, PLAIN, {}))
+            times.setdefault(("lean run", ""), []).append(timed(folder, LEAN, {}))
             cache = {"XDG_CACHE_HOME": f"{temporary}/cache-{number}"}
             for name in ("marked", "unmarked"):
                 gate = [PROGRAMS / "ubunye-nb", "gate", f"--notebook={name}.ipynb", "--base=HEAD"]
                 for case in TARGETS:
                     times.setdefault((name, case), []).append(timed(folder, gate, cache))
 
-    # The first round only warms the disk's cache.
     medians = {
-        key: [statistics.median(column) for column in zip(*rows[1:], strict=True)]
+        key: [statistics.median(column) for column in zip(*rows, strict=True)]
         for key, rows in times.items()
     }
-    plain_clock, plain_cpu = medians["plain run", ""]
-    print("| Notebook | Case | Seconds | Plain runs | By processor time | Target |")
-    print("|---|---|---|---|---|---|")
+    (plain_clock, plain_cpu), (lean_clock, _) = medians["plain run", ""], medians["lean run", ""]
+    print("| Notebook | Case | Seconds | Plain runs | By processor time | Lean runs | Target |")
+    print("|---|---|---|---|---|---|---|")
     for (name, case), (clock, cpu) in medians.items():
-        ratios = f"{clock / plain_clock:.2f} | {cpu / plain_cpu:.2f}"
+        ratios = f"{clock / plain_clock:.2f} | {cpu / plain_cpu:.2f} | {clock / lean_clock:.2f}"
         print(f"| {name} | {case} | {clock:.2f} | {ratios} | {TARGETS.get(case, '')} |")
 
 

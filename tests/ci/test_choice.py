@@ -44,7 +44,7 @@ def chooser(project, tmp_path):
 
 
 def test_docs_run_nothing_and_other_code_runs_everything(chooser):
-    for name in ("README.md", "LICENSE", "sub/.ubunye-accepted/a.toml"):
+    for name in ("README.md", "LICENSE", ".ubunye-accepted/old/a.txt"):
         write(name, "text")
     done = gate()
     assert (done.code, done.runs) == (0, [])

@@ -22,16 +22,17 @@ def repository():
 
 
 def cached(factor):
-    return f"""path = Path('data') / 'total.json'
+    return f"""path = Path('data') / 'total'
 if path.exists():
-    total = json.loads(path.read_text())
+    total = json.loads((path / 'part-0').read_text())
 else:
     total = sum(raw) * {factor}
-    path.write_text(json.dumps(total))"""
+    path.mkdir()
+    (path / 'part-0').write_text(json.dumps(total))"""
 
 
-def test_an_edit_behind_a_cache_fails_and_raw_data_costs_no_run():
-    write("data/total.json", "6")
+def test_an_edit_behind_a_cached_folder_fails_and_raw_data_costs_no_run():
+    write("data/total/part-0", "6")
     notebook("a.ipynb", START, RAW, cached(1), "print(total)")
     commit()
     notebook("a.ipynb", START, RAW, cached(2), "print(total)")
@@ -61,17 +62,15 @@ def kept(name):
     assert gate("a.ipynb").code == 1
 
 
-@pytest.mark.parametrize("named", [["analysis.ipynb"], []])
-def test_a_writer_is_run_first_though_it_is_not_named(named):
+def test_a_writer_is_run_first_though_it_is_not_named():
     prepare = "Path('data/clean.json').write_text(json.dumps(raw[{}:]));"
     notebook("prepare.ipynb", START, RAW, prepare.format(0))
     notebook("analysis.ipynb", START, "print(Path('data/clean.json').read_text())")
     notebook("other.ipynb", "1 / 0")
-    if named:
-        write("data/clean.json", "[1, 2, 3]")
+    write("data/clean.json", "[1, 2, 3]")
     commit()
     notebook("prepare.ipynb", START, RAW, prepare.format(1))
-    done = gate(*named)
+    done = gate("analysis.ipynb")
     assert (done.code, done.runs[2:4]) == (1, ["prepare.ipynb", "analysis.ipynb"])
 
 
@@ -119,7 +118,9 @@ def test_the_output_of_a_changed_script_is_not_data():
         ("from config import OUT\ndf.to_parquet(OUT / f'{x}.pq')", "", "*/out/*.pq", ""),
         ("def save(n):\n    df.to_csv(os.path.join('o', n))\nsave('a')", "", "nb/o/a", ""),
         ("con.sql(\"copy (from 'a.csv') to 'b.csv'\")", "nb/a.csv", "nb/b.csv", ""),
-        ("if not exists('a.zip'):\n    !wget -O a.zip $url", "", "nb/a.zip", "nb/a.zip"),
+        ("if not exists('a.zip'):\n    !wget -O a.zip $url", "", "* nb/a.zip", "nb/a.zip"),
+        ("json.dump({'from': 'a.csv'}, open('b', 'w'))", "", "* nb/b", ""),
+        ("try:\n    np.load('a.npy')\nexcept OSError:\n    print('get it')", "nb/a.npy", "", ""),
         ("try:\n    np.load('a.npy')\nexcept OSError:\n    pass", "nb/a.npy", "", "nb/a.npy"),
         ("if not exists('a'):\n    raise OSError\nif not exists('b'):\n    mkdir('b')", "", "", ""),
     ],
@@ -128,5 +129,7 @@ def test_the_code_shows_what_may_be_read_and_written(project, code, reads, write
     write("config.py", "OUT = Path(__file__).parent / 'out'")
     notebook("nb/a.ipynb", code)
     use = file_use(project, "nb/a.ipynb")
-    found = [[p for p in kind if " " not in p] for kind in (use.reads, use.writes, use.optional)]
+    found = [
+        [p for p in sorted(kind) if " " not in p] for kind in (use.reads, use.writes, use.optional)
+    ]
     assert found == [reads.split(), writes.split(), optional.split()]

@@ -56,13 +56,14 @@ class Chooser:
         """Return the notebooks, in no particular order. Raises UbunyeError."""
         choice = Choice()
         if self.policy.notebook:
-            names = [name for given in self.policy.notebook for name in self._named(given, choice)]
+            names = [name for given in self.policy.notebook for name in self._named(given)]
         else:
             names = self._affected()
         self._add(names, choice)
         if not names:
             choice.notes.append(f"No notebook, code or data differs from {self.ref}.")
         self._add_all_writers(choice)
+        self._note_left_out(choice)
         return choice
 
     def records_all(self, name: str, choice: Choice) -> bool:
@@ -83,7 +84,7 @@ class Chooser:
             if self.base.has(name) and (was := self.base.to_run(name)) not in choice.before:
                 choice.before.append(was)
 
-    def _named(self, given: str, choice: Choice) -> list[str]:
+    def _named(self, given: str) -> list[str]:
         wanted, sides = within(self.head.tree, given), (self.base, self.head)
         if any(side.has(wanted) for side in sides):
             return [wanted]
@@ -91,15 +92,17 @@ class Chooser:
         if not found:
             raise UbunyeError(f"{given} names no notebook, now or at {self.ref}. Check the path.")
         marked = [n for n in found if any(side.has(n) and side.is_marked(n) for side in sides)]
-        if self.policy.all_cells or not marked:
-            return found
-        if others := [name for name in found if name not in marked and self.head.has(name)]:
+        return found if self.policy.all_cells or not marked else marked
+
+    def _note_left_out(self, choice: Choice) -> None:
+        wanted = (within(self.head.tree, given) for given in self.policy.notebook)
+        found = {name for w in wanted if not self.head.has(w) for name in self.head.matching(w)}
+        if others := sorted(found - set(choice.after)):
             cells = sum(len(self.head.cells(name)) for name in others)
             choice.notes.append(
-                f"Left out of {given}: {counted(len(others), 'notebook')} with no marked task "
+                f"Left out: {counted(len(others), 'notebook')} with no marked task "
                 f"({listed(others, 3)}), with {counted(cells, 'cell')}. --all-cells takes them."
             )
-        return marked
 
     def _affected(self) -> list[str]:
         """Return the changed notebooks and those that depend on them, or all if more changed."""

@@ -26,7 +26,8 @@ _LISTS = re.compile(r"(.*[-_.])?(requirements|constraints)([-_.].*)?\.(txt|in|lo
 _TOML_LOCKS = re.compile(r"(uv|poetry|pdm)\.lock|pylock(\.\w+)?\.toml")
 _CONDA = re.compile(r"(environment|conda)([-_.]\w+)?\.ya?ml")
 # Only their own tools can build from these.
-_OPAQUE = ("pixi.lock", "conda-lock.yml", ".python-version", "runtime.txt")
+_OPAQUE = ("pixi.lock", "conda-lock.yml")
+_PYTHONS = (".python-version", "runtime.txt")
 _OTHERS = ("pyproject.toml", "Pipfile", "Pipfile.lock", "setup.cfg", "setup.py")
 _SUBFOLDERS = ("requirements", "binder", ".binder")
 _INDEX_OPTION = re.compile(
@@ -78,7 +79,7 @@ def dependency_files(files: Iterable[str], notebooks: Iterable[str]) -> list[str
     found = []
     for path in map(PurePosixPath, files):
         is_inner = path.parent.name in _SUBFOLDERS and path.parent.parent in folders
-        is_known = path.name in (*_OPAQUE, *_OTHERS) or any(
+        is_known = path.name in (*_OPAQUE, *_PYTHONS, *_OTHERS) or any(
             kind.fullmatch(path.name) for kind in (_LISTS, _TOML_LOCKS, _CONDA)
         )
         is_listed = is_inner and path.parent.name == "requirements" and path.suffix == ".txt"
@@ -106,7 +107,11 @@ class _Reader:
 
     def read(self, file: str) -> None:
         name, text = posixpath.basename(file), self._text(file)
-        if name in _OPAQUE:
+        if name in _PYTHONS:
+            wanted = re.search(r"\d+\.\d+", text)
+            if wanted and wanted[0] != "{}.{}".format(*sys.version_info):
+                self.found.opaque[file] = [wanted[0]]
+        elif name in _OPAQUE:
             self.found.opaque[file] = re.sub(r"(?m)^\s*#.*", "", text).split()
         elif name == "pyproject.toml":
             self._pyproject(file, tomllib.loads(text))

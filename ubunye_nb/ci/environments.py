@@ -80,12 +80,10 @@ def build_environments(
         for name in sorted({*then, *now}, key=lambda name: (name not in changed, name))
         if then.get(name) != now.get(name)
     ]
-    note = (
-        f"Each side ran with its own packages: {listed(moved)}."
-        if moved
-        else f"Both sides ran with the same {listed(sorted(changed))}, which both allow."
-    )
-    return Environments(base.packages, head.packages, [note])
+    notes = [f"Each side ran with its own packages: {listed(moved)}."] if moved else []
+    if same := [f"{name} {now[name]}" for name in sorted(changed) if name in now and not moved]:
+        notes.append(f"Both sides ran with {listed(same)}, which the files of both allow.")
+    return Environments(base.packages, head.packages, notes)
 
 
 @dataclass

@@ -19,10 +19,10 @@ from ubunye_nb.notebooks.files import code_cells, is_runnable
 
 _WRITES = re.compile(
     r"to_(csv|parquet|pickle|feather|json|excel|hdf|netcdf|zarr|file|orc|stata|xml|html|disk)"
-    r"|(write|sink|save|dump|export|download)(_\w+)?|save(z|z_compressed|txt|fig)|\w+Writer"
-    r"|urlretrieve|extractall|unpack_archive|touch|Memory|(Fanout)?Cache|CachedSession"
+    r"|write_\w+|(sink|save|dump|export|download)(_\w+)?|save(z|z_compressed|txt|fig)|\w+Writer"
+    r"|urlretrieve|extractall|touch|Memory|(Fanout)?Cache|CachedSession"
 )
-_COPIES = re.compile(r"copy(2|file|tree)?|move")
+_COPIES = re.compile(r"copy(2|file|tree)?|move|unpack_archive")
 _OPENS = re.compile(r"open|\w*File|HDFStore|Dataset")
 _READS = re.compile(
     r"(?i)read|load|scan|open|connect|glob|(list|iter)dir|walk|dataset|from_|file$|table$"
@@ -49,7 +49,7 @@ class FileUse:
     optional: Patterns = frozenset()
     # The project's files that it imports or runs.
     code: frozenset[str] = frozenset()
-    # It reads a URL, or a path outside the repository.
+    # It reads the clock, a URL, or a path outside the repository.
     reads_outside: bool = False
 
 
@@ -59,7 +59,8 @@ def file_use(tree: Path, name: str) -> FileUse:
         reader.follow(name)
         reader.visit_uncalled()
     reads, writes, optional = (reader.placed(kind) for kind in ("read", "write", "optional"))
-    is_outside = reader.reads_url or any(re.match(r"/|\.\.|(.*/)?~", path) for path in reads)
+    leaves = any(re.match(r"/|\.\.|(.*/)?~", path) for path in reads | optional)
+    is_outside = leaves or reader.reads_url or reader.reads_clock
     return FileUse(reads, writes, optional, frozenset(reader.followed - {name}), is_outside)
 
 
@@ -91,7 +92,7 @@ class _Reader(ast.NodeVisitor):
         self._functions: dict[str, _Function] = {}
         self._uncalled: dict[_Function, None] = {}
         self._folders = [folder, "", "src"]
-        self._changes_folder = self._is_branch = self._is_optional = False
+        self.reads_clock = self._changes_folder = self._is_branch = self._is_optional = False
         self._calls = 0
 
     def placed(self, kind: str) -> Patterns:
@@ -192,6 +193,7 @@ class _Reader(ast.NodeVisitor):
             self._found["optional"] |= self._names.get(name[1], UNKNOWN) - UNKNOWN
         if _only_raises(body) or _only_raises(other) or all(map(_makes_nothing, [*body, *other])):
             self._found["optional"] = checked
+        self._note_fallback([*body, *other], checked)
         self._visit_all([*body, *other], is_branch=True)
 
     visit_IfExp = visit_If
@@ -200,8 +202,17 @@ class _Reader(ast.NodeVisitor):
         """A file that is asserted to exist is not optional."""
 
     def visit_Try(self, node: ast.Try) -> None:
-        self._visit_all(node.body, is_optional=not all(_only_raises(h.body) for h in node.handlers))
+        checked = set(self._found["optional"])
+        fallback = [line for h in node.handlers if not _only_raises(h.body) for line in h.body]
+        self._visit_all(node.body, is_optional=not all(map(_makes_nothing, fallback)))
+        self._note_fallback(fallback, checked)
         self._visit_all([*node.handlers, *node.orelse, *node.finalbody], is_branch=True)
+
+    def _note_fallback(self, lines: Sequence[ast.AST], checked: set[str]) -> None:
+        """A call that stands alone where a file is missing, such as `!make`, may write it."""
+        alone = (n for line in lines for n in ast.walk(line) if isinstance(n, ast.Expr))
+        if self._found["optional"] != checked and not all(map(_makes_nothing, alone)):
+            self._found["write"] |= UNKNOWN
 
     def visit_With(self, node: ast.With) -> None:
         managers = [getattr(item.context_expr, "func", None) for item in node.items]
@@ -265,6 +276,8 @@ class _Reader(ast.NodeVisitor):
             return given[0] if given else owner
         elif name == "format":
             return frozenset(re.sub(r"\{[^{}]*\}", "*", text) for text in owner)
+        elif name in ("now", "utcnow", "time"):
+            self.reads_clock = True
         elif name == "chdir":
             self._changes_folder = True
         elif name in ("append", "insert") and ast.unparse(node.func).startswith("sys.path"):
@@ -287,11 +300,13 @@ class _Reader(ast.NodeVisitor):
         given: list[Patterns],
         named: dict[str, Patterns],
     ) -> None:
-        paths = [v for key, v in named.items() if re.search("path|file|dir|name|loc|where", key)]
+        paths = [v for key, v in named.items() if re.search("path|file|dir|fname|loc|where", key)]
+        # Their first argument is the content.
+        given = given[1:] if name in ("dump", "write_text", "write_bytes") else given
         texts = frozenset().union(owner, *given, *paths) - UNKNOWN
         modes = {text for text in texts | named.get("mode", UNKNOWN) if _MODE.fullmatch(text)}
         # With no path in sight, it may be any.
-        takes_path = name == "exists" or ((given or paths) and name != "write")
+        takes_path = given or paths or name in ("exists", "write_text", "write_bytes")
         targets = texts - modes or (UNKNOWN if takes_path else frozenset())
         if _CHECKS.fullmatch(name):
             self._found["optional"] |= targets

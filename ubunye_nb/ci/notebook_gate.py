@@ -70,10 +70,8 @@ class NotebookGate:
             environments = self._environments(chooser, choice, scratch.folder / "packages")
             choice.notes += environments.notes
 
-            executor, store = (
-                Executor(scratch, trees, policy, variables, self.progress),
-                scratch.store(),
-            )
+            executor = Executor(scratch, trees, policy, variables, self.progress)
+            store = scratch.store()
             judge = partial(gate_sides, Selector(store, pattern), policy=policy)
             sides = Sides(
                 self._label(commit), [], [], None, edited, choice.earlier_names, choice.notes

@@ -35,7 +35,7 @@ class Observer:
         self._trace.read_text()
         self._keeps_times = _was_accessed(self._trace)
         self._last = self._stamps()
-        self._copied = {name: self._last[name] for name in names if name in self._last}
+        self._copied = {name: self._last[name] for name in names if self._last.get(name)}
         for name in self._copied:
             _forget_access(self._tree / name)
 

@@ -34,6 +34,12 @@ def covers(patterns: Iterable[str], path: str) -> bool:
     return any(_regex(pattern).fullmatch(f"/{path}") for pattern in patterns)
 
 
+def is_named(patterns: Iterable[str], path: str) -> bool:
+    """Return whether one of the patterns matches the path itself."""
+    matches = (_regex(pattern).fullmatch(f"/{path}") for pattern in patterns)
+    return any(match and not match[1] for match in matches)
+
+
 def shared(some: Iterable[str], others: Iterable[str]) -> list[str]:
     """Return the narrower pattern of each pair that may mean the same file."""
     some, others = ([p for p in patterns if is_specific(p)] for patterns in (some, others))

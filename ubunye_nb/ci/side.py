@@ -8,8 +8,10 @@ tried: the side runs without it.
 import posixpath
 import re
 import shlex
+import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from ubunye_core.model.errors import listed
 from ubunye_core.progress import working
 from ubunye_nb.ci.execution import Executor
 from ubunye_nb.ci.observation import Observation, Observer
-from ubunye_nb.ci.path_patterns import covers, is_exact
+from ubunye_nb.ci.path_patterns import covers, is_exact, is_named
 from ubunye_nb.ci.project import Project
 from ubunye_nb.notebooks.files import is_runnable
 
@@ -72,8 +74,10 @@ class SideRunner:
     def attempt(self, order: Sequence[str], hidden: frozenset[str]) -> Attempt:
         """Refill the scratch folder, and run the notebooks."""
         scratch, trees, base = self.executor.scratch, self.executor.trees, self.executor.base
-        with scratch.next_side(), working(f"copy {base or 'the working tree'}"):
+        emptying = scratch.next_side() if scratch.tree.exists() else nullcontext()
+        with emptying, working(f"copy {base or 'the working tree'}"):
             trees.fill(scratch.tree, bool(base), hidden)
+        self._remove_emptied(order, hidden)
         observer = Observer(scratch, self._lacking())
         outcomes, observations, failures = [], [], []
         wanted: dict[str, frozenset[str]] = {}
@@ -99,14 +103,11 @@ class SideRunner:
         reads = [pattern for name in names for pattern in self.project.use(name).reads]
         writes = [pattern for name in names for pattern in self.project.use(name).writes]
         optional = [pattern for name in names for pattern in self.project.use(name).optional]
-        sure_reads, sure_writes, sure_optional = (
-            list(filter(is_exact, patterns)) for patterns in (reads, writes, optional)
-        )
+        sure_reads, sure_writes = list(filter(is_exact, reads)), list(filter(is_exact, writes))
 
         def may_make(file: str) -> bool:
             has_fallback = covers(writes, file) and covers(optional, file)
-            is_named = covers([*sure_writes, *sure_optional], file)
-            return has_fallback or is_named or bool(_CACHE_NAME.search(file))
+            return has_fallback or covers(sure_writes, file) or bool(_CACHE_NAME.search(file))
 
         # Leaving out the plain cases at once spares a run.
         hidden = known | {f for f in lacking if covers(sure_writes, f) and covers(sure_reads, f)}
@@ -149,17 +150,28 @@ class SideRunner:
                 if overwritten := unexplained & last.written:
                     data, unexplained = data | overwritten, set()
                 tried = data | needed | unexplained
-                untried = (last.read & lacking) - tried
+                untried = (last.read & lacking) - tried - hidden
                 known |= untried & set(outputs)
                 changing = {f for f in untried if f in known or f in last.written or may_make(f)}
                 hidden |= changing
                 if not changing:
-                    skipped = {f for f in tried if f in unexplained or covers(sure_writes, f)}
+                    skipped = {f for f in tried if f in unexplained or is_named(sure_writes, f)}
                     return self._doubting(last, (skipped & last.read) - last.written)
 
             is_new = (*self.project.ordered(names, writers), frozenset(hidden)) not in attempts
             if is_new and len(attempts) >= (_MOST_ATTEMPTS if self.may_repeat else 1):
                 return self._unjudged(last, changing)
+
+    def _remove_emptied(self, order: Sequence[str], hidden: Collection[str]) -> None:
+        """Remove what is left of a table that is a folder, so that it no longer exists."""
+        uses = list(map(self.project.use, order))
+        named = [pattern for use in uses for pattern in use.optional if is_exact(pattern)]
+        for name in {folder for file in hidden for folder in Path(file).parents[:-1]}:
+            if is_named(named, name.as_posix()):
+                folder = self.executor.scratch.tree / name
+                files = (path.name for path in folder.rglob("*") if path.is_file())
+                if all(file == "_SUCCESS" or file.endswith(".crc") for file in files):
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def _lacking(self) -> list[str]:
         return self.executor.trees.lacking

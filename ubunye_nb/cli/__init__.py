@@ -123,6 +123,8 @@ def main() -> NoReturn:
     # Imports and index entries make many objects and no garbage, so collecting only costs time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # If it is installed, nbformat's jsonschema spends seconds on a grammar that no notebook needs.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # A cancelled CI job gets SIGTERM, and its kernels and scratch folders must still be removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
