@@ -35,7 +35,7 @@ _INCIDENTAL_TO_RUN = (
     "source_hash",
     "cell",
 )
-_INCIDENTAL_TO_DATASET = ("kept", "not_kept")
+_INCIDENTAL_TO_DATASET = ("kept", "not_kept", "coarse")
 
 
 class Exporter:
@@ -113,7 +113,7 @@ def _reusing(old: list[Dataset], new: list[Dataset]) -> list[Dataset]:
     def essence(dataset: Dataset) -> object:
         # A workbook or a Delta table that is written again has another version, and the same rows.
         ignored = [*_INCIDENTAL_TO_DATASET, *["source_version"] * bool(dataset.data_hash)]
-        return dataset.model_dump(exclude=set(ignored))
+        return dataset.model_dump(exclude=set(ignored)), dataset.coarse is None
 
     known = {dataset.name: dataset for dataset in old}
     pairs = ((known.get(dataset.name, dataset), dataset) for dataset in new)

@@ -187,7 +187,7 @@ def _by_cell(runs: Sequence[Receipt]) -> list[list[dict[str, Any]]]:
     cells: list[list[dict[str, Any]]] = []
     for run in sorted(runs, key=lambda run: run.task):
         assert run.cell
-        entry = {"task_path": str(run.task)} if run.is_marked else _fields(run)
+        entry: dict[str, Any] = {"task_path": str(run.task)} if run.is_marked else _fields(run)
         entry.pop("notebook", None)
         entry["cell"] = run.cell.model_dump(exclude={"number"}, exclude_defaults=True)
         cells += [[] for _ in range(run.cell.number - len(cells))]
