@@ -95,7 +95,7 @@ def test_flights_from_first_run_to_version_bump(cli):
         return ran, cli("gate")
 
     assert "flights 336,776 → clean 327,346 rows" in run_and_gate()[0].out
-    assert "The gate passes: 3 tasks." in run_and_gate()[1].out
+    assert "and none changed." in run_and_gate()[1].out
     shuffled = run_and_gate(
         "flights = flights.sample(frac=1, random_state=7).reset_index(drop=True)"
     )[1]

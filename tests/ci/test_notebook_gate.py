@@ -16,7 +16,7 @@ import psutil
 import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
-from support.commands import git, program, write_notebook
+from support.commands import git, program, write_notebook, write_unmarked
 from support.kernel import stored_receipts
 from support.repositories import LOAD, PEOPLE, adults, commit, snapshot, start_repository
 from support.web import web_server
@@ -53,7 +53,10 @@ def test_a_pure_refactor_passes(gate):
     git("add", "a.ipynb")
     done = gate("--strict")
     assert done.code == 0, done
-    assert "The gate passes: 2 tasks." in done.out, done
+    assert done.out.startswith("✓ The gate passes: 5 results compared, and none changed since"), (
+        done
+    )
+    assert "a.ipynb: left out 1 unmarked cell. --all-cells takes them too." in done.out
 
 
 def test_a_changed_filter_fails_blaming_the_code_and_says_so_in_every_form(
@@ -75,18 +78,15 @@ def test_a_changed_filter_fails_blaming_the_code_and_says_so_in_every_form(
     done = gate(*(f"--{flag}={path}" for flag, path in files.items()))
     assert done.code == 1
     assert "2 -> 1 row: 1 row removed" in done.out
-    assert "cause: code" in done.out
+    assert "task adults: 2 lines of code edited" in done.out
 
     page = MarkdownIt("commonmark").enable("table").render(files["summary"].read_text())
-    assert re.findall("<td>(.*)</td>", page)[:6] == [
-        "<strong>✗ fails</strong>",
-        "adults",
-        "adults",
-        "2 → 1 (1 removed)",
-        r"dropped column a|b`&lt;i&gt;%,\n::error::x",
-        "code",
+    assert re.findall("<td>(.*)</td>", page)[:3] == [
+        "<strong>└ adults</strong>",
+        r"2 -&gt; 1 row: 1 row removed; dropped column a|b`&lt;i&gt;%,\n::error::x",
+        "task adults",
     ]
-    assert "<code>%%ubunye_task adults --version 0.2.0</code>" in page
+    assert "<code>ubunye-nb accept --notebook a.ipynb --base main -m &quot;why&quot;</code>" in page
 
     stop, *_, resume, first, second = done.out.splitlines()
     assert resume == f"::{stop.removeprefix('::stop-commands::')}::"
@@ -96,13 +96,14 @@ def test_a_changed_filter_fails_blaming_the_code_and_says_so_in_every_form(
     assert first.startswith(f"::error file=a.ipynb,line={at},title=adults%3A data::adults: changed")
     assert r"a|b`<i>%25,\n::error::x" in second
 
-    (suite,) = JUnitXml.fromfile(str(files["junit"]))
+    causes, suite = JUnitXml.fromfile(str(files["junit"]))
+    assert [case.name for case in causes] == ["task adults: 2 lines of code edited"]
     assert {case.name: case.is_passed for case in suite} == {
-        "run": True,
-        "data adults": False,
-        "schema adults": False,
+        "adults: run": True,
+        "adults: data adults": False,
+        "adults: schema adults": False,
     }
-    assert "The gate fails: 2 failures" in files["report"].read_text()
+    assert "The gate fails: 1 edit changed 1 of 1 result" in files["report"].read_text()
     assert not any("Ayanda" in path.read_text() for path in files.values())
 
 
@@ -113,7 +114,8 @@ def test_a_version_bump_passes_and_the_gate_works_from_a_subfolder(gate, monkeyp
     monkeypatch.chdir("docs")
     done = gate(notebooks=["../a.ipynb"])
     assert done.code == 0, done
-    assert "changed with the version, 0.1.0 -> 0.2.0" in done.out, done
+    assert "task adults: version 0.1.0 → 0.2.0" in done.out, done
+    assert "2 -> 1 row: 1 row removed" in done.out, done
 
 
 ASK = """%%ubunye_task ask
@@ -167,7 +169,7 @@ def test_a_removed_task_fails_and_a_new_task_or_notebook_warns_also_across_a_ren
     commit()
     Path("a.ipynb").unlink()
     write_notebook("b.ipynb", LOAD, adults())
-    write_notebook("c.ipynb", LOAD, adults(line="fresh"))
+    write_notebook("c.ipynb", LOAD, adults(30, "fresh"))
     tasks = gate("--json", "--allow-removed", "let_go", notebooks=["b.ipynb", "c.ipynb"]).json[
         "tasks"
     ]
@@ -213,15 +215,15 @@ def test_a_folder_covers_its_notebooks_with_tasks_on_either_side(gate):
     Path("a.ipynb").unlink()
     done = gate(notebooks=["."])
     assert done.code == 1
-    assert "--allow-removed adults" in done.out
-    assert "plain" not in done.out
+    assert "task adults: removed" in done.out
+    assert "--all-cells" in done.out
 
 
 def test_a_base_that_fails_or_a_notebook_that_records_nothing_cannot_be_judged(gate):
     write_notebook("a.ipynb", LOAD, "people['name'].astype(int)", adults())
     commit()
     write_notebook("a.ipynb", LOAD, adults())
-    write_notebook("b.ipynb", "pass")
+    write_unmarked("b.ipynb", "# nothing yet")
     done = gate(notebooks=["a.ipynb", "b.ipynb"])
     assert done.code == 2
     assert "Ayanda" not in done.out + done.err
@@ -282,7 +284,9 @@ def test_a_write_outside_is_refused_before_it_happens_unless_allowed(gate, tmp_p
     assert done.code == 2
     assert not detected.exists()
     assert not declared.exists()
-    assert all(f"tried to write to {path}," in done.out for path in (detected, declared))
+    assert f"tried to write to {detected}," in done.out
+    assert "Pass --all-cells" in done.out
+    assert f"tried to write to {declared}," not in done.out  # it was diverted
     assert gate("--allow-external-writes").code == 0
     assert detected.exists()
     assert declared.exists()
@@ -355,7 +359,7 @@ def test_the_base_imports_its_own_modules_under_an_editable_install(gate, tmp_pa
     monkeypatch.setenv("PYTHONPATH", str(site))
     done = gate()
     assert done.code == 1, done
-    assert "parameter FLOOR" in done.out, done
+    assert "FLOOR" in done.out, done
 
 
 @pytest.mark.parametrize(
@@ -385,7 +389,7 @@ def test_a_submodule_is_as_each_side_has_it(gate, tmp_path):
     write_notebook("a.ipynb", f"{LOAD}\nfrom rules.ages import FLOOR", adults("FLOOR"))
     commit()
     Path("rules/ages.py").write_text("FLOOR = 30")
-    assert "parameter FLOOR" in gate().out
+    assert "rules/ages.py: FLOOR" in gate().out
 
 
 @pytest.mark.parametrize("ref", ["HEAD~1", "origin/other", "other", "id"])
@@ -404,7 +408,7 @@ def test_a_shallow_clone_gets_a_fetch_command_that_works(cli, project, tmp_path,
     ("words", "phrase"),
     [
         ("--notebook a.ipynb", "Add --base"),
-        ("--base main", "--base goes with --notebook"),
+        ("--all-cells", "--all-cells goes with --notebook"),
         ("a.ipynb", "a.ipynb goes with --notebook"),
         ("--notebook a.ipynb --base main --baseline x", "--baseline does not go with"),
         ("--notebook a.ipynb --base mian", "mian is not a commit here"),

@@ -46,8 +46,8 @@ def test_the_verdicts_on_the_engines_records(cli, case):
 @pytest.mark.parametrize(
     ("baseline", "candidate", "cause"),
     [
-        ("baseline", "one_cell_changed", "cause: input people"),
-        ("baseline", "code_changed", "cause: code"),
+        ("baseline", "one_cell_changed", "input people changed"),
+        ("baseline", "code_changed", "filter_adults: code edited"),
         ("random_a", "random_b", "not deterministic"),
     ],
 )
@@ -269,9 +269,9 @@ def test_the_summary_is_appended_and_names_stay_text(cli):
     cli("gate", "-t", "nope", "--summary", "summary.md")
 
     html = MarkdownIt("commonmark").enable("table").render(Path("summary.md").read_text())
-    assert html.startswith("<p>earlier</p>\n<h3><strong>The gate fails: 1 failure.")
-    assert r"<td>a|b`&lt;i&gt;*[x](y)\n# h</td>" in html
-    assert "<h3>The gate could not judge.</h3>" in html
+    assert html.startswith("<p>earlier</p>\n<h3><strong>✗ The gate fails: 1 edit changed")
+    assert r"<td><strong>└ a|b`&lt;i&gt;*[x](y)\n# h</strong></td>" in html
+    assert "<h3>? The gate could not judge.</h3>" in html
 
 
 def test_gate_and_lineage_import_no_data_library_and_no_ipython():

@@ -29,6 +29,7 @@ def role(*cells, name="x", kind="table", cell=0):
         (["x = f()", "print(x)"], "value", INTERMEDIATE),
         (["x = f()", "assert x > 0\nif x > 1:\n    raise ValueError"], "value", RESULT),
         (["x = f()", "logger.info('%s', x)"], "value", RESULT),
+        (["x = f()", "answer = requests.post(url, json={'x': x})"], "value", RESULT),
         (["x = Model()\nx.fit(rows)"], "object", RESULT),
         (["x = []\nfor n in ns:\n    x.append(n)"], "value", INCIDENTAL),
         (["for x in ns:\n    pass"], "value", INTERMEDIATE),

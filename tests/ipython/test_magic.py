@@ -187,7 +187,7 @@ def test_the_line_magic_gates_this_kernels_tasks_and_stops_run_all(new_kernel):
     kernel = new_kernel()
     for _ in range(2):
         kernel.task("out = src")
-    assert "The gate passes: 1 task." in kernel.ok("%ubunye gate").card
+    assert "The gate passes: 1 result compared" in kernel.ok("%ubunye gate").card
     assert "elsewhere" in kernel.ok("%ubunye lineage list").html
     assert len(json.loads(kernel.ok("%ubunye lineage list -t t --json").stdout)) == 2
     assert "lineage" in kernel.ok("%ubunye --help").stdout

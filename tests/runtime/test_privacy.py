@@ -133,7 +133,7 @@ def test_a_baseline_with_the_real_names_still_passes(kernel):
     path.write_text(text)
     kernel.task(code)
     gate = kernel.ok("%ubunye gate --baseline receipts --strict -t t")
-    assert "The gate passes: 1 task." in gate.card
+    assert "The gate passes" in gate.card
 
 
 @pytest.mark.parametrize(

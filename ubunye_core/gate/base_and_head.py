@@ -68,8 +68,8 @@ def gate_sides(selector: Selector, sides: Sides, policy: Policy) -> GateReport:
         pattern = selector.pattern
         raise UbunyeError(f"No task of these notebooks matches {pattern}. Check -t, -p and -u.")
     left_out = [left_out_note(now.notebook, now.left_out) for now in sides.after if now.left_out]
-    notes = [*sides.notes, *left_out]
-    return GateReport([*notebooks, *verdicts], policy.note, notes, sides.base, sides.accepted)
+    report = GateReport([*notebooks, *verdicts], policy.note, (), sides.base, sides.accepted)
+    return replace(report, remarks=[*sides.notes, *left_out])
 
 
 class _Comparable:

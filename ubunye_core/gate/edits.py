@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from itertools import filterfalse
 from pathlib import PurePosixPath
 
@@ -29,7 +29,7 @@ _DEPENDENCIES = re.compile(r"(requirements|constraints)[^/]*\.txt$|\.lock$|envir
 class Edits:
     def __init__(self, store: Store, runs: RunPairs, files: EditedFiles) -> None:
         self._store, self._runs, self._files = store, runs, files
-        self._source = cache(store.private.source)
+        self._source, self._moved_cells = cache(store.private.source), cache(runs.moved_cells)
         # The base's first run that has each piece of code, parameter and input, by notebook.
         self._having: dict[tuple[str | None, str], Receipt] = {}
         # The imports and settings of each notebook: at the base, and now.
@@ -106,13 +106,15 @@ class Edits:
         """Return the edits to a file, or to the files in a folder or of a pattern."""
         return [self._of_file(path) for path in self._files if is_within(path, location)]
 
-    def of_other_files(self) -> list[Root]:
+    @cached_property
+    def of_other_files(self) -> tuple[Root, ...]:
         notebooks = {run.notebook for run in (*self._runs.before, *self._runs.after)}
         paths = filterfalse(_NO_CAUSE.search, self._files)
-        return [self._of_file(path) for path in paths if path not in notebooks]
+        return tuple(self._of_file(path) for path in paths if path not in notebooks)
 
-    def of_dependencies(self) -> list[Root]:
-        return [self._of_file(path) for path in self._files if _DEPENDENCIES.search(path)]
+    @cached_property
+    def of_dependencies(self) -> tuple[Root, ...]:
+        return tuple(self._of_file(path) for path in self._files if _DEPENDENCIES.search(path))
 
     def of_setup(self, notebook: str | None) -> Iterator[Root]:
         old, new = self._setups.get(notebook, ({}, {}))
@@ -125,7 +127,7 @@ class Edits:
                 yield Root.between("setup", name, digests, Wording.plain(f"{name} {verb}"))
 
     def of_order(self, notebook: str | None) -> Iterator[Root]:
-        if order := self._runs.moved_cells(notebook):
+        if order := self._moved_cells(notebook):
             words = Wording.plain("cells were moved")
             yield Root.between("cell", notebook or "", ("order", digest(order)), words)
 

@@ -56,7 +56,7 @@ def _compared(
     difference = comparison.differences.get(name)
     former = change.before.former_name or name
     is_named = change.after.location != DISPLAY and not _is_scratch(change.after)
-    if is_named and name_key(former) != name_key(name):
+    if is_named and name_key(former) != name_key(name) and not change.after.diverted:
         yield Finding.harmless("note", f"renamed from {former}", name)
     if difference and difference.weight == "harmless":
         found = _described(name, change, comparison)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ubunye_core.compare.clocks import spanning
 from ubunye_core.compare.comparison import is_bump
 from ubunye_core.compare.models import with_metrics
 from ubunye_core.compare.pairing import (
@@ -93,6 +94,8 @@ class RunPairs:
             baseline = self._baseline(run, partner, paired).replace(outputs=outputs)
             twins = [(second[old], new) for old, new in paired if old in second]
             repeated = baseline.replace(outputs=with_new_names(twins, (), run))
+            baseline = spanning(baseline, [old.run for old, _ in paired])
+            repeated = spanning(repeated, [twin.run for twin, _ in twins])
             origins = {new.output.name: old.run for old, new in paired}
             yield Pair(run, partner, baseline, None if again is None else repeated, origins)
 
@@ -114,9 +117,8 @@ class RunPairs:
 
     def moved_cells(self, notebook: str | None) -> list[int] | None:
         """Return the base's order of a notebook's cells as the head has them, if it differs."""
-        pairs = sorted(
-            (n, o) for o, n in self._partners.items() if self.after[n].notebook == notebook
-        )
+        cells = {n for n, run in enumerate(self.after) if run.cell and run.notebook == notebook}
+        pairs = sorted((new, old) for old, new in self._partners.items() if new in cells)
         ranks = {old: rank for rank, old in enumerate(sorted(old for _, old in pairs))}
         order = [ranks[old] for _, old in pairs]
         return None if order == sorted(order) else order

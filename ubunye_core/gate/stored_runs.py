@@ -47,7 +47,8 @@ def gate(selector: Selector, policy: Policy) -> GateReport:
 
     warnings = list(_warnings(coverage, {verdict.subject for verdict in verdicts}))
     accept = f"ubunye-nb accept --baseline {shlex.quote(baseline)}" if is_folder else None
-    report = GateReport(verdicts, policy.note, warnings, accept_command=accept)
+    left_out = [left_out_note(n.notebook, n.left_out) for n in coverage.notebooks if n.left_out]
+    report = GateReport(verdicts, policy.note, warnings, remarks=left_out, accept_command=accept)
     if report.outcome is Outcome.PASSED and not any(v.baseline and v.candidate for v in verdicts):
         # New tasks only warn beside judged ones, but a gate that compared nothing has not passed.
         error = (
@@ -162,6 +163,3 @@ def _warnings(coverage: Coverage, judged: set[str]) -> Iterator[str]:
     older = [c for c in coverage.latest if c.receipt and c.receipt is not c.history.runs[-1]]
     if coverage.notebooks and (newer := [run.history.task.short for run in older]):
         yield f"There are newer runs of {listed(newer)} than the ones gated. Use -t to gate one."
-    for notebook in coverage.notebooks:
-        if notebook.left_out:
-            yield left_out_note(notebook.notebook, notebook.left_out)

@@ -27,10 +27,22 @@ class _Made:
     """An output of the head that a later run may read."""
 
     output: Dataset
-    # The base's run that made the same output.
+    # The base's version of it, and the run that made that.
+    before: Dataset | None
     origin: Receipt | None
     differs: bool
     trace: Trace
+
+    def is_parameter(self, old: str | None, new: str) -> bool:
+        """Return whether it is the very value that was read, on both sides."""
+        was = self.before.parameter_hash if self.before and old else old
+        return (was, self.output.parameter_hash) == (old, new)
+
+    def is_input(self, old: Dataset | None, new: Dataset) -> bool:
+        sides = [(self.output, new), *([(self.before, old)] if self.before and old else [])]
+        if new.location == MEMORY or new.version_of:
+            return all(made.data_hash == read.data_hash for made, read in sides)
+        return all(a.location != b.location or same_files(a, b) is not False for a, b in sides)
 
 
 class Tracer:
@@ -65,7 +77,7 @@ class Tracer:
         run, edits = pair.after, self._edits
         own = edits.of_body(pair.partner, run)
         direct = Trace((*edits.of_functions(pair), *edits.of_settings(pair, comparison)))
-        ambient = Trace(doubtful=(*edits.of_setup(run.notebook), *edits.of_dependencies()))
+        ambient = Trace(doubtful=(*edits.of_setup(run.notebook), *edits.of_dependencies))
         read = [*self._parameters(pair), *self._inputs(pair)]
         trace = Trace.joined([*read, direct, own, ambient, *self._unrecorded(pair)])
         self._above.setdefault(run.notebook, []).extend(own.roots)
@@ -76,9 +88,7 @@ class Tracer:
 
     def _anything(self, run: Receipt) -> Trace:
         """Return every edit that could have reached a run, for a change that none explains."""
-        return Trace.joined(
-            [self._cells_above(run), Trace((), tuple(self._edits.of_other_files()))]
-        )
+        return Trace.joined([self._cells_above(run), Trace((), self._edits.of_other_files)])
 
     def _cells_above(self, run: Receipt) -> Trace:
         return Trace((), (*self._above.get(run.notebook, ()), *self._edits.of_order(run.notebook)))
@@ -111,11 +121,13 @@ class Tracer:
             is_volatile = bool(second and second.parameters.get(label, old) != old)
             root = None if is_volatile else self._edits.of_parameter(run, label, old, new)
             made = self._made(run, label)
-            if not made and root and (was is None or was.sites is not None):
+            if not made and root and label.startswith("_"):  # such a variable is no output
+                yield self._unexplained(run, root)
+            elif not made and root and (was is None or was.sites is not None):
                 # A name that the base did not read is a cause only if its value is an edit too.
                 yield Trace((root,)) if old else Trace(doubtful=(root,))
             elif made:
-                is_exact = any(m.output.parameter_hash == new for m in made)
+                is_exact = any(one.is_parameter(old, new) for one in made)
                 # Part of a value, as in `config["floor"]`, has a digest that its maker lacks.
                 is_exact |= not run.is_marked and all(m.output.name != label for m in made)
                 differs = bool(old) and was is pair.partner
@@ -138,14 +150,16 @@ class Tracer:
             differs = is_known and not is_same and was is pair.partner
             root = self._edits.of_input(old, new) if old and differs else None
             root = None if self._is_volatile(was, old) else root
-            if made := self._maker(run, new):
-                is_exact = new.location != MEMORY or any(
-                    m.output.data_hash == new.data_hash for m in made
-                )
-                yield self._through(pair, new.name, made, is_exact, root)
-            elif edited := self._edits.of_files_at(new.location):
-                yield Trace(tuple(edited))
-            elif root and change and not _is_other_query(old, new):
+            made = self._maker(run, new)
+            locations = [one.output.location for one in made]
+            edited = [r for r in self._edits.of_files_at(new.location) if r.name not in locations]
+            yield Trace(tuple(edited))
+            if made:
+                is_exact = any(one.is_input(old, new) for one in made)
+                yield self._through(pair, new.name, made, is_exact, None if edited else root)
+            elif root and new.name.startswith("_"):
+                yield self._unexplained(run, root)
+            elif root and not (edited or _is_other_query(old, new)):
                 yield Trace((root,))
             elif new.location == MEMORY and not is_known:
                 yield self._cells_above(run)
@@ -175,7 +189,7 @@ class Tracer:
 
     def _unexplained(self, run: Receipt, root: Root) -> Trace:
         """Return the causes of a value that changed between the runs that made it and read it."""
-        above = self._cells_above(run)
+        above = self._anything(run)
         # Beside a marked task there are cells that were not recorded, so only the value tells.
         return above if above.roots and not run.is_marked else Trace((root,))
 
@@ -212,7 +226,8 @@ class Tracer:
             change = comparison.outputs.get(output.name)
             differs = not (change and change.same)
             passed_on = _passed_on(output, comparison, trace, widened) if differs else Trace()
-            made = _Made(output, pair.origins.get(output.name), differs, passed_on)
+            origin = pair.origins.get(output.name)
+            made = _Made(output, change.before if change else None, origin, differs, passed_on)
             if output.location == MEMORY:
                 bound.setdefault((run.notebook, root_of(output.name)), []).append(made)
             else:

@@ -56,6 +56,8 @@ class GateReport:
     base: str | None = None
     # The reason for each root cause that has been accepted.
     accepted: Mapping[Root, str] = field(default_factory=dict)
+    # What the reader should know of how it was judged.
+    remarks: Sequence[str] = ()
     # The command that would accept the changes, if there is one.
     accept_command: str | None = None
     shown: Shown = "none"
@@ -67,7 +69,7 @@ class GateReport:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.warnings, *filter(None, [self.policy_note])]
+        return [*self.warnings, *self.remarks, *filter(None, [self.policy_note])]
 
     @property
     def outcome(self) -> Outcome:

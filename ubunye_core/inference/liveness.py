@@ -17,6 +17,7 @@ from ubunye_core.model.dependencies import reachable
 _PEEKS = {"columns", "dtypes", "head", "index", "info", "sample", "shape", "size", "tail"}
 _PEEKING_CALLS = {"len", "print", "type"}
 _LOGGERS = re.compile(r"(?i)_?(log|logger|logging|mlflow|wandb|warnings)")
+_SENDS = re.compile(r"post|put|patch|publish|send\w*|upload\w*")
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
@@ -122,10 +123,13 @@ def _simple(node: ast.stmt, cell: int) -> _Step:
         case ast.Expr(value):
             receiver = path_of(value.func)[0] if isinstance(value, ast.Call) else None
             step.calls = receiver.name if receiver and receiver.steps else None
-            if _LOGGERS.fullmatch(step.calls or ""):  # a log is no result
-                step.uses = set()
             step.peeks = _only_peeked(value) & step.uses
             step.uses -= step.peeks
+    called = (part.func for part in ast.walk(node) if isinstance(part, ast.Call))
+    is_sent = any(_SENDS.fullmatch(getattr(function, "attr", "")) for function in called)
+    # No output stands for what is logged or sent away, so the variable itself must.
+    if is_sent or _LOGGERS.fullmatch(step.calls or ""):
+        step.uses, step.peeks = set(), set()
     return step
 
 

@@ -17,7 +17,7 @@ def test_a_report_works_from_a_file_with_no_network(browser, cli, project):
     assert cli("report", "-o", "report.html").code == 0
     tab = Tab(browser)
     tab.page.goto((project / "report.html").as_uri())
-    expect(tab.page.locator(".u-banner").first).to_contain_text("The gate fails: 1 failure")
+    expect(tab.page.locator(".u-banner").first).to_contain_text("The gate fails: 1 edit changed")
     steady = tab.page.locator("details", has=tab.page.locator("summary", has_text="steady"))
     expect(steady.get_by_role("tab", name="Timings")).to_be_hidden()
     tab.page.locator(".u-node.u-task", has_text="steady").click()

@@ -27,13 +27,13 @@ def answer_document(report: GateReport, show_rows: bool, with_advice: bool = Tru
     return [headline(report), *answer_body(report, show_rows), *advice]
 
 
-def headline(report: GateReport) -> Line:
+def headline(report: GateReport, with_notebooks: bool = True) -> Line:
     answer, outcome = Answer.of(report), report.outcome
     since = f" since {report.base}" if report.base else ""
     warnings = sum(item.finding.status == "warn" for item in (*answer.others, *answer.changed))
     if answer.crashes:
-        first = answer.crashes[0]
-        return line(f"{MARKS['fail']} {_crash(first, report)}", "fail")
+        lead = "" if with_notebooks else "The gate fails. "
+        return line(f"{MARKS['fail']} {lead}{_crash(answer.crashes[0], report)}", "fail")
     changed = [item for item in answer.changed if item.finding.nature == "changed"]
     if outcome is Outcome.UNJUDGED:
         return line("? The gate could not judge.", "warn")
@@ -42,7 +42,7 @@ def headline(report: GateReport) -> Line:
         share = f"{len(changed):,} of {counted(max(answer.total, len(changed)), 'result')}"
         moved = f"{counted(len(roots), 'edit')} changed {share}" if roots else f"{share} changed"
         if outcome is Outcome.FAILED:
-            runs = (item.verdict.run for item in changed)
+            runs = (item.verdict.run for item in changed if with_notebooks)
             names = listed(
                 [*dict.fromkeys(run.notebook for run in runs if run and run.notebook)], 3
             )
@@ -243,7 +243,11 @@ def _advice(answer: Answer, report: GateReport) -> Iterator[Block]:
         if report.base is None or any(item.verdict.trace.roots for item in waiting):
             yield Line([Span("If this is intended:  "), Span(report.accept_command, "code")])
         return
-    failed = (item.verdict for item in waiting if item.finding.rule in ("data", "schema"))
+    # No version excuses a removal, so its finding names the flag that does.
+    removals = [item for item in waiting if "--allow-removed" in item.finding.detail]
+    for verdict, finding in removals[:_MOST_LEADS]:
+        yield line(_cut(f"{finding.output or subject(verdict)}: {finding.detail}"))
+    failed = (item.verdict for item in waiting if item not in removals)
     edited = {
         v.baseline.task.short: v.baseline.version
         for v in failed

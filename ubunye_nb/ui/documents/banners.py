@@ -21,7 +21,7 @@ def gate_page(report: GateReport) -> Document:
 
 
 def gate_banner(report: GateReport) -> Banner:
-    (title,) = headline(report).spans
+    (title,) = headline(report, with_notebooks=False).spans
     tone = "unknown" if report.outcome is Outcome.UNJUDGED else title.tone
     # A banner draws its own mark.
     return Banner(tone, title.text.partition(" ")[2], answer_body(report))
