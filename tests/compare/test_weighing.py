@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
+from support.commands import git, write_notebook
 
 from ubunye_core import task
 from ubunye_core.compare.comparison import compare
@@ -383,3 +384,24 @@ def test_the_same_table_may_be_shown_by_another_library(kernel, cli, monkeypatch
     kernel.task("pd.DataFrame(rows).groupby('k', as_index=False).size().sort_values('size')[::-1]")
     kernel.task("pl.DataFrame(rows).group_by('k').len('size').sort('size', descending=True)")
     assert cli("gate").code == 0
+
+
+def test_the_gate_leaves_out_a_notebooks_times_and_ids(cli):
+    def write(total):
+        write_notebook(
+            "nb.ipynb",
+            "import json, time, uuid\nt0 = time.time()",
+            f"df = pd.DataFrame({{'v': [{total}], 'at': pd.Timestamp.now()}})",
+            "df",
+            "with open('a.json', 'w') as file:\n"
+            "    json.dump({'seconds': time.time() - t0, 'id': str(uuid.uuid4())}, file)",
+        )
+
+    git("init", "-b", "main")
+    write("0.3")
+    git("add", "nb.ipynb")
+    git("commit", "-m", "base")
+    write("0.1 + 0.2")
+    gated = cli("gate", "--notebook", "nb.ipynb", "--base", "main", "--json")
+    assert gated.code == 0
+    assert {f["status"] for one in gated.json["tasks"] for f in one["findings"]} == {"ok"}

@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from itertools import pairwise
 from typing import NamedTuple
 
-from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.receipt import Receipt, parse_time
 
 _ZONE = r"(?:Z|[+-]\d\d:?\d\d)?"
 STAMP = (
@@ -93,10 +93,19 @@ class Clocks:
 
 def window(run: Receipt) -> Span:
     """Return when the run, or an earlier cell of its notebook, may have read the clock."""
-    start = run.started.timestamp()
+    # A copy of a receipt keeps its cached `started`, whatever its text says.
+    start = parse_time(run.started_at).timestamp()
     if run.notebook_run_id and run.process:
         start = min(start, run.process.created)
-    return Span(start, run.ended.timestamp())
+    return Span(start, parse_time(run.ended_at or run.started_at).timestamp())
+
+
+def spanning(run: Receipt, makers: Sequence[Receipt]) -> Receipt:
+    """Return a receipt of outputs that other runs made, with the times and process of those."""
+    if not makers:
+        return run
+    first, last = min(makers, key=lambda m: m.started), max(makers, key=lambda m: m.ended)
+    return run.replace(started_at=first.started_at, ended_at=last.ended_at, process=last.process)
 
 
 def is_id_name(names: Sequence[str]) -> bool:

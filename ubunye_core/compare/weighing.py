@@ -45,7 +45,11 @@ def weighed(
     found = all_remarks(comparison, store, policy, again)
     comparison = replace(comparison, differences={n: difference(r) for n, r in found.items()})
     comparison = with_descriptions(comparison, store, found)
-    moves = {name: words for name in found if (words := _steady_moves(found[name]))}
+    moves = {
+        name: words
+        for name in found
+        if (words := _steady_moves(comparison.outputs[name], found[name]))
+    }
     comparison = replace(comparison, descriptions={**comparison.descriptions, **moves})
     return _with_row_diffs(comparison, store, policy, found) if count_rows else comparison
 
@@ -178,8 +182,10 @@ def _by_row_diff(change: DatasetChange, store: Store, terms: Terms) -> list[Rema
     return [Remark(Reason.TOLERANCE)] * is_close
 
 
-def _steady_moves(remarks: Sequence[Remark]) -> Wording | None:
+def _steady_moves(change: DatasetChange, remarks: Sequence[Remark]) -> Wording | None:
     """Describe a changed value without the parts that are left out, if there are any."""
+    if change.rows_differ and [r.part for r in remarks if r.counts] == ["the order"]:
+        return Wording.plain("the same rows in another order")
     changed = [r for r in remarks if r.reason is Reason.CHANGED and r.part and not r.column]
     if not (changed and any(r.reason in _LEFT_OUT and not r.column for r in remarks)):
         return None

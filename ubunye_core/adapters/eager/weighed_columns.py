@@ -67,6 +67,12 @@ class Values:
         return np.asarray(ticks / _PER_SECOND[array.type.unit])
 
     @cached_property
+    def order(self) -> NDArray[np.intp]:
+        # Only the cells tell null from NaN, and long integers from one another.
+        is_plain = self.type.startswith("float") and not np.isnan(self.floats).any()
+        return np.argsort(self.floats) if is_plain else np.lexsort([self.cells, self.floats])
+
+    @cached_property
     def span(self) -> Span:
         known = self.floats[~np.isnan(self.floats)]
         return Span(known.min(), known.max()) if len(known) else Span(np.nan, np.nan)
@@ -109,7 +115,14 @@ class Compared:
             return True
         if not self.is_inexact:
             return False
-        return self.matches(other, *(np.lexsort([side.cells, side.floats]) for side in pair))
+        # Sorting is slow, and most real changes show in the sums.
+        policy = self.terms.policy
+        with np.errstate(all="ignore"):
+            was, now = (np.nansum(np.abs(side.floats)) for side in pair)
+            most = (2 * self.terms.noise + policy.rtol) * was + policy.atol * len(old.series)
+            if abs(now - was) > most * 1.001:
+                return False
+        return self.matches(other, *(side.order for side in pair))
 
     def groups(self, other: int) -> list[Hashes]:
         """Return a word for each row of the two sides, which is the same for values that match."""

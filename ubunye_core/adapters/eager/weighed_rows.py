@@ -112,6 +112,10 @@ def _are_aligned(columns: Sequence[Compared], other: int) -> bool:
     keys = [filled(len(columns[0].sides[0].series), SEED) for _ in range(2)]
     for column in columns:
         keys = list(map(chain_words, keys, column.groups(other)))
+    left, right = map(np.argsort, keys)
+    if all(column.matches(other, left, right) for column in columns):
+        return True
+    # A wide tolerance puts many values in one group.
     inexact = [column for column in reversed(columns) if column.is_inexact]
     left, right = (
         np.lexsort([*(column.sides[side].floats for column in inexact), key])
