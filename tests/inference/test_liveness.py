@@ -8,7 +8,7 @@ import pytest
 from ubunye_core.inference.liveness import Liveness
 from ubunye_core.inference.setup import imports_in, setup_in
 
-RESULT, INCIDENTAL, INTERMEDIATE = (False, False), (False, True), (True, True)
+RESULT, INCIDENTAL, INTERMEDIATE = (False, False), (False, True), (True, False)
 
 
 def role(*cells, name="x", kind="table", cell=0):
@@ -32,7 +32,7 @@ def role(*cells, name="x", kind="table", cell=0):
         (["x = f()", "answer = requests.post(url, json={'x': x})"], "value", RESULT),
         (["x = Model()\nx.fit(rows)"], "object", RESULT),
         (["x = []\nfor n in ns:\n    x.append(n)"], "value", INCIDENTAL),
-        (["for x in ns:\n    pass"], "value", INTERMEDIATE),
+        (["for x in ns:\n    pass"], "value", (True, True)),
         (["x, y = f()"], "value", INCIDENTAL),
         (["def g():\n    return x\n\ny = g()\nx = f()"], "value", RESULT),
         (

@@ -127,7 +127,8 @@ class DatasetChange:
 
     @property
     def same_write_options(self) -> bool:
-        return self.before.write_options_hash == self.after.write_options_hash
+        before, after = ((side.write_options_hash, side.diverted) for side in self.sides)
+        return before == after
 
     @property
     def labels_ignored(self) -> bool:
@@ -166,6 +167,8 @@ class DatasetChange:
 
     def value_changes(self, estimate: bool) -> list[str]:
         before, after, columns = self.before, self.after, self.columns
+        if before.diverted != after.diverted:
+            return [f"written to {' -> '.join(s.diverted or s.location for s in self.sides)}"]
         if before.kind != after.kind:
             return [f"{before.kind or 'table'} -> {after.kind or 'table'}"]
         if before.about != after.about and before.about and after.about:
@@ -226,6 +229,8 @@ def _data_state(
     counts = {before.row_count, after.row_count}
     options = {before.write_options_hash, after.write_options_hash}
     if any(len(pair - {None}) > 1 for pair in (counts, options)):
+        return State.CHANGED, None
+    if before.diverted != after.diverted:
         return State.CHANGED, None
     if before.kind != after.kind or (columns and columns.values_differ):
         return State.CHANGED, None

@@ -40,7 +40,7 @@ class Comparison:
     inputs: Mapping[str, DatasetChange]
     outputs: Mapping[str, DatasetChange]
     blame: Blame
-    # The gate diffs the changed tables under the policy's tolerance, unless the version rose.
+    # The gate diffs the changed tables under the policy's tolerance.
     row_diffs: "Mapping[str, Diff]" = field(default_factory=dict)
     # Why a changed table has no row diff, such as that its rows are not on this machine.
     row_diff_errors: Mapping[str, str] = field(default_factory=dict)
@@ -48,6 +48,8 @@ class Comparison:
     descriptions: Mapping[str, Wording] = field(default_factory=dict)
     # An entry for each output that differs, once the comparison has been weighed.
     differences: Mapping[str, Difference] = field(default_factory=dict)
+    # Whether the baseline was run a second time, to tell what is volatile.
+    has_second_run: bool = False
 
     @property
     def has_baseline(self) -> bool:
@@ -106,13 +108,17 @@ def next_version(version: str | None) -> str | None:
     return f"{epoch}{found.major}.{found.minor + 1}.0"
 
 
-def compare(before: Receipt, after: Receipt, values: ValueLookup | None = None) -> Comparison:
-    """Compare two runs by their receipts. Raises UbunyeError if they are of different tasks."""
+def check_same_task(before: Receipt, after: Receipt) -> None:
     if before.task != after.task:
         raise UbunyeError(
             f"Run {before.short_id} is of {before.task.short} and run {after.short_id} is of "
             f"{after.task.short}. Choose two runs of one task."
         )
+
+
+def compare(before: Receipt, after: Receipt, values: ValueLookup | None = None) -> Comparison:
+    """Compare two runs by their receipts. Raises UbunyeError if they are of different tasks."""
+    check_same_task(before, after)
     before = before.replace(inputs=renamed_to_match(before.inputs, after.inputs))
     before, after = with_metrics(before), with_metrics(after)
     before = before.replace(outputs=paired_outputs(before, after))

@@ -120,7 +120,9 @@ class Matching:
         # Before content alone, or two results that swap their values would pass as renamed.
         self._pair(lambda s: (s.place, s.name), lambda s: s.is_result or s.run.is_marked)
         # `--out NAME=TARGET` makes a variable a written output of the same name.
-        self._pair(lambda s: (s.place, None if s.is_shown else s.output.name), lambda s: s.run.is_marked)
+        self._pair(
+            lambda s: (s.place, None if s.is_shown else s.output.name), lambda s: s.run.is_marked
+        )
         self._pair(
             lambda s: (_notebook(s), s.name),
             lambda s: is_final(s) and s.is_result,

@@ -49,6 +49,10 @@ class Diff:
         return list(map(self._shown, self.by_column))
 
     @property
+    def compared_columns(self) -> list[str]:
+        return [column.name for column in self._terms.shared]
+
+    @property
     def added_columns(self) -> list[str]:
         return self._terms.added_columns
 

@@ -197,7 +197,7 @@ def _with_row_diffs(
     comparison: Comparison, store: Store, policy: Policy, remarks: dict[str, list[Remark]]
 ) -> Comparison:
     diffs, errors = {}, {}
-    for name, found in () if comparison.version_rose else remarks.items():
+    for name, found in remarks.items():
         change, reasons = comparison.outputs[name], {remark.reason for remark in found}
         if change.rows_differ and reasons & {Reason.CHANGED, Reason.TOLERANCE}:
             # Imported late, so that a gate that finds no change loads no data library.

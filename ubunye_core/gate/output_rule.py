@@ -7,6 +7,7 @@ from dataclasses import replace
 from ubunye_core.compare.changes import DatasetChange, Layout, State
 from ubunye_core.compare.comparison import Comparison, Difference
 from ubunye_core.compare.pairing import comes_from_old_code
+from ubunye_core.compare.row_diff import Diff
 from ubunye_core.gate.findings import Finding, growth, limited
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.locations import DISPLAY, MEMORY
@@ -69,7 +70,7 @@ def _compared(
             )
         return
     if _is_only_a_note(change, comparison, policy):
-        if difference and difference.weight == "changed":
+        if difference and difference.weight == "changed" and not change.after.incidental:
             found = _described(name, change, comparison)
             yield replace(
                 found, rule="note", detail=f"this intermediate changed: {found.what}", nature="lead"
@@ -94,7 +95,7 @@ def _is_only_a_note(change: DatasetChange, comparison: Comparison, policy: Polic
         return False
     if not comparison.after.is_marked:
         return True
-    if change.same:
+    if change.same and change.after.name not in comparison.differences:
         return not change.is_table
     if change.after.read_later is False and not comparison.after.unseen_writes:
         return True
@@ -115,6 +116,9 @@ def _described(name: str, change: DatasetChange, comparison: Comparison) -> Find
     words, rows = comparison.descriptions.get(name), comparison.row_diffs.get(name)
     if words:
         what = words.none
+    elif rows and (columns := _rewritten_columns(rows, change)):
+        total = counted(change.after.row_count or 0, "row")
+        what = f"{rows.counts.added:,} of {total} changed ({listed(columns)})"
     elif rows and any(rows.counts):
         # The summary of paired rows names the columns itself.
         lead = [] if rows.by_column else change.value_changes(estimate=False)
@@ -124,6 +128,15 @@ def _described(name: str, change: DatasetChange, comparison: Comparison) -> Find
     else:
         what = comparison.differences[name].note or change.describe()
     return Finding("data", "ok", what, name, rows=rows, wording=words, what=what)
+
+
+def _rewritten_columns(rows: Diff, change: DatasetChange) -> list[str]:
+    """Return the columns that differ, if no key pairs the rows but as many came as went."""
+    is_even = rows.counts.added == rows.counts.removed > rows.counts.changed == 0
+    if not is_even or change.schema is State.CHANGED:
+        return []
+    compared = set(map(name_key, rows.compared_columns))
+    return [name for name in change.edited_columns if name_key(name) in compared]
 
 
 def _changes(

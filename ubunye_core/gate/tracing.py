@@ -224,7 +224,7 @@ class Tracer:
         run, bound = pair.after, dict[tuple[str | None, str], list[_Made]]()
         for output in (output for output in run.outputs if output.location != DISPLAY):
             change = comparison.outputs.get(output.name)
-            differs = not (change and change.same)
+            differs = not (change and change.same) or output.name in comparison.differences
             passed_on = _passed_on(output, comparison, trace, widened) if differs else Trace()
             origin = pair.origins.get(output.name)
             made = _Made(output, change.before if change else None, origin, differs, passed_on)

@@ -42,6 +42,7 @@ class _Step:
     replaces: set[str] = field(default_factory=set)
     loop_targets: set[str] = field(default_factory=set)
     is_incidental: bool = False
+    in_loop: bool = False
 
 
 class Liveness:
@@ -72,10 +73,10 @@ class Liveness:
         last = steps[writers[-1]] if writers else None
         if last and name in last.loop_targets:
             return Role(True, True)
-        is_incidental = bool(last and last.is_incidental)
+        is_incidental = bool(last and (last.is_incidental or last.in_loop))
         for step in steps[writers[-1] + 1 :] if writers else (s for s in steps if s.cell > cell):
             if name in step.uses or (name in step.peeks and kind not in ("table", "array")):
-                return Role(True, True)
+                return Role(True, is_incidental=bool(last and last.in_loop))
             is_incidental = True
             if name in step.replaces:
                 break
@@ -95,7 +96,7 @@ class Liveness:
                 yield from self._steps_of(part, cell, False, in_loop)
         elif isinstance(node, ast.stmt):
             step = _simple(node, cell)
-            step.is_incidental |= in_loop
+            step.in_loop = in_loop
             step.replaces = step.replaces if is_sure else set()
             yield step
 

@@ -101,7 +101,7 @@ def _with_role(dataset: Dataset, output: Output, namespace: Mapping[str, Any]) -
         changed_indirectly=output.origin == "unknown",
         intermediate=output.intermediate,
         read_later=output.read_later if output.intermediate else None,
-        incidental=(output.incidental and not output.intermediate) or None,
+        incidental=output.incidental or None,
         never_compared=output.volatile or None,
         parameter_hash=parameter_digest(dataset.name, output.value, namespace)
         if is_plain

@@ -105,6 +105,10 @@ class Runner:
                 receipts.append(receipt)
             else:
                 error = error or f"{ref.task.short} ran, and its receipt is not in the store."
+        # Of the errors that are ours, only a receipt may have the message.
+        kind, _, message = (receipts[-1].error or "").partition(": ") if receipts else ("", "", "")
+        if error and message and error.endswith(f" failed: {kind}"):
+            error += f": {message}"
         left_out = 0 if self.all_cells else sum(is_left_out(cell.source) for cell in handed)
         outcome = {"finished": not error, "runs": last_of_each(runs), "left_out": left_out}
         self.store.notebook_runs.save(record.model_copy(update=outcome))

@@ -1,7 +1,7 @@
 """The gate's one answer, for a terminal, a summary and a page: root causes, then their results."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ubunye_core.compare.comparison import next_version
 from ubunye_core.gate.answer import Answer, Group, Item
@@ -11,15 +11,9 @@ from ubunye_core.model.errors import counted, listed, sentence
 from ubunye_nb.ui.documents.document import Block, Document, Line, Span, Table, Tone, line
 from ubunye_nb.ui.documents.formats import MARKS, shortened
 
-_MOST_GROUPS, _MOST_ROOTS, _MOST_RESULTS, _MOST_LEADS, _MOST_OTHERS, _MOST_NOTES = (
-    20,
-    8,
-    15,
-    3,
-    30,
-    4,
-)
-_LONGEST_NAME, _LONGEST_TEXT, _SHOWN_ROWS = 120, 600, 10
+_MOST_GROUPS, _MOST_ROOTS, _MOST_RESULTS = 20, 8, 15
+_MOST_LEADS, _MOST_OTHERS, _MOST_NOTES = 3, 30, 4
+_LONGEST_NAME, _LONGEST_CHANGE, _LONGEST_TEXT, _SHOWN_ROWS = 120, 80, 600, 10
 
 
 def answer_document(report: GateReport, show_rows: bool, with_advice: bool = True) -> Document:
@@ -161,44 +155,45 @@ def _group(group: Group, report: GateReport) -> Iterator[Block]:
         yield line(f"  and {counted(len(group.roots) - _MOST_ROOTS, 'more edit')}", "muted")
     if not group.roots:
         yield line(f"  {unknown_cause(group)}", "strong")
-    leads, results = _chosen_leads(group), group.results[:_MOST_RESULTS]
-    rows = [
-        _row("└" if n == len(leads) else "├", item, report, "muted")
-        for n, item in enumerate(leads, 1)
-    ]
-    indent, more = "  " * bool(leads), len(group.results) - len(results)
-    for number, item in enumerate(results, 1):
-        branch = "└" if number == len(results) and not more else "├"
-        rows.append(_row(indent + branch, item, report, _tone(item)))
+    first, *numbers = _chosen_leads(group) or [None]
+    shown = sorted([*filter(None, numbers), *group.results[:_MOST_RESULTS]], key=_position(report))
+    rows, indent = ([_row("└", first, report)], "  ") if first else ([], "")
+    more = max(len(group.results) - _MOST_RESULTS, 0)
+    for item in shown:
+        rows.append(_row(indent + ("└" if item is shown[-1] and not more else "├"), item, report))
     if more:
         rows.append([Span(f"{indent}└ and {more:,} more", "muted"), Span(""), Span("")])
     yield Table([], rows)
 
 
+def _position(report: GateReport) -> Callable[[Item], int]:
+    numbers = {id(verdict): number for number, verdict in enumerate(report.verdicts)}
+    return lambda item: numbers[id(item.verdict)]
+
+
 def _chosen_leads(group: Group) -> list[Item]:
-    """Return the first intermediate that changed, and numbers that a changed display may show."""
-    edited = {root.words.all.partition(" =")[0].rpartition(" ")[2] for root in group.roots}
-    leads = [item for item in group.leads if item.finding.output not in edited]
-    tables = [item for item in leads if item.finding.rows]
-    showing = {
-        id(v) for v, f in group.results if (f.output or "").startswith(("print ", "display "))
-    }
-    numbers = [item for item in leads if id(item.verdict) in showing and item.finding.wording]
-    return list({id(item): item for item in (*(tables or leads)[:1], *numbers)}.values())[
-        :_MOST_LEADS
-    ]
+    """Return the first table that changed, and the numbers that a changed display may show."""
+    showing = {id(v) for v, f in group.results if (f.output or "").startswith(("print", "display"))}
+    kinds = {id(item): _kind_of(item) for item in group.leads}
+    tables = [item for item in group.leads if kinds[id(item)] in (None, "array", "object")]
+    numbers = [i for i in group.leads if kinds[id(i)] == "value" and id(i.verdict) in showing]
+    return [*tables[:1], *numbers[:_MOST_LEADS]]
 
 
-def _tone(item: Item) -> Tone:
-    return "unknown" if item.finding.blocking else item.finding.status
+def _kind_of(item: Item) -> str | None:
+    outputs = item.verdict.candidate.outputs if item.verdict.candidate else ()
+    return next((output.kind for output in outputs if output.name == item.finding.output), None)
 
 
-def _row(branch: str, item: Item, report: GateReport, tone: Tone) -> list[Span]:
+def _row(branch: str, item: Item, report: GateReport) -> list[Span]:
     verdict, finding = item
-    name = Span(f"{branch} {_cut(finding.output or place(verdict, report), _LONGEST_NAME)}", tone)
+    tones: dict[object, Tone] = {"lead": "muted", "changed": finding.status}
+    name = _cut(finding.output or place(verdict, report), _LONGEST_NAME)
+    what = finding.what or finding.detail
+    short = what if len(what) <= _LONGEST_CHANGE else f"{what[: _LONGEST_CHANGE - 1]}…"
     return [
-        name,
-        Span(_cut(finding.what or finding.detail)),
+        Span(f"{branch} {name}", tones.get(finding.nature, "unknown")),
+        Span(short, full=None if short == what else _cut(what)),
         Span(_cut(place(verdict, report)), "muted"),
     ]
 
