@@ -5,22 +5,20 @@ scripts/setup bench && .venv/bin/python benchmarks/gate.py [ROUNDS]
 
 import os
 import re
-import resource
-import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import nbformat
-from timing import seconds
+from timing import medians
 
 DEMO = Path(__file__).parents[1] / "example_notebooks" / "flights.ipynb"
 PROGRAMS = Path(sys.executable).parent
 EXECUTE = ["--execute", "--to=notebook", "--stdout", "unmarked.ipynb"]
-PLAIN = [PROGRAMS / "jupyter-nbconvert", *EXECUTE]
+PLAIN: list[str | Path] = [PROGRAMS / "jupyter-nbconvert", *EXECUTE]
 # JupyterLab brings a package that slows nbconvert's start by seconds, and that the gate skips.
 SKIPPING = "import sys; sys.modules['rfc3987_syntax'] = None; import nbconvert.nbconvertapp as app"
 LEAN = [sys.executable, "-c", f"{SKIPPING}; app.main()", *EXECUTE]
@@ -38,12 +36,15 @@ def write_notebooks(folder: Path, edit: str) -> None:
         nbformat.write(notebook, folder / f"{name}.ipynb")
 
 
-def timed(folder: Path, command: Sequence[str | Path], env: Mapping[str, str]) -> list[float]:
-    """Return the seconds on the clock and those of the processors."""
-    run = partial(subprocess.run, command, cwd=folder, env={**os.environ, **env})
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    clock = seconds(partial(run, check=True, capture_output=True))
-    return [clock, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before]
+def run(folder: Path, *command: str | Path) -> None:
+    env = os.environ | {"XDG_CACHE_HOME": str(folder.with_name("cache"))}
+    subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
+
+
+def gate(folder: Path, name: str, is_first: bool) -> None:
+    if is_first:
+        shutil.rmtree(folder.with_name("cache") / "ubunye-nb", ignore_errors=True)
+    run(folder, PROGRAMS / "ubunye-nb", "gate", f"--notebook={name}.ipynb", "--base=HEAD")
 
 
 def main(rounds: int) -> None:
@@ -52,29 +53,19 @@ def main(rounds: int) -> None:
         write_notebooks(folder, "")
         identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
         for words in (["init"], ["add", "."], [*identity, "commit", "-m", "base"]):
-            timed(folder, ["git", *words], {})
+            run(folder, "git", *words)
         write_notebooks(folder, "\n\nA reworded introduction.")
 
-        times: dict[tuple[str, str], list[list[float]]] = {}
-        for number in range(rounds):
-            times.setdefault(("plain run", ""), []).append(timed(folder, PLAIN, {}))
-            times.setdefault(("lean run", ""), []).append(timed(folder, LEAN, {}))
-            cache = {"XDG_CACHE_HOME": f"{temporary}/cache-{number}"}
-            for name in ("marked", "unmarked"):
-                gate = [PROGRAMS / "ubunye-nb", "gate", f"--notebook={name}.ipynb", "--base=HEAD"]
-                for case in TARGETS:
-                    times.setdefault((name, case), []).append(timed(folder, gate, cache))
+        contenders = {"plain": partial(run, folder, *PLAIN), "lean": partial(run, folder, *LEAN)}
+        for name in ("marked", "unmarked"):
+            for case in TARGETS:
+                contenders[f"{name}, {case}"] = partial(gate, folder, name, case == "first gate")
+        times = medians(contenders, rounds)
 
-    medians = {
-        key: [statistics.median(column) for column in zip(*rows, strict=True)]
-        for key, rows in times.items()
-    }
-    (plain_clock, plain_cpu), (lean_clock, _) = medians["plain run", ""], medians["lean run", ""]
-    print("| Notebook | Case | Seconds | Plain runs | By processor time | Lean runs | Target |")
-    print("|---|---|---|---|---|---|---|")
-    for (name, case), (clock, cpu) in medians.items():
-        ratios = f"{clock / plain_clock:.2f} | {cpu / plain_cpu:.2f} | {clock / lean_clock:.2f}"
-        print(f"| {name} | {case} | {clock:.2f} | {ratios} | {TARGETS.get(case, '')} |")
+    print("| Run | Seconds | Plain runs | Lean runs | Target |\n|---|---|---|---|---|")
+    for title, taken in times.items():
+        ratios = f"{taken / times['plain']:.2f} | {taken / times['lean']:.2f}"
+        print(f"| {title} | {taken:.2f} | {ratios} | {TARGETS.get(title.partition(', ')[2], '')} |")
 
 
 if __name__ == "__main__":

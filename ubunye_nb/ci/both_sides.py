@@ -42,8 +42,9 @@ class BothSides:
         used = last.read | {name for name in changed if covers(reads, name)}
         read = {str(self.chooser.head.tree / name): stamps[name] for name in used}
         outside = {path for seen in last.observations for path in seen.outside or ()}
+        outside |= _outside_inputs(last)
         read |= {path: stamp(path) for path in (*outside, *map(str, trees.linked))}
-        outputs = changed - used
+        outputs = changed - last.read
         found = CachedBase.of(last.outcomes, last.hidden, outputs, read)
         if self.cache and self._is_repeatable(last):
             self.cache.save(found)
@@ -104,14 +105,16 @@ class BothSides:
 
     def _is_repeatable(self, last: Attempt) -> bool:
         """Return whether all that the run read is known, so that a change to it would show."""
-        inputs = (i for outcome in last.outcomes for run in outcome.receipts for i in run.inputs)
-        known = {path for seen in last.observations for path in seen.outside or ()}
         return not (
             any(outcome.error or outcome.invalid for outcome in last.outcomes)
             or any(seen.outside is None for seen in last.observations)
             or any(self.base.project.use(name).reads_outside for name in last.order)
-            or any(
-                URL.match(i.location) or (os.path.isabs(i.location) and i.location not in known)
-                for i in inputs
-            )
+            # A folder's stamp says nothing of its files, and a URL has none.
+            or not all(map(os.path.isfile, _outside_inputs(last)))
         )
+
+
+def _outside_inputs(attempt: Attempt) -> set[str]:
+    runs = (run for outcome in attempt.outcomes for run in outcome.receipts)
+    places = (dataset.location for run in runs for dataset in run.inputs)
+    return {place for place in places if URL.match(place) or os.path.isabs(place)}

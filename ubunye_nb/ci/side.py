@@ -100,17 +100,19 @@ class SideRunner:
         """
         known, lacking = set(made), set(self._lacking()) - set(self.given)
         lacking = {file for file in lacking if not is_runnable(Path(file))}
-        reads = [pattern for name in names for pattern in self.project.use(name).reads]
         writes = [pattern for name in names for pattern in self.project.use(name).writes]
         optional = [pattern for name in names for pattern in self.project.use(name).optional]
-        sure_reads, sure_writes = list(filter(is_exact, reads)), list(filter(is_exact, writes))
+        sure_writes, sure_optional = ([*filter(is_exact, found)] for found in (writes, optional))
 
-        def may_make(file: str) -> bool:
+        def may_make(file: str, written: Collection[str]) -> bool:
             has_fallback = covers(writes, file) and covers(optional, file)
-            return has_fallback or covers(sure_writes, file) or bool(_CACHE_NAME.search(file))
+            if has_fallback or _CACHE_NAME.search(file):
+                return True
+            # With one run to go by, what it overwrites and cannot do without is its own data.
+            return self.may_repeat if file in written else covers(sure_writes, file)
 
         # Leaving out the plain cases at once spares a run.
-        hidden = known | {f for f in lacking if covers(sure_writes, f) and covers(sure_reads, f)}
+        hidden = known | {f for f in lacking if covers(sure_writes, f) and covers(sure_optional, f)}
         # It cannot run without the first, and reads the second if they are there.
         needed: set[str] = set()
         data: set[str] = set()
@@ -152,7 +154,7 @@ class SideRunner:
                 tried = data | needed | unexplained
                 untried = (last.read & lacking) - tried - hidden
                 known |= untried & set(outputs)
-                changing = {f for f in untried if f in known or f in last.written or may_make(f)}
+                changing = {f for f in untried if f in known or may_make(f, last.written)}
                 hidden |= changing
                 if not changing:
                     skipped = {f for f in tried if f in unexplained or is_named(sure_writes, f)}
