@@ -261,7 +261,10 @@ def test_ignored_data_is_copied_for_each_side_and_never_written_through(gate, tm
     )
     write_notebook("a.ipynb", body, adults())
     commit()
-    done = gate("--allow-external-writes", "--strict")
+    assert gate("--strict").code == 0
+    # With no guard, only the copy stands between the notebook and the real files.
+    data = ("data/people.csv", "linked/people.csv", "out")
+    done = gate("--allow-external-writes", *(f"--data={path}" for path in data))
     assert done.code == 0, done
     assert (outside / "people.csv").read_text() == PEOPLE, done
 

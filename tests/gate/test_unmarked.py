@@ -78,6 +78,13 @@ def test_harmless_edits_pass_with_no_warning(gate, cli, ids):
     assert len(text.splitlines()) <= 6
 
 
+@pytest.mark.parametrize(("total", "code"), [("sum(reversed(c))", 0), ("sum(c[1:])", 1)])
+def test_a_display_that_is_moved_and_reworded_is_still_compared(gate, total, code):
+    start = "a = [0.1, 0.2, 0.3]\nb = sorted(a)\nc = b[:]"
+    done = gate([start, "total = sum(c)\ntotal"], [f"{start}\namount = {total}\namount"])
+    assert done.code == code
+
+
 CHANGED = {
     "a": (["a = df.units.sum()"], ["a = df.units.sum() + 1"]),
     "swapped": (["swapped, other = df.shape"], ["other, swapped = df.shape"]),

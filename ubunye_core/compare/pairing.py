@@ -177,6 +177,11 @@ class Matching:
         self._pair(lambda s: (_notebook(s), s.name), lambda s: not (s.run.is_marked or s.successor))
         self._pair(lambda s: (s.name,), lambda s: s.sort == "written" and _may_move(s))
         self._pair(lambda s: (s.place, s.sort), lambda s: s.is_shown)
+        # It may have moved and been reworded, and differ only in a way that does not count.
+        self._pair(
+            lambda s: (_notebook(s), s.sort),
+            lambda s: s.is_shown and s.sort != "print" and _may_move(s) and not s.may_go,
+        )
         # It may have been renamed, and differ only in a way that does not count.
         self._pair(
             lambda s: (s.place, s.sort, s.output.kind or "", _shape(s)),

@@ -62,8 +62,8 @@ def _accept_causes(selector: Selector, policy: Policy, why: str) -> Result:
         moved = for_reader(_moved(report, policy), store)
     payload = gate_json(report.showing(shown_levels(policy)[1]), with_list=True)
     if answer.crashes or any(v.error and not v.run for v in report.verdicts):
-        error = "Nothing was accepted, because the notebooks could not be compared."
-        return Result(moved, payload | {"ok": False, "error": error}, report.outcome, error)
+        refusal = "Nothing was accepted, because the notebooks could not be compared."
+        return Result(moved, payload | {"ok": False, "error": refusal}, report.outcome, refusal)
     done, path = "There is nothing to accept.", ""
     if causes:
         results = [f"{f.output or 'task'} ({subject(v)})" for v, f in answer.unaccepted]

@@ -15,26 +15,32 @@ df = duckdb.execute(
     [str(DATA / "weather.csv"), settings["month"]],
 ).df()
 
-# %% cell 5: the stations and daily means in Polars
+# %% cell 3: the stations and their CSV in Polars
 import polars as pl
 
+
+def add_celsius(frame):
+    frame["celsius"] = (frame["temp"] - 32) / 1.8
+
+
+def by_day(origin):
+    return stations[origin].to_pandas().groupby("day")["celsius"].mean()
+
+
+# %% cell 5: the stations and their CSV in Polars
 stations = {origin: rows for (origin,), rows in pl.from_pandas(df).group_by("origin")}
 
-# %% cell 6: the stations and daily means in Polars
-daily = pl.concat(
-    [
-        stations[origin].group_by("day").agg(pl.col("celsius").mean().alias(origin))
-        for origin in ["EWR", "JFK", "LGA"]
-    ],
-    how="align",
-)
-daily.to_pandas().round(2).to_csv("out/daily.csv", index=False)
+# %% cell 6: the stations and their CSV in Polars
+daily = pd.DataFrame({origin: by_day(origin) for origin in ["EWR", "JFK", "LGA"]})
+daily = pl.from_pandas(daily.round(2), include_index=True)
+daily.write_csv("out/daily.csv")
 
-# %% cell 6: the daily means in DuckDB
+# %% cell 6: the CSV written by DuckDB
 import duckdb
 
-daily = duckdb.sql("PIVOT (FROM df) ON origin USING FAVG(celsius) GROUP BY day ORDER BY day").df()
-daily.round(2).to_csv("out/daily.csv", index=False)
+daily = pd.DataFrame({origin: by_day(origin) for origin in ["EWR", "JFK", "LGA"]})
+daily = daily.round(2).reset_index()
+duckdb.sql("FROM daily ORDER BY day").write_csv("out/daily.csv")
 
 # %% cell 7: the windy hours in DuckDB
 import duckdb

@@ -155,9 +155,9 @@ def _group(group: Group, report: GateReport) -> Iterator[Block]:
         yield line(f"  and {counted(len(group.roots) - _MOST_ROOTS, 'more edit')}", "muted")
     if not group.roots:
         yield line(f"  {unknown_cause(group)}", "strong")
-    first, *numbers = _chosen_leads(group) or [None]
-    shown = sorted([*filter(None, numbers), *group.results[:_MOST_RESULTS]], key=_position(report))
-    rows, indent = ([_row("└", first, report)], "  ") if first else ([], "")
+    table, numbers = _chosen_leads(group)
+    shown = sorted([*numbers, *group.results[:_MOST_RESULTS]], key=_position(report))
+    rows, indent = ([_row("└", table, report)], "  ") if table else ([], "")
     more = max(len(group.results) - _MOST_RESULTS, 0)
     for item in shown:
         rows.append(_row(indent + ("└" if item is shown[-1] and not more else "├"), item, report))
@@ -171,13 +171,13 @@ def _position(report: GateReport) -> Callable[[Item], int]:
     return lambda item: numbers[id(item.verdict)]
 
 
-def _chosen_leads(group: Group) -> list[Item]:
+def _chosen_leads(group: Group) -> tuple[Item | None, list[Item]]:
     """Return the first table that changed, and the numbers that a changed display may show."""
     showing = {id(v) for v, f in group.results if (f.output or "").startswith(("print", "display"))}
     kinds = {id(item): _kind_of(item) for item in group.leads}
     tables = [item for item in group.leads if kinds[id(item)] in (None, "array", "object")]
     numbers = [i for i in group.leads if kinds[id(i)] == "value" and id(i.verdict) in showing]
-    return [*tables[:1], *numbers[:_MOST_LEADS]]
+    return next(iter(tables), None), numbers[:_MOST_LEADS]
 
 
 def _kind_of(item: Item) -> str | None:
