@@ -180,6 +180,7 @@ def test_marked_tasks_that_are_renamed_or_merged_pass_and_a_bump_excuses_what_fo
     assert "total" in done.out
     assert "version 0.1.0 → 0.2.0" in done.out
     assert "left out 1 unmarked cell" in done.out
+    assert cli("gate", "--all-cells").code == 2
 
     assert cli("gate", "--baseline", "receipts").code == 1
     accepted = cli("accept", "--baseline", "receipts")

@@ -75,6 +75,7 @@ class Matching:
         self.earlier: dict[Slot, Slot] = {}
         # Results choose first.
         self._old, self._new = sorted(old, key=lambda slot: not slot.is_result), list(new)
+        self._lines = {site for slot in new for site in (slot.run.sites or "").split()}
         self._pair_by_name()
         self._pair_displays(text_of)
         self._pair_renamed()
@@ -177,10 +178,10 @@ class Matching:
         self._pair(lambda s: (_notebook(s), s.name), lambda s: not (s.run.is_marked or s.successor))
         self._pair(lambda s: (s.name,), lambda s: s.sort == "written" and _may_move(s))
         self._pair(lambda s: (s.place, s.sort), lambda s: s.is_shown)
-        # It may have moved and been reworded, and differ only in a way that does not count.
+        # Its line may have been moved and edited. A line that is still there only shows no more.
         self._pair(
-            lambda s: (_notebook(s), s.sort),
-            lambda s: s.is_shown and s.sort != "print" and _may_move(s) and not s.may_go,
+            lambda s: (_notebook(s), s.sort, s.output.kind or "", s.output.row_count or 0),
+            lambda s: s.sort == "display" and _may_move(s) and s.output.site not in self._lines,
         )
         # It may have been renamed, and differ only in a way that does not count.
         self._pair(
