@@ -413,7 +413,7 @@ def test_a_shallow_clone_gets_a_fetch_command_that_works(cli, project, tmp_path,
     ("words", "phrase"),
     [
         ("--notebook a.ipynb", "Add --base"),
-        ("--all-cells", "--all-cells goes with --notebook"),
+        ("--timeout 5", "--timeout goes with --notebook"),
         ("a.ipynb", "a.ipynb goes with --notebook"),
         ("--notebook a.ipynb --base main --baseline x", "--baseline does not go with"),
         ("--notebook a.ipynb --base mian", "mian is not a commit here"),

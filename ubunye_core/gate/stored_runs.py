@@ -39,6 +39,10 @@ def gate(selector: Selector, policy: Policy) -> GateReport:
     verdicts = (_against_folder if is_folder else _against_previous)(coverage, selector, policy)
     aborted = [Finding("run", "fail", _ABORTED)]
     verdicts += [Verdict(n.notebook, aborted) for n in coverage.notebooks if not n.finished]
+    for notebook in coverage.notebooks if policy.all_cells else ():
+        if notebook.left_out:
+            error = "Its last run left out unmarked cells. Run it with `ubunye-nb run --all-cells`."
+            verdicts.append(Verdict(notebook.notebook, error=error))
     if not verdicts:
         raise UbunyeError(
             f"No task matches {selector.pattern} in the last run of any notebook. "

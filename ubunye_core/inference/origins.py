@@ -10,6 +10,8 @@ from ubunye_core.plugins.registry import integrations
 
 # Apart from their readers, these libraries use only their arguments, the clock and chance, and
 # the files and environment variables that a run records.
+# The last is the copy of the guard that the notebook gate starts each kernel with.
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages", "ubunye_core", "ubunye_nb", "ubunye_guard"}
 _SELF_CONTAINED = re.compile(
     r"_?(abc|altair|asyncio|base64|bisect|builtins|bz2|calendar|cloudpickle|codecs|collections"
     r"|configparser|contextlib|copy|csv|dataclasses|datetime|dateutil|decimal|dill|enum|fractions"
@@ -73,7 +75,7 @@ def is_users_module(name: object) -> bool:
 @lru_cache(maxsize=4096)
 def is_users_file(path: str) -> bool:
     parts = os.path.realpath(path).split(os.sep)
-    if not {"site-packages", "dist-packages", "ubunye_core", "ubunye_nb"}.isdisjoint(parts[:-1]):
+    if not _LIBRARY_FOLDERS.isdisjoint(parts[:-1]):
         return False
     # Cython gives its functions a path that is relative to where they were built.
     return not (is_standard_file(path) or path.endswith((".pyx", ".pxi")))

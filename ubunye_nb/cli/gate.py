@@ -40,7 +40,7 @@ from ubunye_nb.ui.documents.gate import first_error, gate_json, verdict_blocks
 
 _NOTEBOOK_FLAGS = (
     *("--data", "--timeout", "--allow-external-writes", "--allow-host"),
-    *("-dt", "--var", "--kernel", "--all-cells"),
+    *("-dt", "--var", "--kernel"),
 )
 
 

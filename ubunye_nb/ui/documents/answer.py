@@ -14,6 +14,7 @@ from ubunye_nb.ui.documents.formats import MARKS, shortened
 _MOST_GROUPS, _MOST_ROOTS, _MOST_RESULTS = 20, 8, 15
 _MOST_LEADS, _MOST_OTHERS, _MOST_NOTES = 3, 30, 4
 _LONGEST_NAME, _LONGEST_CHANGE, _LONGEST_TEXT, _SHOWN_ROWS = 120, 80, 600, 10
+_INDENT = Span("  ")
 
 
 def answer_document(report: GateReport, show_rows: bool, with_advice: bool = True) -> Document:
@@ -62,6 +63,7 @@ def answer_body(report: GateReport, show_rows: bool = False) -> Document:
     ]
     errors = [verdict for verdict in report.verdicts if verdict.error]
     blocks += _errors(errors, report)
+    blocks += [line("")] if answer.groups else []
     for group in answer.groups[:_MOST_GROUPS]:
         blocks += _group(group, report)
     if rest := sum(len(group.results) for group in answer.groups[_MOST_GROUPS:]):
@@ -146,15 +148,14 @@ def _errors(verdicts: Sequence[Verdict], report: GateReport) -> Iterator[Block]:
 
 
 def _group(group: Group, report: GateReport) -> Iterator[Block]:
-    yield line("")
     for root in group.roots[:_MOST_ROOTS]:
         why = report.accepted.get(root)
         reason = [Span(f"  {MARKS['ok']} accepted: {_cut(why)}", "ok")] if why is not None else []
-        yield Line([Span(f"  {root_text(root, report)}", "strong"), *reason])
+        yield Line([_INDENT, Span(root_text(root, report), "strong"), *reason])
     if len(group.roots) > _MOST_ROOTS:
         yield line(f"  and {counted(len(group.roots) - _MOST_ROOTS, 'more edit')}", "muted")
     if not group.roots:
-        yield line(f"  {unknown_cause(group)}", "strong")
+        yield Line([_INDENT, Span(unknown_cause(group), "strong")])
     table, numbers = _chosen_leads(group)
     shown = sorted([*numbers, *group.results[:_MOST_RESULTS]], key=_position(report))
     rows, indent = ([_row("└", table, report)], "  ") if table else ([], "")
