@@ -37,7 +37,7 @@ def test_an_edit_fails_until_it_is_accepted_on_any_data_and_a_further_edit_fails
     Path("rules.py").write_text("FLOOR = 30\n")
     done = cli("gate", "--base", "main", "--junit", str(tmp_path / "j.xml"))
     assert done.code == 1
-    assert [re.sub(" +", " ", row) for row in done.out.splitlines()[1:]] == [
+    assert [re.sub(r"\s+", " ", row) for row in done.out.splitlines()[1:]] == [
         "",
         " rules.py: FLOOR 18 → 30",
         ' └ adults 2 -> 1 row: 1 row removed cell 3, "Clean"',

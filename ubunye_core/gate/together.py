@@ -99,7 +99,7 @@ class _Judge:
         if not run.is_marked:
             causes = tuple(Cause("code", root.words.none) for root in trace.sure or trace.doubtful)
             untracked = tuple(dict.fromkeys([*run.untracked, *trace.untracked]))
-            comparison = replace(comparison, blame=Blame(causes, untracked))
+            comparison = replace(comparison, blame=Blame(causes, () if causes else untracked))
         hidden = self._hidden(comparison.missing_outputs, pair.partner)
 
         def settled(finding: Finding) -> Finding:

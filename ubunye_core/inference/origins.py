@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from ubunye_core.plugins.registry import integrations
 
-# Apart from their readers, these libraries use only their arguments, the clock and chance, and
-# the files and environment variables that a run records.
 # The last is the copy of the guard that the notebook gate starts each kernel with.
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "ubunye_core", "ubunye_nb", "ubunye_guard"}
+# Apart from their readers, these libraries use only their arguments, the clock and chance, and
+# the files and environment variables that a run records.
 _SELF_CONTAINED = re.compile(
     r"_?(abc|altair|asyncio|base64|bisect|builtins|bz2|calendar|cloudpickle|codecs|collections"
     r"|configparser|contextlib|copy|csv|dataclasses|datetime|dateutil|decimal|dill|enum|fractions"

@@ -1,6 +1,7 @@
 """Running the chosen notebooks on both sides, with the base from the cache where that is safe."""
 
 import os
+import shutil
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
@@ -74,7 +75,11 @@ class BothSides:
         end = max((at + 1 for at, name in enumerate(order) if name in names), default=0)
         pairs = zip(order[:end], self._before.observations, strict=False)
         needed = [name for name, seen in pairs if name in names or seen.written]
-        return self._keep(self.base.attempt(needed, self._before.hidden).outcomes)
+        second = self.base.attempt(needed, self._before.hidden).outcomes
+        # A report draws the store's latest runs, which must be the working tree's.
+        shutil.rmtree(self.base.executor.scratch.store().lineage, ignore_errors=True)
+        self.save(*self._kept)
+        return second
 
     def save(self, *sides: Side) -> None:
         store = self.base.executor.scratch.store()

@@ -158,7 +158,8 @@ def _group(group: Group, report: GateReport) -> Iterator[Block]:
         yield Line([_INDENT, Span(unknown_cause(group), "strong")])
     table, numbers = _chosen_leads(group)
     shown = sorted([*numbers, *group.results[:_MOST_RESULTS]], key=_position(report))
-    rows, indent = ([_row("└", table, report)], "  ") if table else ([], "")
+    # HTML would drop ordinary spaces.
+    rows, indent = ([_row("└", table, report)], "\N{NO-BREAK SPACE}" * 2) if table else ([], "")
     more = max(len(group.results) - _MOST_RESULTS, 0)
     for item in shown:
         rows.append(_row(indent + ("└" if item is shown[-1] and not more else "├"), item, report))

@@ -37,17 +37,20 @@ def verdict_banner(verdict: Verdict, comparison: Comparison | None) -> Banner:
     }
     is_unjudged = verdict.outcome is Outcome.UNJUDGED
     body: list[Block] = [line(verdict.error)] if verdict.error else []
-    if comparison and not is_unjudged:
+    # The findings of an unmarked cell name root causes, which say more than its own.
+    if comparison and comparison.after.is_marked and not is_unjudged:
         body += _cause(comparison)
     # A change that passes is listed too, since the page below shows it as a change.
-    body += _findings([f for f in verdict.findings if f.status != "ok" or f.nature == "harmless"])
+    shown = [f for f in verdict.findings if f.status != "ok" or f.nature == "harmless"]
+    body += _findings(shown, has_cause=not verdict.run or verdict.run.is_marked)
     return Banner(tone, "The gate could not judge" if is_unjudged else titles[tone], body)
 
 
-def _findings(findings: Sequence[Finding]) -> Document:
+def _findings(findings: Sequence[Finding], has_cause: bool) -> Document:
     """Return a row for each. An ending that several share, with its advice, is said once."""
     endings = Counter(f.detail.partition(_CAUSE)[2] for f in findings if _CAUSE in f.detail)
-    shared = next((ending for ending, count in endings.most_common(1) if count > 1), None)
+    repeated = (ending for ending, count in endings.most_common(1) if count > 1)
+    shared = next(repeated, None) if has_cause else None
     rows = [
         [_rule(f), Span(f.output or ""), Span(f.detail.removesuffix(f"{_CAUSE}{shared}"))]
         for f in findings

@@ -105,9 +105,12 @@ def diagram(pipeline: Pipeline, flags: Callable[[Node], list[Span]]) -> Diagram:
 def _box(node: Node, flags: list[Span]) -> Box:
     task, run = str(node.run.task), node.run
     if node.dataset is None:
-        detail = f"v{run.version} · {formats.duration(run.duration_sec)}"
+        name, about = node.name, f"v{run.version}"
+        if run.cell and not run.is_marked:
+            name, about = run.cell.title, run.notebook or ""
+        detail = f"{about} · {formats.duration(run.duration_sec)}"
         is_stale = any(flag.text == _STALE for flag in flags)
-        return Box("task", node.name, detail, flags, RunAt(task, run.run_id, is_stale))
+        return Box("task", name, detail, flags, RunAt(task, run.run_id, is_stale))
     if node.version is None:
         return Box(node.kind, node.name, extent(node.dataset), flags, RunAt(task, run.run_id))
     detail = f"@{node.version.number} · {extent(node.dataset)}"
