@@ -68,4 +68,6 @@ def write_acceptance(root: Path, why: str, causes: Sequence[Root], results: Iter
 
 def _text(text: str) -> str:
     """Return a TOML string. JSON's escapes are TOML's, but it leaves out the one for DEL."""
+    if '"' in text and "'" not in text and text.isprintable():
+        return f"'{text}'"
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
