@@ -34,7 +34,15 @@ def test_the_model_example_passes_a_pull_requests_gate_with_no_key(cli, project)
     shutil.copytree(EXAMPLES, project / "examples")
     git("init")
     commit()
-    done = cli("gate", "--notebook", "examples/reviews.ipynb", "--base", "HEAD", "--require-replay")
+    done = cli(
+        "gate",
+        "--notebook",
+        "examples/reviews.ipynb",
+        "--base",
+        "HEAD",
+        "--require-replay",
+        "--verbose",
+    )
     assert done.code == 0, done
     assert "3 calls (3 replayed)" in done.out, done
 
@@ -92,7 +100,7 @@ def test_flights_from_first_run_to_version_bump(cli):
         Path("flights.ipynb").write_text(edited)
         ran = cli("run", "flights.ipynb")
         assert ran.code == 0, ran.err
-        return ran, cli("gate")
+        return ran, cli("gate", "--verbose")
 
     assert "flights 336,776 → clean 327,346 rows" in run_and_gate()[0].out
     assert "and none changed." in run_and_gate()[1].out
@@ -103,7 +111,7 @@ def test_flights_from_first_run_to_version_bump(cli):
     assert "order or row labels differ" in shuffled.out
 
     changed = run_and_gate("flights.loc[5, 'dep_delay'] += 1")[1]
-    (failure, _) = [line for line in changed.out.splitlines() if "✗" in line]
+    (failure,) = [line for line in changed.out.splitlines() if "✗ fail" in line]
     assert changed.code == 1
     assert "clean" in failure
     assert (

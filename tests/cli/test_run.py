@@ -87,7 +87,7 @@ def test_a_deleted_task_does_not_pass_on_its_old_receipt(cli):
     cli("run", "n.ipynb")
     gated = cli("gate", "--baseline", "receipts")
     assert gated.code == 1
-    assert "it did not run" in gated.out
+    assert "task b: removed" in gated.out
     assert "not gated" not in gated.out
     assert cli("gate", "--baseline", "receipts", "--allow-removed", "b").code == 0
     cli("gate", "--baseline", "receipts", "-t", "b").refused("n.ipynb did not run b")
@@ -145,7 +145,7 @@ def test_ctrl_c_stops_everything_and_leaves_an_interrupted_run(cli):
     ("words", "phrase"),
     [
         ("gone.ipynb", "does not exist"),
-        ("script.py", "not a notebook"),
+        ("rows.csv", "not a notebook"),
         ("broken.ipynb", "not a notebook"),
         ("other.ipynb", "not a notebook"),
         ("n.ipynb -o n.ipynb", "overwrite the notebook"),
@@ -157,7 +157,7 @@ def test_ctrl_c_stops_everything_and_leaves_an_interrupted_run(cli):
 )
 def test_bad_input_is_one_line_and_exit_2(cli, words, phrase):
     write_notebook("n.ipynb", A)
-    Path("script.py").write_text("x = 1")
+    Path("rows.csv").write_text("x\n1")
     Path("broken.ipynb").write_text("<<<<<<< HEAD")
     Path("other.ipynb").write_text('{"nbformat": 4, "cells": 3}')
     cli("run", *words.split()).refused(phrase)

@@ -123,7 +123,7 @@ def test_across_methods_a_column_sum_still_shows_a_change(cli):
     record(), record(hash="rows-v1")
     assert flagged(cli("gate", "--json")) == [("data", "warn", "adults")]
     record(ages=CHANGED)
-    assert "column age" in cli("gate").out
+    assert "1 of 2 rows changed (age)" in cli("gate").out
     assert cli("gate").code == 1
 
 

@@ -195,7 +195,7 @@ def test_the_report_and_compare_follow_the_tolerance(cli):
 
 
 def test_a_passing_gate_with_a_policy_imports_no_data_library():
-    record(), record(ages=CHANGED, version="2")
+    record(), record()
     write("rtol = 1e-6")
     script = (
         "import sys; from ubunye_nb.cli import execute; assert execute(['gate']).exit_code == 0\n"

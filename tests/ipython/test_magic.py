@@ -196,5 +196,5 @@ def test_the_line_magic_gates_this_kernels_tasks_and_stops_run_all(new_kernel):
     failed, later = kernel.run_all("%ubunye gate", "print(1)")
     assert failed.status == "error"
     assert later.status == "aborted"
-    assert "4 -> 1 row: 3 rows removed; cause: code" in failed.card
+    assert "task t: 1 line of code edited\n  └ out  4 -> 1 row: 3 rows removed" in failed.card
     assert kernel.run("%ubunye gate -t tt").traceback == "No task matches tt. Did you mean t?"

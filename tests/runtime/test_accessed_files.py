@@ -90,7 +90,7 @@ def test_a_folder_of_parquet_files_and_each_sheet_are_inputs(kernel):
 @pytest.mark.parametrize(
     ("option", "said"),
     [
-        ("float_format='%.0f'", "written with other options"),
+        ("header=False", "written with other options"),
         ("columns=['qty']", "dropped column item"),
     ],
 )

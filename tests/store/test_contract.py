@@ -130,7 +130,7 @@ def test_jobs_that_share_no_disk_share_receipts_and_unfinished_notebooks(bucket,
         write_notebook(f"{job}/n.ipynb", "%%ubunye_task t\nout = pd.DataFrame({'a': [1]})", last)
         cli("run", f"{job}/n.ipynb", "-d", job, *flags)
     write_notebook("three/n.ipynb")
-    gated = cli("gate", "-d", "three", *flags)
+    gated = cli("gate", "--verbose", "-d", "three", *flags)
     assert gated.code == 1
     assert "same data" in gated.out
     assert "did not run to its end" in gated.out
@@ -184,4 +184,5 @@ def test_a_delta_store_of_format_1_opens_whole(cli):
     Path("people.ipynb").touch()
     gated = cli("gate", "--lineage-backend", "delta")
     assert gated.code == 1
-    assert "3 -> 2 rows; cause: parameter floor" in gated.out
+    assert "  floor " in gated.out
+    assert "└ adults  3 -> 2 rows" in gated.out

@@ -100,4 +100,5 @@ def test_a_store_of_format_1_opens_whole(cli, project):
     for baseline in ("previous", "receipts"):
         gated = cli("gate", "--baseline", baseline)
         assert gated.code == 1
-        assert "3 -> 2 rows; cause: parameter floor" in gated.out
+        assert "  floor " in gated.out
+    assert "└ adults  3 -> 2 rows" in gated.out

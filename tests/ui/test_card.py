@@ -64,7 +64,8 @@ def test_a_cell_with_no_outputs_is_not_called_the_same(kernel):
 
 def test_new_and_gone_outputs_are_named(kernel):
     kernel.task("a = src\nb = src")
-    assert verdict(kernel, "a = src\nc = src") == "new: c; gone: b · same: a"
+    assert verdict(kernel, "a = src\nc = src") == "renamed: b → c · same: a, c"
+    assert verdict(kernel, "a = src\nd = src.head(1)") == "new: d; gone: c · same: a"
 
 
 def test_running_a_change_again_does_not_hide_it_until_the_version_is_raised(kernel):

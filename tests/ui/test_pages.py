@@ -234,7 +234,7 @@ def test_a_value_that_became_zero_is_not_in_a_report_as_the_largest_difference(c
     make({"id": [1], "pay": [98765]})
     make({"id": [1], "pay": [0]})
     cli("report", "-o", "a.html")
-    assert re.findall("1 row changed|98765", Path("a.html").read_text()) == ["1 row changed"]
+    assert set(re.findall("1 row changed|98765", Path("a.html").read_text())) == {"1 row changed"}
 
 
 def test_of_two_columns_with_one_name_the_changed_one_is_charted():

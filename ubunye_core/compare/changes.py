@@ -115,6 +115,13 @@ class DatasetChange:
         return self.before.kind is None and self.after.kind is None
 
     @property
+    def is_renamed(self) -> bool:
+        """Whether it has another name. A display's is only a number, and a target's is data."""
+        after, former = self.after, self.before.former_name or self.after.name
+        is_named = after.location != DISPLAY and not after.diverted
+        return is_named and name_key(former) != name_key(after.name)
+
+    @property
     def rows_differ(self) -> bool:
         """Whether it is a table that changed in a way that a row diff can show."""
         is_changed = self.data is State.CHANGED and self.before.data_hash != self.after.data_hash

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ubunye_core.compare.changes import DatasetChange, Layout, State
 from ubunye_core.compare.comparison import Comparison, Difference
 from ubunye_core.compare.pairing import comes_from_old_code
+from ubunye_core.compare.remarks import Reason
 from ubunye_core.compare.row_diff import Diff
 from ubunye_core.gate.findings import Finding, growth, limited
 from ubunye_core.model.errors import counted, listed
@@ -55,19 +56,11 @@ def _compared(
     name: str, change: DatasetChange, comparison: Comparison, policy: Policy
 ) -> Iterator[Finding]:
     difference = comparison.differences.get(name)
-    former = change.before.former_name or name
-    is_named = change.after.location != DISPLAY and not _is_scratch(change.after)
-    if is_named and name_key(former) != name_key(name) and not change.after.diverted:
-        yield Finding.harmless("note", f"renamed from {former}", name)
+    if change.is_renamed and not _is_scratch(change.after):
+        yield Finding.harmless("note", f"renamed from {change.before.former_name}", name)
     if difference and difference.weight == "harmless":
-        found = _described(name, change, comparison)
         if not _is_only_a_note(change, comparison, policy):
-            yield replace(
-                found,
-                detail=f"{difference.note}: {found.what}",
-                nature="harmless",
-                what=difference.note,
-            )
+            yield _harmless(name, change, difference.note or "", comparison)
         return
     if _is_only_a_note(change, comparison, policy):
         if difference and difference.weight == "changed" and not change.after.incidental:
@@ -82,7 +75,7 @@ def _compared(
         yield from _changes(name, change, comparison, policy)
     elif change.data is not State.SAME:
         yield from _uncompared(name, change, comparison, policy)
-    elif change.labels_ignored and change.layout is Layout.ORDER and comparison.after.is_marked:
+    elif change.labels_ignored and change.layout is Layout.ORDER:
         yield Finding("data", "warn", f"{change.describe()}. {_NAME_THE_INDEX}", name)
     else:
         yield Finding("data", "ok", change.describe(), name)
@@ -128,6 +121,15 @@ def _described(name: str, change: DatasetChange, comparison: Comparison) -> Find
     else:
         what = comparison.differences[name].note or change.describe()
     return Finding("data", "ok", what, name, rows=rows, wording=words, what=what)
+
+
+def _harmless(name: str, change: DatasetChange, why: str, comparison: Comparison) -> Finding:
+    found = _described(name, change, comparison)
+    detail = f"{why}: {found.what}"
+    # Under an index that is not compared, rows in another order may have traded their labels.
+    if change.labels_ignored and (Reason.ORDER.value in why or Reason.LABELS.value in why):
+        return Finding("data", "warn", f"{why}. {_NAME_THE_INDEX}", name)
+    return replace(found, detail=detail, nature="harmless", what=why)
 
 
 def _rewritten_columns(rows: Diff, change: DatasetChange) -> list[str]:

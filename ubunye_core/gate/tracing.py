@@ -123,7 +123,7 @@ class Tracer:
             made = self._made(run, label)
             if not made and root and label.startswith("_"):  # such a variable is no output
                 yield self._unexplained(run, root)
-            elif not made and root and (was is None or was.sites is not None):
+            elif not made and root:
                 # A name that the base did not read is a cause only if its value is an edit too.
                 yield Trace((root,)) if old else Trace(doubtful=(root,))
             elif made:

@@ -355,7 +355,7 @@ def test_another_answer_is_named_as_the_cause_and_a_live_call_fails_require_repl
     run(chat)
     gate = cli("gate", "--require-replay")
     assert gate.code == 1
-    assert "cause: model answers" in gate.out
+    assert "  model answers\n" in gate.out
     assert "1 call went live" in gate.out
 
 

@@ -95,7 +95,12 @@ def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
     for word, lone in (("new", comparison.new_outputs), ("gone", comparison.missing_outputs)):
         if names := [output.name for output in lone if output.name not in excused]:
             texts.append(f"{word}: {listed(names, 3)}")
-    if not (texts or excused or unmeasured):
+    renamed = [
+        f"{change.before.former_name} → {name}"
+        for name, change in comparison.outputs.items()
+        if change.is_renamed and not _is_scratch(change)
+    ]
+    if not (texts or excused or unmeasured or renamed):
         return []
     close = [name for name in accepted if name in comparison.outputs]
     notes = {name: comparison.differences[name].note or "" for name in close}
@@ -110,6 +115,7 @@ def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
         *_note("{} changed within the tolerance", excuses.pop(Reason.TOLERANCE.value, []), "muted"),
         *(Span(f"{listed(names, 3)}: {note}", "muted") for note, names in excuses.items()),
         *_note("the row labels of {} were not compared", unlabelled, "warn"),
+        *_note("renamed: {}", renamed, "muted"),
         *_note("removed, as allowed: {}", gone, "muted"),
         *_note("volatile: {}", sorted(comparison.volatile), "muted"),
         *_note("not measured: {}", [change.after.name for change in unmeasured], "muted"),
