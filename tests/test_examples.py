@@ -111,7 +111,7 @@ def test_flights_from_first_run_to_version_bump(cli):
     assert "order or row labels differ" in shuffled.out
 
     changed = run_and_gate("flights.loc[5, 'dep_delay'] += 1")[1]
-    (failure,) = [line for line in changed.out.splitlines() if "✗ fail" in line]
+    (failure,) = [line for line in changed.out.splitlines() if "✗ fail  data  clean" in line]
     assert changed.code == 1
     assert "clean" in failure
     assert (

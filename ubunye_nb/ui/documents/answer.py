@@ -244,7 +244,9 @@ def _advice(answer: Answer, report: GateReport) -> Iterator[Block]:
     removals = [item for item in waiting if "--allow-removed" in item.finding.detail]
     for verdict, finding in removals[:_MOST_LEADS]:
         yield line(_cut(f"{finding.output or subject(verdict)}: {finding.detail}"))
-    failed = (item.verdict for item in waiting if item not in removals)
+    # What follows from a bumped task passes, so the first task of each cause is enough to start.
+    firsts = (group.results[0] for group in answer.groups)
+    failed = (item.verdict for item in firsts if item in waiting and item not in removals)
     edited = {
         v.baseline.task.short: v.baseline.version
         for v in failed
