@@ -35,7 +35,7 @@ def parser(name: str, description: str | None, trials: int) -> argparse.Argument
     add("--only", nargs="+", metavar="NAME", help="only these trials, as --list names them")
     add("--seed", type=int, default=0)
     add("--cache", type=Path, help="keep the plain runs here; empty it when libraries change")
-    add("--keep", type=Path, help="a new folder in which to leave each repository and verdict")
+    add("--keep", type=Path, help="keep the verdicts here, and go on from those that it has")
     add("--plain-only", action="store_true", help="make the plain runs, and do not gate")
     add("--list", action="store_true", help="print the trials, and run nothing")
     add("--jobs", type=int, default=os.cpu_count())
@@ -54,14 +54,13 @@ def notebook_of(trial: str) -> str:
 
 @contextmanager
 def started(given: argparse.Namespace) -> Iterator[tuple[Setup, Executor]]:
-    if given.keep and given.keep.exists():
-        sys.exit(f"{given.keep} exists. Give --keep a new folder.")
     # Idle BLAS threads spin, and would slow the other jobs.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with tempfile.TemporaryDirectory() as scratch:
-        work = Path(given.keep or scratch).resolve()
+        work = Path(given.keep or scratch, f"seed{given.seed}").resolve()
         setup = Setup(work, Path(given.cache or work / "cache").resolve(), given.plain_only)
-        write_data(setup.data)
+        if not setup.data.exists():
+            write_data(setup.data)
         pool = ProcessPoolExecutor(given.jobs, get_context("spawn"))
         try:
             yield setup, pool

@@ -38,6 +38,16 @@ class Gated:
 
 def gate(setup: Setup, name: str, base: Notebook, head: Notebook, with_ids: bool) -> Gated:
     """Judge `head` against `base`. The trial's `name` is the notebook's, a dash and any more."""
+    kept = setup.work / f"{name}.done.json"
+    if not kept.exists():
+        done = _run(setup, name, base, head, with_ids)
+        kept.write_text(json.dumps([done.returncode, done.stdout, done.stderr]))
+    return _parsed(*json.loads(kept.read_text()))
+
+
+def _run(
+    setup: Setup, name: str, base: Notebook, head: Notebook, with_ids: bool
+) -> subprocess.CompletedProcess[str]:
     # A process keeps its repositories, so the gate can use its cache as it does for a team.
     folder = setup.work / "repositories" / f"{notebook_of(name)}-{with_ids}-{os.getpid()}"
     if not folder.exists():
@@ -47,16 +57,15 @@ def gate(setup: Setup, name: str, base: Notebook, head: Notebook, with_ids: bool
     words = ["gate", "--notebook", _NOTEBOOK, "--base", "main", "--json"]
     command = [sys.executable, "-m", "ubunye_nb", *words]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    shutil.copytree(folder, setup.work / name)
-    (setup.work / f"{name}.json").write_text(done.stdout)
-    return _parsed(done)
+    shutil.copytree(folder, setup.work / name, dirs_exist_ok=True)
+    return done
 
 
-def _parsed(done: subprocess.CompletedProcess[str]) -> Gated:
+def _parsed(exit_code: int, stdout: str, stderr: str) -> Gated:
     try:
-        report = json.loads(done.stdout)
+        report = json.loads(stdout)
     except ValueError:
-        return Gated(None, error=" ".join(done.stderr.splitlines()[-1:]))
+        return Gated(None, error=" ".join(stderr.splitlines()[-1:]))
 
     def findings(status: str) -> tuple[str, ...]:
         return tuple(
@@ -69,7 +78,7 @@ def _parsed(done: subprocess.CompletedProcess[str]) -> Gated:
     groups = [group for group in report.get("causes", []) if group["status"] == "fail"]
     roots = dict.fromkeys(root for group in groups for root in group["roots"] or ["no cause"])
     warnings = (*findings("warn"), *report.get("notes", []))
-    return Gated(done.returncode, tuple(roots), findings("fail"), warnings, report.get("error"))
+    return Gated(exit_code, tuple(roots), findings("fail"), warnings, report.get("error"))
 
 
 def _commit(notebook: Notebook, data: Path, folder: Path, with_ids: bool) -> None:
