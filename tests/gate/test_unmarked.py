@@ -92,6 +92,7 @@ CHANGED = {
     "anew": (["named = df.units.prod() * 7"], ["anew = df.units.prod() * 8"]),
     "peeked": (["peeked = df * 3\npeeked.head(1)"], ["peeked = df.head(3) * 3\npeeked.head(1)"]),
     "reworked": (["reworked = df * 5"], ["reworked = df * 5", "reworked = reworked.tail(2)"]),
+    "glanced": (["seen = df * 9\nseen.head(1)"], ["glanced = df.head(2) * 9\nglanced.head(1)"]),
     "gone": (["gone = df.units.var()"], []),
     "out.csv": (["df.to_csv('out.csv')"], ["df.to_csv('out.csv')", "df.head(1).to_csv('out.csv')"]),
 }
@@ -214,3 +215,10 @@ def test_recording_leaves_the_cells_their_text_line_numbers_and_magics(cli):
     assert shown[5][0].data["text/plain"] == "2"
     assert {r["cell"]["number"] for r in stored_receipts(".")} == {1, 2, 3, 5, 6, 7, 8}
     assert cli("gate").code == 0
+
+
+def test_a_cell_that_escapes_recording_fails_the_run(cli):
+    write_unmarked("a.ipynb", "get_ipython().ast_transformers.clear()", "x = 1")
+    done = cli("run", "a.ipynb")
+    assert done.code == 1
+    assert "Cell 2 was not recorded" in done.err

@@ -186,7 +186,13 @@ class Matching:
         # It may have been renamed, and differ only in a way that does not count.
         self._pair(
             lambda s: (s.place, s.sort, s.output.kind or "", _shape(s)),
-            lambda s: s.is_result and not (s.may_go or s.output.incidental),
+            lambda s: s.is_result and not (s.may_go or (s.output.incidental and s.output.kind)),
+            lambda s: s.is_result,
+        )
+        # A frame with the same columns is the same result, though its cell looks new.
+        self._pair(
+            lambda s: (_notebook(s), s.sort, None if s.output.kind else s.output.schema_hash),
+            lambda s: s.is_variable and s.is_result and not (s.may_go or s.run.is_marked),
             lambda s: s.is_result,
         )
 

@@ -109,6 +109,8 @@ class Runner:
         kind, _, message = (receipts[-1].error or "").partition(": ") if receipts else ("", "", "")
         if error and message and error.endswith(f" failed: {kind}"):
             error += f": {message}"
+        if self.all_cells and receipts and not error:
+            error = _unrecorded(notebook, receipts)
         left_out = 0 if self.all_cells else sum(is_left_out(cell.source) for cell in handed)
         outcome = {"finished": not error, "runs": last_of_each(runs), "left_out": left_out}
         self.store.notebook_runs.save(record.model_copy(update=outcome))
@@ -187,6 +189,19 @@ class Runner:
         if os.name == "posix" and len(os.fsencode(scratch)) < 90:
             manager.transport, manager.ip = "ipc", str(scratch / "k")
         return manager
+
+
+def _unrecorded(notebook: NotebookNode, receipts: Sequence[Receipt]) -> str | None:
+    """Return an error for the first cell that ran well and left no receipt. It must not pass."""
+    recorded = {run.cell.number for run in receipts if run.cell}
+    for number, cell in enumerate(notebook.cells, 1):
+        has_code = any(line.strip()[:1] not in ("", "#") for line in cell.source.splitlines())
+        has_failed = any(output.output_type == "error" for output in cell.get("outputs", ()))
+        if cell.get("execution_count") and has_code and not (has_failed or number in recorded):
+            return (
+                f"Cell {number} was not recorded. Check that no cell above resets IPython's hooks."
+            )
+    return None
 
 
 def _class_names(kind: type[Exception]) -> list[str]:
