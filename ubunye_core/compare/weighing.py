@@ -24,7 +24,6 @@ from ubunye_core.progress import working
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import find_snapshot
 
-WITHIN_TOLERANCE = Reason.TOLERANCE.value
 _MOST_NAMED = 3
 _LEFT_OUT = (Reason.IGNORED, Reason.CLOCK, Reason.VOLATILE)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Literal
 
+from ubunye_core.model.errors import counted
 from ubunye_core.model.redaction import redacted
 from ubunye_core.model.wording import Wording
 
@@ -78,8 +79,8 @@ def code_edit(old: str | None, new: str | None) -> Wording:
         return Wording.plain("code edited")
     _, start, stop, first, last = blocks[0]
     count = sum(max(b - a, d - c) for _, a, b, c, d in blocks)
-    plain = f"{count:,} line{'s' * (count > 1)} of code edited"
-    more = f", and {count - 1:,} more line{'s' * (count > 2)}" if count > 1 else ""
+    plain = f"{counted(count, 'line')} of code edited"
+    more = f", and {counted(count - 1, 'more line')}" if count > 1 else ""
     if start == stop or first == last:
         verb, text = ("added", after[first]) if start == stop else ("removed", before[start])
         return Wording(plain, plain, f"{verb} `{_clipped(text)}`{more}")
