@@ -368,6 +368,9 @@ class Receipt(Record):
     backend: str | None = None
     engine_version: str | None = None
     notebook: str | None = None
+    # On a notebook's first run of a task that others have run: the notebook whose history it goes
+    # on with, which is itself if it starts a new one.
+    continues: _Omitted[str] = None
     notebook_run_id: str | None = None
     cell: _Omitted[Cell] = None
     process: Process | None = None

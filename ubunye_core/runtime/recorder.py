@@ -44,6 +44,7 @@ from ubunye_core.sources.tables import DeclaredLocation
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index_entries import from_micros
 from ubunye_core.store.liveness import this_process
+from ubunye_core.store.namesakes import history_in, placed, separate
 from ubunye_core.store.notebook_runs import RunRef
 from ubunye_core.store.private import Source
 from ubunye_core.store.snapshots.writing import SnapshotWriter
@@ -102,10 +103,11 @@ class Recorder:
         self._trackers: dict[type[Tracker], Tracker] = {}
         self._timings: list[Timing] = []
         self._identity = find_identity(context.store.root)
-        self.history = self._read_history()
+        runs = self._read_history()
+        self.history = history_in(separate(context.store, runs), spec.name, context.notebook)
         self.running = Receipt(
             run_id=str(uuid4()),
-            started_at=self.history.next_moment(),
+            started_at=runs.next_moment(),
             task_path=str(spec.name),
             usecase=spec.name.usecase,
             package=spec.name.package,
@@ -206,9 +208,9 @@ class Recorder:
             self._save_private(source)
             # Versions are numbered as runs end, so each is saved before the next reads the clock.
             with self._context.store.receipts.lock(receipt.task):
-                history = self._read_history()
-                ended = max(history.next_moment(), receipt.started_at)
-                receipt = receipt.replace(ended_at=ended)
+                runs = self._read_history()
+                receipt = receipt.replace(ended_at=max(runs.next_moment(), receipt.started_at))
+                receipt, history = placed(self._context.store, runs, receipt)
                 with uninterrupted():
                     unsaved, self.ended = self._save(receipt), receipt
                 return Recorded(receipt, unsaved, history)

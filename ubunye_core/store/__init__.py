@@ -12,6 +12,7 @@ from ubunye_core.model.names import TaskName, TaskPattern
 from ubunye_core.model.redaction import redacted, redacted_url
 from ubunye_core.model.under_test import current_session
 from ubunye_core.store.history import History
+from ubunye_core.store.namesakes import history_in, history_of, separate
 from ubunye_core.store.real_names import RealNames
 from ubunye_core.store.receipts import FileReceipts
 from ubunye_core.store.root import STORE_FOLDER, find_root, ignore_if_new
@@ -32,7 +33,7 @@ class Receipts(Protocol):
         """Add a run's receipt, or replace it whole."""
 
     def history(self, task: TaskName, only_newest: bool = False) -> History:
-        """Return the task's runs. `only_newest` is quicker, but may miss an edit of an old one."""
+        """Return every notebook's runs of a task. `only_newest` may miss an edit of an old one."""
 
     def lock(self, task: TaskName) -> AbstractContextManager[object]:
         """Return a lock that keeps other runs of the task from ending, if the backend has locks."""
@@ -112,6 +113,21 @@ class Store:
         from ubunye_core.store.snapshots.folders import SnapshotFolders
 
         return SnapshotFolders(self._private)
+
+    def histories(self, pattern: TaskPattern) -> list[History]:
+        """Return a history for each matching task of each notebook."""
+        return [one for runs in self.receipts.histories(pattern) for one in separate(self, runs)]
+
+    def namesakes(self, task: TaskName) -> list[History]:
+        """Return each notebook's history of the task, or one empty history."""
+        return separate(self, self.receipts.history(task))
+
+    def history(self, task: TaskName, notebook: str | None) -> History:
+        """Return the history that a run of the task in this notebook would join."""
+        return history_in(self.namesakes(task), task, notebook)
+
+    def history_of(self, run: "Receipt") -> History:
+        return history_of(self.namesakes(run.task), run)
 
     def begin(self) -> None:
         """Make git ignore a new store, before a run's first write. Raises OSError."""

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from itertools import chain
@@ -35,11 +35,35 @@ class Damaged:
         return f"The receipt {self.location} is unreadable ({self.reason}). {advice}."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class History:
     task: TaskName
     runs: Runs = field(default_factory=Runs.of)
     damaged: Sequence[Damaged] = ()
+    # The notebooks that it ran in, the latest last. Tasks of its name in others have their own.
+    notebooks: Sequence[str] = ()
+    has_namesakes: bool = False
+    # These look at the files as they are now: has it left its notebook, and is a notebook there?
+    has_left: Callable[[], bool] = lambda: False
+    exists: Callable[[str], bool] = lambda _: True
+
+    @property
+    def notebook(self) -> str | None:
+        return self.notebooks[-1] if self.notebooks else None
+
+    @property
+    def qualifier(self) -> str:
+        """Return what goes before the task's name to tell it from its namesakes, if it has any."""
+        return f"{self.notebook or ''}:" if self.has_namesakes else ""
+
+    @property
+    def name(self) -> str:
+        return self.qualifier + self.task.short
+
+    def has(self, run: "Receipt") -> bool:
+        entries = self.runs.entries
+        place = bisect_left(entries, (to_micros(run.started), run.run_id))
+        return place < len(entries) and entries[place].run_id == run.run_id
 
     def latest(self) -> "Receipt":
         """Return the latest run. Raises UbunyeError if there is none, or it may be damaged."""

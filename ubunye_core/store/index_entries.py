@@ -28,6 +28,8 @@ class IndexEntry(NamedTuple):
     batch: str
     variables: str
     version: str | None
+    notebook: str | None
+    continues: str | None
     notebook_run_id: str | None
     seconds: float | None
     # Its error, or else what it read and wrote.
@@ -48,6 +50,8 @@ class IndexEntry(NamedTuple):
             compact_json([run.variables.get("dt"), run.profile]),
             compact_json(run.variables),
             run.version,
+            run.notebook,
+            run.continues,
             run.notebook_run_id,
             run.duration_sec,
             run.error or run.flow,

@@ -16,6 +16,7 @@ from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index_entries import IndexEntry
+from ubunye_core.store.namesakes import history_in, history_of
 from ubunye_core.store.references import Point, Reference
 
 
@@ -48,7 +49,8 @@ class TableVersion:
     @property
     def table(self) -> str:
         task = self.task.short
-        return self.output if task == self.output else f"{task}.{self.output}"
+        name = self.output if task == self.output else f"{task}.{self.output}"
+        return self.history.qualifier + name
 
     @property
     def permanent(self) -> str:
@@ -69,6 +71,10 @@ class TableHistory:
     @property
     def head(self) -> TableVersion:
         return self.versions[-1]
+
+    @property
+    def history(self) -> History:
+        return self.head.history
 
     def at(self, point: Point) -> TableVersion:
         """Return the version at a point. Raises UbunyeError, also if damage may shift the count."""
@@ -112,17 +118,27 @@ class Tables:
     def __init__(self, histories: Iterable[History], until: datetime | None = None) -> None:
         self.histories = list(histories)
         self.all = [table for history in self.histories for table in _tables(history, until)]
-        self._by_name = {(table.task, name_key(table.output)): table for table in self.all}
+        self._by_name = {(table.history, name_key(table.output)): table for table in self.all}
+        self._namesakes: dict[TaskName, list[History]] = defaultdict(list)
+        for history in self.histories:
+            self._namesakes[history.task].append(history)
 
     @classmethod
     def in_store(cls, store: Store, until: datetime | None = None) -> "Tables":
-        return cls(store.receipts.histories(TaskPattern()), until)
+        return cls(store.histories(TaskPattern()), until)
+
+    def history(self, task: TaskName, notebook: str | None) -> History:
+        """Return the history that a run of the task in this notebook would join, even if empty."""
+        return history_in(self._namesakes.get(task, ()), task, notebook)
+
+    def history_of(self, run: Receipt) -> History:
+        return history_of(self._namesakes.get(run.task, ()), run)
 
     def of(self, version: TableVersion) -> TableHistory:
-        return self._by_name[version.task, name_key(version.output)]
+        return self._by_name[version.history, name_key(version.output)]
 
     def made_by(self, run: Receipt, output: str) -> TableVersion | None:
-        table = self._by_name.get((run.task, name_key(output)))
+        table = self._by_name.get((self.history_of(run), name_key(output)))
         versions = reversed(table.versions) if table else ()
         return next((version for version in versions if version.entry.run_id == run.run_id), None)
 
