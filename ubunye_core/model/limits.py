@@ -7,6 +7,7 @@ from ubunye_core.model.errors import UbunyeError
 
 # Not a limit: where Spark keeps its snapshots, if not in the store.
 TABLES_URI = "UBUNYE_TABLES_URI"
+CELL_CACHE_MB = "UBUNYE_CELL_CACHE_MB"
 GATE_CACHE_MB = "UBUNYE_GATE_CACHE_MB"
 GATE_MAX_MB = "UBUNYE_GATE_MAX_MB"
 KEEP_MAX_MB = "UBUNYE_KEEP_MAX_MB"
@@ -14,6 +15,7 @@ SPARK_AUTO_MB = "UBUNYE_SPARK_AUTO_MB"
 VERSION_TIMEOUT = "UBUNYE_SOURCE_VERSION_TIMEOUT"
 
 _DEFAULTS = {
+    CELL_CACHE_MB: 5120,
     GATE_CACHE_MB: 100,
     GATE_MAX_MB: 2048,
     KEEP_MAX_MB: 1024,

@@ -300,10 +300,24 @@ class PrivateDigests(Record):
     digests: dict[str, str]
 
 
-class Cell(Record):
-    """Where in its notebook a task's cell was, if the notebook was run whole."""
+class Origin(Record):
+    """The execution that gave a cell one of its variables. It is empty if no logged one did."""
 
-    # Among all its cells, counted from 1.
+    # The number that the front end shows beside the cell.
+    execution: _Omitted[int] = None
+    cell_id: _Omitted[str] = None
+    # That execution's run, if it was recorded.
+    run_id: _Omitted[str] = None
+    # Otherwise the variables of earlier runs, by run id, from which plain cells made it.
+    through: _Omitted[dict[str, list[str]]] = None
+    # Those cells read a file or called a task, so equal content says which one it came from.
+    by_content: _Omitted[bool] = None
+
+
+class Cell(Record):
+    """Where in its notebook a task's cell was, if it is unmarked or the notebook was run whole."""
+
+    # Among all its cells, counted from 1. It is 0 for a cell that had not been saved.
     number: int
     # The nearest heading above it.
     heading: _Omitted[str] = None
@@ -315,10 +329,15 @@ class Cell(Record):
     setup: Annotated[dict[str, str], Field(exclude_if=lambda value: not value)] = {}
     # The `site` of its last statement, if that is an expression, which a notebook shows.
     ends_with: _Omitted[str] = None
+    # Under `%ubunye auto`, its first line with every literal left out.
+    gist: _Omitted[str] = None
 
     @property
     def title(self) -> str:
-        return f'cell {self.number}, "{self.heading}"' if self.heading else f"cell {self.number}"
+        if not self.number:
+            return f"cell `{self.gist}`" if self.gist else "an unsaved cell"
+        about = f'"{self.heading}"' if self.heading else self.gist and f"`{self.gist}`"
+        return f"cell {self.number}, {about}" if about else f"cell {self.number}"
 
 
 class Receipt(Record):
@@ -344,6 +363,8 @@ class Receipt(Record):
 
     inputs: list[Dataset] = []
     outputs: list[Dataset] = []
+    # By variable, for a cell whose kernel kept a log.
+    origins: _Omitted[dict[str, Origin]] = None
 
     code_hash: str | None = None
     config_hash: str | None = None
@@ -435,6 +456,11 @@ class Receipt(Record):
     @property
     def is_marked(self) -> bool:
         return self.cell is None or self.cell.marked
+
+    @property
+    def title(self) -> str:
+        """What a reader calls the task: the name that it was given, or else its cell."""
+        return self.cell.title if self.cell and not self.cell.marked else self.task.short
 
     @property
     def is_ours(self) -> bool:

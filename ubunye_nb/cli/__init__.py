@@ -46,6 +46,7 @@ class _Commands(click.Group):
     cls=_Commands,
     by_module={
         "run": ["run"],
+        "auto": ["auto"],
         "gate": ["gate"],
         "accept": ["accept"],
         "report": ["report"],

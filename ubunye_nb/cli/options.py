@@ -43,6 +43,7 @@ class LiveNotebook:
     # Runs a task's cell, and says whether it succeeded.
     rerun: "Callable[[Source], bool]"
     show: Callable[[Document], None]
+    set_auto: Callable[[bool], None]
 
 
 def live_notebook() -> LiveNotebook | None:

@@ -21,6 +21,7 @@ from ubunye_core.runtime.spec import TaskSpec
 from ubunye_nb.ipython.displays import watching_displays
 from ubunye_nb.ipython.rewrite import TaskCell, TaskLineRewriter
 from ubunye_nb.ipython.task_line import parse_task_line
+from ubunye_nb.ipython.unmarked import Chooser, UnmarkedCells
 from ubunye_nb.ipython.whole_notebook import WholeNotebook
 from ubunye_nb.notebooks.cell_syntax import cell_statements
 from ubunye_nb.ui.documents.document import printable
@@ -47,11 +48,18 @@ class _OpenCell:
 
 
 class TaskCells:
-    def __init__(self, shell: InteractiveShell, context: Context, show: Callable[[Recorded], None]):
+    def __init__(
+        self,
+        shell: InteractiveShell,
+        context: Context,
+        show: Callable[[Recorded], None],
+        chooser: Chooser,
+    ) -> None:
         self.rewriter = TaskLineRewriter(shell.transform_cell)
+        self.unmarked = UnmarkedCells(chooser)
         self._shell, self._context, self._show = shell, context, show
         self._open: list[_OpenCell] = []
-        self.notebook: WholeNotebook | None = None
+        self._notebook = chooser if isinstance(chooser, WholeNotebook) else None
 
     def begin(self, number: int) -> None:
         """Start a run. The task line is rewritten to this call, so an error stops the body."""
@@ -68,15 +76,13 @@ class TaskCells:
             self._open_run(*self._marked(self.rewriter.cells[number]), caller, execution)
 
     def begin_unmarked(self) -> None:
-        assert self.notebook
         execution = self._shell.displayhook.exec_result
         assert execution
         with self._starting():
-            cell, volatile = self.notebook.unmarked(), self._context.volatile_values
-            body = CellBody(
-                cell.body, cell.statements, self._shell.user_ns, volatile, roles=cell.roles
-            )
-            self._open_run(cell.spec, body, Plan(), sys._getframe(1), execution)
+            spec, code, roles = self.unmarked.starting(execution.info)
+            namespace, volatile = self._shell.user_ns, self._context.volatile_values
+            body = CellBody(code.body, code.statements, namespace, volatile, roles=roles)
+            self._open_run(spec, body, Plan(), sys._getframe(1), execution)
 
     @contextmanager
     def _starting(self) -> Iterator[None]:
@@ -97,10 +103,10 @@ class TaskCells:
                 statements = cell_statements(cell.body)
             except (SyntaxError, RecursionError):
                 statements = []  # it is under a magic, which is about to report it
-        notebook, volatile = self.notebook, self._context.volatile_values
+        notebook, volatile = self._notebook, self._context.volatile_values
         later = notebook.read_later() if notebook else None
         body = CellBody(cell.body, statements, self._shell.user_ns, volatile, later)
-        place = notebook.place(is_marked=True) if notebook else None
+        place = notebook.place_of_task() if notebook else None
         return replace(spec, line=cell.line, cell=place), body, plan
 
     def _open_run(

@@ -12,6 +12,7 @@ from ubunye_core.runtime.context import Context
 from ubunye_core.store.private import Source
 from ubunye_nb.cli import execute
 from ubunye_nb.cli.options import LiveNotebook
+from ubunye_nb.ipython.auto import AutoCells
 from ubunye_nb.ipython.cards import Cards, show_document
 from ubunye_nb.ipython.cells import as_usage_error, without_traceback
 from ubunye_nb.notebooks.cell_syntax import cell_statements, named_task, split_words
@@ -19,8 +20,10 @@ from ubunye_nb.ui.documents.document import printable
 
 
 class CommandMagic:
-    def __init__(self, shell: InteractiveShell, context: Context, cards: Cards) -> None:
-        self._shell, self._context, self._cards = shell, context, cards
+    def __init__(
+        self, shell: InteractiveShell, context: Context, cards: Cards, auto: AutoCells
+    ) -> None:
+        self._shell, self._context, self._cards, self._auto = shell, context, cards, auto
         # The cells that have run. Their code is parsed only if a command needs it.
         self._cells: list[Cell] = []
         self._running: dict[ExecutionInfo, int] = {}
@@ -40,7 +43,9 @@ class CommandMagic:
         """The ubunye-nb command line, as in `%ubunye gate`. `%ubunye --help` lists the commands."""
         with as_usage_error():
             words = split_words(line)
-        live = LiveNotebook(self._context, self._kernel, self._rerun, show_document)
+        live = LiveNotebook(
+            self._context, self._kernel, self._rerun, show_document, self._auto.turn
+        )
         result = execute(words, live)
         if result.as_json:
             print(result.json_text())

@@ -14,13 +14,15 @@ from ubunye_core import progress
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.llm_settings import stand_in_for_keys
 from ubunye_core.runtime.context import pin_context
+from ubunye_nb.ipython.auto import AutoCells
 from ubunye_nb.ipython.cards import Cards
 from ubunye_nb.ipython.cells import TaskCells, without_traceback
 from ubunye_nb.ipython.commands import CommandMagic
 from ubunye_nb.ipython.completion import matcher
 from ubunye_nb.ipython.rewrite import ENTRY_POINT, warn_if_too_late
 from ubunye_nb.ipython.task_line import task_command
-from ubunye_nb.ipython.whole_notebook import UNMARKED_ENTRY_POINT, WholeNotebook
+from ubunye_nb.ipython.unmarked import UNMARKED_ENTRY_POINT
+from ubunye_nb.ipython.whole_notebook import WholeNotebook
 
 _loaded: WeakKeyDictionary[InteractiveShell, ExitStack] = WeakKeyDictionary()
 _for_good: WeakSet[InteractiveShell] = WeakSet()
@@ -41,25 +43,35 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
     progress.listen(cards.progress)
     undo.callback(progress.listen, None)
 
-    cells = TaskCells(shell, context, cards.show)
+    auto = AutoCells(shell, context)
+    notebook = WholeNotebook(context.handover) if is_for_good and context.handover else None
+    cells = TaskCells(shell, context, cards.show, notebook or auto)
     undo.callback(cells.abandon)
-    setattr(shell, ENTRY_POINT, cells.begin)
-    undo.callback(delattr, shell, ENTRY_POINT)
+    for entry, begin in ((ENTRY_POINT, cells.begin), (UNMARKED_ENTRY_POINT, cells.begin_unmarked)):
+        setattr(shell, entry, begin)
+        undo.callback(delattr, shell, entry)
+    shell.ast_transformers.append(cells.unmarked)
+    undo.callback(shell.ast_transformers.remove, cells.unmarked)
     shell.input_transformers_cleanup.append(cells.rewriter)
     undo.callback(shell.input_transformers_cleanup.remove, cells.rewriter)
-    if is_for_good and context.handover:
+    if notebook:
         _for_good.add(shell)
-        _follow(shell, cells, WholeNotebook(context.handover))
-    command = CommandMagic(shell, context, cards)
+        shell.events.register("pre_run_cell", notebook.before_cell)
+        shell.events.register("post_run_cell", notebook.after_cell)
+    command = CommandMagic(shell, context, cards, auto)
     for event, handler in (
         ("pre_run_cell", cells.close_interrupted),
         ("pre_run_cell", command.before_cell),
         ("pre_run_cell", cards.before_cell),
+        ("pre_run_cell", cells.unmarked.before_cell),
+        ("pre_execute", auto.passes.before_execution),
         ("pre_execute", stand_in_for_keys),
         ("post_run_cell", command.after_cell),
         ("post_run_cell", cells.after_cell),
         ("post_run_cell", cells.close_interrupted),
+        ("post_run_cell", auto.passes.after_cell),
         ("post_execute", cells.after_execution),
+        ("post_execute", cells.unmarked.forget),
     ):
         shell.events.register(event, handler)
         undo.callback(shell.events.unregister, event, handler)
@@ -82,14 +94,6 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
     ):
         shell.register_magic_function(function, kind, name)
         undo.callback(shell.magics_manager.magics[kind].pop, name, None)
-
-
-def _follow(shell: InteractiveShell, cells: TaskCells, notebook: WholeNotebook) -> None:
-    cells.notebook = notebook
-    setattr(shell, UNMARKED_ENTRY_POINT, cells.begin_unmarked)
-    shell.ast_transformers.append(notebook)
-    shell.events.register("pre_run_cell", notebook.before_cell)
-    shell.events.register("post_run_cell", notebook.after_cell)
 
 
 def unload(shell: InteractiveShell) -> None:

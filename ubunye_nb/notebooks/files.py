@@ -22,14 +22,14 @@ from ubunye_nb.notebooks.marks import marks_a_task
 if TYPE_CHECKING:
     from nbformat import NotebookNode
 
-_DAMAGED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+DAMAGED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
 def is_notebook(path: Path) -> bool:
     """Return whether a search of a folder should take this file for a Python notebook."""
     if ".ipynb_checkpoints" in path.parts or not is_runnable(path):
         return False
-    with suppress(OSError, UbunyeError, *_DAMAGED):
+    with suppress(OSError, UbunyeError, *DAMAGED):
         if _is_ipynb(path):
             return not _other_language(_json(path)["metadata"])
         if not text_formats.is_text_notebook(path):
@@ -52,7 +52,7 @@ def paired_files(path: Path) -> list[Path]:
 
     That is the .ipynb, which has the cells' ids. If git ignores it, the gate must take the next.
     """
-    with suppress(OSError, UbunyeError, *_DAMAGED):  # reading the notebook reports it
+    with suppress(OSError, UbunyeError, *DAMAGED):  # reading the notebook reports it
         return sorted([path, *_twins(path)], key=lambda file: (not _is_ipynb(file), file.suffix))
     return [path]
 
@@ -66,17 +66,27 @@ def has_marked_task(path: Path) -> bool:
 
 def saved_ids(path: Path) -> set[str]:
     """Return the cell ids that the file holds, each for one cell. Reading it makes up others."""
-    cells = _json(path).get("cells", ()) if _is_ipynb(path) else ()
+    return ids_in(_json(path)) if _is_ipynb(path) else set()
+
+
+def ids_in(notebook: Mapping[str, Any]) -> set[str]:
+    cells = notebook.get("cells", ())
     counts = Counter(cell["id"] for cell in cells if isinstance(cell.get("id"), str))
     return {name for name, count in counts.items() if count == 1}
 
 
 def code_cells(path: Path) -> list[str]:
     """Return the source of each code cell. Raises UbunyeError."""
-    with suppress(*_DAMAGED):
+    with suppress(*DAMAGED):
         if _is_ipynb(path):
             return _code(_json(path))
     return _code(read_alone(path))
+
+
+def read_quickly(path: Path) -> Mapping[str, Any]:
+    """Return the notebook unchecked, so that using it may raise any of DAMAGED."""
+    notebook: Mapping[str, Any] = _json(path) if _is_ipynb(path) else read_alone(path)
+    return notebook
 
 
 def read_notebook(path: Path) -> NotebookNode:
@@ -125,7 +135,7 @@ def _read_ipynb(path: Path) -> NotebookNode:
             notebook: NotebookNode = nbformat.reads(json.dumps(_json(path)), 4)
         if not all(isinstance(cell.source, str) and cell.cell_type for cell in notebook.cells):
             raise ValueError
-    except (*_DAMAGED, nbformat.ValidationError):
+    except (*DAMAGED, nbformat.ValidationError):
         raise UbunyeError(
             f"{path} is not a notebook. Give an .ipynb file that Jupyter can open."
         ) from None
