@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 import ubunye_core
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.limits import TABLES_URI
+from ubunye_core.model.limits import CELL_CACHE_MB, TABLES_URI
 from ubunye_core.model.llm_settings import PRICES, STORE
 from ubunye_core.plugins.registry import integrations
 from ubunye_core.runtime import patching, stand_ins
@@ -80,6 +80,7 @@ class Scratch:
     def environment(self) -> dict[str, str]:
         env = without_git_variables()
         env.pop(TABLES_URI, None)
+        env[CELL_CACHE_MB] = "inf"  # the base's snapshots must last until they are compared
         for name in env.keys() & {STORE, PRICES}:
             path = Path(env[name])
             if path.is_absolute() and path.resolve().is_relative_to(self.original):

@@ -2,13 +2,14 @@
 
 A run claims a key before it looks for it, and releases it only once its receipt is saved. `gc` sets
 a snapshot aside before it looks for claims. So whichever comes first, a run's rows are never lost.
+The cache evicts in the same way, and passes over what a marked task has pinned.
 """
 
 import os
 import re
 import shutil
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -18,10 +19,13 @@ from ubunye_core.model.digests import content_tag, digest
 from ubunye_core.model.receipt import Process, Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.liveness import is_gone, this_process
+from ubunye_core.store.locking import locked
 from ubunye_core.store.root import prepare
 
-# `absent` was never on this disk, as in a clone. `lost` was, and gc did not take it.
-State = Literal["here", "freed", "lost", "absent"]
+# `absent` was never on this disk, as in a clone. `lost` was, and nothing of ours took it.
+State = Literal["here", "freed", "evicted", "lost", "absent"]
+# The states of what was deleted on purpose.
+DELETED = ("freed", "evicted")
 
 _MANIFEST = "manifest.json"
 _KEY = re.compile(r"[0-9a-f]{32}")
@@ -37,6 +41,7 @@ class SnapshotFolders:
     def __init__(self, private: Path) -> None:
         self._folder = folder = private / "tables"
         self._runs, self._aside = folder / ".runs", folder / ".aside"
+        self.cache_entries = folder / ".cache"
         self._bytes: int | None = None
 
     def path(self, key: str) -> Path:
@@ -49,8 +54,8 @@ class SnapshotFolders:
         path = self._home(key)
         if self.path(key).is_dir():
             return "here"
-        if path.with_suffix(".freed").exists():
-            return "freed"
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return "evicted" if path.with_suffix(".freed").stat().st_size else "freed"
         return "lost" if path.with_suffix(".kept").exists() else "absent"
 
     def manifest(self, key: str) -> Manifest:
@@ -101,10 +106,24 @@ class SnapshotFolders:
         if self._bytes is not None:
             self._bytes += self.size(key)
 
+    def pin(self, key: str) -> None:
+        """Keep the cache from ever evicting a snapshot. Call it while the key is claimed."""
+        self._home(key).with_suffix(".pinned").touch()
+
     def release(self, run_id: str) -> None:
         shutil.rmtree(self._runs / run_id, ignore_errors=True)
 
-    # For gc
+    # For gc and the cache
+
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(self._folder)
+
+    def is_pinned(self, key: str) -> bool:
+        return self._home(key).with_suffix(".pinned").exists()
+
+    def takes_room(self, key: str) -> bool:
+        """Return whether any of it is on the disk, if only the half that a kill left undeleted."""
+        return self._home(key).is_dir() or (self._aside / self._home(key).name).is_dir()
 
     def set_aside(self, keys: Iterable[str]) -> None:
         for key in (key for key in keys if self._home(key).is_dir()):
@@ -122,16 +141,21 @@ class SnapshotFolders:
                     self.release(run_folder.name)
         return {claim.stem for claim in self._runs.glob("*/*.claim")}
 
-    def empty_aside(self, needed: set[str]) -> set[str]:
-        """Put back what is needed after all, and delete the rest. Returns the keys deleted."""
+    def empty_aside(self, needed: set[str], evicting: Collection[str] | None = None) -> set[str]:
+        """Put back what is needed after all, and delete the rest. Returns the keys deleted.
+
+        The cache names what it is `evicting`, since it cannot judge what a killed gc has left.
+        """
         freed = set()
         for folder in self._aside.glob("*"):
+            if evicting is not None and folder.name not in evicting:
+                continue
             path = self._home(folder.name)
             # One that was marked as freed may be half deleted.
             if folder.name in needed and self.path(folder.name) == folder:
                 self.commit(folder, folder.name)
             elif not path.exists():
-                path.with_suffix(".freed").touch()
+                path.with_suffix(".freed").write_text("evicted" if evicting else "")
                 freed.add(folder.name)
             shutil.rmtree(folder, ignore_errors=True)
         self._bytes = None

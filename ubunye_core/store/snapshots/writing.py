@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from ubunye_core.model.digests import digest
-from ubunye_core.model.errors import error_name
-from ubunye_core.model.limits import KEEP_MAX_MB, limit
+from ubunye_core.model.errors import UbunyeError, error_name
+from ubunye_core.model.limits import CELL_CACHE_MB, KEEP_MAX_MB, limit
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.receipt import Dataset, SnapshotRef
 from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.plugins.values import Bundle, NotKeptError
+from ubunye_core.store.snapshots.cache import SnapshotCache
 from ubunye_core.store.snapshots.folders import SnapshotFolders, bytes_under
 
 NO_KEEP = "keeping was turned off"
@@ -32,8 +33,11 @@ class _Staged(NamedTuple):
 
 
 class SnapshotWriter:
-    def __init__(self, folders: SnapshotFolders, run_id: str, enabled: bool) -> None:
+    def __init__(
+        self, folders: SnapshotFolders, run_id: str, enabled: bool, is_marked: bool = True
+    ) -> None:
         self._folders, self._run_id, self._enabled = folders, run_id, enabled
+        self._cache = None if is_marked else SnapshotCache(folders)
         self._staged: dict[str, _Staged] = {}
         self._scratch: list[Path] = []
         self._lock = threading.RLock()
@@ -66,12 +70,12 @@ class SnapshotWriter:
         def stage() -> Dataset:
             adapter = adapter_of(value)
             packed = adapter.pack_shown(value, shown) if shown else adapter.pack(value)
-            check_size(packed.size)
+            self._check_size(packed.size)
             key = content_key(dataset.exact_hash, packed.layout, packed.residue)
             if not self.has(key):
                 packed.write(folder := self.scratch(packed.size))
                 if not packed.size:
-                    check_size(bytes_under(folder))
+                    self._check_size(bytes_under(folder))
                     _check_room(folder, 0)
                 self.stage(key, folder, packed.layout)
             return dataset.replace(kept=SnapshotRef(kind=packed.kind, key=key))
@@ -99,10 +103,15 @@ class SnapshotWriter:
 
     def commit(self, outputs: Iterable[Dataset]) -> list[Dataset]:
         """Move the staged snapshots into the store. Save the receipt next, and then `close`."""
-        return [
-            self.attempt(o, partial(self._commit, o)) if o.kept and o.kept.key else o
+        committed = [
+            self.attempt(o, partial(self._commit, o, o.kept.key)) if o.kept and o.kept.key else o
             for o in outputs
         ]
+        if self._cache:
+            # Now, while its claims protect what this run has kept. If it fails, the next run tries.
+            with suppress(OSError, UbunyeError):
+                self._cache.trim(limit(CELL_CACHE_MB) * 2**20)
+        return committed
 
     def close(self) -> None:
         for staged in self._staged.values():
@@ -112,10 +121,22 @@ class SnapshotWriter:
         self._staged.clear()
         self._folders.release(self._run_id)
 
-    def _commit(self, output: Dataset) -> Dataset:
-        key = output.kept.key if output.kept else None
-        if key in self._staged:
-            self._folders.commit(self._staged[key].folder, key)
+    def _check_size(self, size: float) -> None:
+        check_size(size)
+        if self._cache:
+            check_size(size, CELL_CACHE_MB)
+
+    def _commit(self, output: Dataset, key: str) -> Dataset:
+        staged = self._staged.get(key)
+        if not self._cache:
+            self._folders.pin(key)
+        # What is here or lost may be a marked task's, from a release that pinned nothing.
+        elif not staged or self._folders.state(key) in ("here", "lost"):
+            self._cache.renew(key)
+        elif not staged.layout.get("uri"):  # rows outside the store are left to gc
+            self._cache.add(key, staged.folder)
+        if staged:
+            self._folders.commit(staged.folder, key)
             del self._staged[key]
         return output
 
@@ -124,9 +145,9 @@ def content_key(*parts: object) -> str:
     return digest(parts)[-32:]
 
 
-def check_size(size: float) -> None:
-    if size > (most := limit(KEEP_MAX_MB)) * 2**20:
-        raise NotKeptError(f"it is over {most:,g} MB ({KEEP_MAX_MB})")
+def check_size(size: float, variable: str = KEEP_MAX_MB) -> None:
+    if size > (most := limit(variable)) * 2**20:
+        raise NotKeptError(f"it is over {most:,g} MB ({variable})")
 
 
 def _check_room(folder: Path, size: float) -> None:

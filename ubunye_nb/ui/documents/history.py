@@ -21,6 +21,7 @@ UNSEEN_CHANGE = "The change is in code that has no source."
 _SNAPSHOT_STATES = {
     "here": "kept",
     "freed": "freed by gc",
+    "evicted": "evicted from the cache",
     "lost": "missing",
     "absent": "not on this machine",
 }
