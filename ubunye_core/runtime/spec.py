@@ -42,10 +42,14 @@ class TaskSpec:
                 'Write it as text with numbers and dots, such as "0.2.0".'
             ) from None
 
+    @property
+    def title(self) -> str:
+        return self.cell.title if self.cell and not self.cell.marked else self.name.short
+
     @contextmanager
     def working(self, step: str) -> Iterator[None]:
         """Show the progress of one of our own steps, unless the task is quiet."""
-        with reporting_to(None) if self.quiet else working(f"{self.name.short}: {step}"):
+        with reporting_to(None) if self.quiet else working(f"{self.title}: {step}"):
             yield
 
 

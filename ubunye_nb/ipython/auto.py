@@ -21,7 +21,7 @@ class AutoCells:
     def __init__(self, shell: InteractiveShell, context: Context) -> None:
         self._is_on = False
         self._context, self.passes = context, Passes(shell)
-        self._known: dict[str | None, KnownCells] = {}
+        self._known = KnownCells(context.store)
         self._code = lru_cache(maxsize=1)(Code.of)
 
     def turn(self, on: bool) -> None:
@@ -35,13 +35,11 @@ class AutoCells:
         return not (code.is_marked or (code.statements and all(map(_is_idle, code.statements))))
 
     def unmarked(self, info: ExecutionInfo, is_rerun: bool) -> Unmarked:
-        code, notebook = self._code(info.raw_cell), self._context.notebook
-        if notebook not in self._known:
-            self._known[notebook] = KnownCells(self._context.store, notebook)
-        known = self._known[notebook]
-        name, place = known.identify(info.raw_cell, info.cell_id, self.passes.number, is_rerun)
+        code = self._code(info.raw_cell)
+        self._known.follow(self._context.notebook)
+        name, place = self._known.find(info.raw_cell, info.cell_id, self.passes.number, is_rerun)
         cell = (place or Cell(number=0)).replace(gist=gist(code.statements))
-        return Unmarked(TaskSpec(name, quiet=True, cell=cell), code)
+        return Unmarked(TaskSpec(name, cell=cell), code)
 
 
 def _is_idle(statement: ast.stmt) -> bool:

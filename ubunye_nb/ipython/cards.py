@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.display import DisplayHandle, display
 
-from ubunye_core.gate.review import review
+from ubunye_core.gate.review import Review, review
 from ubunye_core.progress import Progress
 from ubunye_core.runtime.context import Recorded
 from ubunye_core.store import Store
+from ubunye_core.store.snapshots.cache import SnapshotCache
 from ubunye_nb.cli.result import Result
+from ubunye_nb.ipython.news import News, only
 from ubunye_nb.ui.documents.card import card, no_receipt_card
 from ubunye_nb.ui.documents.document import Document, line
 from ubunye_nb.ui.documents.fitting import bundle, fitted
@@ -29,19 +31,39 @@ class Cards:
         self._progress: DisplayHandle | None = None
         self._text: str | None = None
         self.widgets = LiveWidgets()
+        self._news = News()
+        # Why unmarked cells have left no receipt. Each reason is given once.
+        self._reported: set[str] = set()
 
     def before_cell(self, info: ExecutionInfo) -> None:
         self._progress = None
         self.widgets.before_cell(info.cell_id)
 
     def show(self, recorded: Recorded) -> None:
+        document = (
+            self._of_task(recorded) if recorded.receipt.is_marked else self._news_of(recorded)
+        )
+        if document:
+            display(fitted(document), raw=True)
+
+    def _of_task(self, recorded: Recorded) -> Document:
         if recorded.unsaved:
-            document = no_receipt_card(recorded.receipt, recorded.unsaved)
-        else:
-            store = self._store
-            reviewed = review(store, recorded.history, recorded.receipt, store.private.number)
-            document = card(reviewed, store.snapshots.total_size())
-        display(fitted(document), raw=True)
+            return no_receipt_card(recorded.receipt, recorded.unsaved)
+        # The cache looks after itself, so it is no reason to advise gc.
+        cached = SnapshotCache(self._store.snapshots).size() or 0
+        return card(self._review(recorded), self._store.snapshots.total_size() - cached)
+
+    def _news_of(self, recorded: Recorded) -> Document:
+        if reason := recorded.unsaved:
+            is_new = reason not in self._reported
+            self._reported.add(reason)
+            return no_receipt_card(recorded.receipt, reason) if is_new else []
+        reviewed = self._review(recorded)
+        news = self._news.changes(reviewed, recorded.history)
+        return card(only(reviewed, news), store_bytes=0) if news else []
+
+    def _review(self, recorded: Recorded) -> Review:
+        return review(self._store, recorded.history, recorded.receipt, self._store.private.number)
 
     def show_result(self, result: Result) -> None:
         # A run's page is shortened like a card, to keep the saved notebook small.

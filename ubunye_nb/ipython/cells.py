@@ -12,6 +12,7 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.logs import log_fault
 from ubunye_core.runtime.cell import CellBody
 from ubunye_core.runtime.context import Context, Recorded
 from ubunye_core.runtime.plan import Plan
@@ -28,6 +29,10 @@ from ubunye_nb.ui.documents.document import printable
 
 _HIDES_ERRORS = re.compile(r"^\s*%%?time +--no-raise-error", re.MULTILINE)
 _INTERRUPTED = "Interrupted while the task was being recorded."
+_UNRECORDED = (
+    "This cell leaves no receipt: recording raised {}. "
+    "Please report this, with the traceback that UBUNYE_DEBUG=1 prints."
+)
 
 
 def without_traceback(error: BaseException) -> BaseException:
@@ -79,9 +84,15 @@ class TaskCells:
         execution = self._shell.displayhook.exec_result
         assert execution
         with self._starting():
-            spec, code, roles = self.unmarked.starting(execution.info)
-            namespace, volatile = self._shell.user_ns, self._context.volatile_values
-            body = CellBody(code.body, code.statements, namespace, volatile, roles=roles)
+            try:
+                spec, code, roles = self.unmarked.starting(execution.info)
+                namespace, volatile = self._shell.user_ns, self._context.volatile_values
+                body = CellBody(code.body, code.statements, namespace, volatile, roles=roles)
+            except Exception as error:
+                # Nobody asked for this cell by name, so it must run whatever goes wrong here.
+                log_fault("starting to record a cell")
+                print(_UNRECORDED.format(type(error).__name__), file=sys.stderr)
+                return
             self._open_run(spec, body, Plan(), sys._getframe(1), execution)
 
     @contextmanager
