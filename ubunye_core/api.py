@@ -69,6 +69,7 @@ def read_table(reference: str) -> Any:
 
         read_table("adults@HEAD^")
         read_table("clean.orders@HEAD~2..HEAD")
+        read_table("weekly.ipynb:clean.orders")
     """
     if not isinstance(reference, str):
         raise UbunyeError('read_table takes a reference, as in read_table("adults@HEAD").')
@@ -104,5 +105,6 @@ def _one_frame(given: Any) -> Any:
 def _read(reference: Reference, exact_type: bool) -> Any:
     if run := run_in_progress():
         return run.read(str(reference), reference, exact_type)
-    found = read_versions(current_context().store, reference, None, exact_type)
+    context = current_context()
+    found = read_versions(context.store, reference, None, exact_type, context.here)
     return [frame for _, frame in found] if reference.last else found[0][1]

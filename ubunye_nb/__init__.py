@@ -26,8 +26,9 @@ def timings_chart(task: str | None = None, run_id: str = "latest") -> "alt.VConc
     from ubunye_nb.ui.charts import timings
 
     context = current_context()
-    run = Selector(context.store, TaskPattern.parse(task), context.runs).run(run_id)
-    return timings.timings_chart(run, context.store.receipts.history(run.task))
+    selector = Selector(context.store, TaskPattern.qualified(task), context.runs, context.notebook)
+    run = selector.run(run_id)
+    return timings.timings_chart(run, context.store.history_of(run))
 
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:

@@ -233,14 +233,12 @@ def test_a_base_that_fails_or_a_notebook_that_records_nothing_cannot_be_judged(g
     assert "It recorded nothing" in done.out
 
 
-def test_two_notebooks_that_share_a_task_are_refused(gate):
-    Path("a.ipynb").unlink()
+def test_tasks_of_one_name_are_each_judged_within_their_notebook(gate):
+    write_notebook("b.ipynb", LOAD, adults(30))
     commit()
-    for name in ("a", "b"):
-        write_notebook(f"{name}.ipynb", LOAD, adults())
-    done = gate(notebooks=["*.ipynb"])
-    assert done.code == 2
-    assert "a.ipynb and b.ipynb both run a task adults" in done.err
+    write_notebook("b.ipynb", LOAD, adults())
+    tasks = gate("--json", notebooks=["b.ipynb", "a.ipynb"]).json["tasks"]
+    assert {task["notebook"]: task["ok"] for task in tasks} == {"a.ipynb": True, "b.ipynb": False}
 
 
 def test_ignored_data_is_copied_for_each_side_and_never_written_through(gate, tmp_path):

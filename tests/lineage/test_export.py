@@ -63,7 +63,7 @@ def run_notebook(*names, notebook="n.ipynb"):
 
 
 def places():
-    return [(t.task, e.receipt.cell.number) for t, e in read_baseline(FOLDER).items()]
+    return [(e.receipt.task_name, e.receipt.cell.number) for e in read_baseline(FOLDER).values()]
 
 
 def test_an_unchanged_rerun_touches_no_file_even_from_another_store(export):
@@ -190,7 +190,7 @@ def test_only_a_task_that_a_notebook_dropped_here_leaves_the_folder(cli, export)
     assert done["deleted"] == ["receipts/notebooks/sales/gone.json"]
     assert not (FOLDER / "notebooks/sales").exists()
     left = {"script", "theirs", "_theirs", "adults", "_kept"}
-    assert {name.task for name in read_baseline(FOLDER)} == left
+    assert {old.receipt.task_name for old in read_baseline(FOLDER).values()} == left
 
 
 def test_a_renamed_notebook_takes_its_file_along(cli, export):

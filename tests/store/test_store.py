@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import FIXTURES, RECORDS
@@ -85,6 +86,24 @@ def test_parameter_values_are_private_and_ignored_by_git():
     assert "['a_private_word']" not in public
     assert Path(".ubunye/private").stat().st_mode & 0o777 == 0o700
     assert "private" not in git("status", "--porcelain", "--untracked-files=all")
+
+
+@pytest.mark.parametrize("backend", ["filesystem", "delta"])
+@pytest.mark.parametrize("finished", [True, False])
+def test_an_old_note_still_tells_which_task_a_notebook_dropped(cli, monkeypatch, backend, finished):
+    monkeypatch.setenv("UBUNYE_LINEAGE_BACKEND", backend)
+    Path("n.ipynb").touch()
+    store, kept, dropped = Store(), record("kept"), record("dropped")
+    store.receipts.save(dropped.replace(notebook="n.ipynb", notebook_run_id="first"))
+    note = {"notebook": "n.ipynb", "notebook_run_id": "second", "finished": finished}
+    note["runs"] = [{"task": kept.task, "run_id": record("kept").run_id}]
+    note["earlier_tasks"] = [kept.task, dropped.task]
+    store.notebook_runs.save(SimpleNamespace(**note, to_json=json.dumps(note).encode))
+    if finished:
+        assert "n.ipynb no longer runs it" in cli("gate").out
+    else:
+        earlier = store.notebook_runs.begin("n.ipynb", "third").earlier_runs
+        assert [run.run_id for run in earlier] == [dropped.run_id]
 
 
 def test_a_store_of_format_1_opens_whole(cli, project):

@@ -96,13 +96,6 @@ def test_an_old_receipt_that_was_damaged_is_mentioned(new_kernel, is_new_kernel)
     assert text.startswith("same as last run · 1 unreadable receipt")
 
 
-def test_a_last_run_in_another_notebook_is_pointed_out(new_kernel, project):
-    for name in ("a.ipynb", "b.ipynb"):
-        (project / name).touch()
-        text = verdict(new_kernel(JPY_SESSION_NAME=str(project / name)))
-    assert "the last run was in a.ipynb; if this is another task, name it package/t" in text
-
-
 def test_the_card_opens_into_hashes_and_timings_and_holds_no_row(kernel):
     html = kernel.task(BIG).html
     assert html.count("<details>") == 1

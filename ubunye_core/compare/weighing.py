@@ -220,7 +220,7 @@ def _with_row_diffs(
 
 def _code(store: Store, run: Receipt) -> list[str]:
     """Return the code of the run, and then that of the others in its run of the notebook."""
-    histories = store.receipts.histories(TaskPattern()) if run.notebook_run_id else []
+    histories = store.histories(TaskPattern()) if run.notebook_run_id else []
     latest = (other for history in histories for other in islice(reversed(history.runs), 3))
     runs = [run, *(other for other in latest if other.notebook_run_id == run.notebook_run_id)]
     sources = (store.private.source(other.source_hash) for other in runs)

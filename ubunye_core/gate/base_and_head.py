@@ -1,6 +1,7 @@
 """The gate over two runs of the same notebooks: at a base commit, and as they are now."""
 
 import shlex
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +12,7 @@ from ubunye_core.gate.findings import Finding
 from ubunye_core.gate.together import Evidence, judge_together
 from ubunye_core.gate.verdicts import GateReport, Verdict, left_out_note
 from ubunye_core.model.errors import UbunyeError, counted, sentence
-from ubunye_core.model.names import TaskName
+from ubunye_core.model.names import TaskName, TaskPattern
 from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.selection import Selector
@@ -31,6 +32,8 @@ class NotebookOutcome:
 
 
 Side = Sequence[NotebookOutcome]
+# A task, with its notebook's name at the head if several notebooks have a task of its name.
+_Task = tuple[TaskName, str | None]
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def gate_sides(selector: Selector, sides: Sides, policy: Policy) -> GateReport:
         evidence = replace(evidence, again=again)
         verdicts = judge_together(selector.store, runs.before, runs.after, policy, evidence)
     verdicts = [*runs.without_baseline, *runs.with_repeats(verdicts)]
-    verdicts = [v for v in verdicts if selector.pattern.matches(TaskName.parse(v.subject))]
+    verdicts = [v for v in verdicts if _is_chosen(v, selector.pattern)]
     if runs.after and is_whole and not (verdicts or any(v.error for v in notebooks)):
         pattern = selector.pattern
         raise UbunyeError(f"No task of these notebooks matches {pattern}. Check -t, -p and -u.")
@@ -72,13 +75,20 @@ def gate_sides(selector: Selector, sides: Sides, policy: Policy) -> GateReport:
     return replace(report, remarks=[*sides.notes, *left_out])
 
 
+def _is_chosen(verdict: Verdict, pattern: TaskPattern) -> bool:
+    task, run = TaskName.parse(verdict.subject), verdict.run
+    return pattern.matches_in(task, run.notebook) if run else pattern.matches(task)
+
+
 class _Comparable:
     """The runs of the two sides that can be judged against each other."""
 
     def __init__(self, sides: Sides, policy: Policy) -> None:
         self.without_baseline: list[Verdict] = []
-        self._recounted: dict[TaskName, Finding] = {}
-        old, new = _marked(sides.before), _marked(sides.after)
+        self._recounted: dict[str, Finding] = {}
+        shared = _shared(sides.before) | _shared(sides.after)
+        renamed = {was: now for now, was in sides.earlier_names.items()}
+        old, new = _marked(sides.before, shared, renamed), _marked(sides.after, shared, {})
         failed = {was.notebook for was in sides.before if was.error or was.invalid}
         dropped: list[Receipt] = []
         for task in new | old:
@@ -88,13 +98,15 @@ class _Comparable:
                 if old[task].notebook not in failed:
                     advice = "so it has no baseline. Mend it there first."
                     error = f"It did not succeed at {sides.base}, {advice}"
-                    self.without_baseline.append(Verdict(str(task), error=error))
+                    qualifier = f"{task[1]}:" if task[1] else ""
+                    verdict = Verdict(str(task[0]), error=error, qualifier=qualifier)
+                    self.without_baseline.append(verdict)
             elif (now and new[task].invalid) or (failed and not was):
                 dropped += [*was, *now]
             elif len(was) != len(now):
                 dropped += [*was[:-1], *now[:-1]]
                 if was and now:
-                    self._recounted[task] = _recount(was, now, policy)
+                    self._recounted[now[-1].run_id] = _recount(was, now, policy)
         for outcome in (*sides.before, *sides.after):
             name = sides.earlier_names.get(outcome.notebook)
             if outcome.invalid or failed & {outcome.notebook, name}:
@@ -107,27 +119,36 @@ class _Comparable:
 
     def with_repeats(self, verdicts: Sequence[Verdict]) -> Iterator[Verdict]:
         """Yield the verdicts. Of a task that ran several times, an early run needs a problem."""
-        last = {verdict.subject: verdict for verdict in verdicts if verdict.candidate}
+        last = {(v.qualifier, v.subject): v for v in verdicts if v.candidate}
         for verdict in verdicts:
             run, findings = verdict.candidate, verdict.findings
             is_notable = any(f.status != "ok" or f.nature == "changed" for f in findings)
-            if run and (recount := self._recounted.get(run.task)):
+            if run and (recount := self._recounted.get(run.run_id)):
                 yield replace(verdict, findings=[*findings, recount])
-            elif not run or last[verdict.subject] is verdict or verdict.error or is_notable:
+            elif (
+                not run
+                or verdict.error
+                or is_notable
+                or last[verdict.qualifier, verdict.subject] is verdict
+            ):
                 yield verdict
 
 
-def _marked(side: Side) -> dict[TaskName, NotebookOutcome]:
+def _shared(side: Side) -> set[TaskName]:
+    counts = Counter(task for outcome in side for task in {run.task for run in outcome.receipts})
+    return {task for task, count in counts.items() if count > 1}
+
+
+def _marked(
+    side: Side, shared: Collection[TaskName], renamed: Mapping[str, str]
+) -> dict[_Task, NotebookOutcome]:
     """Return the outcome of each marked task's notebook, with that task's receipts alone."""
-    found: dict[TaskName, NotebookOutcome] = {}
+    found: dict[_Task, NotebookOutcome] = {}
     for outcome in side:
+        notebook = renamed.get(outcome.notebook, outcome.notebook)
         for task in dict.fromkeys(run.task for run in outcome.receipts if run.is_marked):
-            if task in found:
-                raise UbunyeError(
-                    f"{found[task].notebook} and {outcome.notebook} both run a task {task.short}. "
-                    f"Give one a prefix, such as reports/{task.task}, or gate them apart."
-                )
-            found[task] = replace(outcome, receipts=[r for r in outcome.receipts if r.task == task])
+            runs = [run for run in outcome.receipts if run.task == task]
+            found[task, notebook if task in shared else None] = replace(outcome, receipts=runs)
     return found
 
 
@@ -148,7 +169,12 @@ def _removal(run: Receipt) -> Finding:
 def _earlier_names(sides: Sides) -> dict[str, str]:
     """Return them as receipts have them, which is from the store's root."""
     old, new = (
-        {outcome.notebook: run.notebook or "" for outcome in side for run in outcome.receipts[:1]}
+        {
+            outcome.notebook: run.notebook
+            for outcome in side
+            for run in reversed(outcome.receipts)
+            if run.notebook
+        }
         for side in (sides.before, sides.after)
     )
     pairs = sides.earlier_names.items()

@@ -40,6 +40,8 @@ class Review:
     broken_limits: Sequence[Finding] = ()
     policy: Policy | None = None
     policy_error: str | None = None
+    # Another notebook has a task of this name, whose runs it was not compared with.
+    has_namesakes: bool = False
 
     @property
     def summary(self) -> str:
@@ -80,6 +82,7 @@ def review(
     if last := found.comparison:
         described = with_descriptions(last, store, list(_changed(last))[:MOST_DESCRIBED])
         found = replace(found, comparison=described)
+    found = replace(found, has_namesakes=history.has_namesakes)
     return replace(found, changed_at_version=changed, unreadable=len(history.damaged))
 
 

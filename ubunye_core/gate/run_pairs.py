@@ -4,7 +4,7 @@ A baseline is put together: it has the base's version of each output, whichever 
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ubunye_core.compare.clocks import spanning
@@ -23,6 +23,16 @@ from ubunye_core.model.receipt import Dataset, Receipt
 
 # Two cells are the same one if they share more of their lines and names than this.
 _LEAST_LIKENESS = 0.2
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a store or a baseline tells of which run is which."""
+
+    # The id of each run's baseline, by that run's id.
+    partners: Mapping[str, str] = field(default_factory=dict)
+    # The ids of the base's runs whose tasks have not moved to another notebook.
+    unmoved: Collection[str] = ()
 
 
 @dataclass
@@ -58,13 +68,14 @@ class RunPairs:
         policy: Policy,
         earlier_names: Mapping[str, str],
         text_of: TextLookup,
+        known: Known,
     ) -> None:
         self.before, self.after = list(map(with_metrics, before)), list(map(with_metrics, after))
         self._policy = policy
         self._new_names = {old: new for new, old in earlier_names.items()}
         # By position, the head's run for each of the base's.
         self._partners: dict[int, int] = {}
-        self._pair_runs()
+        self._pair_runs(known)
         self._old = self._old_slots()
         self._new = _linked(
             [
@@ -125,15 +136,28 @@ class RunPairs:
 
     # Runs
 
-    def _pair_runs(self) -> None:
+    def _pair_runs(self, known: Known) -> None:
         def in_notebook(sign: Callable[[Receipt], Hashable]) -> Callable[[Receipt], Hashable]:
             return lambda run: run.cell and (key := sign(run)) and (self.notebook_of(run), key)
 
-        self._pair_by(lambda run: run.is_marked and run.task, any_two=True)
+        def task_of(run: Receipt) -> Hashable:
+            return run.is_marked and run.run_id not in known.unmoved and run.task
+
+        self._pair_known(known.partners)
+        self._pair_by(lambda run: run.is_marked and (run.task, self.notebook_of(run)), any_two=True)
+        self._pair_by(task_of, any_two=True)
         self._pair_by(in_notebook(lambda run: run.cell and run.cell.id))
         self._pair_by(in_notebook(lambda run: run.code_parts.get(BODY)))
         self._pair_alike()
         self._pair_by_position()
+
+    def _pair_known(self, partners: Mapping[str, str]) -> None:
+        places: dict[str | None, list[int]] = {}
+        for number, run in enumerate(self.before):
+            places.setdefault(run.run_id, []).append(number)
+        for number, run in enumerate(self.after):
+            if run.is_marked and (free := places.get(partners.get(run.run_id))):
+                self._partners[free.pop()] = number
 
     def _unpaired(self) -> tuple[list[int], list[int]]:
         taken = set(self._partners.values())

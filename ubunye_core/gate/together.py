@@ -1,5 +1,6 @@
 """Judging many runs together, so that each change is traced to its root causes."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from ubunye_core.gate.findings import Finding
 from ubunye_core.gate.judging import compared, verdict_on
 from ubunye_core.gate.output_rule import lost_output
 from ubunye_core.gate.roots import Trace
-from ubunye_core.gate.run_pairs import Orphan, Pair, RunPairs
+from ubunye_core.gate.run_pairs import Known, Orphan, Pair, RunPairs
 from ubunye_core.gate.tracing import Tracer, version_root
 from ubunye_core.gate.verdicts import Verdict
 from ubunye_core.model.errors import UbunyeError
@@ -38,6 +39,7 @@ class Evidence:
     accepted: Accepted = field(default_factory=dict)
     # The notebooks that stopped early at the head, so that what they lack is not known.
     unfinished: Collection[str | None] = ()
+    known: Known = field(default_factory=Known)
 
 
 def judge_together(
@@ -51,7 +53,8 @@ def judge_together(
 
     Both are in the order in which they ran. A marked task's nth run is judged against its nth.
     """
-    runs = RunPairs(before, after, policy, evidence.earlier_names, partial(_text_of, store))
+    text_of = partial(_text_of, store)
+    runs = RunPairs(before, after, policy, evidence.earlier_names, text_of, evidence.known)
     orphans = [o for o in runs.orphans() if o.run.notebook not in evidence.unfinished]
     edits = Edits(store, runs, evidence.edited_files)
     tracer, traced = Tracer(edits, runs.before, evidence.again or (), orphans), []
@@ -62,7 +65,16 @@ def judge_together(
     judge = _Judge(runs, policy, evidence, [t.pair.after for t in traced if t.is_only_recut])
     verdicts = [judge.run(one) for one in traced if not _is_meant_to_fail(one.pair)]
     lone = (judge.orphan(orphan, edits.of_body(orphan.run, None)) for orphan in orphans)
-    return [*verdicts, *filter(None, lone)]
+    return _qualified([*verdicts, *filter(None, lone)])
+
+
+def _qualified(verdicts: list[Verdict]) -> list[Verdict]:
+    """Name the notebook of each task that has a namesake among them."""
+    places = Counter(task for task, _ in {(v.subject, v.run and v.run.notebook) for v in verdicts})
+    return [
+        replace(v, qualifier=f"{v.run.notebook or ''}:") if v.run and places[v.subject] > 1 else v
+        for v in verdicts
+    ]
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ class Verdict:
     trace: Trace = field(default_factory=Trace)
     # How many results were compared, or are gone.
     results: int = 0
+    # `NOTEBOOK:`, if another notebook has a task of its name.
+    qualifier: str = ""
 
     @property
     def run(self) -> Receipt | None:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ubunye_core.model.errors import UbunyeError
@@ -15,6 +15,7 @@ DEFAULT_PACKAGE = "default"
 UNMARKED_USECASE = "cells"
 
 _LONGEST_PART_BYTES = 200
+_NOTEBOOK_SUFFIX = re.compile(r"\.(ipynb|py|md|qmd|rmd)$", re.IGNORECASE)
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *(\..*)?", re.IGNORECASE)
 
@@ -47,6 +48,18 @@ class TaskPattern:
     usecase: str | None = None
     package: str | None = None
     task: str | None = None
+    # Chooses among tasks of one name. "" is for the runs whose notebook is not known.
+    notebook: str | None = None
+
+    @classmethod
+    def qualified(
+        cls, text: str | None, usecase: str | None = None, package: str | None = None
+    ) -> "TaskPattern":
+        """Parse `TASK` or `NOTEBOOK:TASK`. Raises UbunyeError."""
+        if text is None or ":" not in text:
+            return cls.parse(text, usecase, package)
+        notebook, _, task = text.rpartition(":")
+        return replace(cls.parse(task, usecase, package), notebook=notebook)
 
     @classmethod
     def parse(
@@ -74,9 +87,19 @@ class TaskPattern:
         wanted = (self.usecase, self.package, self.task)
         return all(part in (None, actual) for part, actual in zip(wanted, name, strict=True))
 
+    def matches_in(self, name: TaskName, notebook: str | None) -> bool:
+        is_there = self.notebook is None or notebook_stem(self.notebook) == notebook_stem(notebook)
+        return is_there and self.matches(name)
+
     def __str__(self) -> str:
         parts = (self.usecase, self.package, self.task)
-        return "/".join(part or "*" for part in parts).removeprefix("*/").removeprefix("*/")
+        name = "/".join(part or "*" for part in parts).removeprefix("*/").removeprefix("*/")
+        return name if self.notebook is None else f"{self.notebook}:{name}"
+
+
+def notebook_stem(notebook: str | None) -> str:
+    """Return what a notebook's path has in common with the text file that jupytext pairs it to."""
+    return _NOTEBOOK_SUFFIX.sub("", notebook or "")
 
 
 def folded(text: str) -> str:

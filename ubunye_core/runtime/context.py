@@ -4,12 +4,15 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
-from ubunye_core.model.receipt import Cell, Receipt, Record
+from ubunye_core.model.dependencies import Dependencies
+from ubunye_core.model.receipt import Cell, Origin, Receipt, Record
 from ubunye_core.runtime.identity import databricks_context
 from ubunye_core.runtime.spec import TaskSpec
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
+from ubunye_core.store.namesakes import Here
 from ubunye_core.store.notebook_runs import RunRef
 
 HANDOVER_VARIABLE = "UBUNYE_NOTEBOOK_RUN"
@@ -58,6 +61,13 @@ class Recorded:
         return f"{self.receipt.task.short} has no receipt: {self.unsaved}"
 
 
+class Witness(Protocol):
+    """Follows the cells of a kernel."""
+
+    def origins(self, run: Receipt, found: Dependencies, is_cell: bool) -> dict[str, Origin] | None:
+        """Take in a run that is ending. If it is a cell's, return where its variables came from."""
+
+
 @dataclass
 class Context:
     store: Store = field(default_factory=Store)
@@ -70,16 +80,20 @@ class Context:
     volatile_values: dict[str, object] = field(default_factory=dict)
     # Called as each run of `ubunye_core.task` ends. A front end starts and ends cells itself.
     subscribers: list[Callable[[Recorded], None]] = field(default_factory=list)
+    witness: Witness | None = None
 
     @classmethod
     def discover(cls, notebook_path: str | None = None) -> "Context":
-        store = Store.for_tasks()
-        if handed := os.environ.get(HANDOVER_VARIABLE):
-            handover = Handover.model_validate_json(handed)
-            return cls(store, handover.notebook, handover)
+        store, handed = Store.for_tasks(), os.environ.get(HANDOVER_VARIABLE)
+        # What a notebook starts is part of its run, but only its kernel may take its name.
+        handover = Handover.model_validate_json(handed) if handed else None
         if notebook_path:
-            return cls(store, store.location(notebook_path))
-        return cls(store, str(databricks_context("notebookPath") or "") or None)
+            return cls(store, store.location(notebook_path), handover)
+        return cls(store, str(databricks_context("notebookPath") or "") or None, handover)
+
+    @property
+    def here(self) -> Here:
+        return Here(self.notebook, self.runs)
 
     def variables_of(self, spec: TaskSpec) -> dict[str, str | None]:
         overrides = self.handover.variables if self.handover else {}

@@ -133,7 +133,8 @@ class TaskRun:
     def read(self, name: str, reference: Reference, exact_type: bool = True) -> Any:
         """Return a version, or a list of them, as an input. HEAD is what it was at the start."""
         with self.recorder.timed("Reader:version", "input", name):
-            found = read_versions(self.context.store, reference, self.receipt.started, exact_type)
+            store, until = self.context.store, self.receipt.started
+            found = read_versions(store, reference, until, exact_type, self.context.here)
         location = Location(VERSION, str(reference))
         for number, (version, value) in enumerate(found):
             label = f"{name}[{number}]" if reference.last else name

@@ -96,7 +96,8 @@ class Store:
         from ubunye_core.store.delta_receipts import DeltaNotebookRuns
         from ubunye_core.store.notebook_runs import NotebookRuns
 
-        return (DeltaNotebookRuns if self.backend == "delta" else NotebookRuns)(self.lineage)
+        kind = DeltaNotebookRuns if self.backend == "delta" else NotebookRuns
+        return kind(self.lineage, self.receipts.history)
 
     @cached_property
     def private(self) -> "PrivateStore":
@@ -116,7 +117,8 @@ class Store:
 
     def histories(self, pattern: TaskPattern) -> list[History]:
         """Return a history for each matching task of each notebook."""
-        return [one for runs in self.receipts.histories(pattern) for one in separate(self, runs)]
+        found = (one for runs in self.receipts.histories(pattern) for one in separate(self, runs))
+        return [one for one in found if pattern.matches_in(one.task, one.notebook)]
 
     def namesakes(self, task: TaskName) -> list[History]:
         """Return each notebook's history of the task, or one empty history."""
@@ -128,6 +130,11 @@ class Store:
 
     def history_of(self, run: "Receipt") -> History:
         return history_of(self.namesakes(run.task), run)
+
+    def history_with(self, task: TaskName, run_id: str) -> History:
+        """Return the history that has the run with this id, or else any of the task's."""
+        namesakes = self.namesakes(task)
+        return next((one for one in namesakes[1:] if one.find(run_id)), namesakes[0])
 
     def begin(self) -> None:
         """Make git ignore a new store, before a run's first write. Raises OSError."""

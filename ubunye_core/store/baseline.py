@@ -1,8 +1,9 @@
 """A baseline folder, meant to be committed.
 
-A marked task's receipt is `<usecase>/<package>/<task>.json`. A notebook that was run whole also
-has `cells/<notebook>.json`, which lists its cells in order. That holds the receipts of its unmarked
-cells and the places of its marked ones, so no cell's number is stored.
+A marked task's receipt is `<usecase>/<package>/<task>.json`, with a suffix if a namesake has that.
+A notebook that was run whole also has `cells/<notebook>.json`, which lists its cells in order. That
+holds the receipts of its unmarked cells and the places of its marked ones, so no cell's number is
+stored.
 """
 
 import json
@@ -11,11 +12,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.names import TaskName, folded
+from ubunye_core.model.names import TaskName, folded, notebook_stem
 from ubunye_core.model.receipt import Cell, Receipt, Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.baseline_text import notebook_text, receipt_text
@@ -25,6 +26,17 @@ _RECEIPTS = "[!.]*/[!.]*/[!.]*.json"
 _CELLS = "cells"
 # In characters, which may each take three of a file name's 255 bytes.
 _LONGEST_NAME = 80
+
+
+class TaskIn(NamedTuple):
+    """A task in one notebook, or in the file that is paired with it."""
+
+    task: TaskName
+    notebook_stem: str
+
+    @classmethod
+    def of(cls, run: Receipt) -> "TaskIn":
+        return cls(run.task, notebook_stem(run.notebook))
 
 
 @dataclass(frozen=True)
@@ -43,7 +55,7 @@ class Exported:
 class Export:
     """What an export did to the folder."""
 
-    tasks: Mapping[TaskName, Path]
+    tasks: Mapping[TaskIn, Path]
     removed: Sequence[TaskName]
     written: Sequence[Path]
     unchanged: Sequence[Path]
@@ -65,7 +77,7 @@ class _NotebookFile(Record):
 class Baseline:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.tasks: dict[TaskName, Exported] = {}
+        self.tasks: dict[TaskIn, Exported] = {}
         # Why a file could not be used. An export may replace such a file, say after a merge.
         self.problems: dict[Path, UbunyeError] = {}
         self._notebooks: dict[str, Path] = {}
@@ -87,14 +99,18 @@ class Baseline:
             **{folded(str(path)): notebook for notebook, path in self._notebooks.items()},
         }
 
+    def move(self, old: TaskIn, new: TaskIn) -> None:
+        """Let a task that is now in another notebook keep its file."""
+        self.tasks[new] = self.tasks.pop(old)
+
     def write(
-        self, receipts: Sequence[Receipt], removed: Sequence[TaskName], whole: Collection[str]
+        self, receipts: Sequence[Receipt], removed: Sequence[TaskIn], whole: Collection[str]
     ) -> Export:
         """Put these receipts in, and take those tasks out. Raises UbunyeError before any write.
 
         `whole` names the notebooks all of whose tasks are among the receipts.
         """
-        new = {receipt.task: receipt for receipt in receipts}
+        new = {TaskIn.of(receipt): receipt for receipt in receipts}
         old = [self.tasks[task] for task in (*new, *removed) if task in self.tasks]
         after = {task: e.receipt for task, e in self.tasks.items() if task not in removed} | new
         paths = {task: self._task_path(task) for task, run in new.items() if run.is_marked}
@@ -109,7 +125,7 @@ class Baseline:
                 if path in self.problems and notebook not in whole:
                     raise self.problems[path]
                 texts[path] = notebook_text(notebook, _by_cell(runs))
-                paths |= {run.task: path for run in runs if not run.is_marked}
+                paths |= {TaskIn.of(run): path for run in runs if not run.is_marked}
         held = [e.path for e in old] + [self._notebooks.get(e.receipt.notebook or "") for e in old]
         deleted = [path for path in dict.fromkeys(held) if path and path not in texts]
         written = [path for path, text in texts.items() if not _holds(path, text)]
@@ -118,14 +134,15 @@ class Baseline:
         for path in deleted:
             self._delete(path)
         unchanged = [path for path in texts if path not in written]
-        return Export({task: paths[task] for task in new}, removed, written, unchanged, deleted)
+        names = [gone.task for gone in removed]
+        return Export({task: paths[task] for task in new}, names, written, unchanged, deleted)
 
     def _add(self, path: Path, receipt: Receipt) -> None:
-        if other := self.tasks.get(receipt.task):
+        if other := self.tasks.get(TaskIn.of(receipt)):
             raise UbunyeError(
                 f"{other.path} and {path} are both receipts of {receipt.task.short}. Delete one."
             )
-        self.tasks[receipt.task] = Exported(path, receipt)
+        self.tasks[TaskIn.of(receipt)] = Exported(path, receipt)
 
     def _add_notebook(self, path: Path) -> None:
         file = _NotebookFile.from_json(file_contents(path))
@@ -138,10 +155,11 @@ class Baseline:
                 self._add(self.tasks.pop(entry).path, old.receipt.replace(cell=cell))
         self._notebooks[file.notebook] = path
 
-    def _task_path(self, task: TaskName) -> Path:
+    def _task_path(self, task: TaskIn) -> Path:
         if (old := self.tasks.get(task)) and old.receipt.is_marked:
             return old.path
-        return self._claim(self._folder / task.usecase / task.package / f"{task.task}.json", task)
+        usecase, package, name = task.task
+        return self._claim(self._folder / usecase / package / f"{name}.json", task)
 
     def _notebook_path(self, notebook: str) -> Path:
         name = re.sub(r"[^\w.-]", "-", notebook)[-_LONGEST_NAME:].lstrip(".-")
@@ -162,7 +180,7 @@ class Baseline:
                 (self._folder / parent).rmdir()
 
 
-def read_baseline(folder: Path) -> dict[TaskName, Exported]:
+def read_baseline(folder: Path) -> dict[TaskIn, Exported]:
     """Return each task's receipt, with a notebook's tasks in the order of its cells.
 
     An unreadable file may be a missing task's: raise UbunyeError.
@@ -173,12 +191,12 @@ def read_baseline(folder: Path) -> dict[TaskName, Exported]:
     return baseline.tasks
 
 
-def _placed(file: _NotebookFile) -> Iterator[tuple[Cell, Receipt | TaskName]]:
+def _placed(file: _NotebookFile) -> Iterator[tuple[Cell, Receipt | TaskIn]]:
     for number, entries in enumerate(file.cells, 1):
         for entry in entries:
             cell = Cell.from_json(json.dumps(entry.cell | {"number": number}).encode())
             if cell.marked:
-                yield cell, TaskName.parse(entry.task_path)
+                yield cell, TaskIn(TaskName.parse(entry.task_path), notebook_stem(file.notebook))
             else:
                 yield cell, parse_receipt(json.dumps(entry.model_dump(exclude={"cell"})).encode())
 

@@ -5,7 +5,7 @@ The table holds JSON documents and is only ever appended to, so writers cannot c
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -157,8 +157,8 @@ class DeltaReceipts:
 
 
 class DeltaNotebookRuns(NotebookRuns):
-    def __init__(self, location: str) -> None:
-        self._log = DeltaLog(location)
+    def __init__(self, location: str, history: Callable[[TaskName], History]) -> None:
+        self._log, self._history = DeltaLog(location), history
 
     def save(self, run: NotebookRun) -> None:
         self._log.append("notebook", run.notebook, run.notebook, run.to_json())

@@ -60,6 +60,11 @@ class History:
     def name(self) -> str:
         return self.qualifier + self.task.short
 
+    @property
+    def key(self) -> tuple[TaskName, str | None]:
+        """Return what tells it from every other history of the store."""
+        return self.task, self.notebook
+
     def has(self, run: "Receipt") -> bool:
         entries = self.runs.entries
         place = bisect_left(entries, (to_micros(run.started), run.run_id))

@@ -4,26 +4,50 @@ Their receipts share a folder. A history follows its task when that moves to ano
 when its notebook is renamed.
 """
 
+import json
 import os
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.names import TaskName
+from ubunye_core.model.names import TaskName, notebook_stem
 from ubunye_core.store.history import History
 from ubunye_core.store.index_entries import IndexEntry, Runs
 
 if TYPE_CHECKING:
     from ubunye_core.model.receipt import Receipt
     from ubunye_core.store import Store
+    from ubunye_core.store.notebook_runs import RunRef
 
-_SUFFIX = re.compile(r"\.(ipynb|py|md|qmd|rmd)$", re.IGNORECASE)
+
+@dataclass(frozen=True)
+class Here:
+    """The kernel in which a name was typed. There, it means the notebook's own task."""
+
+    notebook: str | None = None
+    runs: "Sequence[RunRef]" = ()
+
+    def owns(self, history: History) -> bool:
+        ids = {run.run_id for run in self.runs if run.task == history.task}
+        if ids and any(entry.run_id in ids for entry in reversed(history.runs.entries)):
+            return True
+        return is_in(history, self.notebook) and not history.has_left()
+
+    def meant(self, namesakes: Sequence[History]) -> Sequence[History]:
+        """Return those of one task's histories that its name alone can mean."""
+        if len(namesakes) < 2:
+            return namesakes
+        own = list(filter(self.owns, namesakes))
+        return own or [one for one in namesakes if not _is_superseded(one, namesakes)]
+
+
+NOWHERE = Here()
 
 
 def separate(store: "Store", folder: History) -> list[History]:
@@ -31,7 +55,7 @@ def separate(store: "Store", folder: History) -> list[History]:
     entries = folder.runs.entries
     last_in = dict(zip(map(attrgetter("notebook"), entries), entries, strict=True))
     names = [name for name in last_in if name]
-    if len(set(map(_stem, names))) <= 1:
+    if len(set(map(notebook_stem, names))) <= 1:
         names.sort(key=last_in.__getitem__)
         return [_watched(store, replace(folder, notebooks=names))]
     found: list[_Growing] = []
@@ -76,7 +100,8 @@ def placed(store: "Store", folder: History, run: "Receipt") -> "tuple[Receipt, H
 
 def is_in(history: History, notebook: str | None) -> bool:
     """Return whether this is the notebook that the task last ran in, or is paired with it."""
-    return bool(notebook and history.notebook and _stem(notebook) == _stem(history.notebook))
+    own = history.notebook
+    return bool(own) and (notebook == own or notebook_stem(notebook) == notebook_stem(own))
 
 
 class _Growing:
@@ -123,11 +148,17 @@ def _taken_over(
             return is_old_name or history.has_left()
         return len(histories) == 1 or notebook == history.notebook or _has_code(history, code_hash)
 
-    def likeness(history: History) -> tuple[object, ...]:
-        names = (posixpath.basename(name or "") for name in (notebook, history.notebook))
-        return _has_code(history, code_hash), len(set(names)) == 1, history.runs.entries[-1:]
+    def rank(history: History) -> tuple[object, ...]:
+        alike = likeness(_has_code(history, code_hash), history.notebook, notebook)
+        return alike, history.runs.entries[-1:]
 
-    return max(filter(is_free, histories), key=likeness, default=None)
+    return max(filter(is_free, histories), key=rank, default=None)
+
+
+def likeness(is_same_code: bool, old: str | None, new: str | None) -> tuple[bool, bool]:
+    """Return a rank for the guess that a task was in one notebook, and is now in another."""
+    # When a whole folder is renamed, each file's own name tells best.
+    return bool(old and new and posixpath.basename(old) == posixpath.basename(new)), is_same_code
 
 
 def _has_code(history: History, code_hash: str | None) -> bool:
@@ -135,10 +166,12 @@ def _has_code(history: History, code_hash: str | None) -> bool:
     return code_hash is not None and next(filter(None, hashes), None) == code_hash
 
 
-@cache
-def _stem(notebook: str) -> str:
-    """Return what a notebook and the text file that jupytext pairs it with have in common."""
-    return _SUFFIX.sub("", notebook)
+def _is_superseded(history: History, namesakes: Sequence[History]) -> bool:
+    """Return whether its task was copied to another notebook, and only then left this one."""
+    last = history.runs.entries[-1]
+    firsts = (other.runs.entries[0] for other in namesakes)
+    is_copied = any(first > last and _has_code(history, first.code_hash) for first in firsts)
+    return is_copied and history.has_left()
 
 
 def _watched(store: "Store", history: History) -> History:
@@ -148,7 +181,7 @@ def _watched(store: "Store", history: History) -> History:
 
 def _may_exist(store: "Store", notebook: str) -> bool:
     # A Databricks notebook has no suffix, and is not a file.
-    return not _SUFFIX.search(notebook) or os.path.exists(store.root / notebook)
+    return notebook_stem(notebook) == notebook or os.path.exists(store.root / notebook)
 
 
 def _has_left(store: "Store", history: History) -> bool:
@@ -159,16 +192,22 @@ def _has_left(store: "Store", history: History) -> bool:
 
 
 def _lost_task_line(store: "Store", history: History, notebook: str) -> bool:
-    name, last = history.task.task, history.runs.entries[-1]
-    with suppress(OSError, UbunyeError):
+    with suppress(OSError, ValueError, UbunyeError):
+        # An earlier save says nothing of a cell that is new.
+        saved = store.file_at(notebook).stat().st_mtime_ns // 1000
+        if saved > history.runs.entries[-1].ended and not has_line(store, notebook, history.task):
+            # A function's task has no line, and may be called from anywhere.
+            source = store.private.source(history.runs[-1].source_hash)
+            return bool(source and source.line and history.task.task in source.line)
+    return False
+
+
+def has_line(store: "Store", notebook: str, task: TaskName) -> bool:
+    """Return whether the notebook's file seems to have a line that marks the task."""
+    # JSON may escape any letter outside ASCII.
+    forms = "|".join(map(re.escape, (task.task, json.dumps(task.task)[1:-1])))
+    task_line = rf"(?i:ubunye[_: \t]+task)\s.*?(?<!\w)(?:{forms})(?!\w)"
+    with suppress(OSError, ValueError):
         path = store.file_at(notebook)
-        # JSON may escape other letters, and an earlier save says nothing of a cell that is new.
-        if not name.isascii() or path.stat().st_mtime_ns // 1000 <= last.ended:
-            return False
-        task_line = rf"(?i:ubunye[_: \t]+task)\s.*(?<!\w){re.escape(name)}(?!\w)"
-        if re.search(task_line.encode(), path.read_bytes()):
-            return False
-        # A function's task has no line, and may be called from anywhere.
-        source = store.private.source(history.runs[-1].source_hash)
-        return bool(source and source.line and name in source.line)
+        return path.is_file() and bool(re.search(task_line.encode(), path.read_bytes()))
     return False

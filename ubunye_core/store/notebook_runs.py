@@ -1,6 +1,6 @@
 """The last `ubunye-nb run` of each notebook: whether it finished, and which tasks it ran."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -10,6 +10,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Record, UnreadableError
 from ubunye_core.store.atomic import write_atomically
+from ubunye_core.store.history import History
 
 
 class RunRef(Record):
@@ -27,6 +28,8 @@ class NotebookRun(Record):
     runs: Sequence[RunRef] = ()
     # The runs of the last finished run before this one.
     earlier_runs: Sequence[RunRef] = ()
+    # Older notes have these in place of `earlier_runs`, and reading turns them into those.
+    earlier_tasks: Sequence[TaskName] = Field(default=(), exclude=True)
     # How many of its code cells were not recorded.
     left_out: int = 0
 
@@ -38,8 +41,8 @@ class NotebookRun(Record):
 class NotebookRuns:
     """Keeps a note of each notebook's last run, as files. The Delta backend has a subclass."""
 
-    def __init__(self, lineage: str) -> None:
-        self._folder = Path(lineage, ".notebooks")
+    def __init__(self, lineage: str, history: Callable[[TaskName], History]) -> None:
+        self._folder, self._history = Path(lineage, ".notebooks"), history
 
     def save(self, run: NotebookRun) -> None:
         write_atomically(self._path(run.notebook), run.to_json())
@@ -47,7 +50,7 @@ class NotebookRuns:
     def begin(self, notebook: str, run_id: str) -> NotebookRun:
         """Note the notebook as unfinished, so that after a crash its last run is not current."""
         try:
-            last = NotebookRun.from_json(self._note(notebook))
+            last = self._parsed(self._note(notebook))
             earlier = last.runs if last.finished else last.earlier_runs
         except UnreadableError:
             earlier = []
@@ -61,13 +64,26 @@ class NotebookRuns:
         runs = []
         for location, note in self._notes():
             try:
-                runs.append(NotebookRun.from_json(note))
+                runs.append(self._parsed(note))
             except UnreadableError as error:
                 raise UbunyeError(
                     f"{location}, the note of a notebook's last run, is unreadable ({error}). "
                     "Run your notebooks again with `ubunye-nb run`."
                 ) from None
         return sorted(runs, key=lambda run: run.notebook)
+
+    def _parsed(self, note: bytes) -> NotebookRun:
+        run = NotebookRun.from_json(note)
+        migrated = (ref for task in run.earlier_tasks if (ref := self._run_before(run, task)))
+        return run.replace(earlier_runs=run.earlier_runs or list(migrated), earlier_tasks=())
+
+    def _run_before(self, run: NotebookRun, task: TaskName) -> RunRef | None:
+        """Return the task's last success in an earlier `run` of the notebook."""
+        for entry in reversed(self._history(task).successes()):
+            is_earlier = entry.notebook_run_id not in (None, run.notebook_run_id)
+            if is_earlier and entry.notebook == run.notebook:
+                return RunRef(task=task, run_id=entry.run_id)
+        return None
 
     def _note(self, notebook: str) -> bytes:
         return path.read_bytes() if (path := self._path(notebook)).exists() else b""

@@ -1,4 +1,4 @@
-"""A reference to table versions, `[TASK.]OUTPUT@V`, as it is written."""
+"""A reference to table versions, `[NOTEBOOK:][TASK.]OUTPUT@V`, as it is written."""
 
 import re
 from dataclasses import dataclass
@@ -25,6 +25,10 @@ class Point:
     @property
     def number(self) -> int | None:
         return int(self.text) if self.text.isdigit() and len(self.text) <= _LONGEST_NUMBER else None
+
+    @property
+    def is_run_id(self) -> bool:
+        return self.steps_back is None and self.number is None
 
 
 @dataclass(frozen=True)

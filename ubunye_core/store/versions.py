@@ -16,7 +16,7 @@ from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index_entries import IndexEntry
-from ubunye_core.store.namesakes import history_in, history_of
+from ubunye_core.store.namesakes import NOWHERE, Here, history_in, history_of
 from ubunye_core.store.references import Point, Reference
 
 
@@ -115,8 +115,10 @@ class TableHistory:
 class Tables:
     """Every table that these histories know. `until` leaves out the runs that ended later."""
 
-    def __init__(self, histories: Iterable[History], until: datetime | None = None) -> None:
-        self.histories = list(histories)
+    def __init__(
+        self, histories: Iterable[History], until: datetime | None = None, here: Here = NOWHERE
+    ) -> None:
+        self.histories, self._here = list(histories), here
         self.all = [table for history in self.histories for table in _tables(history, until)]
         self._by_name = {(table.history, name_key(table.output)): table for table in self.all}
         self._namesakes: dict[TaskName, list[History]] = defaultdict(list)
@@ -124,8 +126,10 @@ class Tables:
             self._namesakes[history.task].append(history)
 
     @classmethod
-    def in_store(cls, store: Store, until: datetime | None = None) -> "Tables":
-        return cls(store.histories(TaskPattern()), until)
+    def in_store(
+        cls, store: Store, until: datetime | None = None, here: Here = NOWHERE
+    ) -> "Tables":
+        return cls(store.histories(TaskPattern()), until, here)
 
     def history(self, task: TaskName, notebook: str | None) -> History:
         """Return the history that a run of the task in this notebook would join, even if empty."""
@@ -143,17 +147,24 @@ class Tables:
         return next((version for version in versions if version.entry.run_id == run.run_id), None)
 
     def named(self, text: str) -> TableHistory:
-        """Return the table `OUTPUT` or `TASK.OUTPUT`. Raises UbunyeError, listing what exists."""
-        exact = [t for t in self.all if _is_called(t, text, [f"{t.task.short}."])]
-        found = exact or [t for t in self.all if _is_called(t, text, _prefixes(t))]
+        """Return the table `[NOTEBOOK:][TASK.]OUTPUT`. Raises UbunyeError, listing what exists."""
+        exact = [t for t in self.all if _is_called(t, text, _qualified(t, [f"{t.task.short}."]))]
+        called = exact or [t for t in self.all if _is_called(t, text, _prefixes(t))]
+        found = [table for table in called if self._is_meant(table, called, text)]
         if len(found) > 1:
             # Another task's number or loop variable must not make a table's name ambiguous.
-            found = [t for t in found if t.head.dataset.kind is None] or found
+            with_tables = {t.task for t in found if t.head.dataset.kind is None}
+            found = [t for t in found if t.task in with_tables] or found
         if len(found) == 1:
             return found[0]
         if found:
-            choices = listed([f"{table.task.short}.{table.output}" for table in found], 10)
+            choices = listed([f"{table.history.name}.{table.output}" for table in found], 10)
             raise UbunyeError(f"Several tasks make {text}. Choose one: {choices}.")
+        if called:
+            raise UbunyeError(
+                f"This notebook's task {called[0].task.short} has not made {text} yet. Run it, or "
+                f"name another notebook's: {listed([table.head.table for table in called], 10)}."
+            )
         for history in self.histories:
             if history.damaged and not history.runs:
                 damage = history.damaged[0]
@@ -190,14 +201,23 @@ class Tables:
         found = [
             table for table in self.all if _is_called(table, reference.table, _prefixes(table))
         ]
-        if point.steps_back is not None or point.number is not None:
+        if not point.is_run_id:
             return found
         start = point.text.lower()
         return [t for t in found if any(v.entry.run_id.startswith(start) for v in t.versions)]
 
+    def _is_meant(self, table: TableHistory, called: Sequence[TableHistory], text: str) -> bool:
+        """Return whether the text means this notebook's table, among those of its namesakes."""
+        if text.startswith(table.history.qualifier):
+            return True
+        meant = self._here.meant(self._namesakes[table.task])
+        # A namesake's other outputs need no notebook, once it is known what this one makes.
+        is_free = all(h.successes() and not any(t.history is h for t in called) for h in meant)
+        return table.history in meant or is_free
+
     def _table_of(self, reference: Reference) -> TableHistory:
         """Find the table by run id if possible, which works after another task takes its name."""
-        found = self.candidates(reference)
+        found = self.candidates(reference) if reference.first.is_run_id else []
         return found[0] if len(found) == 1 else self.named(reference.table)
 
 
@@ -211,7 +231,12 @@ def _tables(history: History, until: datetime | None) -> list[TableHistory]:
 
 
 def _prefixes(table: TableHistory) -> list[str]:
-    return ["", *("/".join(table.task[start:]) + "." for start in range(3))]
+    return _qualified(table, ["", *("/".join(table.task[start:]) + "." for start in range(3))])
+
+
+def _qualified(table: TableHistory, prefixes: list[str]) -> list[str]:
+    # Also with no namesake here, so that a reference works in a clone that has run less.
+    return [*prefixes, *(f"{table.history.notebook or ''}:{prefix}" for prefix in prefixes)]
 
 
 def _is_called(table: TableHistory, text: str, prefixes: list[str]) -> bool:

@@ -8,14 +8,13 @@ from ubunye_core.compare.frames import diff_frames
 from ubunye_core.compare.value_diffs import explained
 from ubunye_core.lineage.graph import Graph
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.names import TaskPattern
 from ubunye_core.store import Store
 from ubunye_core.store.history import damaged_in
 from ubunye_core.store.references import Reference, is_reference
 from ubunye_core.store.selection import Selector
 from ubunye_core.store.snapshots.reading import read_snapshot
 from ubunye_core.store.versions import Tables, TableVersion
-from ubunye_nb.cli.options import a_limit, option, with_selector, with_store
+from ubunye_nb.cli.options import a_limit, option, selector_of, with_selector, with_store
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents import history as views
@@ -36,8 +35,8 @@ _MOST_DESCRIBED = 50
 def history_command(selector: Selector, name: str, code: bool) -> Result:
     """The versions of an output, or with --code, of a task's code."""
     if code and not is_reference(name):
-        return _code_history(Selector(selector.store, TaskPattern.parse(name)))
-    store, tables = selector.store, Tables(selector.histories())
+        return _code_history(selector.named(name))
+    store, tables = selector.store, selector.tables()
     if code:
         version = tables.one(name)
         if (source := store.private.source(version.run.source_hash)) is None:
@@ -54,9 +53,9 @@ def history_command(selector: Selector, name: str, code: bool) -> Result:
 
 
 def _code_history(selector: Selector) -> Result:
-    (history,) = selector.histories()
+    history = selector.history()
     if not (versions := code_versions(history)):
-        raise UbunyeError(f"{history.task.short} has no successful run. Run its cell.")
+        raise UbunyeError(f"{history.name} has no successful run. Run its cell.")
     firsts = [history.runs.load(version.run_ids[0]) for version in versions]
     sources = [selector.store.private.source(run.source_hash) for run in firsts]
     changes = list(map(views.code_change, [None, *sources], sources))
@@ -80,7 +79,7 @@ def diff_command(
     selector: Selector, old: str, new: str, keys: tuple[str, ...], rtol: float, atol: float, n: int
 ) -> Result:
     """The rows, lines or values that differ between two versions, such as a@HEAD^ and a@HEAD."""
-    tables = Tables(selector.histories())
+    tables = selector.tables()
     versions = tables.one(old), tables.one(new)
     if any(version.dataset.kind for version in versions):
         return _other_diff(selector.store, *versions)
@@ -114,7 +113,7 @@ def _other_diff(store: Store, old: TableVersion, new: TableVersion) -> Result:
 @with_store
 def plan_command(store: Store, reference: str) -> Result:
     """The runs that produced a version of an output, and the versions that they read."""
-    tables = Tables.in_store(store)
+    tables = Tables.in_store(store, here=selector_of(store).here)
     steps = Graph(tables).plan(tables.one(reference))
     document = steps_table(steps, tables)
     return Result(document, steps_json(steps, tables), warnings=damaged_in(tables.histories))
@@ -125,7 +124,7 @@ def plan_command(store: Store, reference: str) -> Result:
 @with_store
 def downstream_command(store: Store, name: str) -> Result:
     """The tasks that read an output or a file, and those that read theirs."""
-    tables = Tables.in_store(store)
+    tables = Tables.in_store(store, here=selector_of(store).here)
     steps = Graph(tables).downstream(tables.one(name) if is_reference(name) else name)
     document = steps_table(steps, tables) if steps else [line(f"No task reads {name}.", "muted")]
     return Result(document, steps_json(steps, tables), warnings=damaged_in(tables.histories))

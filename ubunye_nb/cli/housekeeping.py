@@ -9,7 +9,6 @@ from ubunye_core.model.errors import UbunyeError, counted, listed
 from ubunye_core.store.history import damaged_in
 from ubunye_core.store.selection import Selector
 from ubunye_core.store.snapshots.housekeeping import Retention, collect, find_garbage, verify
-from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import option, parse_date, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.ui.documents import formats
@@ -22,7 +21,7 @@ _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 @with_selector
 def verify_command(selector: Selector) -> Result:
     """Hash the kept versions again, and name any damage. Exit 1 if there is some."""
-    tables = Tables(selector.histories())
+    tables = selector.tables()
     checks = list(verify(selector.store, tables))
     counts = {
         state: sum(len(check.versions) for check in checks if check.state == state)

@@ -22,9 +22,9 @@ from ubunye_nb.cli.result import Result
 from ubunye_nb.ui.documents.document import Document
 
 if TYPE_CHECKING:
-    from ubunye_core.lineage.execution_log import KernelState
+    from ubunye_core.lineage.kernel import KernelState
+    from ubunye_core.lineage.page import PageCell
     from ubunye_core.runtime.context import Context
-    from ubunye_core.store.private import Source
 
 Command = Callable[..., Result]
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -40,8 +40,7 @@ class LiveNotebook:
 
     context: "Context"
     kernel: "Callable[[], KernelState]"
-    # Runs a task's cell, and says whether it succeeded.
-    rerun: "Callable[[Source], bool]"
+    rerun: "Callable[[PageCell], None]"
     show: Callable[[Document], None]
     set_auto: Callable[[bool], None]
 
@@ -164,18 +163,23 @@ def with_store(command: Command) -> Command:
     return run
 
 
+def selector_of(store: Store) -> Selector:
+    """Return a selector of every task, which knows the kernel if that works on this store."""
+    if (live := live_notebook()) and live.context.store.lineage == store.lineage:
+        return Selector(store, kernel_runs=live.context.runs, notebook=live.context.notebook)
+    return Selector(store)
+
+
 def with_selector(command: Command) -> Command:
     """Add the flags that choose a store and tasks in it, and pass the command `selector`."""
 
     @with_store
-    @option("-t --task", "NAME", "task, package/task or usecase/package/task.")
+    @option("-t --task", "NAME", "task, package/task, usecase/package/task or notebook:task.")
     @option("-p --package", "NAME", "Only the tasks of this package.")
     @option("-u --usecase", "NAME", "Only the tasks of this usecase.")
     @functools.wraps(command)
     def run(store: Store, **rest: Any) -> Result:
-        pattern = TaskPattern.parse(rest.pop("task"), rest.pop("usecase"), rest.pop("package"))
-        live = live_notebook()
-        runs = live.context.runs if live and live.context.store.lineage == store.lineage else None
-        return command(Selector(store, pattern, runs), **rest)
+        pattern = TaskPattern.qualified(rest.pop("task"), rest.pop("usecase"), rest.pop("package"))
+        return command(replace(selector_of(store), pattern=pattern), **rest)
 
     return run

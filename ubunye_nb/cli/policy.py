@@ -38,6 +38,9 @@ def policy_flags() -> dict[str, Any]:
 def chosen_policy(selector: Selector) -> tuple[Selector, Policy]:
     """Return the tasks to gate and the policy, with flags over keys. Raises UbunyeError."""
     policy, flags = load_policy(selector.store.root), selector.pattern
-    keys = TaskPattern.parse(None if flags.task else policy.task, policy.usecase, policy.package)
-    pattern = replace(keys, **{part: name for part, name in vars(flags).items() if name})
+    keys = TaskPattern.qualified(
+        None if flags.task else policy.task, policy.usecase, policy.package
+    )
+    given = {part: name for part, name in vars(flags).items() if name is not None}
+    pattern = replace(keys, **given)
     return replace(selector, pattern=pattern), policy.model_copy(update=policy_flags())

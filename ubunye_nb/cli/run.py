@@ -97,7 +97,7 @@ def _policy_takes_all_cells(store: Store) -> bool:
 def _lines(store: Store, notebook: str, runs: list[Receipt], error: str | None) -> list[Line]:
     values, cards = None if is_ci() else store.private.number, []
     for run in (run for run in runs if run.is_marked):
-        history = store.receipts.history(run.task)
+        history = store.history_of(run)
         cards.append(card_line(review(store, history, run, values, across_notebook_runs=True)))
     if error:
         return cards

@@ -1,6 +1,6 @@
 """`show`, `compare`, `table`, `graph` and `timings`: widgets in a notebook, and text elsewhere."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -11,7 +11,6 @@ from ubunye_core.model.policy import load_policy
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.references import is_reference
 from ubunye_core.store.selection import Selector
-from ubunye_core.store.versions import Tables
 from ubunye_nb.cli.options import FOLDER, option, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
@@ -32,7 +31,7 @@ _run_id = option("--run-id", "RUN", "An id or its start. Default: latest.", defa
 @with_selector
 def show_command(selector: Selector, name: str | None, run_id: str) -> Result:
     """A run's receipt: summary, trace, timings, code and environment."""
-    run = _named(selector, name).run(run_id)
+    run = selector.named(name).run(run_id)
     return _result(site_of(selector), routes.RunAt(str(run.task), run.run_id), run.to_dict())
 
 
@@ -52,11 +51,11 @@ def compare_command(
 ) -> Result:
     """Two runs: the gate's verdict, the cause, and the results and code that differ."""
     load_policy(selector.store.root)  # an unreadable policy is exit 2
-    site, after = site_of(selector, folder), _named(selector, name).run(run_id2)
+    site, after = site_of(selector, folder), selector.named(name).run(run_id2)
     if run_id1:
         before: Receipt | None = selector.of_task(after.task).pair(run_id1, after.run_id)[0]
     else:
-        before = site.history(str(after.task)).previous(after)
+        before = site.store.history_of(after).previous(after)
     route = routes.Compared(str(after.task), before.run_id if before else "", after.run_id)
     return _result(site, route, before and comparison_json(compare(before, after, site.values)))
 
@@ -67,7 +66,7 @@ def compare_command(
 def table_command(selector: Selector, reference: str) -> Result:
     """A version of any output: its content, the runs that led to it, and a table's schema."""
     site = site_of(selector)
-    tables = Tables(selector.histories())
+    tables = selector.tables()
     version = tables.one(reference) if is_reference(reference) else tables.named(reference).head
     route = routes.TableAt(str(version.run.task), version.run.run_id, version.dataset.name)
     payload = {"reference": version.permanent, "version": version.number}
@@ -79,8 +78,8 @@ def table_command(selector: Selector, reference: str) -> Result:
 @with_selector
 def graph_command(selector: Selector, name: str | None) -> Result:
     """Files, tasks and outputs; or only those upstream and downstream of one task."""
-    selector, site = _named(selector, name), site_of(selector)
-    tasks = tuple(str(history.task) for history in selector.histories())
+    selector, site = selector.named(name), site_of(selector)
+    tasks = tuple(dict.fromkeys(str(history.task) for history in selector.histories()))
     route = routes.Lineage(() if selector.pattern == TaskPattern() else tasks)
     drawn = lineage_diagram(site, route)
     nodes = [
@@ -101,16 +100,10 @@ def graph_command(selector: Selector, name: str | None) -> Result:
 @with_selector
 def timings_command(selector: Selector, name: str | None, run_id: str) -> Result:
     """One run step by step, and durations and row counts over runs."""
-    run = _named(selector, name).run(run_id)
+    run = selector.named(name).run(run_id)
     payload = {"run_id": run.run_id, "steps": list(map(asdict, waterfall(run)))}
     return _result(site_of(selector), routes.Timings(str(run.task), run.run_id), payload)
 
 
 def _result(site: Site, route: routes.Route, payload: object) -> Result:
     return Result(page(site, route), payload, site=site, route=route)
-
-
-def _named(selector: Selector, name: str | None) -> Selector:
-    given = selector.pattern
-    pattern = TaskPattern.parse(name, given.usecase, given.package) if name else given
-    return replace(selector, pattern=pattern)

@@ -4,14 +4,17 @@ import sys
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from ubunye_core.runtime.context import current_context
+from ubunye_core.runtime.context import pin_context
 from ubunye_core.runtime.seeding import seed_generators
 from ubunye_nb.ipython.extension import load
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
+    context = pin_context(None)
+    if handover := context.handover:
+        context.notebook = handover.notebook
     load(shell, is_for_good=True)
-    if not (handover := current_context().handover):
+    if not handover:
         return
     if handover.script:
         shell.user_ns["__file__"], sys.argv = handover.script, [handover.script]

@@ -13,6 +13,7 @@ from ubunye_core.model.receipt import UnreadableError
 from ubunye_core.plugins.registry import fingerprint
 from ubunye_core.store import Store
 from ubunye_core.store.history import damaged_in
+from ubunye_core.store.snapshots.folders import DELETED
 from ubunye_core.store.snapshots.reading import DamagedError, read_snapshot
 from ubunye_core.store.snapshots.writing import remove_copy
 from ubunye_core.store.versions import Tables, TableVersion
@@ -29,8 +30,7 @@ class Check:
 def verify(store: Store, tables: Tables) -> Iterator[Check]:
     """Read and hash again each snapshot that should be there."""
     for versions in _by_snapshot(v for table in tables.all for v in table.versions).values():
-        kept = (newest := versions[-1]).dataset.kept
-        if kept and kept.key and store.snapshots.state(kept.key) == "freed":
+        if _was_deleted(store, newest := versions[-1]):
             continue
         try:
             found = fingerprint(read_snapshot(store, str(newest), newest.dataset))
@@ -54,6 +54,11 @@ def verify(store: Store, tables: Tables) -> Iterator[Check]:
             yield Check(versions, "intact")
 
 
+def _was_deleted(store: Store, version: TableVersion) -> bool:
+    kept = version.dataset.kept
+    return bool(kept and kept.key and store.snapshots.state(kept.key) in DELETED)
+
+
 @dataclass(frozen=True)
 class Garbage:
     key: str
@@ -72,7 +77,7 @@ class Retention:
     def expired(self, version: TableVersion, newer: int) -> bool:
         """Return whether it may be freed, given that `newer` later versions have snapshots."""
         return (
-            self.pattern.matches(version.run.task)
+            self.pattern.matches_in(version.task, version.history.notebook)
             and newer >= (self.newest or 1)
             and (self.since is None or version.run.ended < self.since)
         )
@@ -98,12 +103,13 @@ def collect(store: Store, retention: Retention, warn: Callable[[str], None]) -> 
         with suppress(UnreadableError):
             if isinstance(uri := store.snapshots.manifest(key).layout.get("uri"), str) and uri:
                 copies[key] = uri
-    try:
-        store.snapshots.set_aside(needed)
-        # Claims first: a run lets go of its own only after its receipt is saved.
-        needed = store.snapshots.claimed() | _partition(store, retention)[1]
-    finally:
-        freed = store.snapshots.empty_aside(needed)
+    with store.snapshots.locked():
+        try:
+            store.snapshots.set_aside(needed)
+            # Claims first: a run lets go of its own only after its receipt is saved.
+            needed = store.snapshots.claimed() | _partition(store, retention)[1]
+        finally:
+            freed = store.snapshots.empty_aside(needed)
     for uri in (copies[key] for key in copies.keys() & freed):
         try:
             remove_copy(uri)

@@ -6,16 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from ubunye_core.model.errors import UbunyeError, sentence
+from ubunye_core.model.limits import CELL_CACHE_MB
 from ubunye_core.model.receipt import Dataset, SnapshotRef, UnreadableError
 from ubunye_core.plugins.registry import adapters
 from ubunye_core.plugins.values import Namespace, ValueAdapter
 from ubunye_core.progress import working
 from ubunye_core.store import Store
+from ubunye_core.store.namesakes import Here
 from ubunye_core.store.references import Reference
+from ubunye_core.store.snapshots.folders import DELETED
 from ubunye_core.store.versions import Tables, TableVersion
 
 _WHY_NOT_HERE = {
     "freed": "was freed by gc. Its receipt remains",
+    "evicted": "was evicted from the cache of unmarked cells. Its receipt remains. To keep "
+    f"versions, give the cell a task line, or raise {CELL_CACHE_MB}",
     "lost": "is missing from the store. Restore .ubunye/private, or run its task again",
     "absent": "has a receipt here but no rows: those stay on the machine that ran the task, and "
     "are never committed. Run the task here",
@@ -44,9 +49,14 @@ class Snapshot:
         try:
             return folders.path(key), folders.manifest(key).layout
         except UnreadableError as problem:
+            self.refuse_if_deleted()  # since we looked
             folder = self.store.location(folders.path(key))
             advice = f"Restore {folder}, or run its task on the same data."
             raise DamagedError(f"{self.name} is damaged ({problem}). {advice}") from None
+
+    def refuse_if_deleted(self) -> None:
+        if self.ref.key and (state := self.store.snapshots.state(self.ref.key)) in DELETED:
+            raise UbunyeError(f"{self.name} {_WHY_NOT_HERE[state]}.") from None
 
 
 def find_snapshot(store: Store, name: str, dataset: Dataset) -> tuple[ValueAdapter, Snapshot]:
@@ -57,11 +67,12 @@ def find_snapshot(store: Store, name: str, dataset: Dataset) -> tuple[ValueAdapt
     real = store.names.reveal
     uri, table = (text and real(text) for text in (ref.uri, ref.table))
     ref = ref.replace(uri=uri, table=table, columns=list(map(real, ref.columns or ())))
-    if ref.uri and ref.key and store.snapshots.state(ref.key) == "freed":
-        raise UbunyeError(f"{name} {_WHY_NOT_HERE['freed']}.")
+    snapshot = Snapshot(store, name, dataset, ref)
+    if ref.uri:
+        snapshot.refuse_if_deleted()
     for adapter in adapters():
         if ref.kind in (adapter.name, *adapter.snapshot_kinds):
-            return adapter, Snapshot(store, name, dataset, ref)
+            return adapter, snapshot
     raise UbunyeError(
         f"{name} was kept by a newer release, or by a plugin. Upgrade ubunye-nb, or install that."
     )
@@ -80,15 +91,19 @@ def read_snapshot(
     """
     adapter, snapshot = find_snapshot(store, name, dataset)
     with working(f"read {dataset.name}"):
-        return adapter.restore(snapshot, namespace or {}, exact_type)
+        try:
+            return adapter.restore(snapshot, namespace or {}, exact_type)
+        except Exception:
+            snapshot.refuse_if_deleted()  # by another kernel, while it was being read
+            raise
 
 
 def read_versions(
-    store: Store, reference: Reference, until: datetime | None, exact_type: bool
+    store: Store, reference: Reference, until: datetime | None, exact_type: bool, here: Here
 ) -> list[tuple[TableVersion, Any]]:
     """Return each version that the reference names, with its value. Raises UbunyeError."""
-    tables = Tables.in_store(store, until)
+    tables = Tables.in_store(store, until, here)
     if store.real and not tables.candidates(reference):
-        return read_versions(store.real, reference, until, exact_type)
+        return read_versions(store.real, reference, until, exact_type, here)
     versions = tables.resolve(reference)
     return [(v, read_snapshot(store, str(v), v.dataset, None, exact_type)) for v in versions]

@@ -99,14 +99,14 @@ def subject(verdict: Verdict) -> str:
     run = verdict.run
     if run and run.cell and not run.is_marked:
         return f"{run.notebook}, {'' if verdict.candidate else 'former '}{run.cell.title}"
-    return run.task.short if run else verdict.subject
+    return verdict.qualifier + (run.task.short if run else verdict.subject)
 
 
 def place(verdict: Verdict, report: GateReport) -> str:
     """Return the subject, without the notebook if the report has only one."""
     run = verdict.run
     if run and run.is_marked:
-        return f"task {run.task.short}"
+        return f"task {subject(verdict)}"
     notebooks = {v.run.notebook for v in report.verdicts if v.run}
     return subject(verdict).removeprefix(f"{run.notebook}, " if run and len(notebooks) == 1 else "")
 

@@ -62,7 +62,7 @@ def remarks(review: Review) -> list[Span]:
 
 
 def _line(tone: Tone, receipt: Receipt, parts: list[Span]) -> Line:
-    spans = [Span(MARKS[tone], tone), Span(" "), Span(receipt.task.short, "strong")]
+    spans = [Span(MARKS[tone], tone), Span(" "), Span(receipt.title, "strong")]
     return Line(spans + [span for part in parts for span in (DOT, part)])
 
 
@@ -72,7 +72,9 @@ def _verdict(review: Review) -> list[Span]:
     if review.comparison is None:
         unhashed = [o for o in review.receipt.outputs if o.hash_error and not o.intermediate]
         warnings = [Span(f"{o.name} not hashed: {o.hash_error}", "warn") for o in unhashed[:3]]
-        return [Span("first run", "muted"), *warnings]
+        where = "in this notebook" if review.receipt.notebook else "outside a known notebook"
+        first = f"first run {where}" if review.has_namesakes else "first run"
+        return [Span(first, "muted"), *warnings]
     if differences := _differences(review.comparison, review.accepted):
         return differences
     return [Span("same as last run", "muted")] if review.comparison.outputs else []
@@ -174,8 +176,7 @@ def _reminders(review: Review) -> list[Span]:
     if before.version != receipt.version:
         notes.append(Span(f"version {before.version} → {receipt.version}", "muted"))
     if before.notebook and receipt.notebook and before.notebook != receipt.notebook:
-        advice = f"if this is another task, name it package/{receipt.task_name}"
-        notes.append(Span(f"the last run was in {before.notebook}; {advice}", "warn"))
+        notes.append(Span(f"the last run was in {before.notebook}", "muted"))
     return notes
 
 

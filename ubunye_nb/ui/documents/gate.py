@@ -71,6 +71,7 @@ def _verdict_json(verdict: Verdict) -> dict[str, object]:
     return {
         "ok": verdict.outcome is Outcome.PASSED,
         "task": verdict.subject,
+        **({"notebook": verdict.qualifier[:-1] or None} if verdict.qualifier else {}),
         **_cell_json(verdict.run),
         "baseline": _run_json(verdict.baseline),
         "candidate": _run_json(verdict.candidate),
