@@ -95,6 +95,11 @@ def test_an_interrupt_stops_run_all_and_the_next_cell_is_recorded(auto):
     assert [run["status"] for run in auto.receipts()] == ["interrupted", "success"]
 
 
+def test_cells_still_run_when_get_ipython_is_rebound(auto):
+    ran = auto.run_all("shell, get_ipython = get_ipython, None", "get_ipython = shell")
+    assert [one.status for one in ran] == ["ok", "ok"]
+
+
 def test_a_card_appears_only_when_a_result_changes(auto):
     cell = "import time\nstarted = time.time()\nn = len(src[src.qty > {}])\nprint(time.time())"
     assert [as_cell(auto, "a", cell.format(cut)).cards for cut in (2, 2, 3)] == [[], [], []]

@@ -45,6 +45,14 @@ def test_a_cell_keeps_its_task_through_edits_and_restarts_in_an_unknown_notebook
     assert Session(None).run("model = Forest().train(everything_else)") not in first
 
 
+def test_cells_that_set_nothing_are_one_only_if_most_of_their_words_are():
+    session = Session(None)
+    cells = ("df.head(5)", "df.plot()", "%%writefile a.py\nK = 1", "%run a.py")
+    names = list(map(session.run, cells))
+    assert len(set(names)) == 4
+    assert session.run("df.head(10)") == names[0]
+
+
 def test_an_unknown_notebook_shares_nothing_with_one_in_another_folder(monkeypatch, project):
     monkeypatch.setenv("UBUNYE_DIR", str(project))
     first = Session(None).run(ONE)

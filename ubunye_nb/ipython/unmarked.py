@@ -16,6 +16,8 @@ from ubunye_nb.notebooks.cell_syntax import cell_statements, split_task_cell
 
 # The attribute of the shell that an unmarked cell calls first.
 UNMARKED_ENTRY_POINT = "ubunye_cell"
+# Not by the global name, which a notebook may bind. No cell could then run, even to mend that.
+_CALL = f"__import__('builtins').get_ipython().{UNMARKED_ENTRY_POINT}()"
 
 
 class Code(NamedTuple):
@@ -70,7 +72,7 @@ class UnmarkedCells(ast.NodeTransformer):
 
     def visit_Module(self, node: ast.Module) -> ast.Module:
         if self._is_starting and node.body:
-            node.body[:0] = ast.parse(f"get_ipython().{UNMARKED_ENTRY_POINT}()").body
+            node.body[:0] = ast.parse(_CALL).body
         self._is_starting = False
         return node
 

@@ -12,7 +12,7 @@ from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_nb.notebooks.cell_syntax import cell_statements
 
-_TOKEN = re.compile(r"\w+|\S")
+_TOKEN, _WORD = re.compile(r"\w+|\S"), re.compile(r"\w+")
 _MOST_TOKENS = 1000
 # The least share of their tokens that two texts of one cell have in common.
 _ALIKE = 0.6
@@ -38,11 +38,12 @@ class CellText:
         # `a = load(1)` and `b = load(2)` are a copy, however much they have in common.
         if not (self._binds & other._binds or self._binds == other._binds):
             return 0
-        # An edit often only adds lines, so the share is of the shorter text, if that is no stub.
         ours, theirs = sorted((self._tokens, other._tokens), key=len)
         blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
         common = sum(block.size for block in blocks)
-        if not common or common < _ALIKE * max(len(ours), len(theirs) / 2):
+        # An edit may double a cell. Without a variable in common, that says too little.
+        whole = max(len(ours), len(theirs) / 2) if self._binds else len(theirs)
+        if not common or common < _ALIKE * whole:
             return 0
         return 2 * common / (len(ours) + len(theirs))
 
@@ -56,4 +57,5 @@ class CellText:
     @cached_property
     def _tokens(self) -> list[str]:
         lines = (line for line in self._source.splitlines() if not line.lstrip().startswith("#"))
-        return _TOKEN.findall("\n".join(lines))[:_MOST_TOKENS]
+        # Brackets and dots alone would make `df.head()` an edit of `df.plot()`.
+        return (_TOKEN if self._binds else _WORD).findall("\n".join(lines))[:_MOST_TOKENS]

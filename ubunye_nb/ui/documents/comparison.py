@@ -26,7 +26,7 @@ def comparison_document(comparison: Comparison) -> Document:
     listed += _pairs(before.inputs, after.inputs).values()
     are_tables = not any(side and side.kind for pair in listed for side in pair)
     rows = [_row(pair, comparison, are_tables) for pair in listed]
-    blocks: list[Block] = [Line([Span(after.task.short, "strong"), DOT, runs])]
+    blocks: list[Block] = [Line([Span(after.title, "strong"), DOT, runs])]
     if rows:
         counts = ["Rows before", "Rows after"]
         sizes = counts if are_tables else ["Before", "After"]

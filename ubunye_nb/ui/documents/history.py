@@ -9,6 +9,7 @@ from ubunye_core.model.errors import counted
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.private import Source
+from ubunye_core.store.versions import TableVersion
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.changes import change_span
 from ubunye_nb.ui.documents.document import Code, Document, Line, Span, Table, line
@@ -46,10 +47,18 @@ def table_history(steps: Sequence[TableStep], store: Store, words: Mapping[int, 
         for step in reversed(steps)
     ]
     count = Span(counted(len(steps), "version"), "muted")
-    title = Line([Span(steps[0].version.table, "strong"), DOT, count])
+    title = Line([*table_title(steps[-1].version), DOT, count])
     what = "Rows" if are_tables else "What"
     headers = ["Version", "Run", "Started", what, "Code", "Data", "Since the one before"]
     return [title, Table(headers, rows, ["Rows", "Code"])]
+
+
+def table_title(version: TableVersion) -> list[Span]:
+    """Return the output's name. An unmarked cell's full name is only for typing."""
+    if version.run.is_marked:
+        return [Span(version.table, "strong")]
+    name = Span(f"{version.output} of {version.run.title}", "strong")
+    return [name, DOT, Span(version.table, "muted")]
 
 
 def table_history_json(steps: Sequence[TableStep], store: Store) -> list[dict[str, object]]:

@@ -22,7 +22,7 @@ from ubunye_nb.ui.documents.timings import timed_steps
 def trace(receipt: Receipt) -> Document:
     """Return a run's inputs and outputs, with the time of each step."""
     error = [line(receipt.error, "fail")] if receipt.error else []
-    title = Line([Span(receipt.task.short, "strong"), DOT, formats.STATUSES[receipt.status]])
+    title = Line([Span(receipt.title, "strong"), DOT, formats.STATUSES[receipt.status]])
     steps = [f"{bar.label} {formats.duration(bar.seconds)}" for bar in timed_steps(receipt)]
     about = about_run(receipt, None) | {"Timings": listed(steps, 12)} | about_machine(receipt)
     return [title, *error, *summary(receipt, None), *facts(about)]
@@ -74,7 +74,7 @@ def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> T
     outputs = unfolded(outputs, {})
     return Trace(
         side(receipt.inputs, comparison.inputs if comparison else {}),
-        Box("task", receipt.task.short, took, outcome_flags(receipt)),
+        Box("task", receipt.title, took, outcome_flags(receipt)),
         side(outputs, comparison.outputs if comparison else {}),
     )
 
