@@ -172,7 +172,8 @@ def test_a_cell_is_one_task_in_a_run_in_lab_after_a_rename_and_without_ids(new_k
     kernel = new_kernel(JPY_SESSION_NAME=str(project / "a.ipynb"))
     kernel.ok("%ubunye auto")
     assert as_cell(kernel, "id2", cell(1)).cards == []
-    assert 'cell 3, "Load" · big 2 rows · big changed' in as_cell(kernel, "id2", cell(2)).card
+    card = as_cell(kernel, "id2", cell(2)).card
+    assert "cell 3, `big = pd.DataFrame({…: range(…)})` · big 2 rows · big changed" in card
     Path("a.ipynb").rename("b.ipynb")
     silently(kernel, NEW_NAME.format("b.ipynb"))
     assert "2 -> 3 rows" in as_cell(kernel, "id2", cell(3)).card

@@ -334,9 +334,10 @@ class Cell(Record):
 
     @property
     def title(self) -> str:
+        # An open notebook shows no numbers, and many cells share a heading.
+        about = f"`{self.gist}`" if self.gist else self.heading and f'"{self.heading}"'
         if not self.number:
-            return f"cell `{self.gist}`" if self.gist else "an unsaved cell"
-        about = f'"{self.heading}"' if self.heading else self.gist and f"`{self.gist}`"
+            return f"cell {about}" if about else "an unsaved cell"
         return f"cell {self.number}, {about}" if about else f"cell {self.number}"
 
 

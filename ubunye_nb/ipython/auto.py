@@ -37,7 +37,7 @@ class AutoCells:
     def unmarked(self, info: ExecutionInfo, is_rerun: bool) -> Unmarked:
         code = self._code(info.raw_cell)
         self._known.follow(self._context.notebook)
-        name, place = self._known.find(info.raw_cell, info.cell_id, self.passes.number, is_rerun)
+        name, place = self._known.find(code.body, info.cell_id, self.passes.number, is_rerun)
         cell = (place or Cell(number=0)).replace(gist=gist(code.statements))
         return Unmarked(TaskSpec(name, cell=cell), code)
 
