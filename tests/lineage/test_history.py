@@ -106,7 +106,7 @@ def test_lineage_follows_content_across_notebooks_as_it_was_then(cli):
     run_both(3)
     plan = cli("lineage", "plan", "total@1", "--json").json
     assert [step["outputs"] for step in plan] == [["df@1"], ["n.csv@1"], ["raw@1"], ["total@1"]]
-    assert "read.raw@1 as renamed" in cli("lineage", "plan", "total@1").out
+    assert "read.raw@1 through plain cells" in cli("lineage", "plan", "total@1").out
     for start, made in (
         ("df", "n.csv@2 raw@2 total@2"),
         ("df@1", "n.csv@1 raw@1 total@1"),

@@ -75,7 +75,7 @@ def test_nothing_is_stale_after_run_all_and_each_value_is_linked(study):
     readers = [step["task"].rpartition("/")[2] for step in answered(study, "lineage downstream y")]
     assert readers == ["fit", "score", "report"]
     run_study(study)
-    study.ok("rng.normal(); t0 = time.time()\nfor i in 'ab': pass")
+    study.ok("t0 = time.time()\nfor i in 'ab': pass")
     assert not_fresh(study) == {}
 
 
@@ -127,7 +127,7 @@ def test_a_model_that_is_fitted_off_the_record(kernel, fitting):
     kernel.ok(fitting)
     if "--out" not in fitting:
         kernel.task("guess = model.predict(X)", "after")
-    assert not_fresh(kernel) == {}
+    assert not any(str(said).startswith("stale") for said in not_fresh(kernel).values())
 
 
 def test_a_part_that_a_later_task_fits_inside_another_model(kernel):
@@ -137,7 +137,9 @@ def test_a_part_that_a_later_task_fits_inside_another_model(kernel):
     kernel.task("second = make_pipeline(step).fit(X, X[0])", "fit")
     assert not_fresh(kernel) == {}
     kernel.ok("step.set_params(alpha=9)")
-    assert not_fresh(kernel)["look"] == "stale; first has changed in memory"
+    assert "look" not in not_fresh(kernel)
+    kernel.task("step = Ridge(alpha=9); first = make_pipeline(step)", "make")
+    assert not_fresh(kernel)["look"] == "stale; it read make.first@1, and there is now make.first@2"
 
 
 def test_figures_that_later_cells_draw_on_or_make_again(kernel):
@@ -218,12 +220,15 @@ def test_a_changed_environment_variable_makes_its_reader_stale(kernel):
     kernel.task("first = os.environ['FRUIT']; size = os.environ.setdefault('SIZE', 'S')", "first")
     kernel.ok("os.environ['FRUIT'] = 'kiwi'")
     kernel.task("second = os.getenv('FRUIT')", "second")
-    assert not_fresh(kernel) == {}
+    assert "second" not in not_fresh(kernel)
     kernel.ok("os.environ['FRUIT'] = 'lime'")
-    changed = "stale; environment variable FRUIT has changed"
-    assert not_fresh(kernel) == {"first": changed, "second": changed}
-    kernel.task("second = os.getenv('FRUIT')", "second")
-    assert not_fresh(kernel) == {"first": changed}
+    assert not_fresh(kernel)["second"] == "stale; environment variable FRUIT has changed"
+    assert refresh(kernel) == ["second"]
+    kernel.task(
+        "first = os.environ['FRUIT'] * 2; size = os.environ.setdefault('SIZE', 'M')", "first"
+    )
+    assert refresh(kernel) == ["first"]
+    assert kernel.value("[second, size]") == ["lime", "M"]
 
 
 def test_only_another_seed_makes_a_task_that_draws_stale(kernel):

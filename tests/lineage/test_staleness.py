@@ -78,10 +78,10 @@ def test_only_what_is_stale_is_rerun_and_never_by_itself(chain, change, expected
     assert status(chain) == expected
     nothing, plan = refresh(chain, "--dry-run")
     assert nothing == []
-    assert f"{reran[0]} · would rerun its last executed source" in plan
+    assert f"{reran[0]} · would rerun: " in plan
     tasks, text = refresh(chain)
     assert tasks == reran
-    assert "rerunning its last executed source" in text
+    assert "rerunning: " in text
     assert status(chain) == {"A": "fresh", "B": "fresh"}
 
 
@@ -146,69 +146,57 @@ def test_even_after_the_user_has_applied_it_twice(kernel):
     assert kernel.value("df.qty.tolist()") == [20, 40, 60, 80]
 
 
-@pytest.mark.parametrize("edit", ["pass", "df.loc[0, 'item'] = 'plum'", "df = df.copy()[1:]"])
-def test_with_no_producer_it_stops_and_names_the_cell(kernel, edit):
+def test_a_plain_cell_is_run_again_for_a_task_that_changes_what_it_made(kernel):
     kernel.ok("rate = 2")
-    kernel.ok("df = src.copy()")
+    number = kernel.ok("df = src.copy()").count
     kernel.task("df['qty'] *= rate", "markup")
-    kernel.ok(f"rate = 3; {edit}")
+    kernel.ok("rate = 3")
     tasks, text = refresh(kernel)
-    assert tasks == []
-    assert "(df = src.copy())" in text
-    assert kernel.value("int(df.qty[1])") == 8
-    kernel.ok("df = src.copy()")
-    assert refresh(kernel)[0] == ["markup"]
+    assert tasks == ["markup"]
+    assert f"cell [{number}] (df = src.copy()) · rerunning: markup needs what it makes" in text
     assert kernel.value("int(df.qty[1])") == 12
 
 
 @pytest.mark.parametrize(
-    ("between", "body"),
+    ("between", "body", "expected"),
     [
-        ("mid = base.dropna()[1:]", "last = mid[:1]"),
-        ("base['double'] = base.qty * 2", "last = base[:1]"),
-        ("most = int(base.qty.min())", "last = src[src.qty > most]"),
+        ("mid = base.dropna()[1:]", "last = mid[:1]", [8]),
+        ("base['qty'] = base.qty * 2", "last = base[:1]", [12]),
+        ("base = base.dropna()", "last = base[:1]", [6]),
+        ("bump(base)", "last = base[:1]", [7]),
+        ("vars()['base']['qty'] += 1; base", "last = base[:1]", [7]),
+        ("most = int(base.qty.min())", "last = src[src.qty > most]", [8]),
+        ("base.to_csv('mid.csv')", "last = pd.read_csv('mid.csv')", [6, 8]),
     ],
 )
-def test_a_plain_cell_between_two_tasks_has_to_be_run(kernel, between, body):
-    kernel.ok("floor = 2")
+def test_a_plain_cell_between_two_tasks_is_run_too(kernel, between, body, expected):
+    kernel.ok("floor = 2\ndef bump(frame): frame['qty'] += 1")
     kernel.task("base = src[src.qty > floor].copy()", "A")
     kernel.ok(between)
     kernel.task(body, "B")
     kernel.ok("floor = 4")
     assert status(kernel)["B"] == "stale; A is stale"
-    tasks, text = refresh(kernel)
-    assert tasks == ["A"]
-    assert between[:20] in text
-    assert "Stopped at B" in text
-    kernel.ok(between)
-    assert refresh(kernel)[0] == ["B"]
+    assert refresh(kernel)[0] == ["A", "B"]
+    assert kernel.value("last.qty.tolist()") == expected
     assert set(status(kernel).values()) == {"fresh"}
 
 
 @pytest.mark.parametrize(
-    ("plain", "expected"),
+    ("plain", "state"),
     [
-        ("mine = pd.DataFrame({'price': [10.0]})", [12.0]),
-        ("from ubunye_core import read_table; mine = read_table('base@HEAD')", [24.0]),
+        ("mine = pd.DataFrame({'price': [10.0]})", "fresh"),
+        ("from ubunye_core import read_table; mine = read_table('base@HEAD')", "unknown"),
     ],
 )
-@pytest.mark.parametrize("body", ["mine['price'] *= 1.2; out = mine", "out = mine * 1.2"])
-def test_a_frame_that_only_equals_a_tasks_output_is_never_replaced_by_it(
-    kernel, plain, expected, body
-):
+def test_a_frame_that_only_equals_a_tasks_output_is_not_linked_to_it(kernel, plain, state):
     kernel.ok("price = 10.0")
     kernel.task("base = pd.DataFrame({'price': [price]})", "A")
     kernel.ok(plain)
-    kernel.task(body, "B")
+    kernel.task("out = mine * 1.2", "B")
     kernel.ok("price = 20.0")
-    tasks, text = refresh(kernel)
-    assert tasks == ["A"]
-    assert plain[:20] in text
+    assert refresh(kernel)[0] == ["A"]
     assert kernel.value("out.price.tolist()") == [12.0]
-    kernel.ok(plain)
-    assert refresh(kernel)[0] == ["B"]
-    assert kernel.value("out.price.tolist()") == expected
-    assert set(status(kernel).values()) == {"fresh"}
+    assert status(kernel)["B"].startswith(state)
 
 
 def test_nor_is_one_that_equals_another_kernels_output(new_kernel):
@@ -217,14 +205,8 @@ def test_nor_is_one_that_equals_another_kernels_output(new_kernel):
     other.task("base = pd.DataFrame({'price': [10.0]})", "theirs")
     here.task("out = base * 1.2", "B")
     other.task("base = pd.DataFrame({'price': [20.0]})", "theirs")
-    tasks, text = refresh(here)
-    assert tasks == []
-    assert "the cell of A" in text
-    assert here.value("base.price.tolist()") == [10.0]
-    here.task("base = pd.DataFrame({'price': [10.0]})", "A")
-    assert refresh(here)[0] == ["B"]
-    assert here.value("out.price.tolist()") == [12.0]
     assert status(here)["B"] == "fresh"
+    assert refresh(here) == ([], "Nothing is stale.\n")
 
 
 def test_a_name_that_a_later_plain_cell_took_is_restored_time_after_time(chain):
@@ -241,7 +223,7 @@ def test_a_cycle_is_reported(kernel):
     kernel.task("x = y + 1", "A")
     tasks, text = refresh(kernel)
     assert tasks == []
-    assert "in a cycle" in text
+    assert "It reads y, which no cell above it makes" in text
 
 
 def test_untracked_inputs_are_unknown_and_rerun_only_once_made_anew(kernel):
@@ -303,10 +285,8 @@ def test_a_name_that_is_used_again_for_a_later_task_is_left_alone(kernel):
     assert refresh(kernel)[0] == []
     assert kernel.value("a.tolist()") == [2]
     kernel.ok("r = 3")
-    tasks, text = refresh(kernel)
-    assert tasks == []
-    assert "n is no longer what it was given" in text
-    assert "(n = 1)" in text
+    assert refresh(kernel)[0] == ["a"]
+    assert kernel.value("[a.tolist(), n]") == [[6], 2]
     kernel.run_as("first", "n = 2")
     assert refresh(kernel)[0] == ["a"]
     assert kernel.value("a.tolist()") == [6, 12]
@@ -332,37 +312,16 @@ def test_a_later_tasks_variable_is_put_back(kernel, later, expected, change):
     assert set(status(kernel).values()) == {"fresh"}
 
 
-def test_so_is_a_plain_cells_unless_it_built_on_the_old_value(kernel):
+def test_so_is_a_plain_cells_and_one_that_built_on_the_old_value_is_run(kernel):
     kernel.ok("n = 4")
     kernel.task("df = src[:n].copy(); other = src[:n]", "load")
     kernel.ok("other = 'precious'")
     kernel.ok("df['double'] = df.qty * 2")
     kernel.ok("n = 2")
-    assert "(df['double'] = df.qty * 2) again" in refresh(kernel)[1]
+    refresh(kernel)
+    assert kernel.value("df.double.tolist()") == [4, 8]
     assert kernel.value("other") == "precious"
     assert kernel.value("len(df)") == 2
-
-
-@pytest.mark.parametrize(
-    ("between", "body"),
-    [
-        ("bump(df)", "last = df[:9]"),
-        ("df = df.dropna()", "last = df[:9]"),
-        ("df.to_csv('mid.csv')", "last = pd.read_csv('mid.csv')"),
-    ],
-)
-def test_a_plain_cell_counts_even_if_its_effect_is_hidden(kernel, between, body):
-    kernel.ok("n = 4\ndef bump(frame): frame['qty'] += 1")
-    kernel.task("df = src[:n].copy()", "A")
-    kernel.ok(between)
-    kernel.task(body, "B")
-    kernel.ok("n = 2")
-    tasks, text = refresh(kernel)
-    assert tasks == ["A"]
-    assert f"({between}), then refresh again" in text
-    kernel.ok(between)
-    assert refresh(kernel)[0] == ["B"]
-    assert kernel.value("len(last)") == 2
 
 
 def test_objects_and_numbers_link_tasks_too(kernel):
@@ -376,14 +335,14 @@ def test_objects_and_numbers_link_tasks_too(kernel):
     assert kernel.value("len(below)") == 1
 
 
-def test_advice_names_the_task_behind_an_alias_and_the_cells_own_number(kernel):
+def test_two_names_for_one_frame_are_one_frame_again(kernel):
     kernel.ok("r = 2")
     kernel.task("raw = src.copy()", "load")
-    number = kernel.ok("pass").count + 1
     kernel.ok("df = raw; df['qty'] += 1")
     kernel.task("df['qty'] *= r", "c")
     kernel.ok("r = 3")
-    assert f"the cell of load, cell [{number}] (df = raw" in refresh(kernel)[1]
+    assert refresh(kernel)[0] == ["c"]
+    assert kernel.value("[df is raw, raw.qty.tolist()]") == [True, [9, 15, 21, 27]]
 
 
 def test_a_stale_task_of_another_kernel_is_named(new_kernel, project):
@@ -438,3 +397,25 @@ def test_refresh_reruns_a_task_that_appends_only_to_what_it_has_just_replaced(ke
     kernel.ok("n = 2")
     kernel.ok("%ubunye refresh chunks")
     assert len((kernel.folder / "a.csv").read_text().splitlines()) == 4
+
+
+def test_an_edit_with_no_cell_id_goes_to_the_cell_that_last_set_the_name(kernel):
+    kernel.ok("n = 1")
+    kernel.task("a = src[:n]", "a")
+    kernel.ok("n = 2")
+    kernel.task("b = src[:n]", "b")
+    for n in (3, 4, 3):
+        kernel.ok(f"n = {n}")
+        assert refresh(kernel)[0] == ["b"]
+    assert kernel.value("[len(a), len(b)]") == [1, 3]
+
+
+def test_and_stays_an_edit_after_a_new_task_has_read_it(kernel):
+    kernel.ok("n = 1")
+    kernel.task("a = src[:n]", "a")
+    kernel.ok("n = 2")
+    assert refresh(kernel)[0] == ["a"]
+    kernel.task("b = src[:n]", "b")
+    kernel.ok("n = 3")
+    assert refresh(kernel)[0] == ["a", "b"]
+    assert kernel.value("[len(a), len(b)]") == [3, 3]

@@ -75,6 +75,7 @@ class Kernel:
         for entry in self.folder.iterdir():
             shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
         self.ok("from ubunye_core.runtime.context import current_context as c; c().runs.clear()")
+        self.ok("c().notebook = None")
         self.ok(f"%reset -f\n%cd -q {self.folder}\n%reload_ext ubunye_nb{PRELUDE}")
 
     def run_as(self, cell_id, code):

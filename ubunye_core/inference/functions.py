@@ -12,6 +12,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 from weakref import WeakKeyDictionary
 
+from ubunye_core.inference.changes import changes_an_argument
 from ubunye_core.inference.paths import Path
 from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.inference.usage import FunctionNode, Read, Usage, function_usage
@@ -23,6 +24,8 @@ class Code:
     digest: str
     usage: Usage
     text: str | None = None
+    # Without its source, it may.
+    changes_an_argument: bool = True
 
 
 _cache: WeakKeyDictionary[FunctionType, tuple[CodeType, Code]] = WeakKeyDictionary()
@@ -87,7 +90,8 @@ def _definition(live: CodeType) -> FunctionNode | None:
 def _from_source(node: FunctionNode, filename: str) -> Code:
     # Decorators are left out: they are reached as values, and one of them may hold the version.
     body: list[ast.AST] = [node.body] if isinstance(node, ast.Lambda) else [*node.body]
-    return Code(syntax_digest([node.args, *body]), function_usage(node), text_of(node, filename))
+    code_digest, text = syntax_digest([node.args, *body]), text_of(node, filename)
+    return Code(code_digest, function_usage(node), text, changes_an_argument(node))
 
 
 def text_of(node: FunctionNode | ast.With, filename: str) -> str:

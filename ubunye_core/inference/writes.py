@@ -27,23 +27,10 @@ def unseen_append(call: ast.Call, write: str | None) -> str | None:
     return ">>" if is_shell and any(">>" in text for text in texts_in(_arguments(call))) else None
 
 
-def files_written(statements: Sequence[ast.stmt]) -> set[str]:
-    """Return each text in the first argument of a call that may write a file."""
-    calls = (n for statement in statements for n in ast.walk(statement) if isinstance(n, ast.Call))
-    writers = (call for call in calls if _writers().fullmatch(getattr(call.func, "attr", "")))
-    return {text for call in writers for text in texts_in(call.args[:1])}
-
-
 @cache
 def _unrecorded() -> list[re.Pattern[str]]:
     found = (c.in_code.replace("{names}", c.names) for i in integrations() for c in i.calls)
     return [re.compile(pattern) for pattern in dict.fromkeys(found) if pattern]
-
-
-@cache
-def _writers() -> re.Pattern[str]:
-    names = (c.names for i in integrations() for c in i.calls if c.access == "write")
-    return re.compile("|".join(names))
 
 
 def _dotted(node: ast.expr) -> str:

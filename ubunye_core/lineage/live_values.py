@@ -1,82 +1,83 @@
-"""A kernel's values as they are now, set against the receipts."""
+"""Measuring a kernel's variables as a task would now, where the log cannot vouch for them."""
 
-from collections import defaultdict
-from functools import cached_property
-from itertools import islice
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
-from ubunye_core.hashing.result import Method
-from ubunye_core.inference.paths import MOST_ITEMS, frames_in, members
-from ubunye_core.model.locations import MEMORY
-from ubunye_core.model.names import root_of
-from ubunye_core.model.pseudonyms import name_key
-from ubunye_core.model.receipt import Dataset
-from ubunye_core.plugins.registry import adapter_of, is_lazy
-from ubunye_core.plugins.values import is_any_of
+from ubunye_core.inference.block import Block
+from ubunye_core.inference.collector import parameter_digest
+from ubunye_core.inference.paths import holds_figure, values_in
+from ubunye_core.lineage.executions.execution import Execution
+from ubunye_core.lineage.executions.log import ExecutionLog
+from ubunye_core.lineage.executions.measures import Measures, Part, by_variable, content_of
+from ubunye_core.model.errors import UbunyeError
+from ubunye_core.plugins.registry import adapter_of, adapters, is_lazy
 from ubunye_core.runtime.datasets import Location, measured, unmeasured
-from ubunye_core.store.link_keys import same_content
-from ubunye_core.store.real_names import RealNames
-from ubunye_core.store.versions import Tables, TableVersion
-
-# Stands for a variable that does not exist. None cannot, because it is a value.
-ABSENT: Any = object()
-
-_GENERATORS = ("random.Random", "numpy.Generator", "numpy.RandomState", "torch.Generator")
 
 
-def is_random_generator(value: object) -> bool:
-    return is_any_of(type(value), _GENERATORS)
+def measure_live(
+    executions: Iterable[Execution], log: ExecutionLog, namespace: Mapping[str, Any]
+) -> dict[Execution, list[Part]]:
+    """Tell the log what the variables that these executions' runs read or made now hold.
+
+    Return the other things that each read which have changed, such as an engine's settings.
+    """
+    changed = {}
+    settings = {k: v for a in adapters() for k, v in a.current_settings(namespace).items()}
+    for execution in executions:
+        reading = _Reading(execution, namespace, settings)
+        for name in (execution.given.keys() | execution.made.keys()) & namespace.keys():
+            value = namespace[name]
+            wanted = {*execution.made.get(name, ()), *execution.given.get(name, ())}
+            known = log.unchanged(name, has_parts=adapter_of(value).kind != "table")
+            # A figure is drawn on until it is shown, and only its picture is a result.
+            if (missing := wanted - known.keys()) and not holds_figure(value):
+                log.measured(name, reading.measures(name, missing))
+        changed[execution] = reading.changed_elsewhere(log)
+    return changed
 
 
-class LiveValues:
-    """The values in a namespace. Each is hashed once, so this is valid until any code runs."""
+class _Reading:
+    """What one cell would read if it ran now."""
 
-    def __init__(self, namespace: dict[str, Any], tables: Tables, names: RealNames) -> None:
-        self._namespace, self._tables, self._names = namespace, tables, names
-        self._hashed: dict[tuple[int, str], tuple[Any, Dataset]] = {}
+    def __init__(
+        self, execution: Execution, namespace: Mapping[str, Any], settings: dict[str, str]
+    ) -> None:
+        self._execution, self._namespace = execution, namespace
+        self._inputs: dict[str, Any] = {}
+        self._found: dict[str, Measures] = {}
+        with suppress(UbunyeError, RecursionError):
+            block = Block(execution.code.statements, namespace)
+            self._inputs, dependencies = block.inputs(), block.dependencies()
+            dependencies.add_texts(settings)
+            self._found = by_variable((), dependencies)
 
-    def value(self, label: str) -> Any:
-        """Return the value with a label such as `models["a"]`, or ABSENT."""
-        label = self._names.reveal(label)
-        whole = self._namespace.get(root := root_of(label), ABSENT)
-        reached, value = root, whole
-        while reached != label and value is not ABSENT:
-            parts = (
-                (s.after(reached), part) for s, part in islice(members(value) or (), MOST_ITEMS)
-            )
-            reached, value = next((p for p in parts if _leads_to(p[0], label)), (label, ABSENT))
-        # Two frames whose keys are written alike are told apart by a number.
-        return (frames_in(root, whole) or {}).get(label, ABSENT) if "#" in label else value
+    def measures(self, name: str, parts: set[Part]) -> Measures:
+        """Return a digest of each part. It is None if the variable has no such part now."""
+        found, value = self._found.get(name, {}), self._namespace[name]
+        values = cache(lambda: values_in(name, value) | self._inputs)
+        measures: Measures = {}
+        for part in parts:
+            measures[part] = found.get(part)
+            if part in found or part.label not in values():
+                continue
+            if part.sort == "parameter":
+                measures[part] = parameter_digest(part.label, values()[part.label], self._namespace)
+            elif part.sort in ("rows-x1", "rows-v1") and not is_lazy(item := values()[part.label]):
+                blank = unmeasured(part.label, "input", Location(adapter_of(item).name))
+                measures[part] = content_of(measured(blank, item, part.sort))
+        return measures
 
-    def holds(self, value: Any, recorded: Dataset) -> bool:
-        adapter = adapter_of(value)
-        if value is ABSENT or adapter.kind != (recorded.kind or "table"):
-            return False
-        # A lazy frame that was too large to hash then is too large now.
-        if not recorded.data_hash and (is_lazy(value) or not recorded.exact_hash):
-            return False
-        method: Method = "rows-v1" if recorded.hash_method == "rows-v1" else "rows-x1"
-        if (id(value), method) not in self._hashed:
-            blank = unmeasured(recorded.name, "input", Location(adapter.name))
-            self._hashed[id(value), method] = (value, measured(blank, value, method))
-        return same_content(self._hashed[id(value), method][1], recorded)
-
-    def matching_head(self, label: str) -> TableVersion | None:
-        """Return the newest HEAD that this value equals, or else one that its variable equals."""
-        for name in dict.fromkeys([label, root_of(label)]):
-            value = self.value(name)
-            for head in self._heads.get(name_key(name), ()):
-                if head.dataset.location == MEMORY and self.holds(value, head.dataset):
-                    return head
-        return None
-
-    @cached_property
-    def _heads(self) -> dict[str, list[TableVersion]]:
-        found = defaultdict(list)
-        for table in sorted(self._tables.all, key=lambda table: -table.head.entry.ended):
-            found[name_key(table.output)].append(table.head)
-        return found
-
-
-def _leads_to(start: str, label: str) -> bool:
-    return label == start or label.startswith((f"{start}.", f"{start}["))
+    def changed_elsewhere(self, log: ExecutionLog) -> list[Part]:
+        """Return what is in no variable and has changed, such as a setting or a module's value."""
+        execution = self._execution
+        others = (parts for name, parts in execution.given.items() if name not in execution.reads)
+        now = {part: value for parts in self._found.values() for part, value in parts.items()}
+        found = (
+            p for parts in others for p in parts if parts[p] and now.get(p, parts[p]) != parts[p]
+        )
+        # Other functions than those that it called would reach other things.
+        code = (n for n, parts in execution.given.items() if any(p.sort == "code" for p in parts))
+        is_same_code = all(log.writer(n) is log.writer(n, execution.number) for n in code)
+        return [part for part in found if is_same_code or " " in part.label or "." in part.label]

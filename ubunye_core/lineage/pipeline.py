@@ -93,7 +93,7 @@ class _Builder:
         return Pipeline(nodes, {edge: None for edge in self._pipeline.edges if edge[1] in nodes})
 
     def _owner(self, run: Receipt) -> str:
-        return run.run_id if self._exact else str(run.task)
+        return run.run_id if self._exact else self._tables.history_of(run).name
 
     def _output_node(self, version: TableVersion) -> tuple[Key, Node]:
         run, output = version.run, version.dataset

@@ -1,48 +1,62 @@
 """The environment variables that a run reads, and the global random state that it draws from."""
 
+import os
 import sys
 import threading
 import traceback
-from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from datetime import datetime
 from itertools import islice
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ubunye_core.inference.origins import is_users_module
-from ubunye_core.model.ambient import is_ambient
+from ubunye_core.model.ambient import ENVIRONMENT_VARIABLE, is_ambient
 from ubunye_core.model.dependencies import Dependencies
-from ubunye_core.model.names import TaskName
-from ubunye_core.runtime.environment_variables import EnvironmentUse, watch_environment
+from ubunye_core.runtime.environment_variables import (
+    EnvironmentUse,
+    variable_digest,
+    watch_environment,
+)
 from ubunye_core.runtime.patching import ImportHook
-from ubunye_core.runtime.random_state import GENERATORS, RandomUse, watch_seeding
+from ubunye_core.runtime.random_state import (
+    GENERATORS,
+    RandomUse,
+    restore_state,
+    saved_state,
+    watch_seeding,
+)
 from ubunye_core.runtime.recorder import Recorder
 
 
-class Setting(NamedTuple):
-    """A run set an environment variable or seeded a generator, and left it with this digest."""
+class Used(NamedTuple):
+    """The labels of the ambient inputs that some code used."""
 
-    label: str
-    digest: str
-    task: TaskName
-    started: datetime
+    read: set[str]
+    drawn_from: set[str]
+    set: set[str]
 
 
 @dataclass(frozen=True, eq=False)
-class _Watch:
+class Watch:
     environment: EnvironmentUse = field(default_factory=EnvironmentUse)
     random: RandomUse = field(default_factory=RandomUse)
 
+    def used(self) -> Used:
+        """Call it once the watch has ended."""
+        found = Dependencies()
+        for use in (self.environment, self.random):
+            use.add_to(found)
+        left = self.environment.labels_set() | self.random.labels_seeded()
+        return Used(set(found.hidden), set(found.parameters), left)
 
-# Oldest first. They are in no receipt, because they last only as long as this process.
-settings: deque[Setting] = deque(maxlen=10_000)
 
-_watches: list[_Watch] = []
-_started_here: ContextVar[tuple[_Watch, ...]] = ContextVar("ubunye_ambient", default=())
+# The generators that a run has seeded. They are in no receipt, as they last only with this process.
+_seeded: set[str] = set()
+_watches: list[Watch] = []
+_started_here: ContextVar[tuple[Watch, ...]] = ContextVar("ubunye_ambient", default=())
 _lock = threading.RLock()
 _undo = ExitStack()
 
@@ -50,7 +64,20 @@ _undo = ExitStack()
 @contextmanager
 def watching_ambient(recorder: Recorder) -> Iterator[None]:
     """Add the ambient inputs of the code in this block to the run's dependencies."""
-    watch = _Watch()
+    watch = Watch()
+    try:
+        with watching_process(watch):
+            yield
+    finally:
+        for use in (watch.environment, watch.random):
+            use.add_to(recorder.dependencies)
+        if not recorder.running.is_marked:
+            _note_unseeded(recorder.dependencies)
+        _seeded.update(watch.random.labels_seeded())
+
+
+@contextmanager
+def watching_process(watch: Watch) -> Iterator[None]:
     for module in GENERATORS:
         watch.random.start(module)
     _started_here.set((*_watches_here(), watch))
@@ -65,23 +92,32 @@ def watching_ambient(recorder: Recorder) -> Iterator[None]:
             _watches.remove(watch)
             if not _watches:
                 _undo.close()
-        run = recorder.running
-        for use in (watch.environment, watch.random):
-            use.add_to(recorder.dependencies)
-        if not run.is_marked:
-            _note_unseeded(recorder.dependencies)
-        for use in (watch.environment, watch.random):
-            settings.extend([Setting(*left, run.task, run.started) for left in use.left().items()])
+
+
+def ambient_value(label: str) -> tuple[str, object]:
+    """Return a digest of an ambient input as it is now, and a value for `set_ambient`."""
+    if (name := label.removeprefix(ENVIRONMENT_VARIABLE)) != label:
+        return variable_digest(name), os.environ.get(name)
+    return saved_state(label)
+
+
+def set_ambient(label: str, value: Any) -> None:
+    if (name := label.removeprefix(ENVIRONMENT_VARIABLE)) == label:
+        restore_state(label, value)
+    elif value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
 
 
 def _note_unseeded(dependencies: Dependencies) -> None:
     """Call it only if every cell so far was watched, so that no seeding can have been missed."""
     if drawn_from := set(filter(is_ambient, dependencies.parameters)):
-        unseeded = drawn_from - {setting.label for setting in settings}
+        unseeded = drawn_from - _seeded
         dependencies.untracked |= dict.fromkeys(unseeded, "nothing has seeded it")
 
 
-def _watches_here() -> list[_Watch]:
+def _watches_here() -> list[Watch]:
     return [watch for watch in _started_here.get() if watch in _watches]
 
 

@@ -49,9 +49,9 @@ class EnvironmentUse:
         if self._read_all:
             dependencies.untracked["os.environ"] = "the whole environment was read"
 
-    def left(self) -> dict[str, str]:
-        """Return the digest of each variable that the run has set or deleted, by its label."""
-        return {ENVIRONMENT_VARIABLE + name: variable_digest(name) for name in self._set.copy()}
+    def labels_set(self) -> set[str]:
+        """Return the label of each variable that the run has set or deleted."""
+        return {ENVIRONMENT_VARIABLE + name for name in self._set.copy()}
 
 
 Uses = Callable[[], Iterable[EnvironmentUse]]

@@ -184,11 +184,14 @@ class FileWatcher:
 
     def _may_count(self, path: str) -> bool:
         # By its location, as the project itself may be anywhere.
-        location = self._named(path)[1]
-        return not (_SYSTEM.match(location) or _PRIVATE.search(f"{location}/"))
+        return may_be_data(self._named(path)[1])
 
     def _is_in_project(self, path: str) -> bool:
         return not os.path.isabs(self._named(path)[1]) or is_under(path, os.getcwd())
+
+
+def may_be_data(location: str) -> bool:
+    return not (_SYSTEM.match(location) or _PRIVATE.search(f"{location}/"))
 
 
 def absolute(path: Any) -> str | None:

@@ -67,6 +67,23 @@ def _label(module: str) -> str:
     return f"{RANDOM_STATE} ({GENERATORS[module].library})"
 
 
+def saved_state(label: str) -> tuple[str, object]:
+    """Return the digest of a generator's state now, and the state for `restore_state`."""
+    module, instance = _named(label)
+    state = instance.getstate() if module == "random" else instance.get_state()
+    return digest(_state(module)), state
+
+
+def restore_state(label: str, state: object) -> None:
+    module, instance = _named(label)
+    instance.setstate(state) if module == "random" else instance.set_state(state)
+
+
+def _named(label: str) -> tuple[str, Any]:
+    module = next(module for module in GENERATORS if _label(module) == label)
+    return module, _member(module, GENERATORS[module].instance)
+
+
 class RandomUse:
     """What one run did with the global generators."""
 
@@ -101,9 +118,8 @@ class RandomUse:
         for module, state in self._drawn_from.copy().items():
             dependencies.parameters[_label(module)] = Parameter(digest(state), None)
 
-    def left(self) -> dict[str, str]:
-        """Return the digest of each state that the run has seeded, by its label."""
-        return {_label(module): digest(_state(module)) for module in self._seeded.copy()}
+    def labels_seeded(self) -> set[str]:
+        return set(map(_label, self._seeded.copy()))
 
     def _settle(self, module: str) -> None:
         if (state := self._at_start.pop(module, None)) and state != _state(module):

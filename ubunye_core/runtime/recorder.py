@@ -127,7 +127,9 @@ class Recorder:
             cell=spec.cell,
             process=this_process(),
         )
-        self.snapshots = SnapshotWriter(context.store.snapshots, self.running.run_id, spec.keep)
+        self.snapshots = SnapshotWriter(
+            context.store.snapshots, self.running.run_id, spec.keep, self.running.is_marked
+        )
         self.ended: Receipt | None = None
 
     def begin(self) -> None:
@@ -204,7 +206,11 @@ class Recorder:
             outputs = [] if failure else self.snapshots.commit(self.outputs.values())
             texts = dict(sorted(self.dependencies.sources.items()))
             source = Source(line=self.spec.line, body=texts.pop(BODY, ""), functions=texts)
-            receipt = self._concealed(self._completed(failure, outputs, source), frames)
+            receipt = self._completed(failure, outputs, source)
+            if witness := self._context.witness:
+                origins = witness.origins(receipt, self.dependencies, is_cell=bool(source.body))
+                receipt = receipt.replace(origins=origins)
+            receipt = self._concealed(receipt, frames)
             self._save_private(source)
             # Versions are numbered as runs end, so each is saved before the next reads the clock.
             with self._context.store.receipts.lock(receipt.task):

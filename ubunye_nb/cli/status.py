@@ -2,9 +2,7 @@
 
 import click
 
-from ubunye_core.lineage.refresh import Refresh
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.names import TaskPattern
 from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import is_given, live_notebook, with_selector
 from ubunye_nb.cli.result import Result
@@ -17,10 +15,10 @@ from ubunye_nb.ui.documents.freshness import action_line, status_document, statu
 @with_selector
 def status_command(selector: Selector) -> Result:
     """Which tasks are stale, and why. In a notebook it also sees variables and functions."""
-    wanted = {history.task for history in selector.histories()}
+    wanted = {history.key for history in selector.histories()}
     inspector = site_of(selector).inspector
-    statuses = [status for status in inspector.statuses() if status.task in wanted]
-    altered = [version for version in inspector.altered() if version.run.task in wanted]
+    statuses = inspector.statuses(h for h in inspector.tables.histories if h.key in wanted)
+    altered = [version for version in inspector.altered() if version.history.key in wanted]
     return Result(status_document(statuses, altered), status_json(statuses, altered))
 
 
@@ -33,31 +31,36 @@ def status_command(selector: Selector) -> Result:
 def refresh_command(
     selector: Selector, name: str | None, dry_run: bool, inputs_only: bool, allow_append: bool
 ) -> Result:
-    """Rerun this kernel's stale tasks in order; or one task, and those that it needs."""
+    """Rerun this kernel's stale cells in order; or one task, and the cells that it needs."""
+    # Imported late, so that `status` in a terminal starts quickly.
+    from ubunye_core.lineage.refresh import Refresh
+    from ubunye_core.lineage.stored_inputs import restore_inputs
+
     live = live_notebook()
     if live is None or selector.kernel_runs is None:
         raise UbunyeError("refresh works in a notebook, on its own store. Use `ubunye-nb run`.")
-    kernel, target = live.kernel(), None
-    if name or selector.pattern.task:
-        pattern = TaskPattern.parse(name) if name else selector.pattern
-        (target,) = (history.task for history in Selector(selector.store, pattern).histories())
-        if target not in kernel.tasks and not inputs_only:
-            raise UbunyeError(f"{target.short} has not run in this kernel. Run its cell.")
+    history = selector.named(name).history() if name or selector.pattern.task else None
+    if inputs_only and (dry_run or history is None):
+        raise UbunyeError("--inputs-only takes a task's name, and no --dry-run.")
+    kernel, target = live.kernel(), history.task if history else None
+    refresh = Refresh(kernel, lambda: site_of(selector).inspector, allow_append)
+    if inputs_only and history:
+        is_known = refresh.knows(history.task)
+        view = site_of(selector).inspector
+        steps = refresh.prepare(history.task) if is_known else restore_inputs(view, kernel, history)
+    else:
+        steps = refresh.plan(target) if dry_run else refresh.steps(target)
 
     actions, streams = [], not (dry_run or is_given("--json"))
-    refresh = Refresh(kernel, lambda: site_of(selector).inspector, live.rerun, allow_append)
-    if inputs_only and (dry_run or target is None):
-        raise UbunyeError("--inputs-only takes a task's name, and no --dry-run.")
-    steps = (
-        refresh.restore_inputs(target) if inputs_only and target else refresh.run(target, dry_run)
-    )
     for action in steps:
         actions.append(action)
         if streams and action.kind != "stop":
             live.show([action_line(action, dry_run)])
-    payload = [{"task": str(a.task), "action": a.kind, "why": a.why} for a in actions]
+        if action.cell and not dry_run:
+            live.rerun(action.cell)
+    payload = [{"task": str(a.task or a.name), "action": a.kind, "why": a.why} for a in actions]
     if not dry_run and actions and actions[-1].kind == "stop":
-        return Result((), payload, 1, f"Stopped at {actions[-1].task.short}. {actions[-1].why}")
+        return Result((), payload, 1, f"Stopped at {actions[-1].name}. {actions[-1].why}")
     document = [] if streams else [action_line(action, dry_run) for action in actions]
     if not actions:
         document.append(line("Its inputs are ready." if inputs_only else "Nothing is stale.", "ok"))

@@ -1,6 +1,5 @@
 """Registering the magics and their hooks, and taking them away again."""
 
-import os
 from contextlib import ExitStack
 from typing import NoReturn
 from weakref import WeakKeyDictionary, WeakSet
@@ -19,7 +18,9 @@ from ubunye_nb.ipython.cards import Cards
 from ubunye_nb.ipython.cells import TaskCells, without_traceback
 from ubunye_nb.ipython.commands import CommandMagic
 from ubunye_nb.ipython.completion import matcher
+from ubunye_nb.ipython.panel import answering_panel
 from ubunye_nb.ipython.rewrite import ENTRY_POINT, warn_if_too_late
+from ubunye_nb.ipython.session import notebook_path
 from ubunye_nb.ipython.task_line import task_command
 from ubunye_nb.ipython.unmarked import UNMARKED_ENTRY_POINT
 from ubunye_nb.ipython.whole_notebook import WholeNotebook
@@ -35,7 +36,7 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
     unload(shell)
     warn_if_too_late(shell)
     undo = _loaded[shell] = ExitStack()
-    context = pin_context(_notebook_path(shell))
+    context = pin_context(notebook_path(shell.user_ns))
     cards = Cards(shell, context.store)
     context.subscribers.append(cards.show)
     undo.callback(context.subscribers.remove, cards.show)
@@ -59,16 +60,17 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
         shell.events.register("pre_run_cell", notebook.before_cell)
         shell.events.register("post_run_cell", notebook.after_cell)
     command = CommandMagic(shell, context, cards, auto)
+    undo.callback(command.executions.stop)
     for event, handler in (
         ("pre_run_cell", cells.close_interrupted),
-        ("pre_run_cell", command.before_cell),
+        ("pre_run_cell", command.executions.before_cell),
         ("pre_run_cell", cards.before_cell),
         ("pre_run_cell", cells.unmarked.before_cell),
         ("pre_execute", auto.passes.before_execution),
         ("pre_execute", stand_in_for_keys),
-        ("post_run_cell", command.after_cell),
         ("post_run_cell", cells.after_cell),
         ("post_run_cell", cells.close_interrupted),
+        ("post_run_cell", command.executions.after_cell),
         ("post_run_cell", auto.passes.after_cell),
         ("post_execute", cells.after_execution),
         ("post_execute", cells.unmarked.forget),
@@ -76,7 +78,8 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
         shell.events.register(event, handler)
         undo.callback(shell.events.unregister, event, handler)
 
-    shell.Completer.custom_matchers.append(match := matcher(context.store))
+    undo.enter_context(answering_panel(shell, context, command.kernel))
+    shell.Completer.custom_matchers.append(match := matcher(context, shell.user_ns))
     undo.callback(shell.Completer.custom_matchers.remove, match)
 
     def ubunye_task(line: str, cell: str) -> None:
@@ -104,12 +107,3 @@ def unload(shell: InteractiveShell) -> None:
 def _misplaced(line: str) -> NoReturn:
     """`%%ubunye_task` goes at the top of a cell."""
     raise UsageError("%%ubunye_task must come before any code. Move it to the top of a cell.")
-
-
-def _notebook_path(shell: InteractiveShell) -> str | None:
-    # VS Code sets the first; Jupyter Server, the second.
-    for name in ("__vsc_ipynb_file__", "__session__"):
-        path = shell.user_ns.get(name)
-        if isinstance(path, str) and path.endswith(".ipynb") and os.path.isfile(path):
-            return path
-    return None

@@ -1,13 +1,16 @@
 """A task's cell as its notebook is saved on disk."""
 
 from contextlib import suppress
-from functools import cache
+from datetime import datetime, timezone
+from functools import cache, lru_cache
 from pathlib import Path
 
 from ubunye_core.lineage.inspector import is_code_of
+from ubunye_core.lineage.page import Page, PageCell
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Receipt
+from ubunye_core.sources.disk import Stamp, stamp_of
 from ubunye_core.store import Store
 
 
@@ -41,3 +44,22 @@ def task_bodies(path: Path) -> dict[TaskName, list[str]]:
             if task:
                 found.setdefault(task, []).append(body)
     return found
+
+
+def saved_page(path: Path) -> Page | None:
+    """Return the notebook's code cells as they are saved, or None if it cannot be read."""
+    stamp = stamp_of(str(path))
+    return stamp and _page(path, stamp)
+
+
+@lru_cache(maxsize=2)
+def _page(path: Path, stamp: Stamp) -> Page | None:
+    from ubunye_nb.notebooks.files import DAMAGED, read_quickly
+
+    with suppress(OSError, UbunyeError, *DAMAGED):
+        code = (cell for cell in read_quickly(path)["cells"] if cell["cell_type"] == "code")
+        # Reading a text notebook makes ids up.
+        has_ids = path.suffix.lower() == ".ipynb"
+        cells = [PageCell(c.get("id") if has_ids else None, "".join(c["source"])) for c in code]
+        return Page(cells, datetime.fromtimestamp(stamp.modified_ns / 1e9, timezone.utc))
+    return None

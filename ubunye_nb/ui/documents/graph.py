@@ -16,7 +16,7 @@ from ubunye_nb.ui.documents.routes import RunAt
 def steps_table(steps: Sequence[Step], tables: Tables) -> Document:
     rows = [
         [
-            Span(step.run.task.short, "strong", opens=RunAt(str(step.run.task), step.run.run_id)),
+            Span(step.run.title, "strong", opens=RunAt(str(step.run.task), step.run.run_id)),
             Span(step.run.short_id, "code", full=step.run.run_id),
             Span(formats.instant(step.run.started)),
             Span(step.run.notebook or "-", "muted"),
@@ -40,6 +40,7 @@ def steps_json(steps: Sequence[Step], tables: Tables) -> list[dict[str, object]]
                     "location": link.read.location,
                     "from": link.producer and link.producer.permanent,
                     "version": link.producer and link.producer.number,
+                    "through_plain_cells": link.is_indirect,
                 }
                 for link in step.links
             ],
@@ -51,6 +52,8 @@ def steps_json(steps: Sequence[Step], tables: Tables) -> list[dict[str, object]]
 
 def _origin(link: Link) -> str:
     read = link.read
+    if link.is_indirect:
+        return f"{link.producer} through plain cells"
     if link.producer:
         is_renamed = read.name != link.producer.dataset.name and read.location == MEMORY
         return f"{link.producer} as {read.name}" if is_renamed else str(link.producer)

@@ -26,7 +26,7 @@ _MOST_BOXES, _LISTED_RUNS = 12, 10
 
 
 def run_page(site: Site, route: RunAt) -> Document:
-    history = site.history(route.task)
+    history = site.history(route.task, route.run)
     run = run_in(history, route.run)
     reviewed = review(site.store, history, run, site.values)
     if reviewed.comparison:
@@ -52,7 +52,7 @@ def receipt_page(run: Receipt) -> Document:
 
 def _title(run: Receipt) -> list[Span]:
     took = Span(formats.duration(run.duration_sec), "muted")
-    return [Span(run.task.short, "strong"), DOT, formats.STATUSES[run.status], DOT, took]
+    return [Span(run.title, "strong"), DOT, formats.STATUSES[run.status], DOT, took]
 
 
 def _outcome(reviewed: Review) -> Document:
@@ -80,14 +80,14 @@ def run_tabs(reviewed: Review) -> dict[str, Document]:
 
 
 def timings_page(site: Site, route: Timings) -> Document:
-    history = site.history(route.task)
+    history = site.history(route.task, route.run)
     run = run_in(history, route.run)
     picker = run_picker("Run", route, "run", history)
     return [Toolbar(_title(run), [picker]), *damage(history), _charts(run, history)]
 
 
 def charts_part(site: Site, route: Charts) -> Document:
-    history = site.history(route.task)
+    history = site.history(route.task, route.run)
     return [_charts(run_in(history, route.run), history)]
 
 
@@ -103,7 +103,7 @@ def code_part(site: Site, route: CodeAt) -> Document:
 
 
 def _staleness(site: Site, run: Receipt) -> Document:
-    status = next(s for s in site.inspector.statuses() if s.task == run.task)
+    status = site.inspector.status(site.inspector.tables.history_of(run))
     if status.state != "stale" or status.run is None or status.run.run_id != run.run_id:
         return []
     return [Banner("warn", "It is stale", [line(listed(status.reasons, 6))])]
@@ -118,9 +118,9 @@ def _charts(run: Receipt, history: History) -> Picture:
 
         return as_svg(timings_chart(run, history))
 
-    newest = [(entry, run.task) for entry in history.runs.entries[: -_LISTED_RUNS - 1 : -1]]
+    newest = [(entry, history) for entry in history.runs.entries[: -_LISTED_RUNS - 1 : -1]]
     instead = [Bars(waterfall(run)), *run_list(newest)]
-    return Picture(f"Timings of {run.task.short}", draw, instead)
+    return Picture(f"Timings of {run.title}", draw, instead)
 
 
 def _environment(run: Receipt) -> Document:

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from ubunye_core.compare.causes import ValueLookup
-from ubunye_core.lineage.execution_log import KernelState
 from ubunye_core.lineage.graph import Graph
-from ubunye_core.lineage.inspector import Inspector
+from ubunye_core.lineage.inspector import Inspector, SavedCode
+from ubunye_core.lineage.kernel import KernelState
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName, shortened
 from ubunye_core.model.receipt import Receipt
@@ -29,11 +29,13 @@ class Site:
     baseline: Path | None = None
     # Which values of parameters and outputs are shown. The others are only named.
     shows: Shown = "all"
+    # The cells as an editor has them now, in place of those that are saved.
+    saved_code: SavedCode | None = None
 
     @cached_property
     def inspector(self) -> Inspector:
         kernel = self.kernel() if self.kernel else None
-        return Inspector(self.store, kernel, SavedCells(self.store).digest)
+        return Inspector(self.store, kernel, self.saved_code or SavedCells(self.store).digest)
 
     @property
     def graph(self) -> Graph:
@@ -44,11 +46,11 @@ class Site:
         private = self.store.private
         return {"all": private.value, "numbers": private.number, "none": None}[self.shows]
 
-    def history(self, task: str) -> History:
-        return self.store.receipts.history(TaskName.parse(task))
+    def history(self, task: str, run_id: str) -> History:
+        return self.store.history_with(TaskName.parse(task), run_id)
 
     def runs(self, task: str, *run_ids: str) -> list[Receipt]:
-        history = self.history(task)
+        history = self.store.receipts.history(TaskName.parse(task))
         return [run_in(history, run_id) for run_id in run_ids]
 
 

@@ -1,0 +1,1 @@
+"""What each cell that a kernel ran read and wrote, whether or not it left a receipt."""

@@ -1,0 +1,129 @@
+"""The variables, helpers and libraries that code reaches through the functions that it calls.
+
+It looks only at code, never at the contents of data, so it is quick enough for every cell.
+"""
+
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from types import FunctionType, ModuleType
+from typing import Any
+
+from ubunye_core.inference import callables
+from ubunye_core.inference.functions import code_of
+from ubunye_core.inference.origins import is_users_module, sees_outside
+from ubunye_core.inference.paths import Step, members
+from ubunye_core.inference.usage import Usage
+from ubunye_core.plugins.registry import is_watched, session_integration
+
+# Of a helper module: all that it defines.
+WHOLE = "*"
+_MOST_MEMBERS, _DEEPEST = 50, 2
+# A task records what these read. Nothing does so for a plain cell.
+_UNRECORDED_READER = re.compile(
+    r"\.read_(sql|database|gbq|delta)|^ubunye_core\..*(read_table|diff)$"
+)
+
+
+@dataclass
+class Reach:
+    names: set[str] = field(default_factory=set)
+    # The variables that the functions change or bind.
+    changed: set[str] = field(default_factory=set)
+    # A module of the user's own, and a name in it.
+    helpers: set[tuple[str, str]] = field(default_factory=set)
+    # The variables through which it can read data that the log does not follow.
+    outside: set[str] = field(default_factory=set)
+    changes_arguments: bool = False
+    appends: set[str] = field(default_factory=set)
+
+
+def reach(usage: Usage, namespace: Mapping[str, Any]) -> Reach:
+    walk = _Walk(namespace)
+    for read in usage.reads:
+        if read.imported:
+            walk.start(read.path.name, sys.modules.get(read.path.name), read.path.steps)
+        else:
+            walk.start(read.path.name, namespace.get(read.path.name), read.path.steps)
+    return walk.found
+
+
+class _Walk:
+    def __init__(self, namespace: Mapping[str, Any]) -> None:
+        self.found, self._namespace = Reach(), namespace
+        self._seen: set[tuple[str, int]] = set()
+        self._root = ""
+
+    def start(self, name: str, value: object, steps: tuple[Step, ...]) -> None:
+        self._root = name
+        self._visit(value, steps)
+
+    def _visit(self, value: Any, steps: tuple[Step, ...] = (), depth: int = 0) -> None:
+        cls = type(value)
+        if cls in (str, int, float, bool, type(None)):
+            return
+        if issubclass(cls, ModuleType):
+            self._visit_module(value, steps)
+        elif (self._root, id(value)) not in self._seen:
+            self._seen.add((self._root, id(value)))
+            if callables.is_callable(value):
+                self._visit_code(value)
+            elif is_watched(value) or session_integration(value):
+                self.found.outside.add(self._root)
+            elif depth < _DEEPEST:
+                if is_users_module(cls.__module__):
+                    self._visit(cls)
+                for _, item in islice(members(value) or (), _MOST_MEMBERS):
+                    self._visit(item, depth=depth + 1)
+
+    def _visit_module(self, module: ModuleType, steps: tuple[Step, ...]) -> None:
+        name, route = vars(module).get("__name__"), [str(s.key) for s in steps if s.is_attribute]
+        if is_users_module(name):
+            self.found.helpers.add((str(name), route[0] if route else WHOLE))
+            self._visit(vars(module).get(route[0]) if route else None, steps[1:])
+        else:
+            self._note_library(".".join([str(name), *route]))
+
+    def _visit_code(self, value: Any) -> None:
+        module = getattr(value, "__module__", None) or type(value).__module__
+        is_function = isinstance(value, FunctionType)
+        if is_function and is_users_module(value.__globals__.get("__name__")):
+            self._visit_function(value)
+        elif isinstance(value, type) and is_users_module(module):
+            for base in (base for base in value.__mro__ if is_users_module(base.__module__)):
+                self.found.helpers.add((base.__module__, base.__qualname__.partition(".")[0]))
+                for _, member in callables.written_members(base):
+                    self._visit(member)
+        elif (inner := callables.wrapped_by(value)) is not None:
+            self._visit(inner)
+        else:
+            self._note_library(f"{module}.{value.__name__}")
+
+    def _visit_function(self, function: FunctionType) -> None:
+        code, scope, found = code_of(function), function.__globals__, self.found
+        module, closure = str(scope.get("__name__")), callables.closure_of(function)
+        found.changes_arguments |= code.changes_an_argument
+        found.appends |= code.usage.appends
+        if scope is self._namespace:
+            found.changed |= {path.name for path in code.usage.mutated} - closure.keys()
+        else:
+            found.helpers.add((module, function.__qualname__.partition(".")[0]))
+        for read in code.usage.reads:
+            name, steps = read.path
+            if read.imported:
+                self._visit(sys.modules.get(name), steps)
+            elif name in closure:
+                self._visit(closure[name], steps)
+            elif name in scope:
+                found.names.add(name) if scope is self._namespace else found.helpers.add(
+                    (module, name)
+                )
+                self._visit(scope[name], steps)
+        for default in callables.defaults_of(function).values():
+            self._visit(default)
+
+    def _note_library(self, dotted: str) -> None:
+        if sees_outside(dotted) or _UNRECORDED_READER.search(dotted):
+            self.found.outside.add(self._root)

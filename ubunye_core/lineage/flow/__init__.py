@@ -1,0 +1,1 @@
+"""A kernel's executions set against those that Run All would make."""

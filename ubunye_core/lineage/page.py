@@ -1,0 +1,18 @@
+"""A notebook's code cells, in the order in which Run All would run them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class PageCell:
+    id: str | None
+    source: str
+
+
+@dataclass(frozen=True)
+class Page:
+    cells: Sequence[PageCell]
+    # When it read like this. A cell that ran later is as it ran.
+    as_of: datetime
