@@ -193,3 +193,21 @@ def test_a_marked_notebook_that_turns_it_on_is_run_as_if_it_did_not(project):
 
 def test_in_a_terminal_it_says_what_to_use(cli):
     cli("auto").refused("%ubunye auto", "ubunye-nb run")
+
+
+@pytest.mark.parametrize("ids", ["abc", [None] * 3])
+def test_refresh_reruns_a_cell_as_itself(auto, ids):
+    cells = ["CUT = 2", "%%capture\nbig = src[src.qty > CUT]", "len(big)"]
+    for cell_id, cell in [*zip(ids, cells, strict=True), (ids[0], "CUT = 4")]:
+        as_cell(auto, cell_id, cell)
+    assert auto.ok("%ubunye refresh").results == ["2"]
+    assert len(set(tasks(auto))) == 3
+    assert tasks(auto)[:3] == tasks(auto)[3:]
+
+
+def test_under_a_runner_refresh_reruns_a_cell_as_itself(project):
+    cells = ["n = open('n.txt').read()", "open('n.txt', 'w').write('22');", "%ubunye refresh"]
+    write_unmarked("a.ipynb", *cells, ids=True)
+    Path("n.txt").write_text("1")
+    assert program("ubunye-nb", "run", "a.ipynb").code == 0
+    assert [run["task_name"] for run in stored_receipts(project)] == ["id0", "id1", "id2", "id0"]

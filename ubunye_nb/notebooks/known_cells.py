@@ -92,11 +92,12 @@ class KnownCells:
     def _with_id(self, cell_id: str, text: CellText) -> TaskName:
         """Return its name in this notebook, unless its history is under the notebook's old name."""
         if cell_id not in self._by_id:
-            own = self._name(cell_id)
-            found = list(self._histories(own.task))
-            former = (h.task for h in found if self._has_moved_here(h, cell_id, text))
-            is_here = any(history.task == own for history in found)
-            self._by_id[cell_id] = own if is_here else next(former, own)
+            own = self._by_id[cell_id] = self._name(cell_id)
+            with suppress(OSError, UbunyeError):
+                if not self._store.receipts.history(own).runs:
+                    others = self._histories(own.task)
+                    former = (h.task for h in others if self._has_moved_here(h, cell_id, text))
+                    self._by_id[cell_id] = next(former, own)
         return self._by_id[cell_id]
 
     def _has_moved_here(self, history: History, cell_id: str, text: CellText) -> bool:
