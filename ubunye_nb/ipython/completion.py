@@ -1,8 +1,9 @@
 """Completing flags, commands, task names and references on a task line and after `%ubunye`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from types import FunctionType, ModuleType
 
 import click
 from IPython.core.completer import (
@@ -14,33 +15,48 @@ from IPython.core.completer import (
 
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskPattern
-from ubunye_core.store import Store
+from ubunye_core.runtime.context import Context
 from ubunye_core.store.versions import Tables
 from ubunye_nb.cli import commands
 from ubunye_nb.ipython.task_line import task_command
 from ubunye_nb.notebooks.cell_syntax import TASK_MARK
 
 _LINE = re.compile(rf"\s*({TASK_MARK}|%ubunye)\s+(.*)")
-_IN_A_CALL = re.compile(r"""\b(?:read_table|diff)\((?:[^()]*,\s*)?["']([^"']*)$""")
+_IN_A_CALL = re.compile(r"""(?<![\w.])([\w.]+)\((?:[^()]*,\s*)?["']([^"']*)$""")
+_TAKE_REFERENCES = ("read_table", "diff")
 _TAKE_TASKS, _TAKE_TABLES = ("name", "task"), ("reference", "old", "new")
 _MAX_VERSIONS = 10
 
 
-def matcher(store: Store) -> object:
+def matcher(kernel: Context, namespace: Mapping[str, object]) -> object:
     def match(context: CompletionContext) -> SimpleMatcherResult:
         with suppress(UbunyeError, OSError):
-            if call := _IN_A_CALL.search(context.text_until_cursor):
-                return _result(call[1], _references(store, call[1]))
+            call = _IN_A_CALL.search(context.text_until_cursor)
+            if call and _is_ours(call[1], namespace):
+                return _result(call[2], _references(kernel, call[2]))
             if line := _LINE.fullmatch(context.text_until_cursor):
                 *before, word = re.split(r"\s+", line[2])
                 command = commands if line[1] == "%ubunye" else task_command
                 if before[-1:] == ["--in"] and "=" in word:
                     word = word.partition("=")[2]
-                    return _result(word, _references(store, word))
-                return _result(word, _choices(store, command, before, word))
+                    return _result(word, _references(kernel, word))
+                return _result(word, _choices(kernel, command, before, word))
         return {"completions": []}
 
     return context_matcher(identifier="ubunye", priority=100)(match)
+
+
+def _is_ours(callee: str, namespace: Mapping[str, object]) -> bool:
+    """Return whether a dotted name is our `read_table` or `diff`. pandas has both names too."""
+    first, *rest = callee.split(".")
+    if first not in namespace:  # its import may be in this cell, which has not run
+        return callee.removeprefix("ubunye_core.") in _TAKE_REFERENCES
+    found = namespace[first]
+    if not rest:
+        origin = (found.__module__, found.__name__) if isinstance(found, FunctionType) else None
+        return origin in [("ubunye_core.api", name) for name in _TAKE_REFERENCES]
+    is_package = isinstance(found, ModuleType) and found.__name__.split(".")[0] == "ubunye_core"
+    return is_package and rest[-1] in _TAKE_REFERENCES
 
 
 def _result(word: str, choices: Iterator[str]) -> SimpleMatcherResult:
@@ -55,13 +71,15 @@ def _result(word: str, choices: Iterator[str]) -> SimpleMatcherResult:
     }
 
 
-def _choices(store: Store, command: click.Command, before: list[str], word: str) -> Iterator[str]:
+def _choices(
+    kernel: Context, command: click.Command, before: list[str], word: str
+) -> Iterator[str]:
     if isinstance(command, click.Group):
         context = click.Context(command)
         if not before:
             yield from command.list_commands(context)
         elif inner := command.get_command(context, before[0]):
-            yield from _choices(store, inner, before[1:], word)
+            yield from _choices(kernel, inner, before[1:], word)
         return
     options = {flag: p for p in command.params if isinstance(p, click.Option) for flag in p.opts}
     option = options.get(before[-1]) if before else None
@@ -75,14 +93,19 @@ def _choices(store: Store, command: click.Command, before: list[str], word: str)
     if isinstance(param.type, click.Choice):
         yield from map(str, param.type.choices)
     elif param.name in _TAKE_TABLES or "OUTPUT" in (param.metavar or ""):
-        yield from _references(store, word)
+        yield from _references(kernel, word)
     elif param.name in _TAKE_TASKS:
-        yield from (history.task.short for history in store.receipts.histories(TaskPattern()))
+        for history in kernel.store.histories(TaskPattern()):
+            yield history.task.short
+            if command is not task_command:
+                yield history.name
 
 
-def _references(store: Store, word: str) -> Iterator[str]:
-    for table in Tables.in_store(store).all:
-        for name in (table.head.table, table.output):
+def _references(kernel: Context, word: str) -> Iterator[str]:
+    for table in Tables.in_store(kernel.store).all:
+        full, qualifier = table.head.table, table.history.qualifier
+        is_plain = not qualifier or kernel.here.owns(table.history)
+        for name in [full.removeprefix(qualifier), table.output] if is_plain else [full]:
             if not word.startswith(f"{name}@"):
                 yield f"{name}@HEAD"
                 continue
