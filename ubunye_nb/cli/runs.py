@@ -41,16 +41,16 @@ def _runs(
     since: datetime | None = None,
     most: int | None = None,
 ) -> Result:
-    histories = {history.task: history for history in selector.histories()}
+    histories = selector.histories()
     runs = [
-        (entry, task)
-        for task, history in histories.items()
+        (entry, history)
+        for history in histories
         for entry in history.runs.entries[-most if most else None :]
         if entry.passes(status, since)
     ]
     newest = sorted(runs, key=lambda run: run[0][:2], reverse=True)[:most]
-    damaged = tuple(dict.fromkeys(map(str, damaged_in(histories.values()))))
+    damaged = tuple(dict.fromkeys(map(str, damaged_in(histories))))
     if not is_given("--json"):
         return Result(run_list(newest), warnings=damaged)
-    receipts = (histories[task].runs.load(entry.run_id) for entry, task in newest)
+    receipts = (history.runs.load(entry.run_id) for entry, history in newest)
     return Result(payload=[receipt.to_dict() for receipt in receipts], warnings=damaged)

@@ -18,17 +18,18 @@ from ubunye_nb.ui.pages.site import Site, run_in
 
 
 def compare_page(site: Site, route: Compared) -> Document:
-    history = site.history(route.task)
+    history = site.history(route.task, route.after)
     after = run_in(history, route.after)
-    before = run_in(history, route.before) if route.before else history.previous(after)
+    earlier = site.history(route.task, route.before) if route.before else history
+    before = run_in(earlier, route.before) if route.before else history.previous(after)
     route = replace(route, before=before.run_id if before else "")
-    first = run_picker("Before", route, "before", history)
+    first = run_picker("Before", route, "before", earlier)
     if before is None:
         first = replace(first, options={"": "none", **first.options})
     exported = Export(route.task, route.after) if after.status == "success" else None
     button = Button("Export as baseline", exported, "below")
     head = [
-        Toolbar([Span(after.task.short, "strong")], [button]),
+        Toolbar([Span(history.qualifier + after.title, "strong")], [button]),
         Toolbar([], [first, run_picker("After", route, "after", history)]),
         *damage(history),
     ]

@@ -90,7 +90,7 @@ class Report:
         )
 
     def _tables(self, task: str, run_id: str) -> Iterator[Block]:
-        if not (run := self.site.history(task).find(run_id)):
+        if not (run := self.site.history(task, run_id).find(run_id)):
             return
         for output in run.outputs:
             if not output.kind and (version := self.site.graph.tables.made_by(run, output.name)):

@@ -32,7 +32,7 @@ _PRIVATE_CONTENT = "Its content is private, so it shows only in a live notebook.
 
 
 def table_page(site: Site, route: TableAt) -> Document:
-    tables, history = site.graph.tables, site.history(route.task)
+    tables, history = site.graph.tables, site.history(route.task, route.run)
     version = tables.made_by(run_in(history, route.run), route.output)
     if version is None:
         raise UbunyeError(f"Run {route.run[:8]} made no {route.output}. Choose another run.")
