@@ -157,9 +157,10 @@ def test_without_ids_cells_that_look_alike_stay_apart_in_a_run_all(auto):
 
 def test_a_receipt_names_a_cell_without_its_literals(auto):
     auto.ok("who = pd.Series(['Thandi Nkosi', 'sk-abcdef123456'], name=f'n{7331}')")
+    auto.ok("ages = {'Thandi': 41, 'Sipho': 7}")
     auto.ok("!echo Thandi Nkosi")
     gists = [receipt["cell"]["gist"] for receipt in auto.receipts()]
-    assert gists == ["who = pd.Series([…], name=…)", "!…"]
+    assert gists == ["who = pd.Series([…], name=…)", "ages = {…}", "!…"]
     assert not re.search("Thandi|sk-abc", stored_text(auto.folder / ".ubunye/lineage"))
 
 

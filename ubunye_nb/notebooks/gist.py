@@ -17,7 +17,7 @@ def gist(statements: Sequence[ast.stmt]) -> str | None:
         text = next((text for text in texts if text != _GAP), "").partition("\n")[0]
     except RecursionError:
         return None
-    text = re.sub(rf"{_GAP}(, {_GAP})+", _GAP, text)
+    text = re.sub(rf"{_GAP}([,:] {_GAP})+", _GAP, text)
     return (text if len(text) <= _LONGEST else text[: _LONGEST - 1].rstrip(_GAP) + _GAP) or None
 
 
