@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from ubunye_core.inference.block import Block
@@ -10,7 +10,13 @@ from ubunye_core.inference.collector import parameter_digest
 from ubunye_core.inference.paths import holds_figure, values_in
 from ubunye_core.lineage.executions.execution import Execution
 from ubunye_core.lineage.executions.log import ExecutionLog
-from ubunye_core.lineage.executions.measures import Measures, Part, by_variable, content_of
+from ubunye_core.lineage.executions.measures import (
+    Measures,
+    Part,
+    by_variable,
+    content_of,
+    differing,
+)
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.plugins.registry import adapter_of, adapters, is_lazy
 from ubunye_core.runtime.datasets import Location, measured, unmeasured
@@ -34,7 +40,7 @@ def measure_live(
             # A figure is drawn on until it is shown, and only its picture is a result.
             if (missing := wanted - known.keys()) and not holds_figure(value):
                 log.measured(name, reading.measures(name, missing))
-        changed[execution] = reading.changed_elsewhere(log)
+        changed[execution] = reading.changed_elsewhere()
     return changed
 
 
@@ -44,19 +50,22 @@ class _Reading:
     def __init__(
         self, execution: Execution, namespace: Mapping[str, Any], settings: dict[str, str]
     ) -> None:
-        self._execution, self._namespace = execution, namespace
-        self._inputs: dict[str, Any] = {}
-        self._found: dict[str, Measures] = {}
+        self._execution, self._namespace, self._settings = execution, namespace, settings
+
+    @cached_property
+    def _now(self) -> tuple[dict[str, Any], dict[str, Measures]]:
+        """Its frames and objects by label, and the digests of all else by variable."""
         with suppress(UbunyeError, RecursionError):
-            block = Block(execution.code.statements, namespace)
-            self._inputs, dependencies = block.inputs(), block.dependencies()
-            dependencies.add_texts(settings)
-            self._found = by_variable((), dependencies)
+            block = Block(self._execution.code.statements, self._namespace)
+            inputs, dependencies = block.inputs(), block.dependencies()
+            dependencies.add_texts(self._settings)
+            return inputs, by_variable((), dependencies)
+        return {}, {}
 
     def measures(self, name: str, parts: set[Part]) -> Measures:
         """Return a digest of each part. It is None if the variable has no such part now."""
-        found, value = self._found.get(name, {}), self._namespace[name]
-        values = cache(lambda: values_in(name, value) | self._inputs)
+        found, value = self._now[1].get(name, {}), self._namespace[name]
+        values = cache(lambda: values_in(name, value) | self._now[0])
         measures: Measures = {}
         for part in parts:
             measures[part] = found.get(part)
@@ -69,15 +78,10 @@ class _Reading:
                 measures[part] = content_of(measured(blank, item, part.sort))
         return measures
 
-    def changed_elsewhere(self, log: ExecutionLog) -> list[Part]:
+    def changed_elsewhere(self) -> list[Part]:
         """Return what is in no variable and has changed, such as a setting or a module's value."""
-        execution = self._execution
-        others = (parts for name, parts in execution.given.items() if name not in execution.reads)
-        now = {part: value for parts in self._found.values() for part, value in parts.items()}
-        found = (
-            p for parts in others for p in parts if parts[p] and now.get(p, parts[p]) != parts[p]
-        )
-        # Other functions than those that it called would reach other things.
-        code = (n for n, parts in execution.given.items() if any(p.sort == "code" for p in parts))
-        is_same_code = all(log.writer(n) is log.writer(n, execution.number) for n in code)
-        return [part for part in found if is_same_code or " " in part.label or "." in part.label]
+        given, reads = self._execution.given, self._execution.reads
+        then = {part: value for name in given.keys() - reads for part, value in given[name].items()}
+        then = {p: value for p, value in then.items() if value and not p.label.isidentifier()}
+        now = {p: v for parts in self._now[1].values() for p, v in parts.items()} if then else {}
+        return differing(then, now)

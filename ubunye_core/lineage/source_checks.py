@@ -1,12 +1,15 @@
 """Whether a file or a table that a run read is still as it was."""
 
 import os
+import time
+from functools import lru_cache
 
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.locations import URL
 from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.receipt import Dataset, SourceVersion, parse_time
 from ubunye_core.sources.databases.catalog import IN_FILE, IN_MEMORY
+from ubunye_core.sources.disk import stamp_of
 from ubunye_core.sources.tables import TableLocation
 from ubunye_core.sources.versions import files_at, files_version, local_facts, local_version
 from ubunye_core.store import Store
@@ -58,12 +61,22 @@ def _delta_now(path: str) -> SourceVersion:
 
 def _files_now(path: str, old: SourceVersion) -> SourceVersion:
     if os.path.exists(path):
-        return local_version(path)
+        paths = files_at(path).values() if os.path.isdir(path) else [path]
+        stamps = tuple((file, stamp_of(file)) for file in paths)
+        # A second write within one tick of the clock could leave a stamp as it was.
+        is_settled = all(stamp and time.time_ns() - stamp.changed_ns > 2e9 for _, stamp in stamps)
+        return _settled_version(path, stamps) if is_settled else local_version(path)
     if not os.path.isdir(os.path.dirname(path)) and not old.etags:
         raise OSError  # on the disk of a cluster, perhaps
     if not any(char in path for char in "*?["):
         raise FileNotFoundError
     return files_version(local_facts(files_at(path)))
+
+
+@lru_cache(maxsize=1024)
+def _settled_version(path: str, stamps: object) -> SourceVersion:
+    """Read the files once, as a refresh and a panel ask again and again."""
+    return local_version(path)
 
 
 def _differ(old: SourceVersion, new: SourceVersion) -> bool:

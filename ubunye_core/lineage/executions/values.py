@@ -39,12 +39,12 @@ class Values:
                     self.live |= {n: self.made[earlier][n] for n in self.made[execution]}
             last_of[execution.code.digest] = execution
             for name, measures in execution.seen.items():
-                self._value(name).measures |= measures
+                self._value(name).measures |= _taken(measures)
 
     def _replay(self, execution: Execution) -> None:
         given = self.given[execution] = {n: self._read(execution, n) for n in execution.reads}
         for name in execution.given.keys() & given.keys():
-            given[name].measures |= execution.given[name]
+            given[name].measures |= _taken(execution.given[name])
         sources = sorted((name, value.signature) for name, value in given.items())
         recipe = digest([execution.code.digest, execution.salt, sources])
         made = self.made[execution] = {}
@@ -79,3 +79,7 @@ class Values:
         rest = ((given[name], then.get(name)) for name in given.keys() - fed_back)
         now = ((value, made.get(name)) for name, value in self.made[execution].items())
         return all(old and old.signature == new.signature for new, old in (*rest, *now))
+
+
+def _taken(measures: Measures) -> Measures:
+    return {part: value for part, value in measures.items() if value}

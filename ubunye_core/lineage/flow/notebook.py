@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-from ubunye_core.lineage.executions.execution import Execution, Run
+from ubunye_core.lineage.executions.execution import Execution, Run, is_file
 from ubunye_core.lineage.executions.marks import mark_of
 from ubunye_core.lineage.executions.values import Value, Values
 from ubunye_core.lineage.flow.cell_check import OLD_CODE, CellChecks, part_changed
@@ -94,7 +94,9 @@ class LiveCells:
         check.check_environment(
             lambda label: bool(self._kernel.log.writer(label)), is_its_process=True
         )
-        files = {self._store.location(name) for name, slot in needs.items() if slot}
+        files = {
+            self._store.location(name) for name, slot in needs.items() if slot and is_file(name)
+        }
         self.read_versions[status] = [v for v in check.upstream if v.dataset.location not in files]
 
     def _is_anothers(self, step: Step, path: str) -> bool:
