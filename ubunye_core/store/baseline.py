@@ -203,13 +203,15 @@ def _placed(file: _NotebookFile) -> Iterator[tuple[Cell, Receipt | TaskIn]]:
 
 def _by_cell(runs: Sequence[Receipt]) -> list[list[dict[str, Any]]]:
     cells: list[list[dict[str, Any]]] = []
-    for run in sorted(runs, key=lambda run: run.task):
+    # A cell that had not been saved when it ran has no number, and goes last.
+    for run in sorted(runs, key=lambda run: (not (run.cell and run.cell.number), run.task)):
         assert run.cell
         entry: dict[str, Any] = {"task_path": str(run.task)} if run.is_marked else _fields(run)
         entry.pop("notebook", None)
         entry["cell"] = run.cell.model_dump(exclude={"number"}, exclude_defaults=True)
-        cells += [[] for _ in range(run.cell.number - len(cells))]
-        cells[run.cell.number - 1].append(entry)
+        number = run.cell.number or len(cells) + 1
+        cells += [[] for _ in range(number - len(cells))]
+        cells[number - 1].append(entry)
     return cells
 
 
