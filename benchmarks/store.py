@@ -94,15 +94,10 @@ def commands() -> None:
 
 def panel() -> None:
     from ubunye_nb.server.endpoints import ENDPOINTS, Request
-    from ubunye_nb.server.notebook import OpenCell
     from ubunye_nb.server.workspace import Workspace
 
     peer = seconds(lambda: [json.loads(path.read_bytes()) for path in Path().rglob("*.json")])
-    workspace, asked = (
-        Workspace(Path()),
-        Request(task="demo/starter/t0", cells=[OpenCell("0", CELL)]),
-    )
-    listing = partial(ENDPOINTS["tasks"], workspace, asked)
+    listing = partial(ENDPOINTS["tasks"], Workspace(Path()), Request())
     compare("the panel's first listing", {"peer": peer, "ours": seconds(listing)})
     compare("its later listings", {"peer": peer, **medians({"ours": listing}, 3)})
 

@@ -1,25 +1,30 @@
-import type { Cell } from "@jupyterlab/cells";
+import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 
 import { element } from "../../ubunye_nb/ui/frontend/dom.js";
-import { ask, messageOf, type Badge, type Route } from "./api";
-import { button, stateOf } from "./parts";
-import { oneAtATime, type Watcher } from "./watcher";
+import type { Badge, Route } from "./api";
+import type { OpenNotebook } from "./notebook";
+import { button, isTaskCell, stateOf } from "./parts";
+import type { Watcher } from "./watcher";
 
 type Open = (path: string, route: Route) => void;
 
-/** Keep a badge on each task cell of the notebook in view. */
-export function showBadges(watcher: Watcher, open: Open): void {
-  const shown = new WeakMap<Cell, string>();
+const UNKNOWN = { state: "unknown", mark: "?", tone: "unknown", opens: null };
 
-  function draw(cell: Cell, badge: Badge | undefined, path: string): void {
-    const wanted = JSON.stringify([badge, path]);
+/** Keep a badge on each recorded cell of each open notebook. */
+export function showBadges(watcher: Watcher, open: Open): void {
+  const shown = new WeakMap<Cell, Badge | undefined>();
+
+  function draw(notebook: OpenNotebook, cell: Cell): void {
+    const badge = watcher.settings.showBadges
+      ? badgeOf(notebook, cell, shown.get(cell))
+      : undefined;
     const editor = cell.editorWidget?.node;
-    if (!editor || shown.get(cell) === wanted) return;
-    shown.set(cell, wanted);
+    if (!editor || JSON.stringify(shown.get(cell)) === JSON.stringify(badge)) return;
+    shown.set(cell, badge);
     editor.querySelector(":scope > .ubunye-badge")?.remove();
     if (!badge) return;
     const reason = element("span", { class: "ubunye-quiet" }, badge.reason);
-    const onClick = () => badge.opens && open(path, badge.opens);
+    const onClick = () => badge.opens && open(notebook.path, badge.opens);
     const node = button("badge", "ubunye-badge", onClick, stateOf(badge), reason);
     node.title = badge.reason;
     node.disabled = !badge.opens;
@@ -28,28 +33,29 @@ export function showBadges(watcher: Watcher, open: Open): void {
     editor.append(node);
   }
 
-  const redraw = oneAtATime(async () => {
-    const panel = watcher.notebook;
-    if (!panel) return;
-    const query = watcher.about();
-    const badges = new Map<string, Badge>();
-    if (watcher.settings.showBadges && query.cells?.length) {
-      try {
-        for (const { cell, row } of (await ask("cells", query)).rows) badges.set(cell, row.badge);
-      } catch (error) {
-        // An old "same" must not stay up.
-        const reason = messageOf(error);
-        const unknown = { state: "unknown", mark: "?", tone: "unknown", reason, opens: null };
-        for (const { id } of query.cells) badges.set(id, unknown);
-      }
-    }
-    for (const cell of panel.isDisposed ? [] : panel.content.widgets) {
+  function redraw(notebook: OpenNotebook): void {
+    for (const cell of notebook.panel.isDisposed ? [] : notebook.panel.content.widgets) {
       // A cell that is out of view has no editor until it is first shown.
-      void cell.ready.then(
-        () => cell.isDisposed || draw(cell, badges.get(cell.model.id), query.path),
-      );
+      void cell.ready.then(() => cell.isDisposed || draw(notebook, cell));
     }
-  });
-  watcher.changed.connect(redraw);
-  redraw();
+  }
+  watcher.changed.connect(() => watcher.notebooks.forEach(redraw));
+  // A card comes and goes with its cell's outputs.
+  watcher.eachNotebook((notebook) => notebook.paused.connect(redraw));
+}
+
+function badgeOf(notebook: OpenNotebook, cell: Cell, last: Badge | undefined): Badge | undefined {
+  if (cell.model.type !== "code") return;
+  const unknown = (reason: string) => ({ ...UNKNOWN, reason });
+  // An old tick must not stay up.
+  if (notebook.error) return last || isTaskCell(cell.model) ? unknown(notebook.error) : undefined;
+  const found = notebook.rows.find((row) => row.cell === cell.model.id);
+  if (found) return hasCard(cell.model as ICodeCellModel) ? found.above_card : found.row.badge;
+  // Only the kernel knows which unmarked cells it records, and their badges should not jump.
+  return last && notebook.isBusy ? unknown("the kernel is busy") : undefined;
+}
+
+function hasCard({ outputs }: ICodeCellModel): boolean {
+  const shown = Array.from({ length: outputs.length }, (_, at) => outputs.get(at));
+  return shown.some(({ data }) => String(data["text/html"]).includes('class="ubunye'));
 }

@@ -9,6 +9,7 @@ import { CommandToolbarButton } from "@jupyterlab/ui-components";
 import type { ReadonlyJSONObject } from "@lumino/coreutils";
 
 import type { Route } from "./api";
+import { addAutoCommand, AUTO, autoSwitch } from "./auto";
 import { showBadges } from "./badges";
 import { addCommands, GATE, LINEAGE, OPEN, RERUN } from "./commands";
 import { ReceiptsPanel } from "./panel";
@@ -35,12 +36,13 @@ const plugin: JupyterFrontEndPlugin<void> = {
     files: IDefaultFileBrowser | null,
   ) {
     const watcher = new Watcher(notebooks, await registry.load(ID), () => files?.model.path ?? "");
-    const tabs = new Tabs(app, notebooks, watcher);
+    const tabs = new Tabs(app, watcher);
     const open = (path: string, route: Route) => void tabs.open(path, route);
     const listed = addCommands(app, watcher, tabs);
+    addAutoCommand(app, watcher);
     showBadges(watcher, open);
 
-    const panel = new ReceiptsPanel(watcher, state, open);
+    const panel = new ReceiptsPanel(watcher, state, open, autoSwitch(app.commands));
     const labels = { [LINEAGE]: "Lineage", [RERUN]: "Rerun", [GATE]: "Gate" };
     for (const [id, label] of Object.entries(labels)) {
       panel.toolbar.addItem(id, new CommandToolbarButton({ commands: app.commands, id, label }));
@@ -50,7 +52,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
       label: "Show Receipts",
       execute: () => app.shell.activateById(panel.id),
     });
-    for (const command of [SHOW_PANEL, ...listed]) {
+    for (const command of [SHOW_PANEL, AUTO, ...listed]) {
       palette?.addItem({ command, category: "Receipts", args: { isPalette: true } });
     }
 

@@ -1,10 +1,20 @@
 // Small elements that the panel and the cells share. Names only ever become text nodes.
 
+import type { ICellModel } from "@jupyterlab/cells";
 import { Time } from "@jupyterlab/coreutils";
 import { LabIcon } from "@jupyterlab/ui-components";
 
 import { element } from "../../ubunye_nb/ui/frontend/dom.js";
 import type { Badge } from "./api";
+
+// ubunye_nb/notebooks/cell_syntax.py has the same.
+const TASK_LINE = /^\s*(%%ubunye_task|#[ \t]*ubunye[ \t]*:[ \t]*task)(\s|$)/im;
+
+export const NOTICE = { autoClose: 5000 };
+
+export function isTaskCell(cell: ICellModel): boolean {
+  return TASK_LINE.test(cell.sharedModel.getSource());
+}
 
 function icon(name: string, path: string): LabIcon {
   const drawn = `<path class="jp-icon3" fill="#616161" fill-rule="evenodd" d="${path}"/>`;

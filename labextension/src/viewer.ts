@@ -10,7 +10,7 @@ import {
 } from "@jupyterlab/docregistry";
 import { DisposableDelegate } from "@lumino/disposable";
 
-import { ask } from "./api";
+import { askServer, type Route } from "./api";
 import { receiptIcon } from "./parts";
 import { View } from "./views";
 
@@ -28,9 +28,9 @@ function parsed(context: DocumentRegistry.Context): Record<string, unknown> | nu
 class ReceiptFactory extends ABCWidgetFactory<IDocumentWidget<View>> {
   protected createNewWidget(context: DocumentRegistry.Context): IDocumentWidget<View> {
     const content = new View();
-    const where = { path: context.localPath };
-    const draw = () =>
-      void content.fill(ask("receipt", { ...where, receipt: parsed(context) }), where);
+    const follow = (route: Route) => askServer("page", { path: context.localPath, route });
+    const page = () => askServer("receipt", { path: context.localPath, receipt: parsed(context) });
+    const draw = () => void content.fill(page(), follow);
     void context.ready.then(() => {
       draw();
       context.model.contentChanged.connect(draw, content);

@@ -1,11 +1,13 @@
-// The widgets' views as tabs in the main area. The server answers them, and not the kernel.
+// The widgets' views as tabs in the main area.
 
 import { MainAreaWidget } from "@jupyterlab/apputils";
+import { PathExt } from "@jupyterlab/coreutils";
+import { Signal } from "@lumino/signaling";
 import { Widget } from "@lumino/widgets";
 
 import { element } from "../../ubunye_nb/ui/frontend/dom.js";
 import { mount } from "../../ubunye_nb/ui/frontend/view.js";
-import { ask, messageOf, type Query, type Route } from "./api";
+import { messageOf, type Route } from "./api";
 import { receiptIcon } from "./parts";
 
 const TITLES: Record<string, string> = {
@@ -15,33 +17,44 @@ const TITLES: Record<string, string> = {
   gate: "Gate",
 };
 
+export interface Content {
+  html: string;
+  /** A button for the banner at its top. */
+  action?: HTMLElement;
+}
+
 export class View extends Widget {
+  private awaited: Promise<Content> | null = null;
+  private html: string | null = null;
+
   constructor() {
     super();
     this.addClass("ubunye-view");
     this.node.tabIndex = -1;
   }
 
-  /** Show `html`. A click on a link requests its route from `where`, and then calls `onMove`. */
+  /**
+   * Show `content`, whose links `follow` answers. Unless it `isAfresh`, a view that shows it
+   * already keeps its zoom and whatever is open in it.
+   */
   async fill(
-    html: Promise<{ html: string }>,
-    where: Query,
-    onMove?: (route: Route) => void,
+    content: Promise<Content>,
+    follow: (route: Route) => Promise<Content>,
+    isAfresh = true,
   ): Promise<void> {
-    const follow = async (route: Route | null) => {
-      try {
-        const answer = await ask("page", { ...where, route: route ?? undefined });
-        if (route) onMove?.(route);
-        return answer;
-      } catch (error) {
-        return { error: messageOf(error) };
-      }
-    };
-    try {
-      mount(this.node, (await html).html, follow);
-    } catch (error) {
-      this.node.replaceChildren(element("p", { role: "alert" }, messageOf(error)));
+    this.awaited = content;
+    const answer = await content.catch(messageOf);
+    if (this.awaited !== content) return;
+    if (typeof answer === "string") {
+      this.html = null;
+      return this.node.replaceChildren(element("p", { role: "alert" }, answer));
     }
+    if (answer.html === this.html && !isAfresh) return;
+    this.html = answer.html;
+    mount(this.node, answer.html, (route) =>
+      follow(route ?? {}).catch((error) => ({ error: messageOf(error) })),
+    );
+    if (answer.action) this.node.querySelector(".u-banner")?.append(answer.action);
   }
 
   protected onActivateRequest(): void {
@@ -49,18 +62,30 @@ export class View extends Widget {
   }
 }
 
-/** A tab for one kind of view of one task. It remembers its route, to be restored on reload. */
+/** A tab for one kind of view of one task or notebook. It is restored on reload by its route. */
 export class ViewTab extends MainAreaWidget<View> {
+  readonly shown = new Signal<this, void>(this);
+  private place = "";
+
   constructor(
-    public path: string,
+    path: string,
     public route: Route,
   ) {
     super({ content: new View() });
-    const task = String(route.task ?? "")
-      .split("/")
-      .pop();
-    this.title.label = [TITLES[String(route.view)], task].filter(Boolean).join(": ");
+    this.path = path;
     this.title.icon = receiptIcon;
+  }
+
+  /** The notebook or the folder that it is about. */
+  get path(): string {
+    return this.place;
+  }
+
+  set path(path: string) {
+    this.place = path;
+    const subject = PathExt.basename(String(this.route.task ?? path));
+    this.title.label = [TITLES[String(this.route.view)], subject].filter(Boolean).join(": ");
+    this.title.caption = path;
   }
 
   get key(): string {
@@ -69,5 +94,9 @@ export class ViewTab extends MainAreaWidget<View> {
 
   static keyOf(path: string, route: Route): string {
     return JSON.stringify([path, route.view, route.task]);
+  }
+
+  protected onAfterShow(): void {
+    this.shown.emit();
   }
 }

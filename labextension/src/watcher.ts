@@ -1,104 +1,117 @@
-import type { INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
+import { NotebookActions, type INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import type { ISettingRegistry } from "@jupyterlab/settingregistry";
-import { Debouncer, Poll } from "@lumino/polling";
+import { Poll } from "@lumino/polling";
 import { Signal } from "@lumino/signaling";
 
-import { ask, type Query } from "./api";
+import { askServer, messageOf } from "./api";
+import { OpenNotebook } from "./notebook";
 
-const TYPING_PAUSE_MS = 400;
+// A run whose kernel has died, and the time since a run, change with no trace in the store.
+const RECHECK_MS = 30_000;
+const AWAY_AFTER_MS = 60_000;
 
 export interface Settings {
   showBadges: boolean;
+  recordEveryCell: boolean;
   pollSeconds: number;
   baselineFolder: string;
 }
 
-/** Which notebook and store are in view, and when either has changed. */
+/** The open notebooks, and when one of them or the store in view has changed. */
 export class Watcher {
   readonly changed = new Signal<this, void>(this);
-  private stamp = "";
-  private sources = "";
+  /** That of the file browser's store, while no notebook is open. */
+  stamp = "";
+  private opened = new Signal<this, OpenNotebook>(this);
+  private followed = new Map<NotebookPanel, OpenNotebook>();
+  private lastInput = Date.now();
+  private lastRecheck = Date.now();
 
   constructor(
-    private notebooks: INotebookTracker,
+    private tracker: INotebookTracker,
     private stored: ISettingRegistry.ISettings,
     private folder: () => string,
   ) {
-    const poll = new Poll({ factory: () => this.checkStore(), standby: "when-hidden" });
+    const poll = new Poll({ factory: () => this.poll(), standby: "when-hidden" });
     const configure = () => {
       const interval = this.settings.pollSeconds * 1000;
-      poll.frequency = { interval, backoff: true, max: Math.max(interval, 30_000) };
+      poll.frequency = { interval, backoff: false, max: interval };
       this.changed.emit();
     };
     configure();
     stored.changed.connect(configure);
 
-    const typed = new Debouncer(() => this.noticeEdits(), TYPING_PAUSE_MS);
-    notebooks.currentChanged.connect(() => this.changed.emit());
-    const follow = (panel: NotebookPanel) => {
-      panel.context.model.contentChanged.connect(() => void typed.invoke(), panel);
-      panel.sessionContext.statusChanged.connect((_, status) => {
-        if (status === "idle") void poll.refresh();
-      }, panel);
-    };
-    notebooks.forEach(follow);
-    notebooks.widgetAdded.connect((_, panel) => follow(panel));
+    for (const type of ["pointermove", "pointerdown", "keydown"]) {
+      const options = { capture: true, passive: true };
+      document.addEventListener(type, () => (this.lastInput = Date.now()), options);
+    }
+    tracker.forEach((panel) => this.follow(panel));
+    tracker.widgetAdded.connect((_, panel) => this.follow(panel));
+    tracker.currentChanged.connect(() => (this.changed.emit(), void poll.refresh()));
+    NotebookActions.executionScheduled.connect((_, { notebook }) =>
+      this.notebooks.find(({ panel }) => panel.content === notebook)?.beforeCell(),
+    );
   }
 
   get settings(): Settings {
     return this.stored.composite as unknown as Settings;
   }
 
-  get notebook(): NotebookPanel | null {
-    return this.notebooks.currentWidget;
+  get notebooks(): OpenNotebook[] {
+    return [...this.followed.values()];
+  }
+
+  /** The notebook that was last in front. */
+  get notebook(): OpenNotebook | undefined {
+    return this.notebooks.find(({ panel }) => panel === this.tracker.currentWidget);
   }
 
   get path(): string {
-    return this.notebook?.context.localPath ?? this.folder();
+    return this.notebook?.path ?? this.folder();
   }
 
-  /** Return the notebook's path, and the cells that mention us as they read now, saved or not. */
-  about(panel = this.notebook): Query {
-    const cells = [...(panel?.model?.cells ?? [])]
-      .filter((cell) => cell.type === "code")
-      .map((cell) => ({ id: cell.id, source: cell.sharedModel.getSource() }))
-      .filter(({ source }) => /ubunye/i.test(source));
-    const path = panel?.context.localPath ?? this.path;
-    return { path, cells, baseline: this.settings.baselineFolder };
+  /** Return the notebook at a path if it is open, once a reload has opened them all again. */
+  async restored(path: string): Promise<OpenNotebook | undefined> {
+    await this.tracker.restored;
+    return this.at(path);
   }
 
-  private async checkStore(): Promise<void> {
-    const path = this.path;
-    const stamp = path + (await ask("stamp", { path })).stamp;
+  at(path: string): OpenNotebook | undefined {
+    return this.notebooks.find((notebook) => notebook.path === path);
+  }
+
+  /** Call `listener` with each notebook that is open, or is opened later. */
+  eachNotebook(listener: (notebook: OpenNotebook) => void): void {
+    this.notebooks.forEach(listener);
+    this.opened.connect((_, notebook) => listener(notebook));
+  }
+
+  private follow(panel: NotebookPanel): void {
+    const notebook = new OpenNotebook(panel, () => this.settings.baselineFolder);
+    this.followed.set(panel, notebook);
+    notebook.changed.connect(() => this.changed.emit());
+    panel.disposed.connect(() => (this.followed.delete(panel), this.changed.emit()));
+    this.opened.emit(notebook);
+  }
+
+  private async poll(): Promise<void> {
+    const isUserHere = Date.now() - this.lastInput < AWAY_AFTER_MS;
+    const inView = this.notebooks.filter(
+      (one) => one === this.notebook || [...one.views].some(({ isVisible }) => isVisible),
+    );
+    await Promise.all(inView.map((notebook) => notebook.poll(isUserHere)));
+    if (!this.notebook) await this.pollFolder();
+    if (Date.now() - this.lastRecheck < RECHECK_MS) return;
+    this.lastRecheck = Date.now();
+    for (const notebook of inView) notebook.fromServer();
+    this.changed.emit();
+  }
+
+  private async pollFolder(): Promise<void> {
+    const { path } = this;
+    const stamp = path + (await askServer("stamp", { path }).then((a) => a.stamp, messageOf));
     if (stamp === this.stamp) return;
     this.stamp = stamp;
     this.changed.emit();
   }
-
-  /** Signal edits to task cells only: an output or a plain cell changes no badge. */
-  private noticeEdits(): void {
-    const sources = JSON.stringify(this.about());
-    if (sources === this.sources) return;
-    this.sources = sources;
-    this.changed.emit();
-  }
-}
-
-/** Wrap `work` so that it never runs twice at once, and runs again if it was called meanwhile. */
-export function oneAtATime(work: () => Promise<void>): () => void {
-  let isRunning = false;
-  let isDue = false;
-  return async () => {
-    isDue = true;
-    if (isRunning) return;
-    isRunning = true;
-    try {
-      while (isDue) {
-        isDue = false;
-        await work();
-      }
-    } finally {
-      isRunning = false;
-    }
-  };
 }

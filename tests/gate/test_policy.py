@@ -6,15 +6,12 @@ from pathlib import Path
 
 import pytest
 from support.commands import CHANGED, git, keep, program, record, write_notebook
+from support.kernel import PRELUDE
+from support.panel import Panel
 from support.repositories import LOAD, adults, commit, start_repository
 
 from ubunye_core.model.policy import Policy, load_policy
-from ubunye_core.store import Store
 from ubunye_nb.cli.gate import gate_command
-from ubunye_nb.server.listing import Filter
-from ubunye_nb.server.notebook import OpenCell, OpenNotebook
-from ubunye_nb.ui.documents.banners import gate_page
-from ubunye_nb.ui.documents.text import as_text
 
 FLAGS = [flag for flag in gate_command.params if flag.param_type_name == "option"]
 
@@ -237,15 +234,14 @@ def test_the_magics_follow_the_tolerance_and_ignore_the_notebook_key(tolerant):
 
 
 def test_the_panel_follows_the_tolerance(tolerant):
-    tolerant.ok(source := cell(1 + 1e-9))
-    folder = tolerant.folder
-    notebook = OpenNotebook(Store(folder), folder / "a.ipynb", [OpenCell("0", source)])
-    text = as_text(gate_page(notebook.gate(None)))
+    panel = Panel(tolerant, PRELUDE, cell(1 + 1e-9))
+    panel.run_all()
+    text = panel.gate()
     assert "The gate passes" in text
     assert "ubunye.toml sets rtol, notebook." in text
-    (found,) = notebook.rows(Filter())
-    assert found.row.badge.tone == "ok"
-    assert "within the tolerance" in found.row.badge.reason
+    (badge,) = panel.badges()
+    assert badge["tone"] == "ok"
+    assert "within the tolerance" in badge["reason"]
 
 
 def test_a_card_reads_rows_only_for_a_change_that_may_be_harmless(new_kernel):

@@ -78,6 +78,7 @@ def test_every_endpoint_needs_the_token_and_the_right_to_read(post):
 def test_exporting_needs_the_right_to_write(post):
     route = {"view": "export", "task": T, "run": post.run.run_id}
     assert post("page", route=route, deny="write contents")[0] == 403
+    assert post("may-write", deny="write contents")[0] == 403
     assert post("export", deny="write contents")[0] == 403
     assert not Path("receipts").exists()
     assert post("page", route=route)[0] == 200
@@ -118,7 +119,7 @@ def test_no_path_leads_outside_the_root(post, project, server):
         f"{here}/link/a.ipynb",
         "a\0b",
     ):
-        for endpoint in ENDPOINTS.keys() - {"receipt"}:
+        for endpoint in ENDPOINTS.keys() - {"receipt", "root", "may-write"}:
             status, body = post(
                 endpoint, path=path, task="" if endpoint == "stamp" else T, route={"view": "graph"}
             )
@@ -152,7 +153,7 @@ def test_a_file_that_a_receipt_names_outside_the_root_is_not_read(post, project)
     with ubunye_core.task("reader") as run:
         run.output("out", pd.read_csv(project / "a.csv"))
     (project / "a.csv").write_text("n\n2\n")
-    assert "stale" not in post("page", route={"view": "graph"})[1]["html"]
+    assert "! stale" not in post("page", route={"view": "graph"})[1]["html"]
 
 
 def test_runs_are_paged_and_filtered_and_a_damaged_one_is_one_marked_row(post):
@@ -184,10 +185,23 @@ def test_runs_are_paged_and_filtered_and_a_damaged_one_is_one_marked_row(post):
     assert names(search=post.run.short_id) == ["adults"]
 
 
-def test_the_stamp_moves_with_a_new_run(post):
-    stamps = [post("stamp")[1]]
-    record()
-    assert post("stamp")[1] not in stamps
+def test_the_stamp_moves_with_a_new_run_and_a_watched_file_and_nothing_else(post):
+    def stamp():
+        return post("stamp", watched=["a.csv", "parts"])[1]["stamp"]
+
+    Path("parts").mkdir()
+    stamps = [stamp()]
+    Path("unwatched.csv").touch()
+    assert stamp() == stamps[0]
+    for change in (
+        record,
+        Path("a.csv").touch,
+        lambda: Path("parts/1.csv").write_text("n"),
+        lambda: Path("parts/1.csv").write_text("n\n1"),
+    ):
+        change()
+        stamps.append(stamp())
+    assert len(set(stamps)) == 5
 
 
 def test_a_slow_endpoint_does_not_hold_up_the_server(post, tmp_path):

@@ -15,7 +15,6 @@ import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 TIMEOUT_MS = 60_000
-NOTEBOOK = "[...jupyterapp.shell.widgets('main')].find(w => w.content?.activeCell)"
 expect.set_options(timeout=TIMEOUT_MS)
 
 
@@ -33,7 +32,7 @@ class Tab:
         self.page = browser.new_page(**{"viewport": {"width": 1100, "height": 1600}, **options})
         self.page.set_default_timeout(TIMEOUT_MS)
         self.errors, self.refused = [], []
-        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
         self.page.on("dialog", lambda dialog: (self.errors.append("dialog"), dialog.dismiss()))
         self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
         self.page.route(
@@ -43,7 +42,7 @@ class Tab:
 
 
 class Server:
-    def __init__(self, home, python=sys.executable, app="jupyterlab", path=None):
+    def __init__(self, home, python=sys.executable, app="jupyterlab", path=None, flags=(), **env):
         self.folder, self.token = Path(home, "work"), secrets.token_hex()
         self.folder.mkdir()
         self.view = "doc/tree" if app == "jupyterlab" else "notebooks"
@@ -60,6 +59,7 @@ class Server:
             "--LabApp.news_url=",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
             "--LabApp.extension_manager=readonly",
+            *flags,
         ]
         settings = Path(home, ".jupyter/lab/user-settings/@jupyterlab/apputils-extension")
         settings.mkdir(parents=True)
@@ -72,7 +72,7 @@ class Server:
         environment = {"HOME": str(home), "PATH": path or os.environ["PATH"], "LOGNAME": "analyst"}
         environment["JUPYTER_RUNTIME_DIR"] = str(runtime := Path(home, "runtime"))
         self._process = subprocess.Popen(
-            [python, "-m", app, *flags], cwd=self.folder, env=environment
+            [python, "-m", app, *flags], cwd=self.folder, env=environment | env
         )
         while not (found := [f for f in runtime.glob("jpserver-*.json") if f.stat().st_size]):
             assert self._process.poll() is None, "the server did not start"
@@ -88,23 +88,83 @@ class Server:
 
 
 class Notebook(Tab):
-    def __init__(self, browser, server, path, cells, view=None, **options):
+    """A page, and the notebook in it that a test works on."""
+
+    def __init__(self, browser, server, path=None, cells=(), view=None, **options):
         super().__init__(browser, server.host, **options)
-        self.file = server.folder / path
-        (self.file.parent / ".ubunye").mkdir(parents=True)
+        self.server, self.path = server, path
+        if path:
+            self.write(path, cells)
+        where = f"{view or server.view}/{path}" if path else "lab"
+        self.page.goto(f"http://{server.host}/{where}?reset&token={server.token}")
+        self.page.wait_for_function("window.jupyterapp")
+        self.page.evaluate("async () => { await jupyterapp.restored }")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+        if path:
+            self.wait_for_kernel()
+
+    @property
+    def file(self):
+        return self.server.folder / self.path
+
+    @property
+    def panel(self):
+        """JavaScript for its NotebookPanel."""
+        widgets = "[...jupyterapp.shell.widgets('main')]"
+        return f"{widgets}.find(w => w.context?.path == {json.dumps(self.path)})"
+
+    def write(self, path, cells):
+        """Save a notebook, in a folder that has a store of its own."""
+        file = self.server.folder / path
+        (file.parent / ".ubunye").mkdir(parents=True, exist_ok=True)
         notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-        nbformat.write(notebook, self.file)
-        self.page.goto(
-            f"http://{server.host}/{view or server.view}/{path}?reset&token={server.token}"
-        )
+        nbformat.write(notebook, file)
+
+    def open(self, path, cells=None):
+        """Bring a notebook to the front and work on it. With `cells`, it is a new one."""
+        if cells is not None:
+            self.write(path, cells)
+        self.path = path
+        self.command("docmanager:open", path=path)
         self.wait_for_kernel()
+
+    def clear(self):
+        """Close every tab and stop every kernel, which is much quicker than a new page."""
+        self.page.evaluate(
+            """async () => {
+                for (const widget of [...jupyterapp.shell.widgets('main')]) {
+                    await widget.context?.sessionContext.shutdown();
+                    widget.dispose();
+                    // JupyterLab's toolbar throws if it is shown and disposed in one turn.
+                    await new Promise((resolve) => setTimeout(resolve));
+                }
+            }"""
+        )
 
     def wait_for_kernel(self):
         self.page.wait_for_function(
-            f"window.jupyterapp && {NOTEBOOK}?.sessionContext.session?.kernel?.status == 'idle'"
+            f"window.jupyterapp && {self.panel}?.sessionContext.session?.kernel?.status == 'idle'"
         )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def rename(self, path):
+        rename = "paths => jupyterapp.serviceManager.contents.rename(...paths)"
+        self.page.evaluate(rename, [self.path, path])
+        self.path = path
+
+    def restart(self):
+        self.page.evaluate(f"{self.panel}.sessionContext.restartKernel()")
+
+    def value(self, expression):
+        """The repr of an expression in the kernel, which runs no cell."""
+        reply = self.page.evaluate(
+            f"""async (it) => (await {self.panel}.sessionContext.session.kernel.requestExecute(
+                {{code: '', silent: true, user_expressions: {{it}}}}
+            ).done).content.user_expressions.it""",
+            expression,
+        )
+        return reply["data"]["text/plain"]
 
     def command(self, name, **arguments):
         self.page.evaluate(
@@ -112,14 +172,19 @@ class Notebook(Tab):
             [name, arguments],
         )
 
+    @property
+    def cells(self):
+        panel = self.page.evaluate(f"{self.panel}.id")
+        return self.page.locator(f'[id="{panel}"] .jp-Cell')
+
     def cell(self, number):
-        return self.page.locator(".jp-Cell").nth(number)
+        return self.cells.nth(number)
 
     def edit(self, number, source):
         """Select the cell, and give it this text."""
         self.page.evaluate(
             f"""([number, source]) => {{
-                const notebook = {NOTEBOOK}.content;
+                const notebook = {self.panel}.content;
                 notebook.activeCellIndex = (number + notebook.widgets.length) % notebook.widgets.length;
                 notebook.activeCell.model.sharedModel.setSource(source);
             }}""",
@@ -140,7 +205,7 @@ class Notebook(Tab):
         """Run it in the notebook's last cell, and give that cell's output."""
         self.edit(-1, source)
         self.command("notebook:run-cell")
-        return self.page.locator(".jp-Cell").last.locator(".jp-OutputArea")
+        return self.cells.last.locator(".jp-OutputArea")
 
     def live(self, line):
         view = self.run(f"%ubunye {line}").locator(".u-live")
@@ -153,11 +218,11 @@ class Notebook(Tab):
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def close(self):
-        self.page.evaluate(f"{NOTEBOOK}.sessionContext.shutdown()")
+        self.page.evaluate(f"{self.panel}.sessionContext.shutdown()")
         self.page.close()
 
     def saved(self):
-        self.page.evaluate(f"{NOTEBOOK}.context.save()")
+        self.page.evaluate(f"{self.panel}.context.save()")
         return self.file.read_text()
 
 

@@ -27,11 +27,15 @@ from ubunye_nb.ipython.whole_notebook import WholeNotebook
 
 _loaded: WeakKeyDictionary[InteractiveShell, ExitStack] = WeakKeyDictionary()
 _for_good: WeakSet[InteractiveShell] = WeakSet()
+# Those that JupyterLab has loaded ahead of the notebook, and those in which it wants every cell.
+_ahead: WeakSet[InteractiveShell] = WeakSet()
+_always_auto: WeakSet[InteractiveShell] = WeakSet()
 
 
 def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
     """Load the extension anew. If it `is_for_good`, the notebook cannot unload or reload it."""
-    if shell in _for_good:
+    if shell in _for_good or shell in _ahead:
+        _ahead.discard(shell)
         return
     unload(shell)
     warn_if_too_late(shell)
@@ -45,6 +49,7 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
     undo.callback(progress.listen, None)
 
     auto = AutoCells(shell, context)
+    auto.turn(shell in _always_auto)
     notebook = WholeNotebook(context.handover) if is_for_good and context.handover else None
     cells = TaskCells(shell, context, cards.show, notebook or auto)
     undo.callback(cells.abandon)
@@ -97,6 +102,19 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
     ):
         shell.register_magic_function(function, kind, name)
         undo.callback(shell.magics_manager.magics[kind].pop, name, None)
+
+
+def load_for_lab(shell: InteractiveShell, auto: bool | None = None) -> None:
+    """Load it unknown to IPython, or the notebook's own `%load_ext` would print a complaint.
+
+    `auto` turns `%ubunye auto` on or off, in a way that outlasts `%reload_ext`.
+    """
+    if shell not in _loaded:
+        load(shell)
+        _ahead.add(shell)
+    if auto is not None:
+        shell.run_line_magic("ubunye", "auto" if auto else "auto off")
+        (_always_auto.add if auto else _always_auto.discard)(shell)
 
 
 def unload(shell: InteractiveShell) -> None:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 from ubunye_core.compare.comparison import next_version
 from ubunye_core.model.errors import UbunyeError
@@ -17,22 +18,28 @@ from ubunye_nb.notebooks.cell_syntax import (
     task_comment_problem,
     word_spans,
 )
+from ubunye_nb.notebooks.saved_cells import task_bodies
 
 
-def as_task(store: Store, source: str, others: Sequence[str]) -> str:
-    """Add a task line with an unused name, from the last assignment. Raises UbunyeError."""
+def as_task(store: Store, source: str, others: Sequence[str], folder: Path) -> str:
+    """Add a task line, named after the last assignment. Raises UbunyeError.
+
+    The name is not in the store, the `others` cells, or a notebook that is saved in `folder`.
+    """
     if split_task_cell(lines := source.splitlines(keepends=True)):
         raise UbunyeError("This cell is a task already.")
     if problem := task_comment_problem(lines):
         raise UbunyeError(problem)
     taken, stem = {named_task(other)[0] for other in others}, _last_assigned(source) or "task"
+    saved = (path for path in folder.glob("*.ipynb") if not path.is_symlink())
+    taken |= {task for path in saved for task in task_bodies(path)}
     names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
     free = (task for task in map(TaskName.parse, names) if task not in taken)
     task = next(task for task in free if not store.receipts.history(task).runs)
     return f"# ubunye: task {task.short}\n{source}"
 
 
-def bumped(store: Store, source: str) -> str:
+def bumped(store: Store, source: str, notebook: str) -> str:
     """Return the cell with the next version on its task line. Raises UbunyeError."""
     task, lines = named_task(source)[0], source.splitlines(keepends=True)
     if task is None or not (parts := split_task_cell(lines)):
@@ -43,7 +50,7 @@ def bumped(store: Store, source: str) -> str:
     spans = word_spans(line)
     words = [line[start:end] for start, end in spans]
     # With no flag, its version is that of its config, which its last run has.
-    runs = store.receipts.history(task).runs
+    runs = store.history(task, notebook).runs
     version, (start, end) = (runs[-1].version if runs else DEFAULT_VERSION), [spans[0][1]] * 2
     for number, word in enumerate(words):
         if word.startswith("--version="):

@@ -14,14 +14,13 @@ from pydantic_core import to_json
 from tornado import web
 
 from ubunye_core.model.errors import UbunyeError
-from ubunye_nb.server.endpoints import ENDPOINTS, Request
+from ubunye_nb.server.endpoints import ENDPOINTS, REQUEST
 from ubunye_nb.server.workspace import OutsideError, Workspace
 from ubunye_nb.ui.documents.document import printable
 from ubunye_nb.ui.documents.routes import Export
 
 # A store is files in the served folder, so whoever may read those may read it.
 _RESOURCE = "contents"
-_REQUEST = pydantic.TypeAdapter(Request)
 _NO_FRONT_END = (
     "ubunye-nb has no JupyterLab panel: building that needs Node.js 20 or later. Everything else "
     "works. For the panel, install Node and then ubunye-nb again, or install a released wheel."
@@ -44,11 +43,11 @@ class EndpointHandler(APIHandler):
     async def _answer(self, endpoint: str) -> tuple[int, bytes | str]:
         """Return the HTTP status, with JSON as bytes or with an error message as text."""
         try:
-            request = _REQUEST.validate_json(self.request.body or b"{}")
+            request = REQUEST.validate_json(self.request.body or b"{}")
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             return 400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        writes = endpoint == "export" or isinstance(request.route, Export)
+        writes = endpoint in ("export", "may-write") or isinstance(request.route, Export)
         for action in ("read", "write") if writes else ("read",):
             allowed = self.authorizer.is_authorized(self, self.current_user, action, _RESOURCE)
             if not await ensure_async(allowed):

@@ -1,6 +1,7 @@
 """Tasks and runs, as the rows of the side panel. labextension/src/api.ts has the same types."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ubunye_core.gate.review import against_previous
@@ -11,6 +12,7 @@ from ubunye_core.model.statuses import Status
 from ubunye_core.store import Store
 from ubunye_core.store.history import Damaged, History
 from ubunye_core.store.index_entries import IndexEntry, to_micros
+from ubunye_nb.server.notebook import CellState
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.card import remarks
 from ubunye_nb.ui.documents.document import Tone, printable
@@ -18,6 +20,7 @@ from ubunye_nb.ui.documents.routes import Compared, Route, RunAt
 from ubunye_nb.ui.pages.site import Site
 
 _STYLES: dict[str, tuple[str, Tone]] = {
+    "fresh": ("✓", "ok"),
     "same": ("✓", "ok"),
     "accepted": ("≈", "ok"),
     "first run": ("✓", "muted"),
@@ -45,6 +48,9 @@ class Badge:
     def of(cls, state: str, reason: str = "", opens: Route | None = None) -> "Badge":
         return cls(state, *_STYLES[state], printable(reason), opens)
 
+    def noting(self, notes: Sequence[str]) -> "Badge":
+        return replace(self, reason=printable(" · ".join(filter(None, (self.reason, *notes)))))
+
 
 @dataclass(frozen=True)
 class RunRow:
@@ -58,10 +64,20 @@ class RunRow:
 @dataclass(frozen=True)
 class TaskRow:
     task: str
+    # With `task`, it names one history.
+    notebook: str | None
     name: str
     # When its last run started.
     started: str | None
     badge: Badge
+
+
+@dataclass(frozen=True)
+class CellRow:
+    cell: str | None
+    row: TaskRow
+    # The badge for a cell that shows its card.
+    above_card: Badge
 
 
 @dataclass(frozen=True)
@@ -96,9 +112,28 @@ def task_rows(store: Store, wanted: Filter, offset: int, limit: int) -> dict[str
     inspector = Site(store).inspector
     histories = list(filter(wanted.passes, inspector.tables.histories))
     histories.sort(key=lambda h: -h.runs.entries[-1].started if h.runs else float("-inf"))
-    shown = histories[offset : offset + limit]
-    statuses = {s.task: s for s in inspector.statuses(history.task for history in shown)}
-    return {"rows": [task_row(store, h, statuses[h.task]) for h in shown], "total": len(histories)}
+    rows = []
+    for history in histories[offset : offset + limit]:
+        status = inspector.status(history)
+        badge = _with_state(_of_last_run(store, history), status.state, status.reasons)
+        rows.append(_task_row(history, status.run, badge, _name(status)))
+    return {"rows": rows, "total": len(histories)}
+
+
+def cell_row(store: Store, cell: CellState) -> CellRow:
+    history, run = cell.history, cell.run
+    last = _badge(store, history, run) if run else _of_last_run(store, history)
+    badge = _with_state(last, cell.state, cell.reasons)
+    # The card under the cell tells of its run, and cannot tell whether that still holds.
+    above_card = badge
+    if badge.tone == "fail" and run:
+        above_card = replace(badge, reason="")
+    elif cell.state == "fresh":
+        above_card = Badge.of("fresh", "", badge.opens)
+    elif cell.state == "unknown":
+        above_card = Badge.of("unknown", listed(cell.reasons, 3), badge.opens)
+    row = _task_row(history, run, badge.noting(cell.notes), cell.name)
+    return CellRow(cell.cell.id, row, above_card.noting(cell.notes))
 
 
 def run_rows(
@@ -113,18 +148,34 @@ def run_rows(
     return {"rows": rows, "total": len(found)}
 
 
-def task_row(store: Store, history: History, status: TaskStatus | None) -> TaskRow:
-    started = history.runs[-1].started.isoformat() if history.runs else None
+def _name(status: TaskStatus) -> str:
+    is_unmarked = status.run and status.run.notebook and not status.run.is_marked
+    return f"{status.run.notebook}, {status.name}" if status.run and is_unmarked else status.name
+
+
+def _task_row(history: History, run: Receipt | None, badge: Badge, name: str) -> TaskRow:
+    run = run or (history.runs[-1] if history.runs else None)
+    started = run.started.isoformat() if run else None
+    return TaskRow(str(history.task), history.notebook, printable(name), started, badge)
+
+
+def _of_last_run(store: Store, history: History) -> Badge:
     if not (history.runs or history.damaged):
-        badge = Badge.of("not run")
-    else:
-        try:
-            badge = _badge(store, history, history.latest())
-        except UbunyeError as error:
-            badge = Badge.of("damaged", str(error))
-    if status and status.state == "stale" and badge.tone != "fail":
-        badge = Badge.of("stale", listed(status.reasons, 3), badge.opens)
-    return TaskRow(str(history.task), printable(history.task.short), started, badge)
+        return Badge.of("not run")
+    try:
+        return _badge(store, history, history.latest())
+    except UbunyeError as error:
+        return Badge.of("damaged", str(error))
+
+
+def _with_state(last: Badge, state: str, reasons: Sequence[str]) -> Badge:
+    """Return the last run's badge only if that run is known to hold, or if it has no tick."""
+    if state in ("fresh", "not run") or last.tone == "fail" or last.state == "running":
+        return last
+    # A change is news even if the run may no longer hold, and its mark is no tick.
+    if state == "unknown" and last.state == "changed":
+        return last.noting([f"it may be stale: {listed(reasons, 3)}"])
+    return Badge.of(state, listed(reasons, 3), last.opens)
 
 
 def _run_row(store: Store, history: History, entry: IndexEntry | Damaged) -> RunRow:

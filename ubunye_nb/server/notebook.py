@@ -1,155 +1,139 @@
-"""An open notebook's task cells, as they read now, compared with the store."""
+"""An open notebook's recorded cells, as they read now, with what is known of their last runs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from posixpath import basename
+from typing import Literal, NamedTuple
 
-from ubunye_core.gate.stored_runs import gate
-from ubunye_core.gate.verdicts import GateReport, Verdict
-from ubunye_core.lineage.export import export
-from ubunye_core.lineage.inspector import Inspector, is_code_of
-from ubunye_core.lineage.task_status import TaskStatus, in_dependency_order
+from ubunye_core.lineage.inspector import is_code_of
+from ubunye_core.lineage.kernel import KernelState
+from ubunye_core.lineage.page import PageCell
+from ubunye_core.lineage.task_status import TaskStatus
 from ubunye_core.model.errors import UbunyeError, listed
-from ubunye_core.model.names import TaskName
-from ubunye_core.model.policy import load_policy
+from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.names import TaskName, root_of
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
-from ubunye_core.store.baseline import Export
-from ubunye_core.store.notebook_runs import RunRef
-from ubunye_core.store.selection import Selector
+from ubunye_core.store.history import History
 from ubunye_nb.notebooks.cell_syntax import body_digest, named_task, split_task_cell, split_words
 from ubunye_nb.notebooks.saved_cells import SavedCells
-from ubunye_nb.server.listing import Badge, Filter, TaskRow, task_row
+from ubunye_nb.ui.pages.site import Site
 
-# labextension/src/commands.ts has the same.
+# labextension/src/edits.ts has the same.
 _LOADS = re.compile(r"^[ \t]*%(re)?load_ext +ubunye_nb\b", re.MULTILINE)
 _NOT_LOADED = "no cell above has %load_ext ubunye_nb, so running this one leaves no receipt"
+_BUSY = "the kernel is busy"
+_TWIN = "only a kernel that ran it can tell it from the other cells of this name"
 
 
 @dataclass(frozen=True)
-class OpenCell:
-    id: str
+class CellState:
+    cell: PageCell
+    history: History
+    # None if it has not run, or if a damaged receipt may be its last.
+    run: Receipt | None
+    state: Literal["fresh", "stale", "unknown", "not run"]
+    reasons: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    # Whether the kernel that answers has run it. If not, running it may settle an "unknown".
+    ran_here: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.run.title if self.run else self.history.task.short
+
+
+class _Above(NamedTuple):
     source: str
-
-
-@dataclass(frozen=True)
-class CellRow:
-    cell: str
-    row: TaskRow
-
-
-@dataclass(frozen=True)
-class Rerun:
-    cell: str
-    # Code for the kernel to run first. It restores the inputs that the task changed in place.
-    preparation: str
+    is_fresh: bool
 
 
 class OpenNotebook:
-    def __init__(self, store: Store, path: Path, cells: Sequence[OpenCell]) -> None:
-        self._store, self._name = store, store.location(path)
-        self._cells: dict[TaskName, list[OpenCell]] = {}
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        cells: Sequence[PageCell],
+        kernel: Callable[[], KernelState] | None = None,
+        is_busy: bool = False,
+    ) -> None:
+        """`is_busy` says that the server answers for a kernel that is running cells."""
+        self.store, self.name, self.is_busy, self.cells = store, name, is_busy, cells
+        self.site = Site(store, kernel, saved_code=self._code_now)
+        self._saved = SavedCells(store)
+        self._named: dict[TaskName, list[PageCell]] = {}
         for cell in cells:
             if task := named_task(cell.source)[0]:
-                self._cells.setdefault(task, []).append(cell)
-        loads = next((at for at, cell in enumerate(cells) if _LOADS.search(cell.source)), None)
+                self._named.setdefault(task, []).append(cell)
+
+    @cached_property
+    def states(self) -> list[CellState]:
+        own = self.site.inspector.cell_statuses()
+        states: list[CellState] = []
+        above: list[_Above] = []
+        for cell in self.cells:
+            task, status, state = named_task(cell.source)[0], own.get(cell.id or ""), None
+            if status and task in (None, status.task):
+                state = self._from_kernel(cell, status)
+            elif task:
+                state = self._from_store(cell, task, above)
+            states += [state] if state else []
+            above.append(_Above(cell.source, bool(state and state.state == "fresh")))
+        return states
+
+    def _from_kernel(self, cell: PageCell, status: TaskStatus) -> CellState:
+        run, tables = status.run, self.site.inspector.tables
+        history = tables.history_of(run) if run else self._history(status.task)
+        return CellState(cell, history, run, status.state, status.reasons, status.notes, True)
+
+    def _from_store(self, cell: PageCell, task: TaskName, above: Sequence[_Above]) -> CellState:
+        history = self._history(task)
         # Without the extension a task comment is only a comment, and nothing else would say so.
-        self._unloaded = {cell.id for cell in (cells if loads is None else cells[: loads + 1])}
-        self._saved = SavedCells(store)
+        is_loaded = self.site.kernel or any(_LOADS.search(other.source) for other in above)
+        notes = [] if is_loaded else [_NOT_LOADED]
+        if not (history.runs or history.damaged):
+            return CellState(cell, history, None, "not run", notes=notes)
+        if len(self._named[task]) > 1:
+            return CellState(cell, history, None, "unknown", [_BUSY if self.is_busy else _TWIN])
+        status = self.site.inspector.status(history)
+        run, state, reasons = status.run, status.state, status.reasons
+        if state == "stale":
+            return CellState(cell, history, run, state, reasons, notes)
+        if self.is_busy:
+            state, reasons = "unknown", [_BUSY]
+        elif run and state == "fresh" and (names := list(_unsure_inputs(run, above))):
+            state, reasons = "unknown", [f"only its kernel can see {listed(names, 3)}"]
+        return CellState(cell, history, run, state, reasons)
 
-    def rows(self, wanted: Filter) -> list[CellRow]:
-        rows = []
-        for task, cells in self._cells.items():
-            if not wanted.passes(history := self._inspector.history(task)):
-                continue
-            row = task_row(self._store, history, self._statuses.get(task))
-            twin = replace(row, badge=Badge.of("unknown", "another cell has this task's name"))
-            if self._cell_of(task).id in self._unloaded and row.badge.state in ("not run", "stale"):
-                reason = " · ".join(filter(None, (row.badge.reason, _NOT_LOADED)))
-                row = replace(row, badge=replace(row.badge, reason=reason))
-            rows += [CellRow(c.id, row if c is self._cell_of(task) else twin) for c in cells]
-        return rows
-
-    def reruns(self) -> list[Rerun]:
-        """Return the stale cells in dependency order. Raises UbunyeError for a cycle."""
-        stale = [t for t in self._cells if (s := self._statuses.get(t)) and s.state == "stale"]
-        return [
-            Rerun(self._cell_of(task).id, f'%ubunye refresh --inputs-only "{task}"')
-            for task in in_dependency_order(stale, self._statuses)
-        ]
-
-    def gate(self, folder: Path | None) -> GateReport:
-        """Gate the last runs against a baseline folder, or else the runs before them."""
-        store = self._store
-        if folder and not folder.is_dir():
-            raise UbunyeError(
-                f"There is no baseline folder {store.location(folder)}. Check its name in the "
-                "policy or in Settings → Receipts, or export the receipts to make it."
-            )
-        runs = {"baseline": str(folder or "previous"), "candidate": "latest"}
-        report = gate(self._selector(), load_policy(store.root).model_copy(update=runs))
-        # The folder has other notebooks' tasks too.
-        verdicts = [
-            v
-            for v in report.verdicts
-            if v.candidate or not v.baseline or v.baseline.notebook == self._name
-        ]
-        verdicts += [Verdict(t.short, error=f"{why}. Run its cell.") for t, why in self._outdated()]
-        against = f"the baseline in {store.location(folder)}" if folder else "the runs before"
-        return GateReport(verdicts, report.policy_note, base=against)
-
-    def export(self, folder: Path) -> Export:
-        for task, why in self._outdated():
-            raise UbunyeError(
-                f"Nothing was exported, because of {task.short}. {why}. Run its cell."
-            )
-        return export(self._selector(), folder)
-
-    def _selector(self) -> Selector:
-        histories = map(self._inspector.history, self._cells)
-        runs = [RunRef(task=h.task, run_id=h.runs[-1].run_id) for h in histories if h.runs]
-        if not runs:
-            raise UbunyeError(f"No task of {self._name} has run. Run a task cell first.")
-        return Selector(self._store, kernel_runs=runs)
-
-    def _outdated(self) -> Iterator[tuple[TaskName, str]]:
-        """Yield each task whose last run does not reflect its cell, with the reason."""
-        for task in self._cells:
-            if (status := self._statuses.get(task)) is None:
-                yield task, "It has not run"
-            elif status.state == "stale" and status.run and status.run.status == "success":
-                yield task, f"It is stale: {listed(status.reasons, 3)}"
-
-    @cached_property
-    def _inspector(self) -> Inspector:
-        return Inspector(self._store, None, self._code_now)
-
-    @cached_property
-    def _statuses(self) -> dict[TaskName, TaskStatus]:
-        return {status.task: status for status in self._inspector.statuses(self._cells)}
-
-    def _cell_of(self, task: TaskName) -> OpenCell:
-        """Return the task's cell. Of several, it is the one that ran last, or else the lowest."""
-        cells, runs = self._cells[task], self._inspector.history(task).runs
-        if len(cells) == 1 or not runs:
-            return cells[-1]
-        ran = [cell for cell in cells if is_code_of(self._digest(cell, runs[-1]), runs[-1])]
-        return (ran or cells)[-1]
+    def _history(self, task: TaskName) -> History:
+        return self.site.inspector.tables.history(task, self.name)
 
     def _code_now(self, run: Receipt) -> str | None:
-        if run.task not in self._cells:
+        if run.task not in self._named or not self._history(run.task).has(run):
             return self._saved.digest(run)
-        return self._digest(self._cell_of(run.task), run)
+        digests = [self._digest(cell, run) for cell in self._named[run.task]]
+        return next((found for found in digests if is_code_of(found, run)), digests[-1])
 
-    def _digest(self, cell: OpenCell, run: Receipt) -> str:
+    def _digest(self, cell: PageCell, run: Receipt) -> str:
         """Return the cell's code digest, or "edited" if it is half typed or has a new task line."""
         parts = split_task_cell(cell.source.splitlines(keepends=True))
         assert parts
-        source = self._store.private.source(run.source_hash)
+        source = self.store.private.source(run.source_hash)
         with suppress(SyntaxError, UbunyeError, RecursionError, ValueError):
             if source is None or split_words(source.line or "") == split_words(parts[1]):
                 return body_digest("".join(parts[2]))
         return "edited"
+
+
+def _unsure_inputs(run: Receipt, above: Sequence[_Above]) -> Iterator[str]:
+    """Yield the inputs that a cell above may now make otherwise. The store has no plain cells."""
+    frames = {root_of(read.name) for read in run.inputs if read.location == MEMORY}
+    files = {basename(read.location) for read in run.inputs if read.location != MEMORY}
+    for name in sorted(filter(None, {*frames, *files, *map(root_of, run.parameters)})):
+        mentions = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)").search
+        users = [cell.is_fresh for cell in above if mentions(cell.source)]
+        if not all(users) or (name in frames and not users):
+            yield name

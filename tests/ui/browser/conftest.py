@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 from support.jupyter import Notebook, Server, chromium
-from support.kernel import PRELUDE
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -26,12 +25,18 @@ def server(tmp_path_factory):
         yield started
 
 
+@pytest.fixture(scope="module")
+def page(browser, server):
+    return Notebook(browser, server)
+
+
 @pytest.fixture
-def lab(browser, server, request):
-    """A new notebook with the extension and `src`, and a store of its own."""
-    notebook = Notebook(browser, server, f"{request.node.name}/a.ipynb", [""])
-    notebook.run(f"%load_ext ubunye_nb{PRELUDE}")
-    yield notebook
-    notebook.close()
-    assert notebook.errors == []
-    assert notebook.refused == []
+def lab(page):
+    """JupyterLab with nothing open. A test also fails on a console error or an outside request."""
+    page.errors.clear()
+    page.refused.clear()
+    yield page
+    errors = list(page.errors)
+    page.clear()
+    assert errors == []
+    assert page.refused == []

@@ -3,11 +3,21 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 from support.jupyter import settled
+from support.kernel import PRELUDE
 
 TASK = "%%ubunye_task t\nout = src[src.qty > 2]"
 HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def lab(lab, request):
+    """A new notebook with the extension and `src`, and a store of its own."""
+    lab.open(f"{request.node.name}/a.ipynb", [""])
+    lab.run(f"%load_ext ubunye_nb{PRELUDE}")
+    return lab
 
 
 def choose(view, label, text):
@@ -109,14 +119,12 @@ def test_names_and_values_stay_text_and_no_row_is_saved(lab):
 def test_a_view_outlives_a_reload_and_goes_static_when_its_kernel_restarts(lab):
     lab.run(TASK)
     lab.live("show")
-    lab.saved()
-    lab.page.reload()
-    lab.wait_for_kernel()
+    lab.reload()
     view = lab.page.locator(".u-live")
     view.get_by_role("tab", name="Code").click()
     expect(view.locator("pre")).to_contain_text("out = src")
 
-    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    lab.restart()
     expect(view).to_have_count(0)
     expect(lab.page.locator(".jp-OutputArea")).to_contain_text("first run")
 

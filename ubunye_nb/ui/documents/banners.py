@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ubunye_core.compare.comparison import Comparison
 from ubunye_core.gate.findings import Finding
@@ -17,7 +18,9 @@ _CAUSE = "; cause: "
 
 
 def gate_page(report: GateReport) -> Document:
-    return [gate_banner(report), *verdict_blocks(report)]
+    # The banner has said all that there is to say of a task with no findings.
+    judged = replace(report, verdicts=[verdict for verdict in report.verdicts if verdict.findings])
+    return [gate_banner(report), *verdict_blocks(judged)]
 
 
 def gate_banner(report: GateReport) -> Banner:

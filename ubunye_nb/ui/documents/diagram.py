@@ -33,7 +33,7 @@ class _Layout:
 def diagram_html(diagram: Diagram, medium: Medium) -> str:
     boxes = diagram.boxes
     widths = tuple(map(_width, boxes))
-    layout = _layout(widths, tuple(diagram.edges))
+    layout = _layout(widths, tuple(diagram.edges), diagram.is_upright)
     drawn = [_edge(*pair) for pair in zip(diagram.edges, layout.splines, strict=True)]
     drawn += [_node(diagram, n, widths[n], layout.centres[n], medium) for n in range(len(boxes))]
     width, height = (round(side + 2 * _MARGIN) for side in layout.size)
@@ -54,13 +54,16 @@ def diagram_html(diagram: Diagram, medium: Medium) -> str:
 
 
 @lru_cache(maxsize=4)
-def _layout(widths: tuple[int, ...], edges: tuple[tuple[int, int], ...]) -> _Layout:
+def _layout(
+    widths: tuple[int, ...], edges: tuple[tuple[int, int], ...], is_upright: bool
+) -> _Layout:
     import pygraphviz
 
+    direction, gap = ("TB", 0.3) if is_upright else ("LR", 0.5)
     with _graphviz:
         # The limits keep a tangled graph to seconds, for a few more crossings.
         graph = pygraphviz.AGraph(
-            directed=True, rankdir="LR", nodesep=0.2, ranksep=0.5, nslimit=4, mclimit=0.5
+            directed=True, rankdir=direction, nodesep=0.2, ranksep=gap, nslimit=4, mclimit=0.5
         )
         inches = _HEIGHT / _POINTS_PER_INCH
         graph.node_attr.update(shape="box", fixedsize="true", label="", height=inches)

@@ -164,6 +164,7 @@ class Diagram(Figure):
     # Pairs of indexes into `boxes`: source, then target.
     edges: Sequence[tuple[int, int]]
     instead: Document = ()
+    is_upright: bool = False
 
     def plain(self) -> Document:
         return self.instead

@@ -42,6 +42,8 @@ class TableAt(_OfRun):
 class Lineage:
     # The tasks to show, with what is upstream and downstream of them. Empty for every task.
     tasks: tuple[str, ...] = ()
+    # From top to bottom, for a narrow tab.
+    is_upright: bool = False
     view: Literal["graph"] = "graph"
 
 

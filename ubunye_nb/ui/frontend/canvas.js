@@ -1,7 +1,10 @@
 import { above, all, element } from "./dom.js";
 
 const MAX_HEIGHT = 440;
-const MIN_INITIAL_SCALE = 0.55;
+// Of the window's height, for a diagram that is taller than it is wide.
+const UPRIGHT_SHARE = 0.65;
+// Smaller than this, a whole diagram shows only specks, so it opens on what needs attention.
+const MIN_INITIAL_SCALE = 0.3;
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 60;
 const DRAG_THRESHOLD = 4;
@@ -94,22 +97,26 @@ export function makeCanvas(canvas) {
   const camera = new Camera(canvas, /** @type {SVGSVGElement} */ (canvas.querySelector("svg")));
   const nodes = all(canvas, ".u-node");
   canvas.tabIndex = 0;
-  canvas.style.height = `${clamp(camera.whole.height + 24, 110, MAX_HEIGHT)}px`;
+  const { width, height } = camera.whole;
+  const tallest = Math.max(MAX_HEIGHT, height > width ? window.innerHeight * UPRIGHT_SHARE : 0);
+  canvas.style.height = `${clamp(height + 24, 110, tallest)}px`;
   canvas.before(canvasTools(camera, nodes));
   listenToPointer(canvas, camera);
   listenToKeys(canvas, camera);
   followFocus(canvas, camera, nodes);
 
   // A diagram in a hidden tab has no size until that tab is chosen.
-  let isPlaced = false;
+  let placed = "";
+  const position = () => [camera.x, camera.y, camera.scale].join();
   new ResizeObserver(() => {
     if (!canvas.clientWidth) return;
-    if (isPlaced) return camera.pan(0, 0);
-    isPlaced = true;
+    // A panel's width settles after it opens, so it is placed again until the user moves it.
+    if (placed && placed !== position()) return camera.pan(0, 0);
     const first =
       canvas.querySelector(".u-is-fail") ?? canvas.querySelector(".u-is-warn") ?? nodes[0];
     if (first && camera.fittingScale < MIN_INITIAL_SCALE) camera.centre(first, 0.8);
     else camera.fit();
+    placed = position();
   }).observe(canvas);
 }
 

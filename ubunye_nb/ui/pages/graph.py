@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 from ubunye_core.compare.changes import DatasetChange
@@ -9,6 +10,7 @@ from ubunye_core.gate.review import Review, against_previous
 from ubunye_core.lineage.pipeline import Node, Pipeline, current_pipeline
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.names import TaskName
+from ubunye_core.store.history import History
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.changes import change_flags
 from ubunye_nb.ui.documents.document import Document, Span, Table, line
@@ -43,18 +45,18 @@ def lineage_diagram(site: Site, route: Lineage) -> Diagram:
     pipeline = current_pipeline(site.graph)
     if route.tasks:
         pipeline = pipeline.around(map(TaskName.parse, route.tasks))
-    statuses = {status.task: status for status in site.inspector.statuses()}
+    # A report, or a terminal's graph, is not expected to know what a kernel holds.
+    is_live = bool(site.kernel or site.saved_code)
 
     @cache
-    def reviews(task: TaskName) -> Review:
-        history = site.inspector.history(task)
+    def reviews(history: History) -> Review:
         return against_previous(history, history.runs[-1], None, site.store)
 
     def flags(node: Node) -> list[Span]:
-        task = node.run.task
         if node.kind != "task" and node.version is None:
             return []
-        review, status = reviews(task), statuses[task]
+        history = site.graph.tables.history_of(node.run)
+        review, status = reviews(history), site.inspector.status(history)
         outputs = review.comparison.outputs if review.comparison else {}
         excused = {*review.accepted, *(review.comparison.volatile if review.comparison else ())}
         changes = {name: change for name, change in outputs.items() if name not in excused}
@@ -69,10 +71,18 @@ def lineage_diagram(site: Site, route: Lineage) -> Diagram:
             found.append(Span("≠ changed", "warn"))
         if review.unknown or status.run is None:
             found.append(Span("? unknown", "unknown"))
-        stale = [Span(_STALE, "warn", f"stale: {listed(status.reasons, 3)}")]
-        return stale * (status.state == "stale") + sorted(found, key=lambda f: f.tone != "warn")[:1]
+        worst, reasons = (
+            sorted(found, key=lambda f: f.tone != "warn")[:1],
+            listed(status.reasons, 3),
+        )
+        if status.state == "stale":
+            return [Span(_STALE, "warn", f"stale: {reasons}"), *worst]
+        if status.state == "unknown" and is_live:
+            doubt = Span("? unknown", "unknown", f"it may be stale: {reasons}")
+            return [doubt, *(flag for flag in worst if flag.text != doubt.text)]
+        return worst
 
-    return diagram(pipeline, flags)
+    return replace(diagram(pipeline, flags), is_upright=route.is_upright)
 
 
 def _matters(change: DatasetChange) -> bool:
