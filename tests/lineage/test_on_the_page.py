@@ -254,3 +254,19 @@ def test_after_a_restart_a_tasks_inputs_come_back(new_kernel, is_saved):
         assert after.value("k") == 2
     else:
         assert "It also needs k, which no task has kept" in ran.evalue
+
+
+def test_a_model_is_trained_again_only_for_a_cell_that_changes_it(kernel):
+    cells = {
+        "make": "from sklearn.linear_model import Ridge\nmodels = [Ridge(), Ridge(9)]; X = src[['qty']]",
+        "y": "y = src.qty * 2",
+        "fit": "for m in models: m.fit(X, y)\nbest = models[0]; print('trained')",
+        "guess": "guess = best.predict(X[:1])",
+        "show": task("show", "out = float(guess[0])"),
+    }
+    notebook = OpenNotebook(kernel, cells)
+    notebook.edit("guess", "guess = best.predict(X[3:])", run=False)
+    assert kernel.ok("%ubunye refresh").stdout == ""
+    notebook.edit("y", "y = src.qty * 0 + 5")
+    assert kernel.ok("%ubunye refresh").stdout == "trained\n"
+    assert kernel.value("[out, models[1].predict(X)[0]]") == [5, 5]

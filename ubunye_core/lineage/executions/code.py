@@ -1,12 +1,13 @@
 """What a cell's text says that it may read and write."""
 
 import ast
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ubunye_core.inference.changes import possibly_changed
+from ubunye_core.inference.paths import path_of
 from ubunye_core.inference.setup import imports_in
 from ubunye_core.inference.syntax import syntax_digest
 from ubunye_core.inference.usage import Usage, block_usage
@@ -94,6 +95,15 @@ class CellCode:
             if isinstance(statement, _IMPORTS | ast.Assign | ast.FunctionDef) and not usage.reads:
                 found |= dict.fromkeys(usage.bound, syntax_digest([statement]))
         return {name: found[name] for name in found if times[name] == 1}
+
+    @cached_property
+    def methods(self) -> dict[str, set[str]]:
+        """For each variable, the methods that it calls on that or on a part of it."""
+        found = defaultdict(set)
+        for call in (node for node in self._nodes if isinstance(node, ast.Call)):
+            if path := path_of(call.func)[0]:
+                found[path.name].add(getattr(call.func, "attr", "__call__"))
+        return dict(found)
 
     @cached_property
     def imports(self) -> dict[str, str]:

@@ -15,7 +15,8 @@ from ubunye_core.lineage.executions.files import FileUse
 from ubunye_core.lineage.executions.log import ExecutionLog
 from ubunye_core.lineage.executions.marks import mark_of
 from ubunye_core.lineage.executions.reach import Reach, reach
-from ubunye_core.lineage.executions.ties import can_change, sharing
+from ubunye_core.lineage.executions.state import can_change, layout, may_change_unseen
+from ubunye_core.lineage.executions.ties import sharing
 from ubunye_core.model.dependencies import reachable
 from ubunye_core.model.digests import digest
 from ubunye_core.model.locations import URL
@@ -54,9 +55,15 @@ class Observation:
         self.before = identities(namespace)
         self._reach = reach(code.usage, namespace)
         execution.reads = (code.reads | self._reach.names) & self.before.keys()
-        # The kind of each value that it could change. One that it replaces cannot be asked later.
-        values = {name: namespace[name] for name in execution.reads}
-        self._changeable = {n: adapter_of(v).kind for n, v in values.items() if can_change(v)}
+        # Only ids are kept: pandas notices another reference to a frame.
+        values = {name: namespace[name] for name in execution.reads if can_change(namespace[name])}
+        self._layouts = {name: layout(value) for name, value in values.items()}
+        is_handed_on = self._reach.calls_own_code or bool(self._reach.outside)
+        self._used = {
+            name
+            for name, value in values.items()
+            if may_change_unseen(value, code.methods.get(name, ()), is_handed_on)
+        }
         self._texts = [t for part in code.arguments if (t := self._text_of(part)) is not None]
         self._files, self._undo = FileUse(self._texts), ExitStack()
         self._undo.enter_context(self._files.watching())
@@ -86,7 +93,7 @@ class Observation:
 
     def _note_variables(self, after: dict[str, int]) -> None:
         execution, code, namespace = self.execution, self.execution.code, self._namespace
-        changeable = self._changeable.keys()
+        changeable = self._layouts.keys()
         execution.bound = rebound(self.before, after)
         execution.bound |= set() if execution.failed else code.binds & after.keys()
         # It did not need what it has replaced, and may have left the rest as it was.
@@ -96,15 +103,14 @@ class Observation:
         modules = {name for name, _ in self._reach.helpers}
         changes = (code.changes | self._reach.changed) & self.before.keys()
         changed = {n for n in changes if n in changeable or self._module_name(n) in modules}
-        # Any use of a model, a generator or a connection may change it.
-        used = {
-            n for n, kind in self._changeable.items() if kind not in ("table", "array", "value")
-        }
         doubtful = (
             set(changeable) if self._reach.changes_arguments else code.may_change & changeable
         )
         doubtful |= (unsure | self._reach.changed) & self.before.keys()
         same = {name for name in self.before if self.before[name] == after.get(name)}
+        used = self._used | {
+            n for n in same & changeable if layout(namespace[n]) != self._layouts[n]
+        }
         changed |= (execution.made.keys() & same) - execution.bound
         # `x += 1` binds x, and may have changed its object as well.
         execution.changed = changed & same

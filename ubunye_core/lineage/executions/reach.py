@@ -36,6 +36,7 @@ class Reach:
     helpers: set[tuple[str, str]] = field(default_factory=set)
     # The variables through which it can read data that the log does not follow.
     outside: set[str] = field(default_factory=set)
+    calls_own_code: bool = False
     changes_arguments: bool = False
     appends: set[str] = field(default_factory=set)
 
@@ -104,6 +105,7 @@ class _Walk:
     def _visit_function(self, function: FunctionType) -> None:
         code, scope, found = code_of(function), function.__globals__, self.found
         module, closure = str(scope.get("__name__")), callables.closure_of(function)
+        found.calls_own_code = True
         found.changes_arguments |= code.changes_an_argument
         found.appends |= code.usage.appends
         if scope is self._namespace:

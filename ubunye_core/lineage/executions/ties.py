@@ -2,15 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from itertools import islice
 from typing import Any
 
-from ubunye_core.inference import callables
-from ubunye_core.inference.paths import attributes, members
-from ubunye_core.plugins.registry import adapter_of
-
-_MOST_PARTS = 200
-_CONTAINERS = (list, dict, set, bytearray, tuple)
+from ubunye_core.lineage.executions.state import can_change, parts_of
 
 
 class Ties:
@@ -36,42 +30,11 @@ class Ties:
                 self._tied[other].add(name)
 
 
-def can_change(value: object) -> bool:
-    """Return whether the value has state that code could change in place."""
-    adapter = adapter_of(value)
-    if type(value) is tuple:
-        return any(map(can_change, value[:_MOST_PARTS]))
-    if adapter.kind == "value":
-        return isinstance(value, _CONTAINERS) or members(value) is not None
-    return not (adapter.is_lazy or callables.is_callable(value) or _is_module(value))
-
-
 def sharing(name: str, others: Iterable[str], namespace: Mapping[str, Any]) -> set[str]:
     """Return those of the others that are the name's very object, or a part or a holder of it."""
     value = namespace[name]
-    parts = _parts(value) if can_change(value) else set()
+    parts = parts_of(value) if can_change(value) else {}
     changeable = (n for n in (others if parts else ()) if n != name and can_change(namespace[n]))
-    return {n for n in changeable if id(namespace[n]) in parts or id(value) in _parts(namespace[n])}
-
-
-def _parts(value: object) -> set[int]:
-    """Return the ids of the value and of what it holds, nearest first and up to a limit."""
-    found, pending = set[int](), list[Any]([value])
-    for part in islice(pending, _MOST_PARTS):
-        if id(part) in found:
-            continue
-        found.add(id(part))
-        kind = adapter_of(part).kind
-        if type(part).__name__ == "ndarray":
-            pending += [] if part.base is None else [part.base]
-        elif items := members(part):
-            pending += (item for _, item in islice(items, _MOST_PARTS))
-        elif kind == "object" and attributes(part) is None and type(part).__dictoffset__:
-            # A library's model may keep its data, and does not change that. Its steps it does.
-            fields = object.__getattribute__(part, "__dict__").values()
-            pending += (f for f in fields if adapter_of(f).kind in ("object", "value"))
-    return found
-
-
-def _is_module(value: object) -> bool:
-    return type(value).__name__ == "module"
+    return {
+        n for n in changeable if id(namespace[n]) in parts or id(value) in parts_of(namespace[n])
+    }
