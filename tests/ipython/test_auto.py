@@ -212,3 +212,17 @@ def test_under_a_runner_refresh_reruns_a_cell_as_itself(project):
     Path("n.txt").write_text("1")
     assert program("ubunye-nb", "run", "a.ipynb").code == 0
     assert [run["task_name"] for run in stored_receipts(project)] == ["id0", "id1", "id2", "id0"]
+
+
+def test_a_variable_that_several_cells_make_is_that_of_the_last(auto):
+    for cut in (2, 4):
+        as_cell(auto, "load", "df = src.copy()")
+        as_cell(auto, "clean", f"df = df[df.qty > {cut}]")
+    read = "len(__import__('ubunye_core').read_table({!r}))".format
+    assert [auto.value(read(ref)) for ref in ("df", "df@HEAD^", "load.df")] == [2, 3, 4]
+    assert "df of cell `df = df[df.qty > …]`" in auto.ok("%ubunye history df").card
+    restore = "import ubunye_core\ndf = ubunye_core.read_table('df@HEAD^')\nlen(df)"
+    assert [as_cell(auto, "back", restore).results for _ in range(2)] == [["3"], ["3"]]
+    auto.ok("# ubunye: task mine\ndf = src.head(1)")
+    as_cell(auto, "load", "df = src.copy()")
+    assert auto.value(read("df")) == 1

@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import cached_property
 
 from ubunye_core.model.errors import UbunyeError, counted, did_you_mean, listed
-from ubunye_core.model.names import TaskName, TaskPattern, shortened
+from ubunye_core.model.names import UNMARKED_USECASE, TaskName, TaskPattern, shortened
 from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.store import Store
@@ -57,6 +57,8 @@ class TableVersion:
         return f"{self.task.short}.{self.output}@{self.entry.run_id}"
 
     def __str__(self) -> str:
+        if self.task.usecase == UNMARKED_USECASE and not self.run.is_marked:
+            return f"{self.output}@{self.number} of {self.run.title}"
         return f"{self.table}@{self.number}"
 
 
@@ -152,6 +154,7 @@ class Tables:
         called = exact or [t for t in self.all if _is_called(t, text, _prefixes(t))]
         found = [table for table in called if self._is_meant(table, called, text)]
         if len(found) > 1:
+            found = self._among_cells(found)
             # Another task's number or loop variable must not make a table's name ambiguous.
             with_tables = {t.task for t in found if t.head.dataset.kind is None}
             found = [t for t in found if t.task in with_tables] or found
@@ -215,6 +218,18 @@ class Tables:
         is_free = all(h.successes() and not any(t.history is h for t in called) for h in meant)
         return table.history in meant or is_free
 
+    def _among_cells(self, found: list[TableHistory]) -> list[TableHistory]:
+        """Narrow tables of one name to the marked tasks', or else to each notebook's latest."""
+        cells = [table for table in found if not table.head.run.is_marked]
+        # Recording more cells must not change what a task's reference means.
+        if not cells or any(not (t in cells or t.history.has_left()) for t in found):
+            return [table for table in found if table not in cells]
+        # Or `df = read_table("df@HEAD^")` would read its own history the second time.
+        cells = [table for table in cells if not _is_restored(table.head)] or cells
+        cells = [table for table in cells if self._here.owns(table.history)] or cells
+        cells.sort(key=lambda table: table.head.entry.ended)
+        return list({table.history.notebook: table for table in cells}.values())
+
     def _table_of(self, reference: Reference) -> TableHistory:
         """Find the table by run id if possible, which works after another task takes its name."""
         found = self.candidates(reference) if reference.first.is_run_id else []
@@ -228,6 +243,10 @@ def _tables(history: History, until: datetime | None) -> list[TableHistory]:
             so_far = versions[name_key(name)]
             so_far.append(TableVersion(history, entry, name, len(so_far) + 1, link_keys))
     return [TableHistory(history.task, v[-1].output, v, history.damaged) for v in versions.values()]
+
+
+def _is_restored(version: TableVersion) -> bool:
+    return any(f".{version.output}@" in (read.version_of or "") for read in version.run.inputs)
 
 
 def _prefixes(table: TableHistory) -> list[str]:
