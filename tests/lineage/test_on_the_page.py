@@ -270,3 +270,29 @@ def test_a_model_is_trained_again_only_for_a_cell_that_changes_it(kernel):
     notebook.edit("y", "y = src.qty * 0 + 5")
     assert kernel.ok("%ubunye refresh").stdout == "trained\n"
     assert kernel.value("[out, models[1].predict(X)[0]]") == [5, 5]
+
+
+@pytest.mark.parametrize(
+    ("load", "after"),
+    [
+        ("raw = pl.read_csv(folder / 'in.csv')", "stale"),
+        ("name = 'in'; raw = pl.read_csv(f'{folder}/{name}.csv')", "stale"),
+        ("raw = pd.concat(pd.read_csv(f'{n}.csv') for n in ['in'])", "stale"),
+        ("raw = [len(line) for line in open('in.csv')]", "stale"),
+        ("raw = !cat in.csv", "stale"),
+        ("raw = pl.read_csv('i*.csv')", "unknown"),
+        ("raw = pl.read_csv('IN.csv'.lower())", "unknown"),
+    ],
+)
+def test_a_file_that_a_plain_cell_reads_is_followed_or_else_unknown(kernel, load, after):
+    (file := kernel.folder / "in.csv").write_text("n\n1\n")
+    cells = {
+        "setup": "import pathlib, polars as pl; folder = pathlib.Path('.')",
+        "load": load,
+        "A": task("A", "size = len(raw)"),
+    }
+    OpenNotebook(kernel, cells)
+    is_followed = after == "stale" and "!" not in load
+    assert status(kernel)["A"].startswith("fresh" if is_followed else "unknown")
+    file.write_text("n\n1\n2\n")
+    assert status(kernel)["A"].startswith(after)

@@ -53,10 +53,14 @@ class Inspector:
         return cells
 
     def statuses(self, histories: Iterable[History] | None = None) -> list[TaskStatus]:
-        """Return the status of each of these tasks, or of every task, in the order they ran."""
+        """Return the status of each of these tasks, or of every task.
+
+        They are in the order in which they ran. Those of the kernel come last, in Run All's order.
+        """
         wanted = self.tables.histories if histories is None else histories
         found = [self.status(history) for history in wanted if history.runs or history.damaged]
-        return sorted(found, key=lambda s: (s.run is None, s.run and s.run.started))
+        places = {s: at for at, s in enumerate(self.cells.statuses.values())} if self.cells else {}
+        return sorted(found, key=lambda s: (places.get(s, -1), not s.run, s.run and s.run.started))
 
     def status(self, history: History) -> TaskStatus:
         status = self._own_status(history)

@@ -1,7 +1,7 @@
 """The integration: a library's reading and writing calls, declared once as data.
 
-The recorder patches the calls that are recorded. Inference finds the others in the code, staleness
-knows from them which cells write files, and the gate's guard checks those that are native.
+The recorder patches the calls that are recorded. Inference finds the others in the code, and the
+gate's guard checks those that are native.
 """
 
 from collections.abc import Callable, Collection, Sequence

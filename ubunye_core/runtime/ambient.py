@@ -53,7 +53,7 @@ class Watch:
         return Used(set(found.hidden), set(found.parameters), left)
 
 
-# The generators that a run has seeded. They are in no receipt, as they last only with this process.
+# The generators that a cell has seeded. No receipt has them, as they end with this process.
 _seeded: set[str] = set()
 _watches: list[Watch] = []
 _started_here: ContextVar[tuple[Watch, ...]] = ContextVar("ubunye_ambient", default=())
@@ -64,7 +64,7 @@ _undo = ExitStack()
 @contextmanager
 def watching_ambient(recorder: Recorder) -> Iterator[None]:
     """Add the ambient inputs of the code in this block to the run's dependencies."""
-    watch = Watch()
+    watch, seeded = Watch(), set(_seeded)
     try:
         with watching_process(watch):
             yield
@@ -72,8 +72,7 @@ def watching_ambient(recorder: Recorder) -> Iterator[None]:
         for use in (watch.environment, watch.random):
             use.add_to(recorder.dependencies)
         if not recorder.running.is_marked:
-            _note_unseeded(recorder.dependencies)
-        _seeded.update(watch.random.labels_seeded())
+            _note_unseeded(recorder.dependencies, seeded)
 
 
 @contextmanager
@@ -92,6 +91,7 @@ def watching_process(watch: Watch) -> Iterator[None]:
             _watches.remove(watch)
             if not _watches:
                 _undo.close()
+        _seeded.update(watch.random.labels_seeded())
 
 
 def ambient_value(label: str) -> tuple[str, object]:
@@ -110,10 +110,10 @@ def set_ambient(label: str, value: Any) -> None:
         os.environ[name] = value
 
 
-def _note_unseeded(dependencies: Dependencies) -> None:
+def _note_unseeded(dependencies: Dependencies, seeded: set[str]) -> None:
     """Call it only if every cell so far was watched, so that no seeding can have been missed."""
     if drawn_from := set(filter(is_ambient, dependencies.parameters)):
-        unseeded = drawn_from - _seeded
+        unseeded = drawn_from - seeded
         dependencies.untracked |= dict.fromkeys(unseeded, "nothing has seeded it")
 
 

@@ -111,14 +111,9 @@ class CellCode:
         return imports_in(self.statements)
 
     @cached_property
-    def arguments(self) -> list[ast.Constant | ast.Name]:
-        """The constants and variables that its calls are given or made on. Some name files."""
-        calls = (node for node in self._nodes if isinstance(node, ast.Call))
-        parts = (part for call in calls for part in (call.func, *call.args, *call.keywords))
-        ends = (
-            part.value if isinstance(part, ast.keyword | ast.Attribute) else part for part in parts
-        )
-        return [end for end in ends if isinstance(end, ast.Constant | ast.Name)]
+    def assignments_and_calls(self) -> list[ast.Assign | ast.Call]:
+        nodes = (node for node in self._nodes if isinstance(node, ast.Assign | ast.Call))
+        return sorted(nodes, key=lambda node: (node.end_lineno, node.end_col_offset))
 
     @cached_property
     def loop_variables(self) -> set[str]:

@@ -22,6 +22,7 @@ class FileUse:
         self._read: set[str] = set()
         self._replaced: set[str] = set()
         self.appended: set[str] = set()
+        self.times_read = 0
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -51,7 +52,9 @@ class FileUse:
             self.before[path] = stamp_of(path)
         if flags & (os.O_TRUNC | os.O_EXCL):
             self._replaced.add(path)
-        elif path not in self._replaced:
+        else:
+            self.times_read += 1
+        if path not in self._replaced:
             (self.appended if flags & os.O_APPEND else self._read).add(path)
 
 

@@ -3,9 +3,9 @@
 import ast
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
-from pathlib import PurePath
 from typing import Any
 
 from ubunye_core.inference.paths import holds_figure
@@ -16,6 +16,7 @@ from ubunye_core.lineage.executions.log import ExecutionLog
 from ubunye_core.lineage.executions.marks import mark_of
 from ubunye_core.lineage.executions.reach import Reach, reach
 from ubunye_core.lineage.executions.state import can_change, layout, may_change_unseen
+from ubunye_core.lineage.executions.texts import handed_texts
 from ubunye_core.lineage.executions.ties import sharing
 from ubunye_core.model.dependencies import reachable
 from ubunye_core.model.digests import digest
@@ -64,7 +65,7 @@ class Observation:
             for name, value in values.items()
             if may_change_unseen(value, code.methods.get(name, ()), is_handed_on)
         }
-        self._texts = [t for part in code.arguments if (t := self._text_of(part)) is not None]
+        self._texts = handed_texts(code.assignments_and_calls, namespace)
         self._files, self._undo = FileUse(self._texts), ExitStack()
         self._undo.enter_context(self._files.watching())
         self._process = Watch()
@@ -174,7 +175,13 @@ class Observation:
 
     def _made_from_outside(self, reached: Reach) -> dict[str, str]:
         execution, usage = self.execution, self.execution.code.usage
-        roots = {root: root for root in reached.outside}
+        roots = dict(reached.outside)
+        # A reader may have been given a folder, a pattern, or a path that could not be worked out.
+        calls = (c for c in execution.code.assignments_and_calls if isinstance(c, ast.Call))
+        names = Counter(getattr(call.func, "attr", getattr(call.func, "id", "")) for call in calls)
+        reads = sum(names[dotted.rpartition(".")[2]] or 1 for dotted in reached.readers)
+        if reads > max(len(execution.found), self._files.times_read):
+            roots |= {root: dotted for dotted, root in reached.readers.items()}
         roots |= {"get_ipython": "a magic or a shell command"}
         found: dict[str, str] = {}
         for root, why in roots.items():
@@ -188,11 +195,6 @@ class Observation:
         # A connection is no data yet.
         data = (n for n in found if adapter_of(self._namespace.get(n)).kind != "handle")
         return {name: found[name] for name in data if execution.has_written(name)}
-
-    def _text_of(self, part: ast.Constant | ast.Name) -> str | None:
-        value = part.value if isinstance(part, ast.Constant) else self._namespace.get(part.id)
-        is_text = type(value) is str or issubclass(type(value), PurePath)
-        return text if is_text and len(text := str(value)) < 1000 else None
 
     def _module_name(self, name: str) -> object:
         value = self._namespace.get(name)

@@ -16,15 +16,13 @@ from ubunye_core.inference.functions import code_of
 from ubunye_core.inference.origins import is_users_module, sees_outside
 from ubunye_core.inference.paths import Step, members
 from ubunye_core.inference.usage import Usage
-from ubunye_core.plugins.registry import is_watched, session_integration
+from ubunye_core.plugins.registry import integrations, is_watched, session_integration
 
 # Of a helper module: all that it defines.
 WHOLE = "*"
 _MOST_MEMBERS, _DEEPEST = 50, 2
-# A task records what these read. Nothing does so for a plain cell.
-_UNRECORDED_READER = re.compile(
-    r"\.read_(sql|database|gbq|delta)|^ubunye_core\..*(read_table|diff)$"
-)
+_READS_A_FILE = re.compile(r"\.(read|scan)_\w+$")
+_READS_THE_STORE = re.compile(r"ubunye_core\.(.*\.)?(read_table|diff)")
 
 
 @dataclass
@@ -34,8 +32,10 @@ class Reach:
     changed: set[str] = field(default_factory=set)
     # A module of the user's own, and a name in it.
     helpers: set[tuple[str, str]] = field(default_factory=set)
-    # The variables through which it can read data that the log does not follow.
-    outside: set[str] = field(default_factory=set)
+    # For each variable, what it reaches that can read data which the log does not follow.
+    outside: dict[str, str] = field(default_factory=dict)
+    # The libraries' functions that read a file, each with the variable that reaches it.
+    readers: dict[str, str] = field(default_factory=dict)
     calls_own_code: bool = False
     changes_arguments: bool = False
     appends: set[str] = field(default_factory=set)
@@ -72,7 +72,7 @@ class _Walk:
             if callables.is_callable(value):
                 self._visit_code(value)
             elif is_watched(value) or session_integration(value):
-                self.found.outside.add(self._root)
+                self.found.outside[self._root] = self._root
             elif depth < _DEEPEST:
                 if is_users_module(cls.__module__):
                     self._visit(cls)
@@ -127,5 +127,10 @@ class _Walk:
             self._visit(default)
 
     def _note_library(self, dotted: str) -> None:
-        if sees_outside(dotted) or _UNRECORDED_READER.search(dotted):
-            self.found.outside.add(self._root)
+        library = dotted.partition(".")[0]
+        # A task records what it reads from a database. Nothing does so for a plain cell.
+        is_database = any(i.library == library and i.watched_classes for i in integrations())
+        if sees_outside(dotted) or is_database or _READS_THE_STORE.fullmatch(dotted):
+            self.found.outside.setdefault(self._root, dotted)
+        elif _READS_A_FILE.search(dotted):
+            self.found.readers[dotted] = self._root
