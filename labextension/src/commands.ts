@@ -62,6 +62,7 @@ export function addCommands(app: JupyterFrontEnd, watcher: Watcher, tabs: Tabs):
     const running = new Set<OpenNotebook>();
     const target = ({ notebook } = watcher) =>
       notebook && !running.has(notebook) && (!edits || notebook.panel.isVisible) ? notebook : null;
+    let complaint: string | undefined;
     const notify = () => app.commands.notifyCommandChanged(id);
     app.commands.addCommand(id, {
       label: ({ toolbar }) => (toolbar ? "" : label),
@@ -72,12 +73,13 @@ export function addCommands(app: JupyterFrontEnd, watcher: Watcher, tabs: Tabs):
       execute: async () => {
         const notebook = target();
         if (!notebook) return;
+        if (complaint) Notification.dismiss(complaint);
         running.add(notebook);
         notify();
         try {
           await run(notebook);
         } catch (error) {
-          Notification.error(messageOf(error), { autoClose: false });
+          complaint = Notification.error(messageOf(error), { autoClose: false });
         }
         running.delete(notebook);
         notify();

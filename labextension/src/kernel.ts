@@ -1,7 +1,6 @@
 // Asking a kernel, through the comm that ubunye_nb/ipython/panel.py keeps.
 
 import { KernelMessage, type Kernel } from "@jupyterlab/services";
-import { UUID } from "@lumino/coreutils";
 
 import { askServer, type Endpoint, type Query, type Responses } from "./api";
 
@@ -39,7 +38,6 @@ export function send<E extends Endpoint>(
   const message = KernelMessage.createMessage<KernelMessage.ICommMsgMsg<"shell">>({
     msgType: "comm_msg",
     channel: "shell",
-    msgId: `${COMM}-${UUID.uuid4()}`,
     username: kernel.username,
     session: kernel.clientId,
     content: { comm_id: COMM, data: { endpoint, root: root ?? null, body: JSON.stringify(query) } },
@@ -55,13 +53,6 @@ export function send<E extends Endpoint>(
     const unanswered = () => resolve(undefined);
     future.done.then(unanswered, unanswered);
   });
-}
-
-/** Return whether a message ends a widget's callback, which may have changed any variable. */
-export function endsCallback(message: KernelMessage.IMessage): boolean {
-  const { msg_type, msg_id } = message.parent_header as Partial<KernelMessage.IHeader>;
-  const isIdle = KernelMessage.isStatusMsg(message) && message.content.execution_state === "idle";
-  return isIdle && msg_type === "comm_msg" && !msg_id?.startsWith(COMM);
 }
 
 /** Load the extension with no output or history, and turn `%ubunye auto` on or off if told to. */

@@ -7,7 +7,7 @@ import type { Widget } from "@lumino/widgets";
 
 import { askServer, messageOf } from "./api";
 import type { CellRow, Endpoint, PageCell, Query, Responses } from "./api";
-import { askKernel, endsCallback, send } from "./kernel";
+import { askKernel, send } from "./kernel";
 import { oneAtATime } from "./pacing";
 
 const TYPING_PAUSE_MS = 400;
@@ -62,11 +62,9 @@ export class OpenNotebook {
       context.model.contentChanged.connect(() => void typed.invoke(), panel);
     });
     context.pathChanged.connect(() => ((this.hasMoved = true), this.outdate()), panel);
-    const called = new Debouncer(() => this.outdate(), TYPING_PAUSE_MS);
     // Not every busy and idle of the kernel, which our own questions cause.
     sessionContext.iopubMessage.connect((_, message) => {
       if (KernelMessage.isExecuteInputMsg(message)) this.outdate();
-      if (endsCallback(message)) void called.invoke();
       const cause = message.parent_header as Partial<KernelMessage.IHeader>;
       if (cause.msg_type === "execute_request") this.lastRan = Date.now();
     }, panel);

@@ -103,7 +103,10 @@ export class ReceiptsPanel extends PanelWithToolbar {
         }
       }
       // A tick names a run of one history, and another notebook may have a task of that name.
-      if (path !== this.loaded?.path) this.chosen.clear();
+      if (path !== this.loaded?.path) {
+        this.chosen.clear();
+        this.look = "";
+      }
       this.loaded = { path, hidden, store, runs };
       this.error = null;
     } catch (error) {
