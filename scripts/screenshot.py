@@ -4,6 +4,7 @@ scripts/setup test && .venv/bin/python scripts/screenshot.py
 """
 
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -86,16 +87,15 @@ with tempfile.TemporaryDirectory() as home, Server(home) as server, chromium() a
         photograph(sales, name)
     sales.close()
 
-    cells = [
-        "%reload_ext ubunye_nb",
-        CELLS[1],
-        PLAIN,
-        *CELLS[-4:-2],
-    ]
+    setup = (
+        '%load_ext ubunye_nb\nimport numpy as np, pandas as pd\nshops = pd.read_csv("shops.csv")'
+    )
+    cells = [setup, CELLS[1], PLAIN, *CELLS[-4:-2]]
     lab = Notebook(browser, server, "shop/sales.ipynb", cells, "lab/tree", **size)
-    for source in (DATA, cells[0]):
-        lab.edit(0, source)
-        lab.command("notebook:run-all-cells")
+    shutil.copy(server.folder / "orders.csv", lab.file.parent)
+    towns = "shop,coastal\nDurban,True\nGqeberha,True\nPolokwane,False\nSoweto,False\n"
+    lab.file.with_name("shops.csv").write_text(towns)
+    lab.command("notebook:run-all-cells")
     lab.edit(2, DISCOUNTED)
     lab.command("notebook:run-cell")
     photograph_lab(lab)

@@ -161,6 +161,16 @@ def test_another_notebooks_baseline_is_neither_a_pass_nor_taken_out(panel, kerne
     assert sorted(json.loads(file.read_text())["task_name"] for file in exported) == ["a", "b", "c"]
 
 
+def test_what_even_its_kernel_cannot_check_has_no_tick_and_only_warns_the_gate(kernel):
+    slider = "import ipywidgets\nn = ipywidgets.IntSlider(3).value"
+    panel = Panel(kernel, slider, "# ubunye: task t\nm = n + 1")
+    panel.run_all()
+    assert panel.states() == ["unknown"]
+    panel.ask("export")
+    assert "The gate passes" in panel.gate()
+    assert "t may be stale" in panel.gate()
+
+
 def test_a_closed_notebook_is_gated_as_it_is_saved(panel):
     panel.ask("export")
     panel.save()

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from support.kernel import TIMEOUT
 from ubunye_core.model.errors import UbunyeError
+from ubunye_nb.ipython.panel import COMM
 from ubunye_nb.server.endpoints import ENDPOINTS, REQUEST
 from ubunye_nb.server.workspace import Workspace
 
@@ -44,12 +45,10 @@ class Panel:
             return json.loads(to_json(answer))
         client = self.kernel.client
         data = {"endpoint": endpoint, "root": str(self.kernel.folder), "body": body}
-        client.shell_channel.send(
-            client.session.msg("comm_msg", {"comm_id": "ubunye-nb", "data": data})
-        )
-        while (message := client.get_iopub_msg(timeout=TIMEOUT))["msg_type"] != "comm_msg":
+        client.shell_channel.send(client.session.msg("comm_msg", {"comm_id": COMM, "data": data}))
+        while (reply := client.get_iopub_msg(timeout=TIMEOUT)["content"]).get("comm_id") != COMM:
             pass
-        if "error" in (answer := message["content"]["data"]):
+        if "error" in (answer := reply["data"]):
             raise UbunyeError(answer["error"])
         return json.loads(answer["body"])
 
