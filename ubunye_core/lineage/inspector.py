@@ -84,16 +84,16 @@ class Inspector:
         return self.tables.history(task, self.kernel.here().notebook if self.kernel else None)
 
     def altered(self) -> Iterator[TableVersion]:
-        """Yield the last version of each variable that a plain cell has since changed in place."""
+        """Yield the version of each variable that code off the page has since changed in place."""
         if (cells := self.cells) is None:
             return
+        on_page = {e for step in cells.steps if step.is_on_page for e in step.executions}
         for name, value in cells.values.live.items():
-            while (maker := value.maker) and not maker.run and name in maker.changed:
-                value = cells.values.given[maker].get(name) or value
-                if value.maker is maker:
+            while (maker := value.maker) and name in maker.changed:
+                if maker.run or maker in on_page:
                     break
-                if version := cells.version_of(value):
-                    yield version
+                value = cells.values.given[maker][name]
+                yield from filter(None, [cells.version_of(value)])
 
     def _link(self) -> None:
         while self._unlinked:

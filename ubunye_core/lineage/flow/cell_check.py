@@ -125,6 +125,8 @@ class CellChecks:
             status.stale.append(f"it read {old}, and there is now {new}")
         elif is_ambient(name) or not (parts or measures):
             status.stale.append(f"{name} has changed")
+        elif slot.step.is_on_page and all(part.sort.startswith("rows") for part in measures):
+            status.stale.append(f"{slot.step.name} has made {name} again")
         else:
             status.stale += map(part_changed, parts or list(measures)[:1])
 
