@@ -296,3 +296,45 @@ def test_a_file_that_a_plain_cell_reads_is_followed_or_else_unknown(kernel, load
     assert status(kernel)["A"].startswith("fresh" if is_followed else "unknown")
     file.write_text("n\n1\n2\n")
     assert status(kernel)["A"].startswith(after)
+
+
+@pytest.mark.parametrize(
+    ("imports", "call"), [("import {}", "{}.get"), ("from {} import get", "get")]
+)
+def test_a_helper_that_fills_its_own_cache_leaves_its_caller_fresh(kernel, imports, call):
+    name = f"cached_{len(call)}"
+    (kernel.folder / f"{name}.py").write_text(
+        "_seen = {}\ndef get(n): return _seen.setdefault(n, n * 2)"
+    )
+    cells = {
+        "imports": "import importlib; importlib.invalidate_caches()\n" + imports.format(name),
+        "A": task("A", f"out = {call.format(name)}(2)"),
+    }
+    OpenNotebook(kernel, cells)
+    assert status(kernel) == {"A": "fresh"}
+
+
+def test_the_cells_below_the_last_that_ran_are_not_run_or_waited_for(kernel):
+    cells = {"n": "n = 1", "first": task("first", "df = src[:n]"), "other": "df = src[3:]"}
+    notebook = OpenNotebook(kernel, cells)
+    notebook.save(notebook.cells | {"later": "df = None"})
+    notebook.edit("n", "n = 2")
+    refresh(kernel)
+    assert kernel.value("df.qty.tolist()") == [8]
+
+
+def test_a_task_that_a_plain_cell_calls_is_stale_with_that_cell(kernel):
+    cells = {
+        "def": "from ubunye_core import task\n@task('head')\ndef head(frame, n): return frame[:n]",
+        "n": "n = 1",
+        "call": "top = head(src, n)",
+        "A": task("A", "out = top.qty * 2"),
+    }
+    notebook = OpenNotebook(kernel, cells)
+    assert status(kernel) == {"head": "fresh", "A": "fresh"}
+    steps = json.loads(kernel.ok("%ubunye lineage plan out --json").stdout)
+    assert [step["task"].rpartition("/")[2] for step in steps] == ["head", "A"]
+    notebook.edit("n", "n = 2")
+    assert {state.partition(";")[0] for state in status(kernel).values()} == {"stale"}
+    refresh(kernel)
+    assert kernel.value("out.tolist()") == [4, 8]

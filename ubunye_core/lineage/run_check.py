@@ -58,14 +58,17 @@ class RunCheck:
             is_file = version and version.kind in ("files", "delta") and not made.diverted
             if not is_file or made.location in (MEMORY, DISPLAY) or URL.match(made.location):
                 continue
-            is_whole_file = version and version.kind == "files" and not self._run.appends
             location = self._store.names.reveal(made.location)
             with suppress(CannotTellError, OSError):
                 path = os.path.abspath(self._store.file_at(location))
                 # A name that is private to another machine is no path here.
                 if is_excused(path) or name_key(location) == location:
                     continue
-                if not os.path.exists(path):
+                # With no folder here and no tags, it may be on the disk of a cluster.
+                is_here = (version and version.etags) or os.path.isdir(os.path.dirname(path))
+                # Other tasks may add to a folder, or to a file that is appended to.
+                is_whole_file = os.path.isfile(path) and not self._run.appends
+                if is_here and not os.path.exists(path):
                     self._stale(f"its output {made.location} has been deleted")
                 elif is_whole_file and has_moved(self._store, made):
                     self._stale(f"its output {made.location} has been changed")

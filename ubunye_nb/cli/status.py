@@ -34,7 +34,7 @@ def refresh_command(
     """Rerun this kernel's stale cells in order; or one task, and the cells that it needs."""
     # Imported late, so that `status` in a terminal starts quickly.
     from ubunye_core.lineage.refresh import Refresh
-    from ubunye_core.lineage.stored_inputs import restore_inputs
+    from ubunye_core.lineage.refresh.stored_inputs import restore_inputs
 
     live = live_notebook()
     if live is None or selector.kernel_runs is None:

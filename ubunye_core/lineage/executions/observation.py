@@ -2,49 +2,22 @@
 
 import ast
 import os
-import re
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from ubunye_core.inference.paths import holds_figure
-from ubunye_core.inference.volatile import may_be_volatile, volatile_names
-from ubunye_core.lineage.executions.execution import ABSENT, VOLATILE, Execution
+from ubunye_core.lineage.executions.execution import Execution
 from ubunye_core.lineage.executions.files import FileUse
 from ubunye_core.lineage.executions.log import ExecutionLog
-from ubunye_core.lineage.executions.marks import mark_of
 from ubunye_core.lineage.executions.reach import Reach, reach
-from ubunye_core.lineage.executions.state import can_change, layout, may_change_unseen
 from ubunye_core.lineage.executions.texts import handed_texts
-from ubunye_core.lineage.executions.ties import sharing
+from ubunye_core.lineage.executions.variables import VariableUse, identities
 from ubunye_core.model.dependencies import reachable
 from ubunye_core.model.digests import digest
 from ubunye_core.model.locations import URL
 from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.runtime.ambient import Watch, ambient_value, watching_process
 from ubunye_core.sources.disk import stamp_of
-
-# What IPython binds for itself.
-_HISTORY = re.compile(r"_+|_i+\d*|_\d+|_[dio]h|_exit_code|__\w+__|In|Out")
-
-
-def identities(namespace: Mapping[str, Any]) -> dict[str, int]:
-    """Return the id of each variable's value. Holding the values would keep `del` from freeing."""
-    found = {name: id(value) for name, value in list(namespace.items()) if type(name) is str}
-    return {n: i for n, i in found.items() if n[0] not in "_IO" or not _HISTORY.fullmatch(n)}
-
-
-def rebound(before: Mapping[str, int], after: Mapping[str, int]) -> set[str]:
-    return {name for name, _ in before.items() ^ after.items()}
-
-
-def note_values(execution: Execution, namespace: Mapping[str, Any]) -> None:
-    for name in filter(str.isidentifier, execution.writes):
-        value = namespace.get(name, ABSENT)
-        is_changed_module = name not in execution.bound and adapter_of(value).kind == "handle"
-        if mark := "absent" if value is ABSENT else not is_changed_module and mark_of(value):
-            execution.marks[name], execution.values[name] = mark, value
 
 
 class Observation:
@@ -53,26 +26,15 @@ class Observation:
     def __init__(self, log: ExecutionLog, execution: Execution, namespace: dict[str, Any]) -> None:
         self.execution, self._log, self._namespace = execution, log, namespace
         code = execution.code
-        self.before = identities(namespace)
-        self._reach = reach(code.usage, namespace)
-        execution.reads = (code.reads | self._reach.names) & self.before.keys()
-        # Only ids are kept: pandas notices another reference to a frame.
-        values = {name: namespace[name] for name in execution.reads if can_change(namespace[name])}
-        self._layouts = {name: layout(value) for name, value in values.items()}
-        is_handed_on = self._reach.calls_own_code or bool(self._reach.outside)
-        self._used = {
-            name
-            for name, value in values.items()
-            if may_change_unseen(value, code.methods.get(name, ()), is_handed_on)
-        }
+        self.reached = reach(code.usage, namespace)
+        self.variables = VariableUse(execution, self.reached, namespace)
         self._texts = handed_texts(code.assignments_and_calls, namespace)
         self._files, self._undo = FileUse(self._texts), ExitStack()
         self._undo.enter_context(self._files.watching())
         self._process = Watch()
         self._undo.enter_context(watching_process(self._process))
-        # Set by its run: the files in its receipt, and the variables that it has measured again.
+        # Set by its run: the files that its receipt has as read, and as written.
         self.recorded_files: tuple[set[str], set[str]] | None = None
-        self.rechecked: set[str] = set()
 
     def close(self) -> dict[str, int]:
         """Add the execution to the log, and return the identities of the variables now."""
@@ -80,8 +42,8 @@ class Observation:
         execution, after = self.execution, identities(self._namespace)
         self._log.helpers.look()
         # Again, for what it has itself imported.
-        reached = reach(execution.code.usage, self._namespace) if self._imports else self._reach
-        self._note_variables(after)
+        reached = reach(execution.code.usage, self._namespace) if self._imports else self.reached
+        self.variables.note(after, self._log)
         self._note_files()
         self._note_process()
         self._note_reached(reached)
@@ -91,54 +53,6 @@ class Observation:
     @property
     def _imports(self) -> bool:
         return any(read.imported for read in self.execution.code.usage.reads)
-
-    def _note_variables(self, after: dict[str, int]) -> None:
-        execution, code, namespace = self.execution, self.execution.code, self._namespace
-        changeable = self._layouts.keys()
-        execution.bound = rebound(self.before, after)
-        execution.bound |= set() if execution.failed else code.binds & after.keys()
-        # It did not need what it has replaced, and may have left the rest as it was.
-        unsure = code.uncertain_reads & self.before.keys()
-        execution.reads = (execution.reads | unsure) - (unsure & execution.bound)
-
-        modules = {name for name, _ in self._reach.helpers}
-        changes = (code.changes | self._reach.changed) & self.before.keys()
-        changed = {n for n in changes if n in changeable or self._module_name(n) in modules}
-        doubtful = (
-            set(changeable) if self._reach.changes_arguments else code.may_change & changeable
-        )
-        doubtful |= (unsure | self._reach.changed) & self.before.keys()
-        same = {name for name in self.before if self.before[name] == after.get(name)}
-        used = self._used | {
-            n for n in same & changeable if layout(namespace[n]) != self._layouts[n]
-        }
-        changed |= (execution.made.keys() & same) - execution.bound
-        # `x += 1` binds x, and may have changed its object as well.
-        execution.changed = changed & same
-        execution.suspected = (doubtful | used) - execution.bound - changed - self.rechecked
-        execution.spared = (doubtful & self.rechecked) - execution.writes
-
-        touched = (
-            execution.changed
-            | execution.suspected
-            | (changeable & (changed | doubtful - self.rechecked))
-        )
-        execution.indirect = (self._log.ties.of(touched) & same) - execution.writes
-        execution.suspected |= execution.indirect
-        execution.reads |= execution.changed | execution.suspected
-        present = (execution.reads | execution.bound) & after.keys()
-        for name in (execution.bound | execution.changed) & after.keys():
-            if others := sharing(name, present, namespace):
-                execution.shared[name] = others
-
-        note_values(execution, namespace)
-        earlier = ((n, self._log.writer(n)) for n in execution.reads)
-        timers = [name for name, writer in earlier if writer and writer.marks.get(name) == VOLATILE]
-        if timers or may_be_volatile(code.source):
-            timed = volatile_names(code.statements, timers) & execution.bound
-            execution.marks |= dict.fromkeys(timed, VOLATILE)
-            execution.incidental |= timed
-        execution.incidental |= {n for n in execution.writes if holds_figure(namespace.get(n))}
 
     def _note_files(self) -> None:
         execution, written = self.execution, self._files.written()
@@ -195,7 +109,3 @@ class Observation:
         # A connection is no data yet.
         data = (n for n in found if adapter_of(self._namespace.get(n)).kind != "handle")
         return {name: found[name] for name in data if execution.has_written(name)}
-
-    def _module_name(self, name: str) -> object:
-        value = self._namespace.get(name)
-        return vars(value).get("__name__") if type(value).__name__ == "module" else None

@@ -36,6 +36,8 @@ class Reach:
     outside: dict[str, str] = field(default_factory=dict)
     # The libraries' functions that read a file, each with the variable that reaches it.
     readers: dict[str, str] = field(default_factory=dict)
+    # The values of those modules that their own functions change, as `module.name`.
+    own_state: tuple[str, ...] = ()
     calls_own_code: bool = False
     changes_arguments: bool = False
     appends: set[str] = field(default_factory=set)
@@ -111,6 +113,7 @@ class _Walk:
         if scope is self._namespace:
             found.changed |= {path.name for path in code.usage.mutated} - closure.keys()
         else:
+            found.own_state += tuple(f"{module}.{path.name}" for path in code.usage.mutated)
             found.helpers.add((module, function.__qualname__.partition(".")[0]))
         for read in code.usage.reads:
             name, steps = read.path

@@ -9,8 +9,9 @@ from ubunye_core.lineage.executions.code import CellCode
 from ubunye_core.lineage.executions.execution import Execution, Run
 from ubunye_core.lineage.executions.log import ExecutionLog
 from ubunye_core.lineage.executions.measures import by_variable, content_of
-from ubunye_core.lineage.executions.observation import Observation, identities, note_values, rebound
+from ubunye_core.lineage.executions.observation import Observation
 from ubunye_core.lineage.executions.reach import reach
+from ubunye_core.lineage.executions.variables import identities, note_values, rebound
 from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.digests import digest
 from ubunye_core.model.locations import DISPLAY, MEMORY, VERSION
@@ -98,6 +99,9 @@ class Witness:
         by_reference = {root_of(read.name) for read in run.inputs if read.format == VERSION}
         unread = by_reference | execution.code.loop_variables
         given = by_variable(run.inputs, found)
+        # A helper that fills its own cache has not made its caller stale.
+        for parts in given.values():
+            parts |= {p: None for p in parts if p.label.startswith(observation.reached.own_state)}
         execution.run, execution.failed = named, run.status != "success"
         execution.made = by_variable(run.outputs)
         execution.given = {name: given[name] for name in given.keys() - unread}
@@ -108,13 +112,13 @@ class Witness:
         observation.recorded_files = self._files(sources), self._files(run.outputs)
         # What its task line reads, it does not take from a variable.
         execution.reads -= {root_of(read.name) for read in sources}
-        variables = execution.given.keys() & observation.before.keys()
+        variables = execution.given.keys() & observation.variables.before.keys()
         execution.reads |= variables
         rechecked = {timing.input for timing in run.timings if timing.step == "Recheck"}
         for name in variables:
             self.log.measured(name, given[name])
             if all(part.label in rechecked for part in given[name]):
-                observation.rechecked.add(name)
+                observation.variables.rechecked.add(name)
         data = {root_of(read.name) for read in run.inputs} | set(map(root_of, run.parameters))
         return {name: self.log.origin(name) for name in sorted(variables & data)}
 

@@ -72,7 +72,7 @@ class CellChecks:
 
     def check_end(self) -> None:
         """Check what Run All would leave against the variables and files as they are."""
-        for name, slot in self._run_all.slots.items():
+        for name, slot in self._run_all.left.items():
             status, live = self._statuses[slot.step], self._values.live.get(name)
             if is_file(name) and self.is_tampered(name):
                 if not slot.step.is_task and stamp_of(name) is None:

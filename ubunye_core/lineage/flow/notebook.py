@@ -100,7 +100,7 @@ class LiveCells:
         self.read_versions[status] = [v for v in check.upstream if v.dataset.location not in files]
 
     def _is_anothers(self, step: Step, path: str) -> bool:
-        slot = self.run_all.slots.get(path)
+        slot = self.run_all.left.get(path)
         return bool(slot and (slot.step is not step or self.checks.is_displaced(path, slot)))
 
     def _check_imports(self, step: Step) -> None:

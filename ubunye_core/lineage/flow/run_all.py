@@ -44,8 +44,9 @@ class RunAll:
     def __init__(self, steps: list[Step], values: Values) -> None:
         self.steps, self.values = steps, values
         self.visits: dict[Step, Visit] = {}
-        # Once made, it has what Run All would leave.
-        self.slots: dict[str, Slot] = {}
+        # What it would leave in each name, but for the cells that have never run.
+        self.left: dict[str, Slot] = {}
+        self._slots: dict[str, Slot] = {}
         self._ties = Ties()
         for step in steps:
             self.visits[step] = visit = self._visit(step)
@@ -67,14 +68,14 @@ class RunAll:
             reads = set()
         else:
             # A function reads its variables when it is called, and may have been edited too.
-            reads |= reachable(step.code.reads, self._deferred) & self.slots.keys() | tied
-        needs = {name: self.slots.get(name) for name in sorted(reads)}
+            reads |= reachable(step.code.reads, self._deferred) & self._slots.keys() | tied
+        needs = {name: self._slots.get(name) for name in sorted(reads)}
         for slot in filter(None, needs.values()):
             slot.readers.append(step)
         return Visit(last, needs, tied | {n for n in changing if self._ties.of([n])}, untied)
 
     def _deferred(self, name: str) -> set[str]:
-        slot = self.slots.get(name)
+        slot = self._slots.get(name)
         return slot.step.code.deferred.get(name, set()) if slot else set()
 
     def _write(self, step: Step, visit: Visit) -> None:
@@ -86,20 +87,21 @@ class RunAll:
         is_pending = last is None or last.failed or step.is_edited
         pending = (code.writes | visit.tied) - made.keys() if is_pending else set()
         for name in (*made, *pending):
-            earlier = self.slots.get(name)
+            earlier = self._slots.get(name)
             constant = code.constants.get(name)
             is_repeated = constant and earlier and earlier.step.code.constants.get(name) == constant
             if name in pending and is_repeated:
                 continue  # such as a second `import pandas as pd`
             is_settled = bool(last and constant and last.code.constants.get(name) == constant)
             sources = [] if is_settled and name in made else [step]
-            self.slots[name] = Slot(step, made.get(name), sources)
+            self._slots[name] = Slot(step, made.get(name), sources)
+            self.left |= {name: self._slots[name]} if last else {}
             visit.replaced |= {name: earlier} if earlier else {}
         if last:
             self._ties.update(last.bound & made.keys(), last.shared)
             for name in made:
-                self.slots[name].is_tied = bool(self._ties.of([name]))
-            for name in (last.spared - made.keys() - pending) & self.slots.keys():
-                slot = self.slots[name]
-                self.slots[name] = Slot(slot.step, slot.value, [*slot.sources, step], slot.is_tied)
-                self.slots[name].readers = slot.readers
+                self._slots[name].is_tied = bool(self._ties.of([name]))
+            for name in (last.spared - made.keys() - pending) & self._slots.keys():
+                slot = self._slots[name]
+                self._slots[name] = Slot(slot.step, slot.value, [*slot.sources, step], slot.is_tied)
+                self._slots[name].readers = slot.readers

@@ -58,7 +58,7 @@ class Step:
 
 
 def steps_of(log: ExecutionLog, page: Page | None, parse: Parser) -> list[Step]:
-    """Return the page's cells, and after them the other cells in the order they first ran."""
+    """Return the page's cells, and the other cells in the order in which they first ran."""
     cells = [cell for cell in page.cells if cell.source.strip()] if page else []
     placed = [Step(c.id or at, c, parse(c.source), is_on_page=True) for at, c in enumerate(cells)]
     finder, others, early = _Finder(placed), dict[Hashable, Step](), list[Step]()
@@ -82,7 +82,10 @@ def steps_of(log: ExecutionLog, page: Page | None, parse: Parser) -> list[Step]:
         return bool(page and step.code.source and step.last and step.last.began <= page.as_of)
 
     later = [step for step in others.values() if step not in early and not is_deleted(step)]
-    return [*early, *placed, *later]
+    # They cannot have read from the cells that the user has yet to come to.
+    ran = [at for at, step in enumerate(placed, 1) if step.last and not step.code.is_command]
+    reached = max(ran, default=0)
+    return [*early, *placed[:reached], *later, *placed[reached:]]
 
 
 def _key(execution: Execution, known: dict[Hashable, Step]) -> Hashable:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.lineage.kernel import KernelState
-from ubunye_core.lineage.refresh import Action
+from ubunye_core.lineage.refresh.actions import Action
 from ubunye_core.model.errors import UbunyeError, listed
 from ubunye_core.model.locations import MEMORY
 from ubunye_core.store.history import History

@@ -101,11 +101,11 @@ class Supply:
         """Let go of what no cell needs, and of what is in a name again and so may be changed."""
         run_all = self.cells.run_all
         slots = [
-            *run_all.slots.values(),
+            *run_all.left.values(),
             *(s for v in run_all.visits.values() for s in v.needs.values()),
         ]
         wanted = {_key(slot.value) for slot in slots if slot and slot.value}
-        wanted |= {key for key in self._set_aside if key[0] not in run_all.slots}
+        wanted |= {key for key in self._set_aside if key[0] not in run_all.left}
         live = {id(value) for value in self.kernel.namespace.values()}
         kept = self._set_aside.items()
         self._set_aside = {k: v for k, v in kept if k in wanted and id(v) not in live}
