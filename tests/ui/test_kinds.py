@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.kernel import PRELUDE, Kernel
 
+from ubunye_core.model.names import TaskName
 from ubunye_core.store import Store
 from ubunye_nb.server.listing import Filter, task_rows
 from ubunye_nb.ui.documents import routes
@@ -65,7 +66,7 @@ def runs(studied, monkeypatch):
     monkeypatch.chdir(studied[1])
     for name in ("CI", "GITHUB_ACTIONS", "GITHUB_EVENT_PATH"):
         monkeypatch.delenv(name, raising=False)
-    return [run.run_id for run in Site(Store()).history(T).runs]
+    return [run.run_id for run in Store().receipts.history(TaskName.parse(T)).runs]
 
 
 def html(route):
