@@ -31,6 +31,8 @@ class Trial:
         self.cells = random_notebook(self.rng, self.rng.randint(4, 9), clean)
         self.save()
         self.story += [f"[{cell.id}]\n{cell.source}" for cell in self.cells]
+        self.is_auto = seed % 3 == 0
+        kernel.ok("%ubunye auto" if self.is_auto else "pass")
         self.notebook.run_all()
         self.touched, self.names = set(), set()
 
@@ -75,7 +77,8 @@ class Trial:
 
     def check_status(self):
         """Return the states of the tasks on the page."""
-        clean, tasks = run_all(self.cells, self.clean), {c.id for c in self.cells if c.is_task}
+        clean = run_all(self.cells, self.clean)
+        tasks = {cell.id for cell in self.cells if cell.is_task or self.is_auto}
         receipts = {receipt["run_id"]: receipt for receipt in self.kernel.receipts()}
         reachable, states = reached(self.cells, self.touched, self.names), {}
         for found in json.loads(self.kernel.ok("%ubunye status --json").stdout)["tasks"]:

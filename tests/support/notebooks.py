@@ -40,6 +40,8 @@ STATEMENTS = [
     "N = int(arr[0]) + K | N",
     "N = random.randrange(9) | N random",
     "if M > K: N = K | N",
+    "if M > K: N = N + 1 | N",
+    "if M > K: F = F + 1 | F",
     "random.seed(K) | random",
     "xs = [K] | xs",
     "xs.append(N) | xs",

@@ -47,7 +47,7 @@ class Execution:
     # Changed in place: surely, and perhaps. A task's digests may settle the doubt later.
     changed: set[str] = field(default_factory=set)
     suspected: set[str] = field(default_factory=set)
-    # The digests show that it left these as they were. With other data it might not.
+    # It left these as they were. With other data it might not.
     spared: set[str] = field(default_factory=set)
     # The figures and timers that it made. Cells use their names again and again.
     incidental: set[str] = field(default_factory=set)

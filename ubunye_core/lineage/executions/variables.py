@@ -76,20 +76,19 @@ class VariableUse:
     def _note_changes(self, same: set[str], unsure: set[str]) -> set[str]:
         """Return the names whose objects it may have changed, even if it then bound them anew."""
         execution, reached, changeable = self._execution, self._reached, self._layouts.keys()
-        modules = {name for name, _ in reached.helpers}
-        changes = (execution.code.changes | reached.changed) & self.before.keys()
+        code, modules = execution.code, {name for name, _ in reached.helpers}
+        changes = (code.changes | reached.changed) & self.before.keys()
         changed = {name for name in changes if name in changeable or self._module(name) in modules}
         changed |= (execution.made.keys() & same) - execution.bound
-        doubtful = changeable & (
-            changeable if reached.changes_arguments else execution.code.may_change
-        )
+        doubtful = {n for n in changeable if reached.changes_arguments or n in code.may_change}
         doubtful |= (unsure | reached.changed) & self.before.keys()
         moved = {n for n in same & changeable if layout(self._namespace[n]) != self._layouts[n]}
 
         execution.changed = changed & same
         suspected = (doubtful | self._used | moved) - self.rechecked
         execution.suspected = suspected - execution.bound - changed
-        execution.spared = (doubtful & self.rechecked) - execution.writes
+        not_bound = code.usage.maybe_bound & same
+        execution.spared = (not_bound | (doubtful & self.rechecked)) - execution.writes
         rebound_too = changeable & (changed | (doubtful - self.rechecked))
         return execution.changed | execution.suspected | rebound_too
 
@@ -100,9 +99,8 @@ class VariableUse:
         if timers or may_be_volatile(code.source):
             execution.incidental = volatile_names(code.statements, timers) & execution.bound
             execution.marks |= dict.fromkeys(execution.incidental, VOLATILE)
-        execution.incidental |= {
-            n for n in execution.writes if holds_figure(self._namespace.get(n))
-        }
+        figures = (name for name in execution.writes if holds_figure(self._namespace.get(name)))
+        execution.incidental.update(figures)
 
     def _module(self, name: str) -> object:
         value = self._namespace.get(name)

@@ -53,7 +53,9 @@ class RunAll:
             self._write(step, visit)
 
     def _visit(self, step: Step) -> Visit:
-        last = step.last and self.values.repeats.get(step.last, step.last)
+        last = step.last
+        if last and last in self.values.repeats and not self._read_the_slots(last):
+            last = self.values.repeats[last]
         changing = step.code.changes | step.code.may_change
         reads = set[str]()
         if last:
@@ -73,6 +75,10 @@ class RunAll:
         for slot in filter(None, needs.values()):
             slot.readers.append(step)
         return Visit(last, needs, tied | {n for n in changing if self._ties.of([n])}, untied)
+
+    def _read_the_slots(self, execution: Execution) -> bool:
+        pairs = ((self._slots.get(n), read) for n, read in self.values.given[execution].items())
+        return all(s.value and s.value.signature == read.signature for s, read in pairs if s)
 
     def _deferred(self, name: str) -> set[str]:
         slot = self._slots.get(name)

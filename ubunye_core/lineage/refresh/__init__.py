@@ -48,10 +48,10 @@ class Refresh:
                     yield from self._refresh(stale[0])
                 elif target or not (yield from self._put_in_order()):
                     break
-            yield from self._put_back(self._displaced())
+            yield from self._put_back(self._displaced(self._final()))
         except StopError as error:
             self._look()
-            yield from self._put_back(self._displaced())
+            yield from self._put_back(self._displaced(self._final()))
             yield error.action
             return
         yield from left_alone(self._cells, goals, were_stale, self._first_number)
@@ -151,10 +151,12 @@ class Refresh:
 
     def _put_in_order(self) -> Generator[Action, None, bool]:
         """Give each name what Run All would leave in it. Return whether there was any to give."""
-        slots = self._displaced(by_anyone=True)
+        final = self._final(everything=True)
+        slots = self._displaced(final)
         for name, slot in slots.items():
             self._count_try(slot.step, (name, slot.step.key))
-        if steps := self._supply.plan(dict(slots), set()):
+        # With every name, as a cell that runs for one may disturb another.
+        if steps := self._supply.plan(dict(final), set()):
             yield from self._run_each(steps, None)
         else:
             yield from self._put_back(slots, may_rerun=True)
@@ -176,11 +178,14 @@ class Refresh:
         if slots:
             self._look()
 
-    def _displaced(self, by_anyone: bool = False) -> dict[str, Slot]:
-        """Return the names that this refresh has left otherwise than Run All would."""
+    def _displaced(self, slots: dict[str, Slot]) -> dict[str, Slot]:
+        return {n: s for n, s in slots.items() if s.value and not self._supply.is_live(s.value)}
+
+    def _final(self, everything: bool = False) -> dict[str, Slot]:
+        """Return what Run All would leave in every name, or in those that this refresh wrote."""
         cells, ours, found = self._cells, self._written(), {}
         for name, slot in cells.run_all.left.items():
-            if (value := slot.value) is None or self._supply.is_live(value):
+            if (value := slot.value) is None:
                 continue
             # It deletes only what it has itself made.
             is_deleted = bool(value.maker and value.maker.has_deleted(name))
@@ -188,7 +193,7 @@ class Refresh:
             builds_on_it = name in cells.run_all.visits[slot.step].needs
             is_behind = builds_on_it and cells.statuses[slot.step].state == "stale"
             is_to_be_had = matters(slot.step) or self._supply.has(value)
-            if (name in ours or (by_anyone and not is_deleted)) and is_to_be_had and not is_behind:
+            if (name in ours or (everything and not is_deleted)) and is_to_be_had and not is_behind:
                 found[name] = slot
         return found
 

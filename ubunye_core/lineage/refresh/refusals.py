@@ -23,7 +23,7 @@ def refuse_harm(step: Step, supply: Supply, may_append: bool) -> None:
         raise StopError(
             step,
             f"It appends ({listed(sorted(appends), 3)}), so a rerun would add its rows again. "
-            "If that is intended, run its cell, or pass --allow-append.",
+            "If that is intended, run its cell, or `%ubunye refresh --allow-append`.",
         )
     read = cells.values.given[last] if last else {}
     for name in (name for name, slot in visit.needs.items() if slot is None and name in read):

@@ -1,5 +1,6 @@
 """Giving a name the value that Run All would, from where it is kept or by running cells again."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,7 +57,7 @@ class Supply:
     def is_live(self, value: Value) -> bool:
         live = self.cells.values.live.get(value.name)
         if is_file(value.name) and self.cells.checks.is_tampered(value.name):
-            return True  # the user's own edit stands
+            return os.path.exists(value.name)  # the user's own edit stands
         return bool(live and live.signature == value.signature)
 
     def give(self, value: Value) -> str | None:
@@ -120,7 +121,9 @@ class Supply:
         # A file, or an object with two names, cannot be set aside.
         stays = not (is_touched and (is_file(name) or self.kernel.log.ties.of([name])))
         is_any = value.signature == VOLATILE and name in self.kernel.namespace
-        is_edited_file = is_file(name) and self.cells.checks.is_tampered(name)
+        is_edited_file = (
+            is_file(name) and self.cells.checks.is_tampered(name) and self.is_live(value)
+        )
         return is_any or is_edited_file or (self.is_live(value) and stays) or self.has(value)
 
     def _is_intact(self, needs: dict[str, Slot | None], tied: set[str]) -> bool:

@@ -39,8 +39,7 @@ def status_document(statuses: Sequence[TaskStatus], altered: Sequence[TableVersi
         for status in statuses
     ]
     notes = (
-        f"{v.dataset.name} is no longer what {v.run.title} made. {v} is as it was."
-        for v in altered
+        f"{v.dataset.name} is no longer what {v.run.title} made. {v} is as it was." for v in altered
     )
     return [Table(["Task", "State", "Last run", "Why"], rows), *(line(n, "warn") for n in notes)]
 
