@@ -135,6 +135,18 @@ def test_a_paired_text_file_and_a_run_with_no_notebook_join_the_notebook(run, cl
     assert cli("gate").code == 1
 
 
+def test_a_run_with_no_notebook_joins_neither_of_two_that_have_its_code(run):
+    run("a.ipynb", 1), run("b.ipynb", 5), run(None, 1)
+    assert histories() == {"a.ipynb": 1, "b.ipynb": 1, None: 1}
+    assert x(":out") == 1
+
+
+def test_a_copy_whose_original_is_then_deleted_needs_no_notebook_in_its_name(run):
+    run("a.ipynb", 1), run("copy.ipynb", 2)
+    Path("a.ipynb").unlink()
+    assert (x("out"), x("a.ipynb:out")) == (2, 1)
+
+
 def test_a_first_run_never_passes_in_silence_beside_a_namesake(run, cli):
     run("a.ipynb", 1), (last := run("a.ipynb", 1)), (copy := run("copy.ipynb", 2))
     flags = f"--baseline {last.short_id} --candidate {copy.short_id}"

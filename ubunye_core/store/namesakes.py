@@ -140,16 +140,18 @@ def _taken_over(
     histories: Sequence[History], notebook: str | None, code_hash: str | None
 ) -> History | None:
     """Return the history that a run continues, if its notebook has none or is not known."""
+    # Code that several notebooks share says nothing of which one ran.
+    with_code = [history for history in histories if _has_code(history, code_hash)]
 
     def is_free(history: History) -> bool:
         if notebook and history.notebook:
             # A kernel that was running when its notebook was renamed still gives the old name.
             is_old_name = notebook in history.notebooks and not history.exists(notebook)
             return is_old_name or history.has_left()
-        return len(histories) == 1 or notebook == history.notebook or _has_code(history, code_hash)
+        return len(histories) == 1 or notebook == history.notebook or with_code == [history]
 
     def rank(history: History) -> tuple[object, ...]:
-        alike = likeness(_has_code(history, code_hash), history.notebook, notebook)
+        alike = likeness(history in with_code, history.notebook, notebook)
         return alike, history.runs.entries[-1:]
 
     return max(filter(is_free, histories), key=rank, default=None)
