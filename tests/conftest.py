@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support import STUBS
 from support.commands import Exited
 from support.kernel import PRELUDE, Kernel
 from support.models import ModelServer
@@ -37,6 +38,7 @@ for name in list(os.environ):
         )
     ):
         del os.environ[name]
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(STUBS)]))
 
 
 @pytest.fixture(autouse=True)

@@ -22,7 +22,7 @@ EXAMPLES = REPOSITORY / "example_notebooks"
     sorted(
         p.name
         for p in EXAMPLES.glob("*.ipynb")
-        if p.stem not in ("flights", "reviews", "spark", "time_travel")
+        if p.stem not in ("analysis", "flights", "reviews", "spark", "time_travel")
     ),
 )
 def test_an_example_runs_and_a_second_run_passes_the_gate(cli, project, name):
@@ -47,9 +47,9 @@ def test_the_model_example_passes_a_pull_requests_gate_with_no_key(cli, project)
     assert "3 calls (3 replayed)" in done.out, done
 
 
-def test_the_analysis_needs_no_declarations(cli, project):
+def test_the_analysis_needs_no_declarations_and_a_second_run_passes_the_gate(cli, project):
     shutil.copy(EXAMPLES / "analysis.ipynb", project)
-    cli("run", "analysis.ipynb")
+    assert cli("run", "analysis.ipynb").code == 0
     # Its keys are values of the data.
     stations = [pseudonym(f'stations["{key}"]', "stations") for key in ("EWR", "JFK", "LGA")]
     assert {
@@ -63,6 +63,7 @@ def test_the_analysis_needs_no_declarations(cli, project):
         "windy": [["df"], ["limit", "windy", "display 1"]],
         "publish": [["days"], ["mild", "bitter"]],
     }
+    assert [cli("run", "analysis.ipynb").code, cli("gate", "--strict").code] == [0, 0]
 
 
 @pytest.mark.spark

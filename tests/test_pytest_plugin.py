@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from support.commands import program, record, write_notebook
-from support.repositories import LOAD, adults, commit, snapshot, start_repository
+from support.repositories import AGES, commit, grown, snapshot, start_repository
 
 TASKS = """
 import subprocess, sys
@@ -62,10 +62,10 @@ def test_the_plugin_loads_no_library():
 
 def test_the_gate_is_a_test_that_named_notebooks_narrow():
     start_repository()
-    write_notebook("b.ipynb", LOAD, adults(line="others"))
+    write_notebook("b.ipynb", AGES, grown(line="others"))
     Path("test_other.py").write_text("def test_other(): pass")
     commit()
-    write_notebook("a.ipynb", LOAD, adults(30))
+    write_notebook("a.ipynb", AGES, grown(30))
 
     failed = pytest("--ubunye-base", "main", "-n", "2")
     assert failed.code == 1

@@ -70,7 +70,7 @@ def test_an_edit_fails_until_it_is_accepted_on_any_data_and_a_further_edit_fails
     assert [task["cell"] for task in tasks if not task["ok"]] == [5]
 
 
-def test_an_unrelated_edit_leaves_an_acceptance_standing(cli):
+def test_an_acceptance_outlasts_an_unrelated_edit_and_excuses_nothing_once_the_base_has_it(cli):
     write = "with open('floor.txt', 'w') as file:\n    file.write(str(rules.FLOOR))"
     write_unmarked("weekly.ipynb", "import rules", write)
     commit()
@@ -80,11 +80,8 @@ def test_an_unrelated_edit_leaves_an_acceptance_standing(cli):
     Path("notes.py").write_text("# Nothing imports this.\n")
     assert (done := cli("gate", "--base", "HEAD")).code == 0, done
 
-
-def test_an_acceptance_that_the_base_has_too_excuses_nothing(cli):
-    Path("rules.py").write_text("FLOOR = 30\n")
-    assert cli("accept", "--base", "main", "-m", "intended").code == 0
     Path("rules.py").write_text("FLOOR = 18\n")
+    write_unmarked("weekly.ipynb", "import rules", write)
     commit()
     Path("rules.py").write_text("FLOOR = 30\n")
     assert cli("gate", "--base", "HEAD").code == 1

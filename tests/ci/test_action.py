@@ -13,7 +13,7 @@ import pytest
 import yaml
 from support import REPOSITORY
 from support.commands import git, program, write_notebook
-from support.repositories import LOAD, adults, commit, start_repository
+from support.repositories import AGES, LOAD, adults, commit, grown, start_repository
 
 ACTION = REPOSITORY / ".github" / "actions" / "gate"
 DEFINITION = yaml.safe_load((ACTION / "action.yml").read_text())
@@ -31,7 +31,7 @@ def test_the_actions_defaults_leave_the_policys_keys_alone(tmp_path):
     write_notebook("broken.ipynb", "%%ubunye_task broken\n1 / 0")
     commit()
     git("tag", "release")
-    write_notebook("a.ipynb", LOAD, adults(30))
+    write_notebook("a.ipynb", AGES, grown(30))
     Path("ubunye.toml").write_text('notebook = "a.ipynb"\nbase = "release"\nsummary = "gate.md"')
     environment = {name: str(tmp_path / name) for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
     for name, about in DEFINITION["inputs"].items():
@@ -48,6 +48,7 @@ def test_the_actions_defaults_leave_the_policys_keys_alone(tmp_path):
 @pytest.mark.install
 def test_the_steps_gate_a_pull_request_from_a_shallow_checkout(tmp_path, project):
     start_repository()
+    write_notebook("a.ipynb", LOAD, adults())
     stale_base = commit()
     git("switch", "-c", "change")
     write_notebook("a.ipynb", LOAD, adults(30))
@@ -62,8 +63,8 @@ def test_the_steps_gate_a_pull_request_from_a_shallow_checkout(tmp_path, project
     event = {"pull_request": {"base": {"sha": stale_base}, "head": {"sha": head}}}
     (tmp_path / "event.json").write_text(json.dumps(event))
 
-    # In place of setup-python: one that has the dependencies, and not the project.
-    venv.create(python := tmp_path / "python", with_pip=True)
+    # In place of setup-python: one that has pip and the dependencies, and not the project.
+    venv.create(python := tmp_path / "python")
     (next(python.glob("lib/*/site-packages")) / "outer.pth").write_text(
         sysconfig.get_path("purelib")
     )

@@ -18,7 +18,16 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 from support.commands import git, program, write_notebook, write_unmarked
 from support.kernel import stored_receipts
-from support.repositories import LOAD, PEOPLE, adults, commit, snapshot, start_repository
+from support.repositories import (
+    AGES,
+    LOAD,
+    PEOPLE,
+    adults,
+    commit,
+    grown,
+    snapshot,
+    start_repository,
+)
 from support.web import web_server
 
 
@@ -108,6 +117,7 @@ def test_a_changed_filter_fails_blaming_the_code_and_says_so_in_every_form(
 
 
 def test_a_version_bump_passes_and_the_gate_works_from_a_subfolder(gate, monkeypatch):
+    write_notebook("a.ipynb", LOAD, adults())
     commit()
     write_notebook("a.ipynb", LOAD, adults(30, "adults --version 0.2.0"))
     Path("docs").mkdir()
@@ -123,7 +133,7 @@ try:
     client.chat.completions.create(model="gpt-4o-mini", messages=[{{"role": "user", "content": "{}"}}])
 except Exception:
     pass
-out = pd.DataFrame({{"n": [1]}})"""
+out = 1"""
 
 
 @pytest.fixture
@@ -144,7 +154,9 @@ def record_prompt(cli, model_server, monkeypatch):
     return record
 
 
-def test_a_changed_prompt_fails_closed(gate, record_prompt, model_server):
+def test_a_changed_prompt_fails_closed_and_a_30_percent_longer_answer_fails_a_limit_of_20(
+    gate, record_prompt, model_server
+):
     record_prompt("Summarise briefly")
     done = gate("--require-replay")
     assert done.code == 1
@@ -154,8 +166,6 @@ def test_a_changed_prompt_fails_closed(gate, record_prompt, model_server):
         in done.out
     )
 
-
-def test_an_answer_30_percent_longer_fails_a_limit_of_20(gate, record_prompt, model_server):
     record_prompt("Summarise", 130)
     done = gate("--require-replay", "--max-llm-cost-increase", "0.2")
     (failure,) = [row for row in done.out.splitlines() if "✗ llm" in row]
@@ -165,11 +175,11 @@ def test_an_answer_30_percent_longer_fails_a_limit_of_20(gate, record_prompt, mo
 
 
 def test_a_removed_task_fails_and_a_new_task_or_notebook_warns_also_across_a_rename(gate):
-    write_notebook("a.ipynb", LOAD, adults(), adults(line="gone"), adults(line="let_go"))
+    write_notebook("a.ipynb", AGES, grown(), grown(line="gone"), grown(line="let_go"))
     commit()
     Path("a.ipynb").unlink()
-    write_notebook("b.ipynb", LOAD, adults())
-    write_notebook("c.ipynb", LOAD, adults(30, "fresh"))
+    write_notebook("b.ipynb", AGES, grown())
+    write_notebook("c.ipynb", AGES, grown(30, "fresh"))
     tasks = gate("--json", "--allow-removed", "let_go", notebooks=["b.ipynb", "c.ipynb"]).json[
         "tasks"
     ]
@@ -184,17 +194,15 @@ def test_a_removed_task_fails_and_a_new_task_or_notebook_warns_also_across_a_ren
     }
 
 
-@pytest.mark.parametrize(
-    ("floors", "phrase"),
-    [((30, 21), "1 row removed"), ((21,), "it ran 2 times and now runs 1 time")],
-)
-def test_every_run_of_a_task_is_judged_and_not_only_its_last(gate, floors, phrase):
-    write_notebook("a.ipynb", LOAD, adults(18), adults(21))
+def test_every_run_of_a_task_is_judged_and_not_only_its_last(gate):
+    write_notebook("a.ipynb", AGES, grown(18), grown(21), grown(18, "fewer"), grown(21, "fewer"))
     commit()
-    write_notebook("a.ipynb", LOAD, *map(adults, floors))
-    done = gate()
-    assert done.code == 1, done
-    assert phrase in done.out, done
+    write_notebook("a.ipynb", AGES, grown(30), grown(21), grown(21, "fewer"))
+    tasks = gate("--json").json["tasks"]
+    found = [(t["task"], f) for t in tasks for f in t["findings"] if f["status"] == "fail"]
+    failed = {(task.rpartition("/")[2], finding["rule"]): finding for task, finding in found}
+    assert failed.keys() == {("adults", "data"), ("fewer", "task")}
+    assert "it ran 2 times and now runs 1 time" in failed["fewer", "task"]["detail"]
 
 
 def test_require_replay_lets_no_call_go_live_from_a_plain_cell(gate, model_server, monkeypatch):
@@ -203,7 +211,7 @@ def test_require_replay_lets_no_call_go_live_from_a_plain_cell(gate, model_serve
     commit()
     plain = ASK.format("hi").partition("\n")[2]
     write_notebook(
-        "b.ipynb", "import openai\nclient = openai.OpenAI(max_retries=0)", plain, LOAD, adults()
+        "b.ipynb", "import openai\nclient = openai.OpenAI(max_retries=0)", plain, AGES, grown()
     )
     done = gate("--require-replay", notebooks=["b.ipynb"])
     assert done.code == 2
@@ -222,9 +230,9 @@ def test_a_folder_covers_its_notebooks_with_tasks_on_either_side(gate):
 
 
 def test_a_base_that_fails_or_a_notebook_that_records_nothing_cannot_be_judged(gate):
-    write_notebook("a.ipynb", LOAD, "people['name'].astype(int)", adults())
+    write_notebook("a.ipynb", AGES, "int(open('people.csv').readlines()[1])", grown())
     commit()
-    write_notebook("a.ipynb", LOAD, adults())
+    write_notebook("a.ipynb", AGES, grown())
     write_unmarked("b.ipynb", "# nothing yet")
     done = gate(notebooks=["a.ipynb", "b.ipynb"])
     assert done.code == 2
@@ -234,9 +242,9 @@ def test_a_base_that_fails_or_a_notebook_that_records_nothing_cannot_be_judged(g
 
 
 def test_tasks_of_one_name_are_each_judged_within_their_notebook(gate):
-    write_notebook("b.ipynb", LOAD, adults(30))
+    write_notebook("b.ipynb", AGES, grown(30))
     commit()
-    write_notebook("b.ipynb", LOAD, adults())
+    write_notebook("b.ipynb", AGES, grown())
     tasks = gate("--json", notebooks=["b.ipynb", "a.ipynb"]).json["tasks"]
     assert {task["notebook"]: task["ok"] for task in tasks} == {"a.ipynb": True, "b.ipynb": False}
 
@@ -254,10 +262,10 @@ def test_ignored_data_is_copied_for_each_side_and_never_written_through(gate, tm
     files = ["data/people.csv", "linked/people.csv", "tracked/people.csv", "absolute.csv"]
     body = (
         f"import os\nassert not os.path.exists('venv')\nfiles = {files}\n"
-        "people = pd.concat(map(pd.read_csv, files))\n"
+        "ages = [int(row.split(',')[1]) for file in files for row in list(open(file))[1:]]\n"
         "for file in (*files, 'out/x.csv'): open(file, 'w').close()"
     )
-    write_notebook("a.ipynb", body, adults())
+    write_notebook("a.ipynb", body, grown())
     commit()
     assert gate("--strict").code == 0
     # With no guard, only the copy stands between the notebook and the real files.
@@ -308,7 +316,8 @@ def test_a_notebook_that_would_destroy_data_is_stopped_and_cannot_be_judged(
     }
     commit()
     for name, code in routes.items():
-        write_notebook(f"{name}.ipynb", "import duckdb", LOAD, code, adults(line=name))
+        start = [] if name == "shell" else ["import duckdb", LOAD]
+        write_notebook(f"{name}.ipynb", *start, code, f"%%ubunye_task {name}\nn = 1")
     done = gate("--json", notebooks=[f"{name}.ipynb" for name in routes])
     errors = [task["error"] for task in done.json["tasks"]]
     assert done.code == 2
@@ -324,7 +333,7 @@ def test_a_notebook_that_would_destroy_data_is_stopped_and_cannot_be_judged(
 def test_a_webhook_is_refused_by_its_host_and_sent_once_that_is_allowed(gate):
     with web_server() as (url, requests):
         post = f"import requests\ntry: requests.post('{url}/T0/FAKE1')\nexcept Exception: pass"
-        write_notebook("a.ipynb", LOAD, adults(), post)
+        write_notebook("a.ipynb", AGES, grown(), post)
         commit()
         host, refused = url.removeprefix("http://"), gate()
         assert refused.code == 2
@@ -339,19 +348,27 @@ def test_without_a_sandbox_a_shell_command_is_refused(gate, tmp_path, monkeypatc
     monkeypatch.setattr("ubunye_nb.ci.sandbox.is_available", lambda *given: False)
     (kept := tmp_path / "kept.csv").touch()
     commit()
-    write_notebook("a.ipynb", LOAD, adults(), f"!rm {kept}")
-    done = gate()
+    write_notebook("b.ipynb", f"!rm {kept}")
+    done = gate(notebooks=["b.ipynb"])
     assert done.code == 2
     assert "As it is now, it starts rm, and that was refused" in done.out
     assert kept.exists()
 
 
-def test_the_base_imports_its_own_modules_under_an_editable_install(gate, tmp_path, monkeypatch):
+def test_the_base_imports_its_own_modules_from_an_editable_install_and_a_submodule(
+    gate, tmp_path, monkeypatch
+):
     Path("src/rules").mkdir(parents=True)
     Path("src/rules/__init__.py").write_text("from rules.old import FLOOR")
     Path("src/rules/old.py").write_text("FLOOR = 18")
-    write_notebook("a.ipynb", f"{LOAD}\nfrom rules import FLOOR", adults("FLOOR"))
+    git("init", tmp_path / "vendor")
+    (tmp_path / "vendor/ages.py").write_text("LEAST = 18")
+    commit(folder=tmp_path / "vendor")
+    git("-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "vendor", "vendor")
+    imports = "from rules import FLOOR\nfrom vendor.ages import LEAST"
+    write_notebook("a.ipynb", AGES, imports, grown("FLOOR"), grown("LEAST", "others"))
     commit()
+    Path("vendor/ages.py").write_text("LEAST = 30")
     Path("src/rules/old.py").unlink()
     Path("src/rules/__init__.py").write_text("FLOOR = 30")
     # In the user's site-packages, as `pip install --user -e .` leaves it.
@@ -362,37 +379,34 @@ def test_the_base_imports_its_own_modules_under_an_editable_install(gate, tmp_pa
     monkeypatch.setenv("PYTHONPATH", str(site))
     done = gate()
     assert done.code == 1, done
-    assert "FLOOR" in done.out, done
+    assert all(word in done.out for word in ("FLOOR", "LEAST", "2 of 2 results")), done
 
 
-@pytest.mark.parametrize(
-    ("code", "phrase"),
-    [
-        ("%run {top}/rules.py", "runs rules.py from the working tree"),
-        ("!cat {top}/people.csv", "reads people.csv from the working tree"),
-        ("import polars; polars.read_csv('{top}' + '/p*.csv')", "people.csv from the working tree"),
-        ("people = pd.read_csv('{top}' + '/people.csv')", "reads people.csv from the working tree"),
-    ],
-)
-def test_a_base_that_would_use_the_working_tree_cannot_be_judged(gate, project, code, phrase):
+def test_a_base_that_would_use_the_working_tree_cannot_be_judged(gate, project):
+    routes = {
+        "runs rules.py": f"%run {project}/rules.py",
+        "reads shell.csv": f"!cat {project}/shell.csv",
+        "reads data/polars.csv": f"import polars; polars.read_csv('{project}' + '/data/p*.csv')",
+        "reads pandas.csv": f"pd.read_csv('{project}' + '/pandas.csv')",
+    }
     Path("rules.py").write_text("FLOOR = 18")
-    write_notebook("a.ipynb", LOAD, code.format(top=project), adults())
+    files = [Path(f"{name}.csv") for name in ("shell", "data/polars", "pandas")]
+    notebooks = [Path(f"{number}.ipynb") for number in range(len(routes))]
+    Path("data").mkdir()
+    for file in files:
+        file.write_text(PEOPLE)
+    for notebook, code in zip(notebooks, routes.values(), strict=True):
+        write_notebook(notebook, code)
     commit()
-    Path("people.csv").write_text(PEOPLE + "Dana,50\n")
-    done = gate()
+    for file in files:
+        file.write_text(PEOPLE + "Dana,50\n")
+    for notebook in notebooks:  # so that only the base has them to run
+        notebook.unlink()
+    done = gate("--json", notebooks=notebooks)
+    errors = {task["task"]: task.get("error") for task in done.json["tasks"]}
     assert done.code == 2, done
-    assert phrase in done.out, done
-
-
-def test_a_submodule_is_as_each_side_has_it(gate, tmp_path):
-    git("init", tmp_path / "rules")
-    (tmp_path / "rules/ages.py").write_text("FLOOR = 18")
-    commit(folder=tmp_path / "rules")
-    git("-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "rules", "rules")
-    write_notebook("a.ipynb", f"{LOAD}\nfrom rules.ages import FLOOR", adults("FLOOR"))
-    commit()
-    Path("rules/ages.py").write_text("FLOOR = 30")
-    assert "FLOOR" in gate().out
+    for notebook, phrase in zip(notebooks, routes, strict=True):
+        assert f"{phrase} from the working tree" in errors[notebook.name], errors
 
 
 @pytest.mark.parametrize("ref", ["HEAD~1", "origin/other", "other", "id"])

@@ -10,7 +10,7 @@ from subprocess import CalledProcessError
 import pytest
 from support import REPOSITORY
 from support.commands import git, program, write_notebook
-from support.repositories import LOAD, adults, commit, start_repository
+from support.repositories import AGES, commit, grown, start_repository
 
 
 def test_the_hook_gates_what_is_staged(tmp_path, monkeypatch):
@@ -26,15 +26,15 @@ def test_the_hook_gates_what_is_staged(tmp_path, monkeypatch):
     assert program("pre-commit", "install").code == 0
     commit("there is no HEAD yet")
 
-    write_notebook("a.ipynb", LOAD, adults(30))
+    write_notebook("a.ipynb", AGES, grown(30))
     with pytest.raises(CalledProcessError) as refused:
         git("commit", "--all", "-m", "with an index of its own")
     assert "exit code: 1" in refused.value.stderr
     assert "adults" in refused.value.stderr
 
-    write_notebook("a.ipynb", LOAD, adults(19))
+    write_notebook("a.ipynb", AGES, grown(19))
     git("add", "a.ipynb")
-    write_notebook("a.ipynb", LOAD, adults(30))
+    write_notebook("a.ipynb", AGES, grown(30))
     write_notebook("untracked.ipynb", "1 / 0")
     git("commit", "-m", "the change in the results is not staged")
     assert git("rev-list", "--count", "HEAD") == "2"

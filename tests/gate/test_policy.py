@@ -171,6 +171,7 @@ def test_notebook_keys_are_unused_on_stored_runs(cli):
 
 def test_the_notebook_key_runs_both_sides(cli):
     start_repository()
+    write_notebook("a.ipynb", LOAD, adults())
     commit()
     write_notebook("a.ipynb", LOAD, adults(30))
     write('notebook = "a.ipynb"\nbaseline = "unused"\nallow-data-change = true')

@@ -107,27 +107,31 @@ def test_each_changed_result_fails_under_the_cell_that_was_edited(gate):
     assert [root.partition(":")[0] for root in causes["a"]] == ["cell 2"]
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        (
-            ["x, y = 1, 2", "print(x > y)\nprint(x < y)"],
-            ["x, y = 2, 1", "print(x > y)\nprint(x < y)"],
-        ),
-        (
-            ["top = 9", "if top > 10:\n    print('alert')"],
-            ["top = 11", "if top > 10:\n    print('alert')"],
-        ),
-        (
-            ["r = [3, 1]", "for n in r:\n    display(n)"],
-            ["r = [1, 3]", "for n in r:\n    display(n)"],
-        ),
-        (["x = len('a')\nx", "print(0)"], ["x = len('ab')\nx\nprint(0)"]),
-    ],
-    ids=["swapped prints", "an alert", "a ranking in a loop", "merged and changed"],
-)
-def test_a_change_that_only_shows_in_what_is_displayed_fails(gate, old, new):
-    assert gate(old, new).code == 1
+# Each is the cells before an edit and after it, under a heading of its own.
+ONLY_SHOWN = {
+    "swapped prints": (
+        ["x, y = 1, 2", "print(x > y)\nprint(x < y)"],
+        ["x, y = 2, 1", "print(x > y)\nprint(x < y)"],
+    ),
+    "an alert": (
+        ["top = 9", "if top > 10:\n    print('alert')"],
+        ["top = 11", "if top > 10:\n    print('alert')"],
+    ),
+    "a ranking in a loop": (
+        ["r = [30, 10]", "for n in r:\n    display(n)"],
+        ["r = [10, 30]", "for n in r:\n    display(n)"],
+    ),
+    "merged and changed": (["z = len('a')\nz", "print(0)"], ["z = len('ab')\nz\nprint(0)"]),
+}
+
+
+def test_a_change_that_only_shows_in_what_is_displayed_fails(gate):
+    old, new = (
+        [cell for name, pair in ONLY_SHOWN.items() for cell in (f"## {name}", *pair[side])]
+        for side in (0, 1)
+    )
+    tasks = gate(old, new).json["tasks"]
+    assert {task["heading"] for task in tasks if not task["ok"]} == ONLY_SHOWN.keys()
 
 
 def test_a_change_is_traced_through_other_cells_to_the_one_that_was_removed(gate):

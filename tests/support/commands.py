@@ -1,6 +1,7 @@
 """The command line, and the notebooks and runs that it works on."""
 
 import json
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -47,7 +48,9 @@ def git(*words, folder="."):
 
 
 def write_notebook(path, *cells):
-    code = ["%load_ext ubunye_nb\nimport pandas as pd", *cells]
+    # pandas nearly doubles the cost of a kernel.
+    needs_pandas = any(re.search(r"\bpd\b", cell) for cell in cells)
+    code = ["%load_ext ubunye_nb" + "\nimport pandas as pd" * needs_pandas, *cells]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, code))), path)
 

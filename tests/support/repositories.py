@@ -7,6 +7,12 @@ from support.commands import git, write_notebook
 
 PEOPLE = "name,age\nAyanda,34\nBongani,17\nChen,22\n"
 LOAD = 'people = pd.read_csv("people.csv")'
+# With `grown`, the same notebook for tests that need no frame. Its kernel starts far sooner.
+AGES = 'ages = [int(row.split(",")[1]) for row in open("people.csv").readlines()[1:]]'
+
+
+def grown(floor=18, line="adults"):
+    return f"%%ubunye_task {line}\nadults = [age for age in ages if age >= {floor}]"
 
 
 def adults(floor=18, line="adults"):
@@ -22,7 +28,7 @@ def commit(message="work", folder="."):
 def start_repository():
     git("init", "-b", "main")
     Path("people.csv").write_text(PEOPLE)
-    write_notebook("a.ipynb", LOAD, adults())
+    write_notebook("a.ipynb", AGES, grown())
 
 
 def snapshot(folder="."):
