@@ -70,7 +70,7 @@ class Trial:
         else:
             self.touched |= {cell.id}
             self.names |= old.writes if kind in ("edit", "delete", "move") else set()
-        runs = kind in ("run", "insert") or (kind == "edit" and rng.random() < 0.6)
+        runs = kind == "run" or (kind in ("edit", "insert") and rng.random() < 0.5)
         self.story.append(f"{kind} at {at}, run: {runs}, {[c.id for c in cells]}\n{cell.source}")
         if runs:
             self.notebook.run(cell.id)
@@ -98,7 +98,10 @@ class Trial:
         assert ran.status == "ok", ran.evalue or ran.traceback
         last = run_all(self.cells, self.clean)[self.cells[-1].id]
         assert self.kernel.value(HASHES) == {v: fingerprint(last[v]).exact_hash for v in last}
-        for name in (name for name in FILES if (self.clean / name).exists()):
+        # A new cell that only adds a file has not been asked for.
+        new = (c for c in self.cells if c.id not in self.notebook.has_run)
+        unasked = set().union(*(cell.writes for cell in new))
+        for name in (name for name in set(FILES) - unasked if (self.clean / name).exists()):
             assert (self.kernel.folder / name).read_text() == (self.clean / name).read_text()
         self.touched, self.names = set(), set()
         assert set(self.check_status().values()) <= {"fresh"}

@@ -56,7 +56,7 @@ def test_the_server_gives_no_tick_to_what_only_a_kernel_can_check(panel):
         assert (panel.states()[-1], panel.states(on_server=True)[-1]) == (in_kernel, on_server)
     panel.cells = {"0": A, "1": B}
     assert panel.states(on_server=True, is_busy=True) == ["unknown"] * 2
-    panel.cells = {"0": A, "new": "base.head()", "1": B}
+    panel.cells = {"0": A, "new": "tidy(base)", "1": B}
     assert "may be stale: only its kernel can see base" in panel.gate(on_server=True)
     with pytest.raises(UbunyeError, match="Nothing was exported, because of b"):
         panel.ask("export", on_server=True)

@@ -62,7 +62,9 @@ def test_the_oldest_go_first_and_say_so(cli):
     run_cell(0)
     outputs.append(run_cell(4))
     assert states(outputs) == ["here", "evicted", "here", "here", "here"]
-    with pytest.raises(UbunyeError, match=r"x@2.* was evicted from the cache.*UBUNYE_CELL_CACHE_MB"):
+    with pytest.raises(
+        UbunyeError, match=r"x@2.* was evicted from the cache.*UBUNYE_CELL_CACHE_MB"
+    ):
         read_table("x@2")
     assert "evicted from the cache" in cli("history", "x").out
     assert cli("verify", "--json").json["problems"] == []

@@ -59,7 +59,11 @@ class Kernel:
         self.manager.start_kernel(
             cwd=str(folder),
             env=environment,
-            extra_arguments=["--HistoryManager.hist_file=:memory:"],
+            extra_arguments=[
+                "--HistoryManager.hist_file=:memory:",
+                # Otherwise a cell can fail before a busy machine has queued the next.
+                "--IPythonKernel.stop_on_error_timeout=0.1",
+            ],
         )
         self.client = self.manager.client()
         self.client.start_channels()

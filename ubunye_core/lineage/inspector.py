@@ -5,10 +5,9 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from ubunye_core.lineage.graph import Graph
+from ubunye_core.lineage.page import TaskCell
 from ubunye_core.lineage.run_check import RunCheck
 from ubunye_core.lineage.task_status import EDITED, TaskStatus
-from ubunye_core.model.dependencies import BODY
-from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Receipt
@@ -22,19 +21,14 @@ if TYPE_CHECKING:
     from ubunye_core.lineage.flow.notebook import LiveCells
     from ubunye_core.lineage.kernel import KernelState
 
-# Returns the digest of a run's cell in its notebook file, if that was saved after the run.
-SavedCode = Callable[[Receipt], str | None]
-
-
-def is_code_of(cell_digest: str, run: Receipt) -> bool:
-    return digest([cell_digest]) == run.code_parts.get(BODY)
+CellFinder = Callable[[History], TaskCell | None]
 
 
 class Inspector:
     """A view of the store and the kernel at one moment. Make another once any code has run."""
 
-    def __init__(self, store: Store, kernel: "KernelState | None", saved_code: SavedCode) -> None:
-        self.store, self.kernel, self._saved_code = store, kernel, saved_code
+    def __init__(self, store: Store, kernel: "KernelState | None", cell_of: CellFinder) -> None:
+        self.store, self.kernel, self._cell_of = store, kernel, cell_of
         self.tables = Tables.in_store(store, here=kernel.here() if kernel else NOWHERE)
         self.graph = Graph(self.tables)
         self._statuses: dict[History, TaskStatus] = {}
@@ -117,14 +111,14 @@ class Inspector:
         if run.status == "running":
             status.unknown.append("it is running")
             return status
-        check, saved = RunCheck(self.store, self.graph, status), self._saved_code(run)
+        check, cell = RunCheck(self.store, self.graph, status), self._cell_of(history)
         check.check_sources()
         check.check_outputs(partial(self._was_written_later, run))
-        if saved and not is_code_of(saved, run):
+        if cell and cell.is_edited:
             status.stale.append(EDITED)
-        check.check_from_outside()
+        check.check_from_outside(cell.above if cell else None)
         check.check_environment(lambda _: False, is_its_process=False)
-        if saved is None and not status.unknown:
+        if cell is None and not status.unknown:
             status.unknown.append("its code cannot be found")
         self._unlinked.append((status, check.upstream))
         return status

@@ -1,8 +1,9 @@
 """What the store and the disk say of one finished run: why it is stale, or cannot be judged."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ubunye_core.lineage.graph import Graph, Link
 from ubunye_core.lineage.source_checks import CannotTellError, has_moved
@@ -20,6 +21,11 @@ from ubunye_core.store import Store
 from ubunye_core.store.link_keys import same_content
 from ubunye_core.store.references import Reference
 from ubunye_core.store.versions import TableVersion
+
+if TYPE_CHECKING:
+    from ubunye_core.lineage.executions.code import CellCode
+
+_ONLY_SHOW = {"display", "len", "print"}
 
 # Says of a file's full path that other cells account for what is in it.
 Excused = Callable[[str], bool]
@@ -82,8 +88,11 @@ class RunCheck:
                 elif now != then:
                     self._unknown(f"cannot see {label} from here")
 
-    def check_from_outside(self) -> None:
-        """Check the variables of a kernel that is not this one, by the versions they came from."""
+    def check_from_outside(self, above: Sequence["CellCode"] | None) -> None:
+        """Check the variables of a kernel that is not this one, by the versions they came from.
+
+        `above` has the cells above the task's, if its notebook is at hand.
+        """
         run, seen = self._run, {BODY}
         for link in (link for link in self._links if link.read.location == MEMORY):
             upstream, name = self._note_upstream(link), link.read.name
@@ -97,10 +106,14 @@ class RunCheck:
                 # A key of a dict may be the same in the new one.
                 say = self._unknown if link.is_part else self._stale
                 say(f"it read {upstream}, and there is now {head}")
-            if link.producer and not link.is_indirect:
+            if link.producer and not link.is_indirect and _still_gives(link.producer, name, above):
                 seen.add(name)
         for read in (r for r in run.inputs if r.location == MEMORY and r.name not in seen):
             self._unknown(f"only its kernel can see {read.name}")
+        plain = [code for code in above or () if not code.task]
+        for read in (read for read in run.inputs if read.location != MEMORY):
+            if any(os.path.basename(read.location) in code.source for code in plain):
+                self._unknown(f"a plain cell above may write {read.location}")
         # A task line may have read a parameter by reference.
         seen |= {root_of(read.name) for read in run.inputs if read.format == VERSION}
         of_line = (SETTINGS_LABEL, VARIABLE_PREFIX, FILE_PREFIX)
@@ -145,6 +158,19 @@ class RunCheck:
             )
             return now.digests[label] if then and then.key_id == now.key_id else None
         return None
+
+
+def _still_gives(made: TableVersion, label: str, above: Sequence["CellCode"] | None) -> bool:
+    """Return whether the producer's cell is still the last above that may write the variable."""
+    name, is_table = root_of(label), made.dataset.kind is None
+
+    def may_write(code: "CellCode") -> bool:
+        functions = {n for n, methods in code.methods.items() if "__call__" in methods}
+        is_exposed = not is_table or bool(functions - _ONLY_SHOW)
+        return name in code.writes or (name in code.reads and is_exposed and not code.task)
+
+    writers = [code for code in above or () if code.task == made.task or may_write(code)]
+    return above is None or any(code.task == made.task for code in writers[-1:])
 
 
 def _hidden(run: Receipt) -> dict[str, str]:

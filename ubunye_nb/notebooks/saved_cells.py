@@ -1,36 +1,53 @@
-"""A task's cell as its notebook is saved on disk."""
+"""A task's cell as its notebook is saved on disk, or as an editor has it now."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timezone
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
-from ubunye_core.lineage.inspector import is_code_of
-from ubunye_core.lineage.page import Page, PageCell
+from ubunye_core.inference.syntax import syntax_digest
+from ubunye_core.lineage.page import Page, PageCell, TaskCell
+from ubunye_core.model.dependencies import BODY
+from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.sources.disk import Stamp, stamp_of
 from ubunye_core.store import Store
+from ubunye_core.store.history import History
+from ubunye_core.store.namesakes import is_in
 
 
-class SavedCells:
-    def __init__(self, store: Store) -> None:
-        self._store, self._bodies = store, cache(task_bodies)
+def task_cell(store: Store, edited: Mapping[str, Page], history: History) -> TaskCell | None:
+    """Return the cell of a task's last run, or None if unknown. `edited` has the open notebooks."""
+    run = history.runs[-1]
+    # An open notebook may have been renamed since the run.
+    own = (name for name in edited if is_in(history, name) or history.has_left())
+    pages = [edited[name] for name in own]
+    with suppress(OSError):
+        pages += filter(None, [run.notebook and saved_page(store.file_at(run.notebook))])
+    return next(filter(None, (_cell_on(page, store, run) for page in pages)), None)
 
-    def digest(self, run: Receipt) -> str | None:
-        """Return the digest of the task's code in its saved notebook, or None if unknown."""
-        # Imported late, so that a command loads IPython only if it reads a notebook.
-        from ubunye_nb.notebooks.cell_syntax import body_digest
 
-        with suppress(OSError, ValueError, LookupError, TypeError, SyntaxError, UbunyeError):
-            path = self._store.file_at(run.notebook or "")
-            digests = list(map(body_digest, self._bodies(path)[run.task]))
-            ran = [found for found in digests if is_code_of(found, run)]
-            # A file saved before the run says nothing of edits that were run but not saved.
-            if ran or path.stat().st_mtime > run.ended.timestamp():
-                return (ran or digests)[-1]
-        return None
+def _cell_on(page: Page, store: Store, run: Receipt) -> TaskCell | None:
+    # Imported late, so that a command loads IPython only if it reads a notebook.
+    from ubunye_nb.notebooks.cell_code import cell_code
+
+    codes = [cell_code(cell.source) for cell in page.cells]
+    named = [at for at, code in enumerate(codes) if code.task == run.task]
+    source = store.private.source(run.source_hash)
+    line = cell_code(source.cell).line if source else None
+    same_body = (
+        at
+        for at in named
+        if digest([syntax_digest(codes[at].statements)]) == run.code_parts.get(BODY)
+    )
+    ran = [at for at in same_body if line in (None, codes[at].line)]
+    # A file saved before the run says nothing of edits that were run but not saved.
+    if ran or (named and page.as_of > run.ended):
+        return TaskCell(is_edited=not ran, above=codes[: (ran or named)[-1]])
+    return None
 
 
 def task_bodies(path: Path) -> dict[TaskName, list[str]]:

@@ -1,25 +1,20 @@
 """An open notebook's recorded cells, as they read now, with what is known of their last runs."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from functools import cached_property
-from posixpath import basename
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from ubunye_core.lineage.inspector import is_code_of
 from ubunye_core.lineage.kernel import KernelState
-from ubunye_core.lineage.page import PageCell
+from ubunye_core.lineage.page import Page, PageCell
 from ubunye_core.lineage.task_status import TaskStatus
-from ubunye_core.model.errors import UbunyeError, listed
-from ubunye_core.model.locations import MEMORY
-from ubunye_core.model.names import TaskName, root_of
+from ubunye_core.model.names import TaskName
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
-from ubunye_nb.notebooks.cell_syntax import body_digest, named_task, split_task_cell, split_words
-from ubunye_nb.notebooks.saved_cells import SavedCells
+from ubunye_nb.notebooks.cell_syntax import named_task
 from ubunye_nb.ui.pages.site import Site
 
 # labextension/src/edits.ts has the same.
@@ -46,11 +41,6 @@ class CellState:
         return self.run.title if self.run else self.history.task.short
 
 
-class _Above(NamedTuple):
-    source: str
-    is_fresh: bool
-
-
 class OpenNotebook:
     def __init__(
         self,
@@ -62,8 +52,7 @@ class OpenNotebook:
     ) -> None:
         """`is_busy` says that the server answers for a kernel that is running cells."""
         self.store, self.name, self.is_busy, self.cells = store, name, is_busy, cells
-        self.site = Site(store, kernel, saved_code=self._code_now)
-        self._saved = SavedCells(store)
+        self.site = Site(store, kernel, edited={name: Page(cells, datetime.now(timezone.utc))})
         self._named: dict[TaskName, list[PageCell]] = {}
         for cell in cells:
             if task := named_task(cell.source)[0]:
@@ -73,15 +62,13 @@ class OpenNotebook:
     def states(self) -> list[CellState]:
         own = self.site.inspector.cell_statuses()
         states: list[CellState] = []
-        above: list[_Above] = []
-        for cell in self.cells:
+        for at, cell in enumerate(self.cells):
             task, status, state = named_task(cell.source)[0], own.get(cell.id or ""), None
             if status and task in (None, status.task):
                 state = self._from_kernel(cell, status)
             elif task:
-                state = self._from_store(cell, task, above)
+                state = self._from_store(cell, task, self.cells[:at])
             states += [state] if state else []
-            above.append(_Above(cell.source, bool(state and state.state == "fresh")))
         return states
 
     def _from_kernel(self, cell: PageCell, status: TaskStatus) -> CellState:
@@ -89,7 +76,7 @@ class OpenNotebook:
         history = tables.history_of(run) if run else self._history(status.task)
         return CellState(cell, history, run, status.state, status.reasons, status.notes, True)
 
-    def _from_store(self, cell: PageCell, task: TaskName, above: Sequence[_Above]) -> CellState:
+    def _from_store(self, cell: PageCell, task: TaskName, above: Sequence[PageCell]) -> CellState:
         history = self._history(task)
         # Without the extension a task comment is only a comment, and nothing else would say so.
         is_loaded = self.site.kernel or any(_LOADS.search(other.source) for other in above)
@@ -104,36 +91,7 @@ class OpenNotebook:
             return CellState(cell, history, run, state, reasons, notes)
         if self.is_busy:
             state, reasons = "unknown", [_BUSY]
-        elif run and state == "fresh" and (names := list(_unsure_inputs(run, above))):
-            state, reasons = "unknown", [f"only its kernel can see {listed(names, 3)}"]
         return CellState(cell, history, run, state, reasons)
 
     def _history(self, task: TaskName) -> History:
         return self.site.inspector.tables.history(task, self.name)
-
-    def _code_now(self, run: Receipt) -> str | None:
-        if run.task not in self._named or not self._history(run.task).has(run):
-            return self._saved.digest(run)
-        digests = [self._digest(cell, run) for cell in self._named[run.task]]
-        return next((found for found in digests if is_code_of(found, run)), digests[-1])
-
-    def _digest(self, cell: PageCell, run: Receipt) -> str:
-        """Return the cell's code digest, or "edited" if it is half typed or has a new task line."""
-        parts = split_task_cell(cell.source.splitlines(keepends=True))
-        assert parts
-        source = self.store.private.source(run.source_hash)
-        with suppress(SyntaxError, UbunyeError, RecursionError, ValueError):
-            if source is None or split_words(source.line or "") == split_words(parts[1]):
-                return body_digest("".join(parts[2]))
-        return "edited"
-
-
-def _unsure_inputs(run: Receipt, above: Sequence[_Above]) -> Iterator[str]:
-    """Yield the inputs that a cell above may now make otherwise. The store has no plain cells."""
-    frames = {root_of(read.name) for read in run.inputs if read.location == MEMORY}
-    files = {basename(read.location) for read in run.inputs if read.location != MEMORY}
-    for name in sorted(filter(None, {*frames, *files, *map(root_of, run.parameters)})):
-        mentions = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)").search
-        users = [cell.is_fresh for cell in above if mentions(cell.source)]
-        if not all(users) or (name in frames and not users):
-            yield name

@@ -71,6 +71,18 @@ class CellCode:
     def writes(self) -> set[str]:
         return self.usage.maybe_bound | self.changes | self.may_change
 
+    def sources_of(self, name: str, reads: set[str]) -> set[str]:
+        """Return those of an execution's reads that the statements which write the name use."""
+        if name not in self.writes:
+            return reads
+        needed, has_call = {name}, False
+        for part in reversed(self._each_statement):
+            if part.writes & needed:
+                needed = (needed - part.binds) | part.reads
+                has_call |= any(isinstance(node, ast.Call) for node in part.assignments_and_calls)
+        # A call may read a file, or a variable that the cell does not mention.
+        return {read for read in reads if read in needed or (has_call and read not in self.reads)}
+
     @cached_property
     def deferred(self) -> dict[str, set[str]]:
         """For each name that holds code, the names which that code reads when it is called."""
@@ -120,6 +132,10 @@ class CellCode:
         """Those that it does not read first. Only an empty loop leaves an older value."""
         certain = {read.path.name for read in self.usage.reads if not read.uncertain}
         return self.usage.loop_targets - certain
+
+    @cached_property
+    def _each_statement(self) -> list["CellCode"]:
+        return [CellCode("", [statement]) for statement in self.statements]
 
     @property
     def _nodes(self) -> Iterator[ast.AST]:

@@ -111,18 +111,18 @@ class ExecutionLog:
         if maker.run:
             return origin.replace(run_id=maker.run.run_id)
         through: dict[str, set[str]] = defaultdict(set)
-        pending, seen, from_files = [maker], {maker}, False
-        for execution in pending:
-            for read in execution.reads:
+        seen, from_files = set(pending := [(maker, name)]), False
+        for execution, made in pending:
+            for read in execution.code.sources_of(made, execution.reads):
                 from_files |= is_file(read)
                 if (source := self.writer(read, execution.number)) and source.run:
                     through[source.run.run_id] |= {read} if read.isidentifier() else set()
-                elif source and source not in seen:
-                    seen.add(source)
-                    pending.append(source)
+                elif source and (source, read) not in seen:
+                    seen.add((source, read))
+                    pending.append((source, read))
         return origin.replace(
             through={run_id: sorted(names) for run_id, names in through.items() if names} or None,
-            by_content=from_files or any(e.inner_runs for e in seen) or None,
+            by_content=from_files or any(e.inner_runs for e, _ in seen) or None,
         )
 
     def _suspects(self, name: str, since: int) -> Iterator[list[Execution]]:

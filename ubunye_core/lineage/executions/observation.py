@@ -10,7 +10,7 @@ from ubunye_core.lineage.executions.execution import Execution
 from ubunye_core.lineage.executions.files import FileUse
 from ubunye_core.lineage.executions.log import ExecutionLog
 from ubunye_core.lineage.executions.reach import Reach, reach
-from ubunye_core.lineage.executions.texts import handed_texts
+from ubunye_core.lineage.executions.texts import called, handed_texts
 from ubunye_core.lineage.executions.variables import VariableUse, identities
 from ubunye_core.model.dependencies import reachable
 from ubunye_core.model.digests import digest
@@ -92,7 +92,7 @@ class Observation:
         roots = dict(reached.outside)
         # A reader may have been given a folder, a pattern, or a path that could not be worked out.
         calls = (c for c in execution.code.assignments_and_calls if isinstance(c, ast.Call))
-        names = Counter(getattr(call.func, "attr", getattr(call.func, "id", "")) for call in calls)
+        names = Counter(map(called, calls))
         reads = sum(names[dotted.rpartition(".")[2]] or 1 for dotted in reached.readers)
         if reads > max(len(execution.found), self._files.times_read):
             roots |= {root: dotted for dotted, root in reached.readers.items()}

@@ -27,9 +27,9 @@ def handed_texts(nodes: Sequence[ast.Assign | ast.Call], namespace: Mapping[str,
         if isinstance(node, ast.Assign):
             text = _text(node.value, names)
             own |= {target.id: text for target in node.targets if isinstance(target, ast.Name)}
-        elif (called := _called(node)) not in _JOINING:
+        elif (name := called(node)) not in _JOINING:
             texts = list(filter(None, (_text(part, names) for part in _parts(node))))
-            found += _WORD.findall(" ".join(texts))[:_MOST_WORDS] if called in _RUNNING else texts
+            found += _WORD.findall(" ".join(texts))[:_MOST_WORDS] if name in _RUNNING else texts
     return found
 
 
@@ -40,7 +40,7 @@ def _parts(call: ast.Call) -> Iterator[ast.expr]:
         yield from given.elts if isinstance(given, ast.List | ast.Tuple) else [given]
 
 
-def _called(call: ast.Call) -> str:
+def called(call: ast.Call) -> str:
     return getattr(call.func, "attr", getattr(call.func, "id", ""))
 
 
@@ -61,8 +61,8 @@ def _text(node: ast.expr, names: Mapping[str, Any], depth: int = 0) -> str | Non
             value = "".join(texts)
         case ast.BinOp(left, ast.Add() | ast.Div() as sign, right) if texts := each([left, right]):
             value = "".join(texts) if isinstance(sign, ast.Add) else os.path.join(*texts)
-        case ast.Call(func, parts) if _called(node) in _JOINING:
-            holder = [func.value] if _called(node) == "joinpath" and hasattr(func, "value") else []
+        case ast.Call(func, parts) if called(node) in _JOINING:
+            holder = [func.value] if called(node) == "joinpath" and hasattr(func, "value") else []
             value = (texts := each([*holder, *parts])) and os.path.join(*texts)
     is_plain = type(value) is str or issubclass(type(value), PurePath)
     is_small = type(value) is int and depth > 0 and value.bit_length() < 64

@@ -4,6 +4,7 @@ import sys
 from functools import partial
 
 from ubunye_core.lineage.executions.execution import Execution, Run, is_file
+from ubunye_core.lineage.executions.forecast import may_write
 from ubunye_core.lineage.executions.marks import mark_of
 from ubunye_core.lineage.executions.values import Value, Values
 from ubunye_core.lineage.flow.cell_check import OLD_CODE, CellChecks, part_changed
@@ -33,6 +34,9 @@ class LiveCells:
         self._changed = measure_live(list(recorded), log, kernel.namespace)
         # After measuring, which may have shown that a plain cell or a thread changed something.
         self.steps = placed(steps_of(log, page, kernel.parse), log)
+        known = set(log.names)
+        for step in (step for step in self.steps if step.is_pending and not step.code.is_command):
+            step.forecast = may_write(step.code, kernel.namespace, known)
         self.values = Values(log)
         self.run_all = RunAll(self.steps, self.values)
         self.statuses = {step: self._blank(step) for step in self.steps}

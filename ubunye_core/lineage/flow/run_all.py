@@ -56,7 +56,7 @@ class RunAll:
         last = step.last
         if last and last in self.values.repeats and not self._read_the_slots(last):
             last = self.values.repeats[last]
-        changing = step.code.changes | step.code.may_change
+        changing = step.code.changes | step.code.may_change | (step.forecast & step.code.reads)
         reads = set[str]()
         if last:
             changing |= (last.changed | last.suspected | last.spared) - last.indirect
@@ -90,8 +90,7 @@ class RunAll:
         if last:
             # What it changed through another name, Run All changes only if they share there too.
             made = {n: v for n, v in made.items() if n not in last.indirect or n in visit.tied}
-        is_pending = last is None or last.failed or step.is_edited
-        pending = (code.writes | visit.tied) - made.keys() if is_pending else set()
+        pending = (step.forecast | visit.tied) - made.keys() if step.is_pending else set()
         for name in (*made, *pending):
             earlier = self._slots.get(name)
             constant = code.constants.get(name)

@@ -25,6 +25,8 @@ class Step:
     is_on_page: bool = False
     # Oldest first.
     executions: list[Execution] = field(default_factory=list)
+    # What it may write when it next runs, if its last execution does not say.
+    forecast: set[str] = field(default_factory=set)
 
     @property
     def last(self) -> Execution | None:
@@ -43,6 +45,10 @@ class Step:
     @property
     def is_edited(self) -> bool:
         return bool(self.last and self.last.code.digest != self.code.digest)
+
+    @property
+    def is_pending(self) -> bool:
+        return self.last is None or self.last.failed or self.is_edited
 
     @property
     def name(self) -> str:

@@ -23,7 +23,7 @@ def goals_of(view: Inspector, target: TaskName | None) -> Goals:
     # Below the last cell that has run, the user has yet to go on.
     ran = [at for at, step in enumerate(steps) if step.last and not step.code.is_command]
     passed = steps[: max(ran, default=0)]
-    skipped = {step for step in passed if step.code.writes & view.kernel.namespace.keys()}
+    skipped = {step for step in passed if step.forecast & view.kernel.namespace.keys()}
     return {s.key for s in steps if s.last or s in skipped or _was_stale_before(view, s)}
 
 
@@ -48,7 +48,7 @@ def matters(step: Step) -> bool:
     # A slip in a console is no part of the notebook.
     if last and last.failed and not step.is_on_page and not last.by_refresh:
         return False
-    return bool(step.code.writes or (last and (last.writes or last.may_act)))
+    return bool(step.code.writes or step.forecast or (last and (last.writes or last.may_act)))
 
 
 def _was_stale_before(view: Inspector, step: Step) -> bool:

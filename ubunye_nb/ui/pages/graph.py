@@ -46,7 +46,7 @@ def lineage_diagram(site: Site, route: Lineage) -> Diagram:
     if route.tasks:
         pipeline = pipeline.around(map(TaskName.parse, route.tasks))
     # A report, or a terminal's graph, is not expected to know what a kernel holds.
-    is_live = bool(site.kernel or site.saved_code)
+    is_live = bool(site.kernel or site.edited)
 
     @cache
     def reviews(history: History) -> Review:

@@ -1,21 +1,22 @@
 """The store and the settings that pages are built from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 
 from ubunye_core.compare.causes import ValueLookup
 from ubunye_core.lineage.graph import Graph
-from ubunye_core.lineage.inspector import Inspector, SavedCode
+from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.lineage.kernel import KernelState
+from ubunye_core.lineage.page import Page
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskName, shortened
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.model.wording import Shown
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
-from ubunye_nb.notebooks.saved_cells import SavedCells
+from ubunye_nb.notebooks.saved_cells import task_cell
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,13 @@ class Site:
     baseline: Path | None = None
     # Which values of parameters and outputs are shown. The others are only named.
     shows: Shown = "all"
-    # The cells as an editor has them now, in place of those that are saved.
-    saved_code: SavedCode | None = None
+    # The notebooks that an editor has open, by name, in place of those that are saved.
+    edited: Mapping[str, Page] = field(default_factory=dict)
 
     @cached_property
     def inspector(self) -> Inspector:
         kernel = self.kernel() if self.kernel else None
-        return Inspector(self.store, kernel, self.saved_code or SavedCells(self.store).digest)
+        return Inspector(self.store, kernel, partial(task_cell, self.store, self.edited))
 
     @property
     def graph(self) -> Graph:
