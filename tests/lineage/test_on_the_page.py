@@ -1,7 +1,9 @@
 """Staleness in a notebook whose cells have ids and an order, as in JupyterLab and VS Code."""
 
 import json
+import os
 import sqlite3
+import time
 
 import pytest
 from support.open_notebook import OpenNotebook
@@ -88,7 +90,7 @@ def test_a_deleted_or_changed_output_file(kernel, cli):
     file.write_text(saved)
     assert status(kernel) == {"A": "fresh"}
     file.write_text("other")
-    assert status(kernel) == {"A": "stale; its output out.csv has been changed"}
+    assert status(kernel) == {"A": "unknown; its output out.csv has been changed since it wrote it"}
     file.unlink()
     assert status(kernel) == {"A": "stale; its output out.csv has been deleted"}
     (outside,) = cli("status", "-d", kernel.folder, "--json").json["tasks"]
@@ -209,17 +211,19 @@ def test_running_a_cell_twice_is_harmless_if_that_changes_nothing(kernel, line):
     assert kernel.value("[int(top), int(df.qty.max())]") == [16, 9]
 
 
-def test_a_plain_cell_that_only_shows_or_sends_is_not_rerun_and_one_that_appends_stops_it(kernel):
+def test_a_plain_cell_shows_again_but_never_sends_or_appends_again(kernel):
     cells = {
         "n": "n = 1",
         "A": task("A", "out = src[:n]"),
-        "show": "print('sent', len(out))",
+        "imports": "import subprocess",
+        "show": "print('shown', len(out))",
+        "send": "print(subprocess.getoutput(f'echo sent {len(out)}'))",
         "log": "out.to_csv('log.csv', mode='a')",
     }
     OpenNotebook(kernel, cells).edit("n", "n = 2")
     ran = kernel.run("%ubunye refresh")
     assert "It appends (log.csv)" in ran.evalue
-    assert "sent" not in ran.stdout
+    assert ran.stdout == "shown 2\n"
     assert len((kernel.folder / "log.csv").read_text().splitlines()) == 2
 
 
@@ -338,3 +342,116 @@ def test_a_task_that_a_plain_cell_calls_is_stale_with_that_cell(kernel):
     assert {state.partition(";")[0] for state in status(kernel).values()} == {"stale"}
     refresh(kernel)
     assert kernel.value("out.tolist()") == [4, 8]
+
+
+@pytest.mark.parametrize("line", [task("save", ""), ""])
+@pytest.mark.parametrize(
+    "make", ["fig, ax = plt.subplots()", "fig, axes = plt.subplots(2); ax = axes[0]"]
+)
+def test_a_figure_that_one_cell_draws_on_and_another_saves(kernel, line, make):
+    cells = {
+        "setup": "import matplotlib.pyplot as plt",
+        "n": "n = 3",
+        "make": make,
+        "draw": "ax.plot(range(n));",
+        "save": f"{line}fig.savefig('b.png')",
+        "A": task("A", "points = len(fig.axes[0].lines[-1].get_xdata())"),
+    }
+    notebook = OpenNotebook(kernel, cells)
+    before = (kernel.folder / "b.png").read_bytes()
+    assert set(status(kernel).values()) == {"fresh"}
+    notebook.edit("n", "n = 5")
+    assert {state.partition(";")[0] for state in status(kernel).values()} == {"stale"}
+    refresh(kernel)
+    assert kernel.value("[points, len(ax.lines), ax.figure is fig]") == [5, 1, True]
+    assert (kernel.folder / "b.png").read_bytes() != before
+
+
+@pytest.mark.parametrize("line", [task("load", ""), ""])
+def test_a_file_that_was_not_there(kernel, line):
+    cells = {
+        "load": f"{line}try: extra = pd.read_csv('extra.csv')\nexcept FileNotFoundError: extra = []",
+        "A": task("A", "n = len(extra)"),
+        "list": "import pathlib; names = sorted(pathlib.Path().glob('*.csv'))",
+        "B": task("B", "m = len(names)"),
+    }
+    OpenNotebook(kernel, cells)
+    assert status(kernel)["A"] == "fresh"
+    assert status(kernel)["B"].startswith("unknown")
+    (kernel.folder / "extra.csv").write_text("n\n1\n")
+    assert status(kernel)["A"].startswith("stale")
+    refresh(kernel)
+    assert kernel.value("n") == 1
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["import glob; found = glob.has_magic('a')", "out = [found]"],
+        ["class A:\n    def f(self): return K", "K = 2", "out = A().f()"],
+        ["def f(): return K\nfs = {'f': f}; g = lambda: K", "K = 2", "out = fs['f']() + g()"],
+        ["def f(): return K", "K = 2; out = f()"],
+        [
+            "w = pd.ExcelWriter('b.xlsx')",
+            "src.to_excel(w)",
+            "w.close()",
+            "out = pd.read_excel('b.xlsx')",
+        ],
+    ],
+)
+@pytest.mark.parametrize("mode", ["pass", "%ubunye auto"])
+def test_nothing_is_stale_after_run_all_twice(kernel, cells, mode):
+    *above, last = cells
+    kernel.ok(mode)
+    named = {f"c{at}": cell for at, cell in enumerate(above)} | {"A": task("A", last)}
+    OpenNotebook(kernel, named).run_all()
+    found = status(kernel)
+    assert not [state for state in found.values() if state.startswith("stale")]
+    assert "has changed" not in found["A"]
+    assert "rerunning" not in refresh(kernel)
+
+
+@pytest.mark.parametrize("line", [task("save", ""), ""])
+def test_a_refresh_never_overwrites_a_file_that_was_edited_by_hand(kernel, line):
+    cells = {
+        "n": "n = 1",
+        "save": f"{line}src[:n].to_csv('labels.csv', index=False)",
+        "A": task("A", "total = int(pd.read_csv('labels.csv').qty.sum())"),
+    }
+    notebook = OpenNotebook(kernel, cells)
+    (file := kernel.folder / "labels.csv").write_text("qty\n50\n")
+    refresh(kernel)
+    assert kernel.value("total") == 50
+    assert status(kernel)["A"].startswith("unknown")
+    notebook.edit("n", "n = 2")
+    assert "It would overwrite labels.csv" in refresh(kernel)
+    assert file.read_text() == "qty\n50\n"
+
+
+def test_a_helper_under_autoreload(new_kernel):
+    kernel = new_kernel()
+    (file := kernel.folder / "rates.py").write_text("RATE = 2\ndef f(x): return x\n")
+    cells = {
+        "auto": "%load_ext autoreload\n%autoreload 2",
+        "imports": "from rates import f, RATE",
+        "A": task("A", "out = f(2) * RATE"),
+    }
+    OpenNotebook(kernel, cells)
+    file.write_text("RATE = 30\ndef f(x): return x + 1\n")
+    os.utime(file, (time.time() + 5,) * 2)
+    assert "Stopped" not in refresh(kernel)
+    assert kernel.value("out") == 90
+    assert status(kernel) == {"A": "fresh"}
+
+
+@pytest.mark.parametrize(
+    "new", ["def fix(d): d['qty'] += 1\nfix(df)", "bump(df)", "df.to_csv('mid.csv')", "df = df +"]
+)
+def test_a_new_or_broken_cell_that_has_not_run(kernel, new):
+    cells = {
+        "load": "def bump(d): d['qty'] += 1\ndf = src[['qty']].copy(); df.to_csv('mid.csv')",
+        "new": "df = df + 0" if new.endswith("+") else "pass",
+        "A": task("A", "out = df.qty.sum() + len(pd.read_csv('mid.csv'))"),
+    }
+    OpenNotebook(kernel, cells).edit("new", new, run=new.endswith("+"))
+    assert new[:7] in status(kernel)["A"].partition("stale; ")[2]

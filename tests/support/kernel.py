@@ -87,7 +87,7 @@ class Kernel:
         session = self.client.session
         message = session.msg(
             "execute_request",
-            {"code": code, "silent": False, "allow_stdin": True},
+            {"code": code, "silent": False, "allow_stdin": True, "stop_on_error": False},
             metadata={"cellId": cell_id},
         )
         self.client.shell_channel.send(message)

@@ -20,6 +20,11 @@ def possibly_changed(statements: Sequence[ast.stmt]) -> set[str]:
     """Return the variables that are changed by a call, or through another name for them."""
     nodes = [node for statement in statements for node in ast.walk(statement)]
     found = {name for node in nodes for name in _changed_by(node)}
+    defined = {
+        n.name for n in statements if isinstance(n, ast.FunctionDef) and changes_an_argument(n)
+    }
+    calls = (n for n in nodes if isinstance(n, ast.Call) and getattr(n.func, "id", "") in defined)
+    found |= {root for call in calls for given in call.args for root in _roots(given)}
     changed = found | {path.name for path in block_usage(statements).mutated}
     changed |= {name for n in nodes if isinstance(n, ast.AugAssign) for name in _roots(n.target)}
     # Last first, so that a name for a name is followed.

@@ -25,6 +25,7 @@ from ubunye_core.store.versions import TableVersion
 if TYPE_CHECKING:
     from ubunye_core.lineage.executions.code import CellCode
 
+WAS_EDITED = "has been changed since it wrote it"
 _ONLY_SHOW = {"display", "len", "print"}
 
 # Says of a file's full path that other cells account for what is in it.
@@ -77,7 +78,7 @@ class RunCheck:
                 if is_here and not os.path.exists(path):
                     self._stale(f"its output {made.location} has been deleted")
                 elif is_whole_file and has_moved(self._store, made):
-                    self._stale(f"its output {made.location} has been changed")
+                    self._unknown(f"its output {made.location} {WAS_EDITED}")
 
     def check_environment(self, is_logged: Callable[[str], bool], is_its_process: bool) -> None:
         for label, then in _hidden(self._run).items():

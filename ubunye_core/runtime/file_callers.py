@@ -21,7 +21,7 @@ _GUARDS_OWN = re.compile(r"ubunye_guard\.(journal|trace|sockets|stand_ins|divert
 _HOUSEKEEPING = re.compile(
     r"(ubunye_core|ubunye_nb|importlib\.(_bootstrap\w*|metadata)|_frozen_importlib\w*|zipimport"
     r"|linecache|logging|loguru|filelock|joblib\.(memory|_store_backends)|pyspark|py4j"
-    r"|mimetypes|platform|zoneinfo)(\.|$)"
+    r"|IPython\.extensions\.(autoreload|deduperreload)|mimetypes|platform|zoneinfo)(\.|$)"
 )
 _SHELLS = re.compile(r"(IPython|ipykernel|pexpect|ptyprocess|sh|plumbum)(\.|$)")
 _MOST_ITEMS, _LONGEST_TEXT = 64, 8192

@@ -289,6 +289,6 @@ def current_run(caller: str) -> TaskRun:
     if (run := run_in_progress()) is None:
         raise UbunyeError(
             f"{caller}() works only while a task runs. "
-            "Call it in a %%ubunye_task cell, or under ubunye_core.task."
+            "Call it in a task cell, or under ubunye_core.task."
         )
     return run

@@ -233,7 +233,7 @@ class Selector:
         if not tasks:
             return UbunyeError(
                 f"There are no receipts in {redacted(self.store.lineage)}. "
-                "Run a notebook that has a %%ubunye_task cell, or choose another store with -d "
+                "Run a task, or a notebook with `ubunye-nb run`, or choose another store with -d "
                 "or --lineage-backend."
             )
         hint = did_you_mean(str(self.pattern), tasks) or f" The tasks are {listed(tasks)}."

@@ -1,7 +1,6 @@
 """A cell as the front end has it, parsed for the log of executions."""
 
 import ast
-from contextlib import suppress
 from functools import lru_cache
 
 from ubunye_core.lineage.executions.code import CellCode
@@ -20,11 +19,12 @@ _COMMANDS = ("ubunye", "reset", "reload_ext", "unload_ext")
 @lru_cache(maxsize=8192)
 def cell_code(source: str) -> CellCode:
     parts = split_task_cell(source.splitlines(keepends=True))
-    task, line, statements = named_task(source)[0], list[str](), list[ast.stmt]()
-    # The kernel reports such an error itself.
-    with suppress(SyntaxError, ValueError, RecursionError, UbunyeError):
+    task = named_task(source)[0]
+    try:
         line = split_words(parts[1]) if parts else []
         statements = cell_statements("".join(parts[2]) if parts else source)
+    except (SyntaxError, ValueError, RecursionError, UbunyeError):  # the kernel reports it
+        return CellCode(source, task=task, is_valid=False)
     is_command = "%" in source and any(map(_calls_a_command, statements))
     return CellCode(source, statements, task, line, is_command)
 

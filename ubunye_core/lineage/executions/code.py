@@ -10,7 +10,7 @@ from ubunye_core.inference.changes import possibly_changed
 from ubunye_core.inference.paths import path_of
 from ubunye_core.inference.setup import imports_in
 from ubunye_core.inference.syntax import syntax_digest
-from ubunye_core.inference.usage import Usage, block_usage
+from ubunye_core.inference.usage import FunctionNode, Usage, block_usage
 from ubunye_core.model.digests import digest
 from ubunye_core.model.names import TaskName
 
@@ -21,13 +21,13 @@ _IMPORTS = ast.Import | ast.ImportFrom
 @dataclass(frozen=True, eq=False)
 class CellCode:
     source: str
-    # Empty if it is not valid Python.
     statements: Sequence[ast.stmt] = ()
     task: TaskName | None = None
     # The words of its task line.
     line: Sequence[str] = ()
     # It asks about the other cells, or refreshes them.
     is_command: bool = False
+    is_valid: bool = True
 
     @cached_property
     def digest(self) -> str:
@@ -51,6 +51,16 @@ class CellCode:
         """The names that it may bind before it reads them, or may leave as they were."""
         certain = {read.path.name for read in self.usage.reads if not read.uncertain}
         return self.usage.maybe_bound - self.binds - certain
+
+    @cached_property
+    def optional_reads(self) -> set[str]:
+        """The names that need not exist when it runs, such as those that only its methods use."""
+        pending, mentioned = list[ast.AST](self.statements), set[str]()
+        for node in pending:
+            mentioned |= {node.id} if isinstance(node, ast.Name) else set()
+            pending += () if isinstance(node, FunctionNode) else ast.iter_child_nodes(node)
+        deferred = set[str]().union(*self.deferred.values())
+        return self.uncertain_reads | (deferred - mentioned)
 
     @cached_property
     def binds(self) -> set[str]:

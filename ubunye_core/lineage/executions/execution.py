@@ -67,6 +67,8 @@ class Execution:
     # The names that it made from data which the log does not follow, and through what.
     outside: dict[str, str] = field(default_factory=dict)
     appends: set[str] = field(default_factory=set)
+    # It calls something that may have an effect outside the kernel.
+    may_send: bool = False
     # A digest of what else its results depend on.
     salt: str = ""
 

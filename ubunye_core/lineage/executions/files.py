@@ -34,8 +34,9 @@ class FileUse:
         return {path: stamp for path, stamp in now.items() if stamp != self.before[path]}
 
     def read(self, written: Iterable[str]) -> set[str]:
-        only_named = self.before.keys() - {*written}
-        return {path for path in self._read | self.appended | only_named if self.before[path]}
+        """Return the files that it read, and those that it looked for in vain and did not make."""
+        only_named, opened = self.before.keys() - {*written}, self._read | self.appended
+        return {path for path in opened | only_named if self.before[path]} | (opened & only_named)
 
     def _on_event(self, event: str, args: tuple[Any, ...], caller: Caller) -> None:
         try:

@@ -63,6 +63,9 @@ class ExecutionLog:
         found = next(writers, None)
         return found.restored.get(name, found) if found else None
 
+    def binder(self, name: str) -> Execution | None:
+        return next((e for e in reversed(self._users.get(name, [])) if name in e.bound), None)
+
     def was_used(self, name: str, before: int) -> bool:
         return any(user.number < before for user in self._users.get(name, [])[:1])
 

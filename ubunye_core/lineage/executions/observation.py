@@ -29,7 +29,10 @@ class Observation:
         self.reached = reach(code.usage, namespace)
         self.variables = VariableUse(execution, self.reached, namespace)
         self._texts = handed_texts(code.assignments_and_calls, namespace)
-        self._files, self._undo = FileUse(self._texts), ExitStack()
+        # A writer that an earlier cell has opened may write in this one.
+        openers = filter(None, map(log.binder, self.variables.used))
+        left_open = [path for opener in openers for path in opener.stamps]
+        self._files, self._undo = FileUse([*self._texts, *left_open]), ExitStack()
         self._undo.enter_context(self._files.watching())
         self._process = Watch()
         self._undo.enter_context(watching_process(self._process))
@@ -58,10 +61,11 @@ class Observation:
         execution, written = self.execution, self._files.written()
         read = self._files.read(written)
         if self.recorded_files:
-            read, recorded = self.recorded_files
+            missing = {path for path in read if not self._files.before[path]}
+            read, recorded = missing | self.recorded_files[0], self.recorded_files[1]
             written |= {path: stamp for path in recorded if (stamp := stamp_of(path))}
         execution.appends |= {os.path.basename(path) for path in self._files.appended}
-        execution.found = {path: self._files.before.get(path) or stamp_of(path) for path in read}
+        execution.found = {path: self._files.before.get(path, stamp_of(path)) for path in read}
         execution.stamps = written
         execution.reads |= read
         execution.bound |= written.keys()
@@ -81,6 +85,8 @@ class Observation:
         loaded = ((key, helpers.loaded(*key)) for key in sorted(reached.helpers))
         execution.helpers = {key: found for key, found in loaded if found}
         execution.appends |= usage.appends | reached.appends
+        has_magic = "get_ipython" in execution.reads
+        execution.may_send = bool(reached.outside or usage.unseen_writes or has_magic)
         if not execution.run:
             execution.outside = self._made_from_outside(reached)
         # Such a cell may give other values each time.
@@ -104,8 +110,10 @@ class Observation:
             )
             fed = reachable([root, *aliases], lambda name: usage.feeds.get(name, set()))
             found |= dict.fromkeys(fed - {root} - usage.imported, why)
-        if any(map(URL.match, self._texts)):
-            found |= dict.fromkeys(usage.maybe_bound - execution.code.constants.keys(), "a URL")
+        is_remote = any(map(URL.match, self._texts))
+        if is_remote or reached.looks_at_files:
+            made = execution.writes - execution.code.constants.keys() - usage.imported
+            found |= dict.fromkeys(made, "a URL" if is_remote else "a look at a folder")
         # A connection is no data yet.
         data = (n for n in found if adapter_of(self._namespace.get(n)).kind != "handle")
         return {name: found[name] for name in data if execution.has_written(name)}

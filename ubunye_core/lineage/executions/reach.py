@@ -38,6 +38,8 @@ class Reach:
     readers: dict[str, str] = field(default_factory=dict)
     # The values of those modules that their own functions change, as `module.name`.
     own_state: tuple[str, ...] = ()
+    # It asks which files there are, as `glob` and `exists` do.
+    looks_at_files: bool = False
     calls_own_code: bool = False
     changes_arguments: bool = False
     appends: set[str] = field(default_factory=set)
@@ -45,7 +47,8 @@ class Reach:
 
 def reach(usage: Usage, namespace: Mapping[str, Any]) -> Reach:
     walk = _Walk(namespace)
-    for read in usage.reads:
+    walk.found.looks_at_files = bool(usage.file_methods)
+    for read, walk.bound in usage.reads.items():
         if read.imported:
             walk.start(read.path.name, sys.modules.get(read.path.name), read.path.steps)
         else:
@@ -58,6 +61,8 @@ class _Walk:
         self.found, self._namespace = Reach(), namespace
         self._seen: set[tuple[str, int]] = set()
         self._root = ""
+        # What the cell has itself bound by the time that it makes the call.
+        self.bound: frozenset[str] = frozenset()
 
     def start(self, name: str, value: object, steps: tuple[Step, ...]) -> None:
         self._root = name
@@ -108,6 +113,7 @@ class _Walk:
         code, scope, found = code_of(function), function.__globals__, self.found
         module, closure = str(scope.get("__name__")), callables.closure_of(function)
         found.calls_own_code = True
+        found.looks_at_files |= bool(code.usage.file_methods)
         found.changes_arguments |= code.changes_an_argument
         found.appends |= code.usage.appends
         if scope is self._namespace:
@@ -122,9 +128,10 @@ class _Walk:
             elif name in closure:
                 self._visit(closure[name], steps)
             elif name in scope:
-                found.names.add(name) if scope is self._namespace else found.helpers.add(
-                    (module, name)
-                )
+                if scope is not self._namespace:
+                    found.helpers.add((module, name))
+                elif name not in self.bound:
+                    found.names.add(name)
                 self._visit(scope[name], steps)
         for default in callables.defaults_of(function).values():
             self._visit(default)

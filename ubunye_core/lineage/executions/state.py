@@ -6,12 +6,14 @@ from itertools import islice
 from typing import Any
 
 from ubunye_core.inference import callables
-from ubunye_core.inference.paths import members
+from ubunye_core.inference.paths import holds_figure, members
 from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.plugins.values import is_any_of
 
 _MOST_PARTS = 200
 _CONTAINERS = (list, dict, set, bytearray, tuple)
+_WITH_STATE = ("object", "value", "figure")
+_OWNERS = ("figure", "_figure", "_parent_figure")
 _GENERATORS = ("random.Random", "numpy.Generator", "numpy.RandomState", "torch.Generator")
 # By the conventions of scikit-learn, statsmodels and pandas, these only ask.
 _ONLY_ASKS = re.compile(
@@ -38,7 +40,7 @@ def may_change_unseen(value: object, methods: Collection[str], is_handed_on: boo
     """
     kind = adapter_of(value).kind
     if kind in ("table", "array", "value"):
-        return False
+        return holds_figure(value)
     is_opaque = kind != "object" or _fields(value) is None or is_any_of(type(value), _GENERATORS)
     return is_opaque or is_handed_on or not all(map(_ONLY_ASKS.fullmatch, methods))
 
@@ -58,18 +60,21 @@ def parts_of(value: object) -> dict[int, Any]:
             items = _held(part)
             if members(part) is None and type(part).__name__ != "ndarray":
                 # A library's model may keep its data, and does not change that. Its steps it does.
-                items = [item for item in items if adapter_of(item).kind in ("object", "value")]
+                items = [item for item in items if adapter_of(item).kind in _WITH_STATE]
             pending += (item for item in items if type(item) not in (str, int, float, type(None)))
     return found
 
 
 def _held(part: Any) -> list[Any]:
     if type(part).__name__ == "ndarray":
-        return [part.base]
+        return [part.base, *islice(part.flat if part.dtype.hasobject else (), _MOST_PARTS)]
     if items := members(part):
         return [item for _, item in islice(items, _MOST_PARTS)]
-    fields = _fields(part) if adapter_of(part).kind == "object" else None
-    return list(islice((fields or {}).values(), _MOST_PARTS))
+    kind = adapter_of(part).kind
+    fields = (_fields(part) if kind in ("object", "figure") else None) or {}
+    # Of all that an axes refers to, only its figure is likely to have a name.
+    held = (fields.get(key) for key in _OWNERS) if kind == "figure" else fields.values()
+    return list(islice(held, _MOST_PARTS))
 
 
 def _fields(value: object) -> dict[str, Any] | None:

@@ -46,7 +46,7 @@ class VariableUse:
         values = {name: namespace[name] for name in execution.reads if can_change(namespace[name])}
         self._layouts = {name: layout(value) for name, value in values.items()}
         is_handed_on = reached.calls_own_code or bool(reached.outside)
-        self._used = {
+        self.used = {
             name
             for name, value in values.items()
             if may_change_unseen(value, execution.code.methods.get(name, ()), is_handed_on)
@@ -85,7 +85,7 @@ class VariableUse:
         moved = {n for n in same & changeable if layout(self._namespace[n]) != self._layouts[n]}
 
         execution.changed = changed & same
-        suspected = (doubtful | self._used | moved) - self.rechecked
+        suspected = (doubtful | self.used | moved) - self.rechecked
         execution.suspected = suspected - execution.bound - changed
         not_bound = code.usage.maybe_bound & same
         execution.spared = (not_bound | (doubtful & self.rechecked)) - execution.writes

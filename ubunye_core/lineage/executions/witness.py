@@ -72,9 +72,9 @@ class Witness:
         if self._open:
             return
         now = identities(self.namespace)
-        if names := rebound(self._identities, now):
+        for name in sorted(rebound(self._identities, now)):
             execution = self.log.outside()
-            execution.bound = names
+            execution.bound = {name}
             note_values(execution, self.namespace)
             self.log.add(execution)
         self._identities = now
@@ -112,7 +112,9 @@ class Witness:
         observation.recorded_files = self._files(sources), self._files(run.outputs)
         # What its task line reads, it does not take from a variable.
         execution.reads -= {root_of(read.name) for read in sources}
-        variables = execution.given.keys() & observation.variables.before.keys()
+        # A label such as `helpers.f` may start with a name that the cell has itself imported.
+        own = execution.code.binds - execution.reads
+        variables = (execution.given.keys() & observation.variables.before.keys()) - own
         execution.reads |= variables
         rechecked = {timing.input for timing in run.timings if timing.step == "Recheck"}
         for name in variables:

@@ -1,5 +1,6 @@
 """Why a cell's last execution is not the one that Run All would make now."""
 
+import os
 from collections.abc import Callable
 
 from ubunye_core.lineage.executions.execution import VOLATILE, Execution, is_file
@@ -65,7 +66,7 @@ class CellChecks:
             check = self._check_file if is_file(name) else self._check_variable
             check(step, execution, given[name], visit.needs[name])
         for name in sorted(visit.untied):
-            status.stale.append(f"{name} was another object when it ran")
+            status.stale.append(f"its change did not reach {name}, as it would in Run All")
         self._check_helpers(step, execution)
         if not (step.is_on_page or step.is_task):
             self._doubt_those_above(step, execution)
@@ -76,11 +77,11 @@ class CellChecks:
             status, live = self._statuses[slot.step], self._values.live.get(name)
             if is_file(name) and self.is_tampered(name):
                 if not slot.step.is_task and stamp_of(name) is None:
-                    status.stale.append(f"{self._store.location(name)} has been deleted")
+                    status.stale.append(f"{self.called(name)} has been deleted")
             elif slot.value and live and live.maker and live.signature != slot.value.signature:
                 other = None if is_ambient(name) else self._step_of.get(live.maker)
                 status.notes += (
-                    [f"{self._called(name)} is now as {other.name} left it"] if other else []
+                    [f"{self.called(name)} is now as {other.name} left it"] if other else []
                 )
 
     def is_tampered(self, path: str) -> bool:
@@ -100,7 +101,7 @@ class CellChecks:
     ) -> None:
         status, name = self._statuses[step], read.name
         if slot is None:
-            is_optional = name in execution.code.uncertain_reads or name.startswith(
+            is_optional = name in execution.code.optional_reads or name.startswith(
                 RANDOM_STATE + " "
             )
             if read.maker and not is_optional and read.signature != VOLATILE:
@@ -121,18 +122,20 @@ class CellChecks:
         old, new = self._version_name(read), self._version_name(due)
         if elsewhere := self._from_elsewhere(step, read):
             status.stale.append(elsewhere)
-        elif old and new and old != new:
+        elif old and new and old != new and slot.step.code.task:
             status.stale.append(f"it read {old}, and there is now {new}")
         elif is_ambient(name) or not (parts or measures):
             status.stale.append(f"{name} has changed")
-        elif slot.step.is_on_page and all(part.sort.startswith("rows") for part in measures):
+        elif (slot.step.is_on_page or slot.step.is_task) and all(
+            part.sort.startswith("rows") for part in measures
+        ):
             status.stale.append(f"{slot.step.name} has made {name} again")
         else:
             status.stale += map(part_changed, parts or list(measures)[:1])
 
     def _from_elsewhere(self, step: Step, read: Value) -> str | None:
         """Return the reason, if it read the work of a cell that Run All would not have run yet."""
-        name = self._called(read.name)
+        name = self.called(read.name)
         if read.maker is None:
             return None
         if (maker := self._step_of.get(read.maker)) is None:
@@ -145,11 +148,11 @@ class CellChecks:
 
     def _check_file(self, step: Step, execution: Execution, read: Value, slot: Slot | None) -> None:
         status, path = self._statuses[step], read.name
-        location, is_tampered = self._store.location(path), self.is_tampered(path)
+        location, is_tampered = self.called(path), self.is_tampered(path)
         if slot and is_tampered and not slot.step.is_task:
             status.unknown.append(f"{location} has changed since {slot.step.name} wrote it")
         # A task's receipt has the file's content, which is checked against the disk.
-        if execution.run and not self.is_displaced(path, slot):
+        if execution.run and execution.found.get(path) and not self.is_displaced(path, slot):
             return
         if slot and not is_tampered:
             has_changed = bool(slot.value and slot.value.signature != read.signature)
@@ -177,8 +180,13 @@ class CellChecks:
             for reader in (r for r in slot.readers if r is not step and r.last):
                 last = reader.executions[-1]
                 if last.number < by_hand and not confirms(new.measures, last.given.get(name, {})):
-                    doubt = f"{step.name} has set {self._called(name)} again, and may be above it"
+                    doubt = f"{step.name} has set {self.called(name)} again, and may be above it"
                     self._statuses[reader].unknown.append(doubt)
 
-    def _called(self, name: str) -> str:
-        return self._store.location(name) if is_file(name) else name
+    def called(self, name: str) -> str:
+        """Return a name for a message. A file that no code spells out may be named after data."""
+        if not is_file(name):
+            return name
+        stem, suffix = os.path.splitext(os.path.basename(name))
+        is_spelt = any(stem in step.code.source for step in self._run_all.steps)
+        return self._store.location(name) if is_spelt else f"a {suffix or 'data'} file"

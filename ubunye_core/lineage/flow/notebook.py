@@ -37,6 +37,9 @@ class LiveCells:
         known = set(log.names)
         for step in (step for step in self.steps if step.is_pending and not step.code.is_command):
             step.forecast = may_write(step.code, kernel.namespace, known)
+            # A cell that does not parse may still write all that it did.
+            if not step.code.is_valid:
+                step.forecast |= set[str]().union(*(e.writes for e in step.executions))
         self.values = Values(log)
         self.run_all = RunAll(self.steps, self.values)
         self.statuses = {step: self._blank(step) for step in self.steps}

@@ -94,6 +94,9 @@ class _Placing:
     def _is_undone(self, step: Step, by_hand: Execution) -> bool:
         """Return whether the user has since run again each cell whose work it had replaced."""
         owners = self._replaced(step, by_hand)
+        # What no cell did, no refresh can do again.
+        if not step.code.source:
+            return any(owner.executions[-1].number > by_hand.number for owner in owners)
         again = (
             any(e.number > by_hand.number and not e.by_refresh for e in o.executions)
             for o in owners

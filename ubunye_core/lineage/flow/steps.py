@@ -1,5 +1,6 @@
 """The cells that Run All would run, in its order, each with its last execution."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from ubunye_core.model.names import TaskName
 from ubunye_core.model.redaction import redacted
 
 _LONGEST_QUOTE = 40
+_IS_PREAMBLE = re.compile(r"$|#|%%").match
 
 
 @dataclass(eq=False)
@@ -56,11 +58,15 @@ class Step:
             return self.code.task.short
         if self.last and self.last.run:
             return self.last.run.title
-        lines = (line.strip() for line in self.code.source.splitlines())
-        if not (first := next((line for line in lines if line[:1] not in ("", "#")), None)):
+        if not self.code.source:
             return "code outside any cell"
-        count = next((e.count for e in reversed(self.executions) if not e.by_refresh), None)
-        return f"cell [{count or ' '}] ({redacted(first)[:_LONGEST_QUOTE]})"
+        lines = [line.strip() for line in self.code.source.strip().splitlines()] or [""]
+        first = redacted(next((line for line in lines if not _IS_PREAMBLE(line)), lines[0]))
+        first = first if len(first) <= _LONGEST_QUOTE else f"{first[: _LONGEST_QUOTE - 1]}…"
+        count = next(
+            (e.count for e in reversed(self.executions) if e.count and not e.by_refresh), None
+        )
+        return f"cell [{count}] ({first})" if count else f"the cell ({first})"
 
 
 def steps_of(log: ExecutionLog, page: Page | None, parse: Parser) -> list[Step]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterator
+from contextlib import suppress
 
 from ubunye_core.lineage.executions.values import unlogged
 from ubunye_core.lineage.flow.notebook import LiveCells
@@ -11,8 +12,8 @@ from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.lineage.kernel import KernelState
 from ubunye_core.lineage.refresh.actions import Action, StopError
 from ubunye_core.lineage.refresh.refusals import refuse_harm
-from ubunye_core.lineage.refresh.remarks import left_alone, set_too_low
-from ubunye_core.lineage.refresh.scope import due, goals_of, matters, wanted
+from ubunye_core.lineage.refresh.remarks import left_alone, not_run_here, set_too_low
+from ubunye_core.lineage.refresh.scope import due, goals_of, has_effect, matters, wanted
 from ubunye_core.lineage.refresh.supply import Supply, UnavailableError
 from ubunye_core.model.ambient import ENVIRONMENT_VARIABLE, is_ambient
 from ubunye_core.model.errors import UbunyeError, listed
@@ -44,8 +45,8 @@ class Refresh:
         were_stale = {step.key for step in statuses if statuses[step].state == "stale"}
         try:
             while True:
-                if stale := due(self._cells, goals):
-                    yield from self._refresh(stale[0])
+                if step := next(filter(self._is_worth_it, due(self._cells, goals)), None):
+                    yield from self._refresh(step)
                 elif target or not (yield from self._put_in_order()):
                     break
             yield from self._put_back(self._displaced(self._final()))
@@ -56,6 +57,7 @@ class Refresh:
             return
         yield from left_alone(self._cells, goals, were_stale, self._first_number)
         yield from () if were_stale else set_too_low(self._cells)
+        yield from () if target else not_run_here(self._view)
 
     def plan(self, target: TaskName | None) -> Iterator[Action]:
         """Yield what `steps` would do, as far as that is known before any cell has run."""
@@ -64,7 +66,7 @@ class Refresh:
             for step in filter(matters, wanted(cells, goals)):
                 status, visit = cells.statuses[step], cells.run_all.visits[step]
                 waits = [above.name for above in status.above if above.stale]
-                if status.stale:
+                if status.stale and self._is_worth_it(step):
                     first = [] if waits else self._supply.plan(visit.needs, visit.tied)
                     for one in (one for one in (*first, step) if one not in planned):
                         refuse_harm(one, self._supply, self._may_append)
@@ -91,6 +93,17 @@ class Refresh:
     @property
     def _cells(self) -> LiveCells:
         return self._supply.cells
+
+    def _is_worth_it(self, step: Step) -> bool:
+        """Return False for a cell that only shows a value which others would have to make again."""
+        visit = self._cells.run_all.visits[step]
+        if has_effect(step):
+            return True
+        is_tried = self._tries[step.key] > 0
+        with suppress(StopError):
+            refuse_harm(step, self._supply, self._may_append)
+            return not (is_tried or self._supply.plan(visit.needs, visit.tied))
+        return False
 
     def _refresh(self, step: Step) -> Iterator[Action]:
         refuse_harm(step, self._supply, self._may_append)
@@ -192,7 +205,7 @@ class Refresh:
             # A stale cell that built on the name has yet to build on its new value.
             builds_on_it = name in cells.run_all.visits[slot.step].needs
             is_behind = builds_on_it and cells.statuses[slot.step].state == "stale"
-            is_to_be_had = matters(slot.step) or self._supply.has(value)
+            is_to_be_had = has_effect(slot.step) or self._supply.has(value)
             if (name in ours or (everything and not is_deleted)) and is_to_be_had and not is_behind:
                 found[name] = slot
         return found
@@ -219,5 +232,7 @@ class Refresh:
 
     def _rerun_action(self, step: Step, wanted_by: Step | None) -> Action:
         stale = list(dict.fromkeys(self._cells.statuses[step].stale))
-        other = f"{wanted_by.name} needs what it makes" if wanted_by else "its values were replaced"
+        other = (
+            f"{wanted_by.name} needs what it makes" if wanted_by else "Run All leaves what it makes"
+        )
         return Action.of(step, "rerun", listed(stale, 3) or other)

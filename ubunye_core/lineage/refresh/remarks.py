@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from ubunye_core.lineage.flow.notebook import LiveCells
 from ubunye_core.lineage.flow.placing import overrides
+from ubunye_core.lineage.inspector import Inspector
 from ubunye_core.lineage.refresh.actions import Action
-from ubunye_core.lineage.refresh.scope import Goals, matters, wanted
+from ubunye_core.lineage.refresh.scope import Goals, has_effect, wanted
 from ubunye_core.lineage.task_status import Status, TaskStatus
 from ubunye_core.model.errors import listed
 
@@ -29,7 +30,7 @@ def left_alone(cells: LiveCells, goals: Goals, were_stale: Goals, since: int) ->
 
 def set_too_low(cells: LiveCells) -> Iterator[Action]:
     """Explain why nothing is stale, if the user has just set a task's input from below it."""
-    ran = [step for step in cells.steps if step.last and matters(step)]
+    ran = [step for step in cells.steps if step.last and has_effect(step)]
     step = max(ran, key=lambda step: step.executions[-1].number, default=None)
     if not (step and step.last and step.is_on_page) or step.is_task:
         return
@@ -38,3 +39,11 @@ def set_too_low(cells: LiveCells) -> Iterator[Action]:
         if reader := next((reader for reader in replaced[name].readers if reader.is_task), None):
             why = f"{reader.name} is above {step.name}, so Run All does not give it that {name}"
             yield Action.of(reader, "skip", why)
+
+
+def not_run_here(view: Inspector) -> Iterator[Action]:
+    """After a restart nothing may be stale, and yet no variable is there."""
+    tasks = [step for step in view.linked_cells().steps if step.is_task]
+    known = (step for step in tasks if step.code.task and view.history(step.code.task).runs)
+    if not any(step.last for step in tasks) and (first := next(known, None)):
+        yield Action.of(first, "skip", "no task has run in this kernel. Run the notebook")

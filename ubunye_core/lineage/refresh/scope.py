@@ -39,7 +39,15 @@ def due(cells: LiveCells, goals: Goals) -> list[Step]:
 
 
 def matters(step: Step) -> bool:
-    """Return whether a refresh would run it. A plain cell that only shows or sends is left."""
+    """Return whether a refresh would run it."""
+    last = step.last
+    # What a cell only shows should be up to date too. What it sends must not be sent again.
+    only_shows = last and step.is_on_page and not (last.may_send or step.is_pending)
+    return has_effect(step) or bool(only_shows and not step.code.is_command)
+
+
+def has_effect(step: Step) -> bool:
+    """Return whether it is recorded, or can change a variable or a file."""
     last = step.last
     if step.code.is_command or not step.code.source:
         return False
