@@ -12,7 +12,6 @@ from ubunye_core.model.logs import log_fault
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.model.wording import Wording
 from ubunye_core.store import Store
-from ubunye_core.store.snapshots.reading import find_snapshot
 
 
 def with_descriptions(comparison: Comparison, store: Store, names: Iterable[str]) -> Comparison:
@@ -28,6 +27,9 @@ def explained(store: Store, change: DatasetChange, run: Receipt) -> Wording | No
     if change.after.location == METRIC:
         old, new = (side.number for side in change.sides)
         return None if old is None or new is None else Wording.of_numbers(old, new)
+    # Imported late, so that a gate that finds no change starts quickly.
+    from ubunye_core.store.snapshots.reading import find_snapshot
+
     try:
         (adapter, was), (other, now) = (find_snapshot(store, name, d) for d in change.sides)
         return adapter.explain(was, now, typed_names(store, run)) if adapter is other else None

@@ -9,7 +9,6 @@ from ubunye_core.compare import receipt_evidence as evidence
 from ubunye_core.compare.changes import DatasetChange, Layout, State, dataset_change
 from ubunye_core.compare.clocks import Clocks
 from ubunye_core.compare.comparison import Comparison, Difference
-from ubunye_core.compare.contents import remarks_on
 from ubunye_core.compare.models import with_metrics
 from ubunye_core.compare.remarks import Reason, Remark, Terms
 from ubunye_core.compare.value_diffs import typed_names, with_descriptions
@@ -22,7 +21,6 @@ from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.model.wording import Wording
 from ubunye_core.progress import working
 from ubunye_core.store import Store
-from ubunye_core.store.snapshots.reading import find_snapshot
 
 _MOST_NAMED = 3
 _LEFT_OUT = (Reason.IGNORED, Reason.CLOCK, Reason.VOLATILE)
@@ -135,6 +133,10 @@ def _remarks(
 
 def _part_by_part(sides: Sequence[Dataset], store: Store, terms: Terms) -> list[Remark] | None:
     """Return the remarks on the content, or None if a side's cannot be had."""
+    # Imported late, so that a gate that finds no change starts quickly.
+    from ubunye_core.compare.contents import remarks_on
+    from ubunye_core.store.snapshots.reading import find_snapshot
+
     name = sides[1].name
     try:
         with working(f"weigh {name}"):

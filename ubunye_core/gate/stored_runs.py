@@ -17,8 +17,6 @@ from ubunye_core.model.errors import UbunyeError, listed
 from ubunye_core.model.names import UNMARKED_USECASE
 from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Receipt
-from ubunye_core.store.baseline import TaskIn, read_baseline
-from ubunye_core.store.counterparts import counterparts
 from ubunye_core.store.selection import Coverage, Latest, Selector
 
 _ABORTED = "the notebook did not run to its end. Fix it, and run it again"
@@ -100,6 +98,10 @@ def _against_previous(coverage: Coverage, selector: Selector, policy: Policy) ->
 
 
 def _against_folder(coverage: Coverage, selector: Selector, policy: Policy) -> list[Verdict]:
+    # Imported late, so that a gate against stored runs starts quickly.
+    from ubunye_core.store.baseline import TaskIn, read_baseline
+    from ubunye_core.store.counterparts import counterparts
+
     exported = read_baseline(Path(policy.baseline))
     runs = [current.receipt for current in coverage.latest if current.receipt]
     places = counterparts(selector.store, exported, runs)

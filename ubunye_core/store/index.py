@@ -5,7 +5,7 @@ It is only a cache. A run whose file has another stamp, or whose line is damaged
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -70,12 +70,19 @@ def _decoded(line: bytes) -> Block | None:
     if xxh3_128_hexdigest(text).encode() != checksum:
         return None
     stamps, *packed = json.loads(text)
-    fields = (map(values.__getitem__, codes) for values, codes in packed)
+    fields = (_unpacked(values, codes, len(stamps)) for values, codes in packed)
     return Block(stamps, list(map(partial(tuple.__new__, IndexEntry), zip(*fields, strict=True))))
 
 
 def _packed(field: Sequence[object]) -> tuple[list[object], list[int]]:
-    """Return a field's distinct values, and the position of each run's value: most repeat."""
+    """Return a field's distinct values, and the position of each run's value: most repeat.
+
+    There are no positions if the runs' values are all equal, or all different.
+    """
     numbers: dict[object, int] = {}
     codes = [numbers.setdefault(value, len(numbers)) for value in field]
-    return list(numbers), codes
+    return list(numbers), [] if len(numbers) in (1, len(field)) else codes
+
+
+def _unpacked(values: list[object], codes: list[int], count: int) -> Iterable[object]:
+    return map(values.__getitem__, codes) if codes else values * (count // len(values))

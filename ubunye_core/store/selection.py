@@ -101,9 +101,7 @@ class Selector:
     def run(self, reference: str) -> Receipt:
         """Return the run that a file, an id or its start, `latest` or `previous` stands for."""
         if reference in _WORDS:
-            history = self._last_to_run()
-            latest = self._latest(history).required()
-            return latest if reference == "latest" else _previous(history, latest)
+            return self._run_in(self._last_to_run(), reference)
         if os.path.isfile(reference):
             # Imported late, so that listing runs never loads pydantic.
             from ubunye_core.store.receipt_files import read_receipt
@@ -123,21 +121,25 @@ class Selector:
         """Return two runs. A word such as `latest` is taken within the history of the other run."""
         if first not in _WORDS:
             before = self.run(first)
-            return before, (self._following(before) if second in _WORDS else self).run(second)
+            return before, self._beside(before, second) if second in _WORDS else self.run(second)
         after = self.run(second)
         if first == "latest":
-            return self._following(after).run(first), after
+            return self._beside(after, first), after
         return _previous(self.store.history_of(after), after), after
 
     def of_task(self, task: TaskName) -> Selector:
         return replace(self, pattern=TaskPattern(*task))
 
-    def _following(self, run: Receipt) -> Selector:
-        """Return a selector of the run's history, or of its namesake if that was asked for."""
-        history, notebook = self.store.history_of(run), self.pattern.notebook
-        if notebook is None and history.runs:
-            notebook = history.notebook or ""
-        return replace(self, pattern=TaskPattern(*run.task, notebook))
+    def _run_in(self, history: History, word: str) -> Receipt:
+        latest = self._latest(history).required()
+        return latest if word == "latest" else _previous(history, latest)
+
+    def _beside(self, run: Receipt, word: str) -> Receipt:
+        """Return a run of this run's history, or of its namesake if that was asked for."""
+        notebook = self.pattern.notebook
+        if notebook is None and (history := self.store.history_of(run)).runs:
+            return self._run_in(history, word)
+        return replace(self, pattern=TaskPattern(*run.task, notebook)).run(word)
 
     def coverage(self) -> Coverage:
         """Return the current runs: the named task's, or else this kernel's or each notebook's."""

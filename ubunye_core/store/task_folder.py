@@ -7,7 +7,8 @@ import os
 import threading
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, filterfalse
 from operator import itemgetter
 from pathlib import Path
@@ -83,16 +84,17 @@ class TaskFolder:
 
     def _changed(self, names: Iterable[str]) -> dict[str, int | None]:
         """Return the new stamp of each receipt file that has changed, or None if it just went."""
-        folder, known = f"{self._path}{os.sep}", self._stamps
+        known = self._stamps
         found: dict[str, int | None] = {}
-        for name in names:
-            if name.endswith(".json") and name[0] != ".":
-                try:
-                    stamp: int | None = stamp_of(os.stat(folder + name))
-                except OSError:
-                    stamp = _broken_link_stamp(folder + name)
-                if stamp != known.get(name):
-                    found[name] = stamp
+        with _within(self._path) as (prefix, folder):
+            for name in names:
+                if name.endswith(".json") and name[0] != ".":
+                    try:
+                        stamp: int | None = stamp_of(os.stat(prefix + name, dir_fd=folder))
+                    except OSError:
+                        stamp = _broken_link_stamp(self._path / name)
+                    if stamp != known.get(name):
+                        found[name] = stamp
         return found
 
     def _forget(self, names: set[str]) -> None:
@@ -169,7 +171,21 @@ def _file_of(run: "IndexEntry | Receipt") -> str:
     return f"{run.run_id}.json"
 
 
-def _broken_link_stamp(path: str) -> int | None:
+@contextmanager
+def _within(folder: Path) -> Iterator[tuple[str, int | None]]:
+    """Yield a prefix and a `dir_fd` for a folder's files, so that its path is walked only once."""
+    try:
+        descriptor = os.open(f"{folder}{os.sep}", os.O_RDONLY)
+    except OSError:  # it is gone, or this is Windows
+        descriptor = None
+    try:
+        yield f"{folder}{os.sep}" if descriptor is None else "", descriptor
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def _broken_link_stamp(path: Path) -> int | None:
     try:
         return stamp_of(os.lstat(path))
     except FileNotFoundError:

@@ -6,7 +6,6 @@ from ubunye_core.model.receipt import Receipt
 from ubunye_nb.ui.documents.answer import root_text, subject
 from ubunye_nb.ui.documents.document import Block, Document, Line, Span, Table, Tone
 from ubunye_nb.ui.documents.formats import DOT, MARKS
-from ubunye_nb.ui.documents.routes import Compared
 
 
 def verdict_blocks(report: GateReport) -> Document:
@@ -34,6 +33,9 @@ def tone_of(verdict: Verdict) -> Tone:
 def _title(verdict: Verdict) -> Line:
     spans = [Span(subject(verdict), "strong")]
     if verdict.baseline and verdict.candidate and verdict.candidate.is_marked:
+        # Imported late: its many classes would slow every plain gate.
+        from ubunye_nb.ui.documents.routes import Compared
+
         route = Compared(verdict.subject, verdict.baseline.run_id, verdict.candidate.run_id)
         runs = (f"{run.short_id} ({run.version})" for run in (verdict.baseline, verdict.candidate))
         spans += [DOT, Span(" → ".join(runs), "muted", opens=route)]
