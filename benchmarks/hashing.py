@@ -25,14 +25,20 @@ from timing import medians, seconds
 from ubunye.lineage.content_hash import fingerprint as engine_fingerprint
 
 from ubunye_core import fingerprint
-from ubunye_core.hashing import loops
+from ubunye_core.hashing import loops, rows_x1
+from ubunye_core.hashing.result import Method
 
 ROUNDS = 5
 
 
+def cold(frame: pd.DataFrame, method: Method = "rows-x1") -> Any:
+    rows_x1.forget()
+    return fingerprint(frame, method=method)
+
+
 def portable(frame: pd.DataFrame) -> Any:
     with patch.object(loops, "native", None):
-        return fingerprint(frame)
+        return cold(frame)
 
 
 def with_duckdb(frame: pd.DataFrame) -> object:
@@ -45,9 +51,9 @@ HASHES: dict[str, Callable[[pd.DataFrame], Any]] = {
     "engine": engine_fingerprint,
     "Polars": lambda frame: pl.from_pandas(frame).hash_rows().sum(),
     "DuckDB": with_duckdb,
-    "rows-x1": fingerprint,
+    "rows-x1": cold,
     "portable": portable,
-    "rows-v1": partial(fingerprint, method="rows-v1"),
+    "rows-v1": partial(cold, method="rows-v1"),
 }
 
 

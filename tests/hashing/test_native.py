@@ -20,9 +20,11 @@ from support.frames import VALUES
 from xxhash import xxh64_intdigest
 
 from ubunye_core import UbunyeError, fingerprint
+from ubunye_core.adapters.pandas import float_lists
 from ubunye_core.hashing import loops, rows_x1, workers
 from ubunye_core.hashing.rows_x1 import Table, TypedColumn
 from ubunye_core.hashing.tags import Tag
+from ubunye_core.hashing.value_cells import value_cell
 from ubunye_core.hashing.xxh64 import chain
 
 
@@ -30,6 +32,7 @@ def both_agree(frame, chunk_rows=rows_x1.CHUNK_ROWS):
     assert loops.native, "the C extension was not built: install a C compiler"
     with patch.object(rows_x1, "CHUNK_ROWS", chunk_rows):
         native = fingerprint(frame)
+    rows_x1.forget()
     with patch.object(loops, "native", None):
         assert native == fingerprint(frame)
         assert native.error is None
@@ -97,6 +100,31 @@ def test_twins_on_columns_long_enough_for_whole_blocks(seed):
     )
     both_agree(table[seed:])
     both_agree(table.to_pandas().astype({"texts": object, "few": object}), 700)
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_twins_and_arrow_on_times_before_1970_and_missing_ones(unit):
+    ticks = np.random.default_rng(1).integers(-3000, 3000, 5000)
+    ticks[:600] *= 1000
+    ticks[700::97] = -(2**63)
+    frame = pd.DataFrame({"at": ticks.view(f"M8[{unit}]")})
+    both_agree(frame, 999)
+    one_by_one = sum(map(value_cell, frame["at"])) % 2**64
+    assert int(fingerprint(frame).columns[0].sum, 16) == one_by_one
+    assert fingerprint(frame).data_hash == fingerprint(pa.table(frame)).data_hash
+
+
+@given(
+    st.lists(
+        st.none() | st.lists(st.floats(), max_size=5) | st.tuples(st.floats()), max_size=30
+    ).flatmap(lambda rows: st.sampled_from([rows, [*rows, [1.5, 2]], [*rows, [None]]]))
+    | st.lists(st.none() | st.integers() | st.text() | st.booleans() | st.dates(), max_size=30)
+)
+def test_twins_and_single_values_on_lists_of_floats_and_on_mixed_values(values):
+    column = pd.Series(values, dtype=object)
+    with patch.object(float_lists, "MOST_ELEMENTS_AT_ONCE", 20):
+        both_agree(column)
+    assert int(fingerprint(column).columns[0].sum, 16) == sum(map(value_cell, values)) % 2**64
 
 
 class Name(str):
@@ -213,6 +241,7 @@ def test_the_number_of_threads_can_be_set_and_changes_no_digest(monkeypatch):
             lambda rows, stopped, b=together: (b.wait(), threading.get_ident())[1], [slice(0)] * 6
         )
         assert len(set(used)) == count
+        rows_x1.forget()
         found.add(fingerprint(frame))
     assert len(found) == 1
     monkeypatch.setenv("UBUNYE_HASH_WORKERS", "many")

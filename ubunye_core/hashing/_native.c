@@ -16,7 +16,7 @@
 /* As in tags.py, xxh64.py and loops.py. */
 enum { NULL_TAG = 0, WHOLE = 2, FLOAT = 3, TEXT = 5 };
 #define SEED 42
-enum { HASHES, WORDS, FLOATS, SPANS };
+enum { HASHES, WORDS, FLOATS, SPANS, NANOS };
 
 /* Rows that are hashed together, in the processor's nearest cache. */
 #define BLOCK 256
@@ -25,10 +25,16 @@ enum { HASHES, WORDS, FLOATS, SPANS };
 
 /* Over buffers */
 
+/* As Pending in loops.py. */
+enum { VALUES, BOUNDS, MISSING, PARTS };
 typedef struct {
     int form;
     unsigned long long seed;
-    Py_buffer values, bounds;
+    Py_buffer views[PARTS];
+    /* What is read: the bytes of the views, or a copy of them. */
+    struct { const unsigned char *at; int64_t size; } parts[PARTS];
+    /* The bound at which the values begin. */
+    int64_t origin;
     uint64_t sum;
 } Source;
 
@@ -83,6 +89,22 @@ static void float_cells(uint64_t *cells, const void *floats, int count, uint64_t
     }
 }
 
+static void nano_cells(uint64_t *cells, const void *ticks, int count, uint64_t seed) {
+    uint64_t micros[BLOCK], rests[BLOCK], any = 0;
+    for (int row = 0; row < count; row++) {
+        int64_t tick = word_at(ticks, row), rest = tick % 1000;
+        cells[row] = seed, micros[row] = tick / 1000 - (rest < 0);
+        any |= rests[row] = rest + 1000 * (rest < 0);
+    }
+    chain_words(cells, micros, count);
+    for (int row = 0; any && row < count; row++)
+        if (rests[row]) cells[row] = hash_word(cells[row], rests[row]);
+}
+
+static inline int64_t bound_at(const void *bounds, Py_ssize_t row, int is_wide) {
+    return is_wide ? (int64_t)word_at(bounds, row) : half_at(bounds, row);
+}
+
 /* The text must be shorter than SHORT bytes, and SHORT bytes must be readable at `text`. */
 static inline uint64_t short_cell(Memo *memo, uint64_t seed, const unsigned char *text, int size) {
     static const int64_t ones_then_zeros[2 * SHORT / 8] = {-1, -1, -1};
@@ -102,14 +124,13 @@ static inline uint64_t short_cell(Memo *memo, uint64_t seed, const unsigned char
 /* Returns 0 if the bounds lie outside the values. */
 static int span_cells(uint64_t *restrict cells, const Source *source, Py_ssize_t first, int count,
                       int is_wide, Memo *restrict memo) {
-    const unsigned char *data = source->values.buf;
-    const void *bounds = source->bounds.buf;
-    int64_t size = source->values.len, is_repeating = memo->credit > 0;
-    uint64_t seed = source->seed;
+    const unsigned char *data = source->parts[VALUES].at, *bounds = source->parts[BOUNDS].at;
+    uint64_t size = source->parts[VALUES].size, origin = source->origin, seed = source->seed;
+    int is_repeating = memo->credit > 0;
     for (Py_ssize_t row = first; row < first + count; row++) {
-        int64_t start = is_wide ? (int64_t)word_at(bounds, row) : half_at(bounds, row);
-        int64_t end = is_wide ? (int64_t)word_at(bounds, row + 1) : half_at(bounds, row + 1);
-        if (start < 0 || end < start || size < end) return 0;
+        uint64_t start = bound_at(bounds, row, is_wide) - origin;
+        uint64_t end = bound_at(bounds, row + 1, is_wide) - origin;
+        if (end < start || size < end) return 0;
         *cells++ = is_repeating && end - start < SHORT && start + SHORT <= size
                        ? short_cell(memo, seed, data + start, end - start)
                        : hash_bytes(seed, data + start, end - start);
@@ -117,33 +138,72 @@ static int span_cells(uint64_t *restrict cells, const Source *source, Py_ssize_t
     return 1;
 }
 
+/* Find the bytes that a source's cells are made of. Returns 0 if the buffers do not fit. */
+static int locate(Source *source, Py_ssize_t rows) {
+    for (int n = 0; n < PARTS; n++)
+        source->parts[n].at = source->views[n].buf, source->parts[n].size = source->views[n].len;
+    if (source->parts[MISSING].size && source->parts[MISSING].size != rows) return 0;
+    if (source->form != SPANS) return source->parts[VALUES].size == 8 * rows;
+    int is_wide = source->parts[BOUNDS].size == 8 * (rows + 1);
+    if (!is_wide && source->parts[BOUNDS].size != 4 * (rows + 1)) return 0;
+    int64_t start = bound_at(source->parts[BOUNDS].at, 0, is_wide);
+    int64_t end = bound_at(source->parts[BOUNDS].at, rows, is_wide);
+    if (start < 0 || end < start || source->parts[VALUES].size < end) return 0;
+    source->parts[VALUES].at += start, source->parts[VALUES].size = end - start;
+    source->origin = start;
+    return 1;
+}
+
+/* Make the source read a copy, which nothing else can write to. Returns 0 if memory is short. */
+static int copy_to(unsigned char **scratch, int64_t *room, Source *source) {
+    int64_t size = 1;
+    for (int n = 0; n < PARTS; n++) size += source->parts[n].size;
+    if (size > *room) {
+        PyMem_RawFree(*scratch);
+        if (!(*scratch = PyMem_RawMalloc(*room = size))) return 0;
+    }
+    unsigned char *at = *scratch;
+    for (int n = 0; n < PARTS; at += source->parts[n++].size)
+        if (source->parts[n].size)
+            source->parts[n].at = memcpy(at, source->parts[n].at, source->parts[n].size);
+    return 1;
+}
+
+static uint64_t checksum_of(const Source *source) {
+    uint64_t h = hash_word(hash_word(source->seed, source->form), source->origin);
+    for (int n = 0; n < PARTS; n++) h = checksum_bytes(h, source->parts[n].at, source->parts[n].size);
+    return h;
+}
+
 /* Put a source's cells in `out`, or fold them into it. Returns 0 if the buffers do not fit. */
 static int run(Source *source, uint64_t *out, Py_ssize_t rows, int folds) {
     Memo memo;
-    int is_wide = source->bounds.len == 8 * (rows + 1);
-    if (source->form == SPANS) {
-        if (!is_wide && source->bounds.len != 4 * (rows + 1)) return 0;
-        memo.credit = rows < BLOCK ? 0 : 2048;
-        if (memo.credit) memset(memo.slots, 0, sizeof memo.slots);
-    } else if (source->values.len != 8 * rows) {
-        return 0;
-    }
-    uint64_t block[BLOCK], seed = source->seed, sum = 0;
+    int is_wide = source->parts[BOUNDS].size == 8 * (rows + 1);
+    memo.credit = source->form != SPANS || rows < BLOCK ? 0 : 2048;
+    if (memo.credit) memset(memo.slots, 0, sizeof memo.slots);
+    uint64_t block[BLOCK], seed = source->seed, sum = 0, null_cell = hash_word(SEED, NULL_TAG);
     for (Py_ssize_t first = 0; first < rows; first += BLOCK) {
         int count = rows - first < BLOCK ? rows - first : BLOCK;
         uint64_t *cells = folds ? block : out + first;
         if (source->form == SPANS) {
             if (!span_cells(cells, source, first, count, is_wide, &memo)) return 0;
         } else {
-            const char *values = (const char *)source->values.buf + 8 * first;
+            const unsigned char *values = source->parts[VALUES].at + 8 * first;
             if (source->form == FLOATS) {
                 float_cells(cells, values, count, seed);
+            } else if (source->form == NANOS) {
+                nano_cells(cells, values, count, seed);
             } else if (source->form == WORDS) {
                 for (int row = 0; row < count; row++) cells[row] = seed;
                 chain_words(cells, values, count);
             } else {
                 memcpy(cells, values, 8 * count);
             }
+        }
+        if (source->parts[MISSING].size) {
+            const unsigned char *missing = source->parts[MISSING].at + first;
+            for (int row = 0; row < count; row++)
+                cells[row] ^= (cells[row] ^ null_cell) & -(uint64_t)(missing[row] != 0);
         }
         if (folds) {
             for (int row = 0; row < count; row++) sum += cells[row];
@@ -154,37 +214,83 @@ static int run(Source *source, uint64_t *out, Py_ssize_t rows, int folds) {
     return 1;
 }
 
-/* Takes an aligned array of hashes, a list of Pending and `folds`. Returns each one's sum. */
+/* As in loops.py. */
+enum { COMPUTE = 1, FOLD = 2, CHECK = 4 };
+
+/* Takes an aligned array of hashes, a list of Pending, and the jobs to do.
+ * Returns each one's sum, and then the checksum of them all. */
 static PyObject *over_buffers(PyObject *module, PyObject *args) {
     Py_buffer out;
     PyObject *given, *sums = NULL;
-    int folds, is_sound = 1;
-    if (!PyArg_ParseTuple(args, "w*O!p", &out, &PyList_Type, &given, &folds)) return NULL;
-    Py_ssize_t count = PyList_GET_SIZE(given), opened = 0;
+    int jobs, is_sound = 1, has_room = 1;
+    if (!PyArg_ParseTuple(args, "w*O!i", &out, &PyList_Type, &given, &jobs)) return NULL;
+    Py_ssize_t count = PyList_GET_SIZE(given), opened = 0, rows = out.len / 8;
     Source *sources = PyMem_Calloc(count + 1, sizeof(Source));
     for (Source *one = sources; sources && opened < count; one++, opened++)
-        if (!PyArg_ParseTuple(PyList_GET_ITEM(given, opened), "iKy*y*", &one->form, &one->seed,
-                              &one->values, &one->bounds))
+        if (!PyArg_ParseTuple(PyList_GET_ITEM(given, opened), "iKy*y*y*", &one->form, &one->seed,
+                              &one->views[VALUES], &one->views[BOUNDS], &one->views[MISSING]))
             break;
-    if (!sources) {
-        PyErr_NoMemory();
-    } else if (opened == count) {
+    if (sources && opened == count) {
         Py_BEGIN_ALLOW_THREADS
-        for (Py_ssize_t n = 0; is_sound && n < count; n++)
-            is_sound = run(&sources[n], out.buf, out.len / 8, folds);
+        unsigned char *scratch = NULL;
+        int64_t room = 0;
+        for (Source *one = sources; is_sound && one < sources + count; one++) {
+            if (!(is_sound = locate(one, rows))) break;
+            if (jobs == (FOLD | CHECK) && !(has_room = copy_to(&scratch, &room, one))) break;
+            if (jobs & CHECK) sources[count].sum = hash_word(sources[count].sum, checksum_of(one));
+            if (jobs != CHECK) is_sound = run(one, out.buf, rows, jobs & FOLD);
+        }
+        PyMem_RawFree(scratch);
         Py_END_ALLOW_THREADS
-        sums = is_sound ? PyList_New(count) : PyErr_Format(PyExc_ValueError, MISFIT);
+        if (has_room) sums = is_sound ? PyList_New(count + 1) : PyErr_Format(PyExc_ValueError, MISFIT);
     }
-    for (Py_ssize_t n = 0; n < opened; n++) {
-        PyObject *sum = sums ? PyLong_FromUnsignedLongLong(sources[n].sum) : NULL;
+    if (!sources || !has_room) PyErr_NoMemory();
+    for (Py_ssize_t n = 0; sums && n <= count; n++) {
+        PyObject *sum = PyLong_FromUnsignedLongLong(sources[n].sum);
         if (sum) PyList_SET_ITEM(sums, n, sum);
         else Py_CLEAR(sums);
-        PyBuffer_Release(&sources[n].values);
-        PyBuffer_Release(&sources[n].bounds);
     }
+    for (Py_ssize_t n = 0; n < opened * PARTS; n++) PyBuffer_Release(&sources[n / PARTS].views[n % PARTS]);
     PyMem_Free(sources);
     PyBuffer_Release(&out);
     return sums;
+}
+
+/* Returns 0 if the runs are not those of the words. */
+static int chain_each_run(uint64_t *hashes, Py_ssize_t rows, const Py_buffer *words, const void *lengths) {
+    /* A step waits for the one before it, so several chains take turns. */
+    enum { TURNS = 8 };
+    uint64_t used = 0, total = words->len / 8;
+    for (Py_ssize_t first = 0; first < rows; first += TURNS) {
+        int count = rows - first < TURNS ? rows - first : TURNS;
+        uint64_t h[TURNS], starts[TURNS], ends[TURNS], shared = count == TURNS ? total : 0;
+        for (int n = 0; n < count; n++) {
+            uint64_t length = word_at(lengths, first + n);
+            if (length > total - used) return 0;
+            h[n] = hashes[first + n], starts[n] = used, ends[n] = used += length;
+            shared = length < shared ? length : shared;
+        }
+        for (uint64_t step = 0; step < shared; step++)
+            for (int n = 0; n < TURNS; n++) h[n] = hash_word(h[n], word_at(words->buf, starts[n] + step));
+        for (int n = 0; n < count; n++) {
+            for (uint64_t at = starts[n] + shared; at < ends[n]; at++)
+                h[n] = hash_word(h[n], word_at(words->buf, at));
+            hashes[first + n] = h[n];
+        }
+    }
+    return 1;
+}
+
+/* Takes an aligned array of hashes, and continues each with its own run of words. */
+static PyObject *over_runs(PyObject *module, PyObject *args) {
+    Py_buffer out, words, lengths;
+    if (!PyArg_ParseTuple(args, "w*y*y*", &out, &words, &lengths)) return NULL;
+    int is_sound = out.len == lengths.len;
+    Py_BEGIN_ALLOW_THREADS
+    is_sound = is_sound && chain_each_run(out.buf, out.len / 8, &words, lengths.buf);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&out), PyBuffer_Release(&words), PyBuffer_Release(&lengths);
+    return is_sound ? Py_NewRef(Py_None) : PyErr_Format(PyExc_ValueError, MISFIT);
 }
 
 /* Over NumPy arrays of objects. This holds the GIL and runs no Python code, so nothing can change. */
@@ -198,13 +304,28 @@ static inline PyObject *object_at(const char *address) {
     return value ? value : Py_None;
 }
 
-static inline int64_t days_since_1970(PyObject *date) {
+/* Takes the four bytes of a date: the year's high and low, the month and the day. */
+static inline int32_t days_since_1970(uint32_t date) {
     /* In years that start in March, a leap day comes last and needs no branch. */
-    unsigned month = PyDateTime_GET_MONTH(date), is_early = month < 3;
-    unsigned year = PyDateTime_GET_YEAR(date) - is_early;
-    unsigned before_month = (153 * (month + 12 * is_early - 3) + 2) / 5;
-    int64_t before_year = year * 365 + year / 4 - year / 100 + year / 400;
-    return before_year + before_month + PyDateTime_GET_DAY(date) - 719469;
+    uint32_t month = date >> 16 & 255, is_early = month < 3;
+    uint32_t year = ((date & 255) << 8 | (date >> 8 & 255)) - is_early;
+    uint32_t before_month = (153 * (month + 12 * is_early - 3) + 2) / 5;
+    return year * 365 + year / 4 - year / 100 + year / 400 + before_month + (date >> 24) - 719469;
+}
+
+static inline uint32_t date_bytes(PyObject *date) { return half_at(((PyDateTime_Date *)date)->data, 0); }
+
+/* Write the days of BLOCK objects, in steps that vectorise. Returns 0 unless all are dates. */
+WIDE static int block_of_days(uint64_t *restrict out, const char *first, Py_ssize_t stride) {
+    PyTypeObject *wanted = PyDateTimeAPI->DateType;
+    uint32_t dates[BLOCK];
+    for (int row = 0; row < BLOCK; row++) {
+        PyObject *value = object_at(first + row * stride);
+        if (Py_TYPE(value) != wanted) return 0;
+        dates[row] = date_bytes(value);
+    }
+    for (int row = 0; row < BLOCK; row++) out[row] = days_since_1970(dates[row]);
+    return 1;
 }
 
 /* Returns 0, with an exception, on failure. */
@@ -230,6 +351,11 @@ static int scan(uint64_t *out, const Py_buffer *view, int of_dates, PyObject *cl
     Py_ssize_t rows = view->shape[0], stride = view->strides[0], found = 0;
     const char *first = view->buf;
     for (Py_ssize_t row = 0; row < rows; row++) {
+        if (of_dates && HAS_WIDE && row % BLOCK == 0 && row + BLOCK <= rows &&
+            block_of_days(out + row, first + row * stride, stride)) {
+            found++, row += BLOCK - 1;
+            continue;
+        }
         /* Objects lie all over memory, so ask early for one that is coming. */
         if (!of_dates && row + 32 < rows) {
             const char *coming = (const char *)object_at(first + (row + 32) * stride);
@@ -249,7 +375,7 @@ static int scan(uint64_t *out, const Py_buffer *view, int of_dates, PyObject *cl
         }
         found++;
         if (of_dates) {
-            out[row] = days_since_1970(value);
+            out[row] = days_since_1970(date_bytes(value));
         } else if (Py_REFCNT(value) == 1) {
             if (!text_cell(value, seed, &out[row])) return 0;
         } else {
@@ -278,8 +404,31 @@ static PyObject *over_objects(PyObject *module, PyObject *args) {
     return classes;
 }
 
+/* Takes an array of floats, and fills it from a list of lists or tuples. Returns whether they
+ * held exactly that many floats, and nothing else. */
+static PyObject *over_lists(PyObject *module, PyObject *args) {
+    Py_buffer out;
+    PyObject *lists;
+    if (!PyArg_ParseTuple(args, "w*O!", &out, &PyList_Type, &lists)) return NULL;
+    Py_ssize_t filled = 0, room = out.len / 8;
+    int is_sound = 1;
+    for (Py_ssize_t row = 0; is_sound && row < PyList_GET_SIZE(lists); row++) {
+        PyObject *list = PyList_GET_ITEM(lists, row);
+        is_sound = (PyList_CheckExact(list) || PyTuple_CheckExact(list)) && Py_SIZE(list) <= room - filled;
+        for (Py_ssize_t n = 0; is_sound && n < Py_SIZE(list); n++) {
+            PyObject *value = PySequence_Fast_ITEMS(list)[n];
+            if ((is_sound = value && PyFloat_CheckExact(value)))
+                memcpy((char *)out.buf + 8 * filled++, &((PyFloatObject *)value)->ob_fval, 8);
+        }
+    }
+    PyBuffer_Release(&out);
+    return PyBool_FromLong(is_sound && filled == room);
+}
+
 static PyMethodDef functions[] = {
     {"over_buffers", over_buffers, METH_VARARGS, NULL},
+    {"over_runs", over_runs, METH_VARARGS, NULL},
+    {"over_lists", over_lists, METH_VARARGS, NULL},
     {"over_objects", over_objects, METH_VARARGS, NULL},
     {0},
 };

@@ -9,16 +9,28 @@ from numpy.typing import NDArray
 from pyarrow import types
 
 from ubunye_core.hashing import loops, xxh64
-from ubunye_core.hashing.arrow_types import TEXT_EXTENSIONS, is_list, type_name
-from ubunye_core.hashing.loops import Cells, computed, float_cells, span_cells, word_cells
+from ubunye_core.hashing.arrow_types import TEXT_EXTENSIONS, is_list
+from ubunye_core.hashing.loops import (
+    Cells,
+    computed,
+    float_cells,
+    span_cells,
+    with_nulls,
+    word_cells,
+)
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.tags import NAN_BITS, NULL_CELL, Tag
 from ubunye_core.hashing.xxh64 import Hashes, Positions, chain, chain_words, filled
 
-_NAN_CELL = chain(Tag.FLOAT, NAN_BITS)
-_MICROSECONDS = {"s": 1_000_000, "ms": 1_000, "us": 1}
-_MOST_ELEMENTS_AT_ONCE, _PROBED = 1 << 20, 256
-_OFFSET_BYTES = {pa.string(): 4, pa.binary(): 4, pa.large_string(): 8, pa.large_binary(): 8}
+NAN_CELL = chain(Tag.FLOAT, NAN_BITS)
+_MICROSECONDS = {"s": 1_000_000, "ms": 1_000}
+MOST_ELEMENTS_AT_ONCE, _MOST_BYTES_JOINED, _PROBED = 1 << 18, 8 << 20, 256
+_TEXTS = (pa.string(), pa.large_string(), pa.string_view())
+_BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(1))
+# By the id of a type, as the type itself is slow to look up.
+_SPAN_TAGS = {kind.id: Tag.TEXT for kind in _TEXTS} | {kind.id: Tag.BYTES for kind in _BINARIES}
+_OFFSET_BYTES = {kind.id: 4 for kind in (pa.string(), pa.binary())}
+_OFFSET_BYTES |= {kind.id: 8 for kind in (pa.large_string(), pa.large_binary())}
 
 
 def arrow_cells(array: pa.Array | pa.ChunkedArray) -> Hashes:
@@ -33,12 +45,28 @@ def pending_cells(array: pa.Array | pa.ChunkedArray) -> Cells:
     if isinstance(array, pa.ChunkedArray):
         if array.num_chunks == 1:
             return pending_cells(array.chunk(0))
+        is_flat = array.type.id in _OFFSET_BYTES or types.is_primitive(array.type)
+        # Joined, the values can be checked without being hashed.
+        if is_flat and array.nbytes < _MOST_BYTES_JOINED:
+            return pending_cells(pa.concat_arrays(array.chunks))
         return np.concatenate([arrow_cells(chunk) for chunk in array.chunks])
-    if not array.null_count:
-        return _present_cells(array)
-    cells = computed(_present_cells(array))
-    cells[_numpy(array.is_null())] = NULL_CELL
-    return cells
+    cells = _present_cells(array)
+    return with_nulls(cells, _numpy(array.is_null())) if array.null_count else cells
+
+
+def time_cells(tag: Tag, ticks: Positions, unit: str) -> Cells:
+    if unit == "ns":
+        return loops.nano_cells(tag, ticks)
+    if unit == "us":
+        return word_cells(tag, ticks)
+    factor = _MICROSECONDS[unit]
+    if max(int(ticks.max(initial=0)), -int(ticks.min(initial=0)) - 1) * factor >= 2**63:
+        raise UnhashableError("holds a time more than 292,000 years from 1970")
+    return word_cells(tag, ticks * factor)
+
+
+def sequence_cells(tag: Tag, elements: Hashes, lengths: Positions) -> Hashes:
+    return loops.chain_runs(computed(word_cells(tag, lengths)), elements, lengths)
 
 
 def is_repetitive(array: pa.Array) -> bool:
@@ -49,10 +77,12 @@ def is_repetitive(array: pa.Array) -> bool:
 def _present_cells(array: pa.Array) -> Cells:
     """Return the cell hashes, with an arbitrary hash wherever the value is null."""
     kind = array.type
+    if kind.id in _SPAN_TAGS:
+        return _bytes(_SPAN_TAGS[kind.id], array)
     if types.is_integer(kind):
         return _integers(array)
     if types.is_floating(kind):
-        return float_cells(_numpy(array), _NAN_CELL)
+        return float_cells(_numpy(array), NAN_CELL)
     if types.is_boolean(kind):
         return word_cells(Tag.BOOLEAN, _numpy(array.fill_null(False)))
     if types.is_date(kind):
@@ -78,8 +108,6 @@ def _present_cells(array: pa.Array) -> Cells:
         return _lists(array)
     if types.is_struct(kind):
         return _structs(array)
-    if (name := type_name(kind)) in ("string", "binary"):
-        return _bytes(Tag.TEXT if name == "string" else Tag.BYTES, array)
     raise UnhashableError(f"holds values of type {kind}")
 
 
@@ -88,8 +116,8 @@ def _numpy(array: pa.Array) -> NDArray[Any]:
 
 
 def _bytes(tag: Tag, array: pa.Array) -> Cells:
-    plain = array if array.type in _OFFSET_BYTES else array.cast(pa.large_binary())
-    width = _OFFSET_BYTES[plain.type]
+    plain = array if array.type.id in _OFFSET_BYTES else array.cast(pa.large_binary())
+    width = _OFFSET_BYTES[plain.type.id]
     if not loops.native and is_repetitive(plain):
         # NumPy takes many steps over each text, so texts that repeat are hashed once.
         encoded = plain.dictionary_encode(null_encoding="encode")
@@ -111,22 +139,12 @@ def _integers(array: pa.Array) -> Cells:
 
 def _ticks(array: pa.Array) -> Positions:
     integers = array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
-    return _numpy(integers.fill_null(0)).astype(np.int64, copy=False)
+    present = integers.fill_null(0) if integers.null_count else integers
+    return _numpy(present).astype(np.int64, copy=False)
 
 
 def _times(tag: Tag, array: pa.Array) -> Cells:
-    ticks = _ticks(array)
-    if array.type.unit == "ns":
-        micros = ticks // 1000
-        nanos = (ticks - micros * 1000).view(np.uint64)
-        if not nanos.any():
-            return word_cells(tag, micros)
-        cells = computed(word_cells(tag, micros))
-        return np.where(nanos, chain_words(cells, nanos), cells)
-    factor = _MICROSECONDS[array.type.unit]
-    if max(int(ticks.max()), -int(ticks.min()) - 1) * factor >= 2**63:
-        raise UnhashableError("holds a time more than 292,000 years from 1970")
-    return word_cells(tag, ticks * factor)
+    return time_cells(tag, _ticks(array), array.type.unit)
 
 
 def _decimals(array: pa.Array) -> Hashes:
@@ -178,16 +196,12 @@ def _extension_values(array: pa.ExtensionArray) -> pa.Array:
     return pa.array([str(value) for value in values], pa.string())
 
 
-def _sequences(tag: Tag, elements: Hashes, lengths: Positions) -> Hashes:
-    return xxh64.chain_runs(computed(word_cells(tag, lengths)), elements, lengths)
-
-
 def _lists(array: pa.Array) -> Hashes:
     lengths = _numpy(pc.list_value_length(array).fill_null(0)).astype(np.int64)
-    if len(array) > 1 and lengths.sum() > _MOST_ELEMENTS_AT_ONCE:
+    if len(array) > 1 and lengths.sum() > MOST_ELEMENTS_AT_ONCE:
         half = len(array) // 2
         return np.concatenate([_lists(array[:half]), _lists(array[half:])])
-    return _sequences(Tag.LIST, arrow_cells(array.flatten()), lengths)
+    return sequence_cells(Tag.LIST, arrow_cells(array.flatten()), lengths)
 
 
 def _maps(array: pa.MapArray) -> Hashes:
@@ -198,7 +212,7 @@ def _maps(array: pa.MapArray) -> Hashes:
     for part in pairs.flatten():
         entries = chain_words(entries, arrow_cells(part))
     owners = np.repeat(np.arange(len(array)), lengths)
-    return _sequences(Tag.MAP, entries[np.lexsort((entries.view(np.int64), owners))], lengths)
+    return sequence_cells(Tag.MAP, entries[np.lexsort((entries.view(np.int64), owners))], lengths)
 
 
 def _structs(array: pa.StructArray) -> Hashes:

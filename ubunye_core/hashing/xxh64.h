@@ -58,13 +58,17 @@ static inline uint64_t hash_bytes(uint64_t seed, const unsigned char *at, size_t
     return avalanche(h);
 }
 
-/* Where the processor has AVX2, a second copy of the two loops marked WIDE is used. */
+/* Where the processor has AVX2 or AVX-512, a copy of the slowest loops is compiled for that. */
 #if defined(__x86_64__) && defined(__GNUC__)
 #define WIDE __attribute__((target("avx2")))
 #define HAS_WIDE __builtin_cpu_supports("avx2")
+#define WIDEST __attribute__((target("avx512f,avx512dq")))
+#define HAS_WIDEST __builtin_cpu_supports("avx512dq")
 #else
 #define WIDE
 #define HAS_WIDE 0
+#define WIDEST
+#define HAS_WIDEST 0
 #endif
 
 #define ABREAST 32
@@ -81,9 +85,29 @@ WIDE static void chain_abreast(uint64_t *restrict hashes, const void *restrict w
     EACH hashes[n] = h[n] ^ h[n] >> 32;
 }
 
+/* AVX-512 multiplies whole words, so the plain loop is enough. */
+WIDEST static void chain_widest(uint64_t *restrict hashes, const void *restrict words, ptrdiff_t count) {
+#pragma GCC unroll 4
+    for (ptrdiff_t at = 0; at < count; at++) hashes[at] = hash_word(hashes[at], word_at(words, at));
+}
+
+/* Not XXH64, but its rounds in enough lanes to keep up with memory. */
+WIDEST static uint64_t checksum_widest(uint64_t seed, const unsigned char *at, size_t size) {
+    uint64_t h[ABREAST];
+    EACH h[n] = seed + n * P3;
+    for (; size >= sizeof h; at += sizeof h, size -= sizeof h) EACH h[n] = lane(h[n], word_at(at, n));
+    return hash_bytes(hash_bytes(seed, (const unsigned char *)h, sizeof h), at, size);
+}
+
+/* It differs between processors, so it must not leave the process. */
+static uint64_t checksum_bytes(uint64_t seed, const unsigned char *at, size_t size) {
+    return HAS_WIDEST ? checksum_widest(hash_word(seed, size), at, size) : hash_bytes(seed, at, size);
+}
+
 /* Continue each chain with one word, in place. */
 static void chain_words(uint64_t *hashes, const void *words, ptrdiff_t count) {
-    ptrdiff_t at = 0;
+    ptrdiff_t at = HAS_WIDEST ? count : 0;
+    if (at) chain_widest(hashes, words, count);
     for (; HAS_WIDE && at + ABREAST <= count; at += ABREAST)
         chain_abreast(hashes + at, (const char *)words + 8 * at);
     for (; at < count; at++) hashes[at] = hash_word(hashes[at], word_at(words, at));

@@ -2,26 +2,35 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ubunye_core.adapters.pandas.object_columns import NOT_CONVERTED, object_column
-from ubunye_core.hashing.arrow_cells import arrow_cells, pending_cells
+from ubunye_core.hashing.arrow_cells import arrow_cells, pending_cells, time_cells
 from ubunye_core.hashing.arrow_types import type_name
-from ubunye_core.hashing.loops import Cells, float_cells, word_cells
+from ubunye_core.hashing.loops import Cells, float_cells, with_nulls, word_cells
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.rows_x1 import Column, TypedColumn, cells_of, chunks, sequence_digest
 from ubunye_core.hashing.tags import NULL_CELL, Tag
-from ubunye_core.hashing.xxh64 import Hashes, chain
+from ubunye_core.hashing.xxh64 import Hashes, Positions, chain
+
+# NumPy's types that are read as they are, without Arrow, and their names.
+_FLOATS = {np.dtype(name): name for name in ("float32", "float64")}
+_WHOLE = {dtype: dtype.name for dtype in map(np.dtype, ("i1", "i2", "i4", "i8", "u1", "u2", "u4"))}
+_UNITS = {np.dtype(f"M8[{unit}]"): unit for unit in ("s", "ms", "us", "ns")}
+_NOT_A_TIME = -(2**63)
 
 
 def pandas_column(name: str, data: "pd.Series[Any] | pd.Index[Any]") -> Column:
     dtype = data.dtype
     values: Any = data.to_numpy() if isinstance(dtype, np.dtype) else data.array
+    if isinstance(dtype, np.dtype) and (plain := plain_column(name, values)):
+        return plain
 
     def typed(kind: str, cells: Callable[[slice], Cells]) -> Column:
         return TypedColumn(name, kind, cells, str(dtype))
@@ -36,10 +45,6 @@ def pandas_column(name: str, data: "pd.Series[Any] | pd.Index[Any]") -> Column:
         return typed("string", object_column(name, np.asarray(values)).pending)
     if isinstance(dtype, np.dtype) and dtype.kind in "OSU":
         return object_column(name, values.astype(object, copy=False))
-    if dtype == np.float64:
-        return typed("float64", lambda rows: float_cells(values[rows], NULL_CELL))
-    if dtype == np.int64:
-        return typed("int64", lambda rows: word_cells(Tag.WHOLE, values[rows]))
     if isinstance(values, pd.arrays.ArrowExtensionArray):
         array = values.__arrow_array__()
         return typed(type_name(array.type), lambda rows: pending_cells(array[rows]))
@@ -50,6 +55,26 @@ def pandas_column(name: str, data: "pd.Series[Any] | pd.Index[Any]") -> Column:
     except NOT_CONVERTED:
         return TypedColumn(name, str(dtype), _raising(f"holds values of type {dtype}"))
     return typed(type_name(kind), lambda rows: pending_cells(_arrow(values[rows])))
+
+
+def plain_column(name: str, values: NDArray[Any]) -> Column | None:
+    """Return the column of a NumPy array, if that holds ordinary numbers or times."""
+    if kind := _FLOATS.get(values.dtype):
+        return TypedColumn(name, kind, lambda rows: float_cells(values[rows], NULL_CELL), kind)
+    if kind := _WHOLE.get(values.dtype):
+        return TypedColumn(name, kind, lambda rows: word_cells(Tag.WHOLE, values[rows]), kind)
+    if unit := _UNITS.get(values.dtype):
+        cells = partial(_time_cells, values.view(np.int64), unit)
+        return TypedColumn(name, "timestamp_ntz", cells, str(values.dtype))
+    return None
+
+
+def _time_cells(ticks: Positions, unit: str, rows: slice) -> Cells:
+    ticks = ticks[rows]
+    if ticks.min(initial=0) != _NOT_A_TIME:
+        return time_cells(Tag.TIMESTAMP, ticks, unit)
+    missing = ticks == _NOT_A_TIME
+    return with_nulls(time_cells(Tag.TIMESTAMP, np.where(missing, 0, ticks), unit), missing)
 
 
 def _arrow(values: Any) -> pa.Array:

@@ -5,18 +5,25 @@ import datetime as dt
 import hashlib
 from contextlib import suppress
 from functools import cached_property, partial
-from operator import countOf
+from operator import attrgetter, countOf
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ubunye_core.adapters.pandas.object_types import MIXED, ObjectType, object_type, without_missing
+from ubunye_core.adapters.pandas.float_lists import float_list_cells
+from ubunye_core.adapters.pandas.object_types import (
+    FLOAT_LISTS,
+    MIXED,
+    ObjectType,
+    object_type,
+    without_missing,
+)
 from ubunye_core.adapters.values.parts import UnmeasurableError
 from ubunye_core.adapters.values.walk import Walk
 from ubunye_core.hashing import loops
-from ubunye_core.hashing.arrow_cells import arrow_cells, pending_cells
+from ubunye_core.hashing.arrow_cells import MOST_ELEMENTS_AT_ONCE, arrow_cells, pending_cells
 from ubunye_core.hashing.loops import Cells, computed, word_cells
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.hashing.rows_x1 import Column, TypedColumn, chunks
@@ -29,6 +36,8 @@ Objects = NDArray[np.object_]
 NOT_CONVERTED = (pa.ArrowException, ValueError, TypeError, OverflowError)
 _SAMPLE_SIZE = 256
 _COMMON: dict[type, pa.DataType] = {str: pa.large_string(), dt.date: pa.date32()}
+# Arrow converts a value of exactly these classes without loss, or refuses it.
+_PLAIN = _COMMON | {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), type(None): pa.null()}
 # The classes of missing values. A float is missing only if it is NaN.
 _MISSING = {type(None), type(pd.NA), type(pd.NaT), float}
 # As in _native.c.
@@ -129,15 +138,35 @@ def _cells(chunk: Objects, found: ObjectType, has_na: bool, nan_is_missing: bool
         for row in np.flatnonzero(pd.isna(distinct)):
             if nan_is_missing or not kinds_in([type(distinct[row])]) & NUMBERS:
                 distinct[row] = None
+    if found is FLOAT_LISTS and (cells := float_list_cells(distinct)) is not None:
+        return cells[codes]
     if found.arrow is not None:
         # A lone surrogate, say, is text to Python and not to Arrow.
         with suppress(*NOT_CONVERTED):
-            return arrow_cells(pa.array(distinct, found.arrow))[codes]
+            parts = _in_parts(distinct) if pa.types.is_large_list(found.arrow) else [distinct]
+            return np.concatenate([arrow_cells(pa.array(p, found.arrow)) for p in parts])[codes]
+    return _mixed_cells(distinct)[codes]
+
+
+def _in_parts(lists: Objects) -> list[Objects]:
+    """Split lists into parts whose elements fit in the processor's cache, to judge by the first."""
+    length = next((len(one) for one in lists if one is not None), 0)
+    return np.array_split(lists, min(len(lists) * length // MOST_ELEMENTS_AT_ONCE, len(lists)) or 1)
+
+
+def _mixed_cells(values: Objects) -> Hashes:
+    """Hash the values of each plain class together, and any others one by one."""
+    cells, is_left = np.empty(len(values), np.uint64), np.ones(len(values), bool)
+    classes = np.fromiter(map(id, map(type, values)), np.uintp, len(values))
+    for cls, kind in _PLAIN.items():
+        if len(rows := np.flatnonzero(classes == id(cls))):
+            with suppress(*NOT_CONVERTED):
+                cells[rows], is_left[rows] = arrow_cells(pa.array(values[rows], kind)), False
     try:
-        cells = (value_cell(value, _object_digest) for value in distinct)
-        return np.fromiter(cells, np.uint64, len(distinct))[codes]
+        cells[is_left] = np.fromiter((value_cell(v, _object_digest) for v in values[is_left]), "u8")
     except RecursionError:
         raise UnhashableError("holds a value that contains itself") from None
+    return cells
 
 
 def _object_digest(value: object) -> str:
@@ -175,5 +204,6 @@ def _class_sequence(values: Objects) -> str:
     """Hash the values' classes in order, to tell [1, 1.0] from [1.0, 1]."""
     sequence = hashlib.sha256()
     for rows in chunks(len(values)):
-        sequence.update("".join([f"{type(value).__name__}," for value in values[rows]]).encode())
+        names = map(attrgetter("__name__"), map(type, values[rows]))
+        sequence.update(f"{','.join(names)},".encode())
     return sequence.hexdigest()

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ubunye_core.adapters.pandas.float_lists import holds_floats
 from ubunye_core.hashing.arrow_types import type_name
 from ubunye_core.hashing.value_cells import NUMBERS, Kind, is_nan, kind_of, kinds_in
 
@@ -39,6 +40,7 @@ class ObjectType:
 
 
 MIXED = ObjectType("mixed")
+FLOAT_LISTS = ObjectType("list<float64>", pa.large_list(pa.float64()))
 
 
 def without_missing(values: Collection[Any], classes: set[type]) -> tuple[set[type], bool]:
@@ -111,6 +113,10 @@ def _nested(values: list[Any], depth: int) -> ObjectType:
 
 
 def _lists(values: list[Any], depth: int) -> ObjectType:
+    # The same list can be reached many times over, and can hold itself.
+    values = list({id(value): value for value in values}.values())
+    if depth < _MAX_DEPTH and holds_floats(values):
+        return FLOAT_LISTS
     shapes = {(v.dtype, v.ndim) if isinstance(v, np.ndarray) else (None, 1) for v in values}
     if any(dimensions == 0 for _, dimensions in shapes):
         return MIXED
@@ -118,9 +124,7 @@ def _lists(values: list[Any], depth: int) -> ObjectType:
     if len(shapes) == dimensions == 1 and dtype is not None and dtype.char in "?bhilqBHILQfd":
         element = _of(pa.from_numpy_dtype(dtype))
     else:
-        # The same list can be reached many times over, and can hold itself.
-        distinct = {id(value): value for value in values}.values()
-        element = _nested(list(chain.from_iterable(distinct)), depth)
+        element = _nested(list(chain.from_iterable(values)), depth)
     arrow = None if element.arrow is None else pa.large_list(element.arrow)
     return ObjectType(f"list<{element.name}>", arrow)
 
