@@ -8,6 +8,7 @@ import random
 import signal
 import sys
 
+import numpy as np
 import pandas as pd
 
 import ubunye_core
@@ -41,9 +42,15 @@ COMMANDS = [
 ]
 
 
+def frame(value):
+    """Its columns are large enough to be shared: one by all, one by some, and one by none."""
+    rows = np.arange(9000)
+    return pd.DataFrame({"n": rows + value, "some": rows * -(value % 2 + 1), "all": rows / 7})
+
+
 def record(value):
     with ubunye_core.task("t", variables={"value": str(value)}) as run:
-        run.output("out", pd.DataFrame({"n": [value, 1]}))
+        run.output("out", frame(value))
         run.output("steady", pd.DataFrame({"n": [0]}))
     return run.receipt.run_id
 
@@ -83,7 +90,7 @@ def check(acknowledged):
     assert not history.damaged
     assert acknowledged <= {run.run_id for run in successes}
     assert all(run.status in ("success", "interrupted") for run in history.runs)
-    assert ubunye_core.read_table("out@HEAD")["n"][0] == int(successes[-1].variables["value"])
+    assert ubunye_core.read_table("out@HEAD").equals(frame(int(successes[-1].variables["value"])))
     assert ubunye_core.read_table("steady@HEAD")["n"][0] == 0
     for words in ("verify", *COMMANDS):
         result = execute(words.split())
@@ -106,6 +113,8 @@ def main(seed, kills):
         acknowledged |= {run_id} - {""}
         kills -= not count
         check(acknowledged)
+    record(0), collect(0)
+    assert len(Store().snapshots.columns.sizes()) == 3
 
 
 main(*map(int, sys.argv[1:]))

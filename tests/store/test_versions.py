@@ -8,6 +8,7 @@ import sys
 import tracemalloc
 from decimal import Decimal
 from pathlib import Path
+from unittest.mock import patch
 from uuid import UUID
 
 import numpy as np
@@ -23,7 +24,8 @@ from support.frames import pandas_rules
 from support.vectors import DIGESTS, vector
 
 from ubunye_core import UbunyeError, fingerprint, read_table, task
-from ubunye_core.adapters.eager import adapt
+from ubunye_core.adapters.eager import adapt, storing
+from ubunye_core.adapters.pandas import packing
 
 TABLES = Path(".ubunye/private/tables")
 SALES = pd.DataFrame(
@@ -79,12 +81,20 @@ def assert_identical(back, frame):
     check(back, frame, check_exact=True, check_index_type=True)
 
 
+@pytest.fixture(params=["whole", "by column"])
+def either_format(request, monkeypatch):
+    if request.param == "by column":
+        monkeypatch.setattr(storing, "_LEAST_BYTES", 1)
+
+
+@pytest.mark.usefixtures("either_format")
 @pytest.mark.parametrize("name", FRAMES)
 def test_a_frame_reads_back_as_it_was(name):
     assert keep(FRAMES[name]).outputs[0].not_kept is None
     assert_identical(read_table("out@HEAD"), FRAMES[name])
 
 
+@pytest.mark.usefixtures("either_format")
 @pytest.mark.parametrize("name", DIGESTS)
 def test_so_does_one_of_arrow_or_polars(name):
     table = vector(name)
@@ -155,11 +165,18 @@ def frames(draw):
     return frame
 
 
-@given(frames())
-def test_any_frame_reads_back_equal(tmp_path_factory, frame):
-    packed, folder = adapt(frame).pack(), tmp_path_factory.mktemp("version")
+@given(frames(), st.sampled_from([1, 20, 1000]), st.sampled_from([0, 256]))
+def test_any_frame_reads_back_equal(tmp_path_factory, frame, least_shared, wide):
+    with patch.object(storing, "_LEAST_BYTES", least_shared), patch.object(packing, "_WIDE", wide):
+        packed, folder = adapt(frame).pack(), tmp_path_factory.mktemp("version")
     packed.write(folder)
-    back = adapt(frame).read(folder, packed.layout)
+    shared = []
+    for column in packed.columns:
+        column.write(path := folder / f"{len(shared)}.shared")
+        shared.append(memoryview(bytearray(path.read_bytes())))
+    back = adapt(frame).from_arrow(
+        packed.layout, storing.read_tables(folder, packed.layout, shared)
+    )
     assert fingerprint(back) == fingerprint(frame)
     for one, other in ((back, frame), (back.index.to_frame(), frame.index.to_frame())):
         assert list(one.dtypes) == list(other.dtypes)
@@ -170,6 +187,7 @@ def test_any_frame_reads_back_equal(tmp_path_factory, frame):
     assert back.index.name == frame.index.name
 
 
+@pytest.mark.usefixtures("either_format")
 def test_identical_content_is_stored_once_and_near_twins_are_not_confused():
     first = keep(SALES).outputs[0]
     files = {path: path.stat().st_mtime_ns for path in TABLES.rglob("*.arrow")}
@@ -183,6 +201,7 @@ def test_identical_content_is_stored_once_and_near_twins_are_not_confused():
         assert keys[0] != keys[1]
 
 
+@pytest.mark.usefixtures("either_format")
 def test_a_version_is_the_frame_when_it_was_hashed_and_edits_never_reach_it():
     frame = SALES.copy()
     with task("t") as run:

@@ -24,6 +24,15 @@ class NotKeptError(Exception):
     """A value gets no snapshot. The message says why, and quotes no data."""
 
 
+class SharedColumn(NamedTuple):
+    """A file that is stored once, however many snapshots have it."""
+
+    # The XXH3-128 of its bytes.
+    tag: str
+    size: int
+    write: Callable[[Path], None]
+
+
 class Packed(NamedTuple):
     """A value that is ready to be written into a snapshot's folder."""
 
@@ -35,6 +44,9 @@ class Packed(NamedTuple):
     size: int = 0
     # Whatever tells apart two values that have the same exact hash and layout.
     residue: str = ""
+    columns: Sequence[SharedColumn] = ()
+    # Of a table's rows as they lie in memory, which no two different tables have in common.
+    checksums: Sequence[str] = ()
 
 
 def is_any_of(cls: type, names: Collection[str]) -> bool:
@@ -89,6 +101,10 @@ class ValueAdapter:
 
     def recognises(self, cls: type) -> bool:
         return is_any_of(cls, self.classes)
+
+    def is_view(self, value: Any) -> bool:
+        """Return whether a write to this value changes another, whose memory it shares."""
+        return False
 
     def pack(self, value: Any) -> Packed:
         """Prepare the value for a snapshot. Raises NotKeptError."""

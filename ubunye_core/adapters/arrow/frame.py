@@ -41,9 +41,9 @@ class ArrowFrame(Frame):
                 distinct = pc.unique(column.cast(pa.large_string()))
                 yield name, texts.intersection(distinct.to_pylist())
 
-    def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
+    def to_arrow(self) -> tuple[Layout, list[pa.Table]]:
         layout = {"library": "pyarrow", "class": type(self.native).__name__}
-        return layout, [self.arrow], self.arrow.schema.serialize().hex().decode()
+        return layout, [self.arrow]
 
     @staticmethod
     def from_arrow(layout: Layout, tables: list[pa.Table]) -> Any:

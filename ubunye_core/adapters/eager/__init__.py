@@ -29,7 +29,7 @@ class EagerAdapter(TableAdapter):
     # The library's subclass of `Frame`, as `module:Class`.
     frame_class: str
     unhashed_attributes: Collection[str] = ()
-    snapshot_kinds = ("arrow",)
+    snapshot_kinds = ("arrow", "columns")
 
     def fingerprint(self, value: Any, method: Method) -> Fingerprint:
         from ubunye_core.hashing.rows_x1 import rows_x1
@@ -52,8 +52,12 @@ class EagerAdapter(TableAdapter):
         return adapt(value).pack()
 
     def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:
+        from ubunye_core.adapters.eager.storing import allocate, read_tables
+
         folder, layout = snapshot.open()
-        return _frame_class(adapter_named(layout["library"])).read(folder, layout)
+        shared = snapshot.read_columns(folder, allocate) if layout.get("shared") else []
+        tables = read_tables(folder, layout, shared)
+        return _frame_class(adapter_named(layout["library"])).from_arrow(layout, tables)
 
     def comparable(self, snapshot: "Snapshot") -> object:
         from ubunye_core.adapters.eager.weighed_rows import TableBlock

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ubunye_core.adapters.eager.storing import pack_tables
 from ubunye_core.hashing.coarse import rounded_array
 from ubunye_core.hashing.loops import computed, float_cells
 from ubunye_core.hashing.result import Fingerprint
@@ -25,8 +25,7 @@ from ubunye_core.store.snapshots.writing import check_size
 Layout = dict[str, Any]
 Mask = NDArray[np.bool_]
 
-_SAMPLE_ROWS, _SAMPLE_CELLS, _BATCH_ROWS = 2000, 200_000, 1 << 18
-_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", unify_dictionaries=True)
+_SAMPLE_ROWS, _SAMPLE_CELLS = 2000, 200_000
 
 
 class Frame(ABC):
@@ -54,8 +53,8 @@ class Frame(ABC):
     def find_texts(self, texts: set[str]) -> Iterable[tuple[str | None, set[str]]]: ...
 
     @abstractmethod
-    def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
-        """Return the layout, tables and residue of a `Packed`. Raises NotKeptError."""
+    def to_arrow(self) -> tuple[Layout, list[pa.Table]]:
+        """Return the tables to store, and the layout that reads them. Raises NotKeptError."""
 
     @staticmethod
     @abstractmethod
@@ -93,22 +92,10 @@ class Frame(ABC):
         # Refuse a huge frame before converting it: each cell takes at least a byte.
         check_size(self.height * self.dense_width())
         try:
-            layout, tables, residue = self.to_arrow()
+            layout, tables = self.to_arrow()
         except NotKeptError as error:
             raise NotKeptError(f"{error}, which would not read back as it is") from None
-
-        def write(folder: Path) -> None:
-            for number, table in enumerate(tables):
-                path = str(folder / f"{number}.arrow")
-                with pa.ipc.new_file(path, table.schema, options=_OPTIONS) as file:
-                    file.write_table(table, _BATCH_ROWS)
-
-        return Packed("arrow", write, layout, sum(table.nbytes for table in tables), residue)
-
-    @classmethod
-    def read(cls, folder: Path, layout: Layout) -> Any:
-        paths = sorted(folder.glob("*.arrow"), key=lambda path: int(path.stem))
-        return cls.from_arrow(layout, [pa.ipc.open_file(str(path)).read_all() for path in paths])
+        return pack_tables(layout, tables)
 
 
 def _rounded_cells(column: Column, floats: NDArray[Any], offset: float, rows: slice) -> Hashes:

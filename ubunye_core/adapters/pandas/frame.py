@@ -94,7 +94,7 @@ class PandasFrame(Frame):
                     name = None if values.name is None else str(values.name)
                     yield name, set(values[values.isin(texts)].unique()) & texts
 
-    def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
+    def to_arrow(self) -> tuple[Layout, list[pa.Table]]:
         return pack(self.native)
 
     from_arrow = staticmethod(unpack)

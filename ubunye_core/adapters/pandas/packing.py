@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from xxhash import xxh3_128
 
 from ubunye_core.adapters.pandas.plain_values import (
     from_json,
@@ -26,27 +26,28 @@ Layout = list[Any]
 
 _MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _NATIVE = {str: pa.large_string(), bytes: pa.large_binary(), dt.date: pa.date32()}
+# In a frame wider than this, neighbouring columns of one NumPy type are stored as one array.
+_WIDE, _RUN_WIDTH = 256, 64
+# pandas warns of a fragmented frame when a column is added to one that has 100 blocks.
+_MOST_BLOCKS, _NUMPY_BLOCKS = 64, ("numpy", "run", "zoned", "native", "decimal", "json")
 
 
 def unpack(layout: dict[str, Any], tables: list[pa.Table]) -> Any:
     arrays = {int(name): table[name] for table in tables for name in table.column_names}
     unpacker = Unpacker([arrays[number] for number in sorted(arrays)])
     index = unpacker.index(layout["index"])
-    values = map(unpacker.column, layout["columns"])
-    # Without a stated dtype, pandas would infer another for objects.
-    columns = [pd.Series(v, dtype=v.dtype, copy=False) for v in values]
     frame: Any
     if "header" in layout:
-        frame = pd.DataFrame(dict(enumerate(columns)), index=range(len(index)), copy=False)
+        frame = unpacker.frame(layout["columns"], len(index))
         frame.columns = unpacker.index(layout["header"])
     else:
-        frame = columns[0]
+        frame = unpacker.series(layout["columns"][0])
         frame.name = from_json(layout["name"])
     frame.index, frame.attrs = index, from_json(layout.get("attrs", ["dict"]))
     return frame
 
 
-def pack(frame: "pd.DataFrame | pd.Series[Any]") -> tuple[dict[str, Any], list[pa.Table], str]:
+def pack(frame: "pd.DataFrame | pd.Series[Any]") -> tuple[dict[str, Any], list[pa.Table]]:
     packer = Packer()
     layout: dict[str, Any] = {"library": "pandas"}
     layout["index"] = _packed("its index", packer.index, frame.index)
@@ -54,11 +55,10 @@ def pack(frame: "pd.DataFrame | pd.Series[Any]") -> tuple[dict[str, Any], list[p
         layout["name"] = _packed("its name", to_json, frame.name)
         layout["columns"] = [_packed("it", packer.column, frame)]
     else:
-        layout["header"] = _packed("its header", packer.index, frame.columns, False)
-        layout["columns"] = [
-            _packed(f"column {label}", packer.column, frame.iloc[:, number])
-            for number, label in enumerate(frame.columns)
-        ]
+        layout["header"] = _packed("its header", packer.index, frame.columns)
+        layout["columns"] = packer.columns(frame)
+        if len(layout["columns"]) < frame.shape[1]:
+            layout["shared"] = []  # runs came with shared columns, and need that kind of snapshot
     with suppress(NotKeptError):  # they are notes on the table, and not part of it
         layout["attrs"] = to_json(frame.attrs)
 
@@ -66,7 +66,7 @@ def pack(frame: "pd.DataFrame | pd.Series[Any]") -> tuple[dict[str, Any], list[p
     by_length: dict[int, dict[str, Any]] = defaultdict(dict)
     for number, array in enumerate(packer.arrays):
         by_length[len(array)][str(number)] = array
-    return layout, list(map(pa.table, by_length.values())), packer.residue.hexdigest()
+    return layout, list(map(pa.table, by_length.values()))
 
 
 def _packed(part: str, convert: Callable[..., Layout], *arguments: Any) -> Layout:
@@ -82,78 +82,85 @@ class Packer:
 
     def __init__(self) -> None:
         self.arrays: list[pa.Array | pa.ChunkedArray] = []
-        # A hash of what the exact digest cannot tell apart: -0.0 and 0.0, or a tuple and a list.
-        self.residue = xxh3_128()
 
-    def index(self, index: "pd.Index[Any]", hashed: bool = True) -> Layout:
-        """Return the index's layout. `hashed` says whether the exact digest covers it."""
+    def index(self, index: "pd.Index[Any]") -> Layout:
         names = list(map(to_json, index.names))
         if isinstance(index, pd.RangeIndex):
             return ["range", names, *map(int, (index.start, index.stop, index.step))]
         if isinstance(index, pd.MultiIndex):
-            levels = [self.index(level, hashed=False) for level in index.levels]
-            return ["multi", names, levels, [self._add(pa.array(c), False) for c in index.codes]]
+            levels = [self.index(level) for level in index.levels]
+            return ["multi", names, levels, [self._add(pa.array(c)) for c in index.codes]]
         freq = None
         if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
             freq = index.freqstr
             if not _is_name_of_offset(freq, index.freq):
                 raise NotKeptError("has a frequency of its own making")
-        return ["index", names, self.column(index, hashed), freq]
+        return ["index", names, self.column(index), freq]
 
-    def column(self, data: "pd.Series[Any] | pd.Index[Any]", hashed: bool = True) -> Layout:
+    def columns(self, frame: pd.DataFrame) -> list[Layout]:
+        dtypes, labels = list(frame.dtypes), list(frame.columns)
+        is_wide, layouts = len(dtypes) > _WIDE, list[Layout]()
+
+        def run_of(at: int) -> object:
+            # Runs end at fixed places, so that an edit changes only the run that it is in.
+            return (at // _RUN_WIDTH, dtypes[at].str) if is_wide and _is_plain(dtypes[at]) else at
+
+        for _, run in groupby(range(len(dtypes)), run_of):
+            first, *others = run
+            if others:
+                block = frame.iloc[:, first : others[-1] + 1].to_numpy()
+                layouts.append(["run", self._numpy(block.ravel("F")), block.shape[1]])
+            else:
+                column = frame.iloc[:, first]
+                layouts.append(_packed(f"column {labels[first]}", self.column, column))
+        return layouts
+
+    def column(self, data: "pd.Series[Any] | pd.Index[Any]") -> Layout:
         dtype, values = data.dtype, data.array
         if isinstance(dtype, np.dtype):
-            return self._numpy(data.to_numpy(), hashed)
+            return self._numpy(data.to_numpy())
         if isinstance(values, pd.Categorical):
-            codes = self._add(pa.array(values.codes), hashed)
-            return ["category", codes, self.index(values.categories, False), bool(values.ordered)]
+            codes = self._add(pa.array(values.codes))
+            return ["category", codes, self.index(values.categories), bool(values.ordered)]
         if isinstance(dtype, pd.DatetimeTZDtype):
-            instants = self._numpy(data.to_numpy(f"datetime64[{dtype.unit}]"), hashed)
+            instants = self._numpy(data.to_numpy(f"datetime64[{dtype.unit}]"))
             return ["zoned", instants, zone_to_json(dtype.tz)]
         if isinstance(values, _MASKED):
             filled = values.to_numpy(np.dtype(values.dtype.type), na_value=0)
-            return ["masked", self._numpy(filled, hashed), self._numpy(values.isna(), hashed)]
+            return ["masked", self._numpy(filled), self._numpy(values.isna())]
         if isinstance(dtype, pd.StringDtype):
             missing = to_json(dtype.na_value)
             if dtype.storage == "python":
                 texts = np.where(values.isna(), np.array(None), np.asarray(values, object))
                 return ["text", self._objects(texts), "python", missing]
-            return ["text", ["arrow", self._add(pa.array(values), hashed)], dtype.storage, missing]
+            return ["text", ["arrow", self._add(pa.array(values))], dtype.storage, missing]
         if isinstance(dtype, pd.ArrowDtype):
-            return ["arrow", self._add(pa.array(values), hashed)]
+            return ["arrow", self._add(pa.array(values))]
         if isinstance(values, pd.arrays.PeriodArray):
-            return ["period", self._add(pa.array(pd.PeriodIndex(values).asi8), hashed), str(dtype)]
+            return ["period", self._add(pa.array(pd.PeriodIndex(values).asi8)), str(dtype)]
         if isinstance(values, pd.arrays.IntervalArray):
-            ends = [self.column(end, hashed) for end in (values.left, values.right)]
+            ends = [self.column(end) for end in (values.left, values.right)]
             return ["interval", *ends, values.closed]
         if isinstance(values, pd.arrays.SparseArray):
             sparse: Any = values
-            # The exact digest does not tell a stored cell that equals the fill from an absent one.
-            at = self._add(pa.array(sparse.sp_index.to_int_index().indices), False)
-            stored = self._numpy(sparse.sp_values, hashed)
+            at = self._add(pa.array(sparse.sp_index.to_int_index().indices))
+            stored = self._numpy(sparse.sp_values)
             return ["points", at, stored, len(values), to_json(values.fill_value)]
         raise NotKeptError(f"is of type {dtype}")
 
-    def _add(self, array: pa.Array | pa.ChunkedArray, hashed: bool) -> int:
-        if not hashed:
-            for chunk in getattr(array, "chunks", [array]):
-                self.residue.update(f"{chunk.offset} {len(chunk)}".encode())
-                for buffer in filter(None, chunk.buffers()):
-                    self.residue.update(buffer)
+    def _add(self, array: pa.Array | pa.ChunkedArray) -> int:
         self.arrays.append(array)
         return len(self.arrays) - 1
 
-    def _numpy(self, values: "np.ndarray[Any, Any]", hashed: bool) -> Layout:
+    def _numpy(self, values: "np.ndarray[Any, Any]") -> Layout:
         dtype = values.dtype
         if dtype.kind == "O":
             return self._objects(values)
-        if dtype.kind not in "biufMm" or dtype.itemsize > 8:
+        if not _is_plain(dtype):
             raise NotKeptError(f"is of type {dtype}")
-        if dtype.kind == "f":
-            self.residue.update(np.flatnonzero((values == 0) & np.signbit(values)).tobytes())
         # As bits, so that Arrow takes no NaN or NaT for a null.
         bits = pa.array(np.ascontiguousarray(values).view(f"u{dtype.itemsize}"))
-        return ["numpy", self._add(bits, hashed), dtype.str]
+        return ["numpy", self._add(bits), dtype.str]
 
     def _objects(self, values: "np.ndarray[Any, Any]") -> Layout:
         classes = set(map(type, values))
@@ -166,12 +173,16 @@ class Packer:
             if only in _NATIVE:
                 with suppress(UnicodeError):  # a lone surrogate
                     array = pa.array(values, _NATIVE[only], from_pandas=True)
-                    return ["native", self._add(array, False), missing]
+                    return ["native", self._add(array), missing]
             if only is Decimal:
                 texts = [str(value) if type(value) is Decimal else None for value in values]
-                return ["decimal", self._add(pa.array(texts, pa.large_string()), False), missing]
+                return ["decimal", self._add(pa.array(texts, pa.large_string())), missing]
         texts = [json.dumps(to_json(value)) for value in values]
-        return ["json", self._add(pa.array(texts, pa.large_string()), False)]
+        return ["json", self._add(pa.array(texts, pa.large_string()))]
+
+
+def _is_plain(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biufMm" and dtype.itemsize <= 8
 
 
 def _is_name_of_offset(name: str | None, offset: object) -> bool:
@@ -206,6 +217,29 @@ class Unpacker:
         index: Any = pd.Index(values, dtype=values.dtype, name=names[0], tupleize_cols=False)
         result: pd.Index[Any] = type(index)(index, freq=rest[1]) if rest[1] else index
         return result
+
+    def frame(self, layouts: list[Layout], height: int) -> pd.DataFrame:
+        rows, parts = pd.RangeIndex(height), list[pd.DataFrame]()
+        for is_run, group in groupby(layouts, lambda layout: layout[0] == "run"):
+            if is_run:
+                blocks = (self.column(cells).reshape(width, height).T for _, cells, width in group)
+                parts += [pd.DataFrame(block, rows, copy=False) for block in blocks]
+            else:
+                columns = dict(enumerate(map(self.series, group)))
+                parts.append(pd.DataFrame(columns, rows, copy=False))
+        if len(parts) > 1:
+            frame = pd.concat(parts, axis="columns", ignore_index=True)
+        else:
+            frame = parts[0] if parts else pd.DataFrame({}, rows)
+        # A copy joins the blocks of each type.
+        is_fragmented = sum(layout[0] in _NUMPY_BLOCKS for layout in layouts) > _MOST_BLOCKS
+        return frame.copy() if is_fragmented else frame
+
+    def series(self, layout: Layout) -> "pd.Series[Any]":
+        values = self.column(layout)
+        # Without a stated dtype, pandas would infer another for objects.
+        series: pd.Series[Any] = pd.Series(values, dtype=values.dtype, copy=False)
+        return series
 
     def column(self, layout: Layout) -> Any:
         """Return a writable NumPy or pandas array."""
@@ -244,8 +278,14 @@ class Unpacker:
         return self._objects(layout)
 
     def _writable(self, number: int) -> Any:
-        # Arrow's own view of them is read-only.
-        return self._arrays[number].to_numpy().copy()
+        array = self._arrays[number]
+        values = array.to_numpy()
+        if array.num_chunks == 1 and len(array):
+            # Arrow's own view is read-only, even of memory that was read for this array alone.
+            chunk = array.chunk(0)
+            if (memory := chunk.buffers()[1]).is_mutable and not chunk.offset:
+                return np.frombuffer(memory, values.dtype, len(array))
+        return values.copy()
 
     def _objects(self, layout: Layout) -> Any:
         kind, number, *missing = layout

@@ -44,15 +44,15 @@ class PolarsFrame(ArrowFrame):
         if names:  # an empty list would select every column, and Arrow may not hold them all
             yield from ArrowFrame(self._frame[names].to_arrow()).find_texts(texts)
 
-    def to_arrow(self) -> tuple[Layout, list[pa.Table], str]:
+    def to_arrow(self) -> tuple[Layout, list[pa.Table]]:
         # A Series with no name must come back with none.
         frame = self.native.to_frame() if hasattr(self.native, "to_frame") else self.native
-        layout, tables, residue = ArrowFrame(frame.to_arrow()).to_arrow()
+        layout, tables = ArrowFrame(frame.to_arrow()).to_arrow()
         layout = {"library": "polars", "class": type(self.native).__name__}
         back = self.from_arrow(layout, [tables[0].slice(0, 0)])
         if getattr(back, "schema", None) != getattr(self.native, "schema", None):
             raise NotKeptError("its Polars types would not come back from Arrow")
-        return layout, tables, residue
+        return layout, tables
 
     @staticmethod
     def from_arrow(layout: Layout, tables: list[pa.Table]) -> Any:

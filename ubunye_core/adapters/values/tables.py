@@ -21,11 +21,16 @@ class StandInAdapter(ValueAdapter):
     from_frame: Callable[[Any], Any]
     kind = "table"
 
+    def __post_init__(self) -> None:
+        self.snapshot_kinds = (f"{self.name}-columns",)
+
     def fingerprint(self, value: Any, method: Method) -> Fingerprint:
         return adapter_named("pandas").fingerprint(self.to_frame(value), method)
 
     def pack(self, value: Any) -> Packed:
-        return adapter_named("pandas").pack(self.to_frame(value))._replace(kind=self.name)
+        packed = adapter_named("pandas").pack(self.to_frame(value))
+        # A release that cannot read shared columns must not know the kind.
+        return packed._replace(kind=self.name if packed.kind == "arrow" else f"{self.name}-columns")
 
     def comparable(self, snapshot: "Snapshot") -> object:
         return adapter_named("pandas").comparable(snapshot)

@@ -21,6 +21,7 @@ from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.liveness import is_gone, this_process
 from ubunye_core.store.locking import locked
 from ubunye_core.store.root import prepare
+from ubunye_core.store.snapshots.columns import SharedColumns, listed_in
 
 # `absent` was never on this disk, as in a clone. `lost` was, and nothing of ours took it.
 State = Literal["here", "freed", "evicted", "lost", "absent"]
@@ -42,6 +43,7 @@ class SnapshotFolders:
         self._folder = folder = private / "tables"
         self._runs, self._aside = folder / ".runs", folder / ".aside"
         self.cache_entries = folder / ".cache"
+        self.columns = SharedColumns(folder / "columns")
         self._bytes: int | None = None
 
     def path(self, key: str) -> Path:
@@ -49,6 +51,12 @@ class SnapshotFolders:
         home, aside = self._home(key), self._aside / self._home(key).name
         is_aside = not home.is_dir() and aside.is_dir() and not home.with_suffix(".freed").exists()
         return aside if is_aside else home
+
+    def last_move(self, key: str) -> object:
+        """Return something that changes when the snapshot is set aside or put back."""
+        with suppress(OSError):
+            return (path := self.path(key)), path.stat().st_ctime_ns
+        return None
 
     def state(self, key: str) -> State:
         path = self._home(key)
@@ -59,7 +67,7 @@ class SnapshotFolders:
         return "lost" if path.with_suffix(".kept").exists() else "absent"
 
     def manifest(self, key: str) -> Manifest:
-        """Return the manifest. Raises UnreadableError unless every file is as it was written."""
+        """Return the manifest. Raises UnreadableError unless its folder is as it was written."""
         try:
             manifest = Manifest.from_json((self.path(key) / _MANIFEST).read_bytes())
             if _checksums(self.path(key), manifest.layout) == manifest.checksums:
@@ -69,7 +77,16 @@ class SnapshotFolders:
         raise UnreadableError("its files are not as they were written")
 
     def size(self, key: str) -> int:
+        """Return the bytes of a snapshot, without its shared columns."""
         return bytes_under(self.path(key))
+
+    def column_lists(self) -> dict[str, set[str]]:
+        """Return the shared columns of each snapshot that has some. Raises OSError."""
+        keys: set[str] = set()
+        for folder in (self._folder, self._aside):
+            with suppress(FileNotFoundError):
+                keys.update(filter(_KEY.fullmatch, os.listdir(folder)))
+        return {key: set(tags) for key in keys if (tags := listed_in(self.path(key)))}
 
     def total_size(self) -> int:
         """Return the bytes of all snapshots: counted once, then updated by this process alone."""
@@ -83,6 +100,11 @@ class SnapshotFolders:
         """Protect the key from `gc` until `release`. Return whether its snapshot is intact."""
         (self._run_folder(run_id) / f"{key}.claim").touch()
         return self._home(key).is_dir() and self._is_intact(key)
+
+    def claim_column(self, run_id: str, tag: str) -> bool:
+        """Protect a shared column until `release`. Return whether it is there, and intact."""
+        (self._run_folder(run_id) / f"{tag}.claim").touch()
+        return self.columns.has(tag)
 
     def scratch(self, run_id: str, name: str) -> Path:
         (folder := self._run_folder(run_id) / name).mkdir()
@@ -105,6 +127,14 @@ class SnapshotFolders:
         path.with_suffix(".freed").unlink(missing_ok=True)
         if self._bytes is not None:
             self._bytes += self.size(key)
+
+    def commit_column(self, staged: Path, tag: str) -> int:
+        """Move a claimed column into the store, before any snapshot lists it. Returns its size."""
+        size = staged.stat().st_size
+        self.columns.commit(staged, tag)
+        if self._bytes is not None:
+            self._bytes += size
+        return size
 
     def pin(self, key: str) -> None:
         """Keep the cache from ever evicting a snapshot. Call it while the key is claimed."""
@@ -134,7 +164,7 @@ class SnapshotFolders:
                 self._home(key).rename(self._aside / key)
 
     def claimed(self) -> set[str]:
-        """Return the keys that runs have claimed, after clearing those of dead processes."""
+        """Return the keys and tags that runs have claimed, after clearing those of the dead."""
         for run_folder in self._runs.glob("*"):
             with suppress(OSError, UnreadableError):
                 if is_gone(Process.from_json((run_folder / "process").read_bytes())):
@@ -161,13 +191,20 @@ class SnapshotFolders:
         self._bytes = None
         return freed
 
+    def sweep_columns(self) -> None:
+        """Delete the shared columns that no snapshot lists. Call it under the lock."""
+        # Claims first: a run lets go of a column only once its snapshot is in the store.
+        self.columns.sweep(lambda: self.claimed().union(*self.column_lists().values()))
+        self._bytes = None
+
     def _home(self, key: str) -> Path:
         # A receipt's text must not choose a path.
         return self._folder / (key if _KEY.fullmatch(key) else "none")
 
     def _is_intact(self, key: str) -> bool:
-        with suppress(UnreadableError):
-            return bool(self.manifest(key))
+        with suppress(OSError, UnreadableError):
+            self.manifest(key)
+            return all(map(self.columns.is_intact, listed_in(self.path(key))))
         return False
 
     def _run_folder(self, run_id: str) -> Path:

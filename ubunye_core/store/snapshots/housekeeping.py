@@ -1,6 +1,6 @@
 """Verifying snapshots, and freeing old ones."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,9 +10,10 @@ from typing import Literal
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskPattern
 from ubunye_core.model.receipt import UnreadableError
-from ubunye_core.plugins.registry import fingerprint
+from ubunye_core.plugins.registry import adapter_of, fingerprint
 from ubunye_core.store import Store
 from ubunye_core.store.history import damaged_in
+from ubunye_core.store.snapshots.cache import SnapshotCache
 from ubunye_core.store.snapshots.folders import DELETED
 from ubunye_core.store.snapshots.reading import DamagedError, read_snapshot
 from ubunye_core.store.snapshots.writing import remove_copy
@@ -33,11 +34,16 @@ def verify(store: Store, tables: Tables) -> Iterator[Check]:
         if _was_deleted(store, newest := versions[-1]):
             continue
         try:
-            found = fingerprint(read_snapshot(store, str(newest), newest.dataset))
+            value = read_snapshot(store, str(newest), newest.dataset)
         except UbunyeError as error:
             is_damaged = isinstance(error, DamagedError)
             yield Check(versions, "damaged" if is_damaged else "unchecked", str(error))
             continue
+        # Printed text, a file or a figure reads back as another type. Its checksums have passed.
+        if newest.dataset.kind and adapter_of(value).name != newest.dataset.hash_method:
+            yield Check(versions, "intact")
+            continue
+        found = fingerprint(value)
         # The column sums and buckets are rows-x1's under either method.
         for version in versions:
             recorded = version.dataset
@@ -63,6 +69,7 @@ def _was_deleted(store: Store, version: TableVersion) -> bool:
 class Garbage:
     key: str
     versions: list[TableVersion]
+    # A shared column counts for the last of its snapshots, and only if they all go.
     bytes: int
 
 
@@ -86,11 +93,20 @@ class Retention:
 def find_garbage(store: Store, retention: Retention) -> list[Garbage]:
     """Return what gc would free. Raises UbunyeError if an unreadable receipt may share it."""
     expired, needed = _partition(store, retention)
-    return [
-        Garbage(key, versions, store.snapshots.size(key))
+    folders = store.snapshots
+    going = {
+        key: versions
         for key, versions in _by_snapshot(expired).items()
-        if key not in needed and store.snapshots.state(key) == "here"
-    ]
+        if key not in needed and folders.state(key) == "here"
+    }
+    sizes = folders.columns.sizes()
+    lists = folders.column_lists() if sizes else {}
+    users, garbage = Counter(tag for tags in lists.values() for tag in tags), []
+    for key, versions in going.items():
+        users.subtract(tags := lists.get(key, set()))
+        alone = sum(sizes.get(tag, 0) for tag in tags if not users[tag])
+        garbage.append(Garbage(key, versions, folders.size(key) + alone))
+    return garbage
 
 
 def collect(store: Store, retention: Retention, warn: Callable[[str], None]) -> list[Garbage]:
@@ -110,6 +126,9 @@ def collect(store: Store, retention: Retention, warn: Callable[[str], None]) -> 
             needed = store.snapshots.claimed() | _partition(store, retention)[1]
         finally:
             freed = store.snapshots.empty_aside(needed)
+        store.snapshots.sweep_columns()
+    with suppress(OSError):  # the next eviction counts again
+        SnapshotCache(store.snapshots).recount()
     for uri in (copies[key] for key in copies.keys() & freed):
         try:
             remove_copy(uri)

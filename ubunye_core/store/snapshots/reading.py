@@ -1,7 +1,10 @@
 """Reading a version of an output back from its snapshot."""
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from ubunye_core.progress import working
 from ubunye_core.store import Store
 from ubunye_core.store.namesakes import Here
 from ubunye_core.store.references import Reference
+from ubunye_core.store.snapshots.columns import listed_in
 from ubunye_core.store.snapshots.folders import DELETED
 from ubunye_core.store.versions import Tables, TableVersion
 
@@ -25,6 +29,8 @@ _WHY_NOT_HERE = {
     "absent": "has a receipt here but no rows: those stay on the machine that ran the task, and "
     "are never committed. Run the task here",
 }
+# More would only wait for the memory.
+_MOST_READERS = 8
 
 
 class DamagedError(UbunyeError):
@@ -49,10 +55,23 @@ class Snapshot:
         try:
             return folders.path(key), folders.manifest(key).layout
         except UnreadableError as problem:
-            self.refuse_if_deleted()  # since we looked
-            folder = self.store.location(folders.path(key))
-            advice = f"Restore {folder}, or run its task on the same data."
-            raise DamagedError(f"{self.name} is damaged ({problem}). {advice}") from None
+            raise self._damaged(problem, folders.path(key)) from None
+
+    def read_columns(self, folder: Path, allocate: Callable[[int], memoryview]) -> list[memoryview]:
+        """Return the bytes of each shared column of an opened snapshot. Raises UbunyeError."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        read = partial(self.store.snapshots.columns.read, allocate=allocate)
+        try:
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_READERS)) as threads:
+                return list(threads.map(read, listed_in(folder)))
+        except UnreadableError as problem:
+            raise self._damaged(problem, folder.parent) from None
+
+    def _damaged(self, problem: UnreadableError, folder: Path) -> DamagedError:
+        self.refuse_if_deleted()  # since we looked
+        advice = f"Restore {self.store.location(folder)}, or run its task on the same data."
+        return DamagedError(f"{self.name} is damaged ({problem}). {advice}")
 
     def refuse_if_deleted(self) -> None:
         if self.ref.key and (state := self.store.snapshots.state(self.ref.key)) in DELETED:
@@ -90,12 +109,19 @@ def read_snapshot(
     Unless `exact_type`, an Arrow table may stand in for a frame whose engine is not running.
     """
     adapter, snapshot = find_snapshot(store, name, dataset)
+    folders, key = store.snapshots, snapshot.ref.key or ""
+    restore = partial(adapter.restore, snapshot, namespace or {}, exact_type)
     with working(f"read {dataset.name}"):
+        place = folders.last_move(key)
         try:
-            return adapter.restore(snapshot, namespace or {}, exact_type)
+            return restore()
         except Exception:
             snapshot.refuse_if_deleted()  # by another kernel, while it was being read
-            raise
+            if folders.last_move(key) == place:
+                raise
+        # A gc or an eviction had it aside for a moment. Under their lock it stays where it is.
+        with folders.locked():
+            return restore()
 
 
 def read_versions(

@@ -15,8 +15,9 @@ from ubunye_core.model.limits import CELL_CACHE_MB, KEEP_MAX_MB, limit
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.receipt import Dataset, SnapshotRef
 from ubunye_core.plugins.registry import adapter_of
-from ubunye_core.plugins.values import Bundle, NotKeptError
+from ubunye_core.plugins.values import Bundle, NotKeptError, Packed
 from ubunye_core.store.snapshots.cache import SnapshotCache
+from ubunye_core.store.snapshots.columns import listed_in, write_list
 from ubunye_core.store.snapshots.folders import SnapshotFolders, bytes_under
 
 NO_KEEP = "keeping was turned off"
@@ -39,6 +40,8 @@ class SnapshotWriter:
         self._folders, self._run_id, self._enabled = folders, run_id, enabled
         self._cache = None if is_marked else SnapshotCache(folders)
         self._staged: dict[str, _Staged] = {}
+        # The staged files of columns that the store lacks, by their tags.
+        self._columns: dict[str, Path] = {}
         self._scratch: list[Path] = []
         self._lock = threading.RLock()
 
@@ -71,13 +74,11 @@ class SnapshotWriter:
             adapter = adapter_of(value)
             packed = adapter.pack_shown(value, shown) if shown else adapter.pack(value)
             self._check_size(packed.size)
-            key = content_key(dataset.exact_hash, packed.layout, packed.residue)
+            # A lazy table's rows come in any order, and one copy stands for them all.
+            checksums = () if dataset.hash_basis == "recomputed" else packed.checksums
+            key = content_key(dataset.exact_hash, packed.layout, packed.residue, *checksums)
             if not self.has(key):
-                packed.write(folder := self.scratch(packed.size))
-                if not packed.size:
-                    self._check_size(bytes_under(folder))
-                    _check_room(folder, 0)
-                self.stage(key, folder, packed.layout)
+                self._write(key, packed)
             return dataset.replace(kept=SnapshotRef(kind=packed.kind, key=key))
 
         return self.attempt(dataset, stage)
@@ -85,10 +86,10 @@ class SnapshotWriter:
     def has(self, key: str) -> bool:
         return key in self._staged or self._folders.claim(self._run_id, key)
 
-    def scratch(self, size: float) -> Path:
+    def scratch(self, size: float, already_stored: float = 0) -> Path:
         """Return a folder for rows of about this size. Raises NotKeptError if the disk is short."""
         self._scratch.append(folder := self._folders.scratch(self._run_id, uuid4().hex))
-        _check_room(folder, size)
+        _check_room(folder, size, already_stored)
         return folder
 
     def stage(
@@ -119,7 +120,39 @@ class SnapshotWriter:
                 with suppress(Exception):  # it is only left over
                     staged.undo()
         self._staged.clear()
+        self._columns.clear()
         self._folders.release(self._run_id)
+
+    def _write(self, key: str, packed: Packed) -> None:
+        new = {
+            column.tag: column
+            for column in packed.columns
+            if column.tag not in self._columns
+            and not self._folders.claim_column(self._run_id, column.tag)
+        }
+        shared = sum(c.size for c in packed.columns) - sum(c.size for c in new.values())
+        packed.write(folder := self.scratch(packed.size, min(shared, packed.size)))
+        if not packed.size:
+            self._check_size(bytes_under(folder))
+            _check_room(folder, 0)
+        if packed.columns:
+            write_list(folder, (column.tag for column in packed.columns))
+        if new:
+            waiting = self.scratch(0)
+            for tag, column in new.items():
+                column.write(waiting / f"{tag}.arrow")
+        self.stage(key, folder, packed.layout)
+        if new:
+            self._columns |= {tag: waiting / f"{tag}.arrow" for tag in new}
+            self._scratch.remove(waiting)
+
+    def _commit_columns(self, snapshot: Path) -> int:
+        """Move in the new columns of a staged snapshot, and return their size."""
+        size = 0
+        for tag in self._columns.keys() & listed_in(snapshot):
+            size += self._folders.commit_column(self._columns[tag], tag)
+            del self._columns[tag]
+        return size
 
     def _check_size(self, size: float) -> None:
         check_size(size)
@@ -128,13 +161,14 @@ class SnapshotWriter:
 
     def _commit(self, output: Dataset, key: str) -> Dataset:
         staged = self._staged.get(key)
+        added = self._commit_columns(staged.folder) if staged else 0
         if not self._cache:
             self._folders.pin(key)
         # What is here or lost may be a marked task's, from a release that pinned nothing.
         elif not staged or self._folders.state(key) in ("here", "lost"):
             self._cache.renew(key)
         elif not staged.layout.get("uri"):  # rows outside the store are left to gc
-            self._cache.add(key, staged.folder)
+            self._cache.add(key, staged.folder, added)
         if staged:
             self._folders.commit(staged.folder, key)
             del self._staged[key]
@@ -150,10 +184,10 @@ def check_size(size: float, variable: str = KEEP_MAX_MB) -> None:
         raise NotKeptError(f"it is over {most:,g} MB ({variable})")
 
 
-def _check_room(folder: Path, size: float) -> None:
+def _check_room(folder: Path, size: float, already_stored: float = 0) -> None:
     disk = shutil.disk_usage(folder)
     margin = max(min(_MARGIN_BYTES, disk.total / 2), _FURTHER_WRITES * size)
-    if disk.free - size < margin:
+    if disk.free - (size - already_stored) < margin:
         raise NotKeptError(f"it would leave under {margin / 2**20:,.0f} MB free on the disk")
 
 
