@@ -22,7 +22,7 @@ EXAMPLES = REPOSITORY / "example_notebooks"
     sorted(
         p.name
         for p in EXAMPLES.glob("*.ipynb")
-        if p.stem not in ("analysis", "flights", "reviews", "spark", "time_travel")
+        if p.stem not in ("analysis", "flights", "restart", "reviews", "spark", "time_travel")
     ),
 )
 def test_an_example_runs_and_a_second_run_passes_the_gate(cli, project, name):
@@ -78,6 +78,17 @@ def test_one_task_gives_the_same_data_on_pandas_and_on_spark(cli, project, monke
     runs = ["--run-id1", first["run_id"], "--run-id2", second["run_id"]]
     assert cli("lineage", "compare", *runs).out.count("same data") == 2
     assert [read["row_count"] for read in second["inputs"]] == [336_776]
+
+
+def test_the_restart_example_is_cached_the_second_time_and_restores(cli, project):
+    shutil.copy(EXAMPLES / "restart.ipynb", project)
+    for _ in range(2):
+        ran = cli("run", "restart.ipynb", "-o", "ran.ipynb")
+    assert (ran.code, ran.out.count("cached")) == (0, 2), ran
+    assert "not cached" not in ran.out
+    shown = (project / "ran.ipynb").read_text()
+    assert "The mean delay is between" in shown
+    assert "((327346, 19)" in shown
 
 
 def test_time_travel_finds_the_one_changed_flight(cli, project):

@@ -95,6 +95,7 @@ export interface Responses {
   follow: null;
   "start-refresh": Step;
   "continue-refresh": Step;
+  restore: { variables: Record<string, string>; to_run: [string, string][] };
 }
 
 export type Endpoint = keyof Responses;

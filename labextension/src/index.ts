@@ -13,6 +13,7 @@ import { addAutoCommand, AUTO, autoSwitch } from "./auto";
 import { showBadges } from "./badges";
 import { addCommands, GATE, LINEAGE, OPEN, RERUN } from "./commands";
 import { ReceiptsPanel } from "./panel";
+import { addRestoreCommand, RESTORE } from "./restore";
 import { Tabs } from "./tabs";
 import { addReceiptViewer, RECEIPT_FACTORY } from "./viewer";
 import { Watcher } from "./watcher";
@@ -40,6 +41,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     const open = (path: string, route: Route) => void tabs.open(path, route);
     const listed = addCommands(app, watcher, tabs);
     addAutoCommand(app, watcher);
+    addRestoreCommand(app, watcher);
     showBadges(watcher, open);
 
     const panel = new ReceiptsPanel(watcher, state, open, autoSwitch(app.commands));
@@ -52,7 +54,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
       label: "Show Receipts",
       execute: () => app.shell.activateById(panel.id),
     });
-    for (const command of [SHOW_PANEL, AUTO, ...listed]) {
+    for (const command of [SHOW_PANEL, AUTO, RESTORE, ...listed]) {
       palette?.addItem({ command, category: "Receipts", args: { isPalette: true } });
     }
 

@@ -144,7 +144,7 @@ def test_reload_records_once_into_the_same_store_and_unload_leaves_nothing(new_k
     hooks = (
         f"dict(transformers=len({shell}.input_transformers_cleanup),"
         f"entry_point=hasattr({shell}, 'ubunye_task'),"
-        f"callbacks=list(map(len, {shell}.events.callbacks.values())),"
+        f"callbacks=[f.__module__ for each in {shell}.events.callbacks.values() for f in each],"
         f"magics=[sorted(m for m in kind if 'ubunye' in m) for kind in {shell}.magics_manager.magics.values()])"
     )
     loaded = kernel.value(hooks)
@@ -159,7 +159,7 @@ def test_reload_records_once_into_the_same_store_and_unload_leaves_nothing(new_k
     assert unloaded["transformers"] == loaded["transformers"] - 1
     assert not unloaded["entry_point"]
     assert unloaded["magics"] == [[], []]
-    assert sum(unloaded["callbacks"]) == sum(loaded["callbacks"]) - 8
+    assert unloaded["callbacks"] == [m for m in loaded["callbacks"] if not m.startswith("ubunye")]
     assert "not found" in kernel.run("%%ubunye_task t\nout = src").stderr
 
 

@@ -13,12 +13,18 @@ COMMANDS = ["show", "compare", "table out", "graph", "timings"]
 WIDGETS = "len(__import__('ipywidgets').widgets.widget._instances)"
 
 
+@pytest.fixture
+def others(kernel):
+    """The number of widgets that other tests have left in the kernel."""
+    return kernel.value(WIDGETS)
+
+
 def saved_size(shown):
     cell = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", shown)])
     return len(nbformat.writes(nbformat.v4.new_notebook(cells=[cell])).encode())
 
 
-def test_showing_a_receipt_200_times_holds_no_more_than_showing_it_50_times(kernel):
+def test_showing_a_receipt_200_times_holds_no_more_than_showing_it_50_times(kernel, others):
     kernel.task(TASK)
     count = (
         "import gc\nfrom ubunye_nb.ui.widget import LiveView\ngc.collect()\n"
@@ -27,16 +33,16 @@ def test_showing_a_receipt_200_times_holds_no_more_than_showing_it_50_times(kern
     for times in (50, 150):
         kernel.ok(f"for _ in range({times}):\n    %ubunye show\n{count}")
         assert kernel.value("alive") == 30
-        assert kernel.value(WIDGETS) == 60
+        assert kernel.value(WIDGETS) == others + 60
     kernel.ok("%unload_ext ubunye_nb")
-    assert kernel.value(WIDGETS) == 0
+    assert kernel.value(WIDGETS) == others
 
 
-def test_running_a_cell_again_closes_its_own_widget_and_no_other(kernel):
+def test_running_a_cell_again_closes_its_own_widget_and_no_other(kernel, others):
     kernel.task(TASK)
     for cell in "abaaa":
         kernel.run_as(cell, "%ubunye show")
-    assert kernel.value(WIDGETS) == 4  # each has a layout
+    assert kernel.value(WIDGETS) == others + 4  # each has a layout
 
 
 @pytest.mark.parametrize("letter", ["a", "&", "表", "\u202e"])

@@ -19,7 +19,7 @@ _R = TypeVar("_R", bound=Record)
 
 # Not exported: the gate never reads them in a baseline.
 _OF_RUN = (
-    *("ended_at", "time_zone", "timings", "process", "origins"),
+    *("ended_at", "time_zone", "timings", "process", "origins", "cached", "not_cached"),
     *("continues", "notebook_run_id", "engine_version", "llm_budget"),
 )
 _OF_DATASET = ("hash_seconds", "hash_basis", "source_version_at_hash", "source_note", "version_of")

@@ -314,6 +314,14 @@ class Origin(Record):
     by_content: _Omitted[bool] = None
 
 
+class Cached(Record):
+    """The earlier run whose results a run has taken, in place of running its body."""
+
+    run_id: str
+    # How long that body took.
+    seconds: float
+
+
 class Cell(Record):
     """Where in its notebook a task's cell was, if it is unmarked or the notebook was run whole."""
 
@@ -364,6 +372,9 @@ class Receipt(Record):
 
     inputs: list[Dataset] = []
     outputs: list[Dataset] = []
+    cached: _Omitted[Cached] = None
+    # Why a run that asked for the cache had no hit, or can give none.
+    not_cached: _Omitted[str] = None
     # By variable, for a cell whose kernel kept a log.
     origins: _Omitted[dict[str, Origin]] = None
 

@@ -101,9 +101,14 @@ def ambient_value(label: str) -> tuple[str, object]:
     return saved_state(label)
 
 
-def set_ambient(label: str, value: Any) -> None:
+def is_seeded(label: str) -> bool:
+    return label in _seeded
+
+
+def set_ambient(label: str, value: Any, as_seed: bool = False) -> None:
+    """With `as_seed`, a watch takes a generator's new state for a seeding, and not a draw."""
     if (name := label.removeprefix(ENVIRONMENT_VARIABLE)) == label:
-        restore_state(label, value)
+        restore_state(label, value, as_seed)
     elif value is None:
         os.environ.pop(name, None)
     else:

@@ -37,7 +37,7 @@ def with_pseudonyms(run: Receipt, pseudonyms: Mapping[str, str]) -> Receipt:
         catalog = old.catalog if new.location == old.location else None
         return new.replace(columns=columns, kept=kept, catalog=catalog)
 
-    return changed(run, messages=("error",)).replace(
+    return changed(run, messages=("error", "not_cached")).replace(
         inputs=list(map(dataset, run.inputs)),
         outputs=list(map(dataset, run.outputs)),
         timings=[changed(timing, ("input", "output")) for timing in run.timings],

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.receipt import Cell, Origin, Receipt, Record
@@ -36,6 +36,8 @@ class Handover(Record):
     # Whether the cells that have no task line are recorded too.
     all_cells: bool = False
     is_seeded: bool = False
+    # Which cells may be skipped: all, those whose task line asks for it, or none, as in a gate.
+    cache: Literal["all", "marked", "none"] = "none"
     # The full path of what is run, if it is a text file and may use `__file__`.
     script: str | None = None
 

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -23,19 +23,19 @@ _GUARD = "ubunye_guard"
 _INSTALLED = re.compile(r"[/\\](site-packages|dist-packages|__pycache__)[/\\]")
 
 _lock, _thread = threading.Lock(), threading.local()
-_listeners: list[tuple[Listen, int]] = []
+_listeners: list[tuple[Listen, int, Collection[str]]] = []
 # Empty while no task runs. An audit hook cannot be removed, so it must then cost next to nothing.
 _wanted: set[str] = set()
 
 
 @contextmanager
-def listening(listen: Listen) -> Iterator[None]:
+def listening(listen: Listen, events: Collection[str] = _EVENTS) -> Iterator[None]:
     """Call `listen` before each event, on the thread of the event. It must not raise."""
-    entry = (listen, os.getpid())
+    entry = (listen, os.getpid(), events)
     with _lock:
         _install()
         _listeners.append(entry)
-        _wanted.update(_EVENTS)
+        _wanted.update(events)
     try:
         yield
     finally:
@@ -68,8 +68,9 @@ def _report(event: str, args: tuple[Any, ...]) -> None:
         while event == OFFER_EVENT and frame and frame.f_globals.get("__package__") == _GUARD:
             frame = frame.f_back
         if caller := Caller.of(frame):
-            for listen, pid in list(_listeners):
-                if pid == os.getpid():  # a forked worker has no run to report to
+            for listen, pid, events in list(_listeners):
+                # A forked worker has no run to report to.
+                if pid == os.getpid() and event in events:
                     listen(event, args, caller)
     finally:
         _thread.is_busy = False

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from functools import wraps
+from importlib import import_module
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -74,13 +75,17 @@ def saved_state(label: str) -> tuple[str, object]:
     return digest(_state(module)), state
 
 
-def restore_state(label: str, state: object) -> None:
+def restore_state(label: str, state: object, as_seed: bool) -> None:
     module, instance = _named(label)
+    if as_seed:
+        getattr(instance, GENERATORS[module].seed_method)(0)
     instance.setstate(state) if module == "random" else instance.set_state(state)
 
 
 def _named(label: str) -> tuple[str, Any]:
     module = next(module for module in GENERATORS if _label(module) == label)
+    # A cell that is skipped has not imported it, and NumPy does so only on first use.
+    import_module(module)
     return module, _member(module, GENERATORS[module].instance)
 
 

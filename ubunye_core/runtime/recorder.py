@@ -18,6 +18,7 @@ from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import (
     FORMAT_VERSION,
+    Cached,
     Dataset,
     ExpectationResult,
     ModelCall,
@@ -99,6 +100,8 @@ class Recorder:
         self.llm_budget: dict[str, JsonValue] = {}
         self.dependencies = Dependencies()
         self.failed_hooks: set[str] = set()
+        self.cached: Cached | None = None
+        self.not_cached: str | None = None
         self.backend = "pandas"
         self._trackers: dict[type[Tracker], Tracker] = {}
         self._timings: list[Timing] = []
@@ -200,6 +203,9 @@ class Recorder:
             reads, writes = (name, None) if direction == "input" else (None, name)
             self._timings.append(Timing(step=step, input=reads, output=writes, seconds=seconds))
 
+    def seconds_in(self, step: str) -> float:
+        return sum(timing.seconds for timing in self._timings if timing.step == step)
+
     def finish(self, failure: Failure | None, frames: Iterable[object]) -> Recorded:
         """Save the receipt. A name that is found in the cells of `frames` is concealed."""
         try:
@@ -240,6 +246,8 @@ class Recorder:
             timings=self._timings,
             inputs=inputs,
             outputs=outputs,
+            cached=self.cached,
+            not_cached=self.not_cached,
             code_hash=digest(parts),
             config_hash=digest([self.running.variables, parameters, settings]),
             code_parts=parts,

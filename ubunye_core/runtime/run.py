@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
@@ -14,7 +14,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.llm_settings import stand_in_for_keys
 from ubunye_core.model.locations import VERSION
 from ubunye_core.model.logs import apply_debug_variable, log, log_fault
-from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.receipt import ExpectationResult, Receipt
 from ubunye_core.plugins.registry import adapter_named, adapters, broken_plugins
 from ubunye_core.runtime.accessed_files import AccessedFiles
 from ubunye_core.runtime.ambient import watching_ambient
@@ -76,6 +76,11 @@ class TaskRun:
         self.targets: Targets | None = None
         self._while_body_runs = ExitStack()
         self._fault: str | None = None
+        # All that it may depend on, once it is prepared.
+        self.expected = Dependencies()
+        # Called once the outputs of a body that has succeeded are recorded.
+        self.on_success: Callable[[], None] | None = None
+        self._stands_for: Dependencies | None = None
 
     @property
     def receipt(self) -> Receipt:
@@ -116,6 +121,10 @@ class TaskRun:
                 self._finish(failure or Failure(interrupt))
             raise
 
+    def stand_for(self, found: Dependencies, expectations: list[ExpectationResult]) -> None:
+        """End with an earlier run's findings. The recorder must have been given its datasets."""
+        self._stands_for, self.recorder.expectations = found, expectations
+
     def is_running_here(self) -> bool:
         """Return whether what this thread or coroutine does may be this run's work."""
         return self in (runs_started_here() or _running)
@@ -146,6 +155,7 @@ class TaskRun:
         stand_in_for_keys()
         self._read_declared()
         prepared = self.body.prepare(self.plan)
+        self.expected = prepared.dependencies
         # One block of progress for all, as each block starts a thread.
         with self.spec.working("hash the inputs"):
             for label, value in prepared.inputs.items():
@@ -209,11 +219,10 @@ class TaskRun:
             with self.shielded():
                 errors = [listener.close() for listener in list(self._listeners.values())]
                 overriding = next(filter(None, errors), None)
-                self.recorder.dependencies.add(self.body.dependencies())
-                for label in self.body.unread_inputs():
-                    self.recorder.inputs.pop(label, None)
-                if failure is None:
-                    self._conclude(overriding)
+                if self._stands_for:
+                    self.recorder.dependencies = self._stands_for
+                else:
+                    self._note_body(overriding, has_succeeded=failure is None)
         except BaseException as error:
             self._record(failure or Failure(error))
             if failure is None:
@@ -223,9 +232,16 @@ class TaskRun:
             self._record(Failure(overriding) if overriding else failure)
         finally:
             # The listeners refer to the run, and the cycle would keep its frames alive.
-            self.coroutine, self._listeners = None, {}
+            self.coroutine, self.on_success, self._listeners = None, None, {}
             for tracker in self.recorder.trackers():
                 tracker.close()
+
+    def _note_body(self, error: UbunyeError | None, has_succeeded: bool) -> None:
+        self.recorder.dependencies.add(self.body.dependencies())
+        for label in self.body.unread_inputs():
+            self.recorder.inputs.pop(label, None)
+        if has_succeeded:
+            self._conclude(error)
 
     def _conclude(self, error: UbunyeError | None) -> None:
         if error:
@@ -237,9 +253,12 @@ class TaskRun:
         quarantined = self.checks.conclude(to_write=self.plan.targets)
         with self.spec.working("record the outputs"):
             record_outputs(self, quarantined)
+            if self.on_success:
+                self.on_success()
 
     def _record(self, failure: Failure | None) -> None:
-        self.recorder.expectations = self.checks.results
+        if not self._stands_for:
+            self.recorder.expectations = self.checks.results
         frames = self.body.frames().values()
         if self._fault and failure is None:
             # Saved as an error, so that no gate can pass on it.

@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 from jupyter_client.manager import AsyncKernelManager
@@ -70,6 +71,7 @@ class Runner:
     all_cells: bool = False
     # Whether the global random generators start from a fixed seed.
     is_seeded: bool = False
+    cache: Literal["all", "marked", "none"] = "none"
 
     def run(
         self, notebook: NotebookNode, record: NotebookRun, progress: CellProgress
@@ -94,6 +96,7 @@ class Runner:
                 cells=str(cells),
                 all_cells=self.all_cells,
                 is_seeded=self.is_seeded,
+                cache=self.cache,
                 script=None if path.suffix.lower() == ".ipynb" else str(path),
             )
             error = self._execute(notebook, handover, Path(scratch), progress)

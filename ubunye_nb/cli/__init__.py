@@ -47,6 +47,7 @@ class _Commands(click.Group):
     by_module={
         "run": ["run"],
         "auto": ["auto"],
+        "restore": ["restore"],
         "gate": ["gate"],
         "accept": ["accept"],
         "report": ["report"],

@@ -11,7 +11,8 @@ from ubunye_nb.ui.documents.document import line
 
 @click.command("auto")
 @click.argument("state", type=click.Choice(["on", "off"]), default="on", metavar="[on|off]")
-def auto_command(state: str) -> Result:
+@click.option("--cache", is_flag=True, help="Skip a cell whose results are known.")
+def auto_command(state: str, cache: bool) -> Result:
     """Record every cell from here on, with no task line, until `auto off`."""
     if (live := live_notebook()) is None:
         raise UbunyeError("auto works in a notebook, as `%ubunye auto`. Here, use `ubunye-nb run`.")
@@ -20,7 +21,8 @@ def auto_command(state: str) -> Result:
     if state == "on":
         limit(CELL_CACHE_MB)  # a wrong value is one error here, and not one in each cell
         text = "Recording every cell. A card appears when a result changes."
+        text += " A cell whose results are known is skipped." if cache else ""
     else:
         text = "Recording only the cells that have a task line."
-    live.set_auto(state == "on")
+    live.set_auto(state == "on", cache)
     return Result([line(text, "muted")])

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone
 
 import click
 
+from ubunye_core.cache.entries import Entries
 from ubunye_core.model.errors import UbunyeError, counted, listed
 from ubunye_core.store.history import damaged_in
 from ubunye_core.store.selection import Selector
@@ -59,6 +60,8 @@ def gc_command(selector: Selector, keep: int | None, older_than: str | None, yes
     retention, warnings = Retention(selector.pattern, keep, since), list[str]()
     store = selector.store
     garbage = collect(store, retention, warnings.append) if yes else find_garbage(store, retention)
+    if yes:
+        Entries(store).clear()  # they hold what cells printed, and their models
     versions = [str(version) for item in garbage for version in item.versions]
     size = sum(item.bytes for item in garbage)
     what = f"{formats.size(size)}, the rows of {counted(len(versions), 'version')}"

@@ -42,7 +42,8 @@ class LiveNotebook:
     kernel: "Callable[[], KernelState]"
     rerun: "Callable[[PageCell], None]"
     show: Callable[[Document], None]
-    set_auto: Callable[[bool], None]
+    # Takes whether to record every cell, and whether to cache them.
+    set_auto: Callable[[bool, bool], None]
 
 
 def live_notebook() -> LiveNotebook | None:

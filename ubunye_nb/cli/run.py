@@ -26,6 +26,7 @@ _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @with_run_options
 @option("-o --output", "FILE", "Write the executed notebook here.", FILE)
 @click.option("--all-cells", is_flag=True, help="Record the unmarked cells of a marked notebook.")
+@click.option("--cache", is_flag=True, help="Skip each recorded cell whose results are known.")
 @with_store
 def run_command(
     store: Store,
@@ -35,6 +36,7 @@ def run_command(
     output: Path | None,
     kernel: str | None,
     all_cells: bool,
+    cache: bool,
 ) -> Result:
     """Run each notebook in a fresh kernel, in its own folder. The file is left untouched."""
     # Imported late, so that `--help` never loads Jupyter.
@@ -46,7 +48,7 @@ def run_command(
         write_notebook,
     )
 
-    runner = Runner(store, parse_variables(var, dt), kernel)
+    runner = Runner(store, parse_variables(var, dt), kernel, cache="all" if cache else "marked")
     if output and len(paths) > 1:
         raise UbunyeError("-o takes one notebook. Run them one at a time.")
     if output and output.suffix.lower() != ".ipynb":

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ubunye_nb.ui.widget import LiveView
 
 _MAX_LIVE = 30
+# Of a quicker unmarked cell, nobody minds whether it was cached.
+_SLOW_SECONDS = 1
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -60,7 +62,10 @@ class Cards:
             return no_receipt_card(recorded.receipt, reason) if is_new else []
         reviewed = self._review(recorded)
         news = self._news.changes(reviewed, recorded.history)
-        return card(only(reviewed, news), store_bytes=0) if news else []
+        run = recorded.receipt
+        is_slow = (run.cached.seconds if run.cached else run.duration_sec or 0) >= _SLOW_SECONDS
+        is_told = news or (is_slow and (run.cached or run.not_cached))
+        return card(only(reviewed, news), store_bytes=0) if is_told else []
 
     def _review(self, recorded: Recorded) -> Review:
         return review(self._store, recorded.history, recorded.receipt, self._store.private.number)

@@ -11,6 +11,7 @@ from types import FrameType
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
+from ubunye_core.lineage.executions.code import CellCode
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.logs import log_fault
 from ubunye_core.runtime.cell import CellBody
@@ -19,6 +20,7 @@ from ubunye_core.runtime.plan import Plan
 from ubunye_core.runtime.recorder import Failure
 from ubunye_core.runtime.run import TaskRun
 from ubunye_core.runtime.spec import TaskSpec
+from ubunye_nb.ipython.caching import Caching
 from ubunye_nb.ipython.displays import watching_displays
 from ubunye_nb.ipython.rewrite import TaskCell, TaskLineRewriter
 from ubunye_nb.ipython.task_line import parse_task_line
@@ -62,6 +64,7 @@ class TaskCells:
     ) -> None:
         self.rewriter = TaskLineRewriter(shell.transform_cell)
         self.unmarked = UnmarkedCells(chooser)
+        self.caching = Caching(shell, context, self.rewriter.cells)
         self._shell, self._context, self._show = shell, context, show
         self._open: list[_OpenCell] = []
         self._notebook = chooser if isinstance(chooser, WholeNotebook) else None
@@ -132,7 +135,8 @@ class TaskCells:
         # List it before it starts, so that no interrupt can leave a run that nothing will close.
         self._open.append(_OpenCell(run, caller.f_code.co_filename, execution, _last_shown()))
         run.prepare()
-        if not plan.outputs:
+        is_hit = self.caching.look(run, CellCode(body.text, body.statements))
+        if not (plan.outputs or is_hit):
             run.while_body_runs(watching_displays(self._shell, run))
 
     def _innermost(self) -> _OpenCell | None:
@@ -187,6 +191,7 @@ class TaskCells:
             error = None
         try:
             with self._showing():
+                self.caching.close()
                 cell.run.finish(Failure.raised_in(cell.filename, error))
         except UbunyeError as problem:
             self._fail(cell.execution, without_traceback(problem))

@@ -11,6 +11,7 @@ from ubunye_core.runtime.context import Context
 from ubunye_nb.cli import execute
 from ubunye_nb.cli.options import LiveNotebook
 from ubunye_nb.ipython.auto import AutoCells
+from ubunye_nb.ipython.caching import Caching
 from ubunye_nb.ipython.cards import Cards, show_document
 from ubunye_nb.ipython.cells import as_usage_error, without_traceback
 from ubunye_nb.ipython.executions import Executions
@@ -20,9 +21,15 @@ from ubunye_nb.ui.documents.document import printable
 
 class CommandMagic:
     def __init__(
-        self, shell: InteractiveShell, context: Context, cards: Cards, auto: AutoCells
+        self,
+        shell: InteractiveShell,
+        context: Context,
+        cards: Cards,
+        auto: AutoCells,
+        caching: Caching,
     ) -> None:
         self._shell, self._context, self._cards, self._auto = shell, context, cards, auto
+        self._caching = caching
         self.executions = Executions(shell, context)
 
     def ubunye(self, line: str) -> None:
@@ -32,7 +39,7 @@ class CommandMagic:
         # This cell counts as far as it has come. The cells that a refresh runs are no part of it.
         self.executions.stop()
         self.kernel().log.doubt_all()
-        live = LiveNotebook(self._context, self.kernel, self._rerun, show_document, self._auto.turn)
+        live = LiveNotebook(self._context, self.kernel, self._rerun, show_document, self._set_auto)
         result = execute(words, live)
         if result.as_json:
             print(result.json_text())
@@ -46,6 +53,10 @@ class CommandMagic:
 
     def kernel(self) -> KernelState:
         return self.executions.kernel()
+
+    def _set_auto(self, on: bool, cache: bool) -> None:
+        self._auto.turn(on)
+        self._caching.mode = "all" if on and cache else "marked"
 
     def _rerun(self, cell: PageCell) -> None:
         self._shell.run_cell(cell.source, cell_id=cell.id)

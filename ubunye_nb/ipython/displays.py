@@ -20,7 +20,7 @@ from ubunye_core.runtime.sites import users_frame
 _NO_RESULTS: tuple[str, ...] = ("ubunye_nb.ipython.cards", "tqdm", "logging")
 _NO_RESULTS += tuple(f"IPython.core.magics.{name}" for name in ("execution", "extension", "pylab"))
 _INSTALLS = re.compile(r"get_ipython.*\b(pip3?|conda|mamba|uv|apt(-get)?)\b.*\b(install|update)\b")
-_WIDGET = "application/vnd.jupyter.widget-view+json"
+WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 @contextmanager
@@ -34,12 +34,12 @@ def watching_displays(shell: InteractiveShell, run: TaskRun) -> Iterator[None]:
             (shell.display_pub, "clear_output", watcher.cleared),
         ):
             if hasattr(owner, "__dict__"):
-                undo.enter_context(_after_each_call(owner, name, listener))
+                undo.enter_context(after_each_call(owner, name, listener))
         yield
 
 
 @contextmanager
-def _after_each_call(owner: Any, name: str, listener: Callable[..., None]) -> Iterator[None]:
+def after_each_call(owner: Any, name: str, listener: Callable[..., None]) -> Iterator[None]:
     original, was_own, is_on = getattr(owner, name), name in vars(owner), True
 
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -96,7 +96,7 @@ class _Watcher:
             self._run.displays.clear()
 
     def _shown(self, value: object, bundle: Bundle, caller: FrameType, place: str | None) -> None:
-        is_live = _WIDGET in bundle and adapter_of(value).kind != "figure"
+        is_live = WIDGET in bundle and adapter_of(value).kind != "figure"
         if bundle and not is_live and _is_result(caller):
             with self._run.shielded():
                 self._run.displays.shown(value, bundle, caller, place)

@@ -14,6 +14,7 @@ from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.llm_settings import stand_in_for_keys
 from ubunye_core.runtime.context import pin_context
 from ubunye_nb.ipython.auto import AutoCells
+from ubunye_nb.ipython.caching import CACHE_ENTRY_POINT
 from ubunye_nb.ipython.cards import Cards
 from ubunye_nb.ipython.cells import TaskCells, without_traceback
 from ubunye_nb.ipython.commands import CommandMagic
@@ -56,15 +57,18 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
     for entry, begin in ((ENTRY_POINT, cells.begin), (UNMARKED_ENTRY_POINT, cells.begin_unmarked)):
         setattr(shell, entry, begin)
         undo.callback(delattr, shell, entry)
-    shell.ast_transformers.append(cells.unmarked)
-    undo.callback(shell.ast_transformers.remove, cells.unmarked)
+    setattr(shell, CACHE_ENTRY_POINT, cells.caching)
+    undo.callback(delattr, shell, CACHE_ENTRY_POINT)
+    for transformer in (cells.unmarked, cells.caching):
+        shell.ast_transformers.append(transformer)
+        undo.callback(shell.ast_transformers.remove, transformer)
     shell.input_transformers_cleanup.append(cells.rewriter)
     undo.callback(shell.input_transformers_cleanup.remove, cells.rewriter)
     if notebook:
         _for_good.add(shell)
         shell.events.register("pre_run_cell", notebook.before_cell)
         shell.events.register("post_run_cell", notebook.after_cell)
-    command = CommandMagic(shell, context, cards, auto)
+    command = CommandMagic(shell, context, cards, auto, cells.caching)
     undo.callback(command.executions.stop)
     for event, handler in (
         ("pre_run_cell", cells.close_interrupted),

@@ -48,6 +48,7 @@ class TaskLine(NamedTuple):
     type=click.Choice(get_args(Backend)),
     help="What reads the declared sources. Default: what the cell uses them as.",
 )
+@click.option("--cache", is_flag=True, expose_value=False, help="Skip it if its results are known.")
 @click.option("--quiet", is_flag=True, help="Show no card.")
 @click.pass_obj
 def task_command(

@@ -26,7 +26,7 @@ def task_cell(store: Store, edited: Mapping[str, Page], history: History) -> Tas
     own = (name for name in edited if is_in(history, name) or history.has_left())
     pages = [edited[name] for name in own]
     with suppress(OSError):
-        pages += filter(None, [run.notebook and saved_page(store.file_at(run.notebook))])
+        pages += filter(None, [saved_page(store.file_at(run.notebook))] if run.notebook else [])
     return next(filter(None, (_cell_on(page, store, run) for page in pages)), None)
 
 

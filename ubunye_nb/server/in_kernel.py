@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
+from ubunye_core.cache.restore import restore
 from ubunye_core.lineage.kernel import KernelState
 from ubunye_core.lineage.page import Page, PageCell
 from ubunye_core.lineage.refresh import Action, Refresh
@@ -54,6 +55,8 @@ class KernelEndpoints:
             self._actions = refresh.steps(None)
         if endpoint in ("start-refresh", "continue-refresh"):
             answer = self._step()
+        elif endpoint == "restore":
+            answer = restore(Site(store, self._kernel).inspector, self._kernel(), None, False)
         elif endpoint != "follow":
             answer = ENDPOINTS[endpoint](_KernelWorkspace(Path(root), store, self._kernel), request)
         return to_json(answer).decode()

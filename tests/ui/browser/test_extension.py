@@ -253,6 +253,9 @@ def test_a_notebook_can_have_every_cell_recorded_from_each_kernels_first(lab):
     assert json.loads(lab.saved())["metadata"]["ubunye"] == {"auto": True}
 
     lab.restart()
+    lab.page.get_by_role("button", name="Restore variables").click()
+    expect(lab.page.get_by_text("Restored 2 variables.")).to_be_visible()
+    assert lab.value("a, b") == "(1, 2)"
     lab.command("notebook:run-all-cells")
     expect(badges(lab)).to_have_text(["✓ same"] * 2)
     run(lab, 0, "a = 2")

@@ -28,6 +28,11 @@ def _literal(value: Any) -> str | None:
 
 
 class PandasAdapter(EagerAdapter):
+    def is_view(self, value: Any) -> bool:
+        pd = sys.modules["pandas"]
+        copies_on_write = pd.__version__[0] != "2" or pd.options.mode.copy_on_write is True
+        return not copies_on_write and bool(value._is_view or value._is_cached)
+
     def presentation(self, bundle: Bundle) -> str | None:
         """Return how floats are shown."""
         options = sys.modules["pandas"].options.display

@@ -39,9 +39,12 @@ class WalkedAdapter(Opener):
 
     def pack(self, value: Any) -> Packed:
         from ubunye_core.adapters.values import keeping
+        from ubunye_core.store.signing import key_id
 
         size = value.nbytes if keeping.is_bare_array(value) else 0
-        return Packed(self.name, partial(keeping.write, value), {}, size)
+        # Another user's snapshot of an equal value is of no use to this one.
+        signer = key_id() if keeping.may_be_pickled(value) else ""
+        return Packed(self.name, partial(keeping.write, value), {}, size, signer)
 
     def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:
         from ubunye_core.adapters.values import keeping

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import os
 import pickle
 import sys
 import warnings
@@ -16,10 +17,11 @@ from ubunye_core.adapters.values.parts import UnmeasurableError
 from ubunye_core.adapters.values.walk import Walk
 from ubunye_core.model.errors import UbunyeError, error_name
 from ubunye_core.plugins.values import NotKeptError
+from ubunye_core.store.signing import TRUST_VARIABLE, is_signed, signature
 from ubunye_core.store.snapshots.writing import check_size
 
 _JSON, _SCALAR, _SPARSE, _PICKLE = "value.json", "scalar.npy", "sparse.npz", "value.pickle"
-_WHY_NOT = "not-kept.txt"
+_WHY_NOT, _SIGNATURE = "not-kept.txt", "value.signature"
 _JSON_TYPES = {dict, list, str, int, float, bool, type(None)}
 # For more, JSON is much slower than a pickle.
 _MOST_JSON_ITEMS = 50_000
@@ -35,6 +37,10 @@ def is_bare_array(value: Any) -> bool:
     np = sys.modules.get("numpy")
     is_array = np is not None and type(value) in (np.ndarray, np.memmap)
     return is_array and not value.dtype.hasobject and value.dtype.kind != "T"
+
+
+def may_be_pickled(value: Any) -> bool:
+    return not (is_bare_array(value) or type(value) in _JSON_TYPES - {dict, list})
 
 
 def write(value: object, folder: Path) -> None:
@@ -91,6 +97,7 @@ def _write_value(value: Any, folder: Path) -> None:
     else:
         with open(folder / _PICKLE, "wb") as file:
             _pickle(value, file)
+        (folder / _SIGNATURE).write_text(signature((folder / _PICKLE).read_bytes()))
 
 
 def _as_json(value: object) -> str | None:
@@ -154,9 +161,15 @@ def _pickle(value: object, file: BinaryIO) -> None:
 
 
 def _unpickled(path: Path, name: str) -> Any:
+    data, signed = path.read_bytes(), path.with_name(_SIGNATURE)
+    is_trusted = os.environ.get(TRUST_VARIABLE) == "1"
+    if not (is_trusted or (signed.exists() and is_signed(data, signed.read_text("latin-1")))):
+        raise OnlyDescribedError(
+            f"{name} is a pickle that your key has not signed, and loading it could run any code. "
+            f"Run its task again, or set {TRUST_VARIABLE}=1 if you trust this store."
+        )
     try:
-        with open(path, "rb") as file:
-            return pickle.load(file)
+        return pickle.loads(data)
     except Exception as error:
         raise UbunyeError(
             f"{name} cannot be unpickled ({error_name(error)}). "

@@ -86,7 +86,7 @@ class CellCode:
         if name not in self.writes:
             return reads
         needed, has_call = {name}, False
-        for part in reversed(self._each_statement):
+        for part in reversed(self.each_statement):
             if part.writes & needed:
                 needed = (needed - part.binds) | part.reads
                 has_call |= any(isinstance(node, ast.Call) for node in part.assignments_and_calls)
@@ -128,6 +128,12 @@ class CellCode:
         return dict(found)
 
     @cached_property
+    def magics(self) -> list[ast.stmt]:
+        """Its statements that are line magics, such as `%matplotlib inline`."""
+        calls = ((s, getattr(getattr(s, "value", None), "func", None)) for s in self.statements)
+        return [s for s, func in calls if getattr(func, "attr", "") == "run_line_magic"]
+
+    @cached_property
     def imports(self) -> dict[str, str]:
         """The full name of what each of its imports binds."""
         return imports_in(self.statements)
@@ -144,7 +150,7 @@ class CellCode:
         return self.usage.loop_targets - certain
 
     @cached_property
-    def _each_statement(self) -> list["CellCode"]:
+    def each_statement(self) -> list["CellCode"]:
         return [CellCode("", [statement]) for statement in self.statements]
 
     @property

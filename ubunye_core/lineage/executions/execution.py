@@ -38,6 +38,8 @@ class Execution:
     by_refresh: bool = False
     # It ran before there was a log, so only its code is known.
     is_recalled: bool = False
+    # It ran in an earlier kernel, and its variables have been read back from the store.
+    is_from_store: bool = False
     # The cell's own run, if it was recorded, and the runs of the tasks that it called.
     run: Run | None = None
     inner_runs: list[Run] = field(default_factory=list)
@@ -69,6 +71,8 @@ class Execution:
     appends: set[str] = field(default_factory=set)
     # It calls something that may have an effect outside the kernel.
     may_send: bool = False
+    # A digest of each of its statements that sets a library up.
+    settings: list[str] = field(default_factory=list)
     # A digest of what else its results depend on.
     salt: str = ""
 

@@ -63,6 +63,11 @@ class ExecutionLog:
         found = next(writers, None)
         return found.restored.get(name, found) if found else None
 
+    def settings(self) -> list[str]:
+        """Return the settings that cells have made, in the order in which each last was."""
+        made = [setting for execution in self.executions for setting in execution.settings]
+        return list(dict.fromkeys(reversed(made)))
+
     def binder(self, name: str) -> Execution | None:
         return next((e for e in reversed(self._users.get(name, [])) if name in e.bound), None)
 

@@ -10,6 +10,7 @@ from ubunye_core.lineage.executions.execution import Execution
 from ubunye_core.lineage.executions.files import FileUse
 from ubunye_core.lineage.executions.log import ExecutionLog
 from ubunye_core.lineage.executions.reach import Reach, reach
+from ubunye_core.lineage.executions.settings import settings_in
 from ubunye_core.lineage.executions.texts import called, handed_texts
 from ubunye_core.lineage.executions.variables import VariableUse, identities
 from ubunye_core.model.dependencies import reachable
@@ -84,6 +85,7 @@ class Observation:
         execution, usage, helpers = self.execution, self.execution.code.usage, self._log.helpers
         loaded = ((key, helpers.loaded(*key)) for key in sorted(reached.helpers))
         execution.helpers = {key: found for key, found in loaded if found}
+        execution.settings = settings_in(execution.code, reached, self._namespace)
         execution.appends |= usage.appends | reached.appends
         has_magic = "get_ipython" in execution.reads
         execution.may_send = bool(reached.outside or usage.unseen_writes or has_magic)

@@ -21,6 +21,10 @@ from ubunye_core.plugins.registry import integrations, is_watched, session_integ
 # Of a helper module: all that it defines.
 WHOLE = "*"
 _MOST_MEMBERS, _DEEPEST = 50, 2
+_CONFIGURES = re.compile(
+    r"\.((re)?set(_\w+|err|locale|context)?|use|rc(Params|defaults)?|options|\w*filter(warnings)?"
+    r"|basicConfig|Config|register\w*|enable\w*|disable\w*|renderers|templates)(\.|$)|^sys\.path"
+)
 _READS_A_FILE = re.compile(r"\.(read|scan)_\w+$")
 _READS_THE_STORE = re.compile(r"ubunye_core\.(.*\.)?(read_table|diff)")
 
@@ -40,6 +44,8 @@ class Reach:
     own_state: tuple[str, ...] = ()
     # It asks which files there are, as `glob` and `exists` do.
     looks_at_files: bool = False
+    # It changes a library's settings, on which any later cell may depend.
+    configures: bool = False
     calls_own_code: bool = False
     changes_arguments: bool = False
     appends: set[str] = field(default_factory=set)
@@ -137,6 +143,9 @@ class _Walk:
             self._visit(default)
 
     def _note_library(self, dotted: str) -> None:
+        self.found.configures |= bool(_CONFIGURES.search(dotted)) and not dotted.startswith(
+            "builtins."
+        )
         library = dotted.partition(".")[0]
         # A task records what it reads from a database. Nothing does so for a plain cell.
         is_database = any(i.library == library and i.watched_classes for i in integrations())

@@ -64,6 +64,8 @@ class Values:
         return self.live.setdefault(name, unlogged(name))
 
     def _read(self, execution: Execution, name: str) -> Value:
+        if execution.is_from_store:
+            return Value(name, None, "from an earlier kernel")
         if not is_file(name):
             return self._value(name)
         value, stamp = self.live.get(name), execution.found.get(name)

@@ -28,8 +28,10 @@ def rebound(before: Mapping[str, int], after: Mapping[str, int]) -> set[str]:
     return {name for name, _ in before.items() ^ after.items()}
 
 
-def note_values(execution: Execution, namespace: Mapping[str, Any]) -> None:
-    for name in filter(str.isidentifier, execution.writes):
+def note_values(
+    execution: Execution, namespace: Mapping[str, Any], only: set[str] | None = None
+) -> None:
+    for name in filter(str.isidentifier, execution.writes if only is None else only):
         value = namespace.get(name, ABSENT)
         is_changed_module = name not in execution.bound and adapter_of(value).kind == "handle"
         if mark := "absent" if value is ABSENT else not is_changed_module and mark_of(value):

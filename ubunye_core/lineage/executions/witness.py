@@ -11,7 +11,9 @@ from ubunye_core.lineage.executions.log import ExecutionLog
 from ubunye_core.lineage.executions.measures import by_variable, content_of
 from ubunye_core.lineage.executions.observation import Observation
 from ubunye_core.lineage.executions.reach import reach
+from ubunye_core.lineage.executions.settings import settings_in
 from ubunye_core.lineage.executions.variables import identities, note_values, rebound
+from ubunye_core.model.ambient import is_ambient
 from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.digests import digest
 from ubunye_core.model.locations import DISPLAY, MEMORY, VERSION
@@ -46,8 +48,9 @@ class Witness:
             execution.suspected = code.may_change & namespace.keys()
             execution.helpers = {key: log.helpers.loaded(*key) for key in reached.helpers}
             execution.appends = code.usage.appends
+            execution.settings = settings_in(code, reached, namespace)
             # IPython's history outlives `%reset`.
-            if execution.writes:
+            if execution.writes or execution.settings:
                 log.add(execution)
         for execution in log.executions:
             note_values(execution, namespace)
@@ -83,6 +86,10 @@ class Witness:
         """Note that a refresh has given the name the value that this execution left in it."""
         execution = self.log.outside()
         execution.bound, execution.restored = {name}, {name: maker}
+        self.add(execution)
+
+    def add(self, execution: Execution) -> None:
+        """Log variables that we have just set ourselves."""
         self.log.add(execution)
         self._identities = identities(self.namespace)
 
@@ -115,7 +122,9 @@ class Witness:
         # A label such as `helpers.f` may start with a name that the cell has itself imported.
         own = execution.code.binds - execution.reads
         variables = (execution.given.keys() & observation.variables.before.keys()) - own
-        execution.reads |= variables
+        execution.reads |= variables | {
+            name for name in given if is_ambient(name) and self.log.writer(name)
+        }
         rechecked = {timing.input for timing in run.timings if timing.step == "Recheck"}
         for name in variables:
             self.log.measured(name, given[name])

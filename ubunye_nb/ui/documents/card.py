@@ -51,7 +51,7 @@ def card_line(review: Review) -> Line:
         kind = (receipt.error or "").partition(":")[0]
         outcome = f"failed: {kind}" if receipt.status == "error" else receipt.status
         return _line("fail", receipt, [Span(outcome, "fail"), took])
-    notes = remarks(review)
+    notes = [*_cache_notes(receipt), *remarks(review)]
     tone: Tone = "warn" if any(note.tone == "warn" for note in notes) else "ok"
     return _line(tone, receipt, [Span(receipt.flow, "muted"), *notes, took])
 
@@ -59,6 +59,16 @@ def card_line(review: Review) -> Line:
 def remarks(review: Review) -> list[Span]:
     """Return the remarks on the card of a run that succeeded."""
     return [*_verdict(review), *_reminders(review)]
+
+
+def _cache_notes(receipt: Receipt) -> list[Span]:
+    if hit := receipt.cached:
+        saved = hit.seconds - (receipt.duration_sec or 0)
+        return [
+            Span("cached", "ok"),
+            *([Span(f"saved {formats.duration(saved)}", "ok")] if saved > 0 else []),
+        ]
+    return [Span(f"not cached: {receipt.not_cached}", "muted")] if receipt.not_cached else []
 
 
 def _line(tone: Tone, receipt: Receipt, parts: list[Span]) -> Line:
