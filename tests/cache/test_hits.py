@@ -236,3 +236,13 @@ def test_run_caches_on_request(cli, project):
     assert ["cached" in run for run in printing] == [False, True, False]
     assert outputs[0] == outputs[1] == outputs[2]
     assert cli("gate", "--strict").code == 0
+
+
+def test_a_declared_source_counts_by_its_place_and_its_rows(kernel):
+    for name, row in (("a", 1), ("b", 2)):
+        (kernel.folder / f"{name}.csv").write_text(f"n\n{row}\n")
+    found = []
+    for name in "aba":
+        ran = cached(kernel, "out = int(raw.n.sum())", f"t --in raw={name}.csv")
+        found.append((ran.is_hit, kernel.value("out")))
+    assert found == [(False, 1), (False, 2), (True, 1)]

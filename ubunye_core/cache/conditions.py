@@ -24,8 +24,7 @@ def key_of(
     run: TaskRun, found: Dependencies, types: Mapping[str, list[str]], settings: list[str]
 ) -> str:
     """Return the digest of all that a run is known to depend on before its body runs."""
-    recorder, held = run.recorder, (MEMORY, VERSION)
-    inputs = recorder.inputs.values()
+    recorder = run.recorder
     return digest(
         [
             [__version__, sys.version, time_zone(), run.context.store.location(os.getcwd())],
@@ -36,9 +35,7 @@ def key_of(
                 recorder.dependencies.settings,
             ],
             [found.code_digests(), found.parameter_digests(), sorted(found.hidden.items())],
-            sorted(
-                (d.name, d.exact_hash) for d in inputs if d.location in held or d.format in held
-            ),
+            sorted((d.name, d.location, d.exact_hash) for d in recorder.inputs.values()),
             # A parameter's digest is the same for a list and a tuple.
             sorted(types.items()),
             settings,

@@ -48,7 +48,7 @@ def refuse_before(
     ):
         raise NotCachedError("it may change a database, or its connection")
     for read in run.recorder.inputs.values():
-        if read.location == MEMORY and (not read.exact_hash or read.holds_handle):
+        if not read.exact_hash or read.holds_handle:
             raise NotCachedError(f"{read.name} is lazy, or was not hashed whole")
 
 

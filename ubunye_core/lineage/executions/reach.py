@@ -22,7 +22,7 @@ from ubunye_core.plugins.registry import integrations, is_watched, session_integ
 WHOLE = "*"
 _MOST_MEMBERS, _DEEPEST = 50, 2
 _CONFIGURES = re.compile(
-    r"\.((re)?set(_\w+|err|locale|context)?|use|rc(Params|defaults)?|options|\w*filter(warnings)?"
+    r"\.((re)?set(_\w+|err|locale|context)?|use|rc(Params|defaults)?|options|filterwarnings|simplefilter"
     r"|basicConfig|Config|register\w*|enable\w*|disable\w*|renderers|templates)(\.|$)|^sys\.path"
 )
 _READS_A_FILE = re.compile(r"\.(read|scan)_\w+$")
