@@ -1,4 +1,4 @@
-"""Time hashing on Spark beside a plain scan and ubunye-engine, and watch the driver's memory.
+"""Time hashing and a small task on Spark beside their peers, and watch the driver's memory.
 
 scripts/setup bench && .venv/bin/python benchmarks/spark.py
 """
@@ -9,10 +9,13 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
+from io import StringIO
 from typing import Any
 
 import psutil
+from IPython.core.interactiveshell import InteractiveShell
 from pyspark.sql import DataFrame, SparkSession
 from tables import flights, lineitem_file
 from timing import medians
@@ -22,6 +25,10 @@ from ubunye_core import fingerprint
 
 ROUNDS = 5
 CORES = os.cpu_count() or 1
+GROUP_BY = """
+totals = sales.groupBy("shop").agg((F.sum("amount") + bonus).alias("amount"))
+totals.write.mode("overwrite").parquet(f"{folder}/totals")
+"""
 
 
 def scan(frame: DataFrame) -> None:
@@ -74,6 +81,35 @@ def speed() -> None:
     spark.stop()
 
 
+def small_task() -> None:
+    """Each run changes the result, so that there is a version to keep and a change to weigh."""
+    spark, shell = session(f"local[{CORES}]"), InteractiveShell.instance()
+    jobs_so_far = spark._jsc.sc().dagScheduler().numTotalJobs
+    jobs = {}
+
+    def run(name: str, cell: str) -> None:
+        shell.user_ns["bonus"] += 1
+        before = jobs_so_far()
+        with redirect_stdout(StringIO()):
+            shell.run_cell(cell).raise_error()
+        jobs[name] = jobs_so_far() - before
+
+    cells = {"plain": GROUP_BY, "task": f"%%ubunye_task totals\n{GROUP_BY}"}
+    contenders = {name: partial(run, name, cell) for name, cell in cells.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["UBUNYE_DIR"] = folder
+        rows = spark.range(10_000).selectExpr("id", "string(id % 10) shop", "id * 0.5D amount")
+        rows.write.parquet(f"{folder}/sales")
+        shell.push({"sales": spark.read.parquet(f"{folder}/sales"), "folder": folder, "bonus": 0})
+        shell.run_cell("%load_ext ubunye_nb\nfrom pyspark.sql import functions as F")
+        medians(contenders, ROUNDS)  # which warms the JVM
+        plain, task = medians(contenders, 3 * ROUNDS).values()
+    print("\n| A small group-by and write | Jobs | Seconds |\n|---|---|---|")
+    print(f"| plain | {jobs['plain']} | {plain:.2f} |")
+    print(f"| as a task | {jobs['task']} | {task:.2f}, {task / plain:.1f} times plain |")
+    spark.stop()
+
+
 def peak_megabytes(spark: Any, work: Callable[[], object]) -> tuple[float, float]:
     """Of this process, and of the live objects in the driver's JVM, while `work` runs."""
     memory = spark._jvm.java.lang.management.ManagementFactory.getMemoryMXBean()
@@ -107,4 +143,5 @@ if __name__ == "__main__":
     # A local cluster cannot find this out for itself when Spark came from pip.
     os.environ.setdefault("SPARK_SCALA_VERSION", "2.13")
     speed()
+    small_task()
     driver_memory()

@@ -2,11 +2,12 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from ubunye_core.hashing.result import Method
+from ubunye_core.hashing.result import Fingerprint, Method
 from ubunye_core.model.digests import content_tag
 from ubunye_core.model.errors import error_name
 from ubunye_core.model.locations import MEMORY, TEXT_FORMATS
@@ -34,14 +35,18 @@ def unmeasured(name: str, direction: Direction, at: Location, why: str | None = 
 
 
 def measured(
-    dataset: Dataset, value: object, method: Method, basis: Basis = "materialised"
+    dataset: Dataset,
+    value: object,
+    method: Method,
+    basis: Basis = "materialised",
+    find: Callable[[], Fingerprint] | None = None,
 ) -> Dataset:
     """Return the dataset with the value's hashes. A failure is noted in it, and not raised."""
     started, adapter = time.perf_counter(), adapter_of(value)
     is_table = adapter.kind == "table"
     dataset = dataset.replace(kind=None if is_table else adapter.kind)
     try:
-        found = adapter.fingerprint(value, method)
+        found = find() if find else adapter.fingerprint(value, method)
     except Exception as error:
         log_fault(f"hashing {dataset.name}")
         return dataset.replace(hash_error=f"hashing raised {error_name(error)}")

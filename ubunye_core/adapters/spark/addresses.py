@@ -91,7 +91,7 @@ def exists(session: Any, address: Address) -> bool:
     path = posixpath.join(address.paths[0], "_delta_log" if address.format == "delta" else "")
     if not is_connect(session):
         # Ask Hadoop, because a read that fails would print its stack in the cell.
-        target = session._jvm.org.apache.hadoop.fs.Path(path)
+        target = getattr(session._jvm, "org.apache.hadoop.fs.Path")(path)
         settings = session._jsparkSession.sessionState().newHadoopConf()
         return bool(target.getFileSystem(settings).exists(target))
     try:
@@ -116,6 +116,10 @@ def files_of(frame: "DataFrame") -> list[str]:
     uris = frame.alias("listed").inputFiles()
     # Delta gives paths, and the others URIs.
     return sorted(uri if re.match("file:/[^/]", uri) else unquote(uri) for uri in uris)
+
+
+def local_path(uri: str) -> str:
+    return "/" + uri.removeprefix("file:").lstrip("/")
 
 
 def literal_path(path: str) -> str:

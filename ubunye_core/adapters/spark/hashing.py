@@ -1,6 +1,7 @@
-"""Hashing a Spark frame on its executors: one aggregation, and 256 rows of sums to the driver."""
+"""Hashing Spark frames on their executors: one aggregation, and 256 rows of sums for each."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from pyspark.sql import DataFrame, types
 
@@ -18,6 +19,7 @@ from ubunye_core.hashing.result import ColumnSum, Fingerprint, Method, Unhashabl
 from ubunye_core.hashing.xxh64 import SEED
 
 STREAMING = "it is a stream, whose rows never end"
+_BUCKETS, _BUCKET = 256, "first_bucket + shiftrightunsigned(h0, 56)"
 _JSON_OPTIONS = {
     "timeZone": "UTC",
     "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS'Z'",
@@ -31,56 +33,66 @@ _SCALARS = ("int", "float", "bool", "string", "binary", "date", "timestamp", "de
 def spark_fingerprint(frame: DataFrame, method: Method) -> Fingerprint:
     if frame.isStreaming:
         return Fingerprint(method, error=STREAMING)
-    frame, columns = by_position(frame)
-    columns = sorted(columns, key=lambda column: column.name)
-    cells, problems = {}, []
-    for column in columns:
-        try:
-            cells[f"h{column.alias}"] = cell(plain(column), column.kind)
-        except UnhashableError as error:
-            problems.append(f"column {column.name} {error}")
-
-    lanes, refusal = [], None
-    if method == "rows-v1":
-        try:
-            lanes = _v1_lanes(columns)
-        except UnhashableError as error:
-            refusal = error
-    buckets, (row_sum, *sums) = _summed(frame, cells, lanes)
-
-    by_alias = dict(zip(cells, map(result.as_hex, sums), strict=False))
-    column_sums = [
-        ColumnSum(c.name, type_name(c.kind), by_alias.get(f"h{c.alias}")) for c in columns
-    ]
-    found = result.x1_fingerprint(column_sums, row_sum, buckets, problems)
-    if method == "rows-x1":
-        return found
-    if refusal:
-        return result.v1_refused(found, refusal)
-    schema = [(column.name, column.type) for column in column_sums]
-    return result.v1_fingerprint(found, schema, sums[len(cells) :])
+    return spark_fingerprints([frame], method, in_one_task=False)[0]
 
 
-def _summed(
-    frame: DataFrame, cells: dict[str, str], lanes: Sequence[str]
-) -> tuple[list[int], list[int]]:
-    """Return the row count of each bucket, and the sums of row hashes, columns and lanes."""
-    named = cells | {f"lane{number}": lane for number, lane in enumerate(lanes)}
-    row = f"xxhash64({', '.join(cells)})" if cells else f"{SEED}L"
-    hashed = frame.selectExpr(*(f"{sql} as {name}" for name, sql in named.items()), "0 as unused")
-    hashed = hashed.selectExpr(f"{row} as row_hash", *named)
-
-    expr = functions_for(frame).expr
+def spark_fingerprints(
+    frames: Sequence[DataFrame], method: Method, *, in_one_task: bool
+) -> list[Fingerprint]:
+    """Hash frames of one session in one query. One task needs no shuffle, and so is one job."""
+    tables = [_Table(frame, method, number) for number, frame in enumerate(frames)]
+    rows = reduce(lambda a, b: a.unionByName(b, True), (table.hashes for table in tables))
+    width, expr = max(len(table.sums) for table in tables), functions_for(rows).expr
     # Each half of a hash is summed apart, because a whole sum overflows and ANSI mode then raises.
-    halves = [f"sum(shiftright({n}, 32)), sum({n} & 4294967295L)" for n in ("row_hash", *named)]
-    groups = hashed.groupBy(expr("shiftrightunsigned(row_hash, 56)"))
-    buckets, sums = [0] * 256, [0] * (len(named) + 1)
-    summed = groups.agg(expr("count(1)"), expr(f"array({', '.join(halves)})"))
-    for bucket, count, totals in summed.collect():
-        buckets[bucket] = count
-        for number in range(len(sums)):
-            sums[number] += (totals[2 * number] << 32) + totals[2 * number + 1]
-    return buckets, sums
+    halves = [f"sum(shiftright(h{n}, 32)), sum(h{n} & 4294967295L)" for n in range(width)]
+    groups = (rows.coalesce(1) if in_one_task else rows).groupBy(expr(_BUCKET))
+    summed = groups.agg(expr(f"array(count(1), {', '.join(halves)})"))
+    for bucket, (count, *totals) in summed.collect():
+        table = tables[bucket // _BUCKETS]
+        table.buckets[bucket % _BUCKETS] = count
+        for number in range(len(table.sums)):
+            table.sums[number] += (totals[2 * number] << 32) + totals[2 * number + 1]
+    return [table.fingerprint() for table in tables]
+
+
+class _Table:
+    """One frame's part of the query, and its sums: of the rows, each column, and rows-v1."""
+
+    def __init__(self, frame: DataFrame, method: Method, number: int) -> None:
+        frame, columns = by_position(frame)
+        self._method, self._columns = method, sorted(columns, key=lambda column: column.name)
+        self._cells: dict[str, str] = {}
+        self._problems: list[str] = []
+        for column in self._columns:
+            try:
+                self._cells[column.alias] = cell(plain(column), column.kind)
+            except UnhashableError as error:
+                self._problems.append(f"column {column.name} {error}")
+        self._refusal: UnhashableError | None = None
+        try:
+            lanes = _v1_lanes(self._columns) if method == "rows-v1" else []
+        except UnhashableError as error:
+            lanes, self._refusal = [], error
+
+        named = {f"h{n}": sql for n, sql in enumerate([*self._cells.values(), *lanes], 1)}
+        row = f"xxhash64({', '.join([*named][: len(self._cells)])})" if self._cells else f"{SEED}L"
+        hashed = frame.selectExpr(*(f"{sql} as {name}" for name, sql in named.items()), "0 as pad")
+        self.hashes = hashed.selectExpr("*", f"{row} as h0", f"{number * _BUCKETS} as first_bucket")
+        self.buckets, self.sums = [0] * _BUCKETS, [0] * (len(named) + 1)
+
+    def fingerprint(self) -> Fingerprint:
+        row_sum, *sums = self.sums
+        by_alias = dict(zip(self._cells, map(result.as_hex, sums), strict=False))
+        columns = [
+            ColumnSum(c.name, type_name(c.kind), by_alias.get(c.alias)) for c in self._columns
+        ]
+        found = result.x1_fingerprint(columns, row_sum, self.buckets, self._problems)
+        if self._method == "rows-x1":
+            return found
+        if self._refusal:
+            return result.v1_refused(found, self._refusal)
+        schema = [(column.name, column.type) for column in columns]
+        return result.v1_fingerprint(found, schema, sums[len(self._cells) :])
 
 
 def _v1_lanes(columns: Sequence[SparkColumn]) -> list[str]:

@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ubunye_core.adapters.spark import delta
-from ubunye_core.adapters.spark.addresses import VIEW, Address, files_of, literal_path
+from ubunye_core.adapters.spark.addresses import VIEW, Address, files_of, literal_path, local_path
 from ubunye_core.adapters.spark.meter import NoAnswerError, SparkMeter
 from ubunye_core.adapters.spark.sessions import functions_for, is_connect
 from ubunye_core.model.receipt import Dataset, SourceVersion
@@ -86,6 +86,7 @@ class SparkInputs:
         return item.frame
 
     def hash(self) -> None:
+        self.meter.share_next_job(self._to_hash(self._active()))
         for name, item in self._active().items():
             self._hash(name, item)
 
@@ -94,13 +95,26 @@ class SparkInputs:
         for name, item in self._active().items():
             self._verify(name, item)
 
-    def before_write(self) -> None:
-        """Finish with the frames in variables, whose sources the body may be about to replace."""
-        for name, item in self._active().items():
-            if item.address is None:
-                self._hash(name, item)
-                self._verify(name, item)
-                del self._inputs[name]
+    def before_write(self, touches: Callable[[str], bool] | None) -> None:
+        """Finish with the frames in variables, whose sources the body may be about to replace.
+
+        `touches` says whether the write could touch a file, if that is known. A small frame that
+        it cannot touch waits for `after_write`, to share a job with the rows that are written.
+        """
+        active = self._active()
+        # A source that moves later is read again, so an early hash of it is never the last word.
+        early = {n: item for n, item in active.items() if item.address is None or item.again}
+        safe = {}
+        if touches:
+            for name, frame in self._to_hash(early).items():
+                files = self.meter.small_scan(name, frame)
+                if files is not None and not any(map(touches, files)):
+                    safe[name] = frame
+        self._finish_variables({name: item for name, item in active.items() if name not in safe})
+        self.meter.share_next_job(safe)
+
+    def after_write(self) -> None:
+        self._finish_variables(self._active())
 
     def close(self) -> None:
         self._inputs.clear()
@@ -114,6 +128,24 @@ class SparkInputs:
     def _active(self) -> dict[str, _Input]:
         """Return the inputs, without those that the body turned out not to read."""
         return {name: n for name, n in self._inputs.items() if name in self._recorder.inputs}
+
+    def _to_hash(self, inputs: dict[str, _Input]) -> dict[str, "DataFrame"]:
+        """Return the frames that will be hashed, and that can share a job."""
+        return {
+            name: item.frame
+            for name, item in inputs.items()
+            if self._recorder.hashes_inputs and item.location.format != "delta"
+            if item.requested or not self.meter.refusal(name, item.frame)
+        }
+
+    def _finish_variables(self, inputs: dict[str, _Input]) -> None:
+        held = {name: item for name, item in inputs.items() if item.address is None}
+        self.meter.share_next_job(self._to_hash(held))
+        for name, item in held.items():
+            self._hash(name, item)
+        for name, item in held.items():
+            self._verify(name, item)
+            del self._inputs[name]
 
     def _hash(self, name: str, item: _Input) -> None:
         self._recorder.inputs[name] = _with_read_version(self._hashed(name, item), item)
@@ -218,7 +250,7 @@ def _listed_version(frame: "DataFrame", root: str | None) -> SourceVersion | Non
         return None
     # A Connect server's disk is not this one, whatever its paths look like.
     if not is_connect(frame) and all(uri.startswith("file:") for uri in uris):
-        paths = ["/" + uri.removeprefix("file:").lstrip("/") for uri in uris]
+        paths = map(local_path, uris)
         return files_version(local_facts({_relative(root, p): p for p in paths}, tagged=bool(root)))
     try:
         # Spark opens no file unless its content is selected.

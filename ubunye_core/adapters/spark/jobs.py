@@ -78,7 +78,8 @@ class _ClassicJob:
     @contextmanager
     def named(self) -> Iterator[None]:
         # Without this, parts of Spark would use default settings in this thread.
-        sessions = self._session._jvm.org.apache.spark.sql.SparkSession
+        # The name is one attribute, because each dot would be a round trip to the JVM.
+        sessions = getattr(self._session._jvm, "org.apache.spark.sql.SparkSession")
         sessions.setActiveSession(self._session._jsparkSession)
         self._context.setLocalProperty("spark.scheduler.pool", self._pool)
         self._context.setJobGroup(self._group, self._title, interruptOnCancel=True)

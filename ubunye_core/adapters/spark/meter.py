@@ -1,15 +1,20 @@
 """A run's Spark jobs: asking Spark about a frame, and hashing it if that is affordable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ubunye_core.adapters.spark import ADAPTER
 from ubunye_core.adapters.spark.jobs import run_job
-from ubunye_core.adapters.spark.plans import ObservedError, calls_users_code, estimated_bytes
-from ubunye_core.hashing.result import schema_hash
-from ubunye_core.model.errors import error_name
+from ubunye_core.adapters.spark.plans import (
+    ObservedError,
+    calls_users_code,
+    estimated_bytes,
+    small_scan,
+)
+from ubunye_core.hashing.result import Fingerprint, schema_hash
+from ubunye_core.model.errors import error_name, listed
 from ubunye_core.model.limits import SPARK_AUTO_MB, VERSION_TIMEOUT, limit
 from ubunye_core.model.receipt import ColumnDigest, Dataset
 from ubunye_core.runtime.datasets import Basis, Direction, Location, measured
@@ -33,6 +38,9 @@ class SparkMeter:
         # Each holds its frame, so that no other can take its id.
         self._hashed: dict[int, tuple[DataFrame, Dataset]] = {}
         self._refusals: dict[int, tuple[DataFrame, str | None]] = {}
+        self._scans: dict[int, tuple[DataFrame, list[str] | None]] = {}
+        self._found: dict[int, tuple[DataFrame, Fingerprint]] = {}
+        self._waiting: Mapping[str, DataFrame] = {}
 
     def run(
         self, title: str, session: Any, work: Callable[[], _T], wait: float | None = None
@@ -75,6 +83,24 @@ class SparkMeter:
             return not frame.isStreaming and self.ask(f"plan {name}", frame.sparkSession, question)
         return False
 
+    def small_scan(self, name: str, frame: "DataFrame") -> list[str] | None:
+        """Return the frame's files if one task can hash it quickly, and else None."""
+        if id(frame) not in self._scans:
+            # Spark plans a frame only once, and would then miss a cache that the user adds later.
+            is_planned, files = id(frame) in self._refusals, None
+
+            def question() -> list[str] | None:
+                return small_scan(frame if is_planned else frame.alias("planned"))
+
+            with suppress(NoAnswerError, FileNotFoundError):
+                files = self.ask(f"plan {name}", frame.sparkSession, question)
+            self._scans[id(frame)] = (frame, files)
+        return self._scans[id(frame)][1]
+
+    def share_next_job(self, frames: Mapping[str, "DataFrame"]) -> None:
+        """Let the small ones among these frames be hashed with the next small frame."""
+        self._waiting = frames
+
     def measure(
         self,
         name: str,
@@ -95,8 +121,10 @@ class SparkMeter:
                 advice += "" if why == RUNS_UDF else f", or raise {SPARK_AUTO_MB}"
                 error = f"not measured: {why}; {advice}"
                 return _with_schema(blank, frame).replace(hash_error=error)
-            work = partial(measured, blank, frame, self._spec.method, basis)
-            dataset = self.run(f"hash {name}", frame.sparkSession, work)
+            # Planning a read of Delta takes jobs of its own.
+            may_share = blank.format != "delta"
+            find = partial(self._fingerprint, name, frame, may_share)
+            dataset = measured(blank, frame, self._spec.method, basis, find)
             self._hashed[id(frame)] = (frame, dataset)
             return dataset
 
@@ -105,6 +133,37 @@ class SparkMeter:
     def close(self) -> None:
         self._hashed.clear()
         self._refusals.clear()
+        self._scans.clear()
+        self._found.clear()
+        self._waiting = {}
+
+    def _fingerprint(self, name: str, frame: "DataFrame", may_share: bool) -> Fingerprint:
+        if may_share and id(frame) not in self._found and self.small_scan(name, frame) is not None:
+            self._hash_with_waiting(name, frame)
+        if found := self._found.get(id(frame)):
+            return found[1]
+        work = partial(ADAPTER.fingerprint, frame, self._spec.method)
+        return self.run(f"hash {name}", frame.sparkSession, work)
+
+    def _hash_with_waiting(self, name: str, frame: "DataFrame") -> None:
+        from ubunye_core.adapters.spark.hashing import spark_fingerprints  # it needs pyspark
+
+        session, waiting, self._waiting = frame.sparkSession, self._waiting, {}
+        batch = {
+            id(other): (label, other)
+            for label, other in [*waiting.items(), (name, frame)]
+            if other.sparkSession is session and id(other) not in {*self._hashed, *self._found}
+            if self.small_scan(label, other) is not None
+        }
+        labels, frames = zip(*batch.values(), strict=True)
+        work = partial(spark_fingerprints, frames, self._spec.method, in_one_task=True)
+        try:
+            found = self.run(f"hash {listed(labels)}", session, work)
+        except Exception:
+            if len(frames) == 1:
+                raise
+            return  # each is now hashed alone, so that only the one at fault has the error
+        self._found |= {id(one): (one, its) for one, its in zip(frames, found, strict=True)}
 
     def _too_large(self, name: str, frame: "DataFrame") -> str | None:
         max_mb, session = limit(SPARK_AUTO_MB), frame.sparkSession

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
+from ubunye_core.adapters.spark.addresses import FILE_FORMATS
 from ubunye_core.adapters.spark.sessions import is_connect
 
 _PIVOT = re.compile(r"(?m)^[ :+|-]*'?(Pivot|(Unresolved)?Transpose)\b|__pivot_|pivotfirst\(")
@@ -15,6 +16,10 @@ _PYTHON_STEP = re.compile(
 _NODE = re.compile(r"(?m)^([ :+|-]*)(.*), Statistics\(sizeInBytes=([\d.E+]+) ([KMGTPE]?)i?B[,)]")
 # What Spark says when it does not know: the largest long.
 _UNKNOWN = 2**62
+# Not a catalog's table, which can gain files after its frame was made.
+_SCAN = re.compile(rf"LocalRelation .*|Relation \[.*\] ({'|'.join(FILE_FORMATS)})")
+# By default, Spark gives a file of this size to one task too.
+_SMALL_BYTES, _FEW_FILES = 4 << 20, 32
 _RDD = re.compile(r"(\w+RDD)\[\d+\] at ")
 _DRIVER_RDDS = {"ParallelCollectionRDD", "MapPartitionsRDD", "PythonRDD", "LocalCheckpointRDD"}
 
@@ -75,10 +80,7 @@ def estimated_bytes(frame: Any) -> float | None:
     cannot tell for a database, or for a partitioned table with no statistics.
     Raises ObservedError.
     """
-    nodes = [
-        (len(indent), text, float(size) * 1024 ** " KMGTPE".index(unit or " "))
-        for indent, text, size, unit in _NODE.findall(plan_text(frame, "cost"))
-    ]
+    nodes = _nodes(frame)
     if any(text.startswith("CollectMetrics ") for _, text, _ in nodes):
         raise ObservedError
     leaves = [node[2] for node, after in pairwise([*nodes, (0, "", 0.0)]) if after[0] <= node[0]]
@@ -88,6 +90,29 @@ def estimated_bytes(frame: Any) -> float | None:
         return None
     crossed = [size for _, text, size in nodes if text in ("Join Cross", "Join Inner")]
     return max([sum(known), *(() if unknown else crossed)])
+
+
+def small_scan(frame: Any) -> list[str] | None:
+    """Return the frame's files if it only selects from a few small ones, or from a few rows.
+
+    Such a frame runs none of the user's functions, and reads nothing else: no cache or subquery.
+    """
+    if frame.isStreaming or not (nodes := _nodes(frame)):
+        return None
+    *steps, (_, leaf, size) = nodes
+    is_plain = all(text.startswith(("Project ", "Filter ")) for _, text, _ in steps)
+    if not (is_plain and _SCAN.fullmatch(leaf) and size <= _SMALL_BYTES):
+        return None
+    files: list[str] = frame.inputFiles()
+    return files if len(files) <= _FEW_FILES else None
+
+
+def _nodes(frame: Any) -> list[tuple[int, str, float]]:
+    """Return the depth, text and estimated bytes of each step of the plan and its subqueries."""
+    return [
+        (len(indent), text, float(size) * 1024 ** " KMGTPE".index(unit or " "))
+        for indent, text, size, unit in _NODE.findall(plan_text(frame, "cost"))
+    ]
 
 
 def _driver_leaves(frame: Any) -> int:

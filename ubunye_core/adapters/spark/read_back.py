@@ -1,14 +1,18 @@
 """Finding the rows that a write has left behind, without having touched the write."""
 
+import os
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from ubunye_core.adapters.spark import addresses, delta
-from ubunye_core.adapters.spark.addresses import Address
+from ubunye_core.adapters.spark.addresses import Address, local_path
+from ubunye_core.adapters.spark.sessions import is_connect, is_local
 from ubunye_core.model.receipt import SourceVersion
 from ubunye_core.sources.versions import delta_version
 
@@ -29,6 +33,8 @@ class WrittenRows:
     # The write added no file.
     nothing: bool = False
     table_id: str = ""
+    # The Parquet files on this machine's disk that hold these rows, and nothing else.
+    files: Sequence[str] = ()
 
 
 _CONCURRENT_WRITE = WrittenRows(None, problem=delta.CONCURRENT_WRITE)
@@ -52,6 +58,19 @@ class WriteProbe:
             else:
                 self._files = set(self._listing())
 
+    @property
+    def knows_what_it_touches(self) -> bool:
+        """Connect lists a frame's files at each use, so there any new file may become a source."""
+        is_path = self.can_read_back and not (self.address.table or is_connect(self._session))
+        return is_path and self.address.format in addresses.FILE_FORMATS
+
+    def may_touch(self, uri: str) -> bool:
+        """Return whether the write could replace this file. Names decide, as paths have aliases."""
+        target = self.address.paths[0].rstrip("/")
+        paths = [target, os.path.realpath(local_path(target)), *map(unquote, self._files)]
+        own = [uri, unquote(uri), os.path.realpath(local_path(unquote(uri)))]
+        return not set(map(posixpath.basename, paths)).isdisjoint("/".join(own).split("/"))
+
     def added(self, schema: StructType | None, overwrote: bool = False) -> WrittenRows:
         """Return the rows that the write added. `schema` is the written frame's, if any."""
         self.address = addresses.resolved(self._session, self.address)
@@ -59,13 +78,13 @@ class WriteProbe:
             return self._added_to_delta(overwrote and not self._overwrites_part())
         rows = self._read(schema)
         if self.is_new:
-            return WrittenRows(rows, whole=True)
+            return self._all_new(rows)
         now = self._listing()
         new = [uri for uri in now if uri not in self._files]
         if len({job for uri in new for job in _JOB_ID.findall(posixpath.basename(uri))}) > 1:
             return _CONCURRENT_WRITE
         if len(new) == len(now):
-            return WrittenRows(rows, whole=True)
+            return self._all_new(rows)
         return WrittenRows(delta.in_files(rows, new) if new else rows.limit(0), nothing=not new)
 
     def everything(self, schema: StructType | None) -> WrittenRows:
@@ -75,6 +94,18 @@ class WriteProbe:
         version = delta.latest_version(self._session, self.address)
         rows = delta.at_version(self._session, self.address, version)
         return self._in_delta(rows, True, version)
+
+    def _all_new(self, rows: DataFrame) -> WrittenRows:
+        address, files = self.address, []
+        # An option may have encrypted the files, or chosen a codec that only Spark reads.
+        is_plain = address.format == "parquet" and not (address.table or address.options)
+        if is_plain and is_local(self._session):
+            uris = rows.inputFiles()
+            files = [local_path(unquote(uri)) for uri in uris if uri.startswith("file:")]
+            # A partition's column is only in the name of its folder.
+            if set(map(os.path.dirname, files)) != {os.path.normpath(local_path(address.paths[0]))}:
+                files = []
+        return WrittenRows(rows, whole=True, files=files)
 
     def _overwrites_part(self) -> bool:
         options, setting = self.address.options, "spark.sql.sources.partitionOverwriteMode"

@@ -1,6 +1,8 @@
 """A Spark frame's rows as Parquet that Spark writes and reads. None pass through the driver."""
 
 import os
+import shutil
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,8 +28,13 @@ ROWS_FOLDER = "rows"
 _CELL_BYTES = 8
 
 
-def keep_copy(recorder: Recorder, dataset: Dataset, rows: "DataFrame") -> Dataset:
-    """Copy the rows. A frame that is recomputed gets the copy's hashes. Raises NotKeptError."""
+def keep_copy(
+    recorder: Recorder, dataset: Dataset, rows: "DataFrame", files: Sequence[str]
+) -> Dataset:
+    """Copy the rows, or the Parquet `files` that hold them. Raises NotKeptError.
+
+    A frame that is recomputed gets the copy's hashes.
+    """
     snapshots = recorder.snapshots
     session, base = rows.sparkSession, os.environ.get(TABLES_URI, "").rstrip("/")
     if not (base or is_local(session)):
@@ -44,8 +51,12 @@ def keep_copy(recorder: Recorder, dataset: Dataset, rows: "DataFrame") -> Datase
         folder = snapshots.scratch(0 if base else size)
         uri = f"{base}/{uuid4().hex}" if base else None
         location, undo = uri or _local_uri(folder), partial(remove_copy, uri) if uri else None
-        # By position: Parquet takes no repeated names.
-        rows.toDF(*map("c{}".format, range(len(rows.columns)))).write.parquet(location)
+        # Arrow, which reads the copy where there is no Spark, has columns such as `__filename`.
+        if files and not uri and not any(name.startswith("__") for name in rows.columns):
+            _copy_files(files, folder / ROWS_FOLDER)
+        else:
+            # By position: Parquet takes no repeated names.
+            rows.toDF(*map("c{}".format, range(len(rows.columns)))).write.parquet(location)
         check_size(bytes_under(folder))
         if dataset.hash_basis == "recomputed":
             copy = read_copy(session, location, rows.columns)
@@ -72,6 +83,13 @@ def in_delta(where: str, is_named: bool, table_id: str, version: int, whole: boo
 def read_copy(session: "SparkSession", location: str | Path, names: list[str]) -> "DataFrame":
     uri = _local_uri(location) if isinstance(location, Path) else location
     return session.read.parquet(literal_path(uri)).toDF(*names)
+
+
+def _copy_files(files: Sequence[str], folder: Path) -> None:
+    check_size(sum(map(os.path.getsize, files)))
+    folder.mkdir()
+    for path in files:
+        shutil.copyfile(path, folder / os.path.basename(path))
 
 
 def _local_uri(folder: Path) -> str:

@@ -44,6 +44,7 @@ class SparkTracker(Tracker):
         self.inputs = SparkInputs(self.meter)
         # Each entry holds its frame, so that no other can take its id.
         self._rows: dict[int, tuple[Any, Rows]] = {}
+        self._files: dict[int, tuple[Any, Sequence[str]]] = {}
         self._checkpoints: list[Any] = []
 
     def rows_of(self, frame: Any) -> Rows:
@@ -51,6 +52,10 @@ class SparkTracker(Tracker):
 
     def set_rows(self, frame: Any, rows: Rows) -> None:
         self._rows[id(frame)] = (frame, rows)
+
+    def set_files(self, frame: Any, paths: Sequence[str]) -> None:
+        """Note the Parquet files that are the frame's rows, so that keeping it takes no job."""
+        self._files[id(frame)] = (frame, paths)
 
     def add_input(self, name: str, value: Any, requested: bool, at: Location | None = None) -> None:
         self.inputs.add_frame(name, value, requested, at)
@@ -67,7 +72,8 @@ class SparkTracker(Tracker):
         return dataset.replace(kept=snapshot), frame
 
     def snapshot(self, dataset: Dataset, value: Any) -> Dataset:
-        copy = partial(keep_copy, self.recorder, dataset, value)
+        files = self._files.get(id(value), (value, ()))[1]
+        copy = partial(keep_copy, self.recorder, dataset, value, files)
         job = partial(self.meter.run, f"keep {dataset.name}", value.sparkSession, copy)
         return self.recorder.snapshots.attempt(dataset, job)
 
@@ -123,6 +129,7 @@ class SparkTracker(Tracker):
 
     def close(self) -> None:
         self._rows.clear()
+        self._files.clear()
         while self._checkpoints:
             release(self._checkpoints.pop())
         self.inputs.close()

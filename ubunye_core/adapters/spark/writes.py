@@ -46,11 +46,13 @@ class BodyWrites:
         session, mode, ending = frame.sparkSession, mode_of(chain), chain[-1].name
         fixed = self._checks.before_write(frame)
         probe = self._probe(session, address)
+        readable = probe if isinstance(probe, WriteProbe) and probe.can_read_back else None
+        touches = readable.may_touch if readable and readable.knows_what_it_touches else None
+        self._tracker.inputs.before_write(touches)
         target = probe.address if isinstance(probe, WriteProbe) else address
         is_insert = ending == "insertInto" and not chain[-1].arguments.get("overwrite")
         if "append" in (mode, ending) or (is_insert and mode != "overwrite"):
             self._files.note_append(named_location(target, self._files)[0], target.identity)
-        readable = probe if isinstance(probe, WriteProbe) and probe.can_read_back else None
         if readable is None and fixed is None:
             # If this fails, the write is about to fail in the same way, with Spark's own message.
             with suppress(UbunyeError):
@@ -72,10 +74,12 @@ class BodyWrites:
                 # A table may have more columns than the frame, or other types.
                 if rows and fixed is None and sorted(rows.frame.dtypes) == sorted(frame.dtypes):
                     self._tracker.set_rows(frame, rows)
+            self._tracker.inputs.after_write()
 
         return after
 
     def before_statement(self, session: SparkSession, target: Address, rewrites: bool) -> OnResult:
+        self._tracker.inputs.before_write(None)
         probe = self._probe(session, target)
 
         def after(result: object) -> None:
@@ -90,7 +94,6 @@ class BodyWrites:
 
     def _probe(self, session: SparkSession, address: Address) -> WriteProbe | str:
         """Return a probe of what the target holds before the write, or why Spark gave none."""
-        self._tracker.inputs.before_write()
         try:
             probe = partial(WriteProbe, session, address)
             return self._meter.ask("list the target", session, probe)
@@ -105,6 +108,8 @@ class BodyWrites:
             written = self._meter.ask("find the rows that were written", session, find)
         except NoAnswerError as error:
             written = WrittenRows(None, problem=str(error))
+        if written.files:
+            self._tracker.set_files(written.rows, written.files)
         if written.whole and is_new:
             self._own.add(address.identity)
         self._record(address, written, "written", requested=is_new)
