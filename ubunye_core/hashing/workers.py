@@ -4,7 +4,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import TimeoutError as Unfinished
 from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
@@ -60,6 +61,7 @@ def in_order(
 
 def _result(future: Future[_T]) -> _T:
     # Ctrl-C may be delivered to another thread, which does not end a wait in this one.
-    while not wait([future], timeout=0.1).done:
-        pass
+    while not future.done():
+        with suppress(Unfinished):
+            future.exception(timeout=0.1)
     return future.result()

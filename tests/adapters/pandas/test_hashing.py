@@ -16,6 +16,7 @@ from support.commands import program
 from support.frames import column, pandas_rules
 
 from ubunye_core import UbunyeError, fingerprint, task
+from ubunye_core.adapters.eager import adapt
 
 SALES = pd.DataFrame(
     {
@@ -256,3 +257,17 @@ def test_a_polars_frame_that_arrow_cannot_hold_does_not_fail_its_task():
         run.output("huge".upper(), huge)
     (output,) = run.receipt.outputs
     assert "holds values of type Int128" in output.hash_error
+
+
+def test_a_tall_frames_sample_has_the_text_of_evenly_spaced_rows_of_every_chunk():
+    rows = 100_000
+    words = pa.array([f"w{n}" for n in range(rows)], pa.large_string())
+    chunked = pa.chunked_array([words[:50], words[:0], words[50:70_001], words[70_001:]])
+    frame = pd.DataFrame({"n": range(rows), "objects": pd.Series(words.to_pylist(), dtype=object)})
+    frame["arrow"] = pd.arrays.ArrowExtensionArray(chunked)
+    frame["text"] = pd.arrays.ArrowStringArray(chunked)
+    frame["category"] = frame["objects"].astype("category")
+    frame.index = pd.Index(frame["objects"], name="label")
+    wanted = {"w0", "w50", "w51", "w70050", "w99950"}
+    found = dict(adapt(adapt(frame).sample()).find_texts(wanted))
+    assert found == dict.fromkeys(["label", *frame.columns[1:]], wanted - {"w51"})

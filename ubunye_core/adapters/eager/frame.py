@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,14 @@ class Frame(ABC):
     @abstractmethod
     def from_arrow(layout: Layout, tables: list[pa.Table]) -> Any: ...
 
+    def series(self, at: int) -> "pd.Series[Any]":
+        """Return one column of `flat`."""
+        return self._flat.iloc[:, at]
+
+    @cached_property
+    def _flat(self) -> pd.DataFrame:
+        return self.flat()
+
     def rows(self, rows: slice) -> Any:
         return self.native[rows]
 
@@ -79,10 +87,9 @@ class Frame(ABC):
 
     def coarse(self, offset: float | None, without: Collection[str]) -> Fingerprint:
         table, columns = self.table(), []
-        flat = None if offset is None else self.flat()
         for at, column in enumerate(table.columns):
-            if flat is not None and offset is not None and column.type == "float64":
-                floats = flat.iloc[:, at].to_numpy("float64", na_value=np.nan)
+            if offset is not None and column.type == "float64":
+                floats = self.series(at).to_numpy("float64", na_value=np.nan)
                 cells = partial(_rounded_cells, column, floats, offset)
                 column = TypedColumn(column.name, column.type, cells)
             columns += [] if column.name in without else [column]

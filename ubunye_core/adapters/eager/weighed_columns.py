@@ -1,7 +1,7 @@
 """Weighing one column by its values, in whichever rows they are."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -38,13 +38,19 @@ _STEPS = (86_400, 3_600, 60, 1)
 class Values:
     """A column on one side."""
 
-    series: "pd.Series[Any]"
+    # Most columns are settled by their cells, and a Series is slow to make.
+    make_series: "Callable[[], pd.Series[Any]]"
+    height: int
     column: Column
 
     @classmethod
     def of(cls, values: Any) -> "Values":
         series = pd.Series(values, copy=False).reset_index(drop=True)
-        return cls(series, adapt(series).table().columns[0])
+        return cls(lambda: series, len(series), adapt(series).table().columns[0])
+
+    @cached_property
+    def series(self) -> "pd.Series[Any]":
+        return self.make_series()
 
     @property
     def type(self) -> str:
@@ -52,7 +58,7 @@ class Values:
 
     @cached_property
     def cells(self) -> Hashes:
-        parts = [cells_of(self.column, rows) for rows in chunks(len(self.series))]
+        parts = [cells_of(self.column, rows) for rows in chunks(self.height)]
         return np.concatenate([*parts, np.empty(0, np.uint64)])
 
     @cached_property

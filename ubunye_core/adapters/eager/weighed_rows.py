@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,13 @@ _LABELS = ("", 0)
 class TableBlock(Block):
     def __init__(self, frame: Any) -> None:
         adapted = adapt(frame)
-        flat, table = adapted.flat(), adapted.table()
+        table = adapted.table()
         self.height = table.row_count
         keys = with_repeats(column.name for column in table.columns)
-        values = (Values(flat.iloc[:, at], column) for at, column in enumerate(table.columns))
+        values = (
+            Values(partial(adapted.series, at), self.height, column)
+            for at, column in enumerate(table.columns)
+        )
         self.columns: dict[_Key, Values] = dict(zip(keys, values, strict=True))
         self.index = frame.index if isinstance(frame, pd.DataFrame | pd.Series) else None
         self.has_labels = table.ignored_labels is not None
@@ -109,7 +113,7 @@ def _are_aligned(columns: Sequence[Compared], other: int) -> bool:
     """Return whether the baseline and the other side have the same rows, in any order."""
     if all(column.matches(other) for column in columns):
         return True
-    keys = [filled(len(columns[0].sides[0].series), SEED) for _ in range(2)]
+    keys = [filled(columns[0].sides[0].height, SEED) for _ in range(2)]
     for column in columns:
         keys = list(map(chain_words, keys, column.groups(other)))
     left, right = map(np.argsort, keys)

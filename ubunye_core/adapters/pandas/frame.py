@@ -10,15 +10,17 @@ import pandas as pd
 import pyarrow as pa
 
 from ubunye_core.adapters.eager.frame import Frame, Layout, Mask
-from ubunye_core.adapters.pandas.columns import pandas_column
+from ubunye_core.adapters.pandas.columns import pandas_column, plain_column
 from ubunye_core.adapters.pandas.engine_columns import engine_column
 from ubunye_core.adapters.pandas.packing import pack, unpack
 from ubunye_core.adapters.values.libraries import timing_names
-from ubunye_core.hashing.rows_x1 import Table, chunks
+from ubunye_core.hashing.rows_x1 import Column, Table, chunks
 from ubunye_core.model.digests import compact_json
 
 # Past this many, it is quicker to pick out the columns of text than to copy them all.
 _FEW_COLUMNS = 50
+# Past this many, it is quicker to take rows from each column, and from each of its chunks.
+_MANY_ROWS = 100_000
 _Named = tuple[str, "pd.Series[Any] | pd.Index[Any]"]
 
 
@@ -50,17 +52,25 @@ class PandasFrame(Frame):
             "labels": list(map(_typed, self._labels)),
             "header": None if self._header is None else list(map(_typed, self._header.names)),
         }
-        timings = timing_names({name for name, _ in self._named})
+        timings = timing_names(set(self._names))
         # Timings differ in every run. Their columns stay, as zeros, so that no position moves.
         zeros = pd.Series(np.zeros(len(index) if timings else 0))
-        columns = [pandas_column(n, zeros if n in timings else v) for n, v in self._named]
+        columns = [
+            pandas_column(name, zeros) if name in timings else self._hashed(at)
+            for at, name in enumerate(self._names)
+        ]
         return Table(len(index), columns, ignored, storage)
 
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
-        named = [column for column in self._named if names is None or column[0] in names]
-        columns = dict(enumerate(pd.Series(v.array, dtype=v.dtype, copy=False) for _, v in named))
+        chosen = [at for at, name in enumerate(self._names) if names is None or name in names]
+        columns = dict(enumerate(map(self.series, chosen)))
         flat = pd.DataFrame(columns, index=range(len(self._index)), copy=False)
-        return flat.set_axis([name for name, _ in named], axis="columns")
+        return flat.set_axis([self._names[at] for at in chosen], axis="columns")
+
+    def series(self, at: int) -> "pd.Series[Any]":
+        values = self._values(at)
+        series: pd.Series[Any] = pd.Series(values.array, dtype=values.dtype, copy=False)
+        return series
 
     def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
         rejects = self.native[rejected]
@@ -73,9 +83,19 @@ class PandasFrame(Frame):
         return self.native.iloc[rows]
 
     def take(self, positions: list[int]) -> Any:
-        if self.width > _FEW_COLUMNS:
-            return self.native.iloc[:, self._text_columns()].take(positions)
-        return self.native.take(positions)
+        """Return these rows, perhaps of only the index and the columns that may hold text."""
+        if self.height < _MANY_ROWS:
+            is_wide = self.width > _FEW_COLUMNS
+            return (self.native.iloc[:, self._text_columns()] if is_wide else self.native).take(
+                positions
+            )
+        index, columns = self._index.take(positions), list(map(self._column, self._text_columns()))
+        taken = {
+            n: pd.Series(_taken(c.array, positions), dtype=c.dtype) for n, c in enumerate(columns)
+        }
+        frame = pd.DataFrame(taken, index=range(len(positions)), copy=False).set_axis(index)
+        names = pd.Index([column.name for column in columns], dtype=object, tupleize_cols=False)
+        return frame.set_axis(names, axis="columns")
 
     def pivoted(self, names: set[str]) -> set[str]:
         # `pivot` and `unstack` leave the header named after the column that it came from.
@@ -103,11 +123,30 @@ class PandasFrame(Frame):
         return [number for number, kind in enumerate(self._dtypes) if kind.kind in "OU"]
 
     @cached_property
-    def _named(self) -> list[_Named]:
+    def _levels(self) -> list[_Named]:
+        return [] if _is_position(self._index) else _levels(self._index)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """Those of the index's levels that are data, and then those of the columns."""
         several = isinstance(self._header, pd.MultiIndex)
-        names = [_name(label, several) for label in self._labels]
-        levels = [] if _is_position(self._index) else _levels(self._index)
-        return [*levels, *((name, self._column(n)) for n, name in enumerate(names))]
+        return [name for name, _ in self._levels] + [_name(one, several) for one in self._labels]
+
+    def _values(self, at: int) -> Any:
+        levels = self._levels
+        return levels[at][1] if at < len(levels) else self._column(at - len(levels))
+
+    @cached_property
+    def _arrays(self) -> list[object]:
+        """What `_values` wraps, where pandas will tell. A Series costs more than 100 rows' hash."""
+        arrays = getattr(pd.DataFrame, "_iter_column_arrays", None)
+        found = arrays(self.native) if arrays and self._header is not None else [None] * self.width
+        return [*[None] * len(self._levels), *found]
+
+    def _hashed(self, at: int) -> Column:
+        name, array = self._names[at], self._arrays[at]
+        plain = plain_column(name, array) if type(array) is np.ndarray else None
+        return plain or pandas_column(name, self._values(at))
 
     def engine_rows(self) -> Callable[[slice], pa.Table]:
         named: list[_Named] = [(str(name), self._column(n)) for n, name in enumerate(self._labels)]
@@ -118,6 +157,20 @@ class PandasFrame(Frame):
             named = [(str((n, *padding)) if padding else n, level) for n, level in levels] + named
         names, columns = [name for name, _ in named], [engine_column(*one) for one in named]
         return lambda rows: pa.table([column(rows) for column in columns], names)
+
+
+def _taken(values: Any, positions: list[int]) -> Any:
+    """Return the values at these positions, which ascend."""
+    if not isinstance(values, pd.arrays.ArrowExtensionArray):
+        return values.take(positions)
+    # Arrow would first join the chunks, which copies the whole column.
+    whole, rows = values.__arrow_array__(), np.array(positions)
+    bounds = np.cumsum([0, *map(len, whole.chunks)])
+    wanted = np.split(rows, np.searchsorted(rows, bounds[1:-1]))
+    found = zip(whole.chunks, wanted, bounds, strict=False)
+    parts = [chunk.take(at - start) for chunk, at, start in found if len(at)]
+    dtype: Any = values.dtype
+    return dtype.__from_arrow__(pa.chunked_array(parts, whole.type))
 
 
 def _name(label: Any, several_levels: bool) -> str:
