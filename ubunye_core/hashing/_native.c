@@ -121,19 +121,39 @@ static inline uint64_t short_cell(Memo *memo, uint64_t seed, const unsigned char
     return slot->cell;
 }
 
+/* Hash texts in order of length, so that the branches on it are guessed right. */
+static void cells_by_length(uint64_t *restrict cells, uint64_t seed, const unsigned char *data,
+                            const uint64_t *starts, int count) {
+    enum { LENGTHS = 64 };
+    uint16_t places[LENGTHS + 1] = {0}, order[BLOCK];
+    /* The processor cannot foresee this order. */
+    for (uint64_t at = starts[0]; at < starts[count] && at - starts[0] < 64 * BLOCK; at += 64)
+        __builtin_prefetch(data + at);
+    for (int row = 0; row < count; row++) places[(starts[row + 1] - starts[row]) % LENGTHS + 1]++;
+    for (int length = 1; length < LENGTHS; length++) places[length] += places[length - 1];
+    for (int row = 0; row < count; row++) order[places[(starts[row + 1] - starts[row]) % LENGTHS]++] = row;
+    for (int n = 0, row; n < count; n++)
+        row = order[n], cells[row] = hash_bytes(seed, data + starts[row], starts[row + 1] - starts[row]);
+}
+
 /* Returns 0 if the bounds lie outside the values. */
 static int span_cells(uint64_t *restrict cells, const Source *source, Py_ssize_t first, int count,
                       int is_wide, Memo *restrict memo) {
     const unsigned char *data = source->parts[VALUES].at, *bounds = source->parts[BOUNDS].at;
     uint64_t size = source->parts[VALUES].size, origin = source->origin, seed = source->seed;
-    int is_repeating = memo->credit > 0;
-    for (Py_ssize_t row = first; row < first + count; row++) {
-        uint64_t start = bound_at(bounds, row, is_wide) - origin;
-        uint64_t end = bound_at(bounds, row + 1, is_wide) - origin;
-        if (end < start || size < end) return 0;
-        *cells++ = is_repeating && end - start < SHORT && start + SHORT <= size
-                       ? short_cell(memo, seed, data + start, end - start)
-                       : hash_bytes(seed, data + start, end - start);
+    uint64_t starts[BLOCK + 1];
+    int is_unsound = 0;
+    for (int row = 0; row <= count; row++) starts[row] = bound_at(bounds, first + row, is_wide) - origin;
+    for (int row = 0; row < count; row++) is_unsound |= starts[row + 1] < starts[row];
+    if (is_unsound || size < starts[count]) return 0;
+    if (memo->credit <= 0) {
+        cells_by_length(cells, seed, data, starts, count);
+        return 1;
+    }
+    for (int row = 0; row < count; row++) {
+        uint64_t start = starts[row], length = starts[row + 1] - start;
+        cells[row] = length < SHORT && start + SHORT <= size ? short_cell(memo, seed, data + start, length)
+                                                             : hash_bytes(seed, data + start, length);
     }
     return 1;
 }
