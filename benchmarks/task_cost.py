@@ -5,6 +5,7 @@ scripts/setup bench && .venv/bin/python benchmarks/task_cost.py
 
 import os
 import statistics
+import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -15,14 +16,14 @@ import pandas as pd
 import polars as pl
 from results import LOAD, Kernel, kernel
 from tables import lineitem_frame
-from timing import medians
+from timing import medians, seconds
 
 from ubunye_core import fingerprint
 from ubunye_core.hashing import rows_x1
 
-ROUNDS = 5
+ROUNDS = 7
 SETUP = f"""
-import sys, numpy as np, pandas as pd
+import sys, time, numpy as np, pandas as pd
 sys.path.insert(0, {os.path.dirname(os.path.abspath(__file__))!r})
 from tables import lineitem_frame
 from ubunye_core import fingerprint
@@ -35,20 +36,19 @@ FRAMES = {
 READS = "total = df.groupby('l_returnflag')['l_quantity'].sum()"
 ADDS = "df['gross'] = df['l_extendedprice'] * {}"
 WIDE = "wide = pd.DataFrame(np.random.rand(100, 20_000)).add_prefix('g')"
-_factors = count(2)
+_numbers = count(2)
 
 
-def added(running: Kernel, line: str, code: str, before: str = "") -> float:
-    """Return how much longer the code takes as a task than as a plain cell.
+def as_task(running: Kernel, line: str, code: str) -> float:
+    """`{}` stands for a new number. In the line, that makes each run the first of its task."""
+    return running.time(f"%%ubunye_task {line}\n{code}".replace("{}", str(next(_numbers))))
 
-    `{}` stands for a new number. In the line, that makes each run the first of its task.
-    """
-    plain = running.time(code.format(next(_factors)))
-    running.run(before)
-    return (
-        running.time(f"%%ubunye_task {line.format(next(_factors))}\n{code.format(next(_factors))}")
-        - plain
-    )
+
+def added(running: Kernel, line: str, code: str, undo: str = "") -> float:
+    """Return how much longer the code takes as a task than as a plain cell."""
+    plain = running.time(code.format(next(_numbers)))
+    running.run(undo)
+    return as_task(running, line, code) - plain
 
 
 def tasks(running: Kernel) -> None:
@@ -75,6 +75,16 @@ def cold(frame: pd.DataFrame) -> object:
     return fingerprint(frame)
 
 
+def timed(label: str, work: Callable[[], object], clock: Callable[[], float]) -> None:
+    """`clock` gives processor time, which a busy machine changes less."""
+    rounds = []
+    for _ in range(ROUNDS):
+        started = clock()
+        rounds.append((seconds(work), clock() - started))
+    wall, processor = map(statistics.median, zip(*rounds, strict=True))
+    print(f"| {label} | {wall:.2f} s | {processor:.2f} s |")
+
+
 def shapes(running: Kernel) -> None:
     floats = np.random.default_rng(7).random((30_000, 768))
     columns: dict[str, Callable[[], list[object]]] = {
@@ -82,17 +92,18 @@ def shapes(running: Kernel) -> None:
         "30,000 lists of 768 floats": floats.tolist,
         "500,000 mixed ints and text": lambda: [n if n % 2 else f"id{n}" for n in range(500_000)],
     }
-    print("\n| Work | Time |\n|---|---|")
+    print("\n| Work | Time | Processor time |\n|---|---|---|")
     for label, make in columns.items():
         frame = pd.Series(make(), dtype=object).to_frame()
-        print(f"| {label} | {medians({label: partial(cold, frame)}, ROUNDS)[label]:.2f} s |")
+        timed(label, partial(cold, frame), time.process_time)
     for label, line, code in (
         ("a task makes", "wide_{}", WIDE),
         ("a task reads", "narrow_{}", "total = wide.iloc[0, 0]"),
         ("a rerun changes", "wide", WIDE),
     ):
-        took = statistics.median(added(running, line, code) for _ in range(3))
-        print(f"| {label} 100 rows by 20,000 columns | {took:.2f} s |")
+        work = partial(as_task, running, line, code)
+        clock = partial(running.number, "time.process_time()")
+        timed(f"{label} 100 rows by 20,000 columns", work, clock)
     size = max(path.stat().st_size for path in running.folder.rglob("wide/*.json"))
     print(f"| its receipt | {size / 1e6:.1f} MB |")
 
