@@ -87,9 +87,8 @@ def commands() -> None:
     }
     for job, words in jobs.items():
         names = {"peer": "ubunye", "ours": "ubunye-nb"}
-        compare(
-            job, medians({k: partial(program, n, *words, "-d", ".") for k, n in names.items()}, 3)
-        )
+        both = {k: partial(program, name, *words, "-d", ".") for k, name in names.items()}
+        compare(job, medians(both, 11 if words[0] == "gate" else 3))
 
 
 def panel() -> None:
@@ -112,6 +111,8 @@ def loading() -> None:
 
 
 if __name__ == "__main__":
+    # As after an install, a command should not have to compile its modules each time.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for tasks in (1, 100):
         print(f"\n| {RECEIPTS:,} receipts of {tasks} | Peer | Ours | |\n|---|---|---|---|")
         with tempfile.TemporaryDirectory() as folder:
