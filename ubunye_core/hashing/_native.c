@@ -89,13 +89,28 @@ static void float_cells(uint64_t *cells, const void *floats, int count, uint64_t
     }
 }
 
+/* Divide by 1000 without a division. Returns 0 unless every tick is a whole microsecond. */
+WIDEST static int whole_micros(uint64_t *restrict micros, const void *restrict ticks, int count) {
+    /* The inverse of 125 maps its multiples to their quotients, and all else to larger numbers. */
+    const uint64_t inverse = 0x1CAC083126E978D5ULL, most = INT64_MAX / 1000;
+    uint64_t odd = 0;
+    for (int row = 0; row < count; row++) {
+        int64_t tick = word_at(ticks, row);
+        micros[row] = (tick >> 3) * inverse;
+        odd |= (tick & 7) | (micros[row] + most > 2 * most);
+    }
+    return !odd;
+}
+
 static void nano_cells(uint64_t *cells, const void *ticks, int count, uint64_t seed) {
     uint64_t micros[BLOCK], rests[BLOCK], any = 0;
-    for (int row = 0; row < count; row++) {
-        int64_t tick = word_at(ticks, row), rest = tick % 1000;
-        cells[row] = seed, micros[row] = tick / 1000 - (rest < 0);
-        any |= rests[row] = rest + 1000 * (rest < 0);
-    }
+    if (!(HAS_WIDEST && whole_micros(micros, ticks, count)))
+        for (int row = 0; row < count; row++) {
+            int64_t tick = word_at(ticks, row), rest = tick % 1000;
+            micros[row] = tick / 1000 - (rest < 0);
+            any |= rests[row] = rest + 1000 * (rest < 0);
+        }
+    for (int row = 0; row < count; row++) cells[row] = seed;
     chain_words(cells, micros, count);
     for (int row = 0; any && row < count; row++)
         if (rests[row]) cells[row] = hash_word(cells[row], rests[row]);
