@@ -28,6 +28,7 @@ Severity = Literal["fail", "warn", "quarantine"]
 _R = TypeVar("_R", bound="Record")
 _T = TypeVar("_T")
 _Omitted = Annotated[_T | None, Field(exclude_if=lambda value: value is None)]
+_MOST_INDENTED = 1000
 _TOO_DEEP = f"it is nested more than {DEEPEST} levels deep"
 _TIME = pydantic.TypeAdapter(datetime, config=pydantic.ConfigDict(defer_build=True))
 
@@ -481,3 +482,9 @@ class Receipt(Record):
     def to_dict(self) -> dict[str, Any]:
         # In another tool's record, a key that was absent stays absent.
         return self.model_dump(exclude_unset=not self.is_ours)
+
+    def to_json(self) -> bytes:
+        # Nobody reads thousands of columns, and indenting them doubles the file and is slow.
+        if sum(len(one.columns or ()) for one in (*self.inputs, *self.outputs)) > _MOST_INDENTED:
+            return (json.dumps(self.to_dict(), separators=(",", ":")) + "\n").encode()
+        return super().to_json()
