@@ -4,7 +4,6 @@ scripts/setup bench && .venv/bin/python benchmarks/task_cost.py
 """
 
 import os
-import statistics
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,14 +13,18 @@ import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
+from numpy.typing import NDArray
 from results import LOAD, Kernel, kernel
 from tables import lineitem_frame
-from timing import medians, seconds
+from timing import seconds
 
 from ubunye_core import fingerprint
 from ubunye_core.hashing import rows_x1
 
-ROUNDS = 7
+ROUNDS = 9
+# A busy machine changes the second much less.
+CLOCKS = ("wall", "processor")
+Times = NDArray[np.float64]
 SETUP = f"""
 import sys, time, numpy as np, pandas as pd
 sys.path.insert(0, {os.path.dirname(os.path.abspath(__file__))!r})
@@ -39,35 +42,44 @@ WIDE = "wide = pd.DataFrame(np.random.rand(100, 20_000)).add_prefix('g')"
 _numbers = count(2)
 
 
-def as_task(running: Kernel, line: str, code: str) -> float:
-    """`{}` stands for a new number. In the line, that makes each run the first of its task."""
-    return running.time(f"%%ubunye_task {line}\n{code}".replace("{}", str(next(_numbers))))
+def spent(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> Times:
+    started = clock()
+    return np.array([seconds(work), clock() - started])
 
 
-def added(running: Kernel, line: str, code: str, undo: str = "") -> float:
+def cell(running: Kernel, code: str) -> Times:
+    """`{}` stands for a new number. In a task's name, that makes each run the first of its task."""
+    work = partial(running.run, code.replace("{}", str(next(_numbers))))
+    return spent(work, partial(running.number, "time.process_time()"))
+
+
+def added(running: Kernel, line: str, code: str, undo: str = "") -> Times:
     """Return how much longer the code takes as a task than as a plain cell."""
-    plain = running.time(code.format(next(_numbers)))
-    running.run(undo)
-    return as_task(running, line, code) - plain
+    times = []
+    for text in (code, f"%%ubunye_task {line}\n{code}"):
+        times.append(cell(running, text))
+        running.run(undo)
+    return times[1] - times[0]
 
 
 def tasks(running: Kernel) -> None:
-    print("| Dates as | One hash | Reads it | Adds a column, not kept | And keeps it |")
-    print("|---" * 5 + "|")
+    print("| Dates as | Clock | One hash | Reads it | Adds a column, not kept | And keeps it |")
+    print("|---" * 6 + "|")
     for dates, code in FRAMES.items():
         running.run(code)
-        rounds, drop = [], "del df['gross']"
-        for _ in range(ROUNDS + 1):
-            times = [running.time("forget(); fingerprint(df);") - running.time("pass")]
-            times.append(added(running, "reads_{}", READS))
-            for line in ("unkept_{} --no-keep", "kept_{}"):
-                times.append(added(running, line, ADDS, drop))
-                running.run(drop)
-            rounds.append(times)
+        rounds = [
+            [
+                cell(running, "forget(); fingerprint(df);") - cell(running, "pass"),
+                added(running, "reads_{}", READS),
+                added(running, "unkept_{} --no-keep", ADDS, "del df['gross']"),
+                added(running, "kept_{}", ADDS, "del df['gross']"),
+            ]
+            for _ in range(ROUNDS + 1)
+        ]
         # The first round keeps the columns that the others share.
-        one, *others = map(statistics.median, zip(*rounds[1:], strict=True))
-        cells = " | ".join(f"{took:.3f} s, {took / one:.2f}" for took in others)
-        print(f"| {dates} | {one:.3f} s | {cells} |")
+        for clock, (one, *others) in zip(CLOCKS, np.median(rounds[1:], axis=0).T, strict=True):
+            cells = " | ".join(f"{took:.3f} s, {took / one:.2f}" for took in others)
+            print(f"| {dates} | {clock} | {one:.3f} s | {cells} |")
 
 
 def cold(frame: pd.DataFrame) -> object:
@@ -75,13 +87,8 @@ def cold(frame: pd.DataFrame) -> object:
     return fingerprint(frame)
 
 
-def timed(label: str, work: Callable[[], object], clock: Callable[[], float]) -> None:
-    """`clock` gives processor time, which a busy machine changes less."""
-    rounds = []
-    for _ in range(ROUNDS):
-        started = clock()
-        rounds.append((seconds(work), clock() - started))
-    wall, processor = map(statistics.median, zip(*rounds, strict=True))
+def timed(label: str, measure: Callable[[], Times]) -> None:
+    wall, processor = np.median([measure() for _ in range(ROUNDS)], axis=0)
     print(f"| {label} | {wall:.2f} s | {processor:.2f} s |")
 
 
@@ -95,15 +102,14 @@ def shapes(running: Kernel) -> None:
     print("\n| Work | Time | Processor time |\n|---|---|---|")
     for label, make in columns.items():
         frame = pd.Series(make(), dtype=object).to_frame()
-        timed(label, partial(cold, frame), time.process_time)
+        timed(label, partial(spent, partial(cold, frame)))
     for label, line, code in (
         ("a task makes", "wide_{}", WIDE),
         ("a task reads", "narrow_{}", "total = wide.iloc[0, 0]"),
         ("a rerun changes", "wide", WIDE),
     ):
-        work = partial(as_task, running, line, code)
-        clock = partial(running.number, "time.process_time()")
-        timed(f"{label} 100 rows by 20,000 columns", work, clock)
+        task = f"%%ubunye_task {line}\n{code}"
+        timed(f"{label} 100 rows by 20,000 columns", partial(cell, running, task))
     size = max(path.stat().st_size for path in running.folder.rglob("wide/*.json"))
     print(f"| its receipt | {size / 1e6:.1f} MB |")
 
@@ -118,9 +124,11 @@ def peers() -> None:
         "DuckDB": lambda: duckdb.from_df(frame).aggregate(total).fetchall(),
         "rows-x1": partial(cold, frame),
     }
-    times = medians(contenders, 3 * ROUNDS)
-    lead = min(times["Polars"], times["DuckDB"]) / times["rows-x1"]
-    print("", *(f"{name} {took:.3f} s" for name, took in times.items()), f"{lead:.2f}x", sep="\n")
+    rounds = [list(map(spent, contenders.values())) for _ in range(3 * ROUNDS)]
+    print("\n| Clock | Polars | DuckDB | rows-x1 | Against the faster |\n|---|---|---|---|---|")
+    for clock, (*others, ours) in zip(CLOCKS, np.median(rounds, axis=0).T, strict=True):
+        cells = " | ".join(f"{took:.3f} s" for took in (*others, ours))
+        print(f"| {clock} | {cells} | {min(others) / ours:.2f}x |")
 
 
 if __name__ == "__main__":
