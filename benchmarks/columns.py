@@ -15,7 +15,7 @@ import joblib  # type: ignore[import-untyped]
 import numpy as np
 import pandas as pd
 from tables import lineitem_frame
-from timing import medians
+from timing import medians, seconds
 
 from ubunye_core import read_table, task
 from ubunye_core.store import Store
@@ -68,11 +68,12 @@ def keeping(name: str, frame: pd.DataFrame) -> None:
             whole, size = keep(frame), bytes_under(root)
             column = pd.DataFrame({"new": RANDOM.random(len(frame))})
             wider = keep(pd.concat([frame, column], axis="columns"))
-            rounds.append((whole, wider, keep(column + 1)))
-    whole, wider, alone = map(statistics.median, zip(*rounds, strict=True))
+            peer = seconds(partial(frame.to_parquet, root / "peer.parquet"))
+            rounds.append((peer, whole, keep(frame), wider, keep(column + 1)))
+    peer, whole, again, wider, alone = map(statistics.median, zip(*rounds, strict=True))
     print(
-        f"keeping {name}: {whole:.3f} s and {size / 1e6:,.0f} MB; "
-        f"with one more column {wider:.3f} s; such a column alone {alone:.3f} s"
+        f"keeping {name}: to_parquet {peer:.2f} s; ours {whole:.3f} s and {size / 1e6:,.0f} MB; "
+        f"again {again:.3f} s; with one more column {wider:.3f} s; that column alone {alone:.3f} s"
     )
 
 
