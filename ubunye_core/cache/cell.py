@@ -10,12 +10,14 @@ from ubunye_core.cache import state
 from ubunye_core.cache.conditions import check, check_files, key_of, types_in
 from ubunye_core.cache.effects import Effects
 from ubunye_core.cache.entries import Entries, Entry, NotCachedError
+from ubunye_core.cache.hidden_state import refuse_extras, refuse_stateful, state_digest
 from ubunye_core.cache.refusals import refuse_after, refuse_before
 from ubunye_core.cache.sharing import is_array, refuse_shared, refuse_view, routes
 from ubunye_core.inference.paths import values_in
 from ubunye_core.lineage.executions.code import CellCode
 from ubunye_core.lineage.executions.marks import mark_of
 from ubunye_core.lineage.executions.reach import reach
+from ubunye_core.lineage.executions.settings import is_setting
 from ubunye_core.lineage.executions.state import can_change
 from ubunye_core.lineage.executions.variables import identities, rebound
 from ubunye_core.model.ambient import is_ambient
@@ -67,6 +69,7 @@ class CachedCell:
             name: weakref.ref(value) for name, value in values.items() if is_array(value)
         }
         self._key: str | None = None
+        self._state = ""
         self._hit: tuple[Entry, bytes, dict[int, Any]] | None = None
 
     def look(self) -> bool:
@@ -75,7 +78,9 @@ class CachedCell:
         try:
             self._refuse_before()
             types = {name: types_in(self._namespace[name]) for name in self._reads}
-            self._key = key_of(run, self._expected, types, self._settings)
+            self._state = state_digest(self._reached.code, (), self._namespace)
+            hidden = [self._state, state_digest((), self._reads, self._namespace)]
+            self._key = key_of(run, self._expected, types, [*self._settings, *hidden])
         except NotCachedError as error:
             recorder.not_cached = str(error)
             return False
@@ -126,14 +131,9 @@ class CachedCell:
             recorder.not_cached = f"the cache cannot be written ({error.strerror or error})"
 
     def _refuse_before(self) -> None:
-        texts = (
-            self._namespace[name] for name in self._reads if type(self._namespace[name]) is str
-        )
-        refuse_before(
-            self._run, self._expected, self._code.source, self._reads, " ".join(["", *texts])
-        )
-        if self._reached.configures or self._code.magics:
-            raise NotCachedError("it changes a library's settings")
+        refuse_before(self._run, self._expected, self._code.source, self._reads)
+        if is_setting(self._code, self._reached, self._namespace) or self._code.magics:
+            raise NotCachedError("it may change a library's settings, a database or a connection")
         for name in self._reads:
             value = self._namespace[name]
             # A run does not look for a change to these.
@@ -150,7 +150,7 @@ class CachedCell:
         assert self._key
         store, snapshots = self._run.context.store, self._run.recorder.snapshots
         check(entry, store, self._namespace)
-        self._refuse_changes([*entry.changed, *entry.touched])
+        self._refuse_changes([*entry.changed, *entry.touched], entry.bound)
         if not all(
             snapshots.has(made.kept.key) for made in entry.outputs if made.kept and made.kept.key
         ):
@@ -160,12 +160,14 @@ class CachedCell:
             tables = state.read_kept(store, entry.outputs, entry.types)
         if any(_type_of(tables[number]) != name for number, name in entry.types.items()):
             raise NotCachedError("a table would come back as another class")
+        for number in entry.read_only:
+            tables[number].flags.writeable = False
         return entry, data, tables
 
-    def _refuse_changes(self, changed: Collection[str]) -> None:
+    def _refuse_changes(self, changed: Collection[str], bound: Collection[str]) -> None:
         # An array is written into, so whatever shares it sees the change.
         for name in (name for name in changed if not is_array(self._namespace[name])):
-            refuse_shared(name, self._namespace)
+            refuse_shared(name, self._namespace, bound)
 
     def _record(self, entry: Entry) -> None:
         recorder, expected = self._run.recorder, self._expected
@@ -186,6 +188,11 @@ class CachedCell:
     def _entry(self, result: object, shown: list[Any]) -> tuple[Entry, bytes]:
         recorder, namespace, store = self._run.recorder, self._namespace, self._run.context.store
         refuse_after(self._run, self._expected)
+        refuse_stateful(self._code, self._defined, namespace)
+        if state_digest(self._reached.code, (), namespace) != self._state:
+            raise NotCachedError("it changes what a class or a function keeps")
+        if self._effects.has_logged():
+            raise NotCachedError("it logs to a file")
         if os.getcwd() != self._effects.folder:
             raise NotCachedError("it changes the working folder")
         inputs, outputs = list(recorder.inputs.values()), list(recorder.outputs.values())
@@ -200,7 +207,7 @@ class CachedCell:
         touched = {name for name in replaced & self._changeable.keys() if self._may_change(name)}
         if touched & self._arrays.keys():
             raise NotCachedError(f"it may change {min(touched)} in place before it replaces it")
-        self._refuse_changes(changed)
+        self._refuse_changes(changed, bound)
         self._refuse_reshaped(changed)
         used, found = self._effects.process.used(), recorder.dependencies
         values = {name: namespace[name] for name in sorted((bound | changed) & after.keys())}
@@ -231,6 +238,10 @@ class CachedCell:
             marks=self._marks(bound, after),
             changed=sorted(changed),
             touched=sorted(touched),
+            bound=sorted(bound),
+            read_only=[
+                n for n, value in kept.items() if is_array(value) and not value.flags.writeable
+            ],
             deleted=sorted(bound - after.keys()),
         )
         return entry, data
@@ -272,6 +283,7 @@ class CachedCell:
                 label = next((made.name for made in same if made.exact_hash == content), label)
             if label not in numbers or adapter_of(value).is_lazy:
                 raise NotCachedError(f"{root_of(label)} is lazy, or its rows are not kept")
+            refuse_extras(root_of(label), value)
             found[numbers[label]] = value
         return found
 
@@ -286,6 +298,8 @@ class CachedCell:
             return name in self._reads or (name in namespace and namespace[name] is value)
 
         def inspect(value: object) -> None:
+            if not adapter_of(value).pickles_whole:
+                raise NotCachedError("would not come back as it is")
             is_code = isinstance(value, type | FunctionType)
             if is_code and getattr(value, "__module__", None) == namespace.get("__name__"):
                 name = getattr(value, "__qualname__", "").partition(".")[0]

@@ -47,7 +47,10 @@ class Entry(Record):
     # The variables that it changed in place, and those that it may have before it bound them anew.
     changed: list[str]
     touched: list[str]
+    bound: list[str]
     deleted: list[str]
+    # The numbers of the arrays that cannot be written to.
+    read_only: list[int]
     # The signature of the file that has its variables and what it showed.
     state: str = ""
 

@@ -9,44 +9,32 @@ from ubunye_core.model.dependencies import Dependencies
 from ubunye_core.model.errors import listed
 from ubunye_core.model.locations import DISPLAY, MEMORY
 from ubunye_core.model.receipt import Dataset
-from ubunye_core.plugins.registry import integrations
 from ubunye_core.runtime.ambient import is_seeded
 from ubunye_core.runtime.run import TaskRun
 
 # These take their seed from the system, and leave the global generators alone.
 _UNSEEDED = re.compile(
     r"\b(default_rng|RandomState|Random|SeedSequence|PCG64|seed)\(\s*(\w+\s*=\s*)?(None\s*)?\)"
-    r"|\b(SystemRandom|urandom|secrets\.)|[\"'](now|today)[\"']"
+    r"|\b(SystemRandom|urandom|secrets\.)"
 )
+_NOW = re.compile(r"""["'](now|today)["']""")
 # pandas draws from NumPy's generator. These libraries have their own.
 _OWN_CHANCE = re.compile(r"(?i)\b(sample|shuffle|random|uuid|current_\w+)\b(?![^)\n]*seed)")
-# No receipt has a view, a setting or an open transaction.
-_CHANGES_A_DATABASE = re.compile(
-    r"(?i)\b(create|insert|update|delete|drop|alter|attach|set|pragma|install|load|use|begin"
-    r"|(un)?register|commit|rollback|close|dispose|to_view|create_\w+)\b|\bfetch(one|many)"
-)
 _WITH_OWN_CHANCE = {"polars", "duckdb", "sqlite3", "sqlalchemy"}
 
 
-def refuse_before(
-    run: TaskRun, found: Dependencies, body: str, reads: set[str], texts: str
-) -> None:
-    """Raise NotCachedError for what is known already. `texts` has those of its variables."""
+def refuse_before(run: TaskRun, found: Dependencies, body: str, reads: set[str]) -> None:
+    """Raise NotCachedError for what is known already."""
     if run.plan.outputs:
         raise NotCachedError("with --out, its other variables are not kept")
     if not run.spec.keep:
         raise NotCachedError("with --no-keep, its results are not kept")
     _refuse_dependencies(found)
     code = "\n".join([body, *found.sources.values()])
-    if may_be_volatile(code) or reads.intersection(run.body.volatile):
+    if may_be_volatile(code) or _NOW.search(code) or reads.intersection(run.body.volatile):
         raise NotCachedError("it uses the clock, or another value that differs in every run")
     if _UNSEEDED.search(code) or (found.libraries & _WITH_OWN_CHANCE and _OWN_CHANCE.search(code)):
         raise NotCachedError("it draws random numbers with no seed")
-    databases = {i.library for i in integrations() if i.watched_classes}
-    if {name.lstrip("_") for name in found.libraries} & databases and _CHANGES_A_DATABASE.search(
-        code + texts
-    ):
-        raise NotCachedError("it may change a database, or its connection")
     for read in run.recorder.inputs.values():
         if not read.exact_hash or read.holds_handle:
             raise NotCachedError(f"{read.name} is lazy, or was not hashed whole")

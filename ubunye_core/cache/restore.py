@@ -103,7 +103,7 @@ def _read(
             problems.append(f"{name} is not kept whole")
             continue
         try:
-            value = read_snapshot(view.store, str(version), version.dataset, kernel.namespace)
+            value = read_snapshot(view.store, str(version), version.dataset, kernel.namespace, True)
             values[name] = value, str(version)
         except UbunyeError as error:
             problems.append(str(error).rstrip("."))

@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ubunye_core.cache.entries import NotCachedError
@@ -49,11 +49,14 @@ def refuse_view(name: str, value: Any) -> None:
         raise NotCachedError(f"{name} is a view of another array or table")
 
 
-def refuse_shared(name: str, namespace: Mapping[str, Any]) -> None:
-    """Raise NotCachedError unless a new object in this variable is as good as a change in place."""
+def refuse_shared(name: str, namespace: Mapping[str, Any], bound: Collection[str]) -> None:
+    """Raise NotCachedError unless a new object in this variable is as good as a change in place.
+
+    The variables that the cell has `bound` come back with it, and so may share with it.
+    """
     refusal = NotCachedError(f"it changes {name} in place, and something else refers to that")
     own = routes([name], namespace)
-    others = [namespace[other] for other in identities(namespace) if other != name]
+    others = [namespace[other] for other in identities(namespace).keys() - {name, *bound}]
     if any(id(value) in own or adapter_of(value).is_view(value) for value in others):
         raise refusal
     parts = tuple(follow(route, namespace) for route in own.values() if len(route[1]) < 3)

@@ -88,6 +88,8 @@ class ValueAdapter:
     is_lazy = False
     # Its engine reaches places that this process cannot, such as a cluster's disks.
     is_distributed = False
+    # A pickle gives it back as it was.
+    pickles_whole = True
     # Attributes that the hash leaves out. Code that reads one gets it as a parameter.
     unhashed_attributes: Collection[str] = ()
     # The library's settings that can change a result. A run records them as parameters.

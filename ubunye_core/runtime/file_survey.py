@@ -46,7 +46,7 @@ class Survey:
         self.unlisted += unlisted
         found |= {path: stamp_of(path) for path in self._before.keys() - found.keys()}
         paths = {path for path, now in found.items() if now and now != self._before.get(path)}
-        return sorted(paths - _log_files() - self._ignored) if paths else []
+        return sorted(paths - log_files() - self._ignored) if paths else []
 
     def _list(
         self, roots: Iterable[str], most: int, skipped: Iterable[str] = ()
@@ -77,6 +77,6 @@ def _may_hold_results(folder: str) -> bool:
     return not any(os.path.exists(os.path.join(folder, m)) for m in ("pyvenv.cfg", "conda-meta"))
 
 
-def _log_files() -> set[str]:
+def log_files() -> set[str]:
     handlers = (reference() for reference in list(vars(logging)["_handlerList"]))
     return {h.baseFilename for h in handlers if isinstance(h, logging.FileHandler)}

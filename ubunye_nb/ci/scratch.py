@@ -88,9 +88,10 @@ class Scratch:
         env.pop(ROOT_VARIABLE, None)
         env[stand_ins.FOLDER_VARIABLE] = self.settings.stand_ins if self.refuses_writes else ""
         paths = [str(self.folder / "startup"), *filter(None, [env.get("PYTHONPATH")])]
-        # An environment in the working tree would gain compiled files.
+        # An environment in the working tree would gain compiled files, as would a folder for them.
         tools = [sys.prefix, *self.settings.tools]
-        if any(Path(tool).resolve().is_relative_to(self.original) for tool in tools):
+        is_inside = any(Path(tool).resolve().is_relative_to(self.original) for tool in tools)
+        if is_inside or env.get("PYTHONPYCACHEPREFIX"):
             env["PYTHONDONTWRITEBYTECODE"] = "1"
         if self._has_own_home:
             env |= self._home_environment()

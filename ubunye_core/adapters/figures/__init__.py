@@ -66,12 +66,17 @@ class FigureAdapter(ValueAdapter):
         return cast("Plotted", import_module(f"{__name__}.{self.reader}").read(value))
 
 
+class _PlotlyAdapter(FigureAdapter):
+    # Its arrays come back from a pickle as base64 text.
+    pickles_whole = False
+
+
 _KEPT = f"{__name__}.kept.KeptFigure"
 _MATPLOTLIB = ("matplotlib.Artist", "matplotlib.Container", "seaborn._BaseGrid", "seaborn.Plotter")
 ADAPTERS: tuple[ValueAdapter, ...] = (
     FigureAdapter("matplotlib", (*_MATPLOTLIB, _KEPT), "mpl"),
     FigureAdapter("seaborn", ["seaborn.Plot"], "seaborn_plot"),
-    FigureAdapter("plotly", ["plotly.BaseFigure"], "plotly_figure"),
+    _PlotlyAdapter("plotly", ["plotly.BaseFigure"], "plotly_figure"),
     FigureAdapter("altair", ["altair.TopLevelMixin"], "altair_chart"),
 )
 INTEGRATIONS = chance.INTEGRATIONS

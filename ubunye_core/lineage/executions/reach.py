@@ -5,6 +5,7 @@ It looks only at code, never at the contents of data, so it is quick enough for 
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
@@ -46,6 +47,9 @@ class Reach:
     looks_at_files: bool = False
     # It changes a library's settings, on which any later cell may depend.
     configures: bool = False
+    uses_a_database: bool = False
+    # The user's functions and classes that it reaches.
+    code: list[Any] = field(default_factory=list)
     calls_own_code: bool = False
     changes_arguments: bool = False
     appends: set[str] = field(default_factory=set)
@@ -59,6 +63,11 @@ def reach(usage: Usage, namespace: Mapping[str, Any]) -> Reach:
             walk.start(read.path.name, sys.modules.get(read.path.name), read.path.steps)
         else:
             walk.start(read.path.name, namespace.get(read.path.name), read.path.steps)
+    for name, steps in usage.mutated:
+        value = namespace.get(name)
+        module = value.__name__ if type(value) is ModuleType else None
+        is_environment = any(step.key == "environ" for step in steps)
+        walk.found.configures |= bool(module and not (is_users_module(module) or is_environment))
     return walk.found
 
 
@@ -86,9 +95,12 @@ class _Walk:
                 self._visit_code(value)
             elif is_watched(value) or session_integration(value):
                 self.found.outside[self._root] = self._root
+                self.found.uses_a_database = True
             elif depth < _DEEPEST:
                 if is_users_module(cls.__module__):
                     self._visit(cls)
+                if issubclass(cls, defaultdict):
+                    self._visit(value.default_factory)
                 for _, item in islice(members(value) or (), _MOST_MEMBERS):
                     self._visit(item, depth=depth + 1)
 
@@ -107,6 +119,7 @@ class _Walk:
             self._visit_function(value)
         elif isinstance(value, type) and is_users_module(module):
             for base in (base for base in value.__mro__ if is_users_module(base.__module__)):
+                self.found.code.append(base)
                 self.found.helpers.add((base.__module__, base.__qualname__.partition(".")[0]))
                 for _, member in callables.written_members(base):
                     self._visit(member)
@@ -119,6 +132,7 @@ class _Walk:
         code, scope, found = code_of(function), function.__globals__, self.found
         module, closure = str(scope.get("__name__")), callables.closure_of(function)
         found.calls_own_code = True
+        found.code.append(function)
         found.looks_at_files |= bool(code.usage.file_methods)
         found.changes_arguments |= code.changes_an_argument
         found.appends |= code.usage.appends
@@ -149,6 +163,7 @@ class _Walk:
         library = dotted.partition(".")[0]
         # A task records what it reads from a database. Nothing does so for a plain cell.
         is_database = any(i.library == library and i.watched_classes for i in integrations())
+        self.found.uses_a_database |= is_database
         if sees_outside(dotted) or is_database or _READS_THE_STORE.fullmatch(dotted):
             self.found.outside.setdefault(self._root, dotted)
         elif _READS_A_FILE.search(dotted):
