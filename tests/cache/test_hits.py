@@ -116,6 +116,14 @@ print(out, file=open('out.txt', 'w'), flush=True)"""
     assert not cached(kernel, body).is_hit
 
 
+def test_an_input_with_other_attrs_is_a_miss(kernel):
+    body = "unit = src.attrs['unit']"
+    assert twice(kernel, body, "src.attrs['unit'] = 'kg'")[1].is_hit
+    kernel.ok("src.attrs['unit'] = 'lb'")
+    assert not cached(kernel, body).is_hit
+    assert kernel.value("unit") == "lb"
+
+
 def test_any_earlier_run_will_do(kernel):
     hits = []
     for n in (1, 2, 1, 2, 3):
@@ -148,6 +156,11 @@ def test_changes_in_place_and_the_random_state_come_back(kernel, setup, body, ch
     ("setup", "body", "why"),
     [
         ("import time", "t = time.time()", "uses the clock"),
+        ("pass", "t = pd.Timestamp('today')", "clock"),
+        ("class Cfg: k = 1", "Cfg.k = 5; x = 1", "a function keeps"),
+        ("def f(seen=[]): seen.append(1); return len(seen)", "x = f()", "a function keeps"),
+        ("pass", "d = src.copy(); d.name = 'sales'", "attributes"),
+        ("import plotly.express as px", "fig = px.bar(src)", "as it is"),
         ("pass", "x = np.random.default_rng().random()", "no seed"),
         ("import subprocess", "x = subprocess.getoutput('echo')", "untracked: subprocess"),
         ("pass", "src.to_csv('log.csv', mode='a')", "appends"),

@@ -67,3 +67,17 @@ def test_with_no_saved_notebook_and_with_nothing_to_restore(new_kernel):
     assert "left anything to restore" in after.run("%ubunye restore").evalue
     before.run_all(*list(CELLS.values())[1:4])
     assert "Restored 2 variables: n, df." in after.ok("%ubunye restore").displays[0]["text/plain"]
+
+
+def test_no_variable_comes_back_other_than_run_all_leaves_it(new_kernel):
+    cells = {
+        "ext": "%load_ext ubunye_nb",
+        "a": "# ubunye: task a\ndf = src.copy(); train = df; tmp = src + src; names = df.columns",
+        "b": "# ubunye: task b\ndf['double'] = df.qty * 2\ndel tmp",
+    }
+    before, after = new_kernel(), new_kernel()
+    OpenNotebook(after).cells = OpenNotebook(before, cells).cells
+    done = answer(after, "restore")
+    assert set(done["restored"]) == {"df", "names"}
+    assert "train is another name" in done["to_run"][0]["why"]
+    assert after.value("type(names).__name__") == "Index"

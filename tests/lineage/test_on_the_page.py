@@ -455,3 +455,18 @@ def test_a_new_or_broken_cell_that_has_not_run(kernel, new):
     }
     OpenNotebook(kernel, cells).edit("new", new, run=new.endswith("+"))
     assert new[:7] in status(kernel)["A"].partition("stale; ")[2]
+
+
+@pytest.mark.parametrize("made", ["src.columns", "Sales(src)"])
+def test_a_table_that_refresh_gives_back_keeps_its_class(kernel, made):
+    cells = {
+        "setup": "import pandas as pd\nclass Sales(pd.DataFrame): pass",
+        "a": f"# ubunye: task a\nx = {made}",
+        "b": "# ubunye: task b\nkind = type(x).__name__",
+        "c": "# ubunye: task c\nx = src + src",
+    }
+    notebook = OpenNotebook(kernel, cells)
+    first = kernel.value("kind")
+    notebook.edit("b", cells["b"] + " + '!'", run=False)
+    kernel.ok("%ubunye refresh")
+    assert kernel.value("kind") == f"{first}!"

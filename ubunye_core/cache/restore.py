@@ -7,6 +7,7 @@ from typing import Any
 from ubunye_core.lineage.executions.code import CellCode
 from ubunye_core.lineage.executions.execution import Execution, Run
 from ubunye_core.lineage.executions.measures import Measures, Part, by_variable
+from ubunye_core.lineage.executions.ties import Ties
 from ubunye_core.lineage.executions.variables import note_values
 from ubunye_core.lineage.flow.steps import Step
 from ubunye_core.lineage.inspector import Inspector
@@ -43,17 +44,23 @@ def restore(
         raise UbunyeError("No task of this notebook has left anything to restore. Run its cells.")
     last_binder = {name: run for _, run in cells if run for name in _variables(run)}
     done, live = Restored(), set(kernel.namespace)
+    codes = {step: (run and _code_of(view, run, kernel)) or step.code for step, run in cells}
+    deleted, aliases = _outdated(list(codes.values()))
     for step, run in cells:
         if run is None:
             done.to_run += [(step.name, "it is not recorded")] if _is_due(step) else []
             continue
-        own = [name for name in _variables(run) if last_binder[name] is run]
+        own = [name for name in _variables(run) if last_binder[name] is run and name not in deleted]
         done.kept += [name for name in own if name in live and not overwrite]
-        values, problems = _read(view, run, [n for n in own if n not in done.kept], kernel)
+        wanted = [name for name in own if name not in done.kept]
+        values, problems = _read(view, run, [n for n in wanted if n not in aliases], kernel)
+        problems += [
+            f"{n} is another name for a value that changes later" for n in wanted if n in aliases
+        ]
         kernel.namespace.update({name: value for name, (value, _) in values.items()})
         done.variables |= {name: version for name, (_, version) in values.items()}
-        code = _code_of(view, run, kernel) or step.code
-        if lacking := sorted(code.usage.bound - {*_variables(run), *kernel.namespace}):
+        code = codes[step]
+        if lacking := sorted(code.usage.bound - {*_variables(run), *kernel.namespace, *deleted}):
             problems.append(f"it also makes {listed(lacking, 3)}")
         elif not problems and len(values) == len(own) and not step.last:
             _log(run, code, step.cell.id, set(values), kernel)
@@ -80,6 +87,16 @@ def _cells(view: Inspector, kernel: KernelState) -> list[tuple[Step, Receipt | N
     last_of = {step.code.task: step for step in steps}
     marked = {last_of[task]: by_task[task] for task in by_task.keys() & last_of.keys()}
     return [(s, marked.get(s) if s.code.task else by_id.get(s.cell.id or "")) for s in steps]
+
+
+def _outdated(cells: list[CellCode]) -> tuple[set[str], set[str]]:
+    """Return the names that end up deleted, and those whose value changes through another name."""
+    deleted, aliases, ties = set[str](), set[str](), Ties()
+    for part in (part for code in cells for part in code.each_statement):
+        aliases = (aliases | ties.of(part.changes | part.may_change)) - part.binds
+        deleted = (deleted - part.writes) | part.deletes
+        ties.update((part.binds - part.changes) | part.deletes, part.aliases)
+    return deleted, aliases
 
 
 def _variables(run: Receipt) -> list[str]:

@@ -43,8 +43,22 @@ class CellCode:
         """The names whose earlier value it uses. `del` needs one too."""
         reads = (read for read in self.usage.reads if not read.imported)
         names = {read.path.name for read in reads if read.path.name not in self.loop_variables}
-        deleted = (n for n in self._nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Del)
-        return names | ({name.id for name in deleted} - self.usage.bound)
+        return names | (self.deletes - self.usage.bound)
+
+    @cached_property
+    def deletes(self) -> set[str]:
+        return {n.id for n in self._nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Del}
+
+    @cached_property
+    def aliases(self) -> dict[str, set[str]]:
+        """For each name that it binds as in `train = df`, the other name."""
+        return {
+            target.id: {statement.value.id}
+            for statement in self.statements
+            if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Name)
+            for target in statement.targets
+            if isinstance(target, ast.Name)
+        }
 
     @cached_property
     def uncertain_reads(self) -> set[str]:

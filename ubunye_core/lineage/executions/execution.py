@@ -61,6 +61,8 @@ class Execution:
     # For a number, a function or the like: a digest of what it left in the name, and the value.
     marks: dict[str, str] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
+    # For a table: its class, which a snapshot may not give back.
+    types: dict[str, type] = field(default_factory=dict)
     # Each file that it read as it found it, and each that it wrote as it left it.
     found: dict[str, Stamp | None] = field(default_factory=dict)
     stamps: dict[str, Stamp | None] = field(default_factory=dict)

@@ -29,6 +29,8 @@ class _Known:
 class ExecutionLog:
     def __init__(self) -> None:
         self.executions: list[Execution] = []
+        # What cells had set up before there was a log. Settings outlive `%reset`.
+        self.recalled_settings: list[str] = []
         self.helpers = Helpers()
         self.ties = Ties()
         # The notebook as the front end last said that it reads.
@@ -66,7 +68,7 @@ class ExecutionLog:
     def settings(self) -> list[str]:
         """Return the settings that cells have made, in the order in which each last was."""
         made = [setting for execution in self.executions for setting in execution.settings]
-        return list(dict.fromkeys(reversed(made)))
+        return list(dict.fromkeys(reversed([*self.recalled_settings, *made])))
 
     def binder(self, name: str) -> Execution | None:
         return next((e for e in reversed(self._users.get(name, [])) if name in e.bound), None)

@@ -36,6 +36,8 @@ def note_values(
         is_changed_module = name not in execution.bound and adapter_of(value).kind == "handle"
         if mark := "absent" if value is ABSENT else not is_changed_module and mark_of(value):
             execution.marks[name], execution.values[name] = mark, value
+        elif adapter_of(value).kind == "table":
+            execution.types[name] = type(value)
 
 
 class VariableUse:

@@ -48,9 +48,9 @@ class Witness:
             execution.suspected = code.may_change & namespace.keys()
             execution.helpers = {key: log.helpers.loaded(*key) for key in reached.helpers}
             execution.appends = code.usage.appends
-            execution.settings = settings_in(code, reached, namespace)
+            log.recalled_settings += settings_in(code, reached, namespace)
             # IPython's history outlives `%reset`.
-            if execution.writes or execution.settings:
+            if execution.writes:
                 log.add(execution)
         for execution in log.executions:
             note_values(execution, namespace)

@@ -74,11 +74,13 @@ class Supply:
         elif version := self._snapshot(value):
             try:
                 found = read_snapshot(
-                    self.store, str(version), version.dataset, self.kernel.namespace
+                    self.store, str(version), version.dataset, self.kernel.namespace, True
                 )
             except UbunyeError:
+                found = ABSENT
+            if found is ABSENT or (maker and maker.types.get(name, type(found)) is not type(found)):
                 self._unreadable.add(key)
-                raise UnavailableError from None
+                raise UnavailableError
         else:
             raise UnavailableError
         self.set_aside(name)
