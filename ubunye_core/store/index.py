@@ -21,6 +21,9 @@ from ubunye_core.store.root import prepare
 
 _CHECKSUM_LENGTH = 32
 
+# Seeds each line's checksum, so that a release with another encoding takes the line for damaged.
+_ENCODING = 1
+
 
 def stamp_of(status: os.stat_result) -> int:
     """Return a number that changes whenever the file is written or replaced."""
@@ -62,12 +65,12 @@ class Index:
 def _encoded(block: Block) -> bytes:
     fields = map(_packed, zip(*block.entries, strict=True))
     text = json.dumps([block.stamps, *fields], separators=(",", ":")).encode()
-    return xxh3_128_hexdigest(text).encode() + text
+    return xxh3_128_hexdigest(text, _ENCODING).encode() + text
 
 
 def _decoded(line: bytes) -> Block | None:
     checksum, text = line[:_CHECKSUM_LENGTH], line[_CHECKSUM_LENGTH:]
-    if xxh3_128_hexdigest(text).encode() != checksum:
+    if xxh3_128_hexdigest(text, _ENCODING).encode() != checksum:
         return None
     stamps, *packed = json.loads(text)
     fields = (_unpacked(values, codes, len(stamps)) for values, codes in packed)
