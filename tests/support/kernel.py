@@ -76,6 +76,8 @@ class Kernel:
 
     def reset(self):
         """Empty the folder and the namespace, and load the extension again."""
+        # Or the cells below would be recorded in the emptied folder.
+        self.run("%ubunye auto off")
         for entry in self.folder.iterdir():
             shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
         self.ok("from ubunye_core.runtime.context import current_context as c; c().runs.clear()")
