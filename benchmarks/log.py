@@ -6,9 +6,9 @@ scripts/setup bench && .venv/bin/python benchmarks/log.py
 import os
 import statistics
 
-from auto import timed
-from mutations.cells import NOTEBOOKS, read_cells
-from results import LOAD, RERUNS, kernel
+from auto import run_alls, timed
+from mutations.cells import NOTEBOOKS
+from results import LOAD, kernel
 
 CHAINS = (20, 100)
 
@@ -17,18 +17,7 @@ def plain_cells() -> None:
     print("| Notebook | Run All, plain | With the log | Added to the median cell |")
     print("|---" * 4 + "|")
     for name in NOTEBOOKS:
-        cells = {f"id{number}": cell for number, cell in enumerate(read_cells(name))}
-        with kernel() as plain, kernel() as ours:
-            ours.run(LOAD)
-            # The kernels take turns at each cell, so that a busy moment slows both alike.
-            passes = [
-                [(timed(plain, *cell), timed(ours, *cell)) for cell in cells.items()]
-                for _ in range(1 + RERUNS)
-            ]
-        medians = [
-            [statistics.median(side) for side in zip(*runs, strict=True)]
-            for runs in zip(*passes[1:], strict=True)
-        ]
+        _, medians = run_alls(name, LOAD)
         without, with_log = map(sum, zip(*medians, strict=True))
         added = statistics.median(b - a for a, b in medians)
         print(f"| {name} | {without:.2f} s | {with_log / without:.2f} | {added * 1000:.1f} ms |")
