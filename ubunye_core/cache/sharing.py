@@ -76,13 +76,7 @@ def _is_ipythons(referrer: object) -> bool:
 
 def _held(value: Any) -> list[tuple[Step, Any]]:
     items = members(value)
-    if (
-        items is None
-        and adapter_of(value).kind in ("object", "figure")
-        and type(value).__dictoffset__
-    ):
-        fields = (
-            object.__getattribute__(value, "__dict__") if adapter_of(value).kind == "object" else {}
-        )
+    if items is None and adapter_of(value).kind == "object" and type(value).__dictoffset__:
+        fields = object.__getattribute__(value, "__dict__")
         items = ((Step(key, is_attribute=True), part) for key, part in fields.items())
     return [(step, part) for step, part in items or () if type(part) not in (str, int, float)]
