@@ -64,7 +64,7 @@ def _compared(
         return
     if _is_only_a_note(change, comparison, policy):
         if difference and difference.weight == "changed" and not change.after.incidental:
-            found = _described(name, change, comparison)
+            found = described(name, change, comparison)
             yield replace(
                 found, rule="note", detail=f"this intermediate changed: {found.what}", nature="lead"
             )
@@ -104,7 +104,7 @@ def _is_scratch(output: Dataset) -> bool:
     return output.intermediate and (output.kind is not None or output.read_later is False)
 
 
-def _described(name: str, change: DatasetChange, comparison: Comparison) -> Finding:
+def described(name: str, change: DatasetChange, comparison: Comparison) -> Finding:
     """Return a finding that says how an output differs, and is yet to be judged."""
     words, rows = comparison.descriptions.get(name), comparison.row_diffs.get(name)
     if words:
@@ -124,7 +124,7 @@ def _described(name: str, change: DatasetChange, comparison: Comparison) -> Find
 
 
 def _harmless(name: str, change: DatasetChange, why: str, comparison: Comparison) -> Finding:
-    found = _described(name, change, comparison)
+    found = described(name, change, comparison)
     detail = f"{why}: {found.what}"
     # Under an index that is not compared, rows in another order may have traded their labels.
     if change.labels_ignored and (Reason.ORDER.value in why or Reason.LABELS.value in why):
@@ -145,7 +145,7 @@ def _changes(
     name: str, change: DatasetChange, comparison: Comparison, policy: Policy
 ) -> Iterator[Finding]:
     if change.data is State.CHANGED or change.schema is not State.CHANGED:
-        finding = _changed(_described(name, change, comparison), comparison, policy)
+        finding = _changed(described(name, change, comparison), comparison, policy)
         if policy.has_tolerance and (error := comparison.row_diff_errors.get(name)):
             finding = replace(
                 finding, detail=f"{finding.detail}. No tolerance could be applied. {error}"

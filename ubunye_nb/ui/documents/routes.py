@@ -32,6 +32,16 @@ class Compared:
 
 
 @dataclass(frozen=True)
+class Why:
+    task: str
+    # Empty for the last earlier run in which the output differs.
+    before: str
+    after: str
+    output: str
+    view: Literal["why"] = "why"
+
+
+@dataclass(frozen=True)
 class TableAt(_OfRun):
     output: str
     page: int = 0
@@ -119,6 +129,7 @@ class Export(_OfRun):
 Route = (
     RunAt
     | Compared
+    | Why
     | TableAt
     | Lineage
     | Timings

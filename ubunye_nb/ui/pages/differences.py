@@ -108,7 +108,9 @@ def _details(comparison: Comparison, output: str | None) -> Document:
     runs = str(comparison.after.task), comparison.before.run_id, comparison.after.run_id
     blocks = [block for change in at_once for block in _detail(runs, change)]
     for change in [c for c in rest if output in (None, c.after.name)] or rest[:1]:
-        if len(rest) > 1 or at_once:
+        if output is None:
+            blocks.append(Toolbar([Span(change.after.name, "strong")]))
+        elif len(rest) > 1 or at_once:
             options = {other.after.name: other.after.name for other in rest}
             picker = Picker("Changed output", Compared(*runs, change.after.name), "output", options)
             blocks.append(Toolbar([], [picker]))
