@@ -45,9 +45,32 @@ class Picker:
     field: str
     # From value to label.
     options: Mapping[str, str]
+    # Whether the choice holds for the same output of other runs, as a key or a sort order does.
+    is_kept: bool = False
 
     @property
     def chosen(self) -> str:
+        return str(getattr(self.route, self.field))
+
+    @property
+    def text(self) -> str:
+        return self.options[self.chosen]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A text box that opens `route`, with what was typed as its `field`."""
+
+    label: str
+    route: Route
+    field: str
+    placeholder: str = ""
+    # Its width, in characters.
+    size: int = 20
+    is_kept: bool = False
+
+    @property
+    def text(self) -> str:
         return str(getattr(self.route, self.field))
 
 
@@ -62,14 +85,17 @@ class Button:
     name: str | None = None
 
 
+Control = Picker | Entry | Button
+
+
 @dataclass(frozen=True)
 class Toolbar(Figure):
     title: Sequence[Span]
-    controls: Sequence[Picker | Button] = ()
+    controls: Sequence[Control] = ()
 
     def plain(self) -> Document:
-        pickers = (control for control in self.controls if isinstance(control, Picker))
-        chosen = [Span(f"{p.label}: {p.options[p.chosen]}", "muted") for p in pickers]
+        fields = (control for control in self.controls if not isinstance(control, Button))
+        chosen = [Span(f"{field.label}: {field.text}", "muted") for field in fields if field.text]
         spans = [*self.title, *(part for span in chosen for part in (DOT, span))]
         return [Line(spans if self.title else spans[1:])] if spans else []
 

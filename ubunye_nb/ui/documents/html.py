@@ -190,7 +190,7 @@ def _bars(bars: Sequence[figures.Bar]) -> str:
     return tag("table", "".join(map(row, bars)), "u-bars")
 
 
-def _control(control: figures.Picker | figures.Button) -> str:
+def _control(control: figures.Control) -> str:
     if isinstance(control, figures.Button):
         return tag(
             "button",
@@ -203,10 +203,19 @@ def _control(control: figures.Picker | figures.Button) -> str:
             # Not `disabled`, which would drop the keyboard's focus on the last page.
             aria_disabled=None if control.route else "true",
         )
-    options = "".join(
-        tag("option", text(label), value=json.dumps(value), selected=value == control.chosen)
-        for value, label in control.options.items()
-    )
-    route = encoded(control.route)
-    select = tag("select", options, aria_label=control.label, name=control.field, data_go=route)
-    return tag("label", tag("span", text(control.label), "u-muted") + select)
+    shared = {
+        "aria_label": control.label,
+        "name": control.field,
+        "data_go": encoded(control.route),
+        "data_kept": control.is_kept,
+    }
+    if isinstance(control, figures.Entry):
+        hint, size = control.placeholder, control.size
+        field = tag("input", value=control.text, placeholder=hint, size=size, **shared)
+    else:
+        options = (
+            tag("option", text(label), value=json.dumps(value), selected=value == control.chosen)
+            for value, label in control.options.items()
+        )
+        field = tag("select", "".join(options), **shared)
+    return tag("label", tag("span", text(control.label), "u-muted") + field)

@@ -37,7 +37,7 @@ def tag(name: str, inner: str = "", classes: str = "", /, **attributes: object) 
         for key, value in given.items()
         if value is not None and value is not False
     )
-    return f"<{name}{written}>" + ("" if name == "img" else f"{inner}</{name}>")
+    return f"<{name}{written}>" + ("" if name in ("img", "input") else f"{inner}</{name}>")
 
 
 def encoded(route: Route) -> str:

@@ -45,9 +45,9 @@ export function mount(host, html, ask) {
   });
   const view = new View(root, ask);
   root.addEventListener("click", (event) =>
-    view.follow(above(event.target, "[data-go]:not(select)")),
+    view.follow(above(event.target, "[data-go]:not([name])")),
   );
-  root.addEventListener("change", (event) => view.follow(above(event.target, "select[data-go]")));
+  root.addEventListener("change", (event) => view.follow(above(event.target, "[data-go][name]")));
   enhance(root);
   view.loadVisible();
 }
@@ -62,6 +62,8 @@ class View {
     this.ask = ask;
     /** @type {WeakMap<HTMLElement, Route>} The last route that each region requested. */
     this.requested = new WeakMap();
+    /** @type {Map<string, Route>} The choices that hold for an output, whichever run shows. */
+    this.kept = new Map();
   }
 
   /** @param {HTMLElement | null} control */
@@ -69,7 +71,12 @@ class View {
     if (!control) return this.loadVisible();
     /** @type {Route} */
     const route = JSON.parse(control.dataset.go ?? "");
-    if (control instanceof HTMLSelectElement) route[control.name] = JSON.parse(control.value);
+    if (control instanceof HTMLSelectElement || control instanceof HTMLInputElement) {
+      const { name, value } = control;
+      route[name] = control instanceof HTMLSelectElement ? JSON.parse(value) : value;
+      if ("kept" in control.dataset)
+        this.kept.set(subject(route), { ...this.kept.get(subject(route)), [name]: route[name] });
+    }
     const isBelow = "below" in control.dataset;
     const region = isBelow
       ? control.closest(".u-holder")?.lastElementChild
@@ -83,7 +90,7 @@ class View {
       if (region.closest("[hidden]")) continue;
       const route = JSON.parse(region.dataset.later ?? "");
       delete region.dataset.later;
-      void this.load(region, route);
+      void this.load(region, { ...route, ...this.kept.get(subject(route)) });
     }
   }
 
@@ -116,12 +123,18 @@ class View {
     enhance(region, leaves || isFresh ? undefined : (tab ?? undefined));
     if (focused) {
       const name = focused.getAttribute("aria-label");
-      const controls = all(region, "button, select");
+      const controls = all(region, "button, select, input");
       const same = controls.find((c) => name && c.getAttribute("aria-label") === name);
+      if (same instanceof HTMLInputElement) same.selectionStart = same.value.length;
       (same ?? controls[0])?.focus({ preventScroll: true });
     }
     this.loadVisible();
   }
+}
+
+/** @param {Route} route */
+function subject(route) {
+  return JSON.stringify([route.view, route.task, route.output]);
 }
 
 /**
