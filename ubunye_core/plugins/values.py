@@ -11,6 +11,7 @@ from ubunye_core.model.digests import digest
 from ubunye_core.model.wording import Wording
 
 if TYPE_CHECKING:
+    from ubunye_core.model.profiles import Profile
     from ubunye_core.runtime.plan import Plan
     from ubunye_core.runtime.tracker import Tracker
     from ubunye_core.store.snapshots.reading import Snapshot
@@ -139,6 +140,10 @@ class ValueAdapter:
 
         A table leaves out the columns in `without`, and with no `offset` is not rounded.
         """
+        return None
+
+    def profile(self, value: Any) -> "Profile | None":
+        """Return statistics to compare with those of other dates. It must be quick at any size."""
         return None
 
     def restore(self, snapshot: "Snapshot", namespace: Namespace, exact_type: bool) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING, NamedTuple, overload
 
+from ubunye_core.model.dates import date_of
 from ubunye_core.model.digests import compact_json
 from ubunye_core.model.statuses import Status
 from ubunye_core.store.link_keys import output_keys
@@ -27,6 +28,8 @@ class IndexEntry(NamedTuple):
     # Its `dt` and profile, and all its variables, as JSON.
     batch: str
     variables: str
+    # The date that it is for, as YYYY-MM-DD.
+    date: str
     version: str | None
     notebook: str | None
     continues: str | None
@@ -49,6 +52,7 @@ class IndexEntry(NamedTuple):
             run.status,
             compact_json([run.variables.get("dt"), run.profile]),
             compact_json(run.variables),
+            date_of(run).isoformat(),
             run.version,
             run.notebook,
             run.continues,

@@ -1,0 +1,1 @@
+"""Daily data: how a run compares with the runs of other dates."""
