@@ -1,7 +1,7 @@
 """The result of hashing a frame. This module is light: it imports neither NumPy nor Arrow."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal, get_args
 
@@ -45,6 +45,8 @@ class Fingerprint:
     about: str | None = None
     # The hash left out a connection or the like inside it, through which data can be read.
     holds_handle: bool = False
+    # The names of a table's columns in its own order. `columns` is in order of name.
+    names: tuple[str, ...] = field(default=(), compare=False)
 
 
 def checked_method(method: str) -> Method:

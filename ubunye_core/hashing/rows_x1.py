@@ -206,6 +206,7 @@ def rows_x1(table: Table) -> Fingerprint:
     ]
     problems = [errors[number] for number in sorted(errors)]
     found = result.x1_fingerprint(column_sums, totals.row_sum, totals.buckets, problems)
+    found = replace(found, names=tuple(column.name for column in table.columns))
     if errors:
         return found
 
