@@ -14,6 +14,10 @@ class UbunyeError(Exception):
     """
 
 
+class UnsupportedError(UbunyeError):
+    """A library is too old to record. The user's code runs on, and the run is saved as an error."""
+
+
 def needs(module: str, what: str, extra: str | None = None) -> ModuleType:
     """Import an optional library. Raises UbunyeError, which says how to install it."""
     try:
