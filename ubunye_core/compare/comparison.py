@@ -13,6 +13,7 @@ from ubunye_core.compare.models import with_metrics
 from ubunye_core.compare.pairing import paired_outputs
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Dataset, Receipt
+from ubunye_core.model.unusual import DailyCheck
 from ubunye_core.model.wording import Wording
 
 if TYPE_CHECKING:
@@ -50,6 +51,8 @@ class Comparison:
     differences: Mapping[str, Difference] = field(default_factory=dict)
     # Whether the baseline was run a second time, to tell what is volatile.
     has_second_run: bool = False
+    # How the later run compares with those of other dates, if it is one of a daily series.
+    daily: DailyCheck | None = None
 
     @property
     def has_baseline(self) -> bool:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ubunye_core.adapters.eager.frame import Frame, Layout, Mask
+from ubunye_core.adapters.profiling import Positions, taken_from
 from ubunye_core.hashing.arrow_cells import pending_cells
 from ubunye_core.hashing.arrow_types import type_name
 from ubunye_core.hashing.rows_x1 import Column, Table, TypedColumn
@@ -30,6 +31,12 @@ class ArrowFrame(Frame):
         table = table.cast(pa.schema([f.with_type(_decoded(f.type)) for f in table.schema]))
         frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
         return frame
+
+    def sampled(self, positions: Positions) -> list[tuple[str, Any]]:
+        rows = pa.Table.from_batches(
+            taken_from(self.arrow.to_batches(), positions), self.arrow.schema
+        )
+        return list(zip(rows.column_names, rows.columns, strict=True))
 
     def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
         rejects = self.arrow.filter(rejected).append_column(column, pa.array(reasons, pa.string()))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ubunye_core.compare.row_diff import Diff
     from ubunye_core.expectations.evaluator import Evaluator
     from ubunye_core.expectations.rules import Rule
+    from ubunye_core.model.profiles import Profile
     from ubunye_core.store.snapshots.reading import Snapshot
 
 
@@ -68,6 +69,9 @@ class EagerAdapter(TableAdapter):
         self, value: Any, offset: float | None, without: Collection[str]
     ) -> Fingerprint | None:
         return None if self.is_lazy else adapt(value).coarse(offset, without)
+
+    def profile(self, value: Any) -> "Profile | None":
+        return None if self.is_lazy else adapt(value).profile()
 
     def column_names(self, frame: Any) -> list[str]:
         return list(self.to_pandas(frame).columns)

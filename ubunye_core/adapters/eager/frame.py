@@ -13,12 +13,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ubunye_core.adapters.eager.storing import pack_tables
+from ubunye_core.adapters.profiling import MOST_COLUMNS, Positions, sample_positions, table_profile
 from ubunye_core.hashing.coarse import rounded_array
 from ubunye_core.hashing.loops import computed, float_cells
 from ubunye_core.hashing.result import Fingerprint
 from ubunye_core.hashing.rows_x1 import Column, Table, TypedColumn, cells_of, rows_x1
 from ubunye_core.hashing.tags import NULL_CELL
 from ubunye_core.hashing.xxh64 import Hashes
+from ubunye_core.model.profiles import Profile
 from ubunye_core.plugins.values import NotKeptError, Packed
 from ubunye_core.store.snapshots.writing import check_size
 
@@ -44,6 +46,10 @@ class Frame(ABC):
     @abstractmethod
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         """Return these columns, or all, under rows-x1's names. An index of data is a column."""
+
+    @abstractmethod
+    def sampled(self, positions: Positions) -> list[tuple[str, Any]]:
+        """Return each column's name, and its values at these ascending positions."""
 
     @abstractmethod
     def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
@@ -84,6 +90,11 @@ class Frame(ABC):
         limit = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(self.width, 1)), 1)
         step = math.ceil(self.height / limit)
         return self.take([*range(0, self.height, step)]) if self.height else None
+
+    def profile(self) -> Profile | None:
+        if self.width > MOST_COLUMNS:
+            return None
+        return table_profile(self.height, self.sampled(sample_positions(self.height, self.width)))
 
     def coarse(self, offset: float | None, without: Collection[str]) -> Fingerprint:
         table, columns = self.table(), []

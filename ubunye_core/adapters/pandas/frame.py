@@ -13,6 +13,7 @@ from ubunye_core.adapters.eager.frame import Frame, Layout, Mask
 from ubunye_core.adapters.pandas.columns import pandas_column, plain_column
 from ubunye_core.adapters.pandas.engine_columns import engine_column
 from ubunye_core.adapters.pandas.packing import pack, unpack
+from ubunye_core.adapters.profiling import Positions, taken_from
 from ubunye_core.adapters.values.libraries import timing_names
 from ubunye_core.hashing.rows_x1 import Column, Table, chunks
 from ubunye_core.model.digests import compact_json
@@ -97,6 +98,11 @@ class PandasFrame(Frame):
         names = pd.Index([column.name for column in columns], dtype=object, tupleize_cols=False)
         return frame.set_axis(names, axis="columns")
 
+    def sampled(self, positions: Positions) -> list[tuple[str, Any]]:
+        timings, is_whole = timing_names(set(self._names)), len(positions) == self.height
+        arrays = ((n, self._values(at).array) for at, n in enumerate(self._names))
+        return [(n, a if is_whole else _taken(a, positions)) for n, a in arrays if n not in timings]
+
     def pivoted(self, names: set[str]) -> set[str]:
         # `pivot` and `unstack` leave the header named after the column that it came from.
         is_named = self._header is not None and any(self._header.names)
@@ -159,16 +165,12 @@ class PandasFrame(Frame):
         return lambda rows: pa.table([column(rows) for column in columns], names)
 
 
-def _taken(values: Any, positions: list[int]) -> Any:
+def _taken(values: Any, positions: list[int] | Positions) -> Any:
     """Return the values at these positions, which ascend."""
     if not isinstance(values, pd.arrays.ArrowExtensionArray):
         return values.take(positions)
-    # Arrow would first join the chunks, which copies the whole column.
-    whole, rows = values.__arrow_array__(), np.array(positions)
-    bounds = np.cumsum([0, *map(len, whole.chunks)])
-    wanted = np.split(rows, np.searchsorted(rows, bounds[1:-1]))
-    found = zip(whole.chunks, wanted, bounds, strict=False)
-    parts = [chunk.take(at - start) for chunk, at, start in found if len(at)]
+    whole = values.__arrow_array__()
+    parts = taken_from(whole.chunks, np.asarray(positions))
     dtype: Any = values.dtype
     return dtype.__from_arrow__(pa.chunked_array(parts, whole.type))
 

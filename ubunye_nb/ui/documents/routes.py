@@ -120,6 +120,16 @@ class Sides:
 
 
 @dataclass(frozen=True)
+class OverTime(_OfRun):
+    """An output's profile on each date, in the series of this run."""
+
+    output: str
+    # Empty for a table's rows, or for a number.
+    column: str = ""
+    view: Literal["over_time"] = "over_time"
+
+
+@dataclass(frozen=True)
 class Export(_OfRun):
     """The one route that changes something: it writes a run to the baseline folder."""
 
@@ -139,5 +149,6 @@ Route = (
     | RowDiff
     | Spread
     | Sides
+    | OverTime
     | Export
 )
