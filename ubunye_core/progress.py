@@ -20,6 +20,8 @@ class Progress:
     done: int = 0
     total: int = 0
     unit: str = ""
+    # Whether a card or a command's answer follows, with none of the user's code before it.
+    is_closing: bool = False
 
     def __str__(self) -> str:
         done = [f"{self.done:,} of {counted(self.total, self.unit)}"] if self.total else []
@@ -43,7 +45,8 @@ class _Work:
         # A front end that has gone away must not disturb the work.
         with suppress(Exception):
             while not self.finished.is_set():
-                listener(Progress(self.title, time.monotonic() - started, *self.count))
+                seconds = time.monotonic() - started
+                listener(Progress(self.title, seconds, *self.count, _is_closing.get()))
                 self.finished.wait(_TICK_SECONDS)
             listener(None)
 
@@ -51,6 +54,7 @@ class _Work:
 _default_listener: Listener | None = None
 _block_listener: ContextVar[Listener | None] = ContextVar("ubunye_listener")
 _work: ContextVar[_Work | None] = ContextVar("ubunye_work", default=None)
+_is_closing: ContextVar[bool] = ContextVar("ubunye_is_closing", default=False)
 
 
 def listen(listener: Listener | None) -> None:
@@ -67,6 +71,16 @@ def reporting_to(listener: Listener | None) -> Iterator[None]:
         yield
     finally:
         _block_listener.reset(token)
+
+
+@contextmanager
+def closing(is_closing: bool = True) -> Iterator[None]:
+    """Set `Progress.is_closing` for the work inside this block."""
+    token = _is_closing.set(is_closing)
+    try:
+        yield
+    finally:
+        _is_closing.reset(token)
 
 
 @contextmanager

@@ -10,12 +10,13 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ubunye_core.model.dependencies import BODY, Dependencies
-from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError, UnsupportedError
 from ubunye_core.model.llm_settings import stand_in_for_keys
 from ubunye_core.model.locations import VERSION
 from ubunye_core.model.logs import apply_debug_variable, log, log_fault
 from ubunye_core.model.receipt import ExpectationResult, Receipt
 from ubunye_core.plugins.registry import adapter_named, adapters, broken_plugins
+from ubunye_core.progress import closing
 from ubunye_core.runtime.accessed_files import AccessedFiles
 from ubunye_core.runtime.ambient import watching_ambient
 from ubunye_core.runtime.body import Body
@@ -115,7 +116,8 @@ class TaskRun:
     def finish(self, failure: Failure | None) -> None:
         """Save the receipt. Raises what fails a run whose body succeeded, such as a broken rule."""
         try:
-            self._finish(failure)
+            with closing(not self.spec.quiet):
+                self._finish(failure)
         except KeyboardInterrupt as interrupt:
             if not self.is_over:  # it came while the receipt was being made
                 self._finish(failure or Failure(interrupt))
@@ -253,6 +255,7 @@ class TaskRun:
         quarantined = self.checks.conclude(to_write=self.plan.targets)
         with self.spec.working("record the outputs"):
             record_outputs(self, quarantined)
+            self.checks.confirm()
             if self.on_success:
                 self.on_success()
 
@@ -275,6 +278,9 @@ class TaskRun:
         """Let the user's code run on if recording meets something unforeseen."""
         try:
             yield
+        except UnsupportedError as error:
+            self._fault = f"recording stopped: {error}"
+            self._refuse_to_skip()
         except UbunyeError:
             raise
         except Exception as error:

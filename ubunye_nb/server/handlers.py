@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from tornado import web
 
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.file_errors import file_problem
 from ubunye_nb.server.endpoints import ENDPOINTS, REQUEST
 from ubunye_nb.server.workspace import OutsideError, Workspace
 from ubunye_nb.ui.documents.document import printable
@@ -59,7 +60,7 @@ class EndpointHandler(APIHandler):
         except UbunyeError as error:
             return 403 if isinstance(error, OutsideError) else 422, str(error)
         except OSError as error:
-            return 422, f"The store cannot be used ({error.strerror})."
+            return 422, file_problem(error)
 
 
 def add_endpoints(server: ServerApp) -> None:
