@@ -1,6 +1,7 @@
 """A real IPython kernel, driven as a front end drives it."""
 
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -34,7 +35,7 @@ class Ran:
 
     @property
     def cards(self):
-        return [shown for shown in self.displays if 'class="ubunye' in shown.get("text/html", "")]
+        return [shown for shown in self.displays if _is_card(shown)]
 
     @property
     def card(self):
@@ -51,11 +52,9 @@ class Kernel:
     def __init__(self, folder, environment):
         self.folder = Path(folder)
         self._sockets = tempfile.TemporaryDirectory()
-        self.manager = KernelManager(
-            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
-            transport="ipc",
-            ip=f"{self._sockets.name}/k",
-        )
+        self.manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        if os.name == "posix":
+            self.manager.transport, self.manager.ip = "ipc", f"{self._sockets.name}/k"
         self.manager.start_kernel(
             cwd=str(folder),
             env=environment,
@@ -166,6 +165,11 @@ def stored_text(folder):
     return "".join(file.read_text() for file in Path(folder).rglob("*") if file.is_file())
 
 
+def _is_card(shown):
+    is_progress = re.fullmatch(r"… .*|.* took \d+ s", shown.get("text/plain", ""))
+    return 'class="ubunye' in shown.get("text/html", "") and not is_progress
+
+
 def _shown_text(message):
     content = message["content"]
     return content.get("text") or content.get("data", {}).get("text/plain", "")
@@ -176,9 +180,9 @@ def _collect(ran, kind, content):
         setattr(ran, content["name"], getattr(ran, content["name"]) + content["text"])
     elif kind == "execute_result":
         ran.results.append(content["data"]["text/plain"])
-    elif content.get("transient") and WIDGET not in content["data"]:
+    elif content.get("transient") and not _is_card(content["data"]):
         ran.passing.append(content["data"].get("text/plain", ""))
-    elif kind == "display_data":
+    elif kind in ("display_data", "update_display_data"):
         ran.displays.append(content["data"])
     elif kind == "error":
         ran.traceback += re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(content["traceback"]))

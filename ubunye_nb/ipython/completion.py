@@ -6,12 +6,6 @@ from contextlib import suppress
 from types import FunctionType, ModuleType
 
 import click
-from IPython.core.completer import (
-    CompletionContext,
-    SimpleCompletion,
-    SimpleMatcherResult,
-    context_matcher,
-)
 
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.names import TaskPattern
@@ -28,22 +22,22 @@ _TAKE_TASKS, _TAKE_TABLES = ("name", "task"), ("reference", "old", "new")
 _MAX_VERSIONS = 10
 
 
-def matcher(kernel: Context, namespace: Mapping[str, object]) -> object:
-    def match(context: CompletionContext) -> SimpleMatcherResult:
-        with suppress(UbunyeError, OSError):
-            call = _IN_A_CALL.search(context.text_until_cursor)
-            if call and _is_ours(call[1], namespace):
-                return _result(call[2], _references(kernel, call[2]))
-            if line := _LINE.fullmatch(context.text_until_cursor):
-                *before, word = re.split(r"\s+", line[2])
-                command = commands if line[1] == "%ubunye" else task_command
-                if before[-1:] == ["--in"] and "=" in word:
-                    word = word.partition("=")[2]
-                    return _result(word, _references(kernel, word))
-                return _result(word, _choices(kernel, command, before, word))
-        return {"completions": []}
-
-    return context_matcher(identifier="ubunye", priority=100)(match)
+def completions(
+    kernel: Context, namespace: Mapping[str, object], text: str
+) -> tuple[str, list[str]]:
+    """Return the last word of the text before the cursor, and the words that could replace it."""
+    with suppress(UbunyeError, OSError):
+        call = _IN_A_CALL.search(text)
+        if call and _is_ours(call[1], namespace):
+            return _result(call[2], _references(kernel, call[2]))
+        if line := _LINE.fullmatch(text):
+            *before, word = re.split(r"\s+", line[2])
+            command = commands if line[1] == "%ubunye" else task_command
+            if before[-1:] == ["--in"] and "=" in word:
+                word = word.partition("=")[2]
+                return _result(word, _references(kernel, word))
+            return _result(word, _choices(kernel, command, before, word))
+    return "", []
 
 
 def _is_ours(callee: str, namespace: Mapping[str, object]) -> bool:
@@ -59,16 +53,8 @@ def _is_ours(callee: str, namespace: Mapping[str, object]) -> bool:
     return is_package and rest[-1] in _TAKE_REFERENCES
 
 
-def _result(word: str, choices: Iterator[str]) -> SimpleMatcherResult:
-    matches = (choice for choice in dict.fromkeys(choices) if choice.startswith(word))
-    found = [SimpleCompletion(match, type="keyword") for match in matches]
-    # If nothing of ours matches, let IPython complete Python names and paths.
-    return {
-        "completions": found,
-        "matched_fragment": word,
-        "suppress": bool(found),
-        "ordered": True,
-    }
+def _result(word: str, choices: Iterator[str]) -> tuple[str, list[str]]:
+    return word, [choice for choice in dict.fromkeys(choices) if choice.startswith(word)]
 
 
 def _choices(

@@ -1,6 +1,7 @@
 """Registering the magics and their hooks, and taking them away again."""
 
 from contextlib import ExitStack
+from functools import partial
 from typing import NoReturn
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -18,10 +19,11 @@ from ubunye_nb.ipython.caching import CACHE_ENTRY_POINT
 from ubunye_nb.ipython.cards import Cards
 from ubunye_nb.ipython.cells import TaskCells, without_traceback
 from ubunye_nb.ipython.commands import CommandMagic
-from ubunye_nb.ipython.completion import matcher
+from ubunye_nb.ipython.completion import completions
 from ubunye_nb.ipython.panel import answering_panel
 from ubunye_nb.ipython.rewrite import ENTRY_POINT, warn_if_too_late
 from ubunye_nb.ipython.session import notebook_path
+from ubunye_nb.ipython.tab_key import completing
 from ubunye_nb.ipython.task_line import task_command
 from ubunye_nb.ipython.unmarked import UNMARKED_ENTRY_POINT
 from ubunye_nb.ipython.whole_notebook import WholeNotebook
@@ -88,8 +90,7 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
         undo.callback(shell.events.unregister, event, handler)
 
     undo.enter_context(answering_panel(shell, context, command.kernel))
-    shell.Completer.custom_matchers.append(match := matcher(context, shell.user_ns))
-    undo.callback(shell.Completer.custom_matchers.remove, match)
+    undo.enter_context(completing(shell, partial(completions, context, shell.user_ns)))
 
     def ubunye_task(line: str, cell: str) -> None:
         # Reached only through run_cell_magic; a typed cell is rewritten before IPython looks.
