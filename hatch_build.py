@@ -6,19 +6,25 @@ otherwise. A source archive carries the built extension, so a wheel made from th
 
 import hashlib
 import os
-import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from setuptools import Distribution, Extension
+from setuptools.errors import CCompilerError, PlatformError
 
 SOURCES = ("labextension/*.json", "labextension/s[rct]*/*", "ubunye_nb/ui/frontend/*.js")
 NATIVE = "ubunye_core/hashing/_native"
+# Buffers joined the limited API in Python 3.11, so 3.10 needs a wheel of its own.
+IS_ABI3 = sys.version_info >= (3, 11)
+OWN_SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
+SUFFIX = (".pyd" if sys.platform == "win32" else ".abi3.so") if IS_ABI3 else OWN_SUFFIX
 BUILT, SHARED = "labextension/dist", "share/jupyter/labextensions/ubunye-nb"
 
 
@@ -28,11 +34,12 @@ class OptionalParts(BuildHookInterface[Any]):
         if self._built("UBUNYE_LAB", "The JupyterLab extension", self._build_extension):
             section, target = ("force_include", BUILT) if is_archive else ("shared_data", SHARED)
             build_data[section][BUILT] = target
-        library = NATIVE + sysconfig.get_config_var("EXT_SUFFIX")
-        compile_library = partial(self._compile, library)
-        if not is_archive and self._built("UBUNYE_NATIVE", "The C extension", compile_library):
+        if not is_archive and self._built("UBUNYE_NATIVE", "The C extension", self._compile):
             build_data |= {"pure_python": False, "infer_tag": True}
-            build_data["artifacts"].append(f"/{library}")
+            build_data["artifacts"].append(f"/{NATIVE}{SUFFIX}")
+            if IS_ABI3:
+                platform = self.build_config.builder.get_best_matching_tag().rpartition("-")[2]
+                build_data["tag"] = f"cp311-abi3-{platform}"
 
     def _built(self, variable: str, part: str, build: Callable[[], str | None]) -> bool:
         """Return whether a part was built. `build` returns the reason if it could not be."""
@@ -44,16 +51,27 @@ class OptionalParts(BuildHookInterface[Any]):
             self.app.display_warning(f"{part} is left out: {problem}.")
         return problem is None
 
-    def _compile(self, library: str) -> str | None:
-        linker = shlex.split(sysconfig.get_config_var("LDSHARED") or "")
-        compiler = shlex.split(os.environ.get("CC", "")) or linker[:1]
-        if not (linker and shutil.which(compiler[0])):
-            return "it needs a C compiler"
-        flags = [*linker[1:], "-O3", "-fPIC", "-I", sysconfig.get_path("include")]
-        # A running kernel may have the old one loaded.
-        Path(self.root, library).unlink(missing_ok=True)
-        failed = subprocess.call([*compiler, *flags, f"{NATIVE}.c", "-o", library], cwd=self.root)
-        return "it did not compile" if failed else None
+    def _compile(self) -> str | None:
+        extension = Extension(
+            NATIVE.replace("/", "."),
+            [f"{NATIVE}.c"],
+            py_limited_api=IS_ABI3,
+            define_macros=[("Py_LIMITED_API", "0x030B0000")] if IS_ABI3 else [],
+            extra_compile_args=["/std:c11"] if sys.platform == "win32" else ["-O3"],
+        )
+        command = Distribution({"ext_modules": [extension]}).get_command_obj("build_ext")
+        with TemporaryDirectory() as folder:
+            command.build_lib = command.build_temp = folder
+            command.ensure_finalized()
+            try:
+                command.run()
+            except (CCompilerError, PlatformError) as error:
+                return f"it needs a working C compiler ({str(error).rstrip('.')})"
+            # Python may prefer an older build, and a running kernel may have that one loaded.
+            for suffix in (OWN_SUFFIX, SUFFIX):
+                Path(self.root, NATIVE + suffix).unlink(missing_ok=True)
+            shutil.copy(command.get_outputs()[0], Path(self.root, NATIVE + SUFFIX))
+        return None
 
     def _build_extension(self) -> str | None:
         root = Path(self.root)

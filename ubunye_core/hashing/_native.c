@@ -1,11 +1,12 @@
 /* rows-x1's inner loops.
  *
  * Each function has a NumPy twin that gives the same hashes. Those over buffers release the GIL.
+ * From Python 3.11, this uses only the limited API, so that one wheel serves every later release.
  */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
-#include <datetime.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "xxh64.h"
 
@@ -20,6 +21,8 @@ enum { HASHES, WORDS, FLOATS, SPANS, NANOS };
 
 /* Rows that are hashed together, in the processor's nearest cache. */
 #define BLOCK 256
+
+#define TWO_TO(power) ((double)(1ULL << (power)))
 
 #define MISFIT "the buffers do not fit each other"
 
@@ -51,7 +54,7 @@ typedef struct {
 WIDE static int split_small_floats(uint64_t *restrict seeds, uint64_t *restrict words,
                                    const void *restrict floats) {
     /* Adding this rounds a number, and leaves it in the low bits. */
-    const double shift = 0x1.8p52;
+    const double shift = 1.5 * TWO_TO(52);
     uint64_t whole_seed = hash_word(SEED, WHOLE), float_seed = hash_word(SEED, FLOAT), large = 0;
     for (int row = 0; row < BLOCK; row++) {
         uint64_t bits = word_at(floats, row);
@@ -61,7 +64,7 @@ WIDE static int split_small_floats(uint64_t *restrict seeds, uint64_t *restrict 
         uint64_t is_whole = -(uint64_t)(shifted - shift == value);
         seeds[row] = float_seed ^ ((whole_seed ^ float_seed) & is_whole);
         words[row] = bits ^ (((word_at(&shifted, 0) - word_at(&shift, 0)) ^ bits) & is_whole);
-        large |= -(uint64_t)(fabs(value) >= 0x1p51);
+        large |= -(uint64_t)(fabs(value) >= TWO_TO(51));
     }
     return !large;
 }
@@ -74,7 +77,7 @@ static void float_cells(uint64_t *cells, const void *floats, int count, uint64_t
             uint64_t bits = word_at(floats, row);
             double value;
             memcpy(&value, &bits, 8);
-            int64_t whole = value >= -0x1p63 && value < 0x1p63 ? (int64_t)value : 0;
+            int64_t whole = value >= -TWO_TO(63) && value < TWO_TO(63) ? (int64_t)value : 0;
             /* A mask, because a branch on this is often guessed wrong. */
             int is_whole = (double)whole == value;
             cells[row] = seeds[is_whole];
@@ -143,7 +146,7 @@ static void cells_by_length(uint64_t *restrict cells, uint64_t seed, const unsig
     uint16_t places[LENGTHS + 1] = {0}, order[BLOCK];
     /* The processor cannot foresee this order. */
     for (uint64_t at = starts[0]; at < starts[count] && at - starts[0] < 64 * BLOCK; at += 64)
-        __builtin_prefetch(data + at);
+        PREFETCH(data + at);
     for (int row = 0; row < count; row++) places[(starts[row + 1] - starts[row]) % LENGTHS + 1]++;
     for (int length = 1; length < LENGTHS; length++) places[length] += places[length - 1];
     for (int row = 0; row < count; row++) order[places[(starts[row + 1] - starts[row]) % LENGTHS]++] = row;
@@ -194,8 +197,8 @@ static int copy_to(unsigned char **scratch, int64_t *room, Source *source) {
     int64_t size = 1;
     for (int n = 0; n < PARTS; n++) size += source->parts[n].size;
     if (size > *room) {
-        PyMem_RawFree(*scratch);
-        if (!(*scratch = PyMem_RawMalloc(*room = size))) return 0;
+        free(*scratch);
+        if (!(*scratch = malloc(*room = size))) return 0;
     }
     unsigned char *at = *scratch;
     for (int n = 0; n < PARTS; at += source->parts[n++].size)
@@ -259,10 +262,10 @@ static PyObject *over_buffers(PyObject *module, PyObject *args) {
     PyObject *given, *sums = NULL;
     int jobs, is_sound = 1, has_room = 1;
     if (!PyArg_ParseTuple(args, "w*O!i", &out, &PyList_Type, &given, &jobs)) return NULL;
-    Py_ssize_t count = PyList_GET_SIZE(given), opened = 0, rows = out.len / 8;
+    Py_ssize_t count = PyList_Size(given), opened = 0, rows = out.len / 8;
     Source *sources = PyMem_Calloc(count + 1, sizeof(Source));
     for (Source *one = sources; sources && opened < count; one++, opened++)
-        if (!PyArg_ParseTuple(PyList_GET_ITEM(given, opened), "iKy*y*y*", &one->form, &one->seed,
+        if (!PyArg_ParseTuple(PyList_GetItem(given, opened), "iKy*y*y*", &one->form, &one->seed,
                               &one->views[VALUES], &one->views[BOUNDS], &one->views[MISSING]))
             break;
     if (sources && opened == count) {
@@ -275,14 +278,14 @@ static PyObject *over_buffers(PyObject *module, PyObject *args) {
             if (jobs & CHECK) sources[count].sum = hash_word(sources[count].sum, checksum_of(one));
             if (jobs != CHECK) is_sound = run(one, out.buf, rows, jobs & FOLD);
         }
-        PyMem_RawFree(scratch);
+        free(scratch);
         Py_END_ALLOW_THREADS
         if (has_room) sums = is_sound ? PyList_New(count + 1) : PyErr_Format(PyExc_ValueError, MISFIT);
     }
     if (!sources || !has_room) PyErr_NoMemory();
     for (Py_ssize_t n = 0; sums && n <= count; n++) {
         PyObject *sum = PyLong_FromUnsignedLongLong(sources[n].sum);
-        if (sum) PyList_SET_ITEM(sums, n, sum);
+        if (sum) PyList_SetItem(sums, n, sum);
         else Py_CLEAR(sums);
     }
     for (Py_ssize_t n = 0; n < opened * PARTS; n++) PyBuffer_Release(&sources[n / PARTS].views[n % PARTS]);
@@ -333,6 +336,12 @@ static PyObject *over_runs(PyObject *module, PyObject *args) {
 /* As in object_columns.py. */
 #define NO_DAY (1ULL << 63)
 
+/* The limited API has neither dates nor a test for ASCII. These are found at import. */
+static PyTypeObject *date_type;
+static PyCFunction is_ascii;
+/* Where a date keeps its four bytes. This is no part of the API, so the import checks it. */
+#define DATE_OFFSET (sizeof(PyObject) + sizeof(Py_hash_t) + 1)
+
 static inline PyObject *object_at(const char *address) {
     PyObject *value;
     memcpy(&value, address, sizeof value);
@@ -348,11 +357,11 @@ static inline int32_t days_since_1970(uint32_t date) {
     return year * 365 + year / 4 - year / 100 + year / 400 + before_month + (date >> 24) - 719469;
 }
 
-static inline uint32_t date_bytes(PyObject *date) { return half_at(((PyDateTime_Date *)date)->data, 0); }
+static inline uint32_t date_bytes(PyObject *date) { return half_at((char *)date + DATE_OFFSET, 0); }
 
 /* Write the days of BLOCK objects, in steps that vectorise. Returns 0 unless all are dates. */
 WIDE static int block_of_days(uint64_t *restrict out, const char *first, Py_ssize_t stride) {
-    PyTypeObject *wanted = PyDateTimeAPI->DateType;
+    PyTypeObject *wanted = date_type;
     uint32_t dates[BLOCK];
     for (int row = 0; row < BLOCK; row++) {
         PyObject *value = object_at(first + row * stride);
@@ -365,14 +374,20 @@ WIDE static int block_of_days(uint64_t *restrict out, const char *first, Py_ssiz
 
 /* Returns 0, with an exception, on failure. */
 static int text_cell(PyObject *text, uint64_t seed, uint64_t *cell) {
-    if (PyUnicode_IS_COMPACT_ASCII(text)) {
-        *cell = hash_bytes(seed, PyUnicode_1BYTE_DATA(text), PyUnicode_GET_LENGTH(text));
-        return 1;
+    PyObject *answer = is_ascii(text, NULL);
+    if (!answer) return 0;
+    int is_own_utf8 = answer == Py_True;
+    Py_DECREF(answer);
+    if (is_own_utf8) {
+        Py_ssize_t size;
+        const char *bytes = PyUnicode_AsUTF8AndSize(text, &size);
+        if (bytes) *cell = hash_bytes(seed, (const unsigned char *)bytes, size);
+        return bytes != NULL;
     }
-    /* Not PyUnicode_AsUTF8, which would leave a copy in every string. */
+    /* Not PyUnicode_AsUTF8AndSize, which would leave a copy in each of these strings. */
     PyObject *utf8 = PyUnicode_AsUTF8String(text);
     if (!utf8) return 0;
-    *cell = hash_bytes(seed, (const unsigned char *)PyBytes_AS_STRING(utf8), PyBytes_GET_SIZE(utf8));
+    *cell = hash_bytes(seed, (const unsigned char *)PyBytes_AsString(utf8), PyBytes_Size(utf8));
     Py_DECREF(utf8);
     return 1;
 }
@@ -380,7 +395,7 @@ static int text_cell(PyObject *text, uint64_t seed, uint64_t *cell) {
 /* Write each text's cell, or each date's day. Returns 0, with an exception, on failure. */
 static int scan(uint64_t *out, const Py_buffer *view, int of_dates, PyObject *classes) {
     uint64_t seed = hash_word(SEED, TEXT), missing = of_dates ? NO_DAY : hash_word(SEED, NULL_TAG);
-    PyTypeObject *wanted = of_dates ? PyDateTimeAPI->DateType : &PyUnicode_Type, *other = NULL;
+    PyTypeObject *wanted = of_dates ? date_type : &PyUnicode_Type, *other = NULL;
     /* Readers share one object among equal values, so most have been seen just before. */
     struct { PyObject *value; uint64_t cell; } seen[2048] = {0};
     Py_ssize_t rows = view->shape[0], stride = view->strides[0], found = 0;
@@ -394,12 +409,12 @@ static int scan(uint64_t *out, const Py_buffer *view, int of_dates, PyObject *cl
         /* Objects lie all over memory, so ask early for one that is coming. */
         if (!of_dates && row + 32 < rows) {
             const char *coming = (const char *)object_at(first + (row + 32) * stride);
-            __builtin_prefetch(coming);
-            __builtin_prefetch(coming + 63);
+            PREFETCH(coming);
+            PREFETCH(coming + 63);
         }
         PyObject *value = object_at(first + row * stride);
         if (Py_TYPE(value) != wanted) {
-            if (PyFloat_CheckExact(value) && !isnan(PyFloat_AS_DOUBLE(value))) {
+            if (PyFloat_CheckExact(value) && !isnan(PyFloat_AsDouble(value))) {
                 PyErr_SetString(PyExc_ValueError, "it holds a number");
                 return 0;
             }
@@ -447,13 +462,15 @@ static PyObject *over_lists(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "w*O!", &out, &PyList_Type, &lists)) return NULL;
     Py_ssize_t filled = 0, room = out.len / 8;
     int is_sound = 1;
-    for (Py_ssize_t row = 0; is_sound && row < PyList_GET_SIZE(lists); row++) {
-        PyObject *list = PyList_GET_ITEM(lists, row);
-        is_sound = (PyList_CheckExact(list) || PyTuple_CheckExact(list)) && Py_SIZE(list) <= room - filled;
+    for (Py_ssize_t row = 0; is_sound && row < PyList_Size(lists); row++) {
+        PyObject *list = PyList_GetItem(lists, row);
+        int is_list = PyList_CheckExact(list);
+        is_sound = (is_list || PyTuple_CheckExact(list)) && Py_SIZE(list) <= room - filled;
         for (Py_ssize_t n = 0; is_sound && n < Py_SIZE(list); n++) {
-            PyObject *value = PySequence_Fast_ITEMS(list)[n];
-            if ((is_sound = value && PyFloat_CheckExact(value)))
-                memcpy((char *)out.buf + 8 * filled++, &((PyFloatObject *)value)->ob_fval, 8);
+            PyObject *value = is_list ? PyList_GetItem(list, n) : PyTuple_GetItem(list, n);
+            if (!(is_sound = value && PyFloat_CheckExact(value))) break;
+            double number = PyFloat_AsDouble(value);
+            memcpy((char *)out.buf + 8 * filled++, &number, 8);
         }
     }
     PyBuffer_Release(&out);
@@ -470,7 +487,29 @@ static PyMethodDef functions[] = {
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", NULL, -1, functions};
 
+/* Returns 0 unless this Python's dates are laid out as `date_bytes` expects. */
+static int find_dates(void) {
+    /* The first entry of datetime's C interface, which no mock of the module replaces. */
+    PyTypeObject **types = PyCapsule_Import("datetime.datetime_CAPI", 0);
+    if (!types) return 0;
+    PyObject *date = PyObject_CallFunction((PyObject *)(date_type = *types), "iii", 2024, 2, 29);
+    int is_sound = date && days_since_1970(date_bytes(date)) == 19782;
+    Py_XDECREF(date);
+    return is_sound;
+}
+
+/* Find the C function behind str.isascii, which only reads a flag. Returns 0 if there is none. */
+static int find_is_ascii(void) {
+    PyObject *text = PyUnicode_FromString("");
+    PyObject *method = text ? PyObject_GetAttrString(text, "isascii") : NULL;
+    if (method && PyCFunction_GetFlags(method) == METH_NOARGS) is_ascii = PyCFunction_GetFunction(method);
+    Py_XDECREF(method);
+    Py_XDECREF(text);
+    return is_ascii != NULL;
+}
+
 PyMODINIT_FUNC PyInit__native(void) {
-    PyDateTime_IMPORT;
-    return PyDateTimeAPI ? PyModule_Create(&definition) : NULL;
+    if (find_dates() && find_is_ascii()) return PyModule_Create(&definition);
+    PyErr_SetString(PyExc_ImportError, "this Python's dates or texts are not as the C code expects");
+    return NULL;
 }

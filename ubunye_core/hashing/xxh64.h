@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "compilers.h"
+
 #define P1 0x9E3779B185EBCA87ULL
 #define P2 0xC2B2AE3D27D4EB4FULL
 #define P3 0x165667B19E3779F9ULL
@@ -58,19 +60,6 @@ static inline uint64_t hash_bytes(uint64_t seed, const unsigned char *at, size_t
     return avalanche(h);
 }
 
-/* Where the processor has AVX2 or AVX-512, a copy of the slowest loops is compiled for that. */
-#if defined(__x86_64__) && defined(__GNUC__)
-#define WIDE __attribute__((target("avx2")))
-#define HAS_WIDE __builtin_cpu_supports("avx2")
-#define WIDEST __attribute__((target("avx512f,avx512dq")))
-#define HAS_WIDEST __builtin_cpu_supports("avx512dq")
-#else
-#define WIDE
-#define HAS_WIDE 0
-#define WIDEST
-#define HAS_WIDEST 0
-#endif
-
 #define ABREAST 32
 #define EACH for (int n = 0; n < ABREAST; n++)
 
@@ -87,7 +76,7 @@ WIDE static void chain_abreast(uint64_t *restrict hashes, const void *restrict w
 
 /* AVX-512 multiplies whole words, so the plain loop is enough. */
 WIDEST static void chain_widest(uint64_t *restrict hashes, const void *restrict words, ptrdiff_t count) {
-#pragma GCC unroll 4
+    UNROLLED
     for (ptrdiff_t at = 0; at < count; at++) hashes[at] = hash_word(hashes[at], word_at(words, at));
 }
 
