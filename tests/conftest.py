@@ -39,6 +39,12 @@ for name in list(os.environ):
     ):
         del os.environ[name]
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(STUBS)]))
+HOMES = ("HOME", "USERPROFILE") if os.name == "nt" else ("HOME",)
+
+
+def pytest_runtest_setup(item):
+    if os.name != "posix" and item.get_closest_marker("posix"):
+        pytest.skip("Windows lacks what this tests")
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +52,8 @@ def project(tmp_path, monkeypatch):
     """Every test runs in an empty project folder, which no store above it can claim."""
     folder = tmp_path / "project"
     folder.mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in HOMES:
+        monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.chdir(folder)
     return folder
 
@@ -73,7 +80,7 @@ def model_server():
 def shared_kernel(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     (home / "project").mkdir()
-    kernel = Kernel(home / "project", os.environ | {"HOME": str(home)})
+    kernel = Kernel(home / "project", os.environ | dict.fromkeys(HOMES, str(home)))
     yield kernel
     kernel.stop()
 
