@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.errors import UbunyeError, listed
 from ubunye_core.model.redaction import redacted
 
 # A git hook is started with these, and they would lead a notebook's git to the user's repository.
@@ -66,12 +66,21 @@ class Repository:
             raise UbunyeError(
                 f"There is no {ref} here, but there is origin/{ref}. Use that as --base."
             )
+        newest_first = ("--sort=-committerdate", "--format=%(refname:short)", "refs/heads")
+        branches = git(self.top, "for-each-ref", *newest_first).split()
+        choices = f" The branches here are: {listed(branches)}. HEAD judges your uncommitted edits."
+        choices = choices if branches else ""
         if command := self._fetch_command(ref):
             raise UbunyeError(
-                f"This clone does not have {ref}. If that name is right, run: {command}"
+                f"This clone does not have {ref}.{choices} If {ref} is right, run: {command}"
+            )
+        if not self.resolved("HEAD"):
+            raise UbunyeError(
+                "This repository has no commit to compare with. "
+                "Commit the notebook, edit it, and gate with --base HEAD."
             )
         raise UbunyeError(
-            f"{ref} is not a commit here. Give --base a branch, a tag or a commit's id."
+            f"{ref} is not a commit here. Give --base a branch, a tag or a commit's id.{choices}"
         )
 
     def check_out(self, commit: str, folder: Path, spare: Path) -> None:
