@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from ubunye_core.compare.causes import environment_changes
 from ubunye_core.compare.comparison import Comparison
-from ubunye_core.gate.roots import Root, Trace, code_edit, prefixed
+from ubunye_core.gate.roots import Root, Trace, code_edit, function_text, parameter_edit, prefixed
 from ubunye_core.gate.run_pairs import Pair, RunPairs
 from ubunye_core.model.dependencies import BODY
 from ubunye_core.model.digests import digest
@@ -89,11 +89,8 @@ class Edits:
                 yield Root.between("code", label, (old, new), prefixed(title, words))
 
     def of_parameter(self, run: Receipt, label: str, old: str | None, new: str) -> Root:
-        private = self._store.private
-        moves = [[old and lookup(old), lookup(new)] for lookup in (private.number, private.value)]
-        plain = "changed" if old else "new"
-        texts = [f"{was} → {now}" if was and now else plain for was, now in moves]
-        words = prefixed(f"{self._titled(run, label)} ", Wording(plain, *texts))
+        move = parameter_edit(self._store.private, old, new)
+        words = prefixed(f"{self._titled(run, label)} ", move)
         return Root.between("parameter", label, (old, new), words)
 
     def of_input(self, old: Dataset, new: Dataset) -> Root:
@@ -158,8 +155,7 @@ class Edits:
 
     def _function(self, run: Receipt | None, label: str) -> str | None:
         source = self._source(run.source_hash) if run else None
-        texts = source.functions.items() if source else ()
-        return "\n".join(text for key, text in texts if key.rpartition(" ")[0] == label) or None
+        return source and function_text(source, label)
 
     def _titled(self, run: Receipt, label: str) -> str:
         """Return `features.py: LATE_MIN` for a name of a module whose file was edited."""

@@ -9,6 +9,7 @@ from typing import Literal
 from ubunye_core.model.errors import counted
 from ubunye_core.model.redaction import redacted
 from ubunye_core.model.wording import Wording
+from ubunye_core.store.private import PrivateStore, Source
 
 Kind = Literal[
     "cell", "task", "code", "parameter", "file", "input", "setup", "package", "config", "version"
@@ -67,6 +68,18 @@ class Trace:
 
 def prefixed(prefix: str, words: Wording) -> Wording:
     return Wording(*(f"{prefix}{text}" for text in words))
+
+
+def parameter_edit(private: PrivateStore, old: str | None, new: str) -> Wording:
+    """Say how a parameter moved, given the digests of its two values."""
+    moves = [[old and lookup(old), lookup(new)] for lookup in (private.number, private.value)]
+    plain = "changed" if old else "new"
+    return Wording(plain, *(f"{was} → {now}" if was and now else plain for was, now in moves))
+
+
+def function_text(source: Source, label: str) -> str | None:
+    texts = source.functions.items()
+    return "\n".join(text for key, text in texts if key.rpartition(" ")[0] == label) or None
 
 
 def code_edit(old: str | None, new: str | None) -> Wording:

@@ -130,7 +130,7 @@ class _Judge:
             trace = traced.widened
         if comparison.version_rose:
             trace = Trace.joined([Trace((version_root(comparison),)), trace])
-        return replace(verdict, trace=trace)
+        return replace(verdict, trace=trace, origins=pair.origins)
 
     def orphan(self, orphan: Orphan, trace: Trace) -> Verdict | None:
         run, hidden = orphan.run, self._hidden(orphan.lost, orphan.run)

@@ -8,7 +8,7 @@ from ubunye_core.gate.findings import Finding
 from ubunye_core.gate.roots import Root, Trace
 from ubunye_core.model.errors import counted
 from ubunye_core.model.receipt import Receipt
-from ubunye_core.model.wording import Shown
+from ubunye_core.model.wording import Shown, Wording
 
 
 class Outcome(IntEnum):
@@ -33,6 +33,8 @@ class Verdict:
     results: int = 0
     # `NOTEBOOK:`, if another notebook has a task of its name.
     qualifier: str = ""
+    # The base's run that made each of the baseline's outputs.
+    origins: Mapping[str, Receipt] = field(default_factory=dict)
 
     @property
     def run(self) -> Receipt | None:
@@ -62,6 +64,8 @@ class GateReport:
     remarks: Sequence[str] = ()
     # The command that would accept the changes, if there is one.
     accept_command: str | None = None
+    # Where the change of a number sits, by its run's id and its name.
+    locations: Mapping[tuple[str, str], Wording] = field(default_factory=dict)
     shown: Shown = "none"
 
     def showing(self, shown: Shown) -> "GateReport":

@@ -15,6 +15,7 @@ import click
 
 from ubunye_core import __version__
 from ubunye_core.model.errors import UbunyeError, sentence
+from ubunye_core.model.file_errors import file_problem
 from ubunye_core.model.redaction import redacted
 from ubunye_core.progress import reporting_to
 from ubunye_nb.cli.options import LiveNotebook
@@ -52,6 +53,7 @@ class _Commands(click.Group):
         "accept": ["accept"],
         "report": ["report"],
         "views": ["show", "compare", "table", "graph", "timings"],
+        "why": ["why"],
         "history": ["history", "diff"],
         "status": ["status", "refresh"],
         "housekeeping": ["verify", "gc"],
@@ -60,7 +62,10 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def commands() -> None:
-    """Receipts for notebook cells: run notebooks, look at what they did, and gate changes."""
+    """Find out whether an edit changed any result of your notebooks, and why.
+
+    To start, edit a notebook that is in git, and run: ubunye-nb gate --base HEAD
+    """
 
 
 @commands.group(
@@ -102,8 +107,7 @@ def execute(words: Sequence[str], kernel: LiveNotebook | None = None) -> Result:
     except UbunyeError as error:
         result = _refusal(str(error))
     except OSError as error:
-        path = error.filename2 or error.filename or "a file"
-        result = _refusal(f"Cannot use {path}: {error.strerror}. Check it, and try again.")
+        result = _refusal(file_problem(error))
     # --help and --version have printed their text, and give only an exit code.
     return replace(result, as_json="--json" in words) if isinstance(result, Result) else Result()
 

@@ -166,6 +166,15 @@ def _group(group: Group, report: GateReport) -> Iterator[Block]:
     if more:
         rows.append([Span(f"{indent}└ and {more:,} more", "muted"), Span(""), Span("")])
     yield Table([], rows)
+    if located := list(dict.fromkeys(_locations(group, report)))[:_MOST_LEADS]:
+        yield Table([], [[Span(_cut(text))] for text in located])
+
+
+def _locations(group: Group, report: GateReport) -> Iterator[str]:
+    for verdict, finding in group.results:
+        key = (verdict.candidate.run_id if verdict.candidate else "", finding.output or "")
+        if words := report.locations.get(key):
+            yield words.at(report.shown)
 
 
 def _position(report: GateReport) -> Callable[[Item], int]:
