@@ -1,10 +1,12 @@
 """Judging one run against its baseline: every rule is applied, those of plugins too."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import get_args
 
 from ubunye_core.compare.comparison import Comparison, compare
 from ubunye_core.compare.weighing import weighed
+from ubunye_core.daily.check import daily_check
 from ubunye_core.gate.findings import Finding, Level
 from ubunye_core.gate.rules import FAILED_RUN_RULES, RULES
 from ubunye_core.gate.verdicts import Verdict
@@ -49,7 +51,8 @@ def compared(
     if run.status != "success":
         return comparison
     count_rows |= bool(load_plugins(_PLUGINS).loaded)
-    return weighed(comparison, store, policy, again, count_rows=count_rows)
+    daily = daily_check(store, store.history_of(run), comparison, policy)
+    return replace(weighed(comparison, store, policy, again, count_rows=count_rows), daily=daily)
 
 
 def verdict_on(
@@ -63,6 +66,8 @@ def verdict_on(
     plugins, succeeded = load_plugins(_PLUGINS), run.status == "success"
     rules = RULES if succeeded else FAILED_RUN_RULES
     findings = [settled(finding) for rule in rules for finding in rule(comparison, policy)]
+    if comparison.daily and comparison.daily.is_new_date:
+        findings = list(map(_expected_on_a_new_date, findings))
     faults = dict.fromkeys(plugins.broken, "could not be loaded")
     for name, rule in plugins.loaded.items() if succeeded else ():
         try:
@@ -83,6 +88,13 @@ def verdict_on(
     results |= {f.output for f in findings if f.output and f.nature == "changed"}
     count = len(results) if baseline else 0
     return Verdict(str(run.task), findings, baseline, run, problem, results=count)
+
+
+def _expected_on_a_new_date(finding: Finding) -> Finding:
+    """A change that the policy allows would warn on every date, so it passes."""
+    is_allowed = (finding.rule, finding.nature, finding.status) == ("data", "changed", "warn")
+    passed = replace(finding, status="ok", detail=f"a new date: {finding.what}")
+    return passed if is_allowed else finding
 
 
 def check_baseline(baseline: Receipt, candidate: Receipt) -> None:

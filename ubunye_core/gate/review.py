@@ -1,6 +1,7 @@
 """A run compared with its task's history, as cards and badges show it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ubunye_core.compare.causes import ValueLookup
@@ -8,17 +9,23 @@ from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.comparison import Comparison, Difference, compare
 from ubunye_core.compare.value_diffs import with_descriptions
 from ubunye_core.compare.weighing import all_remarks, difference
+from ubunye_core.daily.check import daily_check
 from ubunye_core.gate.findings import Finding
 from ubunye_core.gate.output_rule import output_rule
 from ubunye_core.gate.rules import llm_rule, time_rule
+from ubunye_core.model.dates import split_date
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.policy import Policy, load_policy
 from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.unusual import DailyCheck
+from ubunye_core.model.wording import Wording
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
 
 # As many as a card names.
 MOST_DESCRIBED = 3
+# The note on an output that differs only as the data of another date does.
+NEW_DATE = "a new date"
 # Snapshots never change, and the side panel asks about the same pairs again and again.
 _weights: dict[tuple[object, ...], dict[str, Difference]] = {}
 _MOST_REMEMBERED = 4096
@@ -42,6 +49,18 @@ class Review:
     policy_error: str | None = None
     # Another notebook has a task of this name, whose runs it was not compared with.
     has_namesakes: bool = False
+    # How it compares with the runs of other dates, if it is one of a daily series.
+    daily: DailyCheck | None = None
+
+    @property
+    def is_unusual(self) -> bool:
+        return bool(self.daily and self.daily.unusual)
+
+    @property
+    def has_new_data(self) -> bool:
+        """Whether it differs from the run before as the data of another date does."""
+        differences = self.comparison.differences.values() if self.comparison else ()
+        return any(difference.note == NEW_DATE for difference in differences)
 
     @property
     def summary(self) -> str:
@@ -73,8 +92,10 @@ def review(
 ) -> Review:
     """Compare a run with the one before it, and with the first run at its version."""
     found = against_previous(history, receipt, values, store, across_notebook_runs)
+    # With no dt, the first run at this version is of another day, and says nothing of this one.
+    is_rolling = found.daily and not split_date(receipt.variables.get("dt"))
     try:
-        first = history.first_at_version(receipt) if found.comparison else None
+        first = history.first_at_version(receipt) if found.comparison and not is_rolling else None
     except UbunyeError as error:
         return replace(found, comparison=None, unknown=str(error))
     since = _weighed(compare(first, receipt), store, found.policy) if first else None
@@ -83,7 +104,8 @@ def review(
         described = with_descriptions(last, store, list(_changed(last))[:MOST_DESCRIBED])
         found = replace(found, comparison=described)
     found = replace(found, has_namesakes=history.has_namesakes)
-    return replace(found, changed_at_version=changed, unreadable=len(history.damaged))
+    found = replace(found, changed_at_version=changed, unreadable=len(history.damaged))
+    return found if values else _without_values(found)
 
 
 def against_previous(
@@ -105,17 +127,43 @@ def against_previous(
     except UbunyeError as error:
         found = Review(receipt, unknown=str(error))
     try:
-        return _with_policy(found, store, load_policy(store.root)) if store else found
+        return _with_policy(found, store, history, load_policy(store.root)) if store else found
     except UbunyeError as error:
         return replace(
-            _with_policy(found, store, Policy.model_construct()) if store else found,
+            _with_policy(found, store, history, Policy.model_construct()) if store else found,
             policy_error=str(error),
         )
 
 
-def _with_policy(found: Review, store: Store, policy: Policy) -> Review:
+def is_unusual(store: Store, history: History, receipt: Receipt) -> bool:
+    """Return whether a run is unlike those of other dates. Unlike a review, it reads no rows."""
+    policy = Policy.model_construct()
+    with suppress(UbunyeError):
+        policy = load_policy(store.root)
+    daily = daily_check(store, history, compare(receipt, receipt), policy)
+    return bool(daily and daily.unusual)
+
+
+def _without_values(found: Review) -> Review:
+    """Return it with only the words that a public log may hold."""
+    if last := found.comparison:
+        words = {name: Wording.plain(wording.none) for name, wording in last.descriptions.items()}
+        found = replace(found, comparison=replace(last, descriptions=words))
+    if daily := found.daily:
+        unusual = [replace(one, wording=Wording.plain(one.wording.none)) for one in daily.unusual]
+        found = replace(found, daily=replace(daily, unusual=unusual))
+    return found
+
+
+def _with_policy(found: Review, store: Store, history: History, policy: Policy) -> Review:
     run, accepted = found.receipt, []
-    if last := found.comparison and _weighed(found.comparison, store, policy):
+    comparison = found.comparison or compare(run, run)
+    found = replace(found, daily=daily_check(store, history, comparison, policy))
+    if found.comparison:
+        if found.daily and found.daily.is_new_date:
+            last = _on_a_new_date(comparison, found.daily)
+        else:
+            last = _weighed(comparison, store, policy)
         lone = (*last.new_outputs, *last.missing_outputs)
         accepted += [name for name, one in last.differences.items() if one.weight == "harmless"]
         accepted += [o.name for o in last.missing_outputs if policy.may_remove(run.task, o.name)]
@@ -123,10 +171,22 @@ def _with_policy(found: Review, store: Store, policy: Policy) -> Review:
         found = replace(found, comparison=last, accepted=list(dict.fromkeys(accepted)))
     if not policy.model_fields_set:
         return found
-    comparison = found.comparison or compare(run, run)
+    comparison = found.comparison or comparison
     findings = (f for rule in (output_rule, time_rule, llm_rule) for f in rule(comparison, policy))
     broken = [f for f in findings if f.status == "fail" and f.rule in ("rows", "time", "llm")]
     return replace(found, broken_limits=broken, policy=policy)
+
+
+def _on_a_new_date(comparison: Comparison, daily: DailyCheck) -> Comparison:
+    """Excuse each change, but for columns that came or went while no profile watches them."""
+    differences = {}
+    for name, change in comparison.outputs.items():
+        is_reshaped = change.columns and (change.columns.added or change.columns.removed)
+        if is_reshaped and name not in daily.checked:
+            differences[name] = Difference("changed")
+        elif change.changed or change.layout:
+            differences[name] = Difference("harmless", NEW_DATE)
+    return replace(comparison, differences=differences)
 
 
 def _weighed(comparison: Comparison, store: Store, policy: Policy | None) -> Comparison:

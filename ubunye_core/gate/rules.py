@@ -9,6 +9,7 @@ from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import ModelCall
 from ubunye_core.model.statuses import OUTCOMES
+from ubunye_core.model.unusual import FEWEST_DATES
 
 _NOISE_SECONDS = 1.0
 
@@ -88,13 +89,26 @@ def llm_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
             yield limited("llm", f"${old:.6f} -> ${cost:.6f}", growth(old, cost), limit)
 
 
+def unusual_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
+    if (daily := comparison.daily) is None:
+        return
+    status: Level = "fail" if policy.fail_on_unusual and not daily.is_new_version else "warn"
+    for one in daily.unusual:
+        yield Finding("unusual", status, one.wording.none, one.output, wording=one.wording)
+    if daily.checked and not daily.unusual:
+        yield Finding("unusual", "ok", f"as usual, beside {counted(daily.dates, 'other date')}")
+    elif policy.fail_on_unusual and daily.dates < FEWEST_DATES and daily.has_profiles:
+        detail = f"it takes {FEWEST_DATES} other dates to know what is usual, and has {daily.dates}"
+        yield Finding("unusual", "warn", detail, unjudged=True)
+
+
 def new_task_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
     if not comparison.has_baseline:
         yield Finding("task", "warn", "new: it has no baseline", unjudged=True)
 
 
 _FIRST: tuple[Rule, ...] = (run_rule, expectation_rule, input_rule, hook_rule)
-RULES = (*_FIRST, output_rule, time_rule, llm_rule, new_task_rule)
+RULES = (*_FIRST, output_rule, unusual_rule, time_rule, llm_rule, new_task_rule)
 # A run that did not succeed has no outputs or timings that are worth judging.
 FAILED_RUN_RULES = (*_FIRST, new_task_rule)
 

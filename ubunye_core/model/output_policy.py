@@ -22,7 +22,13 @@ _T = TypeVar("_T")
 Many = Annotated[tuple[_T, ...], BeforeValidator(_one_or_many)]
 # Nothing is greater than NaN, so that limit would pass everything.
 Limit = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
-_SETTINGS = {"ignore": "is_ignored", "ordered": "is_ordered", "rtol": "rtol", "atol": "atol"}
+_SETTINGS = {
+    "ignore": "is_ignored",
+    "ordered": "is_ordered",
+    "rtol": "rtol",
+    "atol": "atol",
+    "allow_unusual": "may_be_unusual",
+}
 
 
 class OutputEntry(Settings):
@@ -39,13 +45,14 @@ class OutputEntry(Settings):
     ordered: StrictBool | None = None
     rtol: Limit | None = None
     atol: Limit | None = None
+    allow_unusual: StrictBool | None = Field(default=None, alias="allow-unusual")
 
     @pydantic.model_validator(mode="after")
     def _is_complete(self) -> "OutputEntry":
         if not (self.notebook or self.task or self.output or self.column):
             raise ValueError("should name a notebook, a task, an output or a column")
         if all(getattr(self, key) is None for key in _SETTINGS):
-            raise ValueError("should set ignore, ordered, rtol or atol")
+            raise ValueError("should set ignore, ordered, rtol, atol or allow-unusual")
         if self.column and self.ordered is not None:
             raise ValueError("ordered is for a whole output, so give it an entry with no column")
         return self
@@ -60,12 +67,18 @@ class OutputPolicy:
     is_ordered: bool | None = None
     rtol: float = 0
     atol: float = 0
+    may_be_unusual: bool = False
     # The entries that name columns.
     columns: tuple[OutputEntry, ...] = ()
 
     @property
     def has_tolerance(self) -> bool:
         return bool(self.rtol or self.atol) or any(e.rtol or e.atol for e in self.columns)
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether it is compared with the runs of other dates."""
+        return not (self.is_ignored or self.may_be_unusual)
 
     def for_column(self, name: str) -> "OutputPolicy":
         entries = (entry for entry in self.columns if is_named(entry.column, [name]))

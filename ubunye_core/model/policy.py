@@ -85,6 +85,7 @@ class Policy(Settings):
     allow_data_change: StrictBool = False
     allow_removed: Many[str] = ()
     max_row_change: Limit | None = None
+    fail_on_unusual: StrictBool = False
     max_slowdown: Limit | None = None
     max_seconds: Limit | None = None
     require_replay: StrictBool = False

@@ -30,7 +30,7 @@ class ColumnProfile(Record):
 
 
 class Profile(Record):
-    """Of a table, which has `rows`, or of a plain `number`."""
+    """Of a table, which has `rows`, or of a plain `number`, which is None for NaN and infinity."""
 
     rows: int | None = None
     sampled: int = 0

@@ -23,8 +23,12 @@ class DailyCheck:
     date: date
     # How many other dates have profiles to compare with.
     dates: int
+    # False if the run made no table or number, or ran on another machine.
+    has_profiles: bool
     # The outputs that had enough of them.
     checked: Sequence[str] = ()
     unusual: Sequence[Unusual] = ()
     # The task's version has just changed, so a new level may be intended.
     is_new_version: bool = False
+    # Only its date and that date's data set it apart from its baseline, so a change is no news.
+    is_new_date: bool = False

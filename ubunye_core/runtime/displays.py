@@ -92,6 +92,7 @@ class Displays:
         dataset = recorder.measure(DISPLAY, "output", value, location)
         if not (is_kept or len(self._found) < MOST_FRAMES):
             return dataset
+        recorder.profile(dataset, value)
         return recorder.snapshots.keep(dataset, value, bundle)
 
     def _author(self, frame: FrameType | None, caller: FrameType | None) -> Author:

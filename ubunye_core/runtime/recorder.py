@@ -13,6 +13,7 @@ from uuid import uuid4
 from pydantic import JsonValue
 
 from ubunye_core._version import __version__
+from ubunye_core.model.dates import date_of, split_date
 from ubunye_core.model.dependencies import BODY, VARIABLE_PREFIX, Dependencies
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
@@ -38,6 +39,7 @@ from ubunye_core.runtime.environment import describe_environment, time_zone
 from ubunye_core.runtime.identity import find_identity
 from ubunye_core.runtime.interrupts import uninterrupted
 from ubunye_core.runtime.labels import DataLabels
+from ubunye_core.runtime.profiling import Profiler
 from ubunye_core.runtime.sites import sites_in
 from ubunye_core.runtime.spec import TaskSpec
 from ubunye_core.runtime.tracker import Tracker
@@ -133,7 +135,14 @@ class Recorder:
         self.snapshots = SnapshotWriter(
             context.store.snapshots, self.running.run_id, spec.keep, self.running.is_marked
         )
+        self._profiler = Profiler(context.store.profiles, keeps_values=spec.keep)
         self.ended: Receipt | None = None
+
+    @property
+    def may_be_daily(self) -> bool:
+        """Whether the run has a date, or its task has run on another."""
+        today, runs = date_of(self.running).isoformat(), self.history.runs.entries
+        return bool(split_date(self.variables["dt"])) or any(run.date != today for run in runs)
 
     def begin(self) -> None:
         self._save(self.running)
@@ -177,10 +186,14 @@ class Recorder:
 
     def keep(self, dataset: Dataset, value: object) -> Dataset:
         """Take a snapshot of the value, which becomes a version if the run succeeds."""
-        if dataset.kept or dataset.not_kept:
-            return dataset
-        with self.timed("Keep", "output", dataset.name):
-            return self.tracker(value).snapshot(dataset, value)
+        if not (dataset.kept or dataset.not_kept):
+            with self.timed("Keep", "output", dataset.name):
+                dataset = self.tracker(value).snapshot(dataset, value)
+        self.profile(dataset, value)
+        return dataset
+
+    def profile(self, dataset: Dataset, value: object) -> None:
+        self._profiler.add(dataset, partial(self.tracker(value).profile, dataset, value))
 
     def recheck(self, name: str, value: object) -> Dataset:
         """Hash an input again after the body, as the output that it is if it changed."""
@@ -218,6 +231,8 @@ class Recorder:
                 receipt = receipt.replace(origins=origins)
             receipt = self._concealed(receipt, frames)
             self._save_private(source)
+            if not failure:
+                self._profiler.save(receipt)
             # Versions are numbered as runs end, so each is saved before the next reads the clock.
             with self._context.store.receipts.lock(receipt.task):
                 runs = self._read_history()

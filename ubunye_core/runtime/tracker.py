@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ubunye_core.model.profiles import Profile
 from ubunye_core.model.receipt import Dataset
+from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.plugins.values import Namespace
 from ubunye_core.runtime.datasets import Location
 from ubunye_core.sources.opening import Writer, open_reader, open_writer
@@ -35,6 +37,10 @@ class Tracker:
 
     def snapshot(self, dataset: Dataset, value: Any) -> Dataset:
         return self.recorder.snapshots.keep(dataset, value)
+
+    def profile(self, dataset: Dataset, value: Any) -> Profile | None:
+        """Return the profile of an output, once it has been hashed and kept."""
+        return adapter_of(value).profile(value)
 
     def checkpoint(self, name: str, value: Any) -> Any:
         """Return the value in a form that has the same rows each time that it is used."""

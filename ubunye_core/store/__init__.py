@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ubunye_core.model.receipt import Receipt
     from ubunye_core.store.notebook_runs import NotebookRuns
     from ubunye_core.store.private import PrivateStore
+    from ubunye_core.store.profiles import ProfileStore
     from ubunye_core.store.snapshots.folders import SnapshotFolders
 
 BACKENDS = ("filesystem", "delta")
@@ -104,6 +105,12 @@ class Store:
         from ubunye_core.store.private import PrivateStore
 
         return PrivateStore(self._private)
+
+    @cached_property
+    def profiles(self) -> "ProfileStore":
+        from ubunye_core.store.profiles import ProfileStore
+
+        return ProfileStore(self._private)
 
     @cached_property
     def names(self) -> RealNames:

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 
 from ubunye_core.model.errors import UbunyeError
 
-_POINT = r"HEAD(?:\^|~\d*)*|\d+|[0-9a-f][0-9a-f-]{3,35}"
+_DATE = r"\d{4}-\d\d-\d\d"
+_POINT = rf"HEAD(?:\^|~\d*)*|{_DATE}|\d+|[0-9a-f][0-9a-f-]{{3,35}}"
 _REFERENCE = re.compile(rf"(.+)@({_POINT})(?:\.\.({_POINT}))?", re.IGNORECASE)
 # A run id can start with digits alone, and no history is this long.
 _LONGEST_NUMBER = 7
@@ -27,8 +29,18 @@ class Point:
         return int(self.text) if self.text.isdigit() and len(self.text) <= _LONGEST_NUMBER else None
 
     @property
+    def date(self) -> str | None:
+        """Return it if it is a date. Raises UbunyeError if there is no such day."""
+        if not re.fullmatch(_DATE, self.text):
+            return None
+        try:
+            return date.fromisoformat(self.text).isoformat()
+        except ValueError:
+            raise UbunyeError(f"{self.text} is not a date. Write it as YYYY-MM-DD.") from None
+
+    @property
     def is_run_id(self) -> bool:
-        return self.steps_back is None and self.number is None
+        return self.steps_back is None and self.number is None and self.date is None
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,7 @@ class Reference:
             return cls(text, Point("HEAD"))
         raise UbunyeError(
             f"{text!r} is not a reference. Write OUTPUT@HEAD, @HEAD^, @HEAD~2, @3, @RUN_ID, "
-            "or a range such as @HEAD~2..HEAD."
+            "@2026-03-01, or a range such as @HEAD~2..HEAD."
         )
 
     def __str__(self) -> str:

@@ -81,6 +81,8 @@ class TableHistory:
     def at(self, point: Point) -> TableVersion:
         """Return the version at a point. Raises UbunyeError, also if damage may shift the count."""
         count, back, number = len(self.versions), point.steps_back, point.number
+        if point.date:
+            return self.on_dates(point.date, point.date)[0]
         if back is None and number is None:
             return self._of_run(point)
         position = count - back if back is not None else number or 0
@@ -92,6 +94,22 @@ class TableHistory:
                 raise UbunyeError(f"{self.head.table}@{point.text} cannot be counted. {file}")
         if found is None:
             raise self._missing(point)
+        return found
+
+    def on_dates(self, first: str, last: str) -> list[TableVersion]:
+        """Return the last version of each date that has one, by date. Raises UbunyeError."""
+        by_date = {version.entry.date: version for version in self.versions}
+        found = [by_date[day] for day in sorted(by_date) if first <= day <= last]
+        asked = f"{self.head.table}@{first}" + (f"..{last}" if first != last else "")
+        for file in self.damaged:
+            # It may be a later run of a date that was found, or the only run of another.
+            if first != last or not found or file.when >= found[0].run.started:
+                raise UbunyeError(f"{asked} cannot be told. {file}")
+        if not found:
+            near = [max((d for d in by_date if d < first), default=None)]
+            near += [min((d for d in by_date if d > last), default=None)]
+            choices = " or ".join(f"@{day}" for day in near if day)
+            raise UbunyeError(f"{asked} does not exist. The nearest is {choices}.")
         return found
 
     def _of_run(self, point: Point) -> TableVersion:
@@ -182,6 +200,10 @@ class Tables:
     def resolve(self, reference: Reference) -> list[TableVersion]:
         """Return one version, or those of a range with both its ends. Raises UbunyeError."""
         table = self._table_of(reference)
+        if (start := reference.first.date) and (end := reference.last and reference.last.date):
+            if start > end:
+                raise UbunyeError(f"{reference} runs backwards. Put the earlier date first.")
+            return table.on_dates(start, end)
         first = table.at(reference.first)
         last = table.at(reference.last) if reference.last else first
         if first.number > last.number:

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import click
 
-from ubunye_core.gate.review import review
+from ubunye_core.gate.review import is_unusual, review
 from ubunye_core.model.errors import UbunyeError, counted
 from ubunye_core.model.policy import load_policy
 from ubunye_core.model.receipt import Receipt
@@ -98,14 +98,16 @@ def _policy_takes_all_cells(store: Store) -> bool:
 
 def _lines(store: Store, notebook: str, runs: list[Receipt], error: str | None) -> list[Line]:
     values, cards = None if is_ci() else store.private.number, []
-    for run in (run for run in runs if run.is_marked):
+    for run in runs:
         history = store.history_of(run)
-        cards.append(card_line(review(store, history, run, values, across_notebook_runs=True)))
+        if run.is_marked or is_unusual(store, history, run):
+            cards.append(card_line(review(store, history, run, values, across_notebook_runs=True)))
     if error:
         return cards
     if not runs:
         return [line(f"{notebook} ran, and recorded nothing.", "warn")]
-    counts = ((len(cards), "task"), (len(runs) - len(cards), "cell"))
+    tasks = sum(run.is_marked for run in runs)
+    counts = ((tasks, "task"), (len(runs) - tasks, "cell"))
     what = " and ".join(counted(count, noun) for count, noun in counts if count)
     return [
         *cards,

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ubunye_core.adapters.arrow.frame import ArrowFrame
 from ubunye_core.adapters.eager.frame import Layout, Mask
+from ubunye_core.adapters.profiling import Positions
 from ubunye_core.hashing.result import UnhashableError
 from ubunye_core.model.errors import needs
 from ubunye_core.plugins.values import NotKeptError
@@ -33,6 +34,10 @@ class PolarsFrame(ArrowFrame):
 
     def take(self, positions: list[int]) -> Any:
         return self.native[positions]
+
+    def sampled(self, positions: Positions) -> list[tuple[str, Any]]:
+        rows = self._frame[positions].to_arrow()
+        return list(zip(rows.column_names, rows.columns, strict=True))
 
     def split(self, rejected: Mask, column: str, reasons: list[str]) -> tuple[Any, Any]:
         polars = sys.modules["polars"]

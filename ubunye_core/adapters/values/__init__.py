@@ -1,5 +1,6 @@
 """Plain values, handles, and objects: whatever no other adapter takes."""
 
+import sys
 from typing import Any
 
 from ubunye_core.adapters.values import tables
@@ -11,7 +12,8 @@ from ubunye_core.adapters.values.handles import is_code, is_handle_class, is_ine
 from ubunye_core.adapters.values.objects import object_parts
 from ubunye_core.adapters.values.parts import Parts
 from ubunye_core.adapters.values.readers import own_reader
-from ubunye_core.adapters.values.scalars import scalar_rule
+from ubunye_core.adapters.values.scalars import Written, scalar_rule
+from ubunye_core.model.profiles import Profile
 
 
 class PlainAdapter(WalkedAdapter):
@@ -26,6 +28,14 @@ class PlainAdapter(WalkedAdapter):
     def about(self, value: Any) -> str:
         is_sized = type(value) in (list, tuple, dict, set, frozenset)
         return type(value).__name__ + (f" of {len(value):,}" if is_sized else "")
+
+    def profile(self, value: Any) -> Profile | None:
+        plain = rule(value) if (rule := scalar_rule(type(value))) else None
+        number = plain.number if isinstance(plain, Written) else plain
+        if isinstance(number, bool) or not isinstance(number, int | float):
+            return None
+        # NaN fails this too. A profile with no number says that it is missing.
+        return Profile(number=number if abs(number) <= sys.float_info.max else None)
 
 
 class HandleAdapter(WalkedAdapter):

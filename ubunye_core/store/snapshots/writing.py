@@ -99,6 +99,10 @@ class SnapshotWriter:
         self._staged[key] = _Staged(folder, undo, layout)
         self._scratch.remove(folder)
 
+    def folder(self, key: str) -> Path:
+        """Return where a snapshot that this run has staged or claimed is now."""
+        return self._staged[key].folder if key in self._staged else self._folders.path(key)
+
     def layout(self, key: str) -> dict[str, Any]:
         return (self._staged.get(key) or self._folders.manifest(key)).layout
 

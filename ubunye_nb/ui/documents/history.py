@@ -32,9 +32,11 @@ def table_history(steps: Sequence[TableStep], store: Store, words: Mapping[int, 
     """`words` has what its adapter says of the change in a version, by that one's number."""
     are_tables = not any(step.version.dataset.kind for step in steps)
     size = (lambda dataset: formats.count(dataset.row_count)) if are_tables else extent
+    has_dt = any(step.version.run.variables.get("dt") for step in steps)
     rows = [
         [
             Span(f"@{step.version.number}", "strong"),
+            *([Span(str(step.version.run.variables.get("dt") or ""))] if has_dt else []),
             Span(step.version.run.short_id, "code", full=step.version.run.run_id),
             Span(formats.instant(step.version.run.started)),
             Span(size(step.version.dataset)),
@@ -49,8 +51,8 @@ def table_history(steps: Sequence[TableStep], store: Store, words: Mapping[int, 
     count = Span(counted(len(steps), "version"), "muted")
     title = Line([*table_title(steps[-1].version), DOT, count])
     what = "Rows" if are_tables else "What"
-    headers = ["Version", "Run", "Started", what, "Code", "Data", "Since the one before"]
-    return [title, Table(headers, rows, ["Rows", "Code"])]
+    headers = ["Version", *["dt"] * has_dt, "Run", "Started", what, "Code", "Data"]
+    return [title, Table([*headers, "Since the one before"], rows, ["Rows", "Code"])]
 
 
 def table_title(version: TableVersion) -> list[Span]:
@@ -68,6 +70,8 @@ def table_history_json(steps: Sequence[TableStep], store: Store) -> list[dict[st
             "version": version.number,
             "reference": version.permanent,
             "run_id": version.run.run_id,
+            "dt": version.run.variables.get("dt"),
+            "date": version.entry.date,
             "started_at": version.run.started_at,
             "kind": version.dataset.kind or "table",
             "about": version.dataset.about,
