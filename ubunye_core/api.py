@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from ubunye_core.compare.diff_terms import Tolerance
-from ubunye_core.compare.frames import diff_frames
+from ubunye_core.compare.frames import diff_frames, paired_diff
 from ubunye_core.compare.row_diff import Diff
 from ubunye_core.expectations.rules import Expectations
 from ubunye_core.model.errors import UbunyeError
@@ -77,13 +77,18 @@ def read_table(reference: str) -> Any:
 
 
 def diff(
-    a: Any, b: Any, key: str | Sequence[str] | None = None, rtol: Tolerance = 0, atol: Tolerance = 0
+    a: Any,
+    b: Any,
+    key: str | Sequence[str] | bool | None = None,
+    rtol: Tolerance = 0,
+    atol: Tolerance = 0,
 ) -> Diff:
     """Return the rows that differ from `a` to `b`, which are frames or references.
 
-    Without a key, rows are only added or removed, and each duplicate counts. Two numbers are the
-    same if `abs(new - old) <= atol + rtol * abs(old)`. A tolerance is one number for every numeric
-    column outside the key, or a dict by column. Raises UbunyeError.
+    Without a key, rows are only added or removed, and each duplicate counts. `key=True` finds one,
+    as the command does. Two numbers are the same if `abs(new - old) <= atol + rtol * abs(old)`.
+    A tolerance is one number for every numeric column outside the key, or a dict by column.
+    Raises UbunyeError.
 
     >>> import pandas as pd
     >>> old = pd.DataFrame({"item": ["fig", "kiwi"], "kg": [4, 9]})
@@ -91,7 +96,10 @@ def diff(
        item  kg_old  kg_new
     0  kiwi       9       8
     """
-    return diff_frames(_one_frame(a), _one_frame(b), key, rtol, atol)
+    old, new = _one_frame(a), _one_frame(b)
+    if key is True:
+        return paired_diff(old, new, rtol, atol)
+    return diff_frames(old, new, None if key is False else key, rtol, atol)
 
 
 def _one_frame(given: Any) -> Any:

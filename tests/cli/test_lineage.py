@@ -123,11 +123,3 @@ def test_a_closed_pipe_is_no_error():
         child.stdout.close()
         assert child.stderr.read() == b""
         assert child.wait() == 0
-
-
-def test_the_row_estimate_is_near_the_truth(cli):
-    ages = list(range(100, 20_100))
-    record(ages=ages), record(ages=[age + 10**6 for age in ages[:1000]] + ages[1000:])
-    assert (
-        700 < cli("lineage", "compare", "--json").json["outputs"]["adults"]["estimated_rows"] < 1300
-    )

@@ -2,6 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -34,7 +35,7 @@ def test_each_case_gives_its_rows(name):
 def test_what_a_diff_says():
     assert "shop, till is not unique" in case("a repeated key with nulls").notes[0]
     assert case("a new column").summary() == (
-        "1 row changed (n 1); new column more; retyped column n int64 -> float64; the largest difference is 7, in n"
+        "1 row changed (n); new column more; retyped column n int64 -> float64; the largest difference is 7, in n"
     )
     assert list(case("a new column").changed) == ["id", "n_old", "n_new"]
     assert case("large integers").largest == {"n": 1}
@@ -99,7 +100,6 @@ def test_a_wrong_argument_is_named(arguments, phrase):
 def test_the_command_shows_old_and_new_values_with_every_digit(cli):
     keep(pd.DataFrame({"id": [1, 2], "n": [BIG + 1, 5], "note": ["a", "gone"]}))
     keep(pd.DataFrame({"id": [1, 3], "n": [BIG + 2, 5], "note": ["a ", "\x1b[2J"]}))
-    assert "id is unique on both sides" in cli("diff", "out@HEAD^", "out").out
     shown = cli("diff", "out@1", "out@2", "--key", "id").out
     assert all(text in shown for text in (f"{BIG + 1} → {BIG + 2}", "a → 'a '", "gone", "\\x1b[2J"))
     document = cli("diff", "out@1", "out@2", "--key", "id", "--json").json
@@ -108,11 +108,36 @@ def test_the_command_shows_old_and_new_values_with_every_digit(cli):
     assert "gone" not in cli("diff", "out@1", "out@2", "-n", "0").out
 
 
+def test_the_command_uses_the_key_that_it_finds_unless_it_is_told_not_to(cli):
+    keep(OLD)
+    keep(OLD.assign(eur=[1.0, 2.5, 3.0]))
+    shown = cli("diff", "out@1", "out@2").out
+    assert "rows paired by shop + till\n1 row changed (eur);" in shown
+    assert cli("diff", "out@1", "out@2", "--json").json["key"] == ["shop", "till"]
+    assert "1 row added, 1 row removed" in cli("diff", "out@1", "out@2", "--no-key").out
+    cli("diff", "out@1", "out@2", "--no-key", "--key", "shop").refused("Leave one out")
+    assert "Pass key=True" in repr(diff("out@1", "out@2"))
+    assert diff("out@1", "out@2", key=True).counts == (0, 0, 1)
+
+
+def test_a_count_beside_a_column_never_reads_as_its_value():
+    found = diff(OLD, OLD.assign(till=[1, 2, 7], eur=[0.0, 2.0, 0.0]), key=[])
+    assert found.row_summary() == "2 rows added, 2 rows removed, with other values in till, eur"
+    keyed = OLD.assign(id=[1, 2, 3])
+    found = diff(keyed, keyed.assign(till=[1, 2, 7], eur=[0.0, 2.0, 0.0]), key="id")
+    assert found.row_summary() == "2 rows changed (till in 1 row, eur in 2 rows)"
+
+
+def test_a_slice_of_lists_that_hold_only_nulls_can_be_diffed():
+    lists = pa.table({"id": [1, 2, 3], "tags": [[None], [], [None, None]]})
+    assert diff(lists.slice(1), lists.slice(2)).counts == (0, 1, 0)
+
+
 def test_a_failing_gate_counts_exactly_and_shows_rows_only_on_request(cli, project):
     keep(OLD.assign(who="FAKE1"))
     keep(OLD.assign(who="FAKE1", eur=[1.0, 2.25, 3.0000001]))
     failed = cli("gate", "--summary", "s.md")
-    assert "2 rows changed (eur 2); the largest difference is 0.25, in eur" in failed.out
+    assert "2 rows changed (eur); the largest difference is 0.25, in eur" in failed.out
     assert failed.code == 1
     assert "2.25" not in failed.out + (project / "s.md").read_text()
     assert "2.0 → 2.25" in cli("gate", "--show-rows").out

@@ -28,6 +28,14 @@ CASES = {
         [(0, 2), (2, 1), (1, 0)],
         None,
     ),
+    "one edit among many": (
+        "string",
+        [f"n{n:03}" for n in range(500)] * 2 + ["zed"],
+        [f"n{n:03}" for n in range(500)] * 2 + ["zoe"],
+        "category",
+        [(0, 1), (1, 0), *[(2, 2)] * 8],
+        (984, 984),
+    ),
     "nothing left": ("string", ["a"], [], "category", [(1, 0)], None),
 }
 

@@ -20,11 +20,11 @@ def test_a_rerun_is_one_quiet_line(kernel):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ("src.loc[3, 'qty'] = 9", "out changed: column qty, about 1 row; cause: input src"),
+        ("src.loc[3, 'qty'] = 9", "out changed: 1 of 3 rows (qty); cause: input src"),
         ("src.loc[3, 'qty'] = 0", "out changed: 3 -> 2 rows; cause: input src"),
         (
             "src['qty'] = [2, 6, 4, 8]",
-            "out changed: values moved between rows, about 2 rows; cause: input src",
+            "out changed: 2 of 3 rows (qty); cause: input src",
         ),
         ("src['eur'] = 1", "out changed: new column eur; cause: input src"),
         (
@@ -113,7 +113,7 @@ def test_names_stay_text(kernel):
     assert "<img" not in ran.html
     assert "&lt;img src=x" in ran.html
     assert "a&amp;b" in ran.html
-    assert r"column <img src=x onerror=alert(1)>\x1b[2J\n," in ran.card
+    assert r"(<img src=x onerror=alert(1)>\x1b[2J\n);" in ran.card
 
 
 def test_a_cards_line_stays_short_however_wide_the_frame(kernel):

@@ -128,9 +128,14 @@ class DatasetChange:
         return self.is_table and is_changed
 
     @property
+    def has_order(self) -> bool:
+        """Whether the order of its rows is known in both runs. A Spark frame has none."""
+        return all(side.order_hash for side in self.sides)
+
+    @property
     def order_counts(self) -> bool:
         """Whether both runs showed it, in an order that is known."""
-        return all(side.location == DISPLAY and side.order_hash for side in self.sides)
+        return self.has_order and all(side.location == DISPLAY for side in self.sides)
 
     @property
     def same_write_options(self) -> bool:
@@ -143,21 +148,23 @@ class DatasetChange:
         return self.before.labels_ignored or self.after.labels_ignored
 
     @property
-    def estimated_rows(self) -> int | None:
-        """About how many rows were added, removed or altered; an altered row counts once."""
+    def rows_at_least(self) -> int | None:
+        """The fewest rows that can have been added, removed or edited. An edited row counts once.
+
+        It is a bound and no estimate: equal rows share a bucket, so the true count can be any
+        multiple of it.
+        """
         before, after = self.before.row_buckets, self.after.row_buckets
         if not (before and after and self.columns) or self.columns.added or self.columns.removed:
             return None
-        old, new = ([int(count) for count in text.split()] for text in (before, after))
-        moved = [b - a for a, b in zip(old, new, strict=True)]
-        estimate = sum((moved[i] - moved[i + 1]) ** 2 for i in range(0, len(moved), 2))
-        removed_plus_added = max(estimate, sum(map(abs, moved)))
-        rows = (removed_plus_added + abs(sum(moved)) + 1) // 2
-        return max(1, min(rows, max(sum(old), sum(new))))
+        moved = [int(b) - int(a) for a, b in zip(before.split(), after.split(), strict=True)]
+        return max(sum(n for n in moved if n > 0), -sum(n for n in moved if n < 0))
 
-    def describe(self) -> str:
+    def describe(self, rows: str | None = None) -> str:
+        """`rows` says how the values differ, if their snapshots were compared."""
         if self.data is State.CHANGED:
-            return ", ".join(self.value_changes(estimate=True) + self._schema_changes())
+            values = [rows] if rows else self.value_changes() + self._least_changes()
+            return ", ".join(values + self._schema_changes())
         if self.schema is State.CHANGED:
             values = "same values, other types: " if self.data is State.SAME else ""
             return values + self.describe_schema()
@@ -172,7 +179,7 @@ class DatasetChange:
     def describe_schema(self) -> str:
         return ", ".join(self._schema_changes()) or "columns or types differ"
 
-    def value_changes(self, estimate: bool) -> list[str]:
+    def value_changes(self) -> list[str]:
         before, after, columns = self.before, self.after, self.columns
         if before.diverted != after.diverted:
             return [f"written to {' -> '.join(s.diverted or s.location for s in self.sides)}"]
@@ -185,21 +192,25 @@ class DatasetChange:
             # Every column's sum moves with a row, so naming columns would mislead.
             return [f"{before.row_count:,} -> {counted(after.row_count or 0, 'row')}"]
         if columns and columns.changed:
-            parts = [_named("column", columns.changed)]
-        elif columns and columns.values_differ:
+            return [_named("column", columns.changed)]
+        if columns and columns.values_differ:
             return []
-        elif before.data_hash == after.data_hash and after.location == DISPLAY:
+        if before.data_hash == after.data_hash and after.location == DISPLAY:
             return ["shown in another order or format"]
-        elif before.data_hash == after.data_hash:
+        if before.data_hash == after.data_hash:
             return ["written with other options or column positions"]
-        elif columns and not columns.retyped:
-            parts = ["values moved between rows"]
-        else:
-            return [_DIFFERS.get(after.kind or "", "values differ")]
-        if estimate and (rows := self.estimated_rows):
-            # Two significant digits: the estimate is good to about 13%.
-            parts.append(f"about {counted(round(rows, 2 - len(str(rows))), 'row')}")
-        return parts
+        if columns and not columns.retyped:
+            return ["values moved between rows"]
+        return [_DIFFERS.get(after.kind or "", "values differ")]
+
+    def _least_changes(self) -> list[str]:
+        """Return what the counts of rows by hash prove, beyond the move in the row count."""
+        least = self.rows_at_least or 0
+        if grown := abs((self.after.row_count or 0) - (self.before.row_count or 0)):
+            return ["and other rows differ too"] if least > grown else []
+        if least < 2:
+            return []
+        return ["every row" if least == self.after.row_count else f"at least {least:,} rows"]
 
     def _schema_changes(self) -> list[str]:
         columns = self.columns or ColumnChanges()

@@ -1,11 +1,9 @@
 """What two frames are compared on: the columns that they share, the key, and the tolerances."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import combinations
 from numbers import Real
 
 from ubunye_core.hashing.result import UnhashableError
@@ -17,8 +15,6 @@ Tolerance = float | Mapping[str, float]
 Schema = Sequence[tuple[str, str]]
 
 _NUMBERS = ("int", "uint", "float", "decimal")
-_NO_KEYS = ("list", "map", "struct", "null")
-_KEY_CANDIDATES, _LONGEST_KEY = 8, 6
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,7 @@ class DiffTerms:
     key: list[SharedColumn]
     added_columns: list[str]
     removed_columns: list[str]
-    # Whether a row can match only the row at its own position.
+    # Whether each row is paired with the row at its own position.
     in_order: bool = False
 
     @classmethod
@@ -114,26 +110,9 @@ class DiffTerms:
         loose = set(self.loose)
         return [column for column in self.shared if column not in loose]
 
-    def possible_keys(self, changed: Collection[str] = ()) -> list[list[SharedColumn]]:
-        """Return candidate keys, likeliest first. A float is never one, however distinct.
 
-        The `changed` columns, whose values are known to differ, are a last resort.
-        """
-        repeats = Counter(column.name for column in self.shared)
-        usable = [
-            column
-            for column in self.shared
-            if not (column.is_fractional or column.types[1].startswith(_NO_KEYS))
-            and repeats[column.name] == 1
-        ]
-        leading = usable[:_KEY_CANDIDATES]
-        keys = [
-            *([column] for column in usable[: _KEY_CANDIDATES * 4]),
-            *map(list, combinations(leading, 2)),
-            *(leading[:size] for size in range(3, min(len(leading), _LONGEST_KEY) + 1)),
-        ]
-        keys = [key for key in keys if len(key) < len(self.shared)]
-        return sorted(keys, key=lambda key: any(column.name in changed for column in key))
+# It takes the old frame's schema and the new one's.
+TermsFor = Callable[[Schema, Schema], DiffTerms]
 
 
 @contextmanager

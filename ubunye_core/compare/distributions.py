@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from ubunye_core.compare.frames import diff_frames
 from ubunye_core.compare.windows import as_text
 from ubunye_core.plugins.registry import shared_adapter, table_adapter
 from ubunye_core.progress import working
@@ -36,7 +37,7 @@ class Distribution:
     column: str
     scale: Scale
     bins: Sequence[Bin]
-    # Rows that no range holds: null, NaN and infinite ones.
+    # Rows that no bin holds: null, NaN and infinite ones, or the categories that did not fit.
     outside: Bin | None = None
 
 
@@ -75,19 +76,32 @@ def _distribution(old: Any, new: Any, name: str, repeat: int, scale: Scale) -> D
     edges = np.linspace(min(ends), max(ends), _BINS + 1).tolist() if is_drawable else []
     # Values too far apart for a double, or too close, as large ids are, are counted one by one.
     if len(set(edges)) <= _BINS:
-        return Distribution(name, "category", _categories(sides))
-    before, after = (side.histogram(scale, edges) for side in sides)
-    bins = [Bin("", before[n], after[n], *span) for n, span in enumerate(pairwise(edges))]
-    outside = Bin("null or not finite", sides[0].rows - sum(before), sides[1].rows - sum(after))
+        scale, rest = "category", "all others"
+        bins = _categories(sides, _moved_values(old, new, name, repeat))
+    else:
+        before, after = (side.histogram(scale, edges) for side in sides)
+        bins = [Bin("", before[n], after[n], *span) for n, span in enumerate(pairwise(edges))]
+        rest = "null or not finite"
+    outside = Bin(
+        rest,
+        sides[0].rows - sum(b.before for b in bins),
+        sides[1].rows - sum(b.after for b in bins),
+    )
     return Distribution(name, scale, bins, outside if outside.before or outside.after else None)
 
 
-def _categories(sides: Sequence[ColumnCounter]) -> list[Bin]:
-    candidates = list(dict.fromkeys(value for side in sides for value in side.counts()))
+def _moved_values(old: Any, new: Any, name: str, repeat: int) -> list[str | None]:
+    """Return the values whose counts moved most. They may be too rare to be counted otherwise."""
+    others = {n for frame in (old, new) for n in table_adapter(frame).column_names(frame)} - {name}
+    moved = diff_frames(old, new, None, 0, 0, without=others)
+    counters = (table_adapter(f).counter(f, name, repeat) for f in (moved.removed, moved.added))
+    return [value for counter in counters for value in counter.counts()]
+
+
+def _categories(sides: Sequence[ColumnCounter], moved: Sequence[str | None]) -> list[Bin]:
+    candidates = list(dict.fromkeys([*moved, *(value for s in sides for value in s.counts())]))
     old, new = (side.counts(candidates) for side in sides)
     # Those that moved come first, however rare they are.
     candidates.sort(key=lambda v: (-abs(new[v] - old[v]), -new[v], v or ""))
-    bins = [Bin(as_text(v), old[v], new[v]) for v in candidates[:_CATEGORIES]]
-    before, after = sum(b.before for b in bins), sum(b.after for b in bins)
-    rest = Bin("all others", sides[0].rows - before, sides[1].rows - after)
-    return [*bins, rest] if rest.before or rest.after else bins
+    shown = [value for value in candidates if old[value] or new[value]][:_CATEGORIES]
+    return [Bin(as_text(value), old[value], new[value]) for value in shown]

@@ -1,13 +1,18 @@
 """The rows that differ between two frames. Values are equal where their rows-x1 cells are."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ubunye_core.compare.diff_terms import DiffTerms, Tolerance
+from ubunye_core.compare.keys import best_pairing
 from ubunye_core.compare.row_diff import Diff
-from ubunye_core.plugins.registry import shared_adapter
+from ubunye_core.plugins.registry import is_lazy, shared_adapter, table_adapter
 from ubunye_core.progress import working
+
+# Up to this share of a table's rows may differ in every column, and still have stayed in place.
+_FEW = 0.1
 
 
 def diff_frames(
@@ -21,8 +26,82 @@ def diff_frames(
     without: Collection[str] = (),
 ) -> Diff:
     """Diff two frames. With `fractions_only`, a single tolerance does not apply to integers."""
+
+    def find_key() -> list[str] | None:
+        keyed = _by_best_key(old, new, rtol, atol, fractions_only, without)
+        return keyed.key if keyed else None
+
     terms = partial(DiffTerms.checked, key=key, rtol=rtol, atol=atol, fractions_only=fractions_only)
     with working("diff"):
-        return shared_adapter(old, new)[0].diff(
+        found = shared_adapter(old, new)[0].diff(
             old, new, partial(terms, in_order=in_order, without=without)
         )
+    return replace(found, _find_key=find_key)
+
+
+def paired_diff(
+    old: Any,
+    new: Any,
+    rtol: Tolerance = 0,
+    atol: Tolerance = 0,
+    fractions_only: bool = False,
+    without: Collection[str] = (),
+    has_order: bool = True,
+) -> Diff:
+    """Diff two frames by the key that is found, or else by position if the rows stayed in place."""
+    by = partial(diff_frames, old, new, None, rtol, atol, fractions_only, without=without)
+    is_held = not (is_lazy(old) or is_lazy(new))
+    # Every column of a single row is unique, and none is a key.
+    is_one_row = is_held and len(old) == len(new) == 1
+    keyed = None if is_one_row else _by_best_key(old, new, rtol, atol, fractions_only, without)
+    # In a key, an integer loses its tolerance, so the rows may be closer with none.
+    if keyed and not ((rtol or atol) and keyed.counts.added and not fractions_only):
+        return keyed
+    plain = replace(by(), _find_key=lambda: None)
+    if keyed:
+        return min(keyed, plain, key=lambda diff: diff.differing_cells)
+    is_even = plain.counts.added == plain.counts.removed > 0 and plain.compared_columns
+    if not (is_even and is_held and (has_order or is_one_row)):
+        return plain
+    if plain.labels_ignored and not _have_same_labels(old, new):
+        return plain
+    placed = by(in_order=True)
+    return placed if _stayed_in_place(placed, plain, len(new)) else plain
+
+
+def _by_best_key(
+    old: Any,
+    new: Any,
+    rtol: Tolerance,
+    atol: Tolerance,
+    fractions_only: bool,
+    without: Collection[str],
+) -> Diff | None:
+    tolerant = [str(name) for by in (rtol, atol) if isinstance(by, Mapping) for name in by]
+    with working("find a key"):
+        terms = partial(DiffTerms.checked, without=without)
+        keys = shared_adapter(old, new)[0].unique_keys(old, new, terms)
+        return best_pairing(
+            (key for key in keys if not any(column.name in tolerant for column in key)),
+            lambda key: diff_frames(old, new, key, rtol, atol, fractions_only, without=without),
+        )
+
+
+def _have_same_labels(old: Any, new: Any) -> bool:
+    """Rows with other labels are other rows, such as those of other years."""
+    before, after = (table_adapter(frame).row_labels(frame) for frame in (old, new))
+    return before is not None and after is not None and before.tolist() == after.tolist()
+
+
+def _stayed_in_place(placed: Diff, plain: Diff, rows: int) -> bool:
+    """Return whether the rows differ by position because they were edited, and not moved.
+
+    Where rows repeat, one edit can undo another, so only positions give the true count.
+    """
+    differing = placed.by_column.keys()
+    # A column that has the same values in other places shows that rows have moved.
+    if len(differing) > 1 and differing - set(plain.unmatched_columns):
+        return False
+    if len(differing) < len(placed.compared_columns):
+        return True
+    return placed.counts.changed <= max(plain.counts.added, rows * _FEW)

@@ -1,6 +1,6 @@
 """The result of a row diff."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -35,7 +35,11 @@ class Diff:
     # A side has an unnamed integer index that is not 0, 1, 2, ...
     labels_ignored: bool
     _terms: DiffTerms
-    _find_key: Callable[[], list[str] | None] = field(compare=False)
+    # For each kind of row, an array of their labels, if those or the positions tell rows apart.
+    labels: Mapping[str, Any] = field(default_factory=dict)
+    # The columns in which the added and the removed rows cannot be matched up.
+    _find_unmatched: Callable[[], list[str]] = list
+    _find_key: Callable[[], list[str] | None] = lambda: None
     # What a summary calls each column. The gate's must not name one that a receipt does not.
     _shown: Callable[[str], str] = str
 
@@ -44,9 +48,34 @@ class Diff:
         return [column.name for column in self._terms.key]
 
     @property
+    def by_position(self) -> bool:
+        """Return whether rows are paired by their positions, for want of a key."""
+        return self._terms.in_order
+
+    @property
+    def differing_cells(self) -> int:
+        unpaired = self.counts.added + self.counts.removed
+        return sum(self.by_column.values()) + unpaired * len(self._terms.shared)
+
+    @cached_property
+    def unmatched_columns(self) -> list[str]:
+        """Return the columns with other values, beyond those of the rows that only came or went.
+
+        Without a key, that is all that can be said of where rows were edited. Spark gives none.
+        """
+        is_unpaired = not self.key and self.counts.added and self.counts.removed
+        return self._find_unmatched() if is_unpaired else []
+
+    @property
     def edited_columns(self) -> list[str]:
         """Return the columns in which paired rows differ, named as in the summary."""
         return list(map(self._shown, self.by_column))
+
+    @property
+    def rewritten_columns(self) -> list[str]:
+        """Return the unmatched columns, named as in the summary, unless that is every column."""
+        is_some = len(self.unmatched_columns) < len(self._terms.shared)
+        return list(map(self._shown, self.unmatched_columns)) if is_some else []
 
     @property
     def compared_columns(self) -> list[str]:
@@ -93,13 +122,24 @@ class Diff:
 
     def summary(self) -> str:
         """Describe the diff by its counts, quoting no row."""
+        return "; ".join([self.row_summary(), *self._schema_changes()]) + self.largest_remark()
+
+    def row_summary(self) -> str:
+        """Return the start of the summary: how many rows differ, and in which columns."""
         kinds = zip(self.counts, Counts._fields, strict=True)
         parts = [f"{counted(count, 'row')} {kind}" for count, kind in kinds if count]
         if self.by_column:
-            counts = [f"{self._shown(name)} {count:,}" for name, count in self.by_column.items()]
-            parts[-1] += f" ({listed(counts)})"
-        parts = [", ".join(parts) or "no row differs", *self._schema_changes()]
-        return "; ".join(parts) + self.largest_remark()
+            parts[-1] += f" ({self.column_summary()})"
+        elif columns := self.rewritten_columns:
+            parts.append(f"with other values in {listed(columns)}")
+        return ", ".join(parts) or "no row differs"
+
+    def column_summary(self) -> str:
+        """Name the edited columns, with their counts unless each differs in every changed row."""
+        if set(self.by_column.values()) == {self.counts.changed}:
+            return listed(self.edited_columns)
+        counts = zip(self.edited_columns, self.by_column.values(), strict=True)
+        return listed([f"{name} in {counted(count, 'row')}" for name, count in counts])
 
     def largest_remark(self) -> str:
         """Return the end of the summary. It reveals a value if the other side was 0."""
@@ -110,7 +150,8 @@ class Diff:
         return f"; the largest difference is {exact}, in {self._shown(name)}"
 
     def __repr__(self) -> str:
-        return " ".join([f"Diff: {self.summary()}.", *self.notes])
+        advice = ["Pass key=True to use it."] if self.suggested_key else []
+        return " ".join([f"Diff: {self.summary()}.", *self.notes, *advice])
 
     def _schema_changes(self) -> list[str]:
         shown = self._shown

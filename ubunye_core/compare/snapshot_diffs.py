@@ -5,12 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from ubunye_core.compare.changes import DatasetChange
-from ubunye_core.compare.frames import diff_frames
+from ubunye_core.compare.frames import diff_frames, paired_diff
 from ubunye_core.compare.row_diff import Diff
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.pseudonyms import name_key
-from ubunye_core.plugins.registry import shared_adapter
-from ubunye_core.progress import working
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import read_snapshot
 
@@ -29,23 +27,33 @@ def diff_outputs(
     key: Sequence[str] | None = None,
     without: Collection[str] = (),
 ) -> Diff:
-    """Diff the rows, paired by `key` or else by a unique key if there is one. Raises UbunyeError.
+    """Diff the rows, paired by `key` or else as `paired_diff` finds best. Raises UbunyeError.
 
     The tolerances are for floats and decimals. An id or a count that is off by one has changed.
     """
     if not change.is_table:
         raise UbunyeError(f"{change.after.name} is not a table in both runs, so it has no rows.")
-    old, new = both_sides(store, change)
+    return diff_sides(both_sides(store, change), change, rtol, atol, key, without)
+
+
+def diff_sides(
+    sides: Sequence[Any],
+    change: DatasetChange,
+    rtol: float = 0,
+    atol: float = 0,
+    key: Sequence[str] | None = None,
+    without: Collection[str] = (),
+) -> Diff:
+    """Do as `diff_outputs` does, with the two frames at hand."""
+    old, new = sides
     if key is None:
-        edited = list(map(store.names.reveal, change.edited_columns))
-        with working("find a key"):
-            key = shared_adapter(old, new)[0].find_key(old, new, [*edited, *without])
-        key = None if key and set(key) & set(without) else key
-    recorded = {c.name for side in (change.before, change.after) for c in side.columns or ()}
-    diff = diff_frames(old, new, key, rtol, atol, fractions_only=True, without=without)
+        diff = paired_diff(old, new, rtol, atol, True, without, change.has_order)
+    else:
+        diff = diff_frames(old, new, key, rtol, atol, fractions_only=True, without=without)
     if (rtol or atol) and change.order_counts and diff.same:
         # A tolerance excuses no move of a row that the reader sees.
         diff = diff_frames(
             old, new, None, rtol, atol, fractions_only=True, in_order=True, without=without
         )
+    recorded = {c.name for side in change.sides for c in side.columns or ()}
     return replace(diff, _shown=lambda name: name_key(name) if name_key(name) in recorded else name)

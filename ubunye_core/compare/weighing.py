@@ -11,6 +11,7 @@ from ubunye_core.compare.clocks import Clocks
 from ubunye_core.compare.comparison import Comparison, Difference
 from ubunye_core.compare.models import with_metrics
 from ubunye_core.compare.remarks import Reason, Remark, Terms
+from ubunye_core.compare.row_counts import ignored_columns
 from ubunye_core.compare.value_diffs import typed_names, with_descriptions
 from ubunye_core.model.errors import UbunyeError, error_name, listed
 from ubunye_core.model.locations import DISPLAY, METRIC
@@ -37,11 +38,13 @@ def weighed(
     """Return the comparison with its differences, row diffs and descriptions.
 
     `again` is a second run of the baseline, whose outputs have the names of the comparison's.
-    Without `count_rows`, no rows are diffed.
+    Without `count_rows`, it has no row diffs, and rows are counted only where that is quick.
     """
     found = all_remarks(comparison, store, policy, again)
     comparison = replace(comparison, differences={n: difference(r) for n, r in found.items()})
-    comparison = with_descriptions(comparison, store, found)
+    # A table's row diff says more than its description.
+    to_describe = (name for name in found if not (count_rows and comparison.outputs[name].is_table))
+    comparison = with_descriptions(comparison, store, to_describe)
     moves = {
         name: words
         for name in found
@@ -64,7 +67,7 @@ def all_remarks(
             continue
         own, is_shown = policy.for_output(comparison.after, name), change.after.location == DISPLAY
         is_ordered = is_shown if own.is_ordered is None else own.is_ordered
-        is_ordered &= all(side.order_hash for side in change.sides) or not change.is_table
+        is_ordered &= change.has_order or not change.is_table
         is_reordered = is_ordered and change.layout is Layout.ORDER
         if own.is_ignored:
             found[name] = [Remark(Reason.IGNORED)]
@@ -208,8 +211,7 @@ def _with_row_diffs(
             left_out = {
                 r.column for r in found if r.column and r.reason in (*_LEFT_OUT, Reason.NOISE)
             }
-            columns = (c.name for side in change.sides for c in side.columns or ())
-            left_out |= {store.names.reveal(c) for c in columns if own.for_column(c).is_ignored}
+            left_out |= ignored_columns(store, change, own)
             try:
                 diffs[name] = diff_outputs(store, change, own.rtol, own.atol, without=left_out)
             except UbunyeError as error:

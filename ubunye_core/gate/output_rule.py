@@ -8,12 +8,11 @@ from ubunye_core.compare.changes import DatasetChange, Layout, State
 from ubunye_core.compare.comparison import Comparison, Difference
 from ubunye_core.compare.pairing import comes_from_old_code
 from ubunye_core.compare.remarks import Reason
-from ubunye_core.compare.row_diff import Diff
+from ubunye_core.compare.row_counts import edits_in_place
 from ubunye_core.gate.findings import Finding, growth, limited
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.locations import DISPLAY, MEMORY
 from ubunye_core.model.policy import Policy
-from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.receipt import Dataset, Receipt
 
 _NAME_THE_INDEX = "If its index holds real labels, name it (rename_axis) to have it judged"
@@ -109,12 +108,12 @@ def described(name: str, change: DatasetChange, comparison: Comparison) -> Findi
     words, rows = comparison.descriptions.get(name), comparison.row_diffs.get(name)
     if words:
         what = words.none
-    elif rows and (columns := _rewritten_columns(rows, change)):
+    elif rows and not (rows.key and rows.by_column) and (edits := edits_in_place(rows, change)):
         total = counted(change.after.row_count or 0, "row")
-        what = f"{rows.counts.added:,} of {total} changed ({listed(columns)})"
+        what = f"{edits[0]:,} of {total} changed ({edits[1]})"
     elif rows and any(rows.counts):
-        # The summary of paired rows names the columns itself.
-        lead = [] if rows.by_column else change.value_changes(estimate=False)
+        # A summary that names columns is long enough, and must not be cut before it does.
+        lead = [] if rows.by_column or rows.rewritten_columns else change.value_changes()
         what = ": ".join([*lead, rows.summary()])
     elif change.changed:
         what = rows.summary() if rows and rows.largest else change.describe()
@@ -130,15 +129,6 @@ def _harmless(name: str, change: DatasetChange, why: str, comparison: Comparison
     if change.labels_ignored and (Reason.ORDER.value in why or Reason.LABELS.value in why):
         return Finding("data", "warn", f"{why}. {_NAME_THE_INDEX}", name)
     return replace(found, detail=detail, nature="harmless", what=why)
-
-
-def _rewritten_columns(rows: Diff, change: DatasetChange) -> list[str]:
-    """Return the columns that differ, if no key pairs the rows but as many came as went."""
-    is_even = rows.counts.added == rows.counts.removed > rows.counts.changed == 0
-    if not is_even or change.schema is State.CHANGED:
-        return []
-    compared = set(map(name_key, rows.compared_columns))
-    return [name for name in change.edited_columns if name_key(name) in compared]
 
 
 def _changes(

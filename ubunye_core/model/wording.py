@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 # `none` is for CI logs and shared reports. `numbers` is for what is saved in a notebook, and for
 # CI in a private repository. `all` is for a live widget or a terminal.
 Shown = Literal["none", "numbers", "all"]
+# Digits past these are float noise.
+MOST_DIGITS = 12
 
 
 class Wording(NamedTuple):
@@ -28,12 +30,18 @@ class Wording(NamedTuple):
         return self[self._fields.index(shown)]
 
 
+def nudged(text: str, gap: float) -> str:
+    """Return a number's text with a move that is too small to show in it, as in `0.3 + 5.6e-17`."""
+    return f"{text} {'+' if gap > 0 else '-'} {abs(gap):.2g}"
+
+
 def _apart(old: float, new: float) -> list[str]:
     """Return both numbers with three digits, or as many more as it takes to tell them apart."""
-    for digits in range(3, 18):
+    for digits in range(3, MOST_DIGITS + 1):
         if len(set(texts := [_text(number, digits) for number in (old, new)])) > 1:
-            break
-    return texts
+            return texts
+    is_noise = isinstance(old, float) and isinstance(new, float) and (old < new or old > new)
+    return [texts[0], nudged(texts[1], new - old)] if is_noise else texts
 
 
 def _text(number: float, digits: int) -> str:

@@ -1,16 +1,19 @@
 """What the adapter of a table adds: its columns, a few of its rows, row diffs and expectations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ubunye_core.model.errors import UbunyeError
 from ubunye_core.plugins.values import ValueAdapter
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ubunye_core.compare.diff_terms import DiffTerms, Schema
+    from ubunye_core.compare.browsing import Arranged, Arrangement
+    from ubunye_core.compare.diff_terms import TermsFor
     from ubunye_core.compare.distributions import ColumnCounter
+    from ubunye_core.compare.keys import Key
     from ubunye_core.compare.row_diff import Diff
     from ubunye_core.expectations.evaluator import Evaluator
     from ubunye_core.expectations.rules import Rule
@@ -39,12 +42,12 @@ class TableAdapter(ValueAdapter, ABC):
         """Return an evaluator of these row rules, which also adds up the columns in `sums`."""
 
     @abstractmethod
-    def diff(self, old: Any, new: Any, terms: "Callable[[Schema, Schema], DiffTerms]") -> "Diff":
+    def diff(self, old: Any, new: Any, terms: "TermsFor") -> "Diff":
         """Return the rows that differ. One of the two frames may belong to another adapter."""
 
     @abstractmethod
-    def find_key(self, old: Any, new: Any, changed: Collection[str]) -> list[str] | None:
-        """Return columns that are unique in both frames. Those in `changed` are tried last."""
+    def unique_keys(self, old: Any, new: Any, terms: "TermsFor") -> "Iterator[Key]":
+        """Yield those of the `possible_keys` that are unique in both frames."""
 
     @abstractmethod
     def pivoted_columns(self, frame: Any, names: set[str]) -> set[str]:
@@ -52,6 +55,18 @@ class TableAdapter(ValueAdapter, ABC):
 
     def comparable(self, snapshot: "Snapshot") -> object:
         return None
+
+    def row_labels(self, frame: Any) -> Any:
+        """Return an array of row labels that are neither data nor 0, 1, 2, ..., if it has them."""
+        return None
+
+    def arranged(self, frame: Any, how: "Arrangement") -> "Arranged":
+        """Return the rows that pass the filter, sorted. Raises UbunyeError."""
+        raise UbunyeError(f"A table of {self.name} cannot be sorted or filtered here.")
+
+    def local_rows(self, snapshot: "Snapshot") -> Any:
+        """Return what was kept as an eager frame. Raises UbunyeError if that would take a job."""
+        raise UbunyeError(f"{snapshot.name} can be read only by {self.name}.")
 
     def to_pandas(self, frame: Any) -> "pd.DataFrame":
         """Return an eager frame's rows, with any index that is data as columns."""

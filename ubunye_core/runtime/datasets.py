@@ -2,16 +2,17 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from ubunye_core.hashing.result import Fingerprint, Method
+from ubunye_core.hashing.result import ColumnSum, Fingerprint, Method
 from ubunye_core.model.digests import content_tag
 from ubunye_core.model.errors import error_name
 from ubunye_core.model.locations import MEMORY, TEXT_FORMATS
 from ubunye_core.model.logs import log_fault
+from ubunye_core.model.names import with_repeats
 from ubunye_core.model.receipt import CatalogName, ColumnDigest, Dataset
 from ubunye_core.plugins.registry import adapter_of
 from ubunye_core.runtime.coarse_digests import with_coarse
@@ -50,7 +51,7 @@ def measured(
     except Exception as error:
         log_fault(f"hashing {dataset.name}")
         return dataset.replace(hash_error=f"hashing raised {error_name(error)}")
-    columns = [ColumnDigest(name=c.name, type=c.type, sum=c.sum) for c in found.columns]
+    columns = [ColumnDigest(name=c.name, type=c.type, sum=c.sum) for c in _in_own_order(found)]
     dataset = dataset.replace(
         about=found.about,
         holds_handle=found.holds_handle or None,
@@ -95,3 +96,9 @@ def _read_back(dataset: Dataset, path: str) -> str | None:
     if (rows := value_in(DiskFile(path))) is None:
         return None
     return " ".join(measured(dataset.replace(coarse=None), rows, "rows-x1").value_digests) or None
+
+
+def _in_own_order(found: Fingerprint) -> Sequence[ColumnSum]:
+    """Return the columns as the table has them, if its adapter says. They are hashed by name."""
+    by_name = dict(zip(with_repeats(c.name for c in found.columns), found.columns, strict=True))
+    return [by_name[key] for key in with_repeats(found.names)] or found.columns

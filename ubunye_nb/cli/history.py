@@ -4,7 +4,8 @@ import click
 
 from ubunye_core.compare.changes import dataset_change
 from ubunye_core.compare.evolution import code_versions, table_steps
-from ubunye_core.compare.frames import diff_frames
+from ubunye_core.compare.frames import diff_frames, paired_diff
+from ubunye_core.compare.row_counts import Budget
 from ubunye_core.compare.value_diffs import explained
 from ubunye_core.lineage.graph import Graph
 from ubunye_core.model.errors import UbunyeError
@@ -19,9 +20,10 @@ from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents import history as views
 from ubunye_nb.ui.documents.changes import change_span
-from ubunye_nb.ui.documents.document import Code, Line, line
+from ubunye_nb.ui.documents.document import Code, Line, Span, line
+from ubunye_nb.ui.documents.formats import DOT
 from ubunye_nb.ui.documents.graph import steps_json, steps_table
-from ubunye_nb.ui.documents.rows import diff_json, diff_rows, diff_summary
+from ubunye_nb.ui.documents.rows import diff_json, diff_rows, diff_summary, paired_by
 from ubunye_nb.ui.pages.contents import sides
 
 # Words for a change take reading both snapshots, so only the newest versions get them.
@@ -45,9 +47,9 @@ def history_command(selector: Selector, name: str, code: bool) -> Result:
     table = tables.named(Reference.parse(name).table if is_reference(name) else name)
     steps = table_steps(table)
     payload = views.table_history_json(steps, store)
-    words, shown = {}, site_of(selector).shows
-    for step in steps[-_MOST_DESCRIBED:]:
-        if step.change and (wording := explained(store, step.change, step.version.run)):
+    words, shown, budget = {}, site_of(selector).shows, Budget()
+    for step in reversed(steps[-_MOST_DESCRIBED:]):
+        if step.change and (wording := explained(store, step.change, step.version.run, budget)):
             words[step.version.number] = wording.at(shown)
     return Result(views.table_history(steps, store, words), payload, warnings=table.damaged)
 
@@ -70,15 +72,25 @@ def _code_history(selector: Selector) -> Result:
 @click.command("diff")
 @click.argument("old", metavar="REF")
 @click.argument("new", metavar="REF")
-@option("--key keys", "COL", "Pairs the rows. Repeat it for more.", multiple=True)
+@option("--key keys", "COL", "Pairs the rows; repeatable. Default: a key is found.", multiple=True)
+@click.option("--no-key", is_flag=True, help="Pair no rows: they are only added or removed.")
 @option("--rtol", "SHARE", "Relative tolerance.", a_limit, default="0")
 @option("--atol", "SIZE", "Absolute tolerance.", a_limit, default="0")
 @option("-n", "N", "Rows shown of each kind. Default: 20.", click.IntRange(min=0), default=20)
 @with_selector
 def diff_command(
-    selector: Selector, old: str, new: str, keys: tuple[str, ...], rtol: float, atol: float, n: int
+    selector: Selector,
+    old: str,
+    new: str,
+    keys: tuple[str, ...],
+    no_key: bool,
+    rtol: float,
+    atol: float,
+    n: int,
 ) -> Result:
     """The rows, lines or values that differ between two versions, such as a@HEAD^ and a@HEAD."""
+    if keys and no_key:
+        raise UbunyeError("--key and --no-key contradict each other. Leave one out.")
     tables = selector.tables()
     versions = tables.one(old), tables.one(new)
     if any(version.dataset.kind for version in versions):
@@ -86,8 +98,13 @@ def diff_command(
     before, after = (read_snapshot(selector.store, str(v), v.dataset) for v in versions)
     names = {column.name for column in versions[1].dataset.columns or ()}
     key = [part for given in keys for part in ([given] if given in names else given.split(","))]
-    found = diff_frames(before, after, key, rtol, atol)
-    title = line(" → ".join(map(str, versions)), "strong")
+    if key or no_key:
+        found = diff_frames(before, after, key, rtol, atol)
+    else:
+        has_order = all(version.dataset.order_hash for version in versions)
+        found = paired_diff(before, after, rtol, atol, has_order=has_order)
+    pairing = [DOT, Span(f"rows paired by {by}", "muted")] if (by := paired_by(found)) else []
+    title = Line([Span(" → ".join(map(str, versions)), "strong"), *pairing])
     payload = {"old": versions[0].permanent, "new": versions[1].permanent, **diff_json(found, n)}
     return Result([title, *diff_summary(found), *diff_rows(found, n)], payload)
 

@@ -28,7 +28,12 @@ class ArrowFrame(Frame):
 
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         table = self.arrow if names is None else self.arrow.select(names)
-        table = table.cast(pa.schema([f.with_type(_decoded(f.type)) for f in table.schema]))
+        # Only these are cast: Arrow cannot cast a sliced list of nulls, even to its own type.
+        columns = [
+            column.cast(_decoded(column.type)) if pa.types.is_dictionary(column.type) else column
+            for column in table.columns
+        ]
+        table = pa.table(columns, table.column_names) if columns else table
         frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
         return frame
 

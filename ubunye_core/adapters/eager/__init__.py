@@ -1,6 +1,6 @@
 """The adapter of tables that are held in this process: pandas, Arrow and Polars."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, cast
@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ubunye_core.adapters.eager.frame import Frame
-    from ubunye_core.compare.diff_terms import DiffTerms, Schema
+    from ubunye_core.compare.browsing import Arranged, Arrangement
+    from ubunye_core.compare.diff_terms import TermsFor
     from ubunye_core.compare.distributions import ColumnCounter
+    from ubunye_core.compare.keys import Key
     from ubunye_core.compare.row_diff import Diff
     from ubunye_core.expectations.evaluator import Evaluator
     from ubunye_core.expectations.rules import Rule
@@ -63,7 +65,10 @@ class EagerAdapter(TableAdapter):
     def comparable(self, snapshot: "Snapshot") -> object:
         from ubunye_core.adapters.eager.weighed_rows import TableBlock
 
-        return TableBlock(self.restore(snapshot, {}, False))
+        return TableBlock(self.local_rows(snapshot))
+
+    def local_rows(self, snapshot: "Snapshot") -> Any:
+        return self.restore(snapshot, {}, False)
 
     def coarse(
         self, value: Any, offset: float | None, without: Collection[str]
@@ -83,6 +88,14 @@ class EagerAdapter(TableAdapter):
         flat = self.to_pandas(adapt(frame).rows(slice(start, start + count)))
         return list(flat.columns), flat.astype(object).where(flat.notna(), None).to_numpy().tolist()
 
+    def row_labels(self, frame: Any) -> Any:
+        return adapt(frame).labels()
+
+    def arranged(self, frame: Any, how: "Arrangement") -> "Arranged":
+        from ubunye_core.adapters.eager.browsing import arranged
+
+        return arranged(adapt(frame), how)
+
     def counter(self, frame: Any, column: str, repeat: int) -> "ColumnCounter":
         from ubunye_core.adapters.eager.counting import EagerCounter
 
@@ -93,15 +106,15 @@ class EagerAdapter(TableAdapter):
 
         return EagerEvaluator(frame, rules)
 
-    def diff(self, old: Any, new: Any, terms: "Callable[[Schema, Schema], DiffTerms]") -> "Diff":
+    def diff(self, old: Any, new: Any, terms: "TermsFor") -> "Diff":
         from ubunye_core.adapters.eager.diff import local_diff
 
         return local_diff(old, new, terms)
 
-    def find_key(self, old: Any, new: Any, changed: Collection[str]) -> list[str] | None:
-        from ubunye_core.adapters.eager.diff import local_key
+    def unique_keys(self, old: Any, new: Any, terms: "TermsFor") -> "Iterator[Key]":
+        from ubunye_core.adapters.eager.diff import local_keys
 
-        return local_key(old, new, changed)
+        return local_keys(old, new, terms)
 
     def pivoted_columns(self, frame: Any, names: set[str]) -> set[str]:
         return adapt(frame).pivoted(names)

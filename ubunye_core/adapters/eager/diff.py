@@ -1,10 +1,12 @@
 """A row diff of frames in this process, on the hashes of their cells.
 
-Equal rows cancel first, then rows within the tolerances. What is left is paired by key.
+Equal rows cancel first, then rows within the tolerances. What is left is paired by key, or by
+position.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from decimal import Context, Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ubunye_core.adapters.eager import adapt
-from ubunye_core.compare.diff_terms import DiffTerms, Schema, SharedColumn, comparing
+from ubunye_core.compare.diff_terms import DiffTerms, SharedColumn, TermsFor, comparing
+from ubunye_core.compare.keys import Key, possible_keys, unique_keys
 from ubunye_core.compare.row_diff import Counts, Diff
 from ubunye_core.hashing.loops import fold
 from ubunye_core.hashing.rows_x1 import chunks
@@ -28,17 +31,20 @@ _EXACT = Context(prec=160, traps=[])
 class _Side:
     """Some rows of the old frame (0) or of the new one (1)."""
 
-    def __init__(self, frame: object, which: int) -> None:
+    def __init__(self, frame: object, which: int, labels: NDArray[Any] | None = None) -> None:
         adapted = adapt(frame)
         self.flat, self._which, self._table = adapted.flat(), which, adapted.table()
         self.labels_ignored = self._table.ignored_labels is not None
+        labels = adapted.labels() if labels is None else labels
+        # What each row is called in the whole frame.
+        self.labels = np.arange(len(self.flat)) if labels is None else labels
         self.schema = [(column.name, column.type) for column in self._table.columns]
 
     def __len__(self) -> int:
         return len(self.flat)
 
     def take(self, rows: Rows) -> "_Side":
-        return _Side(self.flat.take(rows).reset_index(drop=True), self._which)
+        return _Side(self.flat.take(rows).reset_index(drop=True), self._which, self.labels[rows])
 
     def without(self, rows: Rows) -> "_Side":
         return self.take(np.delete(np.arange(len(self)), rows))
@@ -63,7 +69,7 @@ class _Side:
         return bool(pd.Index(self.hashes(key, limit)).is_unique)
 
 
-def local_diff(before: Any, after: Any, terms_for: Callable[[Schema, Schema], DiffTerms]) -> Diff:
+def local_diff(before: Any, after: Any, terms_for: TermsFor) -> Diff:
     old, new = whole = _Side(before, 0), _Side(after, 1)
     terms = terms_for(old.schema, new.schema)
     if terms.comparable and not terms.in_order:
@@ -77,31 +83,46 @@ def local_diff(before: Any, after: Any, terms_for: Callable[[Schema, Schema], Di
         within = ~np.any([np.zeros(len(near[0]), bool), *differs.values()], axis=0)
         old, new = old.without(near[0][within]), new.without(near[1][within])
 
-    pairs = _match_unique(old.hashes(terms.key), new.hashes(terms.key), bool(terms.key))
+    if terms.in_order:
+        pairs = _near_pairs(old, new, terms)
+    else:
+        pairs = _match_unique(old.hashes(terms.key), new.hashes(terms.key), bool(terms.key))
     was, now = old.take(pairs[0]), new.take(pairs[1])
     differs = _differences(was, now, terms, largest)
     parts = [now.values(column) for column in terms.key]
     for column in differs:
         parts.append(was.values(column).rename(f"{column.name}_old"))
         parts.append(now.values(column).rename(f"{column.name}_new"))
-    added, removed = new.without(pairs[1]).flat, old.without(pairs[0]).flat
+    added, removed = new.without(pairs[1]), old.without(pairs[0])
+    labels_ignored = any(side.labels_ignored for side in whole)
+    labels = {"added": added.labels, "removed": removed.labels, "changed": now.labels}
     return Diff(
-        added,
-        removed,
+        added.flat,
+        removed.flat,
         pd.concat(parts, axis="columns") if parts else pd.DataFrame(),
         Counts(len(added), len(removed), len(now)),
         {column.name: int(mask.sum()) for column, mask in differs.items()},
         largest,
         not terms.key or all(side.is_unique(terms.key) for side in whole),
-        any(side.labels_ignored for side in whole),
+        labels_ignored,
         terms,
-        lambda: _first_unique(whole, terms.possible_keys()),
+        labels if labels_ignored or terms.in_order else {},
+        partial(_unmatched, removed, added, terms),
     )
 
 
-def local_key(before: object, after: object, changed: Collection[str]) -> list[str] | None:
+def local_keys(before: object, after: object, terms_for: TermsFor) -> Iterator[Key]:
     old, new = sides = _Side(before, 0), _Side(after, 1)
-    return _first_unique(sides, DiffTerms.checked(old.schema, new.schema).possible_keys(changed))
+    return unique_keys(
+        possible_keys(terms_for(old.schema, new.schema)),
+        lambda key: all(s.is_unique(key, limit) for limit in (_SAMPLE_ROWS, None) for s in sides),
+    )
+
+
+def _unmatched(old: _Side, new: _Side, terms: DiffTerms) -> list[str]:
+    """Return the columns in which neither side's values are all among the other's."""
+    matches = ((c, _match(old.hashes([c]), new.hashes([c]))[0]) for c in terms.shared)
+    return [column.name for column, rows in matches if len(rows) < min(len(old), len(new))]
 
 
 def _match(old: Hashes, new: Hashes) -> tuple[Rows, Rows]:
@@ -156,13 +177,6 @@ def _differences(
         if differs.any():
             found[column] = differs
     return found
-
-
-def _first_unique(sides: Sequence[_Side], keys: list[list[SharedColumn]]) -> list[str] | None:
-    for key in keys:
-        if all(s.is_unique(key, limit) for limit in (_SAMPLE_ROWS, None) for s in sides):
-            return [column.name for column in key]
-    return None
 
 
 def _gaps(

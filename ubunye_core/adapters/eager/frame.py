@@ -74,6 +74,10 @@ class Frame(ABC):
     def _flat(self) -> pd.DataFrame:
         return self.flat()
 
+    def labels(self) -> NDArray[Any] | None:
+        """Return row labels that are neither data nor 0, 1, 2, ..., if it has them."""
+        return None
+
     def rows(self, rows: slice) -> Any:
         return self.native[rows]
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ubunye_core.adapters.eager.frame import Frame, Layout, Mask
 from ubunye_core.adapters.pandas.columns import pandas_column, plain_column
@@ -45,9 +46,8 @@ class PandasFrame(Frame):
         return self.native if self._header is None else self.native.iloc[:, number]
 
     def table(self) -> Table:
-        index, ignored = self._index, None
-        if _is_position(index) and not _counts_from_zero(index):
-            ignored = pandas_column("index", index)
+        index = self._index
+        ignored = pandas_column("index", index) if _is_ignored(index) else None
         storage = {
             "index": [*map(_typed, index.names), getattr(index, "freqstr", None)],
             "labels": list(map(_typed, self._labels)),
@@ -79,6 +79,9 @@ class PandasFrame(Frame):
             rejects = rejects.to_frame(self._labels[0])
         why = pd.array(reasons, dtype="string")
         return self.native[~rejected].copy(), rejects.assign(**{column: why})
+
+    def labels(self) -> NDArray[Any] | None:
+        return self._index.to_numpy() if _is_ignored(self._index) else None
 
     def rows(self, rows: slice) -> Any:
         return self.native.iloc[rows]
@@ -189,6 +192,10 @@ def _is_position(index: "pd.Index[Any]") -> bool:
     if index.dtype == object:
         return index.inferred_type in ("integer", "empty")
     return pd.api.types.is_integer_dtype(index.dtype)
+
+
+def _is_ignored(index: "pd.Index[Any]") -> bool:
+    return _is_position(index) and not _counts_from_zero(index)
 
 
 def _counts_from_zero(index: "pd.Index[Any]") -> bool:

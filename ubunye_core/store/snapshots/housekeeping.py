@@ -48,7 +48,8 @@ def verify(store: Store, tables: Tables) -> Iterator[Check]:
         for version in versions:
             recorded = version.dataset
             is_same = (
-                [column.sum for column in found.columns] == [c.sum for c in recorded.columns or ()]
+                Counter(c.sum for c in found.columns)
+                == Counter(c.sum for c in recorded.columns or ())
                 and " ".join(map(str, found.buckets)) == (recorded.row_buckets or "")
                 and (recorded.hash_method == "rows-v1" or found.data_hash == recorded.data_hash)
                 and recorded.order_hash in (None, found.order_hash)

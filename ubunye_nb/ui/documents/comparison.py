@@ -117,5 +117,5 @@ def _dataset_json(a: Dataset | None, b: Dataset | None, change: DatasetChange | 
         },
         "detail": change.describe() if change else "new" if b else "missing",
         "columns": asdict(change.columns) if change and change.columns else None,
-        "estimated_rows": change.estimated_rows if change and state is State.CHANGED else None,
+        "rows_at_least": change.rows_at_least if change and state is State.CHANGED else None,
     }

@@ -79,6 +79,11 @@ class Sample(_OfRun):
     output: str
     page: int = 0
     columns: int = 0
+    # A column's name after `+`, or after `-` to descend. Empty for the table's own order.
+    sort: str = ""
+    # What was typed: a filter, and a row to turn to in place of `page`.
+    where: str = ""
+    row: str = ""
     view: Literal["sample"] = "sample"
 
 

@@ -8,7 +8,7 @@ from ubunye_core.model.names import shortened
 from ubunye_core.store.history import History, damaged_in
 from ubunye_core.store.index_entries import IndexEntry, from_micros
 from ubunye_nb.ui.documents.document import Document, Span, line
-from ubunye_nb.ui.documents.figures import Button, Picker, Toolbar
+from ubunye_nb.ui.documents.figures import Button, Control, Picker, Toolbar
 from ubunye_nb.ui.documents.routes import Route
 
 _T = TypeVar("_T")
@@ -68,14 +68,15 @@ class Pager:
     def shown(self) -> slice:
         return slice(self.page * self.size, min((self.page + 1) * self.size, self.total))
 
-    def toolbar(self) -> Document:
+    def toolbar(self, *controls: Control) -> Document:
+        """Return the buttons that turn the pages, and then these controls, if there are pages."""
         if not self.last:
             return []
         steps = [("«", "First", 0), ("‹", "Previous", self.page - 1)]  # noqa: RUF001
         steps += [("›", "Next", self.page + 1), ("»", "Last", self.last)]  # noqa: RUF001
         buttons = [Button(icon, self._to(n), name=f"{name} {self.noun}") for icon, name, n in steps]
         where = f"{self.noun} {self.shown.start + 1:,} to {self.shown.stop:,} of {self.total:,}"
-        return [Toolbar([Span(where[0].upper() + where[1:], "muted")], buttons)]
+        return [Toolbar([Span(where[0].upper() + where[1:], "muted")], [*buttons, *controls])]
 
     def _to(self, page: int) -> Route | None:
         change: dict[str, Any] = {self.field: page}

@@ -1,6 +1,7 @@
 """What differs between two runs: a row for each input and output, and then the details."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ubunye_core.compare.causes import environment_changes
 from ubunye_core.compare.changes import DatasetChange, State, column_pairs
@@ -12,11 +13,21 @@ from ubunye_core.model.wording import Shown
 from ubunye_core.store import Store
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.changes import STATES, showing, words_for
-from ubunye_nb.ui.documents.document import Badge, Block, Document, Line, Moved, Span, Table, line
+from ubunye_nb.ui.documents.document import (
+    Badge,
+    Block,
+    Document,
+    Line,
+    Link,
+    Moved,
+    Span,
+    Table,
+    line,
+)
 from ubunye_nb.ui.documents.figures import Heading, Later, Picker, Toolbar
 from ubunye_nb.ui.documents.models import moved_models
 from ubunye_nb.ui.documents.outputs import extent, folded, unfolded
-from ubunye_nb.ui.documents.receipt import table_route
+from ubunye_nb.ui.documents.receipt import table_route, why_route
 from ubunye_nb.ui.documents.routes import CodeAt, Compared, RowDiff, Sides, Spread
 from ubunye_nb.ui.pages.contents import SHOWN_WHOLE
 from ubunye_nb.ui.pages.table import schema_table
@@ -46,7 +57,7 @@ def differences(comparison: Comparison, output: str | None) -> Document:
     are_tables = not any(dataset.kind for dataset in (*outputs, *inputs))
     rows = _rows(outputs, comparison, comparison.outputs, are_tables)
     rows += _rows(inputs, comparison, comparison.inputs, are_tables)
-    headers = ["", "Name", "State", "Rows" if are_tables else "What", "Detail"]
+    headers = ["", "Name", "State", "Rows" if are_tables else "What", "Detail", ""]
     blocks: list[Block] = [Heading("Data"), Table(headers, rows, ["Rows"])] if rows else []
     blocks += folded([*after.outputs, *gone], comparison.outputs)
     if models := moved_models(before, after):
@@ -69,11 +80,13 @@ def _rows(
     rows = []
     for dataset in datasets:
         what, detail, route = Span(size(dataset)), "", table_route(run, dataset)
+        why = why_route(comparison, dataset)
         if change := changes.get(dataset.name):
             if not change.same:
                 detail = words_for(comparison, dataset) or change.reason or change.describe()
             only_layout = change.layout and not change.changed
             state = Badge("≈ same values", "warn") if only_layout else STATES[change.state]
+            state = replace(state, opens=why)
             if change.is_table and change.before.row_count != dataset.row_count:
                 what = Moved.between(size(change.before), what.text)
         elif id(dataset) in present:
@@ -83,7 +96,8 @@ def _rows(
         else:
             state, detail = STATES[State.UNKNOWN], "the run did not succeed"
         role = Span("intermediate" if dataset.intermediate else dataset.direction, "muted")
-        rows.append([role, Span(dataset.name, opens=route), state, what, Span(detail)])
+        link = Link("", opens=why, label="Why?") if why else Span("")
+        rows.append([role, Span(dataset.name, opens=route), state, what, Span(detail), link])
     return rows
 
 

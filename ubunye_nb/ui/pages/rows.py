@@ -1,89 +1,58 @@
-"""The parts of a view that show values, which are read from snapshots a page at a time."""
+"""The rows that differ between two versions of a table, and its changed columns as charts."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 from ubunye_core.compare.changes import ColumnPair, DatasetChange, State, column_pairs
 from ubunye_core.compare.comparison import compare
 from ubunye_core.compare.snapshot_diffs import both_sides, diff_outputs
-from ubunye_core.compare.windows import Window, window
-from ubunye_core.model.errors import UbunyeError, counted
-from ubunye_core.model.receipt import Dataset, Receipt
-from ubunye_core.plugins.registry import is_lazy
+from ubunye_core.model.errors import UbunyeError, counted, listed
 from ubunye_core.store import Store
-from ubunye_core.store.snapshots.reading import read_snapshot
-from ubunye_nb.ui.documents.document import Block, Document, Table, line
+from ubunye_nb.ui.documents.document import Block, Document, line
 from ubunye_nb.ui.documents.figures import Heading, Picker, Picture, Toolbar
-from ubunye_nb.ui.documents.routes import RowDiff, Sample, Spread
-from ubunye_nb.ui.documents.rows import KINDS, diff_summary, moves, values
+from ubunye_nb.ui.documents.routes import RowDiff, Spread
+from ubunye_nb.ui.documents.rows import KINDS, diff_summary, moves, paired_by, values
+from ubunye_nb.ui.pages.batches import PAGE_COLUMNS, Batch, first_of_batch, narrowed
 from ubunye_nb.ui.pages.choices import Pager
-from ubunye_nb.ui.pages.contents import content
 from ubunye_nb.ui.pages.site import Site
 
-_ROWS, _COLUMNS, _CHARTS = 10, 200, 4
-# Pages are read in batches, and only the last batches are held: never a whole table.
-_PAGES_IN_A_BATCH = 30
-_BATCH = _ROWS * _PAGES_IN_A_BATCH
-_UNORDERED = f"A Spark frame has no order, so only {_BATCH} of its rows can be paged."
+_CHARTS = 4
 
 
 @dataclass(frozen=True)
-class _Batch:
-    rows: Window
-    total: int
-    is_unordered: bool
+class _Wanted:
+    """A batch of each kind of row. The route stands for the change in a cache."""
 
-    @classmethod
-    def of(cls, frame: object, total: int, page: int) -> "_Batch":
-        lazy = is_lazy(frame)
-        last = max(total - 1, 0) // _BATCH
-        start = 0 if lazy else min(max(page // _PAGES_IN_A_BATCH, 0), last) * _BATCH
-        return cls(window(frame, _BATCH, start) if total else Window([], []), total, lazy)
-
-    def pager(self, route: Sample | RowDiff, field: str, noun: str) -> Pager:
-        total = min(self.total, _BATCH) if self.is_unordered else self.total
-        return Pager(route, field, total, _ROWS, noun)
-
-    def page(self, pager: Pager) -> Window:
-        start = pager.shown.start % _BATCH
-        return Window(self.rows.names, self.rows.rows[start : start + _ROWS])
-
-    def footer(self, pager: Pager) -> Document:
-        return [*pager.toolbar(), *[line(_UNORDERED, "muted")] * (pager.total < self.total)]
+    store: Store
+    route: RowDiff
+    change: DatasetChange = field(compare=False)
 
 
 @dataclass(frozen=True)
 class _Differences:
     summary: Document
     key: list[str]
+    paired_by: str
     by_column: Mapping[str, int]
-    batches: Mapping[str, _Batch]
-
-
-def sample_part(site: Site, route: Sample) -> Document:
-    run, dataset = _output(site.store, route)
-    if dataset.kind:
-        return content(site.store, run, dataset)
-    batch = _sample(site.store, replace(route, page=_first_of_batch(route.page), columns=0))
-    if not batch.total:
-        return [line("It has no rows.", "muted")]
-    pager = batch.pager(route, "page", "rows")
-    across = Pager(route, "columns", len(batch.rows.names), _COLUMNS, "columns")
-    return [_narrowed(values(batch.page(pager)), across), *batch.footer(pager), *across.toolbar()]
+    batches: Mapping[str, Batch]
 
 
 def row_diff_part(site: Site, route: RowDiff) -> Document:
-    batches = {kind: _first_of_batch(getattr(route, kind)) for kind in KINDS}
-    found = _differences(site.store, replace(route, columns=0, **batches))  # type: ignore[arg-type]
     change = _change(site, route)
     shared = [pair.name for pair in _real_columns(site, change) if pair.old and pair.new]
-    keys = [[], found.key, *([name] for name in shared[:_COLUMNS])]
-    options = {json.dumps(key): " + ".join(key) or "no key" for key in keys}
-    start = RowDiff(route.task, route.before, route.after, route.output, json.dumps(found.key))
-    picker = Picker("Pair rows by", start, "key", options)
-    blocks: list[Block] = [*found.summary, Toolbar([], [picker])]
+    blocks: list[Block] = []
+    # A key is kept from run to run, and these two may lack its columns.
+    if lacking := [name for name in json.loads(route.key or "[]") if shared.count(name) != 1]:
+        blocks.append(line(f"These runs cannot be paired by {listed(lacking)}.", "muted"))
+        route = replace(route, key="")
+    unchosen = _as_found(site, route, change)
+    batches = {kind: first_of_batch(getattr(route, kind)) for kind in KINDS}
+    wanted = replace(route, columns=0, **batches)  # type: ignore[arg-type]
+    found = _differences(_Wanted(site.store, wanted, change))
+    names = [name for name in shared[:PAGE_COLUMNS] if shared.count(name) == 1]
+    blocks += [*found.summary, _key_pickers(route, found.key, unchosen.paired_by, names)]
 
     tables = {}
     for kind, batch in found.batches.items():
@@ -91,12 +60,25 @@ def row_diff_part(site: Site, route: RowDiff) -> Document:
         rows = batch.page(pager)
         tables[kind] = (moves(rows, len(found.key)) if kind == "changed" else values(rows)), pager
     widest = max((len(table.headers) for table, _ in tables.values()), default=0)
-    across = Pager(route, "columns", widest, _COLUMNS, "columns")
+    across = Pager(route, "columns", widest, PAGE_COLUMNS, "columns")
     for kind, (table, pager) in tables.items():
         batch = found.batches[kind]
         title = line(f"{counted(batch.total, 'row')} {kind}", "strong")
-        blocks += [title, _narrowed(table, across), *batch.footer(pager)]
+        blocks += [title, narrowed(table, across), *pager.toolbar(), *batch.limit(pager)]
     return [*blocks, *across.toolbar()]
+
+
+def _key_pickers(route: RowDiff, key: list[str], found: str, names: Sequence[str]) -> Toolbar:
+    """Return a picker of the key, and one that adds a column to it."""
+    start = RowDiff(route.task, route.before, route.after, route.output, route.key)
+    options = {"": f"{found} (found)" if found else "none found", "[]": "no key"}
+    if route.key and key:
+        options[route.key] = " + ".join(key)
+    options |= {json.dumps([name]): name for name in names}
+    more = {json.dumps([*key, name]): name for name in names if key and name not in key}
+    pickers = [Picker("Pair rows by", start, "key", options, is_kept=True)]
+    pickers += [Picker("and by", start, "key", {route.key: "", **more}, is_kept=True)] * bool(more)
+    return Toolbar([], pickers)
 
 
 def spread_part(site: Site, route: Spread) -> Document:
@@ -109,9 +91,8 @@ def spread_part(site: Site, route: Spread) -> Document:
     pairs = [p for p in _real_columns(site, change) if p.values is State.CHANGED]
     if not pairs:
         return []
-    whole = RowDiff(route.task, route.before, route.after, route.output)
     try:
-        rows = _differences(site.store, whole)
+        rows = _as_found(site, route, change)
         sides = both_sides(site.store, change)
     except UbunyeError:
         return []  # the row diff above it says why
@@ -132,15 +113,6 @@ def _real_columns(site: Site, change: DatasetChange) -> list[ColumnPair]:
     return [replace(pair, name=site.store.names.reveal(pair.name)) for pair in pairs]
 
 
-def _first_of_batch(page: int) -> int:
-    return page - page % _PAGES_IN_A_BATCH
-
-
-def _narrowed(table: Table, across: Pager) -> Table:
-    rows = [list(row[across.shown]) for row in table.rows]
-    return replace(table, headers=table.headers[across.shown], rows=rows)
-
-
 def _change(site: Site, route: RowDiff | Spread) -> DatasetChange:
     before, after = site.runs(route.task, route.before, route.after)
     if change := compare(before, after, site.values).outputs.get(route.output):
@@ -148,25 +120,19 @@ def _change(site: Site, route: RowDiff | Spread) -> DatasetChange:
     raise UbunyeError(f"{route.output} is not an output of both runs. Choose another.")
 
 
-def _output(store: Store, route: Sample) -> tuple[Receipt, Dataset]:
-    (run,) = Site(store).runs(route.task, route.run)
-    for dataset in run.outputs:
-        if dataset.name == route.output:
-            return run, dataset
-    raise UbunyeError(f"Run {run.short_id} made no {route.output}. Choose another run.")
+def _as_found(site: Site, route: RowDiff | Spread, change: DatasetChange) -> _Differences:
+    """Return the first pages, with the rows paired by what is found."""
+    first = RowDiff(route.task, route.before, route.after, route.output)
+    return _differences(_Wanted(site.store, first, change))
 
 
-@lru_cache(maxsize=2)
-def _sample(store: Store, route: Sample) -> _Batch:
-    dataset = _output(store, route)[1]
-    frame = read_snapshot(store, f"This version of {dataset.name}", dataset)
-    return _Batch.of(frame, dataset.row_count or 0, route.page)
-
-
-@lru_cache(maxsize=2)
-def _differences(store: Store, route: RowDiff) -> _Differences:
-    key = json.loads(route.key) if route.key else None
-    found = diff_outputs(store, _change(Site(store), route), key=key)
-    counts = {kind: count for kind in KINDS if (count := getattr(found.counts, kind))}
-    batches = {k: _Batch.of(getattr(found, k), n, getattr(route, k)) for k, n in counts.items()}
-    return _Differences(diff_summary(found), found.key, found.by_column, batches)
+@lru_cache(maxsize=3)
+def _differences(wanted: _Wanted) -> _Differences:
+    route = wanted.route
+    found = diff_outputs(wanted.store, wanted.change, key=json.loads(route.key or "null"))
+    batches = {
+        kind: Batch.of(getattr(found, kind), count, getattr(route, kind), found.labels.get(kind))
+        for kind in KINDS
+        if (count := getattr(found.counts, kind))
+    }
+    return _Differences(diff_summary(found), found.key, paired_by(found), found.by_column, batches)

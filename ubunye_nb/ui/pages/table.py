@@ -21,13 +21,16 @@ from ubunye_nb.ui.documents.formats import DOT
 from ubunye_nb.ui.documents.graph import steps_table
 from ubunye_nb.ui.documents.history import storage_status
 from ubunye_nb.ui.documents.outputs import extent
-from ubunye_nb.ui.documents.routes import Compared, Sample, TableAt
+from ubunye_nb.ui.documents.routes import Compared, OverTime, Sample, TableAt
 from ubunye_nb.ui.pages.choices import Pager, damage, nearby, when
 from ubunye_nb.ui.pages.graph import diagram
 from ubunye_nb.ui.pages.site import Site, run_in
 
 _COLUMNS_IN_A_PAGE = 250
+# In a wider table, the columns that changed come first, or they would be hard to find.
+_MOST_IN_OWN_ORDER = 30
 _PRIVATE_ROWS = "Rows are private, so they show only in a live notebook, or with `read_table`."
+_PRIVATE_TREND = "`ubunye-nb trend` shows it on each date."
 _PRIVATE_CONTENT = "Its content is private, so it shows only in a live notebook."
 
 
@@ -54,6 +57,10 @@ def table_page(site: Site, route: TableAt) -> Document:
     else:
         rows = [Later(sample, [line(_PRIVATE_ROWS, "muted")])]
         panels = {"Schema": schema(site, version, route), **panels, "Sample": rows}
+    has_dates = len({other.entry.date for other in versions}) > 1
+    if has_dates and route.output in site.store.profiles.of_run(route.run):
+        over_time = OverTime(route.task, route.run, route.output)
+        panels["Over time"] = [Later(over_time, [line(_PRIVATE_TREND, "muted")])]
     return [toolbar, *damage(history), Tabs(panels)]
 
 
@@ -64,10 +71,13 @@ def _content(site: Site, version: TableVersion, sample: Sample) -> Document:
     if version.number == 1:
         return [shown]
     previous = site.graph.tables.of(version).versions[version.number - 2]
-    change = dataset_change(previous.dataset, version.dataset)
+    return [_since(site, version, dataset_change(previous.dataset, version.dataset)), shown]
+
+
+def _since(site: Site, version: TableVersion, change: DatasetChange) -> Line:
     wording = explained(site.store, change, version.run)
-    since = change_span(change, wording.at(site.shows) if wording else None)
-    return [Line([Span(f"Since @{previous.number}: ", "muted"), since]), shown]
+    words = change_span(change, wording.at(site.shows) if wording else None)
+    return Line([Span(f"Since @{version.number - 1}: ", "muted"), words])
 
 
 def title(site: Site, version: TableVersion) -> list[Span]:
@@ -83,14 +93,14 @@ def schema(site: Site, version: TableVersion, route: TableAt) -> Document:
         return [line(f"? Its columns are unknown: {why}", "unknown")]
     earlier = site.graph.tables.of(version).versions[: version.number - 1]
     change = dataset_change(earlier[-1].dataset, version.dataset) if earlier else None
-    lead = [Span(f"Since @{version.number - 1}: ", "muted"), change_span(change)] if change else []
+    lead = [_since(site, version, change)] if change else []
     change = change if change and change.columns else None
     pairs = column_pairs(change.before if change else None, version.dataset)
-    if change:
+    if change and len(pairs) > _MOST_IN_OWN_ORDER:
         pairs.sort(key=lambda pair: _column_state(pair, change).tone != "warn")
     pager = Pager(route, "page", len(pairs), _COLUMNS_IN_A_PAGE, "columns")
     table = schema_table(pairs[pager.shown], change) if pairs else line("It has no columns.")
-    return [*([Line(lead)] if lead else []), table, *pager.toolbar()]
+    return [*lead, table, *pager.toolbar()]
 
 
 def schema_table(pairs: Sequence[ColumnPair], change: DatasetChange | None) -> Table:
