@@ -17,6 +17,7 @@ Kind = Literal[
 
 _TOKEN = re.compile(r"""\d[\d_]*\.?\d*(?:e-?\d+)?|\w+|"[^"]*"|'[^']*'|\s+|.""")
 _NUMBER = re.compile(r"[\d_.e -]+|True|False")
+_QUOTE = re.compile(r"""["']""")
 _CONTEXT, _LONGEST_QUOTE, _LONGEST_LINE = 28, 48, 2000
 
 
@@ -97,12 +98,19 @@ def code_edit(old: str | None, new: str | None) -> Wording:
     if start == stop or first == last:
         verb, text = ("added", after[first]) if start == stop else ("removed", before[start])
         return Wording(plain, plain, f"{verb} `{_clipped(text)}`{more}")
-    lead, was, now = _edit_in(before[start], after[first])
-    is_number = bool(_NUMBER.fullmatch(was) and _NUMBER.fullmatch(now))
-    # The names before a number tell which it is, unless there is a text among them.
-    named = re.split(r"""["']""", lead)[-1] if is_number else ""
-    numbers = f"{named}{was} → {now}{more}" if is_number else plain
-    return Wording(plain, numbers, f"{lead}{_clipped(was) or '∅'} → {_clipped(now) or '∅'}{more}")
+    lead, was, now, tail = _edit_in(before[start], after[first])
+    numbers = plain
+    if _NUMBER.fullmatch(was) and _NUMBER.fullmatch(now):
+        # The names around a number tell which it is. A text among them may be data.
+        named, following = _QUOTE.split(lead)[-1], _QUOTE.sub("…", tail).partition("…")
+        numbers = _in_line(named, was, now, "".join(following[:2])) + more
+    quoted = _in_line(lead, _clipped(was) or "∅", _clipped(now) or "∅", tail)
+    return Wording(plain, numbers, quoted + more)
+
+
+def _in_line(lead: str, was: str, now: str, tail: str) -> str:
+    # In the middle of a line, braces show how far each side goes, as in git's renames.
+    return f"{lead}{{{was} → {now}}}{tail}" if tail else f"{lead}{was} → {now}"
 
 
 def _code_lines(text: str | None) -> list[str]:
@@ -110,20 +118,23 @@ def _code_lines(text: str | None) -> list[str]:
     return [line for line in lines if line[:1] not in ("", "#")]
 
 
-def _edit_in(old: str, new: str) -> tuple[str, str, str]:
-    """Return what comes just before the difference between two lines, and its two sides."""
+def _edit_in(old: str, new: str) -> tuple[str, str, str, str]:
+    """Return the two sides of the difference between two lines, with what is just around it."""
     was, now = _TOKEN.findall(old), _TOKEN.findall(new)
-    same = []
+    same, ending = [], []
     while was and now and was[0] == now[0]:
         same.append(was.pop(0))
         now.pop(0)
     while was and now and was[-1] == now[-1]:
-        del was[-1], now[-1]
+        ending.append(was.pop())
+        now.pop()
     if not (was and now):  # something was put in or taken out, which needs its neighbour
         was, now = (same[-1:] + side for side in (was, now))
         del same[-1:]
-    lead = "".join(same)
-    return lead if len(lead) <= _CONTEXT else f"…{lead[-_CONTEXT:]}", "".join(was), "".join(now)
+    lead, tail = "".join(same), "".join(reversed(ending)).partition("#")[0].rstrip()
+    lead = lead if len(lead) <= _CONTEXT else f"…{lead[-_CONTEXT:]}"
+    tail = tail if len(tail) <= _CONTEXT // 2 else f"{tail[: _CONTEXT // 2]}…"
+    return lead, "".join(was), "".join(now), tail
 
 
 def _clipped(text: str) -> str:

@@ -74,6 +74,10 @@ class GateReport:
         return replace(self, verdicts=verdicts, shown=shown)
 
     @property
+    def findings(self) -> list[Finding]:
+        return [finding for verdict in self.verdicts for finding in verdict.findings]
+
+    @property
     def notes(self) -> list[str]:
         return [*self.warnings, *self.remarks, *filter(None, [self.policy_note])]
 

@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 
 from ubunye_core.compare.causes import blame
+from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.gate.roots import code_edit, function_text, parameter_edit, prefixed
 from ubunye_core.model.ambient import is_ambient
 from ubunye_core.model.dependencies import BODY
 from ubunye_core.model.errors import listed
-from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.locations import MEMORY
+from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.model.wording import Wording
 from ubunye_core.store import Store
 from ubunye_core.store.private import Source
+from ubunye_core.why.changes import Move
+from ubunye_core.why.makers import Made
 from ubunye_core.why.slices import Slice
 from ubunye_core.why.steps import Cause, Kind
 
@@ -21,7 +25,7 @@ def place_of(run: Receipt) -> str:
     return f"task {run.title}" if run.is_marked else run.title
 
 
-def plain_cause(kind: Kind, name: str, text: str) -> Cause:
+def _plain(kind: Kind, name: str, text: str) -> Cause:
     return Cause(kind, name, Wording.plain(text))
 
 
@@ -47,6 +51,38 @@ def parameter_cause(store: Store, label: str, old: str, new: str) -> Cause:
     return Cause("parameter", label, prefixed(f"{label} ", parameter_edit(store.private, old, new)))
 
 
+def source_cause(change: DatasetChange, move: Move) -> Cause:
+    old, new = change.sides
+    name = new.name if old.name == new.name else f"{old.name} → {new.name}"
+    name += ", from code that was not recorded" * (new.location == MEMORY)
+    words = move.words if move.is_known else Wording.plain("its bytes differ")
+    return Cause("source", new.name, prefixed(f"{name}: ", words), rows=move.rows)
+
+
+def lone_source(old: Dataset | None, new: Dataset | None) -> Iterator[Cause]:
+    # A variable that came or went did so with the code that reads it.
+    if (read := new or old) and read.location != MEMORY:
+        yield _plain("source", read.name, f"{read.name} is {'now' if new else 'no longer'} read")
+
+
+def lone_cell(made: Made, source: Source | None, is_new: bool) -> Cause:
+    place, body = place_of(made.run), source.body if source else ""
+    words = Wording.plain(f"{place} {'now' if is_new else 'no longer'} changes {made.output.name}")
+    code = ("", body) if is_new else (body, "")
+    return Cause("code", place, words, code if body else None)
+
+
+def rerun_cause(made: Made) -> Cause:
+    name = made.output.name
+    return _plain(
+        "rerun", name, f"it builds on the {name} that {place_of(made.run)} made last time"
+    )
+
+
+def too_far_back(name: str, steps: int) -> Cause:
+    return _plain("unknown", name, f"more than {steps} steps back. Ask why of {name} to go on")
+
+
 def setting_causes(before: Receipt, after: Receipt) -> Iterator[Cause]:
     """Yield how the variables, secrets, random state, model answers and packages differ."""
 
@@ -60,12 +96,12 @@ def setting_causes(before: Receipt, after: Receipt) -> Iterator[Cause]:
         is_echo = cause.text == "model requests" and is_edited
         if not is_echo:
             kind = _SETTING_KINDS.get(cause.kind, "setting")
-            yield plain_cause(kind, cause.kind, cause.text.replace(" -> ", " → "))
+            yield _plain(kind, cause.kind, cause.text.replace(" -> ", " → "))
 
 
 def unknown_cause(run: Receipt, untracked: list[str]) -> Cause:
     place = place_of(run)
     if untracked:
-        return plain_cause("unknown", place, f"{place}: unknown; untracked: {listed(untracked)}")
+        return _plain("unknown", place, f"{place}: unknown; untracked: {listed(untracked)}")
     why = "not deterministic: its code, inputs, parameters and packages are the same"
-    return plain_cause("unknown", place, f"{place} is {why}")
+    return _plain("unknown", place, f"{place} is {why}")

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, get_args
 
-from ubunye_core.compare.changes import DatasetChange, State
+from ubunye_core.compare.changes import DatasetChange, State, column_pairs
 from ubunye_core.compare.comparison import compare
 from ubunye_core.compare.weighing import weighed
 from ubunye_core.gate.output_rule import described
 from ubunye_core.model.policy import Policy
+from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.wording import Shown, Wording
 from ubunye_core.store import Store
+from ubunye_core.why.columns import Wanted
 from ubunye_core.why.makers import Made
 
 if TYPE_CHECKING:
@@ -23,6 +25,26 @@ class Move:
     rows: "Diff | None"
     # It is only noise, order or the like, which seldom explains anything.
     is_harmless: bool
+
+    @classmethod
+    def of_receipts(cls, change: DatasetChange) -> "Move":
+        return cls(change, Wording.plain(change.describe()), None, change.data is State.SAME)
+
+    @property
+    def is_known(self) -> bool:
+        """Whether both runs measured it."""
+        return self.change.data in (State.SAME, State.CHANGED)
+
+    def spares(self, wanted: Wanted) -> bool:
+        """Return whether it leaves the rows in place, and these columns as they were."""
+        old, new = self.change.sides
+        columns = self.change.columns
+        if wanted is None or columns is None or old.row_count != new.row_count:
+            return False
+        retyped = (pair.name for pair in column_pairs(old, new) if pair.retyped)
+        moved = [*columns.changed, *columns.added, *columns.removed, *retyped]
+        moved += self.rows.by_column if self.rows else ()
+        return bool(moved) and set(map(name_key, wanted)).isdisjoint(map(name_key, moved))
 
 
 def move_between(
@@ -38,8 +60,7 @@ def move_between(
     comparison = weighed(comparison, store, policy, count_rows=count_rows)
     difference = comparison.differences.get(name)
     if difference is None:
-        words = Wording.plain(change.describe())
-        return None if change.same else Move(change, words, None, change.data is State.SAME)
+        return None if change.same else Move.of_receipts(change)
     finding = described(name, change, comparison)
     if finding.rows:  # the largest difference would crowd out the columns
         finding = replace(finding.showing("none"), rows=None)

@@ -12,7 +12,7 @@ from ubunye_core.model.policy import Policy
 from ubunye_core.store import Store
 from ubunye_core.why.changes import move_between
 from ubunye_core.why.makers import Made, Makers
-from ubunye_core.why.steps import Location, Path, Step, in_order, paths
+from ubunye_core.why.steps import Location, Path, Step, in_order, merged, paths
 from ubunye_core.why.walk import Walk
 
 
@@ -59,7 +59,7 @@ class Explainer:
     def between(self, old: Made, new: Made) -> Explanation | None:
         """Return why an output differs between two runs, or None if it does not."""
         step = self._walk.step(old, new)
-        return Explanation(self._store, step) if step else None
+        return Explanation(self._store, merged(step)) if step else None
 
     def of_verdict(self, verdict: Verdict, output: str) -> Explanation | None:
         if not (verdict.baseline and verdict.candidate and output in verdict.origins):

@@ -108,8 +108,8 @@ def _as_pandas(frame: object, dataset: Dataset) -> pd.DataFrame:
     if not is_lazy(frame):
         flat = table_adapter(frame).to_pandas(frame)
     elif _cells(dataset) <= MOST_LAZY_CELLS:
-        names, rows = window(frame, dataset.row_count or 0)
-        flat = pd.DataFrame(rows, columns=names)
+        every = window(frame, dataset.row_count or 0)
+        flat = pd.DataFrame(every.rows, columns=every.names)
     else:
         flat = pd.DataFrame()
     return flat.loc[:, ~flat.columns.duplicated(keep=False)]

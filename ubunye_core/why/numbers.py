@@ -55,8 +55,8 @@ def moved_numbers(store: Store, change: DatasetChange, is_rounded: bool) -> list
 def _by_part(value: Any, is_table: bool) -> dict[str, float]:
     if is_table:
         # Only a row of totals, as `agg` makes. A longer table's row diff says where it changed.
-        names, rows = window(value, 2)
-        value = dict(zip(names, rows[0], strict=True)) if len(rows) == 1 else {}
+        first = window(value, 2)
+        value = dict(zip(first.names, first.rows[0], strict=True)) if len(first.rows) == 1 else {}
     parts = value if isinstance(value, Mapping) else {"": value}
     found = {str(part): _as_float(one) for part, one in islice(parts.items(), _MOST_ITEMS)}
     return {part: number for part, number in found.items() if math.isfinite(number)}

@@ -34,11 +34,6 @@ class Read:
         return not (self.change and (self.change.same or same_files(*self.change.sides)))
 
     @property
-    def is_faint(self) -> bool:
-        """Whether it has the same values, in another order or other types."""
-        return bool(self.change and self.change.data is State.SAME)
-
-    @property
     def is_unmeasured(self) -> bool:
         change = self.change
         is_unknown = change and change.data in (State.UNKNOWN, State.NOT_COMPARABLE)

@@ -64,10 +64,11 @@ class _Rows:
     moves: Floats
     # Equal for equal rows.
     identities: NDArray[np.uint64]
+    is_mean: bool
 
     def where(self, chosen: NDArray[np.bool_]) -> "_Rows":
-        parts = (self.positions, self.is_old, self.values, self.moves, self.identities)
-        return _Rows(*(part[chosen] for part in parts))  # type: ignore[arg-type]
+        names = ("positions", "is_old", "values", "moves", "identities")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
     @cached_property
     def unmatched(self) -> Floats:
@@ -84,7 +85,7 @@ class _Found:
     dimension: _Dimension
     chosen: Codes
     share: float
-    # The larger of its parts of the old rows and of the old values.
+    # Its part of the data, by rows or by value.
     size: float
 
 
@@ -141,7 +142,8 @@ def _counted_rows(measure: Measure, columns: Sequence[_Dimension], old_size: int
     values = np.concatenate(measure.values)
     is_old = np.arange(len(values)) < old_size
     # Measured from the old mean, a segment that stayed as it was adds nothing to a mean's change.
-    centre = measure.result(0) if measure.aggregate == "mean" else 0.0
+    is_mean = measure.aggregate == "mean"
+    centre = measure.result(0) if is_mean else 0.0
     identities = pd.util.hash_array(values)
     for column in columns:
         # A run's date or load time would make every row differ.
@@ -149,7 +151,8 @@ def _counted_rows(measure: Measure, columns: Sequence[_Dimension], old_size: int
         if any(len(side) and (side != side[0]).any() for side in sides):
             identities = pd.util.hash_array(identities + column.codes.astype(np.uint64))
     moves = np.where(is_old, centre - values, values - centre)
-    return _Rows(np.arange(len(values)), is_old, values, moves, identities).where(~np.isnan(values))
+    rows = _Rows(np.arange(len(values)), is_old, values, moves, identities, is_mean)
+    return rows.where(~np.isnan(values))
 
 
 def _within(found: _Found, rows: _Rows) -> NDArray[np.bool_]:
@@ -183,6 +186,8 @@ def _largest_movers(dimension: _Dimension, rows: _Rows) -> _Found | None:
         return None
     is_inside, sizes = np.isin(codes[rows.is_old], chosen), np.abs(rows.values[rows.is_old])
     size = max(is_inside.mean(), sizes[is_inside].sum() / (sizes.sum() or 1))
+    if rows.is_mean:  # or today's date would explain how today's mean differs from yesterday's
+        size = max(size, np.isin(codes[~rows.is_old], chosen).mean())
     is_excess = min(share, 1) >= size + LEAST_EXCESS
     return _Found(dimension, chosen, share, float(size)) if is_excess else None
 

@@ -7,9 +7,9 @@ kept, which can only add a cause.
 import ast
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from ubunye_core.inference.syntax import syntax_digest
@@ -19,6 +19,7 @@ from ubunye_core.model.names import root_of
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.runtime.sites import site_of_line
 from ubunye_core.store.private import Source
+from ubunye_core.why.columns import Wanted, column_set_by, columns_used, joined
 
 _WORD = re.compile(r"\w+")
 # These magics bind nothing, and would only keep the cell from being parsed.
@@ -33,11 +34,13 @@ class Slice:
     text: str
     # It is the same for code that differs only in layout. None stands for the whole cell.
     digest: str | None = None
-    # The cell's other outputs that it starts from. Each has a slice of its own.
-    starts_from: tuple[str, ...] = ()
+    # The cell's other outputs that it starts from, and the columns that it uses of each.
+    starts_from: Mapping[str, Wanted] = field(default_factory=dict)
     # The code that was left out, and the names that only it reads.
     rest: str = ""
     unread: frozenset[str] = frozenset()
+    # The columns that it uses of each input.
+    columns: Mapping[str, Wanted] = field(default_factory=dict)
 
     def reads(self, label: str) -> bool:
         return root_of(label) not in self.unread
@@ -82,12 +85,16 @@ def parsed(code: str) -> list[ast.stmt]:
 class Cell:
     """The code of one run."""
 
-    def __init__(self, run: Receipt, source: Source | None) -> None:
+    def __init__(self, run: Receipt, source: Source | None, real: Callable[[str], str]) -> None:
+        """`real` gives the name that a pseudonym stands for."""
         self.source = source or Source()
         lines = self.source.body.split("\n")
         self._statements = [_statement(node, lines) for node in parsed(self.source.body)]
         self._made = {o.name: o for o in run.outputs if o.location == MEMORY}
         self._variables = {*map(root_of, self._made), *(root_of(r.name) for r in run.inputs)}
+        tables = [one for one in (*run.inputs, *run.outputs) if one.columns]
+        self._tables = {table.name for table in tables}
+        self._columns = {real(column.name) for table in tables for column in table.columns or ()}
         self._last_writer = {n: at for at, s in enumerate(self._statements) for n in s.writes}
         # A call can change these unseen, as `fit` does a model.
         changeable = {*self._last_writer, *map(root_of, self._made)}
@@ -110,31 +117,46 @@ class Cell:
             if not isinstance(self._statements[self._last_writer[n]].node, compound)
         }
 
-    def slice(self, output: Dataset, milestones: Collection[str]) -> Slice:
-        is_variable, name = output.location == MEMORY, root_of(output.name)
-        seeds = set() if is_variable else self._at_site(output)
-        if output.kind == "figure" or not (name in self._last_writer if is_variable else seeds):
+    def slice(self, output: Dataset, milestones: Collection[str], wanted: Wanted) -> Slice:
+        """Return what leads to an output, or to the `wanted` columns of it."""
+        name = root_of(output.name) if output.location == MEMORY else None
+        seeds = set() if name else self._at_site(output)
+        if output.kind == "figure" or not (seeds or name in self._last_writer):
             return self.whole
-        needed, kept, starts = {name} if is_variable else set(), set(), []
-        for at, statement in reversed(list(enumerate(self._statements))):
-            for reached in sorted(needed & statement.writes):
-                is_other = not (is_variable and reached == name) and at not in seeds
-                if is_other and reached in milestones and self._last_writer[reached] == at:
-                    starts.append(reached)
-                    needed.remove(reached)
-            has_begun = is_variable or at < max(seeds)
-            if at in seeds or (has_begun and self._bears_on(statement, needed)):
+        # Each name whose value matters at this point, and the columns of it that do.
+        needed = {name: wanted if name == output.name else None} if name else {}
+        kept, starts = set(), dict[str, Wanted]()
+        for at in range(max(seeds, default=len(self._statements) - 1), -1, -1):
+            statement = self._statements[at]
+            for reached in sorted(needed.keys() & statement.writes & set(milestones) - {name}):
+                if self._last_writer[reached] == at and at not in seeds:
+                    starts[reached] = needed.pop(reached)
+            if at in seeds or self._bears_on(statement, needed):
                 kept.add(at)
-                needed = needed - statement.replaces | self._with_functions(statement.reads)
+                needed = self._needed_before(statement, needed)
         own = [s for at, s in enumerate(self._statements) if at in kept]
         rest = "\n".join(s.text for at, s in enumerate(self._statements) if at not in kept)
+        others = set(_WORD.findall(rest))
         return Slice(
             "\n".join(statement.text for statement in own),
             syntax_digest([statement.node for statement in own]),
-            tuple(reversed(starts)),
+            dict(reversed(starts.items())),
             rest,
-            frozenset(self._with_functions(set(_WORD.findall(rest))) - needed),
+            frozenset((others | self._in_functions(others)) - needed.keys()),
+            needed,
         )
+
+    def _needed_before(self, statement: _Statement, after: dict[str, Wanted]) -> dict[str, Wanted]:
+        needed = {name: after[name] for name in after.keys() - statement.replaces}
+        of_target = after.get(min(statement.replaces, default=""))
+        in_functions = self._in_functions(statement.reads)
+        for word in statement.reads | in_functions:
+            is_narrow = word in self._tables and word not in in_functions
+            used = (
+                columns_used(statement.node, word, self._columns, of_target) if is_narrow else None
+            )
+            needed[word] = joined(needed.get(word, frozenset()), used)
+        return needed
 
     def _at_site(self, output: Dataset) -> set[int]:
         return {
@@ -143,14 +165,19 @@ class Cell:
             if output.site in {site_of_line(line) for line in statement.text.split("\n")}
         }
 
-    def _with_functions(self, words: set[str]) -> set[str]:
-        """Add the words of the user's functions that these call, directly or not."""
-        pending = dict(self.source.functions)
-        while called := [key for key in pending if root_of(key.rpartition(" ")[0]) in words]:
-            words = words.union(*(_WORD.findall(pending.pop(key)) for key in called))
-        return words
+    def _in_functions(self, words: set[str]) -> set[str]:
+        """Return the words of the user's functions that these call, directly or not."""
+        pending, found = dict(self.source.functions), set[str]()
+        while called := [k for k in pending if root_of(k.rpartition(" ")[0]) in words | found]:
+            found.update(*(_WORD.findall(pending.pop(key)) for key in called))
+        return found
 
-    def _bears_on(self, statement: _Statement, needed: set[str]) -> bool:
+    def _bears_on(self, statement: _Statement, columns: Mapping[str, Wanted]) -> bool:
+        needed = set(columns)
+        if set_here := column_set_by(statement.node):
+            variable, column = set_here
+            if (wanted := columns.get(variable)) is not None and column not in wanted:
+                return False
         # Two names with one content may be one object.
         contents = {self._made[name].data_hash for name in needed & self._made.keys()}
         aliases = {n for n, made in self._made.items() if made.data_hash in contents}

@@ -1,7 +1,7 @@
 """The steps between a result and its root causes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from ubunye_core.compare.changes import DatasetChange
@@ -95,6 +95,20 @@ def in_order(result: Step) -> list[Step]:
 
     visit(result)
     return list(found)
+
+
+def merged(result: Step) -> Step:
+    """Return the result with one step for each output. The walk makes one for each use of it."""
+    found: dict[tuple[str, str, str], Step] = {}
+    copies: dict[Step, Step] = {}
+    for step in in_order(result):
+        key = step.before.run_id, step.after.run_id, step.name
+        copies[step] = copy = found.setdefault(key, replace(step, causes=[], upstream=[]))
+        copy.causes = list(dict.fromkeys([*copy.causes, *step.causes]))
+        copy.upstream = list(
+            dict.fromkeys([*copy.upstream, *map(copies.__getitem__, step.upstream)])
+        )
+    return copies[result]
 
 
 def paths(result: Step) -> Iterator[Path]:

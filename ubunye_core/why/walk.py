@@ -1,19 +1,18 @@
 """Walking back from two versions of an output, through all that differs, to the root causes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 
-from ubunye_core.compare.causes import same_files
-from ubunye_core.compare.changes import DatasetChange, State, dataset_change
+from ubunye_core.compare.changes import DatasetChange, dataset_change
 from ubunye_core.model.ambient import is_ambient
 from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Dataset, Receipt
-from ubunye_core.model.wording import Wording
 from ubunye_core.store import Store
 from ubunye_core.why import causes
 from ubunye_core.why.changes import Move, move_between
+from ubunye_core.why.columns import Wanted, joined
 from ubunye_core.why.makers import Made, Makers
 from ubunye_core.why.reads import Read, reads_of
 from ubunye_core.why.slices import Cell, Slice
@@ -28,6 +27,7 @@ class _Leads:
 
     causes: list[Cause] = field(default_factory=list)
     upstream: list[Step] = field(default_factory=list)
+    untracked: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.causes or self.upstream)
@@ -35,7 +35,19 @@ class _Leads:
     def __iadd__(self, other: "_Leads") -> "_Leads":
         self.causes += [cause for cause in other.causes if cause not in self.causes]
         self.upstream += [step for step in other.upstream if step not in self.upstream]
+        self.untracked += other.untracked
         return self
+
+
+@dataclass(frozen=True)
+class _Search:
+    """One attempt to explain a step."""
+
+    before: Receipt
+    after: Receipt
+    slices: tuple[Slice, Slice]
+    # Whether to follow what seldom explains anything: noise, order, and columns that are not used.
+    is_thorough: bool
 
 
 class Walk:
@@ -47,18 +59,18 @@ class Walk:
         self._source = cache(store.private.source)
         self._moves: dict[object, Move | None] = {}
         self._steps: dict[object, Step] = {}
-        # The outputs that are being explained, from the result upwards.
+        # The older version of each output that is being explained, from the result upwards.
         self._trail: list[Made] = []
 
-    def step(self, old: Made, new: Made) -> Step | None:
+    def step(self, old: Made, new: Made, wanted: Wanted = None) -> Step | None:
         """Return why an output differs between two runs, or None if it does not."""
-        if (key := (old.key, new.key)) not in self._steps:
-            if (move := self._move(old, new)) is None:
-                return None
+        if (move := self._move(old, new)) is None:
+            return None
+        if (key := (old.key, new.key, wanted)) not in self._steps:
             step = Step(old.run, new.run, move.change, move.words, move.rows)
             self._trail.append(old)
             try:
-                self._explain(step, old, new)
+                self._explain(step, old, new, wanted)
             finally:
                 self._trail.pop()
             self._steps[key] = step
@@ -69,111 +81,51 @@ class Walk:
             self._moves[key] = None if old.key == new.key else self._between(old, new)
         return self._moves[key]
 
-    def _explain(self, step: Step, old: Made, new: Made) -> None:
+    def _explain(self, step: Step, old: Made, new: Made, wanted: Wanted) -> None:
         if len(self._trail) > DEEPEST:
-            text = f"more than {DEEPEST} steps back. Ask why of {step.name} to go on"
-            step.causes = [causes.plain_cause("unknown", step.name, text)]
-            return
-        was, now = (Cell(made.run, self._source(made.run.source_hash)) for made in (old, new))
+            step.causes = [causes.too_far_back(step.name, DEEPEST)]
+        elif old.run.task == new.run.task or not self._explain_other_cell(step, old, new):
+            self._explain_by_reads(step, old, new, wanted)
+
+    def _explain_by_reads(self, step: Step, old: Made, new: Made, wanted: Wanted) -> None:
+        runs = old.run, new.run
+        was, now = (Cell(r, self._source(r.source_hash), self._store.names.reveal) for r in runs)
         shared = was.milestones & now.milestones
-        sliced = was.slice(old.output, shared), now.slice(new.output, shared)
-        reads = reads_of(old.run, new.run, self._makers)
+        sliced = was.slice(old.output, shared, wanted), now.slice(new.output, shared, wanted)
+        reads = reads_of(*runs, self._makers)
         step.code = sliced[0].text, sliced[1].text
-        step.tables = list(self._tables(old, new, reads, sliced))
-        step.untracked = [label for label in new.run.untracked if sliced[1].reads(label)]
-        # Each attempt looks further afield, for a change that the one before left unexplained.
-        for slices, is_thorough in (
-            (sliced, False),
-            (sliced, True),
-            ((was.whole, now.whole), True),
-        ):
-            leads = self._leads(old, new, reads, slices, is_thorough)
-            runs, sources = (old.run, new.run), (was.source, now.source)
-            leads += _Leads(list(causes.code_causes(runs, sources, slices)))
+        step.tables = list(_kept_tables(_Search(*runs, sliced, False), reads))
+        untracked = [label for label in new.run.untracked if sliced[1].reads(label)]
+        # Each looks further afield, for a change that the one before has left unexplained.
+        searches = [_Search(*runs, sliced, False), _Search(*runs, sliced, True)]
+        searches += [] if untracked else [_Search(*runs, (was.whole, now.whole), True)]
+        for search in searches:
+            leads = self._leads(search, reads, old.output, new.output)
+            leads += _Leads(list(causes.code_causes(runs, (was.source, now.source), search.slices)))
             leads += _Leads(list(causes.setting_causes(*runs)))
             if leads:
                 step.causes, step.upstream = leads.causes, leads.upstream
+                step.untracked = [*untracked, *leads.untracked]
                 return
-            if step.untracked and is_thorough:
-                break
         unmeasured = [read.label for read in reads if read.is_unmeasured]
-        step.causes = [causes.unknown_cause(new.run, [*step.untracked, *unmeasured])]
-        step.untracked = ()
+        step.causes = [causes.unknown_cause(new.run, [*untracked, *unmeasured])]
 
-    def _leads(
-        self,
-        old: Made,
-        new: Made,
-        reads: Sequence[Read],
-        slices: tuple[Slice, Slice],
-        is_thorough: bool,
-    ) -> _Leads:
-        leads = _Leads()
-        for was, now in _own_outputs(old.run, new.run, slices):
-            leads += self._follow(was, now, is_thorough)
-        reaching = [read for read in reads if any(map(read.reaches, slices))]
-        # An output that is just what was read has no other cause.
-        copied = [read for read in reaching if read.is_held_by(old.output, new.output)]
-        for read in copied or reaching:
-            leads += self._of_read(read, old.run, new.run, is_thorough)
-        return leads
+    def _explain_other_cell(self, step: Step, old: Made, new: Made) -> bool:
+        """Explain a variable that more cells, or fewer, have changed. Return False if it is not."""
+        olds, news = list(self._earlier_values(old)), list(self._earlier_values(new))
+        tasks = [made.run.task for made in olds]
+        added = next((n for n, made in enumerate(news) if made.run.task in tasks), None)
+        if added is None:
+            return False
+        removed = tasks.index(news[added].run.task)
+        leads = self._follow(olds[removed], news[added], None, is_thorough=False)
+        for made in (*olds[:removed], *news[:added]):
+            source = self._source(made.run.source_hash)
+            step.causes.append(causes.lone_cell(made, source, is_new=made in news))
+        step.causes, step.upstream = [*step.causes, *leads.causes], leads.upstream
+        return True
 
-    def _follow(self, old: Made, new: Made, is_thorough: bool) -> _Leads:
-        move = self._move(old, new)
-        step = self.step(old, new) if move and (is_thorough or not move.is_harmless) else None
-        if step is None or (not step.change.changed and not step.is_explained):
-            return _Leads()  # a lazy frame has no hash, and nothing suggests that it moved
-        return _Leads(upstream=[step])
-
-    def _of_read(self, read: Read, before: Receipt, after: Receipt, is_thorough: bool) -> _Leads:
-        if not read.differs or is_ambient(read.label):
-            return _Leads()
-        leads, is_noise = _Leads(), False
-        for old, new in read.maker_pairs():
-            move = self._move(old, new)
-            leads += self._of_makers(old, new, is_thorough)
-            is_noise |= bool(move and move.is_harmless)
-        if leads or is_noise or read.is_unmeasured or (read.is_faint and not is_thorough):
-            return leads
-        return _Leads(list(self._root(read, before, after)))
-
-    def _of_makers(self, old: Made, new: Made, is_thorough: bool) -> _Leads:
-        move = self._move(old, new)
-        if move is None or (move.is_harmless and not is_thorough):
-            return _Leads()
-        if any(new.key == earlier.key for earlier in self._trail):
-            # Going on would compare each run with the one before it, back to the very first.
-            text = (
-                f"{causes.place_of(new.run)} ran again, on the {new.output.name} that it had made"
-            )
-            return _Leads([causes.plain_cause("rerun", new.output.name, text)])
-        if old.run.task != new.run.task and (step := self._across_cells(old, new, move)):
-            return _Leads(upstream=[step])
-        return self._follow(old, new, True)
-
-    def _across_cells(self, old: Made, new: Made, move: Move) -> Step | None:
-        """Return the step of a variable that one more cell, or one fewer, has changed."""
-        if (key := (old.key, new.key)) in self._steps:
-            return self._steps[key]
-        olds, news = list(self._chain(old)), list(self._chain(new))
-        meetings = (
-            (a, b)
-            for a, x in enumerate(olds)
-            for b, y in enumerate(news)
-            if x.run.task == y.run.task
-        )
-        if (meeting := next(meetings, None)) is None:
-            return None
-        step = Step(old.run, new.run, move.change, move.words, move.rows)
-        step.causes += [self._lone_cell(made, is_new=False) for made in olds[: meeting[0]]]
-        step.causes += [self._lone_cell(made, is_new=True) for made in news[: meeting[1]]]
-        earlier = self._of_makers(olds[meeting[0]], news[meeting[1]], False)
-        step.causes += earlier.causes
-        step.upstream = earlier.upstream
-        self._steps[key] = step
-        return step
-
-    def _chain(self, made: Made) -> Iterator[Made]:
+    def _earlier_values(self, made: Made) -> Iterator[Made]:
         """Yield an output, and then each earlier value of its variable that it was made from."""
         for _ in range(DEEPEST):
             yield made
@@ -181,53 +133,67 @@ class Walk:
                 return
             made = earlier[0]
 
-    def _lone_cell(self, made: Made, is_new: bool) -> Cause:
-        place, source = causes.place_of(made.run), self._source(made.run.source_hash)
-        text = f"{place} {'now' if is_new else 'no longer'} changes {made.output.name}"
-        body = source.body if source else ""
-        code = ("", body) if is_new else (body, "")
-        return Cause("code", place, Wording.plain(text), code if body else None)
+    def _leads(self, search: _Search, reads: Sequence[Read], old: Dataset, new: Dataset) -> _Leads:
+        leads = _Leads()
+        for was, now in _own_outputs(search):
+            wanted = joined(*(code.starts_from.get(now.output.name) for code in search.slices))
+            leads += self._follow(was, now, wanted, search.is_thorough)
+        reaching = [read for read in reads if any(map(read.reaches, search.slices))]
+        # An output that is just what was read owes nothing to the other reads.
+        copied = [read for read in reaching if read.is_held_by(old, new)]
+        for read in copied or reaching:
+            if read.differs and not is_ambient(read.label):
+                leads += self._of_read(search, read)
+        return leads
 
-    def _root(self, read: Read, before: Receipt, after: Receipt) -> Iterator[Cause]:
+    def _of_read(self, search: _Search, read: Read) -> _Leads:
+        wanted = joined(*(code.columns.get(read.label) for code in search.slices))
+        leads, is_from_maker = _Leads(), False
+        for old, new in read.maker_pairs():
+            is_same_table = not new.is_indirect and new.output.location == MEMORY
+            leads += self._follow(old, new, wanted if is_same_table else None, search.is_thorough)
+            is_from_maker |= bool((move := self._move(old, new)) and move.is_known)
+        if leads and any(made.is_indirect for made in (*read.old_makers, *read.new_makers)):
+            leads.untracked.append(f"the cells that made {read.label}")
+        if leads or is_from_maker or read.is_unmeasured:
+            return leads
         if read.digests:
-            yield causes.parameter_cause(self._store, read.label, *read.digests)
-        elif read.change:
-            yield self._source_cause(read.change, before, after)
-        elif (dataset := read.new or read.old) and dataset.location != MEMORY:
-            verb = "is now read" if read.new else "is no longer read"
-            yield causes.plain_cause("source", dataset.name, f"{dataset.name} {verb}")
-
-    def _source_cause(self, change: DatasetChange, before: Receipt, after: Receipt) -> Cause:
-        old, new = change.sides
-        name = new.name if old.name == new.name else f"{old.name} → {new.name}"
-        if new.location == MEMORY:
-            name += ", made where nothing was recorded"
-        was, now = _holder(before, old), _holder(after, new)
+            return _Leads([causes.parameter_cause(self._store, read.label, *read.digests)])
+        if not (change := read.change):
+            return _Leads(list(causes.lone_source(read.old, read.new)))
+        was, now = _holder(search.before, change.before), _holder(search.after, change.after)
         move = self._move(was, now) if was and now else None
-        what = move.words.none if move else change.describe()
-        if same_files(old, new) is False and change.data is State.UNKNOWN:
-            what = "its bytes differ"
-        cause = causes.plain_cause("source", new.name, f"{name}: {what}")
-        return replace(cause, rows=move.rows if move else None)
+        move = move or Move.of_receipts(change)
+        is_faint = not search.is_thorough and (move.is_harmless or move.spares(wanted))
+        return _Leads([] if is_faint else [causes.source_cause(change, move)])
 
-    def _tables(
-        self, old: Made, new: Made, reads: Sequence[Read], slices: tuple[Slice, Slice]
-    ) -> Iterator[DatasetChange]:
-        pairs = list(_own_outputs(old.run, new.run, slices))
-        pairs += [p for read in reads if read.reaches(slices[1]) for p in read.maker_pairs()]
-        for was, now in pairs:
-            if all(made.output.kept and not made.output.kind for made in (was, now)):
-                yield dataset_change(was.output, now.output)
+    def _follow(self, old: Made, new: Made, wanted: Wanted, is_thorough: bool) -> _Leads:
+        move = self._move(old, new)
+        if move is None or (not is_thorough and (move.is_harmless or move.spares(wanted))):
+            return _Leads()
+        if any(new.key == earlier.key for earlier in self._trail):
+            # Going on would compare each run with the one before it, back to the very first.
+            return _Leads([causes.rerun_cause(new)])
+        step = self.step(old, new, None if is_thorough else wanted)
+        # A lazy frame may have no hash. It is on the path only if something reaches it.
+        return _Leads(upstream=[step] if step and (move.is_known or step.is_explained) else [])
 
 
-def _own_outputs(
-    before: Receipt, after: Receipt, slices: tuple[Slice, Slice]
-) -> Iterator[tuple[Made, Made]]:
+def _own_outputs(search: _Search) -> Iterator[tuple[Made, Made]]:
     """Yield the outputs of the same two runs that the slices start from."""
-    old, new = ({o.name: o for o in run.outputs if o.location == MEMORY} for run in (before, after))
+    runs = search.before, search.after
+    old, new = ({o.name: o for o in run.outputs if o.location == MEMORY} for run in runs)
     # Only the later run's: with both, an edit that swaps two statements would make a loop.
-    for name in (name for name in slices[1].starts_from if name in old):
-        yield Made(before, old[name]), Made(after, new[name])
+    for name in search.slices[1].starts_from:
+        yield Made(search.before, old[name]), Made(search.after, new[name])
+
+
+def _kept_tables(search: _Search, reads: Sequence[Read]) -> Iterator[DatasetChange]:
+    pairs = list(_own_outputs(search))
+    pairs += [p for read in reads if read.reaches(search.slices[1]) for p in read.maker_pairs()]
+    for was, now in pairs:
+        if all(made.output.kept and not made.output.kind for made in (was, now)):
+            yield dataset_change(was.output, now.output)
 
 
 def _holder(run: Receipt, read: Dataset) -> Made | None:

@@ -54,6 +54,7 @@ class _Commands(click.Group):
         "report": ["report"],
         "views": ["show", "compare", "table", "graph", "timings"],
         "why": ["why"],
+        "trend": ["trend"],
         "history": ["history", "diff"],
         "status": ["status", "refresh"],
         "housekeeping": ["verify", "gc"],

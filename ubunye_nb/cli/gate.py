@@ -92,7 +92,7 @@ def gate_command(selector: Selector, more_notebooks: tuple[str, ...], **_: objec
         selector, policy = chosen_policy(selector)
         policy = for_one_mode(policy, more_notebooks)
         with judged(selector, policy) as (report, store):
-            if any(f.nature == "changed" for v in report.verdicts for f in v.findings):
+            if any(finding.nature == "changed" for finding in report.findings):
                 from ubunye_nb.ui.pages.gate_why import with_locations
 
                 report = with_locations(report, store, policy)

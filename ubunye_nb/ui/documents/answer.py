@@ -33,7 +33,8 @@ def headline(report: GateReport, with_notebooks: bool = True) -> Line:
     if outcome is Outcome.UNJUDGED:
         return line("? The gate could not judge.", "warn")
     if changed:
-        roots = {root for group in answer.groups for root in group.roots if root.kind != "version"}
+        every = [root for group in answer.groups for root in group.roots if root.kind != "version"]
+        roots = _once_each(every)
         share = f"{len(changed):,} of {counted(max(answer.total, len(changed)), 'result')}"
         moved = f"{counted(len(roots), 'edit')} changed {share}" if roots else f"{share} changed"
         if outcome is Outcome.FAILED:
@@ -47,6 +48,8 @@ def headline(report: GateReport, with_notebooks: bool = True) -> Line:
     elif outcome is Outcome.FAILED:
         failures = sum(item.finding.status == "fail" for item in answer.others)
         return line(f"{MARKS['fail']} The gate fails: {counted(failures, 'failure')}.", "fail")
+    elif dated := sum(f.nature == "new date" and f.rule == "data" for f in report.findings):
+        state = f"{counted(dated, 'result')} changed only with the date"
     elif answer.total:
         state = f"{counted(answer.total, 'result')} compared, and none changed{since}"
     else:
@@ -147,13 +150,19 @@ def _errors(verdicts: Sequence[Verdict], report: GateReport) -> Iterator[Block]:
         yield Line([Span(f"? {_cut(listed(names, 3))}: ", "warn"), Span(_cut(error, 2000))])
 
 
+def _once_each(roots: Sequence[Root]) -> list[Root]:
+    """Every task has its own root for a variable such as `dt`, and a reader needs only one."""
+    return list({root.words if root.kind == "config" else root: root for root in roots}.values())
+
+
 def _group(group: Group, report: GateReport) -> Iterator[Block]:
-    for root in group.roots[:_MOST_ROOTS]:
+    roots = _once_each(group.roots)
+    for root in roots[:_MOST_ROOTS]:
         why = report.accepted.get(root)
         reason = [Span(f"  {MARKS['ok']} accepted: {_cut(why)}", "ok")] if why is not None else []
         yield Line([_INDENT, Span(root_text(root, report), "strong"), *reason])
-    if len(group.roots) > _MOST_ROOTS:
-        yield line(f"  and {counted(len(group.roots) - _MOST_ROOTS, 'more edit')}", "muted")
+    if len(roots) > _MOST_ROOTS:
+        yield line(f"  and {counted(len(roots) - _MOST_ROOTS, 'more edit')}", "muted")
     if not group.roots:
         yield Line([_INDENT, Span(unknown_cause(group), "strong")])
     table, numbers = _chosen_leads(group)
