@@ -16,9 +16,10 @@ __all__ = ["__version__", "load_ipython_extension", "timings_chart", "unload_ipy
 def timings_chart(task: str | None = None, run_id: str = "latest") -> "alt.VConcatChart":
     """The Altair chart of `%ubunye timings`, to change or to save. Raises UbunyeError.
 
-    Its `vconcat` is the waterfall, the durations and the row counts.
+    Its `vconcat` has those that apply of the waterfall, the durations and the row counts.
+    To save it as PNG, SVG or PDF, Altair needs `pip install vl-convert-python`.
 
-        timings_chart("adults").save("timings.png")
+        timings_chart("adults").save("timings.html")
     """
     from ubunye_core.model.names import TaskPattern
     from ubunye_core.runtime.context import current_context

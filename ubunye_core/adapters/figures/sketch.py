@@ -1,6 +1,5 @@
 """A plain picture of a figure that was kept with none, drawn from its data by Vega-Lite."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ubunye_core.adapters.figures.chance import SOURCE
 from ubunye_core.adapters.figures.plotted import Plotted, Series
 from ubunye_core.model.logs import log_fault
+from ubunye_core.vega import DrawingError, vegalite_to_svg
 
 _MOST_POINTS, _MOST_SERIES, _MOST_PANELS = 2_000, 24, 6
 _LINES = ("line", "lines", "shape", "shapes", "contours")
@@ -20,9 +20,8 @@ def sketch(plotted: Plotted) -> str | None:
     if not (chart := plotted.chart() or _chart(plotted)):
         return None
     try:
-        # No address is allowed, so that a chart's data URL is never fetched.
-        return str(import_module("vl_convert").vegalite_to_svg(chart, allowed_base_urls=[]))
-    except ValueError:
+        return vegalite_to_svg(chart)
+    except DrawingError:
         log_fault("sketching a figure")
         return None
 

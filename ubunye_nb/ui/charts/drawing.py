@@ -7,7 +7,8 @@ import altair as alt
 
 # Altair uses pandas if it is in `sys.modules`. This waits for a thread that is still importing it.
 import pandas  # noqa: F401
-import vl_convert
+
+from ubunye_core.vega import vegalite_to_svg
 
 _WIDTH = 520
 # As in styles/trace.css.
@@ -35,11 +36,16 @@ ROWS_AXIS = alt.Axis(
 
 def as_svg(chart: alt.TopLevelMixin) -> str:
     spec = chart.to_dict(validate=False) | {"config": _THEME}
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    return vegalite_to_svg(spec)
 
 
 def chart_of(rows: Sequence[Mapping[str, object]], **properties: Any) -> alt.Chart:
     return alt.Chart({"values": rows}, **{"width": _WIDTH, **properties})
+
+
+def note(text: str) -> Any:
+    """Return a line of text, to stand where there is nothing to chart."""
+    return chart_of([{}], height=16).mark_text(text=text, align="left", x=0, fontSize=12)
 
 
 def numbered_labels(limit: int) -> alt.Axis:

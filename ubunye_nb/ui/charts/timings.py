@@ -1,7 +1,8 @@
 """One run step by step, and durations and row counts over runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
 import altair as alt
 from altair.utils.schemapi import debug_mode
@@ -18,10 +19,12 @@ from ubunye_nb.ui.charts.drawing import (
     TEAL,
     VIOLET,
     chart_of,
+    note,
     numbered_labels,
 )
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents.document import printable
+from ubunye_nb.ui.documents.figures import Bar
 from ubunye_nb.ui.documents.outputs import extent
 from ubunye_nb.ui.documents.timings import KINDS, OTHER, waterfall
 
@@ -35,14 +38,17 @@ def timings_chart(run: Receipt, history: History) -> alt.VConcatChart:
     first = max(min(at - _MAX_RUNS // 2, len(history.runs) - _MAX_RUNS), 0)
     runs = dict(enumerate(history.runs[first : first + _MAX_RUNS], first + 1))
     changes = _code_changes(history, runs)
-    rows = alt.layer(*changes, _row_counts(runs), title="Rows in each output", height=130)
-    has_rows = any(o.row_count is not None for one in runs.values() for o in one.outputs)
-    chart = alt.vconcat(
-        _waterfall(run),
-        alt.layer(*changes, _durations(runs, run), title="Duration of each run", height=130),
-        *[rows] * has_rows,
-        spacing=24,
-    )
+    # Only charts with something to show: Vega cannot place one whose legend is empty.
+    charts: list[Any] = []
+    if bars := waterfall(run):
+        charts.append(_waterfall(run, bars))
+    if any(one.duration_sec is not None for one in runs.values()):
+        durations = _durations(runs, run)
+        charts.append(alt.layer(*changes, durations, title="Duration of each run", height=130))
+    if any(output.row_count is not None for one in runs.values() for output in one.outputs):
+        rows = _row_counts(runs)
+        charts.append(alt.layer(*changes, rows, title="Rows in each output", height=130))
+    chart = alt.vconcat(*charts or [note("No run has ended, so none was timed.")], spacing=24)
     resolved: alt.VConcatChart = chart.resolve_scale(color="independent", shape="independent")
     return resolved
 
@@ -51,8 +57,7 @@ def _time_unit(longest: float) -> tuple[str, float]:
     return ("ms", 1000) if longest < 2 else ("seconds", 1)
 
 
-def _waterfall(run: Receipt) -> alt.LayerChart:
-    bars = waterfall(run)
+def _waterfall(run: Receipt, bars: Sequence[Bar]) -> alt.LayerChart:
     unit, factor = _time_unit(run.duration_sec or 0)
     data = [
         asdict(bar)
@@ -65,12 +70,14 @@ def _waterfall(run: Receipt) -> alt.LayerChart:
         }
         for number, bar in enumerate(bars)
     ]
-    steps = chart_of(data, height=20 * max(len(bars), 1)).encode(
+    steps = chart_of(data, height=20 * len(bars)).encode(
         y=alt.Y("step:N", sort=None, axis=numbered_labels(150))
     )
     colours = alt.Scale(domain=[*KINDS, OTHER], range=[BLUE, VIOLET, TEAL, ORANGE, GREY])
+    # The last bar's label needs room before the legend.
+    span = alt.Scale(domainMax=(bars[-1].start + bars[-1].seconds) * factor * 1.13, nice=False)
     drawn = steps.mark_bar(cornerRadius=2, height=11).encode(
-        x=alt.X("from:Q", title=unit).axis(tickCount=6),
+        x=alt.X("from:Q", title=unit, scale=span).axis(tickCount=6),
         x2=alt.X2(field="to"),
         color=alt.Color("kind:N", scale=colours, title=None),
         description="about:N",
@@ -92,13 +99,14 @@ def _durations(runs: Mapping[int, Receipt], chosen: Receipt) -> alt.LayerChart:
         {
             "run": number,
             "run_id": run.run_id,
-            "took": (run.duration_sec or 0) * factor,
+            "took": run.duration_sec * factor,
             "outcome": "succeeded" if run.status == "success" else "did not succeed",
             "size": 130 if run.run_id == chosen.run_id else 40,
             "about": f"{run.short_id}, {formats.instant(run.started)}: {run.status}, "
             + formats.duration(run.duration_sec),
         }
         for number, run in runs.items()
+        if run.duration_sec is not None
     ]
     outcomes, shapes = ["succeeded", "did not succeed"], ["circle", "triangle-down"]
     base = chart_of(data).encode(x=_run_axis(runs), y=alt.Y("took:Q", title=unit).axis(tickCount=4))
