@@ -6,10 +6,9 @@ import sys
 import sysconfig
 from functools import lru_cache
 
+from ubunye_core.inference.libraries import is_library_file
 from ubunye_core.plugins.registry import integrations
 
-# The last is the copy of the guard that the notebook gate starts each kernel with.
-_LIBRARY_FOLDERS = {"site-packages", "dist-packages", "ubunye_core", "ubunye_nb", "ubunye_guard"}
 # Apart from their readers, these libraries use only their arguments, the clock and chance, and
 # the files and environment variables that a run records.
 _SELF_CONTAINED = re.compile(
@@ -74,11 +73,8 @@ def is_users_module(name: object) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_users_file(path: str) -> bool:
-    parts = os.path.realpath(path).split(os.sep)
-    if not _LIBRARY_FOLDERS.isdisjoint(parts[:-1]):
-        return False
     # Cython gives its functions a path that is relative to where they were built.
-    return not (is_standard_file(path) or path.endswith((".pyx", ".pxi")))
+    return not (is_standard_file(path) or path.endswith((".pyx", ".pxi")) or is_library_file(path))
 
 
 @lru_cache(maxsize=4096)

@@ -58,6 +58,9 @@ class Integration:
     is_required: Callable[[], bool] = lambda: False
     # The modules that only pass a user's call on, as decorators do. Default: the whole library.
     wrappers: tuple[str, ...] = ()
+    # For a library that platforms ship with no installer: modules that tell it, and the packages
+    # that come with it, from a user's package of the same name.
+    known_by: Collection[str] = ()
     # A regular expression for the parts of the library that compute only from their arguments.
     pure: str = ""
     # Objects through which data is read, and those of their attributes that hide no read.

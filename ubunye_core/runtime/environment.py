@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 import tzlocal
 
@@ -52,4 +53,14 @@ def _distributions(module: str) -> dict[str, str]:
     except metadata.PackageNotFoundError:
         # Slow, and needed only where the names differ, as with sklearn and scikit-learn.
         found = list(map(metadata.distribution, metadata.packages_distributions().get(module, ())))
+    loaded = getattr(sys.modules.get(module), "__dict__", {})
+    file, version = loaded.get("__file__"), loaded.get("__version__")
+    # A copy such as $SPARK_HOME's has no distribution, and may hide one that is installed.
+    if file and isinstance(version, str) and not any(_holds(one, file) for one in found):
+        return {module.lower(): version}
     return {distribution.name.lower(): distribution.version for distribution in found}
+
+
+def _holds(distribution: metadata.Distribution, file: str) -> bool:
+    folder = Path(str(distribution.locate_file("")))
+    return Path(file).absolute().is_relative_to(folder.absolute())

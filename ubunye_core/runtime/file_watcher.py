@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ubunye_core.inference.libraries import is_library_file
 from ubunye_core.model.dependencies import BODY
 from ubunye_core.model.locations import URL
 from ubunye_core.model.logs import log_fault
@@ -180,7 +181,8 @@ class FileWatcher:
         # A project may have a Python environment in it, or be the home folder.
         is_installed = is_under(path, sys.prefix) and not is_under(os.getcwd(), sys.prefix)
         is_hidden = "/." in f"/{self._named(path)[1]}"
-        return caller.is_plain and self._is_in_project(path) and not (is_installed or is_hidden)
+        is_candidate = caller.is_plain and self._is_in_project(path)
+        return is_candidate and not (is_installed or is_hidden or is_library_file(path))
 
     def _may_count(self, path: str) -> bool:
         # By its location, as the project itself may be anywhere.
