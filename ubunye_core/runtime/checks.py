@@ -28,6 +28,9 @@ class Checks:
         self._on_outputs: dict[str, Expectations] = {}
         self._totals: dict[Reconcile, Totals] = {}
         self._results: dict[tuple[str, bool], list[ExpectationResult]] = {}
+        # For `confirm`: the frames that go whole to a target, and how many rows quarantine gave.
+        self._to_write: list[str] = []
+        self._split_rows: dict[str, int] = {}
 
     @property
     def any_stated(self) -> bool:
@@ -80,11 +83,29 @@ class Checks:
             evaluator = self._check(name, frame, is_input=False)
             if splits:
                 kept, rejects = tracker.quarantine(frame, expected.rules, evaluator)
-                replaced |= {name: kept, expected.quarantine or f"{name}_rejects": rejects}
+                other, count = expected.quarantine or f"{name}_rejects", evaluator.rejected
+                replaced |= {name: kept, other: rejects}
+                self._split_rows |= {name: evaluator.rows - count, other: count}
+            elif name in to_write:
+                self._to_write.append(name)
         self._raise_if_broken()
         for name, frame in replaced.items():
             self._body.bind(name, frame)
         return replaced
+
+    def confirm(self) -> None:
+        """Check the outputs as they were recorded, if an engine had to compute them anew."""
+        outputs = self._recorder.outputs
+        for name in self._to_write:
+            if outputs[name].hash_basis == "written":
+                self._check(name, self._body.frames()[name], is_input=False)
+        self._raise_if_broken()
+        for name, rows in self._split_rows.items():
+            if outputs[name].row_count not in (None, rows):
+                raise ExpectationError(
+                    f"{name} has other rows each time that it is computed, so quarantine may have "
+                    "lost or repeated some. Write its source to a table first, and read that."
+                )
 
     def _only_read(self, name: str) -> bool:
         return name in self._recorder.inputs and not self._body.may_write(name)

@@ -1,18 +1,20 @@
 """Spark and Delta, classic and Connect alike. Each method imports its part when first needed."""
 
 import ast
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ubunye_core.adapters.spark.sessions import running_session
+from ubunye_core.adapters.spark.sessions import running_session, setting
 from ubunye_core.hashing.result import Fingerprint, Method
 from ubunye_core.plugins.tables import Rows, TableAdapter
 from ubunye_core.plugins.values import Namespace
 
 if TYPE_CHECKING:
-    from ubunye_core.compare.diff_terms import DiffTerms, Schema
+    from ubunye_core.compare.browsing import Arranged, Arrangement
+    from ubunye_core.compare.diff_terms import TermsFor
     from ubunye_core.compare.distributions import ColumnCounter
+    from ubunye_core.compare.keys import Key
     from ubunye_core.compare.row_diff import Diff
     from ubunye_core.expectations.evaluator import Evaluator
     from ubunye_core.expectations.rules import Rule
@@ -45,10 +47,14 @@ class SparkAdapter(TableAdapter):
     def comparable(self, snapshot: "Snapshot") -> object:
         """Return a copy in the store, read without Spark, unless it is too large for that."""
         from ubunye_core.adapters.eager.weighed_rows import TableBlock
-        from ubunye_core.adapters.spark.restoring import restore
 
         cells = (snapshot.dataset.row_count or 0) * len(snapshot.dataset.columns or ())
-        return TableBlock(restore(snapshot, None, False)) if cells <= _MOST_WEIGHED_CELLS else None
+        return TableBlock(self.local_rows(snapshot)) if cells <= _MOST_WEIGHED_CELLS else None
+
+    def local_rows(self, snapshot: "Snapshot") -> Any:
+        from ubunye_core.adapters.spark.restoring import restore
+
+        return restore(snapshot, None, False)
 
     def tracker_class(self) -> "type[Tracker]":
         from ubunye_core.adapters.spark.tracker import SparkTracker
@@ -57,7 +63,7 @@ class SparkAdapter(TableAdapter):
 
     def current_settings(self, namespace: Namespace) -> dict[str, str]:
         session = running_session(namespace)
-        return {key: repr(session.conf.get(key)) for key in self.settings} if session else {}
+        return {key: repr(setting(session, key)) for key in self.settings} if session else {}
 
     def claims_sources(self, plan: "Plan", code: Sequence[ast.stmt], namespace: Namespace) -> bool:
         from ubunye_core.adapters.spark.idioms import used_as_spark
@@ -73,6 +79,11 @@ class SparkAdapter(TableAdapter):
     def window(self, frame: Any, start: int, count: int) -> Rows:
         return frame.columns, list(map(list, frame.limit(start + count).collect()[start:]))
 
+    def arranged(self, frame: Any, how: "Arrangement") -> "Arranged":
+        from ubunye_core.adapters.spark.browsing import arranged
+
+        return self.run_job(frame, "filter", partial(arranged, frame, how))
+
     def counter(self, frame: Any, column: str, repeat: int) -> "ColumnCounter":
         from ubunye_core.adapters.spark.counting import SparkCounter
 
@@ -83,15 +94,15 @@ class SparkAdapter(TableAdapter):
 
         return SparkEvaluator(frame, rules, sums)
 
-    def diff(self, old: Any, new: Any, terms: "Callable[[Schema, Schema], DiffTerms]") -> "Diff":
+    def diff(self, old: Any, new: Any, terms: "TermsFor") -> "Diff":
         from ubunye_core.adapters.spark.diff import spark_diff
 
         return spark_diff(old, new, terms)
 
-    def find_key(self, old: Any, new: Any, changed: Collection[str]) -> list[str] | None:
-        from ubunye_core.adapters.spark.diff import spark_key
+    def unique_keys(self, old: Any, new: Any, terms: "TermsFor") -> "Iterator[Key]":
+        from ubunye_core.adapters.spark.diff import spark_keys
 
-        return spark_key(old, new, changed)
+        return spark_keys(old, new, terms)
 
     def pivoted_columns(self, frame: Any, names: set[str]) -> set[str]:
         from ubunye_core.adapters.spark.plans import is_pivoted

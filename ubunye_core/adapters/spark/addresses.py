@@ -1,15 +1,15 @@
 """Where Spark reads or writes, and the name and location that a receipt gives to that."""
 
+import os
 import posixpath
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from ubunye_core.adapters.spark.sessions import is_connect
-from ubunye_core.model.locations import URL
+from ubunye_core.adapters.spark.sessions import is_connect, setting
+from ubunye_core.model.locations import URL, local_path
 from ubunye_core.model.receipt import CatalogName
 from ubunye_core.model.redaction import redacted_url
 from ubunye_core.runtime.accessed_files import AccessedFiles
@@ -80,7 +80,8 @@ def resolved(session: "SparkSession", address: Address) -> Address:
         address = replace(address, catalog=_in_catalog(session, address.table))
     if address.table and session.catalog.tableExists(address.table):
         return replace(address, format=_provider(session, address.table))
-    format = address.format or str(session.conf.get("spark.sql.sources.default")).lower()
+    # Only Databricks hides this setting, and its default is Delta.
+    format = address.format or (setting(session, "spark.sql.sources.default") or "delta").lower()
     paths = tuple(_absolute(session, path) for path in address.paths)
     return replace(address, format=format, paths=paths)
 
@@ -118,10 +119,6 @@ def files_of(frame: "DataFrame") -> list[str]:
     return sorted(uri if re.match("file:/[^/]", uri) else unquote(uri) for uri in uris)
 
 
-def local_path(uri: str) -> str:
-    return "/" + uri.removeprefix("file:").lstrip("/")
-
-
 def literal_path(path: str) -> str:
     """Escape glob characters: Spark writes to a path as it is, but reads it as a pattern."""
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
@@ -133,13 +130,11 @@ def _in_catalog(session: "SparkSession", table: str) -> tuple[str, str]:
         current = [session.catalog.currentCatalog(), session.catalog.currentDatabase()]
         parts = [*current[: 3 - len(parts)], *parts]
     name = ".".join(parts[1:] if parts[0] in ("spark_catalog", "hive_metastore") else parts)
-    with suppress(Exception):  # a managed session may refuse to show its settings
-        host = name.count(".") > 1 and session.conf.get("spark.databricks.workspaceUrl", None)
-        if host:
-            return f"unitycatalog://{host}", name
-        for key in ("spark.hadoop.hive.metastore.uris", "hive.metastore.uris"):
-            if uris := session.conf.get(key, None):
-                return f"hive://{uris.split(',')[0].rpartition('//')[2]}", name
+    if name.count(".") > 1 and (host := setting(session, "spark.databricks.workspaceUrl")):
+        return f"unitycatalog://{host}", name
+    for key in ("spark.hadoop.hive.metastore.uris", "hive.metastore.uris"):
+        if uris := setting(session, key):
+            return f"hive://{uris.split(',')[0].rpartition('//')[2]}", name
     return "hive", name
 
 
@@ -153,11 +148,11 @@ def _provider(session: "SparkSession", table: str) -> str:
 
 def _absolute(session: Any, path: str) -> str:
     """Resolve a path against the folder that the JVM started in, whatever `%cd` did since."""
-    if URL.match(path) or posixpath.isabs(path) or is_connect(session):
+    if URL.match(path) or posixpath.isabs(path) or os.path.isabs(path) or is_connect(session):
         return path
     settings = session._jsparkSession.sessionState().newHadoopConf()
     folder = session._jvm.org.apache.hadoop.fs.FileSystem.get(settings).getWorkingDirectory()
-    return posixpath.join(str(folder.toString()).removeprefix("file:"), path)
+    return posixpath.join(local_path(str(folder.toString())), path)
 
 
 def named_location(address: Address, files: AccessedFiles) -> tuple[str, Location]:
@@ -166,7 +161,7 @@ def named_location(address: Address, files: AccessedFiles) -> tuple[str, Locatio
         name = ".".join(name_parts(address.table))
         return name, location_of(address, name)
     if address.paths:
-        name, location = files.named(address.paths[0].removeprefix("file://").removeprefix("file:"))
+        name, location = files.named(local_path(address.paths[0]))
         more = f" and {len(address.paths) - 1} more" if address.paths[1:] else ""
         return name, Location(format, location + more)
     # A query is never named: it can hold values.

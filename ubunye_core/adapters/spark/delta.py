@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ubunye_core.adapters.spark.addresses import Address, literal_path, quoted_name
 from ubunye_core.adapters.spark.sessions import functions_for
+from ubunye_core.model.locations import local_path
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -98,4 +99,4 @@ def address_of(table: Any) -> Address:
     if name := detail["name"]:
         name = name.removeprefix("spark_catalog.").removeprefix("default.")
         return Address.of_table(name, "delta")
-    return Address("delta", (detail["location"].removeprefix("file:"),))
+    return Address("delta", (local_path(detail["location"]),))

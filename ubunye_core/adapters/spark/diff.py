@@ -1,7 +1,8 @@
 """A row diff that stays on Spark, in the same steps as the local one. Only counts come back."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any, cast
 
 import pyarrow as pa
@@ -9,10 +10,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from ubunye_core.adapters.spark.cells import cell
-from ubunye_core.adapters.spark.jobs import checkpointed, run_job
+from ubunye_core.adapters.spark.checkpoints import checkpointed, has_checkpoints
+from ubunye_core.adapters.spark.jobs import run_job
 from ubunye_core.adapters.spark.sessions import functions_for
 from ubunye_core.adapters.spark.types import by_position, plain, type_name
-from ubunye_core.compare.diff_terms import DiffTerms, Schema, SharedColumn, comparing
+from ubunye_core.compare.diff_terms import DiffTerms, SharedColumn, TermsFor, comparing
+from ubunye_core.compare.keys import Key, possible_keys, unique_keys
 from ubunye_core.compare.row_diff import Counts, Diff
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.plugins.registry import is_lazy, table_adapter
@@ -52,15 +55,15 @@ class _Side:
         return rows.select(*(f"{self.tag}{n}" for n in range(len(self._names)))).toDF(*self._names)
 
 
-def spark_diff(before: Any, after: Any, terms_for: Callable[[Schema, Schema], DiffTerms]) -> Diff:
+def spark_diff(before: Any, after: Any, terms_for: TermsFor) -> Diff:
     old, new = _sides(before, after)
     terms = terms_for(old.schema, new.schema)
     return run_job(old.whole.sparkSession, "diff", _Differ(old, new, terms).diff)
 
 
-def spark_key(before: Any, after: Any, changed: Collection[str]) -> list[str] | None:
+def spark_keys(before: Any, after: Any, terms_for: TermsFor) -> Iterator[Key]:
     old, new = _sides(before, after)
-    return _Differ(old, new, DiffTerms.checked(old.schema, new.schema)).find_key(changed)
+    return _Differ(old, new, terms_for(old.schema, new.schema)).unique_keys()
 
 
 def _sides(before: Any, after: Any) -> list[_Side]:
@@ -101,12 +104,13 @@ class _Differ:
             not terms.key or self._is_unique(terms.key),
             False,
             terms,
-            self.find_key,
         )
 
-    def find_key(self, changed: Collection[str] = ()) -> list[str] | None:
-        search = partial(self._first_unique, self._terms.possible_keys(changed))
-        return run_job(self._old.whole.sparkSession, "find a key", search)
+    def unique_keys(self) -> Iterator[Key]:
+        """Yield the unique keys. An estimate rules most out, and the rest are counted."""
+        job = partial(run_job, self._old.whole.sparkSession, "find a key")
+        likely = job(partial(self._likely, possible_keys(self._terms)))
+        return unique_keys(likely, lambda key: job(partial(self._is_unique, key)))
 
     def _pair(
         self,
@@ -123,8 +127,10 @@ class _Differ:
         on = functions_for(left).expr(f"o_group = n_group and o_rank = n_rank and {when}")
         paired = "o_rank is not null and n_rank is not null"
         joined = left.join(right, on, "full")
+        joined = joined if keep else joined.where(f"not ({paired})")
         # Computed once: the results are used several times, and a frame may not be deterministic.
-        joined = checkpointed(joined if keep else joined.where(f"not ({paired})"))
+        if has_checkpoints(joined.sparkSession):
+            joined = checkpointed(joined)
         remaining = joined.where(f"not ({paired} and {cancel})")
         self._left = remaining.where("o_rank is not null").select(*self._old.whole.columns)
         self._right = remaining.where("n_rank is not null").select(*self._new.whole.columns)
@@ -168,17 +174,10 @@ class _Differ:
             for side in (self._old, self._new)
         )
 
-    def _first_unique(self, keys: list[list[SharedColumn]]) -> list[str] | None:
-        """Return the first unique key. An estimate rules most out, and the rest are counted."""
-        if not keys:
-            return None
+    def _likely(self, keys: list[Key]) -> list[Key]:
         side = self._new
         estimates = (f"approx_count_distinct({side.hash(key)}) >= 0.8 * count(1)" for key in keys)
-        likely = side.whole.selectExpr(*estimates).collect()[0]
-        for key, is_likely in zip(keys, likely, strict=True):
-            if is_likely and self._is_unique(key):
-                return [column.name for column in key]
-        return None
+        return list(compress(keys, side.whole.selectExpr(*estimates).collect()[0])) if keys else []
 
 
 def _on_spark(session: Any, frame: Any) -> DataFrame:
@@ -188,5 +187,21 @@ def _on_spark(session: Any, frame: Any) -> DataFrame:
     flat = table_adapter(frame).to_pandas(frame)
     arrays = [pa.array(flat.iloc[:, number], from_pandas=True) for number in range(flat.shape[1])]
     table = pa.table(arrays, [f"c{number}" for number in range(len(arrays))])
-    moved: DataFrame = session.createDataFrame(table, from_arrow_schema(table.schema, True))
-    return moved.toDF(*flat.columns)
+    return from_arrow(session, table).toDF(*flat.columns)
+
+
+def from_arrow(session: Any, table: pa.Table) -> DataFrame:
+    rows: Any = table
+    if not hasattr(DataFrame, "toArrow"):  # Spark takes Arrow only from version 4
+        rows = list(zip(*(map(_as_python, column) for column in table.columns), strict=True))
+    return cast(DataFrame, session.createDataFrame(rows, from_arrow_schema(table.schema, True)))
+
+
+def _as_python(value: pa.Scalar) -> Any:
+    """Return `as_py`, but with each map as a dict."""
+    if not (value.is_valid and pa.types.is_nested(value.type)):
+        return value.as_py()
+    if pa.types.is_struct(value.type):
+        return tuple(_as_python(value[number]) for number in range(value.type.num_fields))
+    items = map(_as_python, value.values)
+    return dict(items) if pa.types.is_map(value.type) else list(items)

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 from pyspark.sql import DataFrame
 
-from ubunye_core.adapters.spark.sessions import functions_for
+from ubunye_core.adapters.spark.sessions import functions_for, setting
 from ubunye_core.adapters.spark.types import (
     SparkColumn,
     by_position,
@@ -111,7 +111,7 @@ class SparkEvaluator:
                 ) from None
         columns = [self._columns[name] for name in rule.judged_columns]
         try:
-            return _broken_when(rule, columns, session.conf.get("spark.sql.session.timeZone"))
+            return _broken_when(rule, columns, setting(session, "spark.sql.session.timeZone"))
         except (TypeError, ValueError, KeyError):
             raise CannotApplyError.misfit(columns[0].name, kinds[0]) from None
 

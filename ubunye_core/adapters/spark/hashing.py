@@ -1,6 +1,7 @@
 """Hashing Spark frames on their executors: one aggregation, and 256 rows of sums for each."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 
 from pyspark.sql import DataFrame, types
@@ -60,6 +61,7 @@ class _Table:
 
     def __init__(self, frame: DataFrame, method: Method, number: int) -> None:
         frame, columns = by_position(frame)
+        self._names = tuple(column.name for column in columns)
         self._method, self._columns = method, sorted(columns, key=lambda column: column.name)
         self._cells: dict[str, str] = {}
         self._problems: list[str] = []
@@ -87,6 +89,7 @@ class _Table:
             ColumnSum(c.name, type_name(c.kind), by_alias.get(c.alias)) for c in self._columns
         ]
         found = result.x1_fingerprint(columns, row_sum, self.buckets, self._problems)
+        found = replace(found, names=self._names)
         if self._method == "rows-x1":
             return found
         if self._refusal:

@@ -12,9 +12,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ubunye_core.adapters.spark import delta
-from ubunye_core.adapters.spark.addresses import VIEW, Address, files_of, literal_path, local_path
+from ubunye_core.adapters.spark.addresses import VIEW, Address, files_of, literal_path
 from ubunye_core.adapters.spark.meter import NoAnswerError, SparkMeter
 from ubunye_core.adapters.spark.sessions import functions_for, is_connect
+from ubunye_core.model.locations import local_path
 from ubunye_core.model.receipt import Dataset, SourceVersion
 from ubunye_core.runtime.datasets import Location, unmeasured
 from ubunye_core.sources.versions import (
@@ -267,6 +268,6 @@ def _listed_version(frame: "DataFrame", root: str | None) -> SourceVersion | Non
 
 
 def _relative(root: str | None, path: str) -> str:
-    start = (root or "").removeprefix("file:").removeprefix("//").rstrip("/")
+    start = local_path(root or "").rstrip("/")
     _, found, rest = path.partition(start) if start else ("", "", "")
     return rest.lstrip("/") if found else path

@@ -7,15 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, TypeVar
 from uuid import uuid4
 
-from ubunye_core.adapters.spark.sessions import is_connect
+from ubunye_core.adapters.spark.sessions import check_version, is_connect
 from ubunye_core.progress import advance
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
 
 _T = TypeVar("_T")
 
@@ -29,6 +26,7 @@ def run_job(session: Any, title: str, work: Callable[[], _T], timeout: float | N
     """Run `work` as a Spark job and return its result. Raises what it raises, or TimeoutError."""
     if getattr(_worker, "busy", False):
         return work()
+    check_version()
     job = (_ConnectJob if is_connect(session) else _ClassicJob)(session, f"ubunye {title}")
     result: Future[_T] = Future()
 
@@ -117,28 +115,14 @@ class _ConnectJob:
         # A checkpoint joins the thread's active session, which has no public setter.
         self._session._active_session.session = self._session
         self._session.addTag(self._tag)
-        self._session.registerProgressHandler(on_progress)
-        try:
+        with ExitStack() as cleanup:
+            if hasattr(self._session, "registerProgressHandler"):  # from Spark 4
+                self._session.registerProgressHandler(on_progress)
+                cleanup.callback(self._session.removeProgressHandler, on_progress)
             yield
-        finally:
-            self._session.removeProgressHandler(on_progress)
 
     def cancel(self) -> None:
         self._session.interruptTag(self._tag)
 
     def tasks(self) -> tuple[int, int]:
         return self._tasks
-
-
-def checkpointed(frame: "DataFrame") -> "DataFrame":
-    """Compute the frame once. `persist` is the user's cache, and would recompute a lost block."""
-    return frame.localCheckpoint(eager=True)
-
-
-def release(checkpoint: Any) -> None:
-    """Free a checkpoint now: the JVM could take half an hour. Connect frees it with its frame."""
-    if not is_connect(checkpoint):
-        with suppress(Exception):  # the session has stopped, and freed it
-            identity = checkpoint._jdf.queryExecution().analyzed().rdd().id()
-            # The RDD's own method would print a warning in the cell.
-            checkpoint.sparkSession._jsc.sc().unpersistRDD(identity, True)

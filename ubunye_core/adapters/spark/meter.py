@@ -130,6 +130,15 @@ class SparkMeter:
 
         return self.recorder.measure(name, direction, frame, location, hasher)
 
+    def describe(self, name: str, frame: "DataFrame", why: str) -> Dataset:
+        """Record an output's columns, and say why it has no hash."""
+        self.note(frame.sparkSession)
+
+        def hasher(blank: Dataset) -> Dataset:
+            return _with_schema(blank, frame).replace(hash_error=why)
+
+        return self.recorder.measure(name, "output", frame, None, hasher)
+
     def close(self) -> None:
         self._hashed.clear()
         self._refusals.clear()

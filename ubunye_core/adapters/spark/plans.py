@@ -13,6 +13,7 @@ _PIVOT = re.compile(r"(?m)^[ :+|-]*'?(Pivot|(Unresolved)?Transpose)\b|__pivot_|p
 _PYTHON_STEP = re.compile(
     r"(?m)^[ :+|!*()\d-]*(\w*(Python|InPandas|InArrow|InPySpark)\w* |BatchScan .*\(Python\))"
 )
+_SOURCE = re.compile(r"(?m)^(?:\(\d+\) \w*Scan |Location: ).*")
 _NODE = re.compile(r"(?m)^([ :+|-]*)(.*), Statistics\(sizeInBytes=([\d.E+]+) ([KMGTPE]?)i?B[,)]")
 # What Spark says when it does not know: the largest long.
 _UNKNOWN = 2**62
@@ -36,6 +37,11 @@ def is_pivoted(frame: Any) -> bool:
     with suppress(Exception):  # a frame that cannot be planned has said so in its `hash_error`
         return bool(_PIVOT.search(plan_text(frame, "extended")))
     return False
+
+
+def scanned(frame: Any) -> str:
+    """Return the lines of the plan and its subqueries that name a table or a path."""
+    return "\n".join(_SOURCE.findall(plan_text(frame, "formatted")))
 
 
 def calls_users_code(frame: Any) -> bool:

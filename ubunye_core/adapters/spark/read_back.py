@@ -11,8 +11,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from ubunye_core.adapters.spark import addresses, delta
-from ubunye_core.adapters.spark.addresses import Address, local_path
-from ubunye_core.adapters.spark.sessions import is_connect, is_local
+from ubunye_core.adapters.spark.addresses import Address
+from ubunye_core.adapters.spark.sessions import is_connect, is_local, setting
+from ubunye_core.model.locations import local_path
 from ubunye_core.model.receipt import SourceVersion
 from ubunye_core.sources.versions import delta_version
 
@@ -108,9 +109,10 @@ class WriteProbe:
         return WrittenRows(rows, whole=True, files=files)
 
     def _overwrites_part(self) -> bool:
-        options, setting = self.address.options, "spark.sql.sources.partitionOverwriteMode"
-        mode = options.get("partitionoverwritemode") or str(self._session.conf.get(setting))
-        return mode.lower() != "static" or any(key.startswith("replace") for key in options)
+        """Return whether it may, which is so if the session hides its setting."""
+        options, key = self.address.options, "spark.sql.sources.partitionOverwriteMode"
+        mode = options.get("partitionoverwritemode") or setting(self._session, key) or ""
+        return mode.lower() != "static" or any(name.startswith("replace") for name in options)
 
     def _added_to_delta(self, is_whole: bool) -> WrittenRows:
         session, address = self._session, self.address

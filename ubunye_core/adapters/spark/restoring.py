@@ -28,7 +28,7 @@ def restore(snapshot: Snapshot, session: "SparkSession | None", exact_type: bool
     store, ref = snapshot.store, snapshot.ref
     is_in_store = ref.kind == "spark" and not ref.uri
     if session is None and is_in_store and not exact_type:
-        return _read_with_arrow(*snapshot.open())
+        return read_with_arrow(*snapshot.open())
     if session is None:
         advice = "Start a session, and ask for it in that kernel."
         raise UbunyeError(f"{snapshot.name} is a Spark table. {advice}")
@@ -71,7 +71,7 @@ def _read_elsewhere(snapshot: Snapshot, session: "SparkSession") -> "DataFrame":
     )
 
 
-def _read_with_arrow(folder: Path, layout: dict[str, Any]) -> pa.Table:
+def read_with_arrow(folder: Path, layout: dict[str, Any]) -> pa.Table:
     table = pq.read_table(folder / ROWS_FOLDER, coerce_int96_timestamp_unit="us")
     fields = layout["schema"]["fields"]
     columns = [

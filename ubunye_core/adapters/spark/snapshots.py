@@ -11,6 +11,7 @@ from uuid import uuid4
 from ubunye_core.adapters.spark.addresses import literal_path
 from ubunye_core.adapters.spark.sessions import is_local
 from ubunye_core.model.limits import TABLES_URI
+from ubunye_core.model.locations import file_url
 from ubunye_core.model.receipt import Dataset, SnapshotRef
 from ubunye_core.model.redaction import redacted
 from ubunye_core.plugins.values import NotKeptError
@@ -93,4 +94,4 @@ def _copy_files(files: Sequence[str], folder: Path) -> None:
 
 
 def _local_uri(folder: Path) -> str:
-    return f"file://{folder.as_posix()}/{ROWS_FOLDER}"
+    return file_url(folder / ROWS_FOLDER)

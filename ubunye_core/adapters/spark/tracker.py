@@ -9,12 +9,13 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from ubunye_core.adapters.spark.checkpoints import checkpointed, has_checkpoints, release
 from ubunye_core.adapters.spark.inputs import SparkInputs
-from ubunye_core.adapters.spark.jobs import checkpointed, release
 from ubunye_core.adapters.spark.meter import SparkMeter
-from ubunye_core.adapters.spark.sessions import find_session
+from ubunye_core.adapters.spark.sessions import check_version, find_session
 from ubunye_core.adapters.spark.snapshots import keep_copy
 from ubunye_core.model.errors import UbunyeError, error_name
+from ubunye_core.model.profiles import Profile
 from ubunye_core.model.receipt import Dataset, SnapshotRef
 from ubunye_core.plugins.values import Namespace
 from ubunye_core.runtime.datasets import Basis, Location
@@ -29,16 +30,22 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
+CANNOT_READ_BACK = "its target cannot be read back, and this Spark session has no checkpoints"
+_WOULD_RUN_AGAIN = "a copy would run your Python function again"
+
 
 class Rows(NamedTuple):
     frame: Any
     basis: Basis
     # Set if they were written to Delta.
     snapshot: SnapshotRef | None = None
+    # The session has no checkpoints, so they are known only once their target is written.
+    awaits_write: bool = False
 
 
 class SparkTracker(Tracker):
     def __init__(self, recorder: Recorder) -> None:
+        check_version()
         super().__init__(recorder)
         self.meter = SparkMeter(recorder)
         self.inputs = SparkInputs(self.meter)
@@ -53,6 +60,9 @@ class SparkTracker(Tracker):
     def set_rows(self, frame: Any, rows: Rows) -> None:
         self._rows[id(frame)] = (frame, rows)
 
+    def awaiting_write(self) -> list[Any]:
+        return [frame for frame, rows in self._rows.values() if rows.awaits_write]
+
     def set_files(self, frame: Any, paths: Sequence[str]) -> None:
         """Note the Parquet files that are the frame's rows, so that keeping it takes no job."""
         self._files[id(frame)] = (frame, paths)
@@ -61,27 +71,44 @@ class SparkTracker(Tracker):
         self.inputs.add_frame(name, value, requested, at)
 
     def measure_output(self, name: str, value: Any, requested: bool) -> tuple[Dataset, Any]:
-        is_recomputed = self.rows_of(value).basis == "recomputed"
+        rows, not_kept = self.rows_of(value), None
+        if rows.awaits_write:
+            return self.meter.describe(name, value, "the run ended before it was written"), value
         # Hashing it and then keeping it would call the function twice for each row.
-        if requested and is_recomputed and self.meter.runs_udf(name, value):
-            with suppress(UbunyeError):  # hashing it will fail too, and say why
-                self.checkpoint(name, value)
-        frame, basis, snapshot = self.rows_of(value)
-        requested |= basis != "recomputed"
-        dataset = self.meter.measure(name, "output", frame, None, basis, requested)
-        return dataset.replace(kept=snapshot), frame
+        if requested and rows.basis == "recomputed" and self.meter.runs_udf(name, value):
+            if has_checkpoints(value.sparkSession):
+                with suppress(UbunyeError):  # hashing it will fail too, and say why
+                    self.checkpoint(name, value)
+            else:
+                not_kept = _WOULD_RUN_AGAIN
+        rows = self.rows_of(value)
+        requested |= rows.basis != "recomputed"
+        dataset = self.meter.measure(name, "output", rows.frame, None, rows.basis, requested)
+        return dataset.replace(kept=rows.snapshot, not_kept=not_kept), rows.frame
 
     def snapshot(self, dataset: Dataset, value: Any) -> Dataset:
+        value = self.rows_of(value).frame
         files = self._files.get(id(value), (value, ()))[1]
         copy = partial(keep_copy, self.recorder, dataset, value, files)
         job = partial(self.meter.run, f"keep {dataset.name}", value.sparkSession, copy)
         return self.recorder.snapshots.attempt(dataset, job)
 
+    def profile(self, dataset: Dataset, value: Any) -> Profile | None:
+        from ubunye_core.adapters.spark.profiling import spark_profile  # it needs pyspark
+
+        return spark_profile(self.meter, dataset, self.rows_of(value).frame)
+
     def checkpoint(self, name: str, value: Any) -> Any:
-        """Return the frame's checkpoint, computed now if it has none. Raises UbunyeError."""
+        """Return the frame's checkpoint, computed now if it has none. Raises UbunyeError.
+
+        On a session that has no checkpoints, return the frame itself.
+        """
         if (rows := self.rows_of(value)).basis == "materialised":
             return rows.frame
         _refuse_stream(name, value)
+        if not has_checkpoints(value.sparkSession):
+            self.set_rows(value, Rows(value, "recomputed", awaits_write=True))
+            return value
         with self.recorder.timed("Compute", "output", name):
             frame = self._compute("compute", name, value, checkpointed)
         self._checkpoints.append(frame)
@@ -104,6 +131,9 @@ class SparkTracker(Tracker):
     def quarantine(self, value: Any, rules: "Sequence[Rule]", by: "Evaluator") -> tuple[Any, Any]:
         from ubunye_core.expectations.judging import evaluator_of
 
+        if self.rows_of(value).awaits_write:
+            self.set_rows(value, Rows(value, "recomputed"))
+            return by.split(FAILED_RULES)
         # The checked rows are freed when the run ends, so the variables get lazy frames again.
         lazy = evaluator_of(value, rules).split(FAILED_RULES)
         for frame, rows in zip(lazy, by.split(FAILED_RULES), strict=True):
@@ -117,8 +147,11 @@ class SparkTracker(Tracker):
         return read_source(name, source, session, self.inputs)
 
     def writer(self, value: Any, target: DeclaredLocation, checked: Any) -> Writer:
+        from ubunye_core.adapters.spark.lazy_writer import LazyTarget
         from ubunye_core.adapters.spark.writer import SparkTarget
 
+        if not has_checkpoints(value.sparkSession):
+            return LazyTarget(target, value, self)
         return SparkTarget(target, checked, value.sparkSession, self.meter)
 
     def hash_inputs(self) -> None:

@@ -12,7 +12,7 @@ from ubunye_core.adapters.spark.meter import SparkMeter
 from ubunye_core.adapters.spark.sessions import is_local
 from ubunye_core.adapters.spark.snapshots import in_delta
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.locations import URL
+from ubunye_core.model.locations import URL, file_url
 from ubunye_core.model.receipt import Dataset, SourceVersion
 from ubunye_core.sources.files import locations
 from ubunye_core.sources.files.locations import FileLocation
@@ -55,7 +55,7 @@ class SparkTarget(Writer):
         self._rows = frame
         if self._staged:
             self._staged.stage_folder(
-                lambda folder: self._job(partial(self._save, f"file://{folder}", "error"))
+                lambda folder: self._job(partial(self._save, file_url(folder), "error"))
             )
         else:
             self._job(self._check)

@@ -17,7 +17,7 @@ from ubunye_core.adapters.spark.chains import address_of, mode_of
 from ubunye_core.adapters.spark.meter import NoAnswerError
 from ubunye_core.adapters.spark.read_back import WriteProbe, WrittenRows
 from ubunye_core.adapters.spark.snapshots import in_delta
-from ubunye_core.adapters.spark.tracker import Rows, SparkTracker
+from ubunye_core.adapters.spark.tracker import CANNOT_READ_BACK, Rows, SparkTracker
 from ubunye_core.model.digests import digest
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.receipt import Dataset, SnapshotRef
@@ -57,13 +57,17 @@ class BodyWrites:
             # If this fails, the write is about to fail in the same way, with Spark's own message.
             with suppress(UbunyeError):
                 fixed = self._tracker.checkpoint(named_location(address, self._files)[0], frame)
-        if fixed is not None:
+        problem = "it could not be computed"
+        if fixed is frame:  # the session has no checkpoints
+            fixed, problem = None, CANNOT_READ_BACK
+            self._tracker.set_rows(frame, Rows(frame, "recomputed"))
+        elif fixed is not None:
             chain[-1].raw.args[0] = _same_writer(chain[:-1], fixed)
 
         def after(result: object) -> None:
             if readable is None:
                 whole = mode == "overwrite"
-                written = WrittenRows(fixed, whole, problem="it could not be computed")
+                written = WrittenRows(fixed, whole, problem=problem)
                 self._record(target, written, "materialised")
             elif mode == "ignore" and not readable.is_new:
                 self._read_back(session, target, partial(readable.everything, frame.schema), False)

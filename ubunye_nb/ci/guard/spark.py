@@ -41,7 +41,9 @@ def _has_own_catalog(session: Any) -> bool:
     conf = session.conf
     if not _is_own(session) or conf.get("spark.sql.catalogImplementation", "in-memory") == "hive":
         return False
-    catalogs = {key.split(".")[3] for key in conf.getAll if key.startswith("spark.sql.catalog.")}
+    # `conf.getAll` came with Spark 4.
+    keys = session._jsparkSession.conf().getAll().keys().mkString(" ").split()
+    catalogs = {key.split(".")[3] for key in keys if key.startswith("spark.sql.catalog.")}
     return catalogs <= {"spark_catalog"}
 
 
