@@ -10,7 +10,7 @@ from ubunye_core.daily.series import Series
 from ubunye_core.model.ambient import is_ambient
 from ubunye_core.model.dates import split_date
 from ubunye_core.model.policy import Policy
-from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.model.unusual import FEWEST_DATES, DailyCheck, Unusual
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
@@ -45,8 +45,8 @@ def daily_check(
             unusual.setdefault((profiles[name].data_hash, one.wording), one)
     return DailyCheck(
         date.fromisoformat(own.date),
-        sum(bool(series.run(entry).profiles) for entry in others),
-        bool(profiles),
+        sum(bool(profiles and series.run(entry).profiles) for entry in others),
+        bool(profiles) or any(map(_is_table_or_number, run.outputs)),
         checked,
         list(unusual.values()),
         is_new_version=any(entry.version != own.version for entry in others[:_DATES_TO_SETTLE]),
@@ -70,6 +70,10 @@ def _unusual(
     if today := series.run(own).day(output):
         for wording in oddities(output, today, series.days(others, output), is_watched):
             yield Unusual(output, wording, is_of_table=today.profile.rows is not None)
+
+
+def _is_table_or_number(output: Dataset) -> bool:
+    return output.kind is None or (output.about or "").startswith(("int", "float"))
 
 
 def _changes_daily(series: Series, others: Sequence[IndexEntry], output: str) -> bool:

@@ -1,5 +1,6 @@
 """The statistics that are read from a profile, each with its scale and its words."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ubunye_core.model.wording import Wording
 
 _EPOCH, _DAY_SECONDS = date(1970, 1, 1), 86_400
 _FEWEST_FOR_A_LEVEL, _RECENT = 10, 14
+_LEAST_FACTOR = 1.25
 _NO_COLUMN = ColumnProfile()
 
 
@@ -88,6 +90,18 @@ def _spread(days: Sequence[Day]) -> float:
     return median(q[-2] - q[1] for day in days if (q := day.column.quantiles))
 
 
+def _level_scale(day: Day, days: Sequence[Day], levels: Sequence[float]) -> Scale:
+    # About three standard errors of a mean, which matters for a table of a few rows.
+    noise = _spread(days) / median(levels) / math.sqrt(day.present)
+    return scales.ratio(max(_LEAST_FACTOR, math.exp(min(noise, 2))))
+
+
+def _median_scale(day: Day, days: Sequence[Day], medians: Sequence[float]) -> Scale:
+    """It is for a narrow column, such as air pressure, which can shift a lot and keep its level."""
+    is_narrow = 0 < (spread := _spread(days)) < abs(median(medians)) * (_LEAST_FACTOR - 1)
+    return scales.linear(spread if is_narrow else math.inf)
+
+
 def _largest(day: Day) -> float | None:
     ends = day.column.quantiles
     return (max(-ends[0], ends[-1]) or None) if ends else None
@@ -137,15 +151,14 @@ NULLS = Measure(
 _LEVEL = Measure(
     "level",
     _level,
-    lambda *_: scales.ratio(1.25),
+    _level_scale,
     lambda name, now, then: with_values(f"{name} is {times(now, then, 'level')}", now, then),
     is_main=True,
 )
-# It finds a shift that is small beside the level, and large beside the spread.
 _MEDIAN = Measure(
     "median",
     partial(_quantile, 5),
-    lambda day, days, _: scales.linear(_spread(days) or float("inf")),
+    _median_scale,
     lambda name, now, then: with_values(
         f"{name} has shifted {'up' if now > then else 'down'} by more than its spread", now, then
     ),
@@ -174,7 +187,7 @@ _MIDDLE_TIME = Measure(
 _LENGTH = Measure(
     "mean length",
     lambda day: day.column.length or None,
-    lambda *_: scales.ratio(1.25),
+    lambda *_: scales.ratio(_LEAST_FACTOR),
     lambda name, now, then: with_values(f"{name} is {times(now, then, 'length')}", now, then),
 )
 _ZEROS = _share("zeros", lambda day: day.column.zeros, "{} zero")

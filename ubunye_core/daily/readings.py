@@ -1,5 +1,6 @@
 """One output's profile set against those of other dates: each statistic, and its usual range."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -19,7 +20,7 @@ _NEARLY_ALL = 0.9
 class Reading(NamedTuple):
     measure: Measure
     value: float
-    # None if there are too few other dates.
+    # None if there are too few other dates, or any value would do.
     usual: tuple[float, float] | None = None
     unusual: Wording | None = None
 
@@ -94,7 +95,7 @@ def _read(
     is_unusual = not band.allows(now[1]) and measure.only in (None, side)
     limits = (scale.back(band.expected - band.margin), scale.back(band.expected + band.margin))
     words = measure.words(name, value, scale.back(band.expected)) if is_unusual else None
-    yield Reading(measure, value, limits, words)
+    yield Reading(measure, value, limits if all(map(math.isfinite, limits)) else None, words)
 
 
 def _first_unusual(readings: Iterator[Reading]) -> list[Wording]:

@@ -15,6 +15,8 @@ _LONG_RUN = 28
 # The margin is this many times the error that most days stay within.
 _MARGINS, _MOST_DAYS = 4.0, 0.85
 _FEWEST_FOR_A_TREND, _FEWEST_FOR_A_WEEKDAY = 10, 3
+# A doubtful weekday effect may make an error at most this many times larger.
+_DOUBT = 3
 
 # A date's ordinal, and the value then.
 Point = tuple[int, float]
@@ -43,15 +45,22 @@ def usual(nearest_first: Sequence[Point], today: Point, least_margin: float) -> 
         return _cautious([effect for other, effect in by_weekday[d % _WEEK].items() if other != d])
 
     steady = [v - weekday_effect(d) for d, v in zip(days, flat, strict=True)]
-    errors = sorted(_error(steady, at) for at in range(len(steady)))
+
+    def is_in_doubt(d: int) -> bool:
+        # What seems to be this weekday's habit may be one broken day.
+        return len(by_weekday[d % _WEEK].keys() - {d}) < _FEWEST_FOR_A_WEEKDAY
+
+    errors = sorted(
+        min(_error(steady, at), _DOUBT * _error(flat, at) if is_in_doubt(d) else math.inf)
+        for at, d in enumerate(days)
+    )
     margin = max(_MARGINS * errors[math.ceil(_MOST_DAYS * len(errors)) - 1], least_margin)
 
     by_day = dict(zip(days, steady, strict=True))
     near = [by_day[d] for d, _ in nearest_first]
     levels = [median(near[:count]) + weekday_effect(day) for count in (_WEEK, _LONG_RUN)]
-    if len(by_weekday[day % _WEEK]) < _FEWEST_FOR_A_WEEKDAY:
-        # What seems to be this weekday's habit may be one broken day.
-        levels.insert(0, median(near[:_WEEK]))
+    if is_in_doubt(day):
+        levels.append(median(near[:_WEEK]))
     ranges = [Usual(level, margin) for level in levels]
     return next((one for one in ranges if one.allows(value)), ranges[0])
 

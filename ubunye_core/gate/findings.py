@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 Level = Literal["ok", "warn", "fail"]
 # What a finding says of an output. `changed` is for a result, and `lead` for an intermediate.
 # `guessed` is text that seems volatile, which a second run of the base would settle.
-Nature = Literal["changed", "lead", "volatile", "guessed", "unmeasured", "harmless"]
+# `new date` is a change that the policy expects, because the data is of another date.
+Nature = Literal["changed", "lead", "volatile", "guessed", "unmeasured", "harmless", "new date"]
 
 
 @dataclass(frozen=True)

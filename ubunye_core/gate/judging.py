@@ -14,6 +14,7 @@ from ubunye_core.model.errors import UbunyeError, listed, sentence
 from ubunye_core.model.logs import log_fault
 from ubunye_core.model.policy import Policy
 from ubunye_core.model.receipt import Receipt
+from ubunye_core.model.unusual import DailyCheck
 from ubunye_core.plugins.entry_points import load_plugins
 from ubunye_core.store import Store
 
@@ -50,8 +51,9 @@ def compared(
     comparison = compare(baseline or run, run)
     if run.status != "success":
         return comparison
-    count_rows |= bool(load_plugins(_PLUGINS).loaded)
     daily = daily_check(store, store.history_of(run), comparison, policy)
+    count_rows &= not _expects_change(daily, policy)
+    count_rows |= bool(load_plugins(_PLUGINS).loaded)
     return replace(weighed(comparison, store, policy, again, count_rows=count_rows), daily=daily)
 
 
@@ -66,8 +68,8 @@ def verdict_on(
     plugins, succeeded = load_plugins(_PLUGINS), run.status == "success"
     rules = RULES if succeeded else FAILED_RUN_RULES
     findings = [settled(finding) for rule in rules for finding in rule(comparison, policy)]
-    if comparison.daily and comparison.daily.is_new_date:
-        findings = list(map(_expected_on_a_new_date, findings))
+    if _expects_change(comparison.daily, policy):
+        findings = list(map(_on_a_new_date, findings))
     faults = dict.fromkeys(plugins.broken, "could not be loaded")
     for name, rule in plugins.loaded.items() if succeeded else ():
         try:
@@ -90,11 +92,19 @@ def verdict_on(
     return Verdict(str(run.task), findings, baseline, run, problem, results=count)
 
 
-def _expected_on_a_new_date(finding: Finding) -> Finding:
-    """A change that the policy allows would warn on every date, so it passes."""
-    is_allowed = (finding.rule, finding.nature, finding.status) == ("data", "changed", "warn")
-    passed = replace(finding, status="ok", detail=f"a new date: {finding.what}")
-    return passed if is_allowed else finding
+def _expects_change(daily: DailyCheck | None, policy: Policy) -> bool:
+    """Return whether the data is of a new date, and the policy lets that differ."""
+    return bool(
+        daily and daily.is_new_date and (policy.fail_on_unusual or policy.allow_data_change)
+    )
+
+
+def _on_a_new_date(finding: Finding) -> Finding:
+    if finding.nature == "lead" or (finding.rule, finding.nature) == ("data", "changed"):
+        return Finding(
+            finding.rule, "ok", "the data of a new date", finding.output, nature="new date"
+        )
+    return finding
 
 
 def check_baseline(baseline: Receipt, candidate: Receipt) -> None:

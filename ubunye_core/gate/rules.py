@@ -97,8 +97,8 @@ def unusual_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
         yield Finding("unusual", status, one.wording.none, one.output, wording=one.wording)
     if daily.checked and not daily.unusual:
         yield Finding("unusual", "ok", f"as usual, beside {counted(daily.dates, 'other date')}")
-    elif policy.fail_on_unusual and daily.dates < FEWEST_DATES and daily.has_profiles:
-        detail = f"it takes {FEWEST_DATES} other dates to know what is usual, and has {daily.dates}"
+    elif policy.fail_on_unusual and daily.dates < FEWEST_DATES and daily.is_watchable:
+        detail = f"it takes the profiles of {FEWEST_DATES} other dates, and has {daily.dates}"
         yield Finding("unusual", "warn", detail, unjudged=True)
 
 

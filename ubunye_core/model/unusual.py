@@ -23,8 +23,8 @@ class DailyCheck:
     date: date
     # How many other dates have profiles to compare with.
     dates: int
-    # False if the run made no table or number, or ran on another machine.
-    has_profiles: bool
+    # False if the run made no table and no number.
+    is_watchable: bool
     # The outputs that had enough of them.
     checked: Sequence[str] = ()
     unusual: Sequence[Unusual] = ()

@@ -19,7 +19,7 @@ with_policy = stacked(
     switch("allow-data-change", "A changed output warns, and does not fail."),
     option("--allow-removed", "TASK[.OUTPUT]", "Accept this removal.", multiple=True),
     option("--max-row-change", "SHARE", "Fail if a row count moves by more (0.1 is 10%).", a_limit),
-    switch("fail-on-unusual", "Fail if an output is unlike those of other dates."),
+    switch("fail-on-unusual", "On a new date, fail on unusual data and not on every change."),
     option("--max-slowdown", "SHARE", "Fail if slower by more than this.", a_limit),
     option("--max-seconds", "SECONDS", "Fail if a task takes longer.", a_limit),
     switch("require-replay", "Fail if a model call went live."),

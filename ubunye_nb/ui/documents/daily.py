@@ -18,7 +18,7 @@ def daily_notes(review: Review) -> list[Span]:
         return [day, Span(f"unusual: {_oddities(review)}", "warn")]
     if daily.checked:
         return [day, Span("as usual", "muted")]
-    if daily.is_new_date and daily.has_profiles and daily.dates < FEWEST_DATES:
+    if daily.is_new_date and daily.is_watchable and daily.dates < FEWEST_DATES:
         learnt = f"learning what is usual ({daily.dates} of {FEWEST_DATES} dates)"
         return [day, Span(learnt, "muted")]
     return [day] if daily.is_new_date else []
