@@ -1,6 +1,5 @@
 """Opening a run when a task cell starts, and closing it when IPython is done with that cell."""
 
-import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -22,14 +21,13 @@ from ubunye_core.runtime.run import TaskRun
 from ubunye_core.runtime.spec import TaskSpec
 from ubunye_nb.ipython.caching import Caching
 from ubunye_nb.ipython.displays import watching_displays
-from ubunye_nb.ipython.rewrite import TaskCell, TaskLineRewriter
+from ubunye_nb.ipython.rewrite import WRONG_MAGIC, TaskCell, TaskLineRewriter
 from ubunye_nb.ipython.task_line import parse_task_line
 from ubunye_nb.ipython.unmarked import Chooser, UnmarkedCells
 from ubunye_nb.ipython.whole_notebook import WholeNotebook
 from ubunye_nb.notebooks.cell_syntax import cell_statements
 from ubunye_nb.ui.documents.document import printable
 
-_HIDES_ERRORS = re.compile(r"^\s*%%?time +--no-raise-error", re.MULTILINE)
 _INTERRUPTED = "Interrupted while the task was being recorded."
 _UNRECORDED = (
     "This cell leaves no receipt: recording raised {}. "
@@ -74,12 +72,8 @@ class TaskCells:
         caller = sys._getframe(1)
         execution = self._shell.displayhook.exec_result
         # `%%timeit` would run the task many times, and that flag of `%%time` would hide its error.
-        if (
-            execution is None
-            or caller.f_locals is not self._shell.user_ns
-            or _HIDES_ERRORS.search(execution.info.raw_cell)
-        ):
-            raise UsageError("A task line cannot go with this magic. Remove one of the two.")
+        if execution is None or caller.f_locals is not self._shell.user_ns:
+            raise UsageError(WRONG_MAGIC)
         with self._starting():
             self._open_run(*self._marked(self.rewriter.cells[number]), caller, execution)
 

@@ -4,6 +4,7 @@ IPython then runs the body itself, which is what keeps `await`, line numbers, `%
 last expression as they would be without the magic.
 """
 
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from ubunye_nb.ui.documents.document import printable
 
 # The attribute of the shell that the statement calls.
 ENTRY_POINT = "ubunye_task"
+WRONG_MAGIC = "A task line cannot go with this magic. Remove one of the two."
+_HIDES_ERRORS = re.compile(r"\s*%%?time +--no-raise-error")
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,12 @@ class TaskLineRewriter:
     def __call__(self, lines: list[str]) -> list[str]:
         if problem := task_comment_problem(lines):
             raise UsageError(printable(problem))
+        parts = split_task_cell(lines)
+        # Refused here, because that flag would also hide a refusal that comes as the cell runs.
+        if parts and any(map(_HIDES_ERRORS.match, lines)):
+            raise UsageError(WRONG_MAGIC)
         # A magic above the task line, such as `%%time`, hands the rest back to be rewritten.
-        if not (parts := split_task_cell(lines)) or from_cell_magic(parts[0]):
+        if not parts or from_cell_magic(parts[0]):
             return lines
         above, line, body = parts
         cell = TaskCell(line, "".join(body))
