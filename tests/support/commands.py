@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,8 +36,8 @@ class Exited:
 
 def program(name, *words, folder=None, **options):
     """Run a program in its own process. A bare name is one installed beside this Python."""
-    command = [Path(sys.executable).parent / name, *map(str, words)]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=folder, **options)
+    command = [Path(sysconfig.get_path("scripts"), name), *map(str, words)]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=folder, **options)
     return Exited(done.returncode, done.stdout, done.stderr)
 
 

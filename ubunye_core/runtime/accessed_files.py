@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from ubunye_core.inference.paths import MOST_FRAMES
-from ubunye_core.model.locations import URL
+from ubunye_core.model.locations import URL, local_path
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.model.redaction import redacted
 from ubunye_core.runtime import stand_ins
@@ -128,7 +128,7 @@ class AccessedFiles:
 
 def place_of(path: str) -> str | None:
     """Return a URL as it is, and a local path in full."""
-    path = path.removeprefix("file://")
+    path = local_path(path)
     return path if URL.match(path) else absolute(os.path.expanduser(path))
 
 

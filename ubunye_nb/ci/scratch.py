@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 import ubunye_core
+from ubunye_core.model import locations
 from ubunye_core.model.errors import UbunyeError
 from ubunye_core.model.limits import CELL_CACHE_MB, TABLES_URI
 from ubunye_core.model.llm_settings import PRICES, STORE
@@ -163,11 +165,11 @@ def scratch_for(
 
 
 def _copy_guard(startup: Path) -> None:
-    """Copy the guard and two modules of the core, as the kernel's Python may not have them."""
+    """Copy the guard and three modules of the core, as the kernel's Python may not have them."""
     (package := startup / "ubunye_guard").mkdir(parents=True)
-    shared = (Path(patching.__file__), Path(stand_ins.__file__))
+    shared = (Path(str(module.__file__)) for module in (locations, patching, stand_ins))
     for file in (*Path(guard.__file__).parent.glob("*.py"), *shared):
-        code = file.read_bytes().replace(b"from ubunye_core.runtime.", b"from .")
+        code = re.sub(rb"from ubunye_core\.\w+\.", b"from .", file.read_bytes())
         (package / file.name).write_bytes(code)
     (startup / "sitecustomize.py").write_text(guard.SITECUSTOMIZE)
 

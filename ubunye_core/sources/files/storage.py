@@ -23,7 +23,7 @@ def file_system(location: FileLocation) -> tuple[fsspec.AbstractFileSystem, str]
         return LocalFileSystem(), LocalFileSystem._strip_protocol(os.path.expanduser(location.path))
     try:
         # A cached listing would hide a file that has changed since the last run.
-        fs, path = fsspec.url_to_fs(location.path, use_listings_cache=False)
+        fs, path = fsspec.core.url_to_fs(location.path, use_listings_cache=False)
     except ImportError as error:
         raise UbunyeError(f"{location.shown} needs another package: {error}.") from None
     except ValueError:

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from uuid import uuid4
 
 from ubunye_core.model.errors import UbunyeError, listed
@@ -34,7 +35,8 @@ class Target(Writer):
         self.location: FileLocation = location
         with explained("write", location.shown):
             self._fs, path = file_system(location)
-            self.path: str = os.path.realpath(path) if is_local(self._fs) else path
+            # With forward slashes on Windows too, like every path that fsspec gives.
+            self.path: str = Path(path).resolve().as_posix() if is_local(self._fs) else path
             extension = locations.extensions(location.path)[0]
             self._is_folder = location.as_engine or not extension or self._fs.isdir(self.path)
             self.format: Format = location.format or locations.format_of(location.path) or "parquet"

@@ -6,12 +6,16 @@ import sys
 from typing import NoReturn
 from urllib.parse import unquote
 
+from ubunye_core.model.locations import local_path
+
 from .home import copy_before_write
 from .journal import Journal
 from .settings import SHARED_MEMORY, Settings
 
 _SCHEME = re.compile(r"(?i)[a-z][a-z0-9+.-]+:(/|\w+:)")
-_DEVICES = ("/dev", "/proc")
+# On Windows, the full name of `nul` is `\\.\nul`.
+_DEVICE = re.compile(r"(?i)\\\\\.\\(nul|con|conout\$|pipe\\.*)|/(dev(?!/shm(/|$))|proc)(/.*)?")
+_FROM_WILDCARD = re.compile(rf"[^/{re.escape(os.sep)}]*[*?].*")
 # Python, fontconfig and SQLite try to write these even when they only read, and do without them.
 _OPTIONAL = re.compile(r"[/\\]__pycache__([/\\]|$)|^/var/cache/|-(wal|shm)$")
 
@@ -63,15 +67,13 @@ class Bounds:
             return True
         path = os.fsdecode(target)
         if path.startswith("file:"):
-            path = unquote(re.sub("^file:(//)?", "", path))
+            path = unquote(local_path(path))
         elif _SCHEME.match(path):
             return not is_remote(path)
         # Not abspath, which would undo a `..` that follows a link.
         path = os.path.expanduser(path)
         path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
-        plain = os.path.normpath(path)
-        is_device = any(is_under(plain, device) for device in _DEVICES)
-        if is_device and not is_under(plain, SHARED_MEMORY):
+        if _DEVICE.fullmatch(plain := os.path.abspath(path)):
             return True
         copy_before_write(self.settings.home, plain, follows_link)
         folder, name = os.path.split(path)
@@ -90,7 +92,8 @@ class Bounds:
     def note_read(self, target: object) -> None:
         if isinstance(target, str | bytes | os.PathLike):
             # For a glob, note the folder that it starts in.
-            path = re.sub(r"^file:(//)?|[^/]*[*?].*", "", os.path.expanduser(os.fsdecode(target)))
+            path = os.path.expanduser(local_path(os.fsdecode(target)))
+            path = _FROM_WILDCARD.sub("", path)
             sys.audit("ubunye.read", path)
             if os.path.isabs(path) and "\0" not in path and (inside := self.in_original(path)):
                 self.journal.note("read", inside)

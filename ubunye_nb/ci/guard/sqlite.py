@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from ubunye_core.model.locations import local_path
 from ubunye_core.runtime.stand_ins import target_of
 
 from .bounds import Bounds, is_remote
@@ -103,7 +104,7 @@ def _checking(module: Any, bounds: Bounds, base: Any, file: str) -> Any:
 
 def _path_of(database: str) -> str:
     if database.startswith("file:"):
-        return unquote(re.sub(r"^file:(//)?|\?.*", "", database))
+        return unquote(local_path(database).partition("?")[0])
     return database
 
 
