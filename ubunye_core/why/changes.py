@@ -1,7 +1,7 @@
 """How much one output differs between two runs, judged and worded as the gate does it."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from ubunye_core.compare.changes import DatasetChange, State, column_pairs
 from ubunye_core.compare.comparison import compare
@@ -13,16 +13,14 @@ from ubunye_core.model.wording import Shown, Wording
 from ubunye_core.store import Store
 from ubunye_core.why.columns import Wanted
 from ubunye_core.why.makers import Made
-
-if TYPE_CHECKING:
-    from ubunye_core.compare.row_diff import Diff
+from ubunye_core.why.steps import ChangedRows
 
 
 @dataclass(frozen=True)
 class Move:
     change: DatasetChange
     words: Wording
-    rows: "Diff | None"
+    rows: ChangedRows | None
     # It is only noise, order or the like, which seldom explains anything.
     is_harmless: bool
 
@@ -43,7 +41,7 @@ class Move:
             return False
         retyped = (pair.name for pair in column_pairs(old, new) if pair.retyped)
         moved = [*columns.changed, *columns.added, *columns.removed, *retyped]
-        moved += self.rows.by_column if self.rows else ()
+        moved += self.rows.columns if self.rows else ()
         return bool(moved) and set(map(name_key, wanted)).isdisjoint(map(name_key, moved))
 
 
@@ -67,4 +65,7 @@ def move_between(
     if difference.weight == "harmless":
         finding = replace(finding, what=f"{finding.what} ({difference.note})")
     words = Wording(*(finding.showing(shown).what or "" for shown in get_args(Shown)))
-    return Move(change, words, comparison.row_diffs.get(name), difference.weight == "harmless")
+    diff = comparison.row_diffs.get(name)
+    return Move(
+        change, words, ChangedRows.of(diff) if diff else None, difference.weight == "harmless"
+    )

@@ -18,13 +18,12 @@ Codes = NDArray[np.intp]
 MOST_SEGMENTS = 3
 # Their part of the net change. Far above 1, they only offset a move the other way.
 LEAST_SHARE, MOST_SHARE = 0.8, 1.25
-# Their part of all the segments' moves, up or down.
-LEAST_OF_ALL_MOVES = 0.7
+# No other segment moves more than this part of the largest one's move, up or down.
+MOST_OF_ANOTHER = 0.25
 # By this much, their part of the change exceeds their part of the data.
 LEAST_EXCESS = 0.3
 # How often chance alone may single out some segment.
 CHANCE = 0.001
-_WORTH_NAMING = 0.1
 _MOST_COLUMNS = 200
 
 
@@ -87,6 +86,8 @@ class _Found:
     share: float
     # Its part of the data, by rows or by value.
     size: float
+    # All the other segments' moves, up or down, as a part of the net change.
+    rest: float
 
 
 def concentration(old: pd.DataFrame, new: pd.DataFrame, measure: Measure) -> Concentration | None:
@@ -167,7 +168,7 @@ def _best(dimensions: Sequence[_Dimension], rows: _Rows) -> _Found | None:
     found.sort(key=lambda one: (len(one.chosen), -round(min(one.share, 1) * 20), one.size))
     real = (one for one in found if _is_beyond_chance(one, rows, len(dimensions)))
     # If a few rows hold the change, their key names them, and their other values are chance.
-    keys = [one for one in found if _is_key(one.dimension, rows)]
+    keys = [one for one in found if one.rest <= MOST_OF_ANOTHER and _is_key(one.dimension, rows)]
     return next(real, None) or min(keys, key=lambda k: _place(k, dimensions), default=None)
 
 
@@ -180,16 +181,20 @@ def _largest_movers(dimension: _Dimension, rows: _Rows) -> _Found | None:
     shares = np.bincount(codes, rows.moves) / rows.moves.sum()
     largest = np.argsort(-shares, kind="stable")[:MOST_SEGMENTS]
     so_far = np.cumsum(shares[largest]) - shares[largest]
-    chosen = largest[(so_far < LEAST_SHARE) | (shares[largest] >= _WORTH_NAMING)]
+    notable = MOST_OF_ANOTHER * shares[largest[0]]
+    chosen = largest[(so_far < LEAST_SHARE) | (shares[largest] > notable)]
+    others = np.abs(np.delete(shares, chosen))
     share = float(shares[chosen].sum())
-    if not LEAST_SHARE <= share <= MOST_SHARE or share < LEAST_OF_ALL_MOVES * np.abs(shares).sum():
+    if not LEAST_SHARE <= share <= MOST_SHARE or others.max(initial=0) > notable:
         return None
     is_inside, sizes = np.isin(codes[rows.is_old], chosen), np.abs(rows.values[rows.is_old])
     size = max(is_inside.mean(), sizes[is_inside].sum() / (sizes.sum() or 1))
-    if rows.is_mean:  # or today's date would explain how today's mean differs from yesterday's
-        size = max(size, np.isin(codes[~rows.is_old], chosen).mean())
+    # Or today's date would explain how today differs from yesterday.
+    is_now_inside = np.isin(codes[~rows.is_old], chosen)
+    if is_now_inside.size and (rows.is_mean or is_now_inside.all()):
+        size = max(size, is_now_inside.mean())
     is_excess = min(share, 1) >= size + LEAST_EXCESS
-    return _Found(dimension, chosen, share, float(size)) if is_excess else None
+    return _Found(dimension, chosen, share, float(size), float(others.sum())) if is_excess else None
 
 
 def _is_key(dimension: _Dimension, rows: _Rows) -> bool:

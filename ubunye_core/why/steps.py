@@ -2,18 +2,35 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ubunye_core.compare.changes import DatasetChange
+from ubunye_core.compare.row_diff import Counts, Diff
+from ubunye_core.compare.windows import Window, window
 from ubunye_core.model.receipt import Receipt
 from ubunye_core.model.wording import Wording
-
-if TYPE_CHECKING:
-    from ubunye_core.compare.row_diff import Diff
 
 Kind = Literal[
     "code", "parameter", "source", "variable", "setting", "environment", "rerun", "unknown"
 ]
+_FIRST_ROWS = 5
+
+
+@dataclass(frozen=True)
+class ChangedRows:
+    """A row diff with only its first rows, so that an explanation holds no table."""
+
+    counts: Counts
+    columns: Sequence[str]
+    key_size: int
+    # By kind: changed, removed or added.
+    first: Mapping[str, Window]
+
+    @classmethod
+    def of(cls, diff: Diff) -> "ChangedRows":
+        kinds = [kind for kind in reversed(Counts._fields) if getattr(diff.counts, kind)]
+        first = {k: window(getattr(diff, k), _FIRST_ROWS, labels=diff.labels.get(k)) for k in kinds}
+        return cls(diff.counts, diff.edited_columns, len(diff.key), first)
 
 
 @dataclass(frozen=True)
@@ -26,7 +43,7 @@ class Cause:
     # The code before and after.
     code: tuple[str, str] | None = field(default=None, compare=False)
     # A source's rows, if both runs kept a variable that held them.
-    rows: "Diff | None" = field(default=None, compare=False)
+    rows: ChangedRows | None = field(default=None, compare=False)
 
 
 @dataclass(eq=False)
@@ -38,7 +55,7 @@ class Step:
     change: DatasetChange
     # Which columns and how many rows, or the old and the new value.
     words: Wording
-    rows: "Diff | None" = None
+    rows: ChangedRows | None = None
     causes: list[Cause] = field(default_factory=list)
     # The changed outputs that it was made from.
     upstream: list["Step"] = field(default_factory=list)

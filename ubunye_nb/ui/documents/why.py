@@ -4,19 +4,20 @@ import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
+from ubunye_core.compare.windows import as_text
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.redaction import redacted
 from ubunye_core.model.wording import Shown
 from ubunye_core.why.causes import place_of
 from ubunye_core.why.explanation import Explanation
-from ubunye_core.why.steps import Cause, Location, Path, Step
+from ubunye_core.why.steps import Cause, ChangedRows, Location, Path, Step
 from ubunye_nb.ui.documents.document import Block, Code, Document, Line, Span, Table, line
 from ubunye_nb.ui.documents.figures import Heading
 from ubunye_nb.ui.documents.formats import shortened
 from ubunye_nb.ui.documents.routes import Compared
-from ubunye_nb.ui.documents.rows import diff_json, diff_rows
+from ubunye_nb.ui.documents.rows import moves, values
 
-_MOST_PATHS, _MOST_CAUSES, _MOST_STEPS, _SHOWN_ROWS = 10, 8, 30, 5
+_MOST_PATHS, _MOST_CAUSES, _MOST_STEPS = 10, 8, 30
 _MOST_DIFF_LINES, _LONGEST_VALUE, _LONGEST_TEXT = 40, 40, 300
 
 
@@ -63,9 +64,11 @@ def location_text(location: Location, subject: str, shown: Shown) -> str:
     owner += [location.part if shown == "all" else "one number"] * bool(location.part)
     whose = f" of {', '.join(owner)}" if owner else ""
     where = " and ".join(_segment(*one, shown) for one in location.segments.items())
-    share = "All" if abs(location.share - 1) < 1e-9 else _percent(location.share)
+    gap = abs(location.share - 1)
+    share = "All" if gap < 1e-9 else "Nearly all" if gap < 0.005 else f"{location.share:.0%}"
     rows = location.share_of_rows
-    size = f"which had {_percent(rows)} of the rows of" if rows else "which is new in"
+    part = "under 1%" if rows < 0.005 else f"{rows:.0%}"
+    size = f"which had {part} of the rows of" if rows else "which is new in"
     return f"{share} of the {move}{whose} is in {where}, {size} {location.table}."
 
 
@@ -92,7 +95,7 @@ def _path(path: Path, told: set[Step], audience: Audience) -> Iterator[Block]:
     causes = path.causes[:_MOST_CAUSES]
     for cause in causes:
         text = shortened(cause.words.at(audience.causes), _LONGEST_TEXT)
-        yield line(text, "unknown" if cause.kind == "unknown" else "warn")
+        yield line(text, "unknown" if cause.kind == "unknown" else "strong")
     if more := len(path.causes) - len(causes):
         yield line(f"and {counted(more, 'more cause')}", "muted")
     yield Table([], list(_steps(path.steps, told, audience.values)))
@@ -100,7 +103,19 @@ def _path(path: Path, told: set[Step], audience: Audience) -> Iterator[Block]:
         if cause.code and audience.code:
             yield Code(_code_diff(*cause.code), is_diff=True)
         if cause.rows and audience.rows:
-            yield from diff_rows(cause.rows, _SHOWN_ROWS)
+            yield from _first_rows(cause.name, cause.rows)
+    first, sources = path.steps[0], [cause for cause in causes if cause.kind == "source"]
+    if audience.rows and first.rows and any(source.rows is None for source in sources):
+        yield line("The source's own rows were not kept.", "muted")
+        yield from _first_rows(first.name, first.rows)
+
+
+def _first_rows(name: str, rows: ChangedRows) -> Iterator[Block]:
+    for kind, first in rows.first.items():
+        count = getattr(rows.counts, kind)
+        more = f", the first {len(first.rows)}" * (count > len(first.rows))
+        yield line(f"{counted(count, 'row')} {kind} in {name}{more}", "muted")
+        yield moves(first, rows.key_size) if kind == "changed" else values(first)
 
 
 def _steps(steps: Sequence[Step], told: set[Step], shown: Shown) -> Iterator[list[Span]]:
@@ -153,19 +168,13 @@ def _untracked(explanation: Explanation) -> list[str]:
     return list(dict.fromkeys(label for step in explanation.steps for label in step.untracked))
 
 
-def _segment(column: str, values: Sequence[str | None], shown: Shown) -> str:
+def _segment(column: str, chosen: Sequence[str | None], shown: Shown) -> str:
     if shown != "all":
-        return f"{counted(len(values), 'value')} of {column}"
+        return f"{counted(len(chosen), 'value')} of {column}"
     texts = [
-        "null" if v is None else shortened(redacted(v), _LONGEST_VALUE) or '""' for v in values
+        "null" if v is None else shortened(redacted(v), _LONGEST_VALUE) or '""' for v in chosen
     ]
     return f"{column} = {' or '.join(texts)}"
-
-
-def _percent(share: float) -> str:
-    if share < 0.005:
-        return "under 1%"
-    return f"{share:.0%}" if abs(share - 1) >= 0.005 else "over 99%"
 
 
 def _location_json(location: Location, shown: Shown) -> dict[str, object]:
@@ -179,7 +188,14 @@ def _cause_json(cause: Cause, audience: Audience) -> dict[str, object]:
         "name": cause.name,
         "change": cause.words.at(audience.causes),
         "diff": _code_diff(*cause.code) if cause.code and audience.code else None,
-        "rows": cause.rows and diff_json(cause.rows, _SHOWN_ROWS) if audience.rows else None,
+        "rows": _rows_json(cause.rows) if cause.rows and audience.rows else None,
+    }
+
+
+def _rows_json(rows: ChangedRows) -> dict[str, object]:
+    return {
+        kind: [dict(zip(first.names, map(as_text, row), strict=True)) for row in first.rows]
+        for kind, first in rows.first.items()
     }
 
 
@@ -191,7 +207,7 @@ def _step_json(step: Step, numbers: Mapping[Step, int], shown: Shown) -> dict[st
         "before": step.before.run_id,
         "after": step.after.run_id,
         "change": step.words.at(shown),
-        "columns": list((rows and rows.edited_columns) or change.edited_columns),
+        "columns": list((rows and rows.columns) or change.edited_columns),
         "rows": rows.counts._asdict() if rows else None,
         "from": [numbers[earlier] for earlier in step.upstream],
     }

@@ -17,6 +17,9 @@ from ubunye_nb.ui.documents.why import Audience, why_document
 from ubunye_nb.ui.pages.choices import damage, run_picker
 from ubunye_nb.ui.pages.site import Site, run_in
 
+# A widget draws each page twice: for the screen, and for the saved notebook.
+_last: dict[object, Explanation | None] = {}
+
 
 def why_page(site: Site, route: Why) -> Document:
     is_private = site.shows == "all"
@@ -26,19 +29,24 @@ def why_page(site: Site, route: Why) -> Document:
 
 def explained(site: Site, route: Why) -> tuple[Why, Explanation | None]:
     """Return the route with both its runs, and why the output differs in them, if it does."""
+    policy = load_policy(site.store.root)
+    if (key := (site.store, route, repr(policy))) in _last:
+        return route, _last[key]
     after = run_in(site.history(route.task, route.after), route.after)
-    explainer = Explainer(site.store, load_policy(site.store.root), site.graph)
-    new = _made(after, route.output)
+    explainer, new = Explainer(site.store, policy, site.graph), _made(after, route.output)
     if route.before:
         (before,) = site.runs(route.task, route.before)
         # Displays are numbered, so the same one may have had another name.
         change = compare(before, after).outputs.get(route.output)
-        was = change and (change.before.former_name or change.before.name)
-        return route, explainer.between(_made(before, was or route.output), new)
-    if (pair := explainer.last_change(new)) is None:
+        old = _made(before, (change and change.before.former_name) or route.output)
+    elif pair := explainer.last_change(new):
+        old, new = pair
+        route = replace(route, before=old.run.run_id, after=new.run.run_id)
+    else:
         return route, None
-    route = replace(route, before=pair[0].run.run_id, after=pair[1].run.run_id)
-    return route, explainer.between(*pair)
+    _last.clear()
+    found = _last[site.store, route, repr(policy)] = explainer.between(old, new)
+    return route, found
 
 
 def drawn(site: Site, route: Why, explanation: Explanation | None, audience: Audience) -> Document:
