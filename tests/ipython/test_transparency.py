@@ -162,7 +162,12 @@ def test_another_cell_magic_works_above_and_below(kernel, magic, layout):
 
 
 @pytest.mark.parametrize(
-    "head", ["%%timeit\n%%ubunye_task t", "%%ubunye_task t\n%%time --no-raise-error"]
+    "head",
+    [
+        "%%timeit\n%%ubunye_task t",
+        "%%ubunye_task t\n%%time --no-raise-error",
+        "%%time --no-raise-error\n# ubunye: task t",
+    ],
 )
 def test_a_magic_that_would_repeat_the_task_or_hide_its_error_is_refused(kernel, head):
     assert "cannot go with this magic" in kernel.run(f"{head}\nout = src").stderr

@@ -196,15 +196,24 @@ def _doubted(verdicts: Sequence[Verdict], sides: Sides, earlier: Mapping[str, st
     return [was.notebook for was in sides.before if any(r.notebook in names for r in was.receipts)]
 
 
+def _advice(error: str) -> str:
+    files = "must be committed, ignored, or named with --data."
+    if "ModuleNotFoundError" in error:
+        return (
+            "Install the package beside ubunye-nb, or pass --kernel NAME for a kernel that has "
+            f"both. A module of your own {files}"
+        )
+    return f"A file that it needs {files}"
+
+
 def _notebooks(sides: Sides) -> Iterator[Verdict]:
     base = sides.base
     for was in sides.before:
         if was.invalid:
             yield Verdict(was.notebook, error=f"At {base}, {was.invalid}")
         elif was.error:
-            advice = "A file that it needs must be committed, ignored, or named with --data."
-            error = f"It fails at {base}, so there is no baseline. {sentence(was.error)} {advice}"
-            yield Verdict(was.notebook, error=error)
+            error = f"It fails at {base}, so there is no baseline. {sentence(was.error)}"
+            yield Verdict(was.notebook, error=f"{error} {_advice(was.error)}")
     known = {was.notebook for was in sides.before} | sides.earlier_names.keys()
     old_tasks = {run.task for was in sides.before for run in was.receipts}
     for now in sides.after:

@@ -236,7 +236,8 @@ class Selector:
             return UbunyeError(
                 f"There are no receipts in {redacted(self.store.lineage)}. "
                 "Run a task, or a notebook with `ubunye-nb run`, or choose another store with -d "
-                "or --lineage-backend."
+                "or --lineage-backend. To judge your uncommitted edits, which needs no receipts, "
+                "run `ubunye-nb gate --base HEAD`."
             )
         hint = did_you_mean(str(self.pattern), tasks) or f" The tasks are {listed(tasks)}."
         return UbunyeError(f"No task matches {self.pattern}.{hint}")
