@@ -57,5 +57,6 @@ function badgeOf(notebook: OpenNotebook, cell: Cell, last: Badge | undefined): B
 
 function hasCard({ outputs }: ICodeCellModel): boolean {
   const shown = Array.from({ length: outputs.length }, (_, at) => outputs.get(at));
-  return shown.some(({ data }) => String(data["text/html"]).includes('class="ubunye'));
+  // A line of progress has the class too, but does not open.
+  return shown.some(({ data }) => /class="ubunye.*<details/s.test(String(data["text/html"])));
 }

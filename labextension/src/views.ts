@@ -51,8 +51,8 @@ export class View extends Widget {
     }
     if (answer.html === this.html && !isAfresh) return;
     this.html = answer.html;
-    mount(this.node, answer.html, (route) =>
-      follow(route ?? {}).catch((error) => ({ error: messageOf(error) })),
+    mount(this.node, answer, (route) =>
+      follow(route).catch((error) => ({ error: messageOf(error) })),
     );
     if (answer.action) this.node.querySelector(".u-banner")?.append(answer.action);
   }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import git, program, record
-from support.kernel import WIDGET, stored_text
+from support.kernel import stored_text
 from support.web import web_server
 
 from ubunye_core.model.pseudonyms import name_key
@@ -104,7 +104,7 @@ def test_the_private_store_gives_the_names_back(kernel):
     assert "unknown" not in kernel.ok("%ubunye status").card
 
     kernel.ok("people.loc[0, 'amount'] = 5")
-    assert f"wide changed: column {name_key('ann@example.org')}" in kernel.task(code).card
+    assert f"rows ({name_key('ann@example.org')})" in kernel.task(code).card
     kernel.ok("%ubunye compare t")
     live = "[s.widget._live for c in __import__('gc').get_objects() if type(c).__name__ == 'LiveWidgets' for s in c._shown]"
     assert "ann@example.org" in kernel.value(live)[-1]
@@ -146,7 +146,6 @@ def test_a_saved_notebook_names_a_text_and_never_quotes_it(kernel, value):
         ran = kernel.task("out = src.assign(n=hash(str(who)), floor=sum(floor))")
     assert "parameter floor [0, -2.5, True] -> [1, -2.5, True], parameter who ·" in ran.card
     views = [kernel.ok(f"%ubunye {command}") for command in ("show", "compare", "lineage compare")]
-    assert WIDGET in views[0].displays[0]
     assert leaked(json.dumps([one.displays for one in (ran, *views)])) == []
     assert leaked(program("ubunye-nb", "lineage", "compare", folder=kernel.folder).out) != []
 

@@ -42,7 +42,9 @@ class Tab:
 
 
 class Server:
-    def __init__(self, home, python=sys.executable, app="jupyterlab", path=None, flags=(), **env):
+    def __init__(
+        self, home, python=sys.executable, app="jupyterlab", path=None, flags=(), without=(), **env
+    ):
         self.folder, self.token = Path(home, "work"), secrets.token_hex()
         self.folder.mkdir()
         self.view = "doc/tree" if app == "jupyterlab" else "notebooks"
@@ -66,7 +68,7 @@ class Server:
         (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
         # Both log errors: the debugger when a reload cuts its requests off, jupysql on every page.
         (config := Path(home, ".jupyter/labconfig")).mkdir()
-        noisy = ["@jupyterlab/debugger-extension", "jupysql-plugin"]
+        noisy = ["@jupyterlab/debugger-extension", "jupysql-plugin", *without]
         disabled = {"disabledExtensions": dict.fromkeys(noisy, True)}
         (config / "page_config.json").write_text(json.dumps(disabled))
         environment = {"HOME": str(home), "PATH": path or os.environ["PATH"], "LOGNAME": "analyst"}
@@ -229,3 +231,8 @@ class Notebook(Tab):
 def settled(view):
     expect(view).to_be_visible()
     expect(view.locator("[aria-busy]")).to_have_count(0)
+
+
+def choose(view, label, text):
+    select = view.get_by_label(label, exact=True)
+    select.select_option(select.locator("option", has_text=text).get_attribute("value"))

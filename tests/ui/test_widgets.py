@@ -24,16 +24,16 @@ def saved_size(shown):
     return len(nbformat.writes(nbformat.v4.new_notebook(cells=[cell])).encode())
 
 
-def test_showing_a_receipt_200_times_holds_no_more_than_showing_it_50_times(kernel, others):
+def test_showing_a_receipt_200_times_holds_no_more_than_showing_it_120_times(kernel, others):
     kernel.task(TASK)
     count = (
         "import gc\nfrom ubunye_nb.ui.widget import LiveView\ngc.collect()\n"
         "alive = sum(isinstance(o, LiveView) for o in gc.get_objects() if type(o).__name__ == 'LiveView')"
     )
-    for times in (50, 150):
-        kernel.ok(f"for _ in range({times}):\n    %ubunye show\n{count}")
-        assert kernel.value("alive") == 30
-        assert kernel.value(WIDGETS) == others + 60
+    for times in (120, 80):
+        kernel.run_as(str(times), f"for _ in range({times}):\n    %ubunye show\n{count}")
+        assert kernel.value("alive") == 100
+        assert kernel.value(WIDGETS) == others + 200
     kernel.ok("%unload_ext ubunye_nb")
     assert kernel.value(WIDGETS) == others
 
@@ -43,6 +43,14 @@ def test_running_a_cell_again_closes_its_own_widget_and_no_other(kernel, others)
     for cell in "abaaa":
         kernel.run_as(cell, "%ubunye show")
     assert kernel.value(WIDGETS) == others + 4  # each has a layout
+
+
+@pytest.mark.parametrize("cell_id", [None, "vscode-notebook-cell:/a.ipynb#W0"])
+def test_other_front_ends_get_the_static_copy_and_no_widget(kernel, others, cell_id):
+    kernel.task(TASK)
+    kernel.run_as(cell_id, "%ubunye show")
+    assert kernel.value(WIDGETS) == others
+    assert set(kernel.ok("%ubunye show").displays[0]) == {"text/html", "text/plain"}
 
 
 @pytest.mark.parametrize("letter", ["a", "&", "表", "\u202e"])
@@ -64,7 +72,7 @@ def test_nbconvert_saves_each_view_as_static_html_and_text_with_no_row(project):
     assert done.code == 0, done.err
     notebook = json.loads((project / "a.ipynb").read_text())
     assert "widgets" not in notebook["metadata"]
-    shown = [[o["data"] for o in cell["outputs"] if o["data"]] for cell in notebook["cells"][-5:]]
+    shown = [[o["data"] for o in cell["outputs"]] for cell in notebook["cells"][-5:]]
     expected = ["Summary", "The gate fails", "t.out@2", "Reads", "transform"]
     for (bundle,), phrase in zip(shown, expected, strict=True):
         assert set(bundle) == {"text/html", "text/plain"}
@@ -83,25 +91,49 @@ slow, pause = pd.DataFrame({"v": [Slow(int=1)]}), [1.6]
 """
 
 
+SLOW_WRITE = """import pyarrow.parquet as pq
+real = pq.write_table
+def write(*a, **k): time.sleep(1.6); pq.write_table = real; real(*a, **k)
+pq.write_table = write
+get_ipython().run_cell('%%ubunye_task t --out out=a.parquet\\nout = src')"""
+
+
+def test_the_progress_of_a_runs_last_steps_gives_its_place_to_the_card(kernel):
+    kernel.ok(SLOW)
+    shown = []
+    kernel.client.execute_interactive(SLOW_WRITE, allow_stdin=True, output_hook=shown.append)
+    shown = [m["content"] for m in shown if m["msg_type"].endswith("display_data")]
+    assert shown[0]["data"]["text/plain"] == "… t: write out · 1 s"
+    assert shown[-1]["data"]["text/plain"].startswith("✓ t · src 4 → out 4 rows")
+    assert len({one["transient"]["display_id"] for one in shown}) == 1
+
+
 @pytest.mark.parametrize(
-    ("cell", "title"),
+    ("cell", "title", "cards"),
     [
-        ("%%ubunye_task t\nout = slow", "t: hash slow"),
-        ("from ubunye_core import diff; diff(slow, slow)", "diff"),
-        (
-            "import pyarrow.parquet as pq\nreal = pq.write_table\n"
-            "def write(*a, **k): time.sleep(1.6); pq.write_table = real; real(*a, **k)\n"
-            "pq.write_table = write\n"
-            "get_ipython().run_cell('%%ubunye_task t --out out=a.parquet\\nout = src')",
-            "t: write out",
-        ),
+        ("%%ubunye_task t\nout = slow; IPython.display.clear_output()", "t: hash slow", 1),
+        ("from ubunye_core import diff; diff(slow, slow)", "diff", 0),
     ],
 )
-def test_work_that_takes_over_a_second_shows_progress_and_then_clears_it(kernel, cell, title):
+def test_other_progress_ends_by_saying_how_long_it_took(kernel, cell, title, cards):
+    kernel.ok(f"import IPython{SLOW}")
+    shown = []
+    kernel.client.execute_interactive(cell, allow_stdin=True, output_hook=shown.append)
+    updates = [m["content"] for m in shown if m["msg_type"] == "update_display_data"]
+    first, *rest = [m["content"] for m in shown if m["msg_type"] == "display_data"]
+    assert first["data"]["text/plain"] == f"… {title} · 1 s"
+    *_, last = (one for one in updates if one["transient"] == first["transient"])
+    assert re.fullmatch(r".+ took \d+ s", last["data"]["text/plain"])
+    assert len(rest) == cards
+
+
+def test_a_notebook_that_nobody_watches_gets_no_progress(kernel):
     kernel.ok(SLOW)
-    passing = kernel.ok(cell).passing
-    assert f"… {title} · 1 s" in passing
-    assert passing[-1] == ""
+    shown = []
+    cell = "%%ubunye_task t\nout = slow"
+    kernel.client.execute_interactive(cell, allow_stdin=False, output_hook=shown.append)
+    (card,) = (m["content"]["data"] for m in shown if m["msg_type"].endswith("display_data"))
+    assert "first run" in card["text/plain"]
 
 
 @pytest.mark.parametrize(

@@ -1,144 +1,135 @@
 """What appears under a cell: the progress of long work, a task's card, and a command's result."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
-from IPython.display import DisplayHandle, display
+from IPython.display import display
 
 from ubunye_core.gate.review import Review, review
-from ubunye_core.progress import Progress
+from ubunye_core.progress import Progress, closing
 from ubunye_core.runtime.context import Recorded
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.cache import SnapshotCache
 from ubunye_nb.cli.result import Result
+from ubunye_nb.ipython.live import LiveWidgets
 from ubunye_nb.ipython.news import News, only
-from ubunye_nb.ui.documents.card import card, no_receipt_card
-from ubunye_nb.ui.documents.document import Document, line
+from ubunye_nb.ipython.progress import ProgressLine
+from ubunye_nb.ui.documents.card import card, first_change, no_receipt_card
+from ubunye_nb.ui.documents.document import Document
 from ubunye_nb.ui.documents.fitting import bundle, fitted
-from ubunye_nb.ui.documents.routes import RunAt
+from ubunye_nb.ui.saving import static_copy
 
-if TYPE_CHECKING:
-    from ubunye_nb.ui.widget import LiveView
-
-_MAX_LIVE = 30
 # Of a quicker unmarked cell, nobody minds whether it was cached.
 _SLOW_SECONDS = 1
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 class Cards:
     def __init__(self, shell: InteractiveShell, store: Store) -> None:
         self._shell, self._store = shell, store
-        self._progress: DisplayHandle | None = None
-        self._text: str | None = None
+        # A card never takes the first line's place, which the user's code may have cleared.
+        self._body_line, self._closing_line = self._new_line(), self._new_line()
+        self._request_id: str | None = None
         self.widgets = LiveWidgets()
         self._news = News()
         # Why unmarked cells have left no receipt. Each reason is given once.
         self._reported: set[str] = set()
 
     def before_cell(self, info: ExecutionInfo) -> None:
-        self._progress = None
-        self.widgets.before_cell(info.cell_id)
+        self._body_line, self._closing_line = self._new_line(), self._new_line()
+        before, self._request_id = self._request_id, self._request().get("msg_id")
+        # A cell that another cell runs has no outputs of its own.
+        if self._request_id != before:
+            self.widgets.before_cell(self._cell_id())
 
     def show(self, recorded: Recorded) -> None:
-        document = (
-            self._of_task(recorded) if recorded.receipt.is_marked else self._news_of(recorded)
-        )
-        if document:
-            display(fitted(document), raw=True)
+        with self.answering():
+            if recorded.unsaved:
+                self._show_unsaved(recorded, recorded.unsaved)
+            elif recorded.receipt.is_marked:
+                # The cache looks after itself, so it is no reason to advise gc.
+                cached = SnapshotCache(self._store.snapshots).size() or 0
+                self._show_card(self._review(recorded), self._store.snapshots.total_size() - cached)
+            elif news := self._news_of(recorded):
+                self._show_card(news, store_bytes=0)
 
-    def _of_task(self, recorded: Recorded) -> Document:
-        if recorded.unsaved:
-            return no_receipt_card(recorded.receipt, recorded.unsaved)
-        # The cache looks after itself, so it is no reason to advise gc.
-        cached = SnapshotCache(self._store.snapshots).size() or 0
-        return card(self._review(recorded), self._store.snapshots.total_size() - cached)
-
-    def _news_of(self, recorded: Recorded) -> Document:
-        if reason := recorded.unsaved:
-            is_new = reason not in self._reported
+    def _show_unsaved(self, recorded: Recorded, reason: str) -> None:
+        if not recorded.receipt.is_marked:
+            if reason in self._reported:
+                return
             self._reported.add(reason)
-            return no_receipt_card(recorded.receipt, reason) if is_new else []
+        self._display(fitted(no_receipt_card(recorded.receipt, reason)))
+
+    def _show_card(self, reviewed: Review, store_bytes: int) -> None:
+        output = fitted(document := card(reviewed, store_bytes))
+        if self._is_jupyterlab() and first_change(reviewed):
+            # Imported late, as most cards have no change to look into.
+            from ubunye_nb.cli.sites import baseline_folder
+            from ubunye_nb.ui.pages.site import Site
+
+            site = Site(self._store, baseline=baseline_folder(self._store), shows="numbers")
+            output = self.widgets.open(site, document, output)
+        self._display(output)
+
+    def _news_of(self, recorded: Recorded) -> Review | None:
         reviewed = self._review(recorded)
         news = self._news.changes(reviewed, recorded.history)
         run = recorded.receipt
         is_slow = (run.cached.seconds if run.cached else run.duration_sec or 0) >= _SLOW_SECONDS
-        is_told = news or (is_slow and (run.cached or run.not_cached))
-        return card(only(reviewed, news), store_bytes=0) if is_told else []
+        is_told = news or reviewed.is_unusual or (is_slow and (run.cached or run.not_cached))
+        return only(reviewed, news) if is_told else None
 
     def _review(self, recorded: Recorded) -> Review:
         return review(self._store, recorded.history, recorded.receipt, self._store.private.number)
 
     def show_result(self, result: Result) -> None:
-        # A run's page is shortened like a card, to keep the saved notebook small.
-        static = (fitted if isinstance(result.route, RunAt) else bundle)(result.document)
-        if result.site and self._is_interactive():
-            # Imported late: most cells show only a card, and ipywidgets is slow to load.
+        output = static_copy(result.document, result.route)
+        if result.site and self._is_jupyterlab():
+            # Imported late: most cells show only a card.
             from ubunye_nb.ui.pages.routing import page
-            from ubunye_nb.ui.widget import LiveView
 
             site = replace(result.site, shows="all")
             live = page(site, result.route) if result.route else result.document
-            self.widgets.show(LiveView(site, static["text/html"], live), static)
-        else:
-            display(static, raw=True)
+            output = self.widgets.open(result.site, live, output)
+        self._display(output)
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """Let what this block shows take the place of the progress that leads to it."""
+        try:
+            with closing():
+                yield
+        finally:
+            self._closing_line = self._new_line()
 
     def progress(self, progress: Progress | None) -> None:
-        before, self._text = self._text, f"… {progress}" if progress else None
-        # A terminal cannot redraw an output, and would print each update.
-        if self._text == before or (before and not hasattr(self._shell, "kernel")):
-            return
-        shown = bundle([line(self._text, "muted")]) if self._text else {}
-        if self._progress:
-            self._progress.update(shown, raw=True)
+        # Nobody watches nbconvert or papermill, which would only save the line.
+        if self._request().get("content", {}).get("allow_stdin", True):
+            self._closing_line.report(progress if progress and progress.is_closing else None)
+            self._body_line.report(progress if progress and not progress.is_closing else None)
+
+    def _display(self, output: dict[str, str]) -> None:
+        if self._closing_line.is_shown:
+            self._closing_line.show(output)
         else:
-            self._progress = DisplayHandle()
-            self._progress.display(shown, raw=True)
+            display(output, raw=True)
 
-    def _is_interactive(self) -> bool:
-        """Return False under nbconvert and papermill, where a widget would be saved as a blank."""
-        request = getattr(self._shell, "parent_header", None) or {}
-        return bool(request.get("content", {}).get("allow_stdin"))
+    def _new_line(self) -> ProgressLine:
+        # A terminal cannot redraw an output, and would print each update.
+        return ProgressLine(can_redraw=hasattr(self._shell, "kernel"))
 
+    def _is_jupyterlab(self) -> bool:
+        """Tell by the cell's id: VS Code's is a URI, and Colab and nbconvert send none."""
+        return ":" not in (self._cell_id() or ":")
 
-@dataclass(frozen=True)
-class _Shown:
-    widget: "LiveView"
-    output: DisplayHandle
-    static: dict[str, str]
-    cell_id: str | None
+    def _cell_id(self) -> str | None:
+        cell_id: str | None = self._request().get("metadata", {}).get("cellId")
+        return cell_id
 
-
-class LiveWidgets:
-    """The open widgets. It closes old ones, because ipywidgets never frees an open widget."""
-
-    def __init__(self) -> None:
-        self._shown: list[_Shown] = []
-        self._cell_id: str | None = None
-
-    def show(self, widget: "LiveView", static: dict[str, str]) -> None:
-        view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
-        self._shown.append(shown := _Shown(widget, DisplayHandle(), static, self._cell_id))
-        shown.output.display({**static, _WIDGET: view}, raw=True)
-        if len(self._shown) > _MAX_LIVE:
-            self._retire(self._shown[0])
-
-    def before_cell(self, cell_id: str | None) -> None:
-        """Close the widgets of a cell that is about to run, which clears its outputs."""
-        self._cell_id = cell_id
-        for shown in [shown for shown in self._shown if cell_id and shown.cell_id == cell_id]:
-            self._shown.remove(shown)
-            shown.widget.close()
-
-    def clear(self) -> None:
-        while self._shown:
-            self._retire(self._shown[0])
-
-    def _retire(self, shown: _Shown) -> None:
-        self._shown.remove(shown)
-        shown.output.update(shown.static, raw=True)
-        shown.widget.close()
+    def _request(self) -> dict[str, Any]:
+        return getattr(self._shell, "parent_header", None) or {}
 
 
 def show_document(document: Document) -> None:

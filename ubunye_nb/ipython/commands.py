@@ -7,6 +7,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from ubunye_core.lineage.kernel import KernelState
 from ubunye_core.lineage.page import PageCell
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.progress import closing
 from ubunye_core.runtime.context import Context
 from ubunye_nb.cli import execute
 from ubunye_nb.cli.options import LiveNotebook
@@ -40,11 +41,12 @@ class CommandMagic:
         self.executions.stop()
         self.kernel().log.doubt_all()
         live = LiveNotebook(self._context, self.kernel, self._rerun, show_document, self._set_auto)
-        result = execute(words, live)
-        if result.as_json:
-            print(result.json_text())
-        elif result.document:
-            self._cards.show_result(result)
+        with self._cards.answering():
+            result = execute(words, live)
+            if result.as_json:
+                print(result.json_text())
+            elif result.document:
+                self._cards.show_result(result)
         for warning in result.warnings:
             print(printable(str(warning)), file=sys.stderr)
         if result.exit_code:
@@ -59,4 +61,5 @@ class CommandMagic:
         self._caching.mode = "all" if on and cache else "marked"
 
     def _rerun(self, cell: PageCell) -> None:
-        self._shell.run_cell(cell.source, cell_id=cell.id)
+        with closing(False):
+            self._shell.run_cell(cell.source, cell_id=cell.id)

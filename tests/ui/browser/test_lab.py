@@ -5,7 +5,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from support.jupyter import settled
+from support.jupyter import choose, settled
 from support.kernel import PRELUDE
 
 TASK = "%%ubunye_task t\nout = src[src.qty > 2]"
@@ -18,11 +18,6 @@ def lab(lab, request):
     lab.open(f"{request.node.name}/a.ipynb", [""])
     lab.run(f"%load_ext ubunye_nb{PRELUDE}")
     return lab
-
-
-def choose(view, label, text):
-    select = view.get_by_label(label, exact=True)
-    select.select_option(select.locator("option", has_text=text).get_attribute("value"))
 
 
 def test_from_a_changed_value_to_its_cell_its_versions_its_lineage_and_its_timings(lab):

@@ -1,12 +1,13 @@
 """The card under a task's cell: one line, which opens into the receipt."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from ubunye_core.compare.changes import DatasetChange, State
 from ubunye_core.compare.comparison import Comparison
 from ubunye_core.compare.remarks import Reason
-from ubunye_core.gate.review import MOST_DESCRIBED, Review
+from ubunye_core.gate.review import MOST_DESCRIBED, NEW_DATE, Review
 from ubunye_core.model.errors import counted, listed
 from ubunye_core.model.locations import MEMORY
 from ubunye_core.model.names import root_of
@@ -14,9 +15,11 @@ from ubunye_core.model.receipt import Receipt
 from ubunye_core.store.snapshots.writing import NO_KEEP
 from ubunye_nb.ui.documents import formats
 from ubunye_nb.ui.documents import receipt as views
-from ubunye_nb.ui.documents.document import Disclosure, Document, Line, Span, Tone
+from ubunye_nb.ui.documents.daily import all_unusual, daily_notes
+from ubunye_nb.ui.documents.document import Disclosure, Document, Line, Link, Span, Tone
 from ubunye_nb.ui.documents.figures import Bars
 from ubunye_nb.ui.documents.formats import DOT, MARKS
+from ubunye_nb.ui.documents.routes import Why
 from ubunye_nb.ui.documents.timings import waterfall
 
 _MOST_BOXES = 4
@@ -26,17 +29,38 @@ _LARGE_STORE_BYTES = 5 * 2**30
 
 
 def card(review: Review, store_bytes: int) -> Document:
-    receipt, comparison, first = review.receipt, review.comparison, card_line(review)
+    receipt, comparison, first = review.receipt, review.comparison, [*card_line(review).spans]
     if store_bytes > _LARGE_STORE_BYTES:
-        advice = f"the store holds {formats.size(store_bytes)}; see %ubunye gc"
-        first = Line([*first.spans, DOT, Span(advice, "muted")])
+        first += [
+            DOT,
+            Span(f"the store holds {formats.size(store_bytes)}; see %ubunye gc", "muted"),
+        ]
+    hint = []
+    if why := first_change(review):
+        first.append(Link("", opens=why, label="Why?"))
+        command = Span(f"%ubunye why {shlex.quote(why.output)}", "code")
+        hint = [Line([command, Span(" follows the change back to its root causes.", "muted")])]
     body = [
-        views.drawn_trace(receipt, comparison, _MOST_BOXES),
+        *all_unusual(review),
         *views.summary(receipt, comparison),
+        *hint,
+        *views.checks(receipt),
+        views.drawn_trace(receipt, comparison, _MOST_BOXES),
         Bars(waterfall(receipt)),
         *views.facts(views.about_run(receipt, comparison) | views.about_machine(receipt)),
+        *views.hashes(receipt),
     ]
-    return [Disclosure(first, body)]
+    return [Disclosure(Line(first), body)]
+
+
+def first_change(review: Review) -> Why | None:
+    """Return the way to why the first output changed, if any change counts."""
+    if not (comparison := review.comparison):
+        return None
+    excused = {*review.accepted, *comparison.volatile}
+    outputs = sorted(review.receipt.outputs, key=lambda output: output.intermediate)
+    routes = (views.why_route(comparison, one) for one in outputs if one.name not in excused)
+    return next(filter(None, routes), None)
 
 
 def no_receipt_card(receipt: Receipt, reason: str) -> Document:
@@ -58,7 +82,7 @@ def card_line(review: Review) -> Line:
 
 def remarks(review: Review) -> list[Span]:
     """Return the remarks on the card of a run that succeeded."""
-    return [*_verdict(review), *_reminders(review)]
+    return [*daily_notes(review), *_verdict(review), *_reminders(review)]
 
 
 def _cache_notes(receipt: Receipt) -> list[Span]:
@@ -87,7 +111,8 @@ def _verdict(review: Review) -> list[Span]:
         return [Span(first, "muted"), *warnings]
     if differences := _differences(review.comparison, review.accepted):
         return differences
-    return [Span("same as last run", "muted")] if review.comparison.outputs else []
+    is_same = review.comparison.outputs and not review.has_new_data
+    return [Span("same as last run", "muted")] if is_same else []
 
 
 def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
@@ -120,6 +145,7 @@ def _differences(comparison: Comparison, accepted: Sequence[str]) -> list[Span]:
     excuses: dict[str, list[str]] = {}
     for name in close:
         excuses.setdefault(notes[name].replace(f"{Reason.LABELS.value}; ", ""), []).append(name)
+    excuses.pop(NEW_DATE, None)
     gone = [o.name for o in comparison.missing_outputs if o.name in accepted]
     same = [c.after.name for c in outputs if c.same and not _is_scratch(c)]
     return [

@@ -32,6 +32,13 @@ class Badge(Span):
 
 
 @dataclass(frozen=True)
+class Link(Span):
+    """A link that only a live view shows. Its `text` is empty, so no other view has to know."""
+
+    label: str = ""
+
+
+@dataclass(frozen=True)
 class Moved(Span):
     """A table cell whose value has changed."""
 

@@ -13,6 +13,7 @@ from ubunye_nb.ui.documents.document import (
     Document,
     Figure,
     Line,
+    Link,
     Moved,
     Span,
     Table,
@@ -114,6 +115,9 @@ class _Renderer:
         return "".join(map(self._span, spans))
 
     def _span(self, span: Span) -> str:
+        if isinstance(span, Link):
+            is_live = self._medium is Medium.LIVE
+            return f" {self._link(text(span.label), span.opens)}" if is_live else ""
         if isinstance(span, Moved):
             both = f"{tag('del', text(span.was))} → {tag('ins', text(span.now))}"
             return tag("span", both, "u-moved", title=span.full)

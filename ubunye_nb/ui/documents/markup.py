@@ -64,9 +64,10 @@ def module(name: str) -> str:
 
 
 @cache
-def front_end() -> str:
+def front_end(*more: str) -> str:
     """Join the JavaScript modules, as a script sent as text has no folder to import from."""
-    return _IMPORT.sub("", "".join(map(module, ("dom.js", "tabs.js", "canvas.js", "view.js"))))
+    names = ("dom.js", "tabs.js", "canvas.js", "view.js", *more)
+    return _IMPORT.sub("", "".join(map(module, names)))
 
 
 @cache

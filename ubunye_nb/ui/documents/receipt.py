@@ -1,6 +1,7 @@
 """The views of one receipt."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.comparison import Comparison
@@ -15,7 +16,7 @@ from ubunye_nb.ui.documents.figures import Box, Trace
 from ubunye_nb.ui.documents.formats import DOT
 from ubunye_nb.ui.documents.models import model_calls, trained_models
 from ubunye_nb.ui.documents.outputs import extent, folded, is_scratch, is_stored, unfolded
-from ubunye_nb.ui.documents.routes import TableAt
+from ubunye_nb.ui.documents.routes import TableAt, Why
 from ubunye_nb.ui.documents.timings import timed_steps
 
 
@@ -25,7 +26,7 @@ def trace(receipt: Receipt) -> Document:
     title = Line([Span(receipt.title, "strong"), DOT, formats.STATUSES[receipt.status]])
     steps = [f"{bar.label} {formats.duration(bar.seconds)}" for bar in timed_steps(receipt)]
     about = about_run(receipt, None) | {"Timings": listed(steps, 12)} | about_machine(receipt)
-    return [title, *error, *summary(receipt, None), *facts(about)]
+    return [title, *error, *_datasets(receipt), *checks(receipt), *facts(about)]
 
 
 def shown(receipt: Receipt) -> Document:
@@ -44,22 +45,52 @@ def shown(receipt: Receipt) -> Document:
 
 
 def summary(receipt: Receipt, comparison: Comparison | None) -> Document:
-    return [
-        *_datasets(receipt, comparison),
-        *_expectations(receipt),
-        *model_calls(receipt),
-        *trained_models(receipt),
+    """Return a row for each input and output, with those that differ first."""
+    changes = comparison.outputs if comparison else {}
+    listing = [*unfolded(receipt.outputs, changes), *receipt.inputs]
+    rows = [[*_names(receipt, one), _note(one, comparison), _size(one)] for one in listing]
+    rows += [
+        [Span("output", "muted"), Span(gone.name), Span("gone", "warn"), _size(gone)]
+        for gone in unfolded(comparison.missing_outputs if comparison else [], {})
+        if receipt.status == "success"
     ]
+    rows.sort(key=lambda row: row[2].tone not in ("warn", "unknown"))
+    headers = ["", "Name", "Since last run" if comparison else "", "What"]
+    return [*[Table(headers, rows)] * bool(rows), *folded(receipt.outputs, changes)]
+
+
+def checks(receipt: Receipt) -> Document:
+    return [*_expectations(receipt), *model_calls(receipt), *trained_models(receipt)]
+
+
+def hashes(receipt: Receipt) -> Document:
+    rows = [
+        [Span(one.name), *map(formats.short_hash, (one.data_hash, one.schema_hash))]
+        for one in (*unfolded(receipt.outputs, {}), *receipt.inputs)
+    ]
+    return [Table(["Name", "Data hash", "Schema hash"], rows)] if rows else []
+
+
+def why_route(comparison: Comparison | None, dataset: Dataset) -> Why | None:
+    change = comparison and dataset.direction == "output" and comparison.outputs.get(dataset.name)
+    if not (comparison and change and change.changed):
+        return None
+    before, after = comparison.before, comparison.after
+    return Why(str(after.task), before.run_id, after.run_id, dataset.name)
 
 
 def drawn_trace(receipt: Receipt, comparison: Comparison | None, most: int) -> Trace:
     def side(datasets: Sequence[Dataset], changes: Mapping[str, DatasetChange]) -> list[Box]:
+        def flags(dataset: Dataset) -> list[Span]:
+            found = change_flags(changes[dataset.name]) if dataset.name in changes else []
+            return [replace(flag, opens=why_route(comparison, dataset)) for flag in found]
+
         boxes = [
             Box(
                 "file" if is_stored(dataset) else "table",
                 dataset.name,
                 extent(dataset),
-                [] if dataset.name not in changes else change_flags(changes[dataset.name]),
+                flags(dataset),
                 table_route(receipt, dataset),
             )
             for dataset in datasets
@@ -94,18 +125,16 @@ def table_route(receipt: Receipt, dataset: Dataset) -> TableAt | None:
     return TableAt(str(receipt.task), receipt.run_id, dataset.name)
 
 
-def _datasets(receipt: Receipt, comparison: Comparison | None) -> Document:
-    changes = comparison.outputs if comparison else {}
-    listing = [*receipt.inputs, *unfolded(receipt.outputs, changes)]
+def _datasets(receipt: Receipt) -> Document:
+    listing = [*receipt.inputs, *unfolded(receipt.outputs, {})]
     are_tables = not any(dataset.kind for dataset in listing)
     rows = [
-        [*_names(receipt, dataset), *_measures(dataset, are_tables), _note(dataset, comparison)]
+        [*_names(receipt, dataset), *_measures(dataset, are_tables), _note(dataset, None)]
         for dataset in listing
     ]
     measures = ["Rows", "Columns", "Data hash", "Schema hash"] if are_tables else ["What", "Hash"]
-    headers = ["", "Name", *measures, "Since last run" if comparison else ""]
-    table = [Table(headers, rows, ["Rows", "Columns"])] if rows else []
-    return [*table, *folded(receipt.outputs, changes)]
+    table = [Table(["", "Name", *measures, ""], rows, ["Rows", "Columns"])] if rows else []
+    return [*table, *folded(receipt.outputs, {})]
 
 
 def _names(receipt: Receipt, dataset: Dataset) -> list[Span]:
@@ -121,7 +150,12 @@ def _measures(dataset: Dataset, are_tables: bool) -> list[Span]:
     if are_tables:
         counts = (Span(formats.count(count)) for count in (dataset.row_count, width))
         return [*counts, data, formats.short_hash(dataset.schema_hash)]
-    return [Span(extent(dataset) + (f", {counted(width, 'column')}" if width else "")), data]
+    return [_size(dataset), data]
+
+
+def _size(dataset: Dataset) -> Span:
+    width = len(dataset.columns or ())
+    return Span(extent(dataset) + (f", {counted(width, 'column')}" if width else ""))
 
 
 def _note(dataset: Dataset, comparison: Comparison | None) -> Span:
@@ -130,7 +164,8 @@ def _note(dataset: Dataset, comparison: Comparison | None) -> Span:
     if comparison:
         changes = comparison.inputs if dataset.direction == "input" else comparison.outputs
         if change := changes.get(dataset.name):
-            return change_span(change, words_for(comparison, dataset))
+            note = change_span(change, words_for(comparison, dataset))
+            return replace(note, opens=why_route(comparison, dataset))
         return Span("new", "warn")
     error = dataset.hash_error
     return Span(error, "warn") if error else Span(dataset.source_note or "", "muted")

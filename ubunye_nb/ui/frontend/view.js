@@ -6,8 +6,9 @@ import { makeTabs } from "./tabs.js";
 
 /**
  * @typedef {Record<string, unknown>} Route One of the records in documents/routes.py.
- * @typedef {{html?: string, error?: string, progress?: string, script?: string}} Message
- * @typedef {(route: Route | null, onProgress?: (text: string) => void) => Promise<Message>} Ask
+ * @typedef {{page: number, html: string, text: string}} Saved What a notebook may hold of a page.
+ * @typedef {{html?: string, saved?: Saved, error?: string, progress?: string, script?: string}} Message
+ * @typedef {(route: Route, onProgress?: (text: string) => void) => Promise<Message>} Ask
  */
 
 const QUIET_MS = 1000;
@@ -28,13 +29,14 @@ export function enhance(root, tab) {
 }
 
 /**
- * Show a view in `host`, and keep it live through `ask`.
+ * Show a view in `host`, keep it live through `ask`, and return its root.
  * @param {HTMLElement} host
- * @param {string} html
+ * @param {Message} first
  * @param {Ask} ask
+ * @param {(pages: Saved[]) => void} [onChange] Gets the pages on screen, whenever they change.
  */
-export function mount(host, html, ask) {
-  host.innerHTML = html;
+export function mount(host, first, ask, onChange) {
+  host.innerHTML = first.html ?? "";
   const root = /** @type {HTMLElement} */ (host.firstElementChild);
   // JupyterLab would take arrows and letters as commands. Its Ctrl+S and Escape must still work.
   root.addEventListener("keydown", (event) => {
@@ -43,23 +45,29 @@ export function mount(host, html, ask) {
     root.toggleAttribute("data-lm-suppress-shortcuts", isOurs);
     if (isOurs) event.stopPropagation();
   });
-  const view = new View(root, ask);
+  const view = new View(root, ask, onChange);
+  for (const top of all(root, ":scope > .u-region")) view.saved.set(top, first.saved);
   root.addEventListener("click", (event) =>
     view.follow(above(event.target, "[data-go]:not([name])")),
   );
   root.addEventListener("change", (event) => view.follow(above(event.target, "[data-go][name]")));
   enhance(root);
   view.loadVisible();
+  return root;
 }
 
 class View {
   /**
    * @param {HTMLElement} root
    * @param {Ask} ask
+   * @param {(pages: Saved[]) => void} [onChange]
    */
-  constructor(root, ask) {
+  constructor(root, ask, onChange) {
     this.root = root;
     this.ask = ask;
+    this.onChange = onChange;
+    /** @type {WeakMap<HTMLElement, Saved | undefined>} */
+    this.saved = new WeakMap();
     /** @type {WeakMap<HTMLElement, Route>} The last route that each region requested. */
     this.requested = new WeakMap();
     /** @type {Map<string, Route>} The choices that hold for an output, whichever run shows. */
@@ -117,7 +125,9 @@ class View {
 
     const focused = region.contains(document.activeElement) ? document.activeElement : null;
     const tab = region.querySelector(':scope > .u-tabs > * > [aria-selected="true"]')?.textContent;
-    const back = leaves ? backButton(region) : !isFresh && region.querySelector(":scope > .u-back");
+    const back = leaves
+      ? this.backButton(region)
+      : !isFresh && region.querySelector(":scope > .u-back");
     region.innerHTML = answer.html;
     if (back) region.prepend(back);
     enhance(region, leaves || isFresh ? undefined : (tab ?? undefined));
@@ -129,26 +139,39 @@ class View {
       (same ?? controls[0])?.focus({ preventScroll: true });
     }
     this.loadVisible();
+    this.noteSaved(region, answer.saved);
+  }
+
+  /**
+   * @param {HTMLElement} region
+   * @param {Saved | undefined} saved What it shows now.
+   */
+  noteSaved(region, saved) {
+    if (saved === this.saved.get(region)) return;
+    this.saved.set(region, saved);
+    this.onChange?.(all(this.root, ".u-region").flatMap((one) => this.saved.get(one) ?? []));
+  }
+
+  /**
+   * Return a button that puts back what the region has now, just as it is.
+   * @param {HTMLElement} region
+   */
+  backButton(region) {
+    const [content, focused] = [[...region.childNodes], document.activeElement];
+    const saved = this.saved.get(region);
+    const button = element("button", { type: "button", class: "u-link u-back" }, "← Back");
+    button.addEventListener("click", () => {
+      region.replaceChildren(...content);
+      if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+      this.noteSaved(region, saved);
+    });
+    return button;
   }
 }
 
 /** @param {Route} route */
 function subject(route) {
   return JSON.stringify([route.view, route.task, route.output]);
-}
-
-/**
- * Return a button that puts back what the region has now, just as it is.
- * @param {HTMLElement} region
- */
-function backButton(region) {
-  const [content, focused] = [[...region.childNodes], document.activeElement];
-  const button = element("button", { type: "button", class: "u-link u-back" }, "← Back");
-  button.addEventListener("click", () => {
-    region.replaceChildren(...content);
-    if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
-  });
-  return button;
 }
 
 /**

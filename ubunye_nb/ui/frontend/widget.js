@@ -1,33 +1,36 @@
 // Every widget's state holds this file, so it is kept small. The kernel sends the rest.
 
-/** @type {import("@anywidget/types").Render<{saved: string}>} */
-function render({ model, el }) {
+/** @type {import("@anywidget/types").Initialize<{key: string}>} */
+function initialize({ model }) {
   /** @type {Map<string, (message: import("./view.js").Message) => void>} */
   const waiting = new Map();
-  /** @type {import("./view.js").Ask} */
-  const ask = (route, onProgress) =>
+  /** @type {import("./output.js").Send} */
+  const send = (request, onProgress) =>
     new Promise((resolve) => {
-      // Every view of a widget receives every answer.
+      // Every browser tab of a notebook receives every answer.
       const id = String(Math.random());
       waiting.set(id, (message) => {
         if (message.progress) return onProgress?.(message.progress);
         waiting.delete(id);
         resolve(message);
       });
-      model.send({ id, route });
+      model.send({ id, ...request });
     });
-  const showSaved = () => (el.innerHTML = model.get("saved"));
+  const life = new AbortController();
 
-  showSaved();
   model.on("msg:custom", (message) => waiting.get(message.id)?.(message));
   // The kernel has restarted.
-  model.on("comm_live_update", showSaved);
-  ask(null).then(async ({ script, html }) => {
+  model.on("comm_live_update", () => life.abort());
+  // Only JupyterLab's manager has a notebook. The others draw a widget in a frame of its own.
+  const { context } = /** @type {import("./output.js").Manager} */ (model.widget_manager);
+  if (!context) return;
+  void send({}).then(async ({ script }) => {
     // The same address gives the same module, so a page loads it once.
-    /** @type {typeof import("./view.js")} */
-    const view = await import(`data:text/javascript,${encodeURIComponent(script ?? "")}`);
-    view.mount(el, html ?? "", ask);
+    /** @type {typeof import("./output.js")} */
+    const output = await import(`data:text/javascript,${encodeURIComponent(script ?? "")}`);
+    output.makeLive(model.get("key"), send, context, life);
   });
+  return () => life.abort();
 }
 
-export default { render };
+export default { initialize };

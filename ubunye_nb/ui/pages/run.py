@@ -70,7 +70,9 @@ def run_tabs(reviewed: Review) -> dict[str, Document]:
     return {
         "Summary": [
             *views.summary(run, comparison),
+            *views.checks(run),
             *views.facts(views.about_run(run, comparison)),
+            *views.hashes(run),
         ],
         "Trace": [views.drawn_trace(run, comparison, _MOST_BOXES)],
         "Timings": [Later(Charts(task, run.run_id), [Bars(waterfall(run))])],
