@@ -1,42 +1,30 @@
-"""A diagram as SVG. Graphviz lays out the boxes and the arrows, and never sees a name."""
+"""A diagram as SVG."""
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from threading import Lock
 
 from ubunye_core.model.errors import counted
 from ubunye_nb.ui.documents.document import printable
 from ubunye_nb.ui.documents.figures import Box, Diagram
 from ubunye_nb.ui.documents.formats import shortened
+from ubunye_nb.ui.documents.layout import Layout, layout
+from ubunye_nb.ui.documents.layout.curves import Point
 from ubunye_nb.ui.documents.markup import Medium, anchor, encoded, image, styles, tag, text
 
-_HEIGHT, _MARGIN, _POINTS_PER_INCH = 44, 12, 72
+_HEIGHT, _MARGIN = 44, 12
 _LONGEST_NAME, _LETTER, _SMALL_LETTER = 30, 7.6, 6.1
 # Past this many boxes, the keyboard reaches them through the list alone.
 _MAX_TAB_STOPS = 30
-
-_Point = tuple[float, float]
-# Graphviz keeps its state in globals, and a kernel may answer widgets in several threads.
-_graphviz = Lock()
-
-
-@dataclass(frozen=True)
-class _Layout:
-    size: _Point
-    centres: Sequence[_Point]
-    # For each edge: the tip of its arrow, and then the points of its Bézier curves.
-    splines: Sequence[Sequence[_Point]]
 
 
 def diagram_html(diagram: Diagram, medium: Medium) -> str:
     boxes = diagram.boxes
     widths = tuple(map(_width, boxes))
-    layout = _layout(widths, tuple(diagram.edges), diagram.is_upright)
-    drawn = [_edge(*pair) for pair in zip(diagram.edges, layout.splines, strict=True)]
-    drawn += [_node(diagram, n, widths[n], layout.centres[n], medium) for n in range(len(boxes))]
-    width, height = (round(side + 2 * _MARGIN) for side in layout.size)
+    placed = _layout(widths, tuple(diagram.edges), diagram.is_upright)
+    drawn = [_edge(*pair) for pair in zip(diagram.edges, placed.curves, strict=True)]
+    drawn += [_node(diagram, n, widths[n], placed.centres[n], medium) for n in range(len(boxes))]
+    width, height = (round(side + 2 * _MARGIN) for side in placed.size)
     description = f"Lineage of {counted(sum(box.kind == 'task' for box in boxes), 'task')}"
     svg = tag(
         "svg",
@@ -56,49 +44,23 @@ def diagram_html(diagram: Diagram, medium: Medium) -> str:
 @lru_cache(maxsize=4)
 def _layout(
     widths: tuple[int, ...], edges: tuple[tuple[int, int], ...], is_upright: bool
-) -> _Layout:
-    import pygraphviz
-
-    direction, gap = ("TB", 0.3) if is_upright else ("LR", 0.5)
-    with _graphviz:
-        # The limits keep a tangled graph to seconds, for a few more crossings.
-        graph = pygraphviz.AGraph(
-            directed=True, rankdir=direction, nodesep=0.2, ranksep=gap, nslimit=4, mclimit=0.5
-        )
-        inches = _HEIGHT / _POINTS_PER_INCH
-        graph.node_attr.update(shape="box", fixedsize="true", label="", height=inches)
-        graph.edge_attr.update(arrowsize=0.7)
-        for number, width in enumerate(widths):
-            graph.add_node(number, width=width / _POINTS_PER_INCH)
-        graph.add_edges_from(edges)
-        graph.layout("dot")
-        *_, width_text, height_text = graph.graph_attr["bb"].split(",")
-        height = float(height_text)
-
-        def points(position: str) -> list[_Point]:
-            pairs = (pair.split(",") for pair in position.removeprefix("e,").split())
-            return [(float(x), height - float(y)) for x, y in pairs]
-
-        return _Layout(
-            (float(width_text), height),
-            [points(graph.get_node(n).attr["pos"])[0] for n in range(len(widths))],
-            [points(graph.get_edge(*edge).attr["pos"]) for edge in edges],
-        )
+) -> Layout:
+    return layout([(width, _HEIGHT) for width in widths], edges, is_upright)
 
 
-def _edge(edge: tuple[int, int], spline: Sequence[_Point]) -> str:
-    tip, start, *curves = spline
+def _edge(edge: tuple[int, int], curve: Sequence[Point]) -> str:
+    start, *curves, _, _, tip = curve
     (x, y), (dx, dy) = curves[-1], (tip[0] - curves[-1][0], tip[1] - curves[-1][1])
     head = [tip, (x - dy / 2, y + dx / 2), (x + dy / 2, y - dx / 2)]
     inner = tag("path", d=f"M{_path([start])}C{_path(curves)}") + tag("polygon", points=_path(head))
     return tag("g", inner, "u-edge", data_from=edge[0], data_to=edge[1])
 
 
-def _path(points: Sequence[_Point]) -> str:
+def _path(points: Sequence[Point]) -> str:
     return " ".join(f"{x:.0f},{y:.0f}" for x, y in points)
 
 
-def _node(diagram: Diagram, number: int, width: int, centre: _Point, medium: Medium) -> str:
+def _node(diagram: Diagram, number: int, width: int, centre: Point, medium: Medium) -> str:
     box = diagram.boxes[number]
     left, top, right, bottom = -width // 2, -_HEIGHT // 2, width // 2, _HEIGHT // 2
     if box.kind == "file":
