@@ -8,10 +8,13 @@ from hypothesis import strategies as st
 from support.commands import keep
 
 from ubunye_core import diff
+from ubunye_core.adapters.eager import storing
 from ubunye_core.compare import row_counts
 from ubunye_core.compare.changes import dataset_change
+from ubunye_core.gate.review import review
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.runtime.datasets import measured
+from ubunye_core.store import Store
 
 RANDOM = np.random.default_rng(0)
 REPEATS = pd.DataFrame(
@@ -67,6 +70,15 @@ def test_a_card_gives_the_exact_count(kernel):
     kernel.task("out = src.copy()")
     kernel.ok("src.loc[:199, 'qty'] = 9")
     assert "out changed: 200 of 20,000 rows (qty); cause" in kernel.task("out = src.copy()").card
+
+
+def test_a_changed_reruns_card_reads_each_snapshot_once(monkeypatch):
+    runs = [keep(ORDERS.assign(eur=ORDERS.eur * rate)) for rate in (1, 2, 3)]
+    read, real = [], storing.read_tables
+    monkeypatch.setattr(storing, "read_tables", lambda *a: read.append(a[0]) or real(*a))
+    found = review(Store(), Store().history_of(runs[-1]), runs[-1], None)
+    assert found.comparison.descriptions["out"].none == "5,000 of 5,000 rows (eur)"
+    assert len(read) == len(set(read)) == 3
 
 
 def test_an_ignored_column_is_not_counted(cli, project):

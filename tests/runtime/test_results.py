@@ -85,7 +85,7 @@ def test_a_change_in_place_is_an_output_on_every_run(kernel, before, body, name)
         (
             "d = src.copy()\ndisplay(d)\ndel d",
             "d = src.copy()\nd.loc[0, 'qty'] = 0\ndisplay(d)\ndel d",
-            "display 1 changed: column qty",
+            "display 1 changed: 1 of 4 rows (qty)",
         ),
         ("print('a')\nprint(1)", "print('a')\nprint(2)", "print 2 changed: 1 of 1 line"),
         ("print('wait: 12 min')", "print('wait: 13 min')", "print 1 changed"),

@@ -68,7 +68,9 @@ class EagerAdapter(TableAdapter):
         return TableBlock(self.local_rows(snapshot))
 
     def local_rows(self, snapshot: "Snapshot") -> Any:
-        return self.restore(snapshot, {}, False)
+        from ubunye_core.store.snapshots.shared_reads import read_once
+
+        return read_once(snapshot.dataset, lambda: self.restore(snapshot, {}, False))
 
     def coarse(
         self, value: Any, offset: float | None, without: Collection[str]

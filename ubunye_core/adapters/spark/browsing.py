@@ -4,6 +4,7 @@ import operator
 from functools import reduce
 from typing import Any
 
+from ubunye_core.adapters.spark.counting import count_rows
 from ubunye_core.adapters.spark.sessions import functions_for
 from ubunye_core.compare.browsing import Arranged, Arrangement, Condition
 
@@ -25,7 +26,7 @@ def arranged(frame: Any, how: Arrangement) -> Arranged:
         rows = rows.where(where.test(values, columns[at].isNull() | is_nan))
     elif where:
         rows = rows.where(reduce(operator.or_, (text.contains(where) for text in texts)))
-    total = rows.count() if where else None
+    total = count_rows(rows) if where else None
     if how.sort_by is not None:
         by = columns[names.index(how.sort_by)]
         rows = rows.orderBy(by.desc_nulls_last() if how.is_descending else by.asc_nulls_last())
