@@ -95,7 +95,7 @@ def test_time_travel_finds_the_one_changed_flight(cli, project):
     shutil.copy(EXAMPLES / "time_travel.ipynb", project)
     assert cli("run", "time_travel.ipynb", "-o", "ran.ipynb").code == 0
     shown = (project / "ran.ipynb").read_text()
-    assert "1 row changed (arr_delay 1); the largest difference is 45" in shown
+    assert "1 row changed (arr_delay); the largest difference is 45" in shown
     assert "time_hour + carrier + flight is unique on both sides" in shown
 
 
@@ -127,7 +127,7 @@ def test_flights_from_first_run_to_version_bump(cli):
     assert changed.code == 1
     assert "clean" in failure
     assert (
-        "1 row changed (dep_delay 1); the largest difference is 1, in dep_delay; cause: input flights"
+        "1 row changed (dep_delay); the largest difference is 1, in dep_delay; cause: input flights"
         in failure
     )
     bumped = run_and_gate("flights.loc[5, 'dep_delay'] += 2", "0.2.0")[1]

@@ -91,7 +91,10 @@ def test_a_crash_comes_first_and_cannot_be_accepted(cli):
     write_unmarked("weekly.ipynb", *CELLS[:4], "adults.nope", *CELLS[5:])
     done = cli("accept", "--base", "main", "-m", "intended")
     assert done.code == 1
-    assert done.out == '✗ weekly.ipynb: Cell 5, "Headline" (adults.nope) failed: AttributeError\n'
+    assert (
+        done.out
+        == '✗ weekly.ipynb: Cell 5, "Headline" (adults.nope) failed: AttributeError (its message may quote rows: --show-rows prints it)\n'
+    )
     assert not Path(".ubunye-accepted").exists()
 
 

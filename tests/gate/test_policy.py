@@ -25,6 +25,7 @@ def test_every_flag_has_a_key_with_its_spelling():
     for name in ("usecase-dir", "lineage-dir", "lineage-backend", "json"):
         del keys[name]
     keys["outputs"] = "outputs"  # a list of tables has no flag
+    Policy.model_rebuild()  # before 2.11, pydantic gives the aliases only when it builds a model
     assert keys == {field.alias: name for name, field in Policy.model_fields.items()}
 
 
@@ -218,7 +219,7 @@ def test_a_card_does_not_warn_of_a_change_within_the_tolerance(tolerant):
     assert card.startswith("✓")
     assert "out changed within the tolerance" in card
     assert tolerant.ok(cell(1 + 1e-9)).card.startswith("✓")
-    assert "out changed: column x" in tolerant.ok(cell(2.0)).card
+    assert "out changed: 1 of 1 row (x)" in tolerant.ok(cell(2.0)).card
 
 
 def test_a_card_warns_once_small_changes_add_up(tolerant):

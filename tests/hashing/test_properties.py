@@ -26,8 +26,16 @@ def digests(table, method="rows-x1"):
     return found.data_hash, found.schema_hash
 
 
+def as_python(column):
+    """Its values, with each map as a dict."""
+    values = column.to_pylist()
+    if pa.types.is_map(column.type):
+        return [None if pairs is None else dict(pairs) for pairs in values]
+    return values
+
+
 def as_objects(table):
-    columns = {name: table[name].to_pylist(maps_as_pydicts="strict") for name in table.column_names}
+    columns = {name: as_python(table[name]) for name in table.column_names}
     return pd.DataFrame({name: pd.Series(values, dtype=object) for name, values in columns.items()})
 
 
@@ -111,7 +119,7 @@ def test_duplicates_count(method, table):
 def test_one_changed_cell_changes_the_hash_and_only_its_column_sum(method, table, data):
     number = data.draw(st.integers(0, table.num_columns - 1))
     row = data.draw(st.integers(0, table.num_rows - 1))
-    field, values = table.field(number), table[number].to_pylist(maps_as_pydicts="strict")
+    field, values = table.field(number), as_python(table[number])
     new = data.draw(st.none() | VALUES[field.type])
     assume(new != values[row] and "nan" not in repr(new))
     values[row] = new

@@ -32,6 +32,7 @@ from ubunye_nb.notebooks.outline import is_left_out, outline
 
 _SECONDS_TO_STOP = 5
 _LOAD_EXTENSION = "--IPKernelApp.extra_extensions=ubunye_nb.ipython.startup"
+_HIDDEN = " (its message may quote rows: --show-rows prints it)"
 # Their messages name code and files, and never a value.
 _PLAIN_ERRORS = (
     "FileNotFoundError",
@@ -110,8 +111,8 @@ class Runner:
                 error = error or f"{ref.task.short} ran, and its receipt is not in the store."
         # Of the errors that are ours, only a receipt may have the message.
         kind, _, message = (receipts[-1].error or "").partition(": ") if receipts else ("", "", "")
-        if error and message and error.endswith(f" failed: {kind}"):
-            error += f": {message}"
+        if error and message and error.endswith(f" failed: {kind}{_HIDDEN}"):
+            error = f"{error.removesuffix(_HIDDEN)}: {message}"
         if self.all_cells and receipts and not error:
             error = _unrecorded(notebook, receipts)
         left_out = 0 if self.all_cells else sum(is_left_out(cell.source) for cell in handed)
@@ -176,7 +177,9 @@ class Runner:
             return redacted(error.evalue)
         if error.ename in (*_PLAIN_ERRORS, *_class_names(UbunyeError)):
             return redacted(f"{error.ename}: {error.evalue}")
-        return redacted(error.ename) + (redacted(f": {error.evalue}") if self.show_rows else "")
+        if not self.show_rows:
+            return redacted(error.ename) + _HIDDEN
+        return redacted(f"{error.ename}: {error.evalue}")
 
     def _kernel_manager(self, scratch: Path) -> AsyncKernelManager:
         specs = KernelSpecManager() if self.kernel else KernelSpecManager(kernel_dirs=[])
