@@ -21,6 +21,7 @@ from ubunye_core.model.unusual import DailyCheck
 from ubunye_core.model.wording import Wording
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
+from ubunye_core.store.snapshots.shared_reads import sharing_reads
 
 # As many as a card names.
 MOST_DESCRIBED = 3
@@ -68,6 +69,8 @@ class Review:
         run, comparison = self.receipt, self.comparison
         if run.status != "success":
             return "failed" if run.status == "error" else run.status
+        if self.is_unusual:
+            return "unusual"
         if comparison is None:
             return "unknown" if self.unknown else "first run"
         excused = {*self.accepted, *comparison.volatile}
@@ -79,9 +82,12 @@ class Review:
             return "no outputs"
         if not all(change.same for change in changes):
             return "unknown"
+        if self.has_new_data:
+            return "new date"
         return "accepted" if excused else "same"
 
 
+@sharing_reads()
 def review(
     store: Store,
     history: History,
