@@ -87,7 +87,8 @@ class Recorder:
     """Builds one receipt. Call `begin`, which saves the run as `running`, and then `finish`."""
 
     def __init__(self, spec: TaskSpec, context: Context) -> None:
-        self._clock = time.perf_counter()
+        self._untimed = 0.0
+        self._clock = self._now()
         self._labels = DataLabels(context.cleared_names, context.store.names.among)
         self.spec, self._context = spec, context
         self.hashes_inputs = spec.hash_inputs
@@ -206,15 +207,27 @@ class Recorder:
         self, step: str, direction: Direction | None = None, name: str | None = None
     ) -> Iterator[None]:
         """Time a step, without the steps inside it. A step with a `name` shows its progress."""
-        started, first_inner = time.perf_counter(), len(self._timings)
+        started, first_inner = self._now(), len(self._timings)
         try:
             with self.spec.working(f"{step_verb(step)} {name}") if name else nullcontext():
                 yield
         finally:
             inner = sum(timing.seconds for timing in self._timings[first_inner:])
-            seconds = round(max(time.perf_counter() - started - inner, 0), 6)
+            seconds = round(max(self._now() - started - inner, 0), 6)
             reads, writes = (name, None) if direction == "input" else (None, name)
             self._timings.append(Timing(step=step, input=reads, output=writes, seconds=seconds))
+
+    @contextmanager
+    def untimed(self) -> Iterator[None]:
+        """Stop the run's clock for work that is neither the task's nor ours."""
+        started = self._now()
+        try:
+            yield
+        finally:
+            self._untimed += self._now() - started
+
+    def _now(self) -> float:
+        return time.perf_counter() - self._untimed
 
     def seconds_in(self, step: str) -> float:
         return sum(timing.seconds for timing in self._timings if timing.step == step)
@@ -257,7 +270,7 @@ class Recorder:
         return self.running.replace(
             status=failure.status if failure else "success",
             error=failure and str(failure),
-            duration_sec=round(time.perf_counter() - self._clock, 6),
+            duration_sec=round(self._now() - self._clock, 6),
             timings=self._timings,
             inputs=inputs,
             outputs=outputs,
