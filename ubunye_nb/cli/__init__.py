@@ -31,6 +31,10 @@ class _Commands(click.Group):
         super().__init__(**settings)
         self._modules = {name: module for module, names in by_module.items() for name in names}
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # With no command, click 8.1 gives the help, and later releases an error.
+        return super().parse_args(ctx, args or ["--help"])
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({*self._modules, *self.commands})
 
@@ -97,9 +101,6 @@ def execute(words: Sequence[str], kernel: LiveNotebook | None = None) -> Result:
     program = "%ubunye" if kernel else "ubunye-nb"
     try:
         result = commands.main([*words], program, standalone_mode=False, obj=kernel)
-    except click.exceptions.NoArgsIsHelpError as error:
-        print(error.format_message())
-        return Result()
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else program
         result = _refusal(one_line(error, f"{command} --help"))
@@ -135,7 +136,9 @@ def main() -> NoReturn:
     # A cancelled CI job gets SIGTERM, and its kernels and scratch folders must still be removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a legacy code page has no ✓
+        # Windows gives a pipe, as in CI and Git Bash, a legacy code page, which has no ✓.
+        is_legacy = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+        sys.stdout.reconfigure(encoding="utf-8" if is_legacy else None, errors="replace")
     with reporting_to(ProgressLine().show if sys.stderr.isatty() else None):
         result = execute(sys.argv[1:])
     try:
