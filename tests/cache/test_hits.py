@@ -259,3 +259,35 @@ def test_a_declared_source_counts_by_its_place_and_its_rows(kernel):
         ran = cached(kernel, "out = int(raw.n.sum())", f"t --in raw={name}.csv")
         found.append((ran.is_hit, kernel.value("out")))
     assert found == [(False, 1), (False, 2), (True, 1)]
+
+
+@pytest.mark.parametrize(
+    ("setup", "body", "effect"),
+    [
+        (
+            "import duckdb; db = duckdb.connect()",
+            "db.execute('SET threads = 7')\nn = 1",
+            "db.sql(\"select current_setting('threads')\").fetchall() == [(7,)]",
+        ),
+        (
+            "import logging; log = logging.getLogger('own'); log.propagate = False\n"
+            "log.handlers = [logging.FileHandler('run.log', 'w')]",
+            "log.warning('ran')\nn = 1",
+            "open('run.log').read() == 'ran\\n'",
+        ),
+        (
+            "import collections; seen = collections.defaultdict(list)",
+            "n = len(seen['a'])",
+            "list(seen) == ['a']",
+        ),
+        (
+            "import plotly.express as px; px.defaults.reset()",
+            "px.defaults.height = 321\nn = 1",
+            "[px.defaults.height == 321, px.defaults.reset()][0]",
+        ),
+    ],
+    ids=["a database's setting", "a log file", "a defaultdict", "a library's defaults"],
+)
+def test_a_second_run_has_the_side_effects_of_the_first(kernel, setup, body, effect):
+    twice(kernel, body, setup)
+    assert kernel.value(effect) is True

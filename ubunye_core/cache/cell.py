@@ -10,7 +10,12 @@ from ubunye_core.cache import state
 from ubunye_core.cache.conditions import check, check_files, key_of, types_in
 from ubunye_core.cache.effects import Effects
 from ubunye_core.cache.entries import Entries, Entry, NotCachedError
-from ubunye_core.cache.hidden_state import refuse_extras, refuse_stateful, state_digest
+from ubunye_core.cache.hidden_state import (
+    refuse_extras,
+    refuse_stateful,
+    self_filling,
+    state_digest,
+)
 from ubunye_core.cache.refusals import refuse_after, refuse_before
 from ubunye_core.cache.sharing import is_array, refuse_shared, refuse_view, routes
 from ubunye_core.inference.paths import values_in
@@ -69,7 +74,7 @@ class CachedCell:
             name: weakref.ref(value) for name, value in values.items() if is_array(value)
         }
         self._key: str | None = None
-        self._state = ""
+        self._state, self._filled = "", dict[str, int]()
         self._hit: tuple[Entry, bytes, dict[int, Any]] | None = None
 
     def look(self) -> bool:
@@ -79,6 +84,7 @@ class CachedCell:
             self._refuse_before()
             types = {name: types_in(self._namespace[name]) for name in self._reads}
             self._state = state_digest(self._reached.code, (), self._namespace)
+            self._filled = self_filling(self._reads, self._namespace)
             hidden = [self._state, state_digest((), self._reads, self._namespace)]
             self._key = key_of(run, self._expected, types, [*self._settings, *hidden])
         except NotCachedError as error:
@@ -124,6 +130,7 @@ class CachedCell:
         if self._key is None:
             return
         try:
+            self._refuse_after()
             self._entries.add(self._key, *self._entry(result, shown))
         except (NotCachedError, UbunyeError) as error:
             recorder.not_cached = str(error)
@@ -185,18 +192,21 @@ class CachedCell:
         recorder.cached = Cached(run_id=entry.run_id, seconds=entry.seconds)
         self._run.stand_for(found, entry.expectations)
 
-    def _entry(self, result: object, shown: list[Any]) -> tuple[Entry, bytes]:
-        recorder, namespace, store = self._run.recorder, self._namespace, self._run.context.store
+    def _refuse_after(self) -> None:
         refuse_after(self._run, self._expected)
-        refuse_stateful(self._code, self._defined, namespace)
-        if state_digest(self._reached.code, (), namespace) != self._state:
+        refuse_stateful(self._code, self._defined, self._namespace)
+        if state_digest(self._reached.code, (), self._namespace) != self._state:
             raise NotCachedError("it changes what a class or a function keeps")
         if self._effects.has_logged():
             raise NotCachedError("it logs to a file")
         if os.getcwd() != self._effects.folder:
             raise NotCachedError("it changes the working folder")
+        inputs = list(self._run.recorder.inputs.values())
+        check_files(inputs, self._run.context.store, "it changes a file or a table that it reads")
+
+    def _entry(self, result: object, shown: list[Any]) -> tuple[Entry, bytes]:
+        recorder, namespace = self._run.recorder, self._namespace
         inputs, outputs = list(recorder.inputs.values()), list(recorder.outputs.values())
-        check_files(inputs, store, "it changes a file or a table that it reads")
         after = identities(namespace)
         made = {root_of(made.name) for made in outputs if made.location == MEMORY}
         replaced = rebound(self._before, after)
@@ -209,6 +219,11 @@ class CachedCell:
             raise NotCachedError(f"it may change {min(touched)} in place before it replaces it")
         self._refuse_changes(changed, bound)
         self._refuse_reshaped(changed)
+        for name, keys in self_filling(
+            (self._reads & after.keys()) - bound - changed, namespace
+        ).items():
+            if keys != self._filled[name]:
+                raise NotCachedError(f"looking a key up adds it to {name}")
         used, found = self._effects.process.used(), recorder.dependencies
         values = {name: namespace[name] for name in sorted((bound | changed) & after.keys())}
         kept = self._kept(values, result)

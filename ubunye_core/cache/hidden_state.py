@@ -30,6 +30,17 @@ def state_digest(code: Iterable[Any], names: Collection[str], namespace: Mapping
     return digest(sorted(map(digest, found)))
 
 
+def self_filling(names: Collection[str], namespace: Mapping[str, Any]) -> dict[str, int]:
+    """Return how many keys each variable has in dicts that a mere lookup can add to."""
+    found = dict.fromkeys(names, 0)
+    for route in routes(names, namespace).values():
+        if isinstance(part := follow(route, namespace), dict) and hasattr(
+            type(part), "__missing__"
+        ):
+            found[route[0]] += len(part)
+    return found
+
+
 def refuse_extras(name: str, table: Any) -> None:
     """Raise NotCachedError if a snapshot would lose something that has been set on the table."""
     extras = _extras(table)
