@@ -78,7 +78,7 @@ class Policy(Settings):
     """
 
     model_config = pydantic.ConfigDict(
-        alias_generator=lambda name: name.replace("_", "-"), validate_by_name=True, extra="forbid"
+        alias_generator=lambda name: name.replace("_", "-"), populate_by_name=True, extra="forbid"
     )
 
     # What is accepted.

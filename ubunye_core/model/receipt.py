@@ -16,6 +16,7 @@ from pydantic import AfterValidator, Field, JsonValue
 from ubunye_core.model.errors import UbunyeError, counted, listed
 from ubunye_core.model.locations import DISPLAY
 from ubunye_core.model.names import TaskName, shortened
+from ubunye_core.model.omitting import OMITTED_IF_DEFAULT, Omitting
 from ubunye_core.model.statuses import Status
 
 FORMAT_VERSION = 1
@@ -27,7 +28,7 @@ Severity = Literal["fail", "warn", "quarantine"]
 
 _R = TypeVar("_R", bound="Record")
 _T = TypeVar("_T")
-_Omitted = Annotated[_T | None, Field(exclude_if=lambda value: value is None)]
+_Omitted = Annotated[_T | None, OMITTED_IF_DEFAULT]
 _MOST_INDENTED = 1000
 _TOO_DEEP = f"it is nested more than {DEEPEST} levels deep"
 _TIME = pydantic.TypeAdapter(datetime, config=pydantic.ConfigDict(defer_build=True))
@@ -61,7 +62,7 @@ def _a_time(text: str) -> str:
     return text
 
 
-class Record(pydantic.BaseModel):
+class Record(Omitting):
     # The engine and later releases write keys that we do not know.
     model_config = pydantic.ConfigDict(
         frozen=True, extra="allow", allow_inf_nan=False, defer_build=True
@@ -335,7 +336,7 @@ class Cell(Record):
     marked: bool = False
     # What each of its imports binds, under IMPORTED and the name. And a digest of each of its
     # other statements that set the process up, under the name of what it calls or sets.
-    setup: Annotated[dict[str, str], Field(exclude_if=lambda value: not value)] = {}
+    setup: Annotated[dict[str, str], OMITTED_IF_DEFAULT] = {}
     # The `site` of its last statement, if that is an expression, which a notebook shows.
     ends_with: _Omitted[str] = None
     # Under `%ubunye auto`, its first line with every literal left out.
@@ -390,8 +391,8 @@ class Receipt(Record):
     untracked: dict[str, str] = {}
     unseen_writes: list[str] = []
     # The plugins that did not load, and the libraries whose calls could not be watched.
-    failed_hooks: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
-    appends: Annotated[list[str], Field(exclude_if=lambda value: not value)] = []
+    failed_hooks: Annotated[list[str], OMITTED_IF_DEFAULT] = []
+    appends: Annotated[list[str], OMITTED_IF_DEFAULT] = []
     # The `site` of each line of the task's code, with spaces between.
     sites: _Omitted[str] = None
     # The hash of the task's exact source, which is in the private store.

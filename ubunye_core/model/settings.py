@@ -39,7 +39,7 @@ class Settings(pydantic.BaseModel):
     @classmethod
     def _known_keys(cls, data: Any, info: pydantic.ValidationInfo) -> Any:
         # Python code may use a field's name, where a file must use its alias.
-        if info.context is None and cls.model_config.get("validate_by_name"):
+        if info.context is None and cls.model_config.get("populate_by_name"):
             return data
         known: list[str] = []
         for name, field in cls.model_fields.items():
