@@ -23,6 +23,7 @@ from ubunye_nb.ipython.caching import Caching
 from ubunye_nb.ipython.displays import watching_displays
 from ubunye_nb.ipython.rewrite import WRONG_MAGIC, TaskCell, TaskLineRewriter
 from ubunye_nb.ipython.task_line import parse_task_line
+from ubunye_nb.ipython.tracebacks import untimed_tracebacks
 from ubunye_nb.ipython.unmarked import Chooser, UnmarkedCells
 from ubunye_nb.ipython.whole_notebook import WholeNotebook
 from ubunye_nb.notebooks.cell_syntax import cell_statements
@@ -129,6 +130,7 @@ class TaskCells:
         # List it before it starts, so that no interrupt can leave a run that nothing will close.
         self._open.append(_OpenCell(run, caller.f_code.co_filename, execution, _last_shown()))
         run.prepare()
+        run.while_body_runs(untimed_tracebacks(self._shell, run))
         is_hit = self.caching.look(run, CellCode(body.text, body.statements))
         if not (plan.outputs or is_hit):
             run.while_body_runs(watching_displays(self._shell, run))
