@@ -22,7 +22,8 @@ from ubunye_core.runtime.sites import current_site
 from ubunye_core.runtime.stand_ins import OFFER_EVENT
 from ubunye_core.sources.disk import is_under
 
-_SYSTEM = re.compile(r"/(dev|proc|sys)/")
+# On Windows, a device such as `nul` is //./nul.
+_SYSTEM = re.compile(r"/(dev|proc|sys)/|//\./")
 _PRIVATE = re.compile(
     r"(^|/)(\.(git|ubunye|cache|ipython|ipynb_checkpoints)|(site|dist)-packages|__pycache__)/"
 )
@@ -193,6 +194,7 @@ class FileWatcher:
 
 
 def may_be_data(location: str) -> bool:
+    location = location.replace(os.sep, "/")
     return not (_SYSTEM.match(location) or _PRIVATE.search(f"{location}/"))
 
 
