@@ -62,7 +62,8 @@ def _a_time(text: str) -> str:
     return text
 
 
-class Record(Omitting):
+# The second base tells ruff that defaults are copied.
+class Record(Omitting, pydantic.BaseModel):
     # The engine and later releases write keys that we do not know.
     model_config = pydantic.ConfigDict(
         frozen=True, extra="allow", allow_inf_nan=False, defer_build=True
