@@ -133,6 +133,11 @@ def test_a_slice_of_lists_that_hold_only_nulls_can_be_diffed():
     assert diff(lists.slice(1), lists.slice(2)).counts == (0, 1, 0)
 
 
+def test_text_that_arrow_holds_as_views_can_be_diffed():
+    names = pa.table({"name": pa.array(["a", "b", "c"], pa.string_view())})
+    assert rows(diff(names, names.slice(1)).removed) == [("a",)]
+
+
 def test_a_failing_gate_counts_exactly_and_shows_rows_only_on_request(cli, project):
     keep(OLD.assign(who="FAKE1"))
     keep(OLD.assign(who="FAKE1", eur=[1.0, 2.25, 3.0000001]))

@@ -87,9 +87,14 @@ def test_edits_that_undo_each_other_still_count_where_rows_stayed_in_place(colum
     assert paired(old, new) == ("position", (0, 0, 101))
 
 
-@pytest.mark.parametrize("columns", [["shop", "flag"], ["shop"]])
+def test_a_flag_that_flipped_in_every_row_counts_in_every_row():
+    old = repeating()
+    assert paired(old, old.assign(flag=~old.flag)) == ("position", (0, 0, 2000))
+
+
+@pytest.mark.parametrize("columns", [["shop", "flag"], ["shop"], ["shop", "year"]])
 def test_rows_that_moved_are_not_paired_by_position(columns):
-    old = repeating()[columns]
+    old = repeating().assign(year=2026)[columns]
     new = old.sample(frac=1, random_state=1).reset_index(drop=True)
     new.loc[0, "shop"] = "W"
     assert paired(old, new) == ("", (1, 1, 0))

@@ -42,7 +42,7 @@ COMMANDS = [["history", "out"], ["lineage", "compare"], ["compare"], ["table", "
         (
             ORDERS,
             ZEROED,
-            "5,000 -> 4,999 rows: 1 row removed, 4,999 rows changed (eur)",
+            "1 row removed, 4,999 rows changed (eur)",
             "1 row removed, 4,999 rows changed (eur)",
         ),
         (

@@ -36,7 +36,7 @@ def test_a_plugin_rule_comes_last_and_gets_the_row_diffs_and_the_policy(gate_wit
     gated = gate_with_rule(body, "--allow-data-change", "--atol", 0.5, "--json")
     assert gated.code == 1
     assert [finding["rule"] for finding in gated.json["findings"]] == ["run", "data", "mine"]
-    assert gated.json["findings"][-1]["detail"] == "2 0.5"
+    assert gated.json["findings"][-1]["detail"] == "1 0.5"
 
 
 def test_a_new_task_is_compared_with_itself(gate_with_rule):

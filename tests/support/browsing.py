@@ -16,7 +16,7 @@ TABLE = pa.table(
         "big": [BIG, BIG + 1, BIG + 2, BIG + 3],
         "the.name": ["Fig", "kiwi (50%)", None, "a > b"],
         "kg": [0.1 + 0.2, 2.5, None, -1.0],
-        "single": pa.array([0.1, 0.2, 0.3, None], pa.float32()),
+        "single": pa.array([0.1, 0.2, 0.3, float("nan")], pa.float32()),
         "eur": [Decimal("1.10"), None, Decimal("9.00"), Decimal("10.00")],
         "day": [dt.date(2026, 1, 31), dt.date(2026, 2, 1), dt.date(2026, 2, 9), None],
         "ripe": [True, False, None, True],

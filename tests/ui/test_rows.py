@@ -55,8 +55,9 @@ def test_each_filter_and_order_gives_its_rows(convert):
 def test_a_sample_is_filtered_and_sorted_as_a_whole_and_keeps_each_rows_index():
     start = sample({"n": range(1000), "odd": [n % 2 for n in range(1000)]})
     arranged = replace(start, where="odd = 1", sort=options(start, "Sort by")["n ↓"])
-    assert lines(arranged)[:3] == [
-        "500 of 1,000 rows · Filter: odd = 1 · Sort by: n ↓",
+    assert lines(arranged)[:4] == [
+        "Filter: odd = 1 · Sort by: n ↓",
+        "500 of 1,000 rows",
         "(index) n odd",
         "999 999 1",
     ]

@@ -163,8 +163,8 @@ class DatasetChange:
     def describe(self, rows: str | None = None) -> str:
         """`rows` says how the values differ, if their snapshots were compared."""
         if self.data is State.CHANGED:
-            values = [rows] if rows else self.value_changes() + self._least_changes()
-            return ", ".join(values + self._schema_changes())
+            parts = [rows] if rows else self.value_changes() + self._least_changes()
+            return ", ".join(parts + self._schema_changes())
         if self.schema is State.CHANGED:
             values = "same values, other types: " if self.data is State.SAME else ""
             return values + self.describe_schema()

@@ -7,12 +7,10 @@ from typing import Any
 
 from ubunye_core.compare.diff_terms import DiffTerms, Tolerance
 from ubunye_core.compare.keys import best_pairing
+from ubunye_core.compare.positions import stayed_in_place
 from ubunye_core.compare.row_diff import Diff
-from ubunye_core.plugins.registry import is_lazy, shared_adapter, table_adapter
+from ubunye_core.plugins.registry import is_lazy, shared_adapter
 from ubunye_core.progress import working
-
-# Up to this share of a table's rows may differ in every column, and still have stayed in place.
-_FEW = 0.1
 
 
 def diff_frames(
@@ -63,10 +61,8 @@ def paired_diff(
     is_even = plain.counts.added == plain.counts.removed > 0 and plain.compared_columns
     if not (is_even and is_held and (has_order or is_one_row)):
         return plain
-    if plain.labels_ignored and not _have_same_labels(old, new):
-        return plain
     placed = by(in_order=True)
-    return placed if _stayed_in_place(placed, plain, len(new)) else plain
+    return placed if stayed_in_place(old, new, placed, plain) else plain
 
 
 def _by_best_key(
@@ -85,23 +81,3 @@ def _by_best_key(
             (key for key in keys if not any(column.name in tolerant for column in key)),
             lambda key: diff_frames(old, new, key, rtol, atol, fractions_only, without=without),
         )
-
-
-def _have_same_labels(old: Any, new: Any) -> bool:
-    """Rows with other labels are other rows, such as those of other years."""
-    before, after = (table_adapter(frame).row_labels(frame) for frame in (old, new))
-    return before is not None and after is not None and before.tolist() == after.tolist()
-
-
-def _stayed_in_place(placed: Diff, plain: Diff, rows: int) -> bool:
-    """Return whether the rows differ by position because they were edited, and not moved.
-
-    Where rows repeat, one edit can undo another, so only positions give the true count.
-    """
-    differing = placed.by_column.keys()
-    # A column that has the same values in other places shows that rows have moved.
-    if len(differing) > 1 and differing - set(plain.unmatched_columns):
-        return False
-    if len(differing) < len(placed.compared_columns):
-        return True
-    return placed.counts.changed <= max(plain.counts.added, rows * _FEW)

@@ -85,7 +85,7 @@ def _in_words(rows: Diff, change: DatasetChange) -> str | None:
         return None
     if edits := edits_in_place(rows, change):
         return f"{edits[0]:,} of {counted(change.after.row_count or 0, 'row')} ({edits[1]})"
-    if added == removed:
+    if changed or added == removed:
         return rows.row_summary()
     (size,) = change.value_changes()
     if columns := rows.rewritten_columns:

@@ -46,7 +46,7 @@ def shown(kernel, route):
 
 def test_a_spark_frame_is_compared_charted_and_browsed(nb):
     card, runs = two_runs(nb, f"sales = {SALES}")
-    words = "400 -> 399 rows: 1 row removed, 1 row changed (kg)"
+    words = "1 row removed, 1 row changed (kg)"
     assert words in card
     assert words in shown(nb, routes.Compared(T, *runs))
     rows = shown(nb, routes.RowDiff(T, *runs, "sales"))
@@ -59,7 +59,7 @@ def test_a_spark_frame_is_compared_charted_and_browsed(nb):
     sample = routes.Sample(T, runs[1], "sales")
     assert "Only 300 rows of a Spark frame" in shown(nb, sample)
     assert "store day kg 1 3 0.7" in shown(nb, replace(sample, sort="-kg"))
-    assert shown(nb, replace(sample, where="day = 199")).startswith("2 of 399 rows")
+    assert " 2 of 399 rows" in shown(nb, replace(sample, where="day = 199"))
 
 
 def test_a_version_of_a_delta_table_is_browsed_though_no_card_counts_its_rows(classic):

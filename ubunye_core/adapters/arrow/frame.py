@@ -14,6 +14,12 @@ from ubunye_core.hashing.arrow_cells import pending_cells
 from ubunye_core.hashing.arrow_types import type_name
 from ubunye_core.hashing.rows_x1 import Column, Table, TypedColumn
 
+_WORKABLE = {
+    "string_view": pa.large_string(),
+    "binary_view": pa.large_binary(),
+    "halffloat": pa.float32(),
+}
+
 
 class ArrowFrame(Frame):
     @cached_property
@@ -28,11 +34,7 @@ class ArrowFrame(Frame):
 
     def flat(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         table = self.arrow if names is None else self.arrow.select(names)
-        # Only these are cast: Arrow cannot cast a sliced list of nulls, even to its own type.
-        columns = [
-            column.cast(_decoded(column.type)) if pa.types.is_dictionary(column.type) else column
-            for column in table.columns
-        ]
+        columns = list(map(_workable, table.columns))
         table = pa.table(columns, table.column_names) if columns else table
         frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
         return frame
@@ -63,6 +65,14 @@ class ArrowFrame(Frame):
         if layout["class"] != "RecordBatch":
             return table
         return pa.record_batch([column.combine_chunks() for column in table.columns], table.schema)
+
+
+def _workable(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the values in a type that Arrow can take rows from, and sort."""
+    kind = _decoded(values.type)
+    kind = _WORKABLE.get(str(kind), kind)
+    # Arrow cannot cast a sliced list of nulls, even to its own type.
+    return values if kind == values.type else values.cast(kind)
 
 
 def _decoded(kind: pa.DataType) -> pa.DataType:

@@ -32,7 +32,8 @@ def _passing(values: "pd.Series[Any]", condition: Condition) -> Mask:
     if not condition.is_numeric:
         values = _as_text(values).str.slice(0, condition.length)
     elif values.dtype.kind not in "iu":
-        values = values.astype("Float64")
+        values = pd.Series(values.astype("Float64").to_numpy("float64", na_value=np.nan))
+        is_null = values.isna()
     return _mask(condition.test(values, is_null))
 
 

@@ -11,8 +11,8 @@ from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.plugins.registry import table_adapter
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import read_snapshot
-from ubunye_nb.ui.documents.document import Document, Span, line
-from ubunye_nb.ui.documents.figures import Entry, Picker, Toolbar
+from ubunye_nb.ui.documents.document import Document, line
+from ubunye_nb.ui.documents.figures import Control, Entry, Picker, Toolbar
 from ubunye_nb.ui.documents.routes import Sample
 from ubunye_nb.ui.documents.rows import values
 from ubunye_nb.ui.pages.batches import PAGE_COLUMNS, PAGE_ROWS, Batch, first_of_batch, narrowed
@@ -49,7 +49,7 @@ def sample_part(site: Site, route: Sample) -> Document:
     # A sort order is kept from version to version, and this one may lack the column.
     route = route if route.sort in orders else replace(route, sort="")
     start = replace(route, page=0, row="")
-    controls = [
+    controls: list[Control] = [
         Entry("Filter", start, "where", _example(types), 28, is_kept=True),
         Picker("Sort by", start, "sort", orders, is_kept=True),
     ]
@@ -66,10 +66,8 @@ def sample_part(site: Site, route: Sample) -> Document:
     batch = _batch(_Wanted(site.store, run.run_id, dataset.name, how, page, dataset))
     if not batch.total:
         return [*toolbar, line(_NO_MATCH if where else "It has no rows.", "muted")]
-    if where:
-        matches = f"{batch.total:,} of {counted(dataset.row_count or 0, 'row')}"
-        toolbar = [Toolbar([Span(matches, "muted")], controls)]
-    return [*toolbar, *_paged(batch, route), *notes]
+    matches = line(f"{batch.total:,} of {counted(dataset.row_count or 0, 'row')}", "muted")
+    return [*toolbar, *[matches] * bool(where), *_paged(batch, route), *notes]
 
 
 def _paged(batch: Batch, route: Sample) -> Document:
