@@ -1,5 +1,6 @@
 """Where a diagram's boxes and edges go."""
 
+import re
 from itertools import combinations, pairwise
 from random import Random
 
@@ -7,7 +8,11 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from ubunye_nb.ui.documents.document import line
+from ubunye_nb.ui.documents.figures import Box, Diagram
+from ubunye_nb.ui.documents.html import as_fragment
 from ubunye_nb.ui.documents.layout import layout
+from ubunye_nb.ui.documents.layout.layers import Layered
 
 BOX = (120, 44)
 
@@ -98,6 +103,27 @@ def test_a_shuffled_mesh_is_untangled():
 
 def test_a_table_that_every_task_reads_adds_one_line():
     assert drawn([*chain(40), *((0, n) for n in range(3, 40, 2))]).size[1] < 3 * 44
+
+
+def test_a_task_that_reads_every_table_adds_one_line():
+    assert drawn([*chain(40), *((n, 39) for n in range(0, 38, 2))]).size[1] < 3 * 44
+
+
+@seed(7)
+@settings(max_examples=60, deadline=None)
+@given(graphs())
+def test_edges_share_a_line_only_if_they_share_a_source_or_a_target(graph):
+    sizes, edges = graph
+    layered = Layered(len(sizes), edges)
+    for one, other in combinations(edges, 2):
+        if set(layered.path(one)[1:-1]) & set(layered.path(other)[1:-1]):
+            assert one[0] == other[0] or one[1] == other[1]
+
+
+def test_a_graph_too_tangled_to_draw_gives_its_table():
+    edges = [*chain(2000), *((n, 1999 - n) for n in range(900))]
+    diagram = Diagram([Box("task", "t", "v1")] * 2000, edges, [line("the table")])
+    assert re.search("too many long arrows.*the table", as_fragment([diagram]))
 
 
 def test_a_file_stands_beside_the_task_that_first_reads_it():

@@ -5,23 +5,29 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ubunye_core.model.errors import counted
-from ubunye_nb.ui.documents.document import printable
+from ubunye_nb.ui.documents.document import line, printable
 from ubunye_nb.ui.documents.figures import Box, Diagram
 from ubunye_nb.ui.documents.formats import shortened
 from ubunye_nb.ui.documents.layout import Layout, layout
 from ubunye_nb.ui.documents.layout.curves import Point
+from ubunye_nb.ui.documents.layout.layers import TooTangledError
 from ubunye_nb.ui.documents.markup import Medium, anchor, encoded, image, styles, tag, text
 
 _HEIGHT, _MARGIN = 44, 12
 _LONGEST_NAME, _LETTER, _SMALL_LETTER = 30, 7.6, 6.1
 # Past this many boxes, the keyboard reaches them through the list alone.
 _MAX_TAB_STOPS = 30
+TOO_TANGLED = line("It has too many long arrows to be drawn. Narrow it with -p or -t.", "warn")
 
 
 def diagram_html(diagram: Diagram, medium: Medium) -> str:
+    """Return nothing if the diagram is too tangled to lay out."""
     boxes = diagram.boxes
     widths = tuple(map(_width, boxes))
-    placed = _layout(widths, tuple(diagram.edges), diagram.is_upright)
+    try:
+        placed = _layout(widths, tuple(diagram.edges), diagram.is_upright)
+    except TooTangledError:
+        return ""
     drawn = [_edge(*pair) for pair in zip(diagram.edges, placed.curves, strict=True)]
     drawn += [_node(diagram, n, widths[n], placed.centres[n], medium) for n in range(len(boxes))]
     width, height = (round(side + 2 * _MARGIN) for side in placed.size)
@@ -86,8 +92,7 @@ def _node(diagram: Diagram, number: int, width: int, centre: Point, medium: Medi
         attributes.update(data_go=encoded(box.opens), data_below=True)
     classes = f"u-node u-{box.kind}" + (f" u-is-{box.flags[0].tone}" if box.flags else "")
     node = tag("g", inner, classes, transform=f"translate({_path([centre])})", **attributes)
-    task = getattr(box.opens, "task", None)
-    return tag("a", node, href=f"#{anchor(task)}") if task and medium is Medium.REPORT else node
+    return tag("a", node, href=f"#{anchor(box.section)}") if box.section else node
 
 
 def _width(box: Box) -> int:

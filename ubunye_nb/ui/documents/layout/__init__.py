@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ubunye_nb.ui.documents.layout.curves import Plane, Point
-from ubunye_nb.ui.documents.layout.layers import Edge, layered
+from ubunye_nb.ui.documents.layout.layers import Edge, Layered
 from ubunye_nb.ui.documents.layout.ordering import ordered
 from ubunye_nb.ui.documents.layout.spacing import positions
 
@@ -26,7 +26,10 @@ class Layout:
 
 
 def layout(sizes: Sequence[Point], edges: Sequence[Edge], is_upright: bool = False) -> Layout:
-    """Place boxes of these widths and heights. Each edge joins two different boxes."""
+    """Place boxes of these widths and heights. Raises TooTangledError.
+
+    Each edge joins two different boxes.
+    """
     if not sizes:
         return Layout((0, 0), [], [])
     if not is_upright:
@@ -36,7 +39,7 @@ def layout(sizes: Sequence[Point], edges: Sequence[Edge], is_upright: bool = Fal
 
 
 def _lying(sizes: Sequence[Point], edges: Sequence[Edge], gap: int) -> Layout:
-    graph = layered(len(sizes), edges)
+    graph = Layered(len(sizes), edges)
     ys = positions(graph, ordered(graph), [height for _, height in sizes])
     plane = Plane(graph, sizes, ys, gap)
     centres = [plane.centre(box) for box in range(len(sizes))]

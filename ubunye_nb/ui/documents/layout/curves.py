@@ -45,9 +45,10 @@ class Plane:
 
     def curve(self, edge: Edge) -> list[Point]:
         graph, is_backward = self._graph, self._graph.is_backward(edge)
-        first, last = edge[::-1] if is_backward else edge
+        path = graph.path(edge)[:: -1 if is_backward else 1]
+        first, last = path[0], path[-1]
         start, end = graph.layer_of[first], graph.layer_of[last]
-        ys = [self._ys[v] for v in (*graph.tracks[first, is_backward][: end - start], last)]
+        ys = [self._ys[vertex] for vertex in path]
         if is_backward:
             # Each end moves to the side on which the edge goes on.
             sides = [1 if ys[1] >= ys[0] else -1, 1 if ys[-2] >= ys[-1] else -1]
