@@ -15,6 +15,7 @@ from ubunye_nb.cli.policy import chosen_policy, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents.document import line
+from ubunye_nb.ui.pages.gate_why import with_locations
 from ubunye_nb.ui.pages.report import Report
 
 
@@ -36,8 +37,8 @@ def report_command(
     judged = gate(chosen, policy)
     shown = shown_when_shared(show_rows, policy.show_values)
     site = replace(site_of(selector), shows="all" if show_code else "none")
-    report = Report(site, show_rows, show_code, shown)
+    report = Report(site, policy, show_rows, show_code, shown)
     with working("draw the report"):
-        write_atomically(output, report.html(judged).encode())
+        write_atomically(output, report.html(with_locations(judged, site.store, policy)).encode())
     text = f"Wrote {output}: {counted(len(judged.verdicts), 'task')}."
     return Result([line(text, "ok")], {"ok": True, "file": str(output)})

@@ -19,6 +19,7 @@ from ubunye_nb.ui.documents.comparison import comparison_json
 from ubunye_nb.ui.documents.timings import waterfall
 from ubunye_nb.ui.pages.graph import graph_page, lineage_diagram
 from ubunye_nb.ui.pages.routing import page
+from ubunye_nb.ui.pages.run import receipt_page
 from ubunye_nb.ui.pages.site import Site
 
 _task = click.argument("name", metavar="[TASK]", required=False)
@@ -32,7 +33,10 @@ _run_id = option("--run-id", "RUN", "An id or its start. Default: latest.", defa
 def show_command(selector: Selector, name: str | None, run_id: str) -> Result:
     """A run's receipt: summary, trace, timings, code and environment."""
     run = selector.named(name).run(run_id)
-    return _result(site_of(selector), routes.RunAt(str(run.task), run.run_id), run.to_dict())
+    route = routes.RunAt(str(run.task), run.run_id)
+    if not selector.store.history_of(run).has(run):
+        return Result(receipt_page(run), run.to_dict(), route=route)
+    return _result(site_of(selector), route, run.to_dict())
 
 
 @click.command("compare")
@@ -53,11 +57,13 @@ def compare_command(
     load_policy(selector.store.root)  # an unreadable policy is exit 2
     site, after = site_of(selector, folder), selector.named(name).run(run_id2)
     if run_id1:
-        before: Receipt | None = selector.of_task(after.task).pair(run_id1, after.run_id)[0]
+        second = after.run_id if site.store.history_of(after).has(after) else run_id2
+        before: Receipt | None = selector.of_task(after.task).pair(run_id1, second)[0]
     else:
         before = site.store.history_of(after).previous(after)
     route = routes.Compared(str(after.task), before.run_id if before else "", after.run_id)
-    return _result(site, route, before and comparison_json(compare(before, after, site.values)))
+    payload = before and comparison_json(compare(before, after, site.values))
+    return _result(site.knowing(before, after), route, payload)
 
 
 @click.command("table")
@@ -102,7 +108,8 @@ def timings_command(selector: Selector, name: str | None, run_id: str) -> Result
     """One run step by step, and durations and row counts over runs."""
     run = selector.named(name).run(run_id)
     payload = {"run_id": run.run_id, "steps": list(map(asdict, waterfall(run)))}
-    return _result(site_of(selector), routes.Timings(str(run.task), run.run_id), payload)
+    site = site_of(selector).knowing(run)
+    return _result(site, routes.Timings(str(run.task), run.run_id), payload)
 
 
 def _result(site: Site, route: routes.Route, payload: object) -> Result:

@@ -13,6 +13,7 @@ _PAGES = (
     routes.TableAt,
     routes.Lineage,
     routes.Timings,
+    routes.OverTime,
 )
 
 

@@ -71,8 +71,8 @@ class Disclosure:
 
     summary: Line
     body: "Document"
-    # In a report, links to this task lead here.
-    task: str | None = None
+    # In a report, the boxes with this `section` lead here.
+    section: str | None = None
     is_open: bool = False
 
 

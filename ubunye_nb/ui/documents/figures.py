@@ -121,6 +121,8 @@ class Box:
     opens: Route | None = None
     # What to call it, if `kind` is too broad.
     noun: str | None = None
+    # In a report, the `Disclosure` that it leads to.
+    section: str | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from ubunye_nb.ui.documents import figures
-from ubunye_nb.ui.documents.diagram import diagram_html
+from ubunye_nb.ui.documents.diagram import TOO_TANGLED, diagram_html
 from ubunye_nb.ui.documents.document import (
     Badge,
     Block,
@@ -67,7 +67,7 @@ class _Renderer:
             case Code():
                 return self._scrolling(tag("pre", "<br>".join(map(self._span, block.lines()))))
             case Disclosure(summary, body):
-                inner = tag("div", self.blocks(body), id=block.task and anchor(block.task))
+                inner = tag("div", self.blocks(body), id=block.section and anchor(block.section))
                 return _details(self._spans(summary.spans), inner, block.is_open)
             case figures.Trace():
                 self.sheets["trace"] = None
@@ -107,8 +107,8 @@ class _Renderer:
                 return tag("div", draw(), "u-picture", role="group", aria_label=description)
             case figures.Images(images) if self._medium is not Medium.SAVED:
                 return tag("div", "".join(map(_captioned, images)), "u-images")
-            case figures.Diagram():
-                return diagram_html(figure, self._medium)
+            case figures.Diagram(instead=instead):
+                return diagram_html(figure, self._medium) or self.blocks([TOO_TANGLED, *instead])
         return self.blocks(figure.plain())
 
     def _spans(self, spans: Sequence[Span]) -> str:

@@ -44,9 +44,9 @@ def encoded(route: Route) -> str:
     return json.dumps(asdict(route), separators=(",", ":"))
 
 
-def anchor(task: str) -> str:
+def anchor(section: str) -> str:
     """Return the HTML id of a task's section in a report."""
-    return f"task-{digest(task)[-12:]}"
+    return f"task-{digest(section)[-12:]}"
 
 
 def image(svg: str, description: str) -> str:

@@ -19,6 +19,9 @@ from ubunye_nb.ui.documents.outputs import extent, folded, is_scratch, is_stored
 from ubunye_nb.ui.documents.routes import TableAt, Why
 from ubunye_nb.ui.documents.timings import timed_steps
 
+# What the run that another is compared with is called.
+LAST_RUN, BASELINE = "last run", "baseline"
+
 
 def trace(receipt: Receipt) -> Document:
     """Return a run's inputs and outputs, with the time of each step."""
@@ -44,7 +47,7 @@ def shown(receipt: Receipt) -> Document:
     return blocks
 
 
-def summary(receipt: Receipt, comparison: Comparison | None) -> Document:
+def summary(receipt: Receipt, comparison: Comparison | None, other: str = LAST_RUN) -> Document:
     """Return a row for each input and output, with those that differ first."""
     changes = comparison.outputs if comparison else {}
     listing = [*unfolded(receipt.outputs, changes), *receipt.inputs]
@@ -55,7 +58,7 @@ def summary(receipt: Receipt, comparison: Comparison | None) -> Document:
         if receipt.status == "success"
     ]
     rows.sort(key=lambda row: row[2].tone not in ("warn", "unknown"))
-    headers = ["", "Name", "Since last run" if comparison else "", "What"]
+    headers = ["", "Name", f"Since {other}" if comparison else "", "What"]
     return [*[Table(headers, rows)] * bool(rows), *folded(receipt.outputs, changes)]
 
 
@@ -185,12 +188,14 @@ def _expectations(receipt: Receipt) -> Document:
     return [Table(["Frame", "Expectation", "Result"], rows)] if rows else []
 
 
-def about_run(receipt: Receipt, comparison: Comparison | None) -> dict[str, str | None]:
+def about_run(
+    receipt: Receipt, comparison: Comparison | None, other: str = LAST_RUN
+) -> dict[str, str | None]:
     variables = [f"{k}={v}" for k, v in receipt.variables.items() if v is not None]
     not_kept = [f"{o.name} ({o.not_kept})" for o in receipt.outputs if o.not_kept and o.row_buckets]
     return {
         "Run": _run(receipt),
-        "Last run": _run(comparison.before) if comparison else None,
+        other.capitalize(): _run(comparison.before) if comparison else None,
         "Code": _hash_and_parts(receipt.code_hash, [p for p in receipt.code_parts if p != BODY]),
         "Config": _hash_and_parts(receipt.config_hash, list(receipt.parameters)),
         "Variables": listed(variables, 12),

@@ -17,14 +17,15 @@ from ubunye_nb.ui.documents.document import Document, Span, Table, line
 from ubunye_nb.ui.documents.figures import Box, Button, Diagram, Toolbar
 from ubunye_nb.ui.documents.formats import DOT
 from ubunye_nb.ui.documents.outputs import extent, is_scratch, noun
-from ubunye_nb.ui.documents.receipt import outcome_flags
+from ubunye_nb.ui.documents.receipt import outcome_flags, why_route
 from ubunye_nb.ui.documents.routes import Lineage, RunAt, TableAt
 from ubunye_nb.ui.pages.choices import damage
 from ubunye_nb.ui.pages.site import Site
 
-# Past this, the layout takes minutes.
+# Past this, a drawing is too large to find anything in.
 _MAX_BOXES = 3000
 _STALE = "! stale"
+_UNUSUAL = Span("! unusual", "warn")
 
 
 def graph_page(site: Site, route: Lineage, drawn: Diagram | None = None) -> Document:
@@ -42,47 +43,52 @@ def graph_page(site: Site, route: Lineage, drawn: Diagram | None = None) -> Docu
 
 
 def lineage_diagram(site: Site, route: Lineage) -> Diagram:
-    pipeline = current_pipeline(site.graph)
-    if route.tasks:
-        pipeline = pipeline.around(map(TaskName.parse, route.tasks))
-    # A report, or a terminal's graph, is not expected to know what a kernel holds.
-    is_live = bool(site.kernel or site.edited)
-
     @cache
-    def reviews(history: History) -> Review:
+    def review_of(history: History) -> Review:
         return against_previous(history, history.runs[-1], None, site.store)
 
     def flags(node: Node) -> list[Span]:
         if node.kind != "task" and node.version is None:
             return []
-        history = site.graph.tables.history_of(node.run)
-        review, status = reviews(history), site.inspector.status(history)
-        outputs = review.comparison.outputs if review.comparison else {}
-        excused = {*review.accepted, *(review.comparison.volatile if review.comparison else ())}
-        changes = {name: change for name, change in outputs.items() if name not in excused}
-        if node.version:
-            change = changes.get(node.version.dataset.name)
-            return change_flags(change) if change else []
-        if failed := outcome_flags(node.run):
-            return failed
-        found = [flag for c in changes.values() if _matters(c) for flag in change_flags(c)]
-        gone = review.comparison.missing_outputs if review.comparison else ()
-        if any(not (output.name in excused or is_scratch(output)) for output in gone):
-            found.append(Span("≠ changed", "warn"))
-        if review.unknown or status.run is None:
-            found.append(Span("? unknown", "unknown"))
-        worst, reasons = (
-            sorted(found, key=lambda f: f.tone != "warn")[:1],
-            listed(status.reasons, 3),
-        )
-        if status.state == "stale":
-            return [Span(_STALE, "warn", f"stale: {reasons}"), *worst]
-        if status.state == "unknown" and is_live:
-            doubt = Span("? unknown", "unknown", f"it may be stale: {reasons}")
-            return [doubt, *(flag for flag in worst if flag.text != doubt.text)]
-        return worst
+        return node_flags(site, node, review_of(site.graph.tables.history_of(node.run)))
 
-    return replace(diagram(pipeline, flags), is_upright=route.is_upright)
+    return replace(diagram(pipeline_of(site, route), flags), is_upright=route.is_upright)
+
+
+def pipeline_of(site: Site, route: Lineage) -> Pipeline:
+    pipeline = current_pipeline(site.graph)
+    return pipeline.around(map(TaskName.parse, route.tasks)) if route.tasks else pipeline
+
+
+def node_flags(site: Site, node: Node, review: Review) -> list[Span]:
+    """Return what needs attention in a task or an output, given the review of its task."""
+    outputs = review.comparison.outputs if review.comparison else {}
+    excused = {*review.accepted, *(review.comparison.volatile if review.comparison else ())}
+    changes = {name: change for name, change in outputs.items() if name not in excused}
+    unusual = {one.output for one in review.daily.unusual} if review.daily else set()
+    if node.dataset:
+        name = node.dataset.name if node.version else ""
+        changed = change_flags(changes[name]) if name in changes else []
+        why = why_route(review.comparison, node.dataset)
+        return [_UNUSUAL] if name in unusual else [replace(flag, opens=why) for flag in changed]
+    if failed := outcome_flags(review.receipt):
+        return failed
+    status = site.inspector.status(site.graph.tables.history_of(node.run))
+    found = [_UNUSUAL] * bool(unusual)
+    found += [flag for c in changes.values() if _matters(c) for flag in change_flags(c)]
+    gone = review.comparison.missing_outputs if review.comparison else ()
+    if any(not (output.name in excused or is_scratch(output)) for output in gone):
+        found.append(Span("≠ changed", "warn"))
+    if review.unknown or status.run is None:
+        found.append(Span("? unknown", "unknown"))
+    worst, reasons = sorted(found, key=lambda f: f.tone != "warn")[:1], listed(status.reasons, 3)
+    if status.state == "stale":
+        return [Span(_STALE, "warn", f"stale: {reasons}"), *worst]
+    # A report, or a terminal's graph, is not expected to know what a kernel holds.
+    if status.state == "unknown" and (site.kernel or site.edited):
+        doubt = Span("? unknown", "unknown", f"it may be stale: {reasons}")
+        return [doubt, *(flag for flag in worst if flag.text != doubt.text)]
+    return worst
 
 
 def _matters(change: DatasetChange) -> bool:
@@ -124,6 +130,6 @@ def _box(node: Node, flags: list[Span]) -> Box:
     if node.version is None:
         return Box(node.kind, node.name, extent(node.dataset), flags, RunAt(task, run.run_id))
     detail = f"@{node.version.number} · {extent(node.dataset)}"
-    opens = TableAt(task, run.run_id, node.dataset.name)
+    opens = (flags[0].opens if flags else None) or TableAt(task, run.run_id, node.dataset.name)
     called = noun(node.dataset) if node.kind == "table" else None
     return Box(node.kind, node.name, detail, flags, opens, called)

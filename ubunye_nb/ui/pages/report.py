@@ -1,35 +1,43 @@
 """The HTML report: every current task on one self-contained page."""
 
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 
 from ubunye_core import __version__
-from ubunye_core.compare.comparison import compare
+from ubunye_core.compare.changes import column_pairs
+from ubunye_core.compare.comparison import Comparison
 from ubunye_core.gate.review import Review
 from ubunye_core.gate.verdicts import GateReport, Outcome, Verdict
-from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.receipt import Receipt, now
+from ubunye_core.model.errors import UbunyeError, counted
+from ubunye_core.model.policy import Policy
+from ubunye_core.model.receipt import Dataset, Receipt, now
 from ubunye_core.model.wording import Shown
+from ubunye_core.store.history import History
 from ubunye_nb.ui.documents import routes
 from ubunye_nb.ui.documents.answer import subject
 from ubunye_nb.ui.documents.banners import gate_banner, verdict_banner
+from ubunye_nb.ui.documents.changes import change_span, words_for
 from ubunye_nb.ui.documents.document import Block, Disclosure, Document, Line, Span, line
 from ubunye_nb.ui.documents.figures import Heading, Later, Tabs, Toolbar
 from ubunye_nb.ui.documents.formats import DOT, MARKS
 from ubunye_nb.ui.documents.gate import tone_of
 from ubunye_nb.ui.documents.html import as_html
 from ubunye_nb.ui.documents.markup import Medium, front_end, styles, tag
+from ubunye_nb.ui.documents.receipt import BASELINE
+from ubunye_nb.ui.documents.why import Audience
 from ubunye_nb.ui.pages import table
 from ubunye_nb.ui.pages.differences import described, differences
-from ubunye_nb.ui.pages.graph import graph_page
+from ubunye_nb.ui.pages.gate_why import GateWhy
+from ubunye_nb.ui.pages.report_graph import GateGraph
 from ubunye_nb.ui.pages.routing import page
 from ubunye_nb.ui.pages.run import run_tabs
 from ubunye_nb.ui.pages.site import Site
 
 # A chart takes a while to draw. The other tasks get timing bars.
 _MOST_CHARTED = 20
+_MOST_COLUMNS = 250
 # Nothing is fetched, and only our own script runs.
 _CSP = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
 
@@ -37,6 +45,7 @@ _CSP = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src
 @dataclass(frozen=True)
 class Report:
     site: Site
+    policy: Policy
     show_rows: bool
     show_code: bool
     # How much of the outputs' values its words may hold. The site's own level is for parameters.
@@ -57,47 +66,69 @@ class Report:
 
     def _document(self, gate: GateReport) -> Document:
         made = Span(f"{now()[:16].replace('T', ' ')} UTC · ubunye-nb {__version__}", "muted")
-        tasks = tuple(v.subject for v in gate.verdicts if v.candidate)
-        verdicts = list(gate.showing(self.shown).verdicts)
-        verdicts.sort(key=_rank)
+        why = GateWhy(self.site.store, self.policy, gate, count_rows=True)
+        gate = gate.showing(self.shown)
+        graph = GateGraph(self.site, gate)
+        sections = [
+            self._judged(verdict, graph, why, number < _MOST_CHARTED)
+            for number, verdict in enumerate(sorted(gate.verdicts, key=_rank))
+        ]
         return [
             Toolbar([Span("Receipts", "strong"), DOT, made]),
-            gate_banner(gate.showing(self.shown)),
-            *graph_page(self.site, routes.Lineage(tasks)),
+            gate_banner(gate),
+            *graph.page(),
             Heading("Tasks"),
-            *(self._task(v, n < _MOST_CHARTED) for n, v in enumerate(verdicts)),
+            *sections,
+            *map(self._not_gated, graph.not_gated()),
         ]
 
-    def _task(self, verdict: Verdict, is_charted: bool) -> Disclosure:
-        run, before, tone = verdict.candidate, verdict.baseline, tone_of(verdict)
+    def _judged(
+        self, verdict: Verdict, graph: GateGraph, why: GateWhy, is_charted: bool
+    ) -> Disclosure:
+        run, tone, section = verdict.candidate, tone_of(verdict), graph.section_of(verdict)
         spans = [Span(MARKS[tone], tone), Span(" "), Span(subject(verdict), "strong")]
         if run is None:
-            return Disclosure(Line(spans), [verdict_banner(verdict, None)], is_open=True)
+            return Disclosure(Line(spans), [verdict_banner(verdict, None)], section, is_open=True)
         warnings = [Span(f.detail, tone) for f in verdict.findings if f.status == "warn"]
         remark = [DOT, warnings[0]] if warnings and tone != "fail" else []
-        comparison = compare(before, run, self.site.values) if before else None
+        comparison = graph.comparison_of(verdict)
         comparison = comparison and described(comparison, self.site.store, self.shown)
-        panels = {"Compare": differences(comparison, None)} if comparison else {}
-        panels |= run_tabs(Review(run, comparison))
-        panels["Tables"] = list(self._tables(str(run.task), run.run_id))
-        panels["Results"] = list(self._results(run)) if self.show_rows else []
-        tabs = {name: [*self._filled(body, is_charted)] for name, body in panels.items() if body}
+        audience = Audience(self.shown, self.site.shows, self.show_code, self.show_rows)
+        panels = {"Why": why.panel(verdict, audience)}
+        panels["Compare"] = differences(comparison, None) if comparison else []
         return Disclosure(
             Line([*spans, DOT, Span(run.flow, "muted"), *remark]),
-            [verdict_banner(verdict, comparison), Tabs(tabs)],
-            verdict.subject,
+            [verdict_banner(verdict, comparison), self._tabs(run, comparison, panels, is_charted)],
+            section,
             is_open=verdict.outcome is not Outcome.PASSED,
         )
 
-    def _tables(self, task: str, run_id: str) -> Iterator[Block]:
-        if not (run := self.site.history(task, run_id).find(run_id)):
-            return
+    def _not_gated(self, history: History) -> Disclosure:
+        run = history.runs[-1]
+        name = Span(history.name if run.is_marked else run.title, "strong")
+        title = Line([name, DOT, Span(f"{run.flow} · not gated", "muted")])
+        why = line("The gate did not cover it. This is its last run.", "muted")
+        return Disclosure(title, [why, self._tabs(run, None, {}, is_charted=False)], history.name)
+
+    def _tabs(
+        self,
+        run: Receipt,
+        comparison: Comparison | None,
+        first: Mapping[str, Document],
+        is_charted: bool,
+    ) -> Tabs:
+        panels = {**first, **run_tabs(Review(run, comparison), BASELINE)}
+        panels["Tables"] = list(self._tables(run, comparison))
+        panels["Results"] = list(self._results(run)) if self.show_rows else []
+        site = self.site.knowing(comparison and comparison.before, run)
+        return Tabs({name: [*self._filled(site, b, is_charted)] for name, b in panels.items() if b})
+
+    def _tables(self, run: Receipt, comparison: Comparison | None) -> Iterator[Block]:
         for output in run.outputs:
             if not output.kind and (version := self.site.graph.tables.made_by(run, output.name)):
-                at = task, run_id, output.name
                 yield Toolbar(table.title(self.site, version))
-                yield from table.schema(self.site, version, routes.TableAt(*at))
-                yield Later(routes.Sample(*at), [])
+                yield from _schema(output, comparison)
+                yield Later(routes.Sample(str(run.task), run.run_id, output.name), [])
 
     def _results(self, run: Receipt) -> Iterator[Block]:
         for output in run.outputs:
@@ -106,7 +137,7 @@ class Report:
                 yield Toolbar(table.title(self.site, version))
                 yield Later(routes.Sample(str(run.task), run.run_id, output.name), [])
 
-    def _filled(self, document: Document, is_charted: bool) -> Iterator[Block]:
+    def _filled(self, site: Site, document: Document, is_charted: bool) -> Iterator[Block]:
         """Yield the blocks, filling in each `Later` part that the report is allowed to show."""
         for block in document:
             if not isinstance(block, Later):
@@ -118,7 +149,7 @@ class Report:
                 yield from block.instead
             elif is_chart or (self.show_code if what == "code" else self.show_rows):
                 try:
-                    yield from page(self.site, block.route)
+                    yield from page(site, block.route)
                 except UbunyeError as error:
                     yield line(str(error), "unknown")
             elif block.instead:
@@ -126,6 +157,18 @@ class Report:
                 yield line(
                     f"A report has no {lacks} unless it is made with --show-{what}.", "muted"
                 )
+
+
+def _schema(output: Dataset, comparison: Comparison | None) -> Iterator[Block]:
+    change = comparison.outputs.get(output.name) if comparison else None
+    if comparison and change:
+        since = change_span(change, words_for(comparison, output))
+        yield Line([Span(f"Since {BASELINE}: ", "muted"), since])
+    change = change if change and change.columns else None
+    if pairs := column_pairs(change.before if change else None, output):
+        yield table.schema_table(pairs[:_MOST_COLUMNS], change)
+    if more := len(pairs[_MOST_COLUMNS:]):
+        yield line(f"And {counted(more, 'more column')}.", "muted")
 
 
 def _rank(verdict: Verdict) -> tuple[int, str]:

@@ -64,14 +64,14 @@ def _outcome(reviewed: Review) -> Document:
     return [Line([span for note in notes for span in (DOT, note)][1:])] if notes else []
 
 
-def run_tabs(reviewed: Review) -> dict[str, Document]:
+def run_tabs(reviewed: Review, other: str = views.LAST_RUN) -> dict[str, Document]:
     run, comparison = reviewed.receipt, reviewed.comparison
     task = str(run.task)
     return {
         "Summary": [
-            *views.summary(run, comparison),
+            *views.summary(run, comparison, other),
             *views.checks(run),
-            *views.facts(views.about_run(run, comparison)),
+            *views.facts(views.about_run(run, comparison, other)),
             *views.hashes(run),
         ],
         "Trace": [views.drawn_trace(run, comparison, _MOST_BOXES)],

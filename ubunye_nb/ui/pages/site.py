@@ -1,7 +1,7 @@
 """The store and the settings that pages are built from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from ubunye_core.model.receipt import Receipt
 from ubunye_core.model.wording import Shown
 from ubunye_core.store import Store
 from ubunye_core.store.history import History
+from ubunye_core.store.index_entries import IndexEntry, Runs
 from ubunye_nb.notebooks.saved_cells import task_cell
 
 
@@ -32,6 +33,11 @@ class Site:
     shows: Shown = "all"
     # The notebooks that an editor has open, by name, in place of those that are saved.
     edited: Mapping[str, Page] = field(default_factory=dict)
+    # Runs that the store may lack, by id, such as those of a baseline folder.
+    outside: Mapping[str, Receipt] = field(default_factory=dict)
+
+    def knowing(self, *runs: Receipt | None) -> "Site":
+        return replace(self, outside={run.run_id: run for run in runs if run})
 
     @cached_property
     def inspector(self) -> Inspector:
@@ -48,11 +54,19 @@ class Site:
         return {"all": private.value, "numbers": private.number, "none": None}[self.shows]
 
     def history(self, task: str, run_id: str) -> History:
-        return self.store.history_with(TaskName.parse(task), run_id)
+        """Return the history that has this run, or would have it."""
+        if (run := self.outside.get(run_id)) is None:
+            return self.store.history_with(TaskName.parse(task), run_id)
+        stored = self.store.history_of(run)
+        if stored.has(run):
+            return stored
+        entries = sorted([*stored.runs.entries, IndexEntry.of(run)])
+        runs = Runs(entries, lambda one: run if one == run_id else stored.runs.load(one))
+        return replace(stored, runs=runs)
 
     def runs(self, task: str, *run_ids: str) -> list[Receipt]:
         history = self.store.receipts.history(TaskName.parse(task))
-        return [run_in(history, run_id) for run_id in run_ids]
+        return [self.outside.get(run_id) or run_in(history, run_id) for run_id in run_ids]
 
 
 def run_in(history: History, run_id: str) -> Receipt:
