@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ubunye_core.lineage.kernel import KernelState
 
 CellFinder = Callable[[History], TaskCell | None]
+_NOT_AS_IT_RAN = "the saved notebook has no cell with the code that ran"
 
 
 class Inspector:
@@ -119,7 +120,7 @@ class Inspector:
         check.check_from_outside(cell.above if cell else None)
         check.check_environment(lambda _: False, is_its_process=False)
         if cell is None and not status.unknown:
-            status.unknown.append("its code cannot be found")
+            status.unknown.append("its code cannot be found" if run.is_marked else _NOT_AS_IT_RAN)
         self._unlinked.append((status, check.upstream))
         return status
 

@@ -35,12 +35,18 @@ def _cell_on(page: Page, store: Store, run: Receipt) -> TaskCell | None:
     from ubunye_nb.notebooks.cell_code import cell_code
 
     codes = [cell_code(cell.source) for cell in page.cells]
-    named = [at for at, code in enumerate(codes) if code.task == run.task]
+    if run.is_marked:
+        named = among = [at for at, code in enumerate(codes) if code.task == run.task]
+    else:
+        # An unmarked cell is known by its id, or else only for as long as its code is the same.
+        own = run.cell and run.cell.id
+        named = [at for at, cell in enumerate(page.cells) if own and cell.id == own]
+        among = named or [at for at, code in enumerate(codes) if not code.task]
     source = store.private.source(run.source_hash)
     line = cell_code(source.cell).line if source else None
     same_body = (
         at
-        for at in named
+        for at in among
         if digest([syntax_digest(codes[at].statements)]) == run.code_parts.get(BODY)
     )
     ran = [at for at in same_body if line in (None, codes[at].line)]
