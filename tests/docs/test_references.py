@@ -118,6 +118,23 @@ def test_every_link_resolves(path):
     assert [*dead_links(path, path.read_text("utf-8"))] == []
 
 
+def flags_of(command):
+    context = click.Context(command)
+    yield from (p.opts for p in command.params if isinstance(p, click.Option) and not p.hidden)
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        yield [name]
+        yield from flags_of(command.get_command(context, name))
+
+
+def test_every_command_and_flag_is_in_the_manual():
+    pages = [path.read_text("utf-8") for path in PAGES if path.name != "CHANGELOG.md"]
+    words = {
+        word for page in pages for line in code_lines(page) for word in re.findall(r"[\w-]+", line)
+    }
+    spellings = [*flags_of(commands), *flags_of(task_command)]
+    assert [names for names in spellings if words.isdisjoint(names)] == []
+
+
 def test_the_readme_lists_every_page():
     readme = REPOSITORY / "README.md"
     listed = {REPOSITORY / urlsplit(link).path for link in links(readme.read_text("utf-8"))}
