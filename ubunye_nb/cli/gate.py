@@ -104,7 +104,7 @@ def gate_command(selector: Selector, more_notebooks: tuple[str, ...], **_: objec
                 from ubunye_nb.ui.pages.report import Report
                 from ubunye_nb.ui.pages.site import Site
 
-                page = Report(Site(store, shows="none"), policy.show_rows, False, in_files)
+                page = Report(Site(store, shows="none"), policy, policy.show_rows, False, in_files)
                 write_atomically(policy.report, page.html(report).encode())
     except UbunyeError as error:
         _write_files(GateReport([Verdict("gate", error=str(error))], policy.note), policy)
