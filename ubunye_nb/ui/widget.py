@@ -37,7 +37,7 @@ class LiveView(anywidget.AnyWidget):
         self._pages: dict[int, Route] = {}
         # Keep a fresh copy, so that what the site has read from the store can be freed.
         self._site = replace(site)
-        super().__init__(key=uuid4().hex)
+        super().__init__(key=(key := uuid4().hex), model_id=key)
         self.on_msg(LiveView._answer)
 
     def close(self) -> None:

@@ -47,7 +47,7 @@ def test_from_a_changed_value_to_its_cell_its_versions_its_lineage_and_its_timin
 
     view = lab.live("graph")
     view.locator(".u-node.u-table").click()
-    expect(view.locator(".u-below .u-title")).to_contain_text("t.out@2")
+    expect(view.locator(".u-below .u-title")).to_contain_text("Why out moved")
     view.locator(".u-canvas").first.locator(".u-node.u-task").click()
     below = view.locator(".u-canvas + .u-below").first
     below.get_by_role("tab", name="Code").click()
@@ -141,3 +141,18 @@ def test_a_slow_part_shows_its_progress_and_a_missing_one_says_why(lab):
     view = lab.live("table out")
     view.get_by_role("tab", name="Sample").click()
     expect(view.get_by_role("status")).to_contain_text("was not kept: keeping was turned off")
+
+
+def test_an_opened_card_fits_a_window_of_480_pixels(lab):
+    task = "%%ubunye_task monthly_revenue\nrevenue_by_region_and_month = src.assign(n={})"
+    lab.page.set_viewport_size({"width": 480, "height": 1600})
+    try:
+        # The first card is static, and the second is live.
+        for number, root in enumerate([".ubunye", ".u-live"]):
+            area = lab.run(task.format(number))
+            area.locator(f"{root} summary").click(position={"x": 5, "y": 8})
+            expect(area.locator(".u-trace")).to_be_visible()
+            wider = "parts => parts.filter(p => p.scrollWidth > p.clientWidth + 1).map(p => p.innerText)"
+            assert area.locator(".ubunye, .u-scroll").evaluate_all(wider) == []
+    finally:
+        lab.page.set_viewport_size({"width": 1100, "height": 1600})

@@ -12,7 +12,9 @@ import { mount } from "./view.js";
  * @typedef {{cells: Iterable<{outputs?: Outputs}>}} NotebookModel
  * @typedef {Record<"connect" | "disconnect", (slot: () => void) => void>} Signal
  * @typedef {{model: NotebookModel, disposed: Signal, sessionContext: {kernelChanged: Signal}}} Context
- * @typedef {{context?: Context}} Manager
+ * @typedef {{on_msg(handler: (message: any) => void): void}} Comm
+ * @typedef {{comm?: Comm, send(content: object): void}} Model
+ * @typedef {{context?: Context, get_model(id: string): Promise<Model>}} Manager
  * @typedef {{root: Element, page?: string, copy: Node[], onReturn?: () => void}} Live
  */
 
