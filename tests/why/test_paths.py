@@ -162,3 +162,19 @@ def test_without_snapshots_the_paths_come_from_the_receipts(shop):
     shop.change(("FLOOR = 5", "FLOOR = 20"))
     shop.kernel.ok("__import__('shutil').rmtree('.ubunye/private')")
     assert ["FLOOR", "kept", "revenue"] in shop.causes("revenue").values()
+
+
+def test_a_model_is_followed_past_a_cell_that_fits_a_step_that_it_shares(kernel):
+    cells = {
+        "load": CELLS["load"],
+        "first": "from sklearn.linear_model import Ridge\n"
+        "from sklearn.pipeline import make_pipeline\n"
+        "from sklearn.preprocessing import StandardScaler\n"
+        'scale = StandardScaler()\nmodel = make_pipeline(scale, Ridge(1)).fit(orders[["units"]], orders.amount)',
+        "second": 'other = make_pipeline(scale, Ridge()).fit(orders[["units"]][:50], orders.amount[:50])',
+        "score": 'score = model.score(orders[["units"]], orders.amount)',
+    }
+    shop = Shop(kernel, cells)
+    shop.change(("Ridge(1)", "Ridge(9000)"))
+    ((words, path),) = shop.causes("score").items()
+    assert ("{1 → 9000}" in words, path) == (True, ["model", "score"])

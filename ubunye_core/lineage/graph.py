@@ -58,6 +58,13 @@ class Graph:
     def made_in(self, run_id: str) -> list[TableVersion]:
         return self._by_run.get(run_id, [])
 
+    def last_binding(self, reader: Receipt, variable: str) -> TableVersion | None:
+        """Return the last output of this name that a run's own kernel made before it."""
+        process, start = process_of(reader), to_micros(reader.started)
+        named = (v for table in self.tables.all if table.output == variable for v in table.versions)
+        earlier = (v for v in named if v.entry.process == process and _ended(v) <= start)
+        return max(earlier, key=_ended, default=None)
+
     def step(self, run: Receipt) -> Step:
         """Return the run with a link for each input, and for each parameter that a task made."""
         links = [link for read in run.inputs for link in self._input_links(run, read)]

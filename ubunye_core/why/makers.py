@@ -47,6 +47,15 @@ class Makers:
         for link in self._graph.step(run).links:
             if version := link.producer:
                 found[link.read.name].append(Made(version.run, version.dataset, link.is_indirect))
+        for label in {*run.parameters, *(read.name for read in run.inputs)} - found.keys():
+            # A cell changed a part that it shares, as `fit` does a step of two pipelines.
+            origin = (run.origins or {}).get(root_of(label))
+            if (
+                origin
+                and origin.run_id
+                and (version := self._graph.last_binding(run, root_of(label)))
+            ):
+                found[label].append(Made(version.run, version.dataset, is_indirect=True))
         return found
 
     def _by_order(self, run: Receipt) -> Mapping[str, list[Made]]:

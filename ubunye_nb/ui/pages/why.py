@@ -65,7 +65,7 @@ def drawn(site: Site, route: Why, explanation: Explanation | None, audience: Aud
     ]
     if explanation:
         return [*head, line(""), *why_document(explanation, audience)]
-    where = "in these two runs" if route.before else "in every run up to this one"
+    where = "in these two runs" if route.before else "in every run up to this one, noise aside"
     if not route.before and len(history.successes(after.ended)) < 2:
         advice = line("No earlier run of its task succeeded. Ask again once it has changed.")
         return [*head, Banner("unknown", "Nothing to compare with", [advice])]
