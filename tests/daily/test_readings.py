@@ -82,6 +82,8 @@ def test_a_week_of_history_is_needed():
     days = [ordinary(number) for number in range(7)]
     assert said(profiled(7, broken(orders(7))), days[1:]) == []
     assert len(said(profiled(7, broken(orders(7))), days)) == 2
+    # One weekend is enough to tell its dip from noise.
+    assert said(profiled(7, orders(7).head(400)), days)
 
 
 @pytest.mark.parametrize("bad", [[8, 10], [9, 15], [20, 21, 22], [14, 21, 30]])

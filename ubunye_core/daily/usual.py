@@ -10,6 +10,8 @@ from statistics import median
 from typing import NamedTuple
 
 _WEEK = 7
+# The ordinals of Saturdays and Sundays, modulo a week.
+_WEEKEND = {6: 0, 0: 6}
 # The second level that a value may match. So the end of a fault that lasted is not reported.
 _LONG_RUN = 28
 # The margin is this many times the error that most days stay within.
@@ -42,7 +44,10 @@ def usual(nearest_first: Sequence[Point], today: Point, least_margin: float) -> 
 
     def weekday_effect(d: int) -> float:
         # Without the day itself, or a short history would seem to have no noise.
-        return _cautious([effect for other, effect in by_weekday[d % _WEEK].items() if other != d])
+        effects = [effect for other, effect in by_weekday[d % _WEEK].items() if other != d]
+        # Until a second week has been seen, Saturday and Sunday stand in for each other.
+        twin = by_weekday[_WEEKEND[d % _WEEK]] if d % _WEEK in _WEEKEND else {}
+        return _cautious(effects or list(twin.values()))
 
     steady = [v - weekday_effect(d) for d, v in zip(days, flat, strict=True)]
 
