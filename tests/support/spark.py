@@ -3,9 +3,13 @@
 import socket
 import sys
 
+import pyspark
 from delta import configure_spark_with_delta_pip
 from pyspark.sql import SparkSession
 
+from ubunye_core.adapters.spark.diff import from_arrow as frame_of  # noqa: F401
+
+IS_SPARK_4 = not pyspark.__version__.startswith("3.")
 SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -13,6 +17,7 @@ SETTINGS = {
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m",
     "spark.driver.memory": "2g",
     "spark.pyspark.python": sys.executable,
+    "spark.sql.ansi.enabled": "true",
     "spark.sql.shuffle.partitions": "2",
     "spark.sql.session.timeZone": "UTC",
     "spark.ui.enabled": "false",
@@ -38,6 +43,10 @@ def start_spark(connect_port, with_delta=False):
         "spark.connect.grpc.binding.port": str(connect_port),
     }
     builder = SparkSession.builder.master("local[2]").config(map=SETTINGS | connect)
+    # Only Spark 4 comes with Connect's server.
+    packages = [] if IS_SPARK_4 else [f"org.apache.spark:spark-connect_2.12:{pyspark.__version__}"]
     if with_delta:
-        builder = configure_spark_with_delta_pip(builder.config(map=_DELTA))
+        builder = configure_spark_with_delta_pip(builder.config(map=_DELTA), packages)
+    elif packages:
+        builder = builder.config("spark.jars.packages", ",".join(packages))
     return builder.getOrCreate()

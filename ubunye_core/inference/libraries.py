@@ -31,15 +31,8 @@ def _is_installed(file: PurePath) -> bool:
     return any(file in _installed_in(root) for root in roots if file.is_relative_to(root))
 
 
+@lru_cache(maxsize=64)
 def _installed_in(root: PurePath) -> frozenset[PurePath]:
-    try:
-        return _recorded_files(root, os.stat(root).st_mtime_ns)
-    except OSError:
-        return frozenset()
-
-
-@lru_cache(maxsize=32)
-def _recorded_files(root: PurePath, modified_ns: int) -> frozenset[PurePath]:
     # An .egg-info lists files too, but it is also left beside the sources by a build.
     found = (d for d in metadata.distributions(path=[str(root)]) if d.read_text("RECORD"))
     return frozenset(root / file for distribution in found for file in distribution.files or ())

@@ -57,4 +57,7 @@ def error_name(error: BaseException) -> str:
     java = getattr(error, "java_exception", None)
     found = java and re.match(r"[\w.$]*?(\w+)(?:: \[([A-Z][A-Z_.]+)\]|:|$)", str(java.toString()))
     name = (condition and condition()) or (found and (found[2] or found[1]))
+    if condition and not name:  # Spark Connect 3.5 has it only at the start of the message
+        leading = re.match(r"(?:\([\w.$]+\) )?\[([A-Z][A-Z_.]+)\]", str(error))
+        name = leading and leading[1]
     return str(name or type(error).__name__)

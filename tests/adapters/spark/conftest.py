@@ -45,14 +45,15 @@ def spark(sessions, request):
 
 @pytest.fixture(scope="session")
 def spark_kernels(tmp_path_factory):
-    """One kernel holds the JVM, with Delta, and the other is its Connect client."""
+    """One kernel holds the JVM, with Delta, and the others are its Connect clients."""
     home, port = tmp_path_factory.mktemp("home"), free_port()
     (home / "project").mkdir()
     environment = os.environ | {"HOME": str(home), "PYTHONPATH": str(Path(__file__).parents[2])}
-    kernels = {engine: Kernel(home / "project", environment) for engine in ENGINES}
+    kernels = {engine: Kernel(home / "project", environment) for engine in [*ENGINES, "serverless"]}
     kernels["classic"].ok(
         f"import support.spark; support.spark.start_spark({port}, with_delta=True)"
     )
+    kernels["serverless"].ok("import support.serverless as s; s.refuse_as_serverless()")
     yield kernels, port
     for kernel in kernels.values():
         kernel.stop()
@@ -68,6 +69,14 @@ def classic(spark_kernels):
 def nb(spark_kernels, request):
     """The same, on each kind of session."""
     return _fresh(spark_kernels, request.param)
+
+
+@pytest.fixture
+def serverless(spark_kernels):
+    """The same, on Connect with the refusals and the default format of Databricks serverless."""
+    kernel = _fresh(spark_kernels, "serverless")
+    kernel.ok("spark.conf.set('spark.sql.sources.default', 'delta')")
+    return kernel
 
 
 def _fresh(spark_kernels, engine):

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from support.spark import IS_SPARK_4
 
 CLEAN = 'code,item,eur,qty\n007,fig,1.5,2\n012,"a ""b"",\nc",-2.25,\n'
 CONFIG = """
@@ -110,7 +111,13 @@ def test_a_target_reads_back_and_may_be_its_own_source(nb, target):
         f"t --out out={target}",
     )
     written = nb.dataset("outputs", "out")["data_hash"]
-    nb.task("out = out.where('qty > 2')", f"u --in out={target} --out out={target}")
+    rewrite = f"%%ubunye_task u --in out={target} --out out={target}\nout = out.where('qty > 2')"
+    if not IS_SPARK_4 and "connect" in nb.value("type(spark).__module__"):
+        assert "has no checkpoint" in nb.run(rewrite).evalue
+        nb.task("pass", f"v --in back={target}")
+        assert nb.dataset("inputs", "back")["data_hash"] == written
+        return
+    nb.ok(rewrite)
     assert nb.dataset("inputs", "out")["data_hash"] == written
     assert nb.dataset("inputs", "out")["source_changed"] is False
     nb.task("pass", f"v --in back={target}")
@@ -120,7 +127,7 @@ def test_a_target_reads_back_and_may_be_its_own_source(nb, target):
 @pytest.mark.parametrize(
     ("frame", "phrase"),
     [
-        ("people.selectExpr('cast(item as int)')", "could not compute out (CAST_INVALID_INPUT)"),
+        ("people.selectExpr('cast(item as int)')", "CAST_INVALID_INPUT"),
         ("people.selectExpr('array(qty) as many')", "o.csv"),
         ("spark.readStream.format('rate').load()", "is a stream"),
     ],

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
-from pyspark.sql.pandas.types import from_arrow_schema
 from support import distributions
 from support.diffs import CASES, in_order
+from support.spark import frame_of
 
 from ubunye_core import diff
 
@@ -14,7 +14,7 @@ def test_each_case_gives_what_it_gives_locally(sessions, name):
         "connect" if name in ("dotted names", "a tolerance with no key") else "classic"
     ]
     found, local = (
-        diff(spark.createDataFrame(old), spark.createDataFrame(new), **arguments),
+        diff(frame_of(spark, old), frame_of(spark, new), **arguments),
         diff(old, new, **arguments),
     )
     assert [in_order(f.collect()) for f in (found.added, found.removed, found.changed)] == list(
@@ -45,6 +45,4 @@ def test_a_pandas_frame_goes_to_spark(spark):
 
 @pytest.mark.parametrize("name", distributions.CASES)
 def test_each_distribution_is_what_it_is_locally(spark, name):
-    distributions.check(
-        name, lambda table: spark.createDataFrame(table, from_arrow_schema(table.schema))
-    )
+    distributions.check(name, lambda table: frame_of(spark, table))

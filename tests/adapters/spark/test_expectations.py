@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.expectations import MISFITS, RECONCILED, RECONCILIATIONS, RULES, TABLE, results, run
+from support.spark import frame_of
 
 from ubunye_core import ExpectationError, expect, fingerprint, task
 from ubunye_core.expectations.judging import evaluator_of
@@ -104,7 +105,7 @@ def test_quarantine_gives_the_frames_that_it_gives_on_arrow(on_spark):
 @pytest.mark.parametrize(("values", "check", "passed"), RECONCILIATIONS)
 def test_reconcile(sessions, values, check, passed):
     output, source = (
-        sessions["classic"].createDataFrame(pa.table({"v": v})) for v in (values, RECONCILED)
+        frame_of(sessions["classic"], pa.table({"v": v})) for v in (values, RECONCILED)
     )
     run(output, {"reconcile": {"input": "source", **check}, "severity": "warn"}, source=source)
     assert [result["passed"] for result in results()] == passed
@@ -114,7 +115,7 @@ def test_reconcile(sessions, values, check, passed):
 def test_a_sum_of_floats_is_exact(spark, powers):
     chance = random.Random(7)
     values = [math.ldexp(chance.uniform(-1, 1), chance.randint(*powers)) for _ in range(500)]
-    frame = spark.createDataFrame(pa.table({"v": [*values, None, 0.0]}))
+    frame = frame_of(spark, pa.table({"v": [*values, None, 0.0]}))
     assert math.fsum(values) != 0
     assert evaluator_of(frame).total("v") == math.fsum(values)
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.commands import program
-from support.spark import SETTINGS
+from support.spark import IS_SPARK_4, SETTINGS, frame_of
 from support.vectors import DIGESTS, vector
 from ubunye.lineage.content_hash import fingerprint as engine_fingerprint
 
@@ -25,7 +25,7 @@ def on_spark(spark, name, folder):
     if name in ("unsigned", "no_rows", "timestamps_naive"):
         pq.write_table(table, folder / name)
         return spark.read.parquet(str(folder / name))
-    return spark.createDataFrame(table)
+    return frame_of(spark, table)
 
 
 @pytest.mark.parametrize("name", VECTORS)
@@ -118,7 +118,7 @@ def test_digests_are_those_of_arrow_whatever_the_settings(spark, seed, ansi, zon
     spark.conf.set("spark.sql.ansi.enabled", ansi)
     spark.conf.set("spark.sql.session.timeZone", zone)
     table = seeded_table(seed)
-    frame = spark.createDataFrame(table).repartition(partitions)
+    frame = frame_of(spark, table).repartition(partitions)
     found, expected = fingerprint(frame), fingerprint(table)
     assert found.columns == expected.columns
     assert found.data_hash == expected.data_hash
@@ -133,7 +133,7 @@ def test_digests_are_those_of_arrow_whatever_the_settings(spark, seed, ansi, zon
 def test_any_names_will_do_even_repeated_ones(spark):
     names = ["item.no", "a b", "`", "x", "X", "x", "c0", "${a}", "row_hash"]
     table = pa.table([[number, 7] for number in range(len(names))], names)
-    frame = spark.createDataFrame(table.rename_columns(list("abcdefghi"))).toDF(*names)
+    frame = frame_of(spark, table.rename_columns(list("abcdefghi"))).toDF(*names)
     assert fingerprint(frame).data_hash == fingerprint(table).data_hash
     assert "column x appears twice" in fingerprint(frame, "rows-v1").error
 
@@ -149,6 +149,7 @@ def test_rows_with_no_columns_are_counted(spark):
     assert fingerprint(spark.range(2).select()).data_hash == fingerprint(table).data_hash
 
 
+@pytest.mark.skipif(not IS_SPARK_4, reason="Spark 3.5 has no collations")
 def test_a_collation_does_not_make_different_text_equal(spark):
     frame = spark.sql("select 'Fig' collate utf8_lcase as t, array('Fig' collate utf8_lcase) as l")
     assert (
@@ -169,10 +170,11 @@ def test_an_ml_vector_is_hashed_as_its_struct(sessions):
 
 
 def test_a_column_with_no_rule_is_named_and_the_others_keep_their_sums(spark):
-    found = fingerprint(spark.sql("select 1 as id, parse_json('1') as doc"))
+    doc, kind = ("parse_json('1')", "variant") if IS_SPARK_4 else ("interval 1 year", "interval")
+    found = fingerprint(spark.sql(f"select 1 as id, {doc} as doc"))
     assert found.data_hash is None
     assert found.row_count == 1
-    assert found.error.startswith("column doc holds values of type variant")
+    assert found.error.startswith(f"column doc holds values of type {kind}")
     assert [column.sum is None for column in found.columns] == [True, False]
 
 
@@ -204,7 +206,7 @@ print(json.dumps([executors > 0, *(output.data_hash for output in run.receipt.ou
 
 
 def test_real_executor_processes_give_the_digest_of_what_they_wrote(project, monkeypatch):
-    monkeypatch.setenv("SPARK_SCALA_VERSION", "2.13")
+    monkeypatch.setenv("SPARK_SCALA_VERSION", "2.13" if IS_SPARK_4 else "2.12")
     ran = program("python", "-c", CLUSTER, json.dumps(SETTINGS), project / "out", timeout=300)
     assert ran.code == 0, ran.err
     written = fingerprint(pq.read_table(project / "out")).data_hash

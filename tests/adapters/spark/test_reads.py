@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.spark import IS_SPARK_4
 
 DELTA = "people.write.format('delta').mode('append').save('t')"
 
@@ -89,11 +90,14 @@ def test_the_bodys_own_delta_frame_still_follows_the_table(classic):
 
 def test_tables_and_views_are_inputs_by_name(nb):
     nb.ok("people.write.saveAsTable('stock'); people.limit(2).createOrReplaceTempView('Few')")
+    # Connect fills in a frame only from Spark 4.
+    can_fill = IS_SPARK_4 or "connect" not in nb.value("type(spark).__module__")
+    filled = "spark.sql('select * from {p}', p=people)" if can_fill else "people"
     body = (
         "people.createOrReplaceTempView('own')\n"
         "stock = spark.sql('''with stock as (select * from stock where qty > 2), c as (select 1)\n"
         "    select stock.* from stock, c where item in (select item from own) or item = 'FAKE1' ''')\n"
-        "few = spark.table('Few').union(spark.sql('select * from {p}', p=people))"
+        f"few = spark.table('Few').union({filled})"
     )
     nb.task(body)
     assert "same as last run" in nb.task(body).card

@@ -8,6 +8,10 @@ from ubunye_core.adapters.spark.sessions import functions_for
 from ubunye_core.compare.distributions import CANDIDATES, Scale
 
 
+def count_rows(frame: Any) -> int:
+    return int(frame.count())  # Connect 3.5 gives a NumPy integer
+
+
 class SparkCounter:
     """Counts on the cluster. Only the counts come to the driver."""
 
@@ -15,7 +19,7 @@ class SparkCounter:
         names = [f"c{number}" for number in range(len(frame.columns))]
         own = [names[at] for at, column in enumerate(frame.columns) if column == name]
         self._values = frame.toDF(*names).selectExpr(f"{own[repeat - 1]} as v")
-        self.rows = self._values.count()
+        self.rows = count_rows(self._values)
 
     def extent(self, scale: Scale) -> list[float]:
         ends = self._finite(scale).selectExpr("min(v)", "max(v)").collect()[0]

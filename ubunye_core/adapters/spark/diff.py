@@ -11,6 +11,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from ubunye_core.adapters.spark.cells import cell
 from ubunye_core.adapters.spark.checkpoints import checkpointed, has_checkpoints
+from ubunye_core.adapters.spark.counting import count_rows
 from ubunye_core.adapters.spark.jobs import run_job
 from ubunye_core.adapters.spark.sessions import functions_for
 from ubunye_core.adapters.spark.types import by_position, plain, type_name
@@ -98,7 +99,7 @@ class _Differ:
             new.named(self._right),
             old.named(self._left),
             pairs.select(*parts).toDF(*parts.values()),
-            Counts(self._right.count(), self._left.count(), changed),
+            Counts(count_rows(self._right), count_rows(self._left), changed),
             {column.name: count for column, count in by_column.items()},
             self._largest,
             not terms.key or self._is_unique(terms.key),

@@ -48,7 +48,7 @@ def calls_users_code(frame: Any) -> bool:
     """Return whether computing it would run a user's function, which may be slow or costly."""
     if _PYTHON_STEP.search(plan_text(frame, "simple")):
         return True
-    return any(_maps_a_function(leaf.rdd()) for leaf in rdd_leaves(frame))
+    return any(_maps_a_function(frame, leaf.rdd()) for leaf in rdd_leaves(frame))
 
 
 def rdd_leaves(frame: Any) -> list[Any]:
@@ -60,14 +60,15 @@ def rdd_leaves(frame: Any) -> list[Any]:
     return [leaf for found in leaves for leaf in found if leaf.nodeName() == "LogicalRDD"]
 
 
-def _maps_a_function(rdd: Any) -> bool:
+def _maps_a_function(frame: Any, rdd: Any) -> bool:
     """Look for pickled notebook code. The Python RDD of `createDataFrame` has none."""
     if rdd.getClass().getSimpleName() == "PythonRDD":
         field = rdd.getClass().getDeclaredField("func")
         field.setAccessible(True)
-        if b"__main__" in field.get(rdd).command().unsafeArray():
+        as_bytes = getattr(frame.sparkSession._jvm, "scala.reflect.ClassTag").Byte()
+        if b"__main__" in field.get(rdd).command().toArray(as_bytes):
             return True
-    return any(_maps_a_function(parent.rdd()) for parent in _items(rdd.dependencies()))
+    return any(_maps_a_function(frame, parent.rdd()) for parent in _items(rdd.dependencies()))
 
 
 def _items(sequence: Any) -> list[Any]:
