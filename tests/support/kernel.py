@@ -12,7 +12,6 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 TIMEOUT = 120
-WIDGET = "application/vnd.jupyter.widget-view+json"
 PRELUDE = """
 import pandas as pd
 src = pd.DataFrame({"item": ["fig", "kiwi", "lime", "pear"], "qty": [2, 4, 6, 8]})

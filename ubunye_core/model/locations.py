@@ -34,5 +34,13 @@ def file_url(path: str | PurePath) -> str:
     return f"file:///{PurePath(path).as_posix().removeprefix('/')}"
 
 
+def from_here(path: str | PurePath) -> str:
+    """Return a path to show: relative to the working folder, unless it is on another drive."""
+    try:
+        return os.path.relpath(path)
+    except ValueError:
+        return str(path)
+
+
 def is_delta_folder(path: str) -> bool:
     return os.path.isdir(os.path.join(os.path.expanduser(path), "_delta_log"))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ubunye_core.inference.paths import MOST_FRAMES
@@ -84,7 +85,7 @@ class FileOutputs:
         with suppress(OSError):
             if os.path.isdir(path):
                 paths = touch.survey.changed() if touch.survey else files_at(path).values()
-                return {os.path.relpath(file, path): DiskFile(file) for file in paths}
+                return {Path(f).relative_to(path).as_posix(): DiskFile(f) for f in paths}
             is_by_tables = is_database(path) and path not in self._writes.diverted
             if (now := stamp_of(path)) is None or is_by_tables:
                 return {}

@@ -144,12 +144,13 @@ class FilesRead:
 def _pattern_of(paths: list[str]) -> str | None:
     """Return a pattern that matches them all, by which they can be checked later."""
     depths = {path.count(os.sep) for path in paths}
-    if len(depths) > 1 or len(paths) == 1:
+    drives = {os.path.splitdrive(path)[0] for path in paths}
+    if len(depths) > 1 or len(drives) > 1 or len(paths) == 1:
         return paths[0] if len(paths) == 1 else None
     folder, suffixes = os.path.commonpath(paths), {os.path.splitext(path)[1] for path in paths}
     stars = ["*"] * (depths.pop() - folder.count(os.sep))
     pattern = os.path.join(folder, *stars) + (suffixes.pop() if len(suffixes) == 1 else "")
-    return None if glob.has_magic(folder) or folder == os.sep else pattern
+    return None if glob.has_magic(folder) or folder == os.path.dirname(folder) else pattern
 
 
 def _version_of(pattern: str | None) -> SourceVersion:

@@ -4,13 +4,13 @@ import os
 import re
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ubunye_core.inference.paths import MOST_FRAMES
 from ubunye_core.model.receipt import Dataset
 from ubunye_core.runtime.file_survey import Survey
+from ubunye_core.runtime.open_files import open_for_writing
 from ubunye_core.runtime.sites import current_site
 from ubunye_core.sources.disk import Stamp, is_under, stamp_of
 
@@ -132,25 +132,7 @@ class FilesWritten:
 
     def still_open(self) -> set[str]:
         """Return the files that this process has open for writing, whose end may be in a buffer."""
-        paths = {*self.touches, *_left_open}
-        inodes = _open_for_writing() if paths else set()
-        found = set()
-        for path in paths:
-            with suppress(OSError):
-                if inodes and ((stat := os.stat(path)).st_dev, stat.st_ino) in inodes:
-                    found.add(path)
+        found = open_for_writing({*self.touches, *_left_open})
         _left_open.clear()
         _left_open.update(found)
         return found
-
-
-def _open_for_writing() -> set[tuple[int, int]]:
-    found = set()
-    with suppress(ImportError, OSError):  # Windows has no list of them
-        import fcntl
-
-        for number in map(int, os.listdir("/dev/fd")):
-            with suppress(OSError):
-                if fcntl.fcntl(number, fcntl.F_GETFL) & (os.O_WRONLY | os.O_RDWR):
-                    found.add(((stat := os.fstat(number)).st_dev, stat.st_ino))
-    return found

@@ -1,8 +1,12 @@
 """Writing a file so that a reader never takes a part of a write for the whole."""
 
 import os
+import time
 from functools import partial
 from pathlib import Path
+
+# Windows cannot replace a file while a reader, such as a virus scanner, has it open.
+_WAITS_SECONDS = (0.01, 0.03, 0.1, 0.3, 1, 3) if os.name == "nt" else ()
 
 
 def scratch_name() -> str:
@@ -18,9 +22,18 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(scratch, path)
+        _replace(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _replace(source: Path, target: Path) -> None:
+    for seconds in _WAITS_SECONDS:
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(seconds)
+    return os.replace(source, target)
 
 
 def append_line(path: Path, line: bytes) -> None:

@@ -15,7 +15,7 @@ from typing import Literal
 
 from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 from jupyter_client.manager import AsyncKernelManager
-from jupyter_core.utils import run_sync
+from jupyter_core.utils import ensure_event_loop, run_sync
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
@@ -143,7 +143,8 @@ class Runner:
         }
         folder = (self.store.root / handover.notebook).parent
         # On the main thread nbclient takes Ctrl-C for itself, and tears the kernel down mid-cell.
-        with ThreadPoolExecutor(1) as pool:
+        # ZeroMQ needs a selector loop, which is not the default on Windows.
+        with ThreadPoolExecutor(1, initializer=ensure_event_loop, initargs=(True,)) as pool:
             # The kernel copies what its subprocesses print to its own stdout, which is for --json.
             execution = pool.submit(
                 client.execute, cwd=str(folder), env=env, cleanup_kc=True, stdout=subprocess.DEVNULL

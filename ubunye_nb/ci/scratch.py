@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from ubunye_core.plugins.registry import integrations
 from ubunye_core.runtime import patching, stand_ins
 from ubunye_core.store import Store
 from ubunye_core.store.root import STORE_FOLDER
+from ubunye_core.store.signing import key_id
 from ubunye_nb.ci import guard, sandbox
 from ubunye_nb.ci.guard.home import link_entry, link_home
 from ubunye_nb.ci.guard.settings import ROOT_VARIABLE, SETTINGS_VARIABLE, SHARED_MEMORY, Settings
@@ -31,6 +33,9 @@ _HOME_VARIABLES = (
     *("MPLCONFIGDIR", "HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "TORCH_HOME"),
     *("NUMBA_CACHE_DIR", "UV_CACHE_DIR", "PIP_CACHE_DIR"),
 )
+# Links need a privilege on Windows, so a run there shares the user's home. It gets copies of
+# these folders, which even a notebook that writes nothing may write to.
+_WINDOWS_FOLDERS = {"IPYTHONDIR": "~/.ipython", "MPLCONFIGDIR": "~/.matplotlib"}
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,8 @@ class Scratch:
             env["PYTHONDONTWRITEBYTECODE"] = "1"
         if self._has_own_home:
             env |= self._home_environment()
+        elif self.refuses_writes:
+            env |= {name: os.path.join(self.settings.home, name) for name in _WINDOWS_FOLDERS}
         return env | {
             SETTINGS_VARIABLE: json.dumps(self.settings._asdict()),
             "PYTHONPATH": os.pathsep.join(paths),
@@ -118,9 +125,21 @@ class Scratch:
     def renew_home(self) -> None:
         """Give the next side its own home, and nothing that the last one cached or diverted."""
         self._discard(Path(self.settings.stand_ins))
-        if not self._has_own_home:
-            return
         self._discard(Path(self.settings.home))
+        if self._has_own_home:
+            self._link_home()
+        elif self.refuses_writes:
+            self._copy_windows_folders()
+
+    def _copy_windows_folders(self) -> None:
+        key_id()  # makes the user's signing key, which the run could not
+        for name, default in _WINDOWS_FOLDERS.items():
+            (copy := Path(self.settings.home, name)).mkdir(parents=True)
+            if (real := Path(os.environ.get(name) or default).expanduser()).is_dir():
+                history = shutil.ignore_patterns("history.sqlite*")
+                shutil.copytree(real, copy, ignore=history, dirs_exist_ok=True)
+
+    def _link_home(self) -> None:
         link_home(os.path.expanduser("~"), self.settings.home)
         for name in _HOME_VARIABLES:
             if os.path.isdir(real := os.path.expanduser(os.environ.get(name, ""))):

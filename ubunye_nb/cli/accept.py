@@ -1,6 +1,5 @@
 """`ubunye-nb accept`."""
 
-import os
 import shlex
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from ubunye_core.gate.answer import Answer
 from ubunye_core.gate.verdicts import GateReport, Outcome
 from ubunye_core.lineage.export import export
 from ubunye_core.model.errors import UbunyeError, counted
+from ubunye_core.model.locations import from_here
 from ubunye_core.model.policy import Policy
 from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.gate import for_one_mode, judged, shown_levels, with_notebook_options
@@ -67,7 +67,7 @@ def _accept_causes(selector: Selector, policy: Policy, why: str) -> Result:
     done, path = "There is nothing to accept.", ""
     if causes:
         results = [f"{f.output or 'task'} ({subject(v)})" for v, f in answer.unaccepted]
-        path = os.path.relpath(write_acceptance(root, why, causes, results[:_MOST_LISTED]))
+        path = from_here(write_acceptance(root, why, causes, results[:_MOST_LISTED]))
         done = (
             f"Accepted {counted(len(causes), 'edit')}. Commit it with:  git add {shlex.quote(path)}"
         )
@@ -96,8 +96,8 @@ def _export(selector: Selector, policy: Policy, folder: Path) -> Result:
         with judged(selector, policy) as (report, store):
             moved = for_reader(_moved(report, policy), store)
     done = export(selector, folder, policy.max_slowdown)
-    files = [os.path.relpath(path) for path in (*done.written, *done.deleted)]
-    text = f"Exported to {os.path.relpath(folder)}. Commit {counted(len(files), 'changed file')}."
+    files = [from_here(path) for path in (*done.written, *done.deleted)]
+    text = f"Exported to {from_here(folder)}. Commit {counted(len(files), 'changed file')}."
     summary = line(text if files else "The baseline is up to date.", "ok")
     return Result([*moved, summary], {"ok": True, "files": files})
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ubunye_core.model.errors import UbunyeError
+from ubunye_core.model.locations import from_here
 from ubunye_core.store.atomic import write_atomically
 from ubunye_nb.notebooks import text_formats
 from ubunye_nb.notebooks.marks import marks_a_task
@@ -99,7 +100,7 @@ def read_notebook(path: Path) -> NotebookNode:
             _is_same_code(text, other)
             or _is_same_code(text, text_formats.as_saved_in(other, text, text_path))
         ):
-            one, two = map(os.path.relpath, (path, twin))
+            one, two = map(from_here, (path, twin))
             raise UbunyeError(
                 f"{one} and {two} are paired, and their code differs. Run `jupytext --sync {one}`."
             )

@@ -47,7 +47,7 @@ def install() -> None:
     if bounds.settings.refuses_writes:
         patches += [by_name(_WRITE_PATCHES), patch_drivers]
         watch_sockets(bounds)
-        if os.path.isdir(bounds.settings.home):
+        if os.name == "posix":
             watch_resolving(bounds.settings.home)
         watch_programs(bounds)
         overlay_files(bounds)

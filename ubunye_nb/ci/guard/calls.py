@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
@@ -51,6 +52,16 @@ def is_within(module: str, packages: Iterable[str]) -> bool:
 def is_called_from(packages: Iterable[str]) -> bool:
     packages = tuple(packages)
     return any(is_within(module, packages) for module in _calling_modules())
+
+
+def is_socket_pair() -> bool:
+    """Return whether Python is joining two sockets of its own, as each event loop does.
+
+    Windows has no call for that, so one connects to the other.
+    """
+    frames = (frame for frame, _ in walk_stack(sys._getframe()))
+    names = (f.f_code.co_name for f in frames if f.f_globals.get("__name__") == "socket")
+    return any(name.endswith("socketpair") for name in names)
 
 
 def nearest_caller(ignored: Iterable[str]) -> str | None:

@@ -28,6 +28,8 @@ _TRUSTED = (
     *("matplotlib.font_manager", "pyspark.java_gateway", "ubunye_core.runtime.identity"),
 )
 _PYTHON = re.compile(r"python[\d.]*(\.exe)?")
+_SHELL = re.compile(r"(?i)(sh -c|cmd\.exe /c)$")
+_WINDOWS_WORD = re.compile(r'"[^"]*"|\S+')
 # With one of these, Python would not load the guard.
 _ISOLATING = re.compile(r"-[A-Za-z]*[EIS][A-Za-z]*")
 
@@ -42,9 +44,12 @@ def watch_programs(bounds: Bounds) -> None:
             return
         command_at, environment_at = _STARTS[event]
         command, environment = args[command_at], args[environment_at] if environment_at else None
+        if os.name == "nt" and event == "subprocess.Popen":
+            # Windows is given one line, in which a shell's command follows `cmd.exe /c`.
+            command = [word.strip('"') for word in _WINDOWS_WORD.findall(command)]
         is_text = isinstance(command, str | bytes | os.PathLike)
         words = os.fsdecode(command).split() if is_text else list(map(os.fsdecode, command or ()))
-        if words[1:2] == ["-c"] and words[0].endswith("sh"):
+        if words[2:] and _SHELL.search(" ".join(words[:2])):
             # The first word of a shell's command says more than the shell's name.
             name, is_guarded = os.path.basename([*words[2].split(), words[0]][0]), False
         else:

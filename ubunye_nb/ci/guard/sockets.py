@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from .bounds import Bounds, is_under
-from .calls import Arguments, around, before, is_called_from, nearest_caller
+from .calls import Arguments, around, before, is_called_from, is_socket_pair, nearest_caller
 from .hosts import Address, is_allowed, refuse_host
 
 # The operating system's own services, for names, logs, displays and keys.
@@ -68,6 +68,9 @@ def _permit(bounds: Bounds) -> Iterator[None]:
 
 @contextmanager
 def _connecting(bounds: Bounds, arguments: Arguments) -> Iterator[None]:
+    if is_socket_pair():
+        yield
+        return
     # Connecting a datagram socket sends nothing. Libraries do it to learn their own address.
     if arguments[0].type != socket.SOCK_DGRAM:
         _check(bounds, arguments[0], arguments[1], "connect")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from .bounds import Bounds, is_remote, is_under
+from .calls import is_socket_pair
 from .programs import is_trusted_start
 
 TRACE = "trace"
@@ -52,7 +53,9 @@ def trace_reads(bounds: Bounds) -> None:
                 read(args[0])
             elif args[0].startswith(settings.permits):  # native code is about to connect
                 note(ELSEWHERE)
-        elif event in _REACHING or (event in _STARTING and not is_trusted_start()):
+        elif (event in _REACHING and not is_socket_pair()) or (
+            event in _STARTING and not is_trusted_start()
+        ):
             note(ELSEWHERE)
 
     sys.addaudithook(audit)
