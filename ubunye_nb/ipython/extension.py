@@ -43,7 +43,7 @@ def load(shell: InteractiveShell, is_for_good: bool = False) -> None:
     unload(shell)
     warn_if_too_late(shell)
     undo = _loaded[shell] = ExitStack()
-    context = pin_context(notebook_path(shell.user_ns))
+    context = pin_context(notebook_path(shell))
     cards = Cards(shell, context.store)
     context.subscribers.append(cards.show)
     undo.callback(context.subscribers.remove, cards.show)

@@ -115,7 +115,7 @@ def _sparse(name: str, values: Any) -> Column:
     """Return a column that hashes as its dense form does, made dense one chunk at a time."""
     at = values.sp_index.to_int_index().indices
     # The first absent cell stands for them all, and comes after those that are stored.
-    gaps = np.flatnonzero(np.append(at, -1) != np.arange(len(at) + 1))[:1]
+    gaps = np.flatnonzero(np.append(at, np.intp(-1)) != np.arange(len(at) + 1))[:1]
     taken = np.append(at, gaps[gaps < len(values)]).astype(np.intp)
     compact = values.take(taken).to_dense() if len(taken) else values.to_dense()
     distinct = pandas_column(name, pd.Series(compact, copy=False))
