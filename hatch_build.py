@@ -75,7 +75,8 @@ class OptionalParts(BuildHookInterface[Any]):
 
     def _build_extension(self) -> str | None:
         root = Path(self.root)
-        sources = sorted(path for pattern in SOURCES for path in root.glob(pattern))
+        found = (path for pattern in SOURCES for path in root.glob(pattern))
+        sources = sorted(found, key=lambda path: path.parts)  # Windows would ignore case
         digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
         stamp = root / BUILT / "sources.sha256"
         if stamp.is_file() and stamp.read_text() == digest:

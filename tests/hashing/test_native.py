@@ -173,6 +173,7 @@ def test_the_same_under_the_address_sanitizer(tmp_path):
         "-shared",
         "-fPIC",
         "-O1",
+        *["-DPy_LIMITED_API=0x030B0000"] * (sys.version_info >= (3, 11)),
         "-g",
         "-fsanitize=address,undefined",
         "-fno-sanitize-recover=all",
@@ -249,6 +250,7 @@ def test_the_number_of_threads_can_be_set_and_changes_no_digest(monkeypatch):
         fingerprint(frame)
 
 
+@pytest.mark.posix
 def test_ctrl_c_stops_a_hash_at_the_next_column(monkeypatch):
     monkeypatch.setenv("UBUNYE_HASH_WORKERS", "2")
     calls = []
