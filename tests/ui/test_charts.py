@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import pairwise
 from xml.etree import ElementTree
@@ -121,6 +122,14 @@ def test_a_wild_day_is_labelled_at_the_edge_and_leaves_the_others_readable(last,
     assert max(ordinary) - min(ordinary) > 25
     assert wild < min(ordinary) if last > 0 else wild > max(ordinary)
     assert texts(chart)[label] == pytest.approx(wild, abs=5)
+
+
+def test_one_very_wide_band_is_cut_off_and_changes_nothing_else():
+    usual = week(104, "")
+    wide = [replace(usual[0], usual=(-5000, 5000)), *usual[1:]]
+    charts = [trend_chart([Trend("rows", days)]) for days in (usual, wide)]
+    assert list(marks(charts[0]).values()) == list(marks(charts[1]).values())
+    assert placed(charts[0])[0][0].get("height") == placed(charts[1])[0][0].get("height")
 
 
 def test_a_share_is_a_percentage_and_a_trend_with_no_values_is_left_out():

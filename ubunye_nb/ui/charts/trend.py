@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from statistics import median
 from typing import Any, TypedDict
 
 import altair as alt
@@ -91,7 +92,7 @@ def _panel(trend: Trend, period: _Range) -> Any:
     unusual = [point for point in points if point["kind"] == _UNUSUAL]
     ordinary = [point for point in points if point["kind"] is None]
     layers = [
-        chart_of(list(_band(trend.days)))
+        chart_of(list(_band(trend.days, (low, high))))
         .mark_area(aria=False)
         .encode(y2="top:Q", detail="stretch:N", fill=fill, y=y.stack(None)),
         chart_of(line).mark_line(color=BLUE, strokeWidth=1.2, aria=False).encode(y=y),
@@ -110,13 +111,16 @@ def _panel(trend: Trend, period: _Range) -> Any:
 
 
 def _shown_range(trend: Trend) -> _Range:
-    """Return the axis's ends. They leave out values that would flatten the ordinary days."""
+    """Return the axis's ends. They leave out values and bands that would flatten the ordinary days."""
     values = [day.value for day in trend.days if day.value is not None]
     ordinary = [day.value for day in trend.days if day.value is not None and not day.unusual]
-    ordinary += [end for day in trend.days for end in day.usual or ()]
+    bands = [day.usual for day in trend.days if day.usual]
+    # The typical band: one that rests on a few days can be very wide.
+    ordinary += [median(ends) for ends in zip(*bands, strict=True)]
     low, high = min(ordinary or values), max(ordinary or values)
     reach = math.inf if _is_level(low, high) else (high - low) * _MOST_STRETCH
-    near = [low, high, *(value for value in values if low - reach <= value <= high + reach)]
+    wanted = [*values, *(end for band in bands for end in band)]
+    near = [low, high, *(value for value in wanted if low - reach <= value <= high + reach)]
     low, high = min(near), max(near)
     if not _is_level(low, high):
         # A value that is off the chart is drawn at the edge, clear of the others.
@@ -130,6 +134,10 @@ def _shown_range(trend: Trend) -> _Range:
 def _is_level(low: float, high: float) -> bool:
     """Return whether two numbers are too close to have ticks between them."""
     return math.isclose(low, high, abs_tol=1e-300)
+
+
+def _within(value: float, shown: _Range) -> float:
+    return min(max(value, shown[0]), shown[1])
 
 
 def _tick_label(trend: Trend, span: float) -> str:
@@ -149,7 +157,7 @@ def _points(trend: Trend, shown: _Range) -> Iterator[_Point]:
     for day in trend.days:
         if day.value is None:
             continue
-        y = min(max(day.value, shown[0]), shown[1])
+        y = _within(day.value, shown)
         label = _label(trend, day.value)
         usual = day.usual and "usually " + " to ".join(_label(trend, end) for end in day.usual)
         remark = f"unusual: {printable(day.unusual)}" if day.unusual else usual
@@ -164,14 +172,15 @@ def _points(trend: Trend, shown: _Range) -> Iterator[_Point]:
         )
 
 
-def _band(days: Sequence[Day]) -> Iterator[dict[str, object]]:
+def _band(days: Sequence[Day], shown: _Range) -> Iterator[dict[str, object]]:
     """Yield the band's corners. It is level across each day, and breaks where a day has none."""
     stretch = 0
     for day in days:
         if day.usual is None:
             stretch += 1
             continue
-        corner = {"y": day.usual[0], "top": day.usual[1], "stretch": stretch, "kind": _BAND}
+        bottom, top = (_within(end, shown) for end in day.usual)
+        corner = {"y": bottom, "top": top, "stretch": stretch, "kind": _BAND}
         for side in (-0.49, 0.49):
             yield corner | {"time": _time(day.date) + side * _DAY_MS}
 
