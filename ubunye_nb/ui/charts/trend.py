@@ -111,7 +111,7 @@ def _panel(trend: Trend, period: _Range) -> Any:
 
 
 def _shown_range(trend: Trend) -> _Range:
-    """Return the axis's ends. They leave out values and bands that would flatten the ordinary days."""
+    """Return the axis's ends, without values or bands that would flatten the ordinary days."""
     values = [day.value for day in trend.days if day.value is not None]
     ordinary = [day.value for day in trend.days if day.value is not None and not day.unusual]
     bands = [day.usual for day in trend.days if day.usual]
