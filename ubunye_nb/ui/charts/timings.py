@@ -38,7 +38,7 @@ def timings_chart(run: Receipt, history: History) -> alt.VConcatChart:
     first = max(min(at - _MAX_RUNS // 2, len(history.runs) - _MAX_RUNS), 0)
     runs = dict(enumerate(history.runs[first : first + _MAX_RUNS], first + 1))
     changes = _code_changes(history, runs)
-    # Only charts with something to show: Vega cannot place one whose legend is empty.
+    # An empty chart tells nothing, and some releases of Vega draw it over the others.
     charts: list[Any] = []
     if bars := waterfall(run):
         charts.append(_waterfall(run, bars))
