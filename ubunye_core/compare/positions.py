@@ -9,7 +9,6 @@ from itertools import pairwise
 from typing import Any
 
 from ubunye_core.compare.row_diff import Diff
-from ubunye_core.compare.windows import window
 from ubunye_core.plugins.registry import table_adapter
 
 # A new order changes more than this share of the rows.
@@ -42,7 +41,7 @@ def _have_same_labels(old: Any, new: Any) -> bool:
 
 def _would_show_a_move(frame: Any, columns: Collection[str]) -> bool:
     """Return whether the columns vary from row to row. Rows can move unseen in a sorted one."""
-    head = window(frame, _SAMPLE_ROWS)
-    chosen = [at for at, name in enumerate(head.names) if name in columns]
-    rows = [repr([row[at] for at in chosen]) for row in head.rows]
+    names, head = table_adapter(frame).window(frame, 0, _SAMPLE_ROWS)
+    chosen = [at for at, name in enumerate(names) if name in columns]
+    rows = [repr([row[at] for at in chosen]) for row in head]
     return sum(one != following for one, following in pairwise(rows)) > len(rows) / 4

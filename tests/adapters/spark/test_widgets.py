@@ -17,10 +17,9 @@ SALES = (
 # A row is lost, and another is edited.
 VERSIONS = [{"start": 0, "kg": "0.1"}, {"start": 1, "kg": "if(id = 7, 0.7, 0.1)"}]
 ASK = """
-%ubunye compare
 import gc
 from ubunye_nb.ui.widget import LiveView
-widget = next(one for one in gc.get_objects() if type(one) is LiveView and one.comm)
+widget = next(one for one in gc.get_objects() if issubclass(type(one), LiveView) and one.comm)
 def ask(route):
     widget.send = (sent := []).append
     widget._handle_custom_msg({"id": 1, "route": route}, [])
@@ -34,6 +33,7 @@ def two_runs(kernel, body):
     for version in VERSIONS:
         card = kernel.task(body.format(**version)).card
         runs.append(kernel.receipt["run_id"])
+    kernel.run_as("view", "%ubunye compare")
     kernel.ok(ASK)
     return card, runs
 
@@ -44,30 +44,31 @@ def shown(kernel, route):
     return " ".join(unescape(re.sub("<[^>]*>", " ", answer["html"])).split())
 
 
-def test_a_spark_frame_is_compared_charted_and_browsed(nb):
-    card, runs = two_runs(nb, f"sales = {SALES}")
+def test_a_spark_frame_is_compared_charted_and_browsed(classic):
+    card, runs = two_runs(classic, f"sales = {SALES}")
     words = "1 row removed, 1 row changed (kg)"
     assert words in card
-    assert words in shown(nb, routes.Compared(T, *runs))
-    rows = shown(nb, routes.RowDiff(T, *runs, "sales"))
+    assert words in shown(classic, routes.Compared(T, *runs))
+    rows = shown(classic, routes.RowDiff(T, *runs, "sales"))
     assert "store + day (found)" in rows
     assert "1 row changed store day kg 1 3 0.1 → 0.7 1 row removed store day kg 0 0 0.1" in rows
-    assert "Before and after" in shown(nb, routes.Spread(T, *runs, "sales"))
+    assert "Before and after" in shown(classic, routes.Spread(T, *runs, "sales"))
     assert re.search(
-        "store string .* day int64 .* kg float32", shown(nb, routes.TableAt(T, runs[1], "sales"))
+        "store string .* day int64 .* kg float32",
+        shown(classic, routes.TableAt(T, runs[1], "sales")),
     )
     sample = routes.Sample(T, runs[1], "sales")
-    assert "Only 300 rows of a Spark frame" in shown(nb, sample)
-    assert "store day kg 1 3 0.7" in shown(nb, replace(sample, sort="-kg"))
-    assert " 2 of 399 rows" in shown(nb, replace(sample, where="day = 199"))
+    assert "Only 300 rows of a Spark frame" in shown(classic, sample)
+    assert "store day kg 1 3 0.7" in shown(classic, replace(sample, sort="-kg"))
+    assert " 2 of 399 rows" in shown(classic, replace(sample, where="day = 199"))
 
 
-def test_a_version_of_a_delta_table_is_browsed_though_no_card_counts_its_rows(classic):
+def test_a_version_of_a_delta_table_is_browsed_though_no_card_counts_its_rows(serverless):
     write = ".write.format('delta').mode('overwrite').saveAsTable('sales')"
-    card, (first, _) = two_runs(classic, SALES + write)
+    card, (first, _) = two_runs(serverless, SALES + write)
     assert "400 -> 399 rows, and other rows differ too" in card
-    (table,) = classic.names("outputs")
-    assert "2 of 400 rows" in shown(classic, routes.Sample(T, first, table, where="day = 0"))
+    (table,) = serverless.names("outputs")
+    assert "2 of 400 rows" in shown(serverless, routes.Sample(T, first, table, where="day = 0"))
 
 
 def test_each_filter_and_order_gives_what_it_gives_locally(sessions):
