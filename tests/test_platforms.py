@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sysconfig
 import threading
@@ -9,11 +10,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import REPOSITORY
+from support import FIXTURES, REPOSITORY
 from support.commands import git, program, write_unmarked
 from support.guarded import expect
 from support.repositories import commit
+from support.shared_columns import stored_versions
 
+from ubunye_core import fingerprint, read_table
 from ubunye_core.model.locations import file_url, local_path
 from ubunye_core.runtime.open_files import open_for_writing
 from ubunye_core.store.atomic import write_atomically
@@ -121,3 +124,10 @@ def test_the_c_code_is_standard_c_once_gccs_extensions_are_left_out():
     include = sysconfig.get_path("include")
     flags = ["-fsyntax-only", "-std=c11", "-pedantic-errors", "-Werror=vla", "-isystem", include]
     subprocess.run(["gcc", *flags, folder / "_native.c"], check=True)
+
+
+def test_text_that_pandas_3_stored_opens_in_this_pandas():
+    shutil.copytree(FIXTURES / "stores" / "format_1_columns", ".ubunye")
+    for name, versions in stored_versions().items():
+        found = [fingerprint(back).data_hash for back in read_table(f"{name}@1..HEAD")]
+        assert found == [fingerprint(version).data_hash for version in versions]

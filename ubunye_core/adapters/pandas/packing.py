@@ -258,10 +258,9 @@ class Unpacker:
                 cls = _MASKED["ifb".index(values.dtype.kind.replace("u", "i"))]
                 return cls(values, self.column(missing))
             case ["text", texts, storage, missing]:
-                options: Any = {} if from_json(missing) is pd.NA else {"na_value": np.nan}
                 is_arrow = texts[0] == "arrow"
                 held = self._arrays[texts[1]] if is_arrow else self.column(texts)
-                return pd.array(held, dtype=pd.StringDtype(storage, **options))
+                return pd.array(held, dtype=_text_dtype(storage, from_json(missing)))
             case ["arrow", number]:
                 return pd.arrays.ArrowExtensionArray(self._arrays[number])
             case ["period", number, dtype]:
@@ -302,3 +301,15 @@ class Unpacker:
         if missing and array.null_count:
             objects[array.is_null().to_numpy()] = from_json(missing[0])
         return objects
+
+
+def _text_dtype(storage: str, missing: object) -> pd.StringDtype:
+    """Return this pandas' dtype for text that any pandas has stored."""
+    make: Any = pd.StringDtype
+    if missing is pd.NA:
+        dtype: pd.StringDtype = make(storage)
+    elif pd.__version__.startswith(("2.1.", "2.2.")):
+        dtype = make("pyarrow_numpy")  # their only text whose missing value is NaN
+    else:
+        dtype = make(storage.removesuffix("_numpy"), na_value=np.nan)
+    return dtype
