@@ -105,9 +105,14 @@ def test_the_private_store_gives_the_names_back(kernel):
 
     kernel.ok("people.loc[0, 'amount'] = 5")
     assert f"rows ({name_key('ann@example.org')})" in kernel.task(code).card
-    kernel.ok("%ubunye compare t")
-    live = "[s.widget._live for c in __import__('gc').get_objects() if type(c).__name__ == 'LiveWidgets' for s in c._shown]"
-    assert "ann@example.org" in kernel.value(live)[-1]
+    kernel.run_as("a", "%ubunye compare t")
+    before, after = (run["run_id"] for run in kernel.receipts() if run["task_name"] == "t")
+    route = {"view": "compare", "task": "notebooks/default/t", "before": before, "after": after}
+    widget = "next(c for c in __import__('gc').get_objects() if type(c).__name__ == 'LiveWidgets' and c._open)._open[-1].widget"
+    for request in ({"page": 0}, {"route": route}):
+        answer = kernel.value(f"{widget}._reply_to({request})")
+        assert "ann@example.org" in answer["html"]
+        assert leaked(json.dumps(answer["saved"])) == []
     terminal = program(
         "python",
         "-c",

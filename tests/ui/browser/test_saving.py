@@ -29,8 +29,8 @@ def outputs(lab, cell=-1):
 
 
 def expect_views(areas):
-    for area, phrase in zip(areas.all()[-len(VIEWS) :], VIEWS.values(), strict=True):
-        expect(area.get_by_text(phrase).first).to_be_visible()
+    for at, phrase in enumerate(VIEWS.values(), start=-len(VIEWS)):
+        expect(areas.nth(at).get_by_text(phrase).first).to_be_visible()
 
 
 @pytest.fixture
@@ -97,6 +97,7 @@ def test_the_file_holds_the_runs_on_screen_and_none_of_their_rows_or_code(ran):
     assert outputs(ran)["text/plain"] == saved["text/plain"]
 
     ran.reload()
+    view = ran.cells.last.locator(".u-live")
     expect(view).to_contain_text("durian")
     choose(view, "After", "#3")
     expect(view).to_contain_text("3 → 2")

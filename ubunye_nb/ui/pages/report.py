@@ -120,7 +120,7 @@ class Report:
         panels = {**first, **run_tabs(Review(run, comparison), BASELINE)}
         panels["Tables"] = list(self._tables(run, comparison))
         panels["Results"] = list(self._results(run)) if self.show_rows else []
-        site = self.site.knowing(comparison and comparison.before, run)
+        site = self.site.knowing(comparison.before if comparison else None, run)
         return Tabs({name: [*self._filled(site, b, is_charted)] for name, b in panels.items() if b})
 
     def _tables(self, run: Receipt, comparison: Comparison | None) -> Iterator[Block]:
