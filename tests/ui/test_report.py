@@ -114,3 +114,11 @@ def test_a_receipt_file_compares_with_a_clones_first_run(cli):
     clone(cli)
     keep({"age": [35]}, "adults")
     assert "The gate fails" in cli("compare", "--run-id1", FILE).out
+
+
+def test_a_report_has_numbers_on_request(report):
+    for total in (4100, 5200):
+        with ubunye_core.task("t") as run:
+            run.output("total", total)
+    assert not re.search("5,?200", report().main.text)
+    assert re.search("4,?100 → 5,?200", report("--show-values").main.text)

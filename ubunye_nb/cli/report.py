@@ -11,7 +11,7 @@ from ubunye_core.progress import working
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.selection import Selector
 from ubunye_nb.cli.options import a_web_page, shown_when_shared, with_selector
-from ubunye_nb.cli.policy import chosen_policy, with_policy
+from ubunye_nb.cli.policy import chosen_policy, switch, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents.document import line
@@ -27,6 +27,7 @@ from ubunye_nb.ui.pages.report import Report
     help="Include first rows, row diffs, pictures and printed text.",
 )
 @click.option("--show-code", is_flag=True, help="Include code, code diffs and parameters' values.")
+@switch("show-values", "Include numbers that differ, and not only by how much.")
 @with_selector
 @with_policy
 def report_command(
