@@ -57,7 +57,7 @@ def _rows_lost(share: float) -> Fault:
 
 
 def _dropped(trial: Trial) -> Broken:
-    name = str(trial.rng.choice(list(trial.table)))
+    name = str(trial.rng.choice(trial.table.columns))
     return trial.table.drop(columns=name), name
 
 

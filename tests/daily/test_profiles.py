@@ -84,3 +84,11 @@ def test_no_keep_and_a_very_wide_table_leave_only_the_row_count():
     for profile in (profile_of(orders(0).head(4), keep=False), profile_of(wide)):
         assert (profile.rows, profile.columns) == (4, None)
     assert profile_of(3.5, keep=False) is None
+
+
+def test_a_cached_run_has_the_profile_of_the_run_that_it_stands_for(kernel):
+    for _ in range(2):
+        kernel.task("out = src.head(3)", "t --cache")
+    assert kernel.receipt["cached"]
+    profiles = Store(kernel.folder).profiles.of_run(kernel.receipt["run_id"])
+    assert profiles["out"].columns["qty"].quantiles[-1] == 6

@@ -19,7 +19,9 @@ def follows_calendar(days: Sequence[Day]) -> bool:
 def _only_value(day: Day) -> float | str | None:
     if day.column.distinct != 1:
         return day.profile.number
-    return next(iter(day.column.quantiles or day.column.categories or ()), None)
+    if day.column.quantiles:
+        return day.column.quantiles[0]
+    return next(iter(day.column.categories or ()), None)
 
 
 @lru_cache(maxsize=1024)

@@ -23,10 +23,12 @@ _EDITS = ("code", "config", "environment")
 
 
 def daily_check(
-    store: Store, history: History, comparison: Comparison, policy: Policy
+    store: Store, history: History, run: Receipt, policy: Policy, since: Comparison | None = None
 ) -> DailyCheck | None:
-    """Check the later run. Return None if it has no `dt`, and its data does not change daily."""
-    run = comparison.after
+    """Return None if the run has no `dt`, and its data does not change daily.
+
+    `since` is its comparison with its baseline, if it has one.
+    """
     own, has_dt = IndexEntry.of(run), bool(split_date(run.variables.get("dt")))
     series = Series(store, history.runs.entries, own)
     others = series.around(own)
@@ -50,7 +52,7 @@ def daily_check(
         checked,
         list(unusual.values()),
         is_new_version=any(entry.version != own.version for entry in others[:_DATES_TO_SETTLE]),
-        is_new_date=_is_only_a_new_date(comparison, history, others),
+        is_new_date=since is not None and _is_only_a_new_date(since, history, others),
     )
 
 

@@ -51,7 +51,7 @@ def compared(
     comparison = compare(baseline or run, run)
     if run.status != "success":
         return comparison
-    daily = daily_check(store, store.history_of(run), comparison, policy)
+    daily = daily_check(store, store.history_of(run), run, policy, comparison)
     count_rows &= not _expects_change(daily, policy)
     count_rows |= bool(load_plugins(_PLUGINS).loaded)
     return replace(weighed(comparison, store, policy, again, count_rows=count_rows), daily=daily)

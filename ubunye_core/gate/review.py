@@ -27,8 +27,9 @@ from ubunye_core.store.snapshots.shared_reads import sharing_reads
 MOST_DESCRIBED = 3
 # The note on an output that differs only as the data of another date does.
 NEW_DATE = "a new date"
-# Snapshots never change, and the side panel asks about the same pairs again and again.
+# Snapshots and profiles never change, and the side panel asks about the same pairs again and again.
 _weights: dict[tuple[object, ...], dict[str, Difference]] = {}
+_checks: dict[tuple[object, ...], DailyCheck | None] = {}
 _MOST_REMEMBERED = 4096
 
 
@@ -123,7 +124,7 @@ def against_previous(
 ) -> Review:
     """Compare a run with the one before it only, and apply the policy if `store` is given.
 
-    The cost does not grow with the length of the history.
+    It reads no more receipts or profiles for a longer history.
     """
     if receipt.status != "success":
         return Review(receipt)
@@ -146,7 +147,7 @@ def is_unusual(store: Store, history: History, receipt: Receipt) -> bool:
     policy = Policy.model_construct()
     with suppress(UbunyeError):
         policy = load_policy(store.root)
-    daily = daily_check(store, history, compare(receipt, receipt), policy)
+    daily = daily_check(store, history, receipt, policy)
     return bool(daily and daily.unusual)
 
 
@@ -163,9 +164,8 @@ def _without_values(found: Review) -> Review:
 
 def _with_policy(found: Review, store: Store, history: History, policy: Policy) -> Review:
     run, accepted = found.receipt, []
-    comparison = found.comparison or compare(run, run)
-    found = replace(found, daily=daily_check(store, history, comparison, policy))
-    if found.comparison:
+    found = replace(found, daily=_checked(found, store, history, policy))
+    if comparison := found.comparison:
         if found.daily and found.daily.is_new_date:
             last = _on_a_new_date(comparison, found.daily)
         else:
@@ -177,10 +177,21 @@ def _with_policy(found: Review, store: Store, history: History, policy: Policy) 
         found = replace(found, comparison=last, accepted=list(dict.fromkeys(accepted)))
     if not policy.model_fields_set:
         return found
-    comparison = found.comparison or comparison
+    comparison = found.comparison or compare(run, run)
     findings = (f for rule in (output_rule, time_rule, llm_rule) for f in rule(comparison, policy))
     broken = [f for f in findings if f.status == "fail" and f.rule in ("rows", "time", "llm")]
     return replace(found, broken_limits=broken, policy=policy)
+
+
+def _checked(found: Review, store: Store, history: History, policy: Policy) -> DailyCheck | None:
+    run, last = found.receipt, found.comparison
+    if (
+        key := (store.root, policy.outputs, run.run_id, last and last.before.run_id)
+    ) not in _checks:
+        if len(_checks) >= _MOST_REMEMBERED:
+            _checks.clear()
+        _checks[key] = daily_check(store, history, run, policy, last)
+    return _checks[key]
 
 
 def _on_a_new_date(comparison: Comparison, daily: DailyCheck) -> Comparison:
