@@ -199,6 +199,6 @@ def remove_copy(uri: str) -> None:
     """Delete a snapshot that was written outside the store."""
     import fsspec
 
-    system, path = fsspec.url_to_fs(uri)
+    system, path = fsspec.core.url_to_fs(uri)
     if system.exists(path):
         system.rm(path, recursive=True)
