@@ -16,9 +16,10 @@ from support.guarded import expect
 from support.repositories import commit
 from support.shared_columns import stored_versions
 
-from ubunye_core import fingerprint, read_table
+from ubunye_core import UbunyeError, fingerprint, read_table
 from ubunye_core.model.locations import file_url, local_path
 from ubunye_core.runtime.open_files import open_for_writing
+from ubunye_core.sources.templates import Templates
 from ubunye_core.store.atomic import write_atomically
 from ubunye_nb.ci.scratch import scratch_for
 
@@ -131,3 +132,10 @@ def test_text_that_pandas_3_stored_opens_in_this_pandas():
     for name, versions in stored_versions().items():
         found = [fingerprint(back).data_hash for back in read_table(f"{name}@1..HEAD")]
         assert found == [fingerprint(version).data_hash for version in versions]
+
+
+def test_a_template_cannot_reach_an_attribute_through_the_filter_that_skips_the_sandbox():
+    templates = Templates({"dt": "2"})
+    assert templates.render("{{ dt | int + 1 }}") == "3"
+    with pytest.raises(UbunyeError, match="in the template"):
+        templates.render("{{ ('{0.__class__}' | attr('format'))(dt) }}")

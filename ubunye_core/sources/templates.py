@@ -39,8 +39,10 @@ def _render(text: str, variables: Mapping[str, str | None], env: Mapping[str, st
     from jinja2.sandbox import SandboxedEnvironment
 
     defined = {name: value for name, value in variables.items() if value is not None}
+    sandbox = SandboxedEnvironment(undefined=StrictUndefined)
+    del sandbox.filters["attr"]  # it leads out of the sandbox in Jinja 3.1.5, which Databricks pins
     try:
-        template = SandboxedEnvironment(undefined=StrictUndefined).from_string(text)
+        template = sandbox.from_string(text)
         return template.render({"env": dict(env), **defined})
     except UndefinedError as error:
         advice = "Set it with -dt or --var, or in the environment for env.NAME"
