@@ -39,8 +39,11 @@ def refuse_as_serverless():
     def refuse(*arguments, **named):
         raise AnalysisException("[NOT_SUPPORTED_WITH_SERVERLESS] It is not supported.")
 
+    def command_unless_global(self, session):
+        return refuse() if self._is_global else command(self, session)
+
     RuntimeConf.get, RuntimeConf.getAll = get_if_readable, property(refuse)
-    CreateView.command = lambda self, on: refuse() if self._is_global else command(self, on)
+    CreateView.command = command_unless_global
     for owner, names in REFUSED.items():
         for name in names.split():
             setattr(owner, name, refuse)

@@ -10,10 +10,10 @@ TOO_OLD = "needs Spark 3.5 or later, and this is pyspark 3.4.4"
 def test_a_change_to_written_rows_fails_the_gate(nb):
     nb.ok("floor = 2")
     nb.task(WRITE)
-    for floor, status in ((2, "ok"), (4, "error")):
+    for floor, error in ((2, None), (4, "%ubunye gate failed.")):
         nb.ok(f"floor = {floor}")
         nb.task(WRITE)
-        assert nb.run("%ubunye gate -t t").status == status
+        assert nb.run("%ubunye gate -t t").evalue == error
     assert nb.dataset("outputs", "o")["data_hash"] == nb.value(
         "fingerprint(src[src.qty > 4]).data_hash"
     )
