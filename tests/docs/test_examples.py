@@ -89,8 +89,8 @@ def test_a_failure_that_the_page_does_not_show_is_found(page):
 
 
 def test_only_ids_and_times_may_differ():
-    line = "main (fba9d9c)  2027-01-02 06:36:09  12 ms  0.8412345 of 7,815 rows on 2013-01-05"
-    other = "main (0012345) 2031-11-12 16:00:59 1.5 s  0.8412345 of 7,815 rows on 2013-01-05"
+    line = "main (fba9d9c)  2027-01-02 06:36:09  <1 ms 02 Jan 06:36 0.8412345 of 7,815 rows on 2013-01-05"
+    other = "main (0012345) 2031-11-12 16:00:59 1.5 s 12 Nov 16:00 0.8412345 of 7,815 rows on 2013-01-05"
     assert comparable(line) == comparable(other)
     for old, new in [("0.8412345", "0.8412346"), ("7,815", "7,816"), ("01-05", "01-06")]:
         assert comparable(line) != comparable(line.replace(old, new))

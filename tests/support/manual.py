@@ -39,8 +39,8 @@ _STEP = re.compile(
 )
 _VARYING = {
     "ACCEPTANCE": r"\d{4}-\d\d-\d\d-[\w-]+\.toml",
-    "TIME": r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?",
-    "DURATION": r"\b\d[\d,.]* (ms|s)\b",
+    "TIME": r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?|\d\d \w{3} \d\d:\d\d",
+    "DURATION": r"<?\b\d[\d,.]* (ms|s|min \d+ s)\b",
     "ID": r"(?<![\w.])([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{7,8}|[0-9a-f]{12,})\b",
     " ": r" +",
 }

@@ -17,8 +17,8 @@ from support.manual import shell_commands
 from support.repositories import commit
 
 NOTEBOOK = "notebook.ipynb"
-# A terminal shows these for a moment, and then erases them.
-_PROGRESS = re.compile(r"(?m)^.*: cell \d+ of \d+\n")
+# Progress, which a terminal erases, and what a kernel says only when a step was slow.
+_PROGRESS = re.compile(r"(?m)^.*(: cell \d+ of \d+| took \d+ s)\n| · --out .* would save [^·\n]* s")
 
 
 class Reader(ExitStack):
@@ -134,9 +134,11 @@ def _execute(client, cell_id, code):
         if message["parent_header"].get("msg_id") != request["msg_id"]:
             continue
         if content.get("execution_state") == "idle":
-            return _as_block("".join(shown.values())), failure
-        # An update takes the place of the display with its id.
+            return _as_block(_PROGRESS.sub("", "".join(shown.values()))), failure
+        # An update replaces the display with its id. It goes last, because a card that takes the
+        # place of progress would otherwise stand higher on a slow machine.
         place = content.get("transient", {}).get("display_id") or message["msg_id"]
+        shown.pop(place, None)
         if message["msg_type"] == "error":
             shown[place] = failure = f"{content['ename']}: {content['evalue']}\n"
         elif message["msg_type"] == "stream":
