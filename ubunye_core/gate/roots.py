@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Literal
 
 from ubunye_core.model.errors import counted
@@ -131,10 +132,19 @@ def _edit_in(old: str, new: str) -> tuple[str, str, str, str]:
     if not (was and now):  # something was put in or taken out, which needs its neighbour
         was, now = (same[-1:] + side for side in (was, now))
         del same[-1:]
-    lead, tail = "".join(same), "".join(reversed(ending)).partition("#")[0].rstrip()
-    lead = lead if len(lead) <= _CONTEXT else f"…{lead[-_CONTEXT:]}"
-    tail = tail if len(tail) <= _CONTEXT // 2 else f"{tail[: _CONTEXT // 2]}…"
-    return lead, "".join(was), "".join(now), tail
+    tail = _within(takewhile(lambda token: token != "#", reversed(ending)), _CONTEXT // 2)
+    lead = _within(reversed(same), _CONTEXT)
+    return "".join(reversed(lead)), "".join(was), "".join(now), "".join(tail).rstrip()
+
+
+def _within(tokens: Iterable[str], room: int) -> list[str]:
+    """Return the first tokens that fit, and an ellipsis in place of any others."""
+    kept = []
+    for token in tokens:
+        if (room := room - len(token)) < 0:
+            return [*kept, "…"]
+        kept.append(token)
+    return kept
 
 
 def _clipped(text: str) -> str:

@@ -18,7 +18,7 @@ from ubunye_nb.ui.documents.routes import Compared
 from ubunye_nb.ui.documents.rows import moves, values
 
 _MOST_PATHS, _MOST_CAUSES, _MOST_STEPS = 10, 8, 30
-_MOST_DIFF_LINES, _LONGEST_VALUE, _LONGEST_TEXT = 40, 40, 300
+_MOST_DIFF_LINES, _LONGEST_VALUE, _LONGEST_EDIT, _LONGEST_TEXT = 40, 40, 70, 300
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,8 @@ def _path(path: Path, told: set[Step], audience: Audience) -> Iterator[Block]:
     causes = path.causes[:_MOST_CAUSES]
     for cause in causes:
         text = shortened(cause.words.at(audience.causes), _LONGEST_TEXT)
+        if cause.code and audience.code and len(text) > _LONGEST_EDIT:
+            text = cause.words.none  # the diff below shows it better
         yield line(text, "unknown" if cause.kind == "unknown" else "strong")
     if more := len(path.causes) - len(causes):
         yield line(f"and {counted(more, 'more cause')}", "muted")
@@ -174,7 +176,8 @@ def _segment(column: str, chosen: Sequence[str | None], shown: Shown) -> str:
     texts = [
         "null" if v is None else shortened(redacted(v), _LONGEST_VALUE) or '""' for v in chosen
     ]
-    return f"{column} = {' or '.join(texts)}"
+    *first, last = sorted(texts)
+    return f"{column} = {', '.join(first)} or {last}" if first else f"{column} = {last}"
 
 
 def _location_json(location: Location, shown: Shown) -> dict[str, object]:
