@@ -10,7 +10,7 @@ from support.kernel import PRELUDE
 
 TASK = "out = src[src.qty > 2]"
 COMMANDS = ["show", "compare", "table out", "graph", "timings"]
-WIDGETS = "len(__import__('ipywidgets').widgets.widget._instances)"
+WIDGETS = "len(__import__('ipywidgets').Widget.widgets)"
 
 
 @pytest.fixture

@@ -41,9 +41,9 @@ def test_from_a_changed_value_to_its_cell_its_versions_its_lineage_and_its_timin
 
     view = lab.live("table out")
     view.get_by_role("tab", name="Sample").click()
-    expect(view.locator(".u-values tr").last).to_have_text("pear36028797018963969")
+    expect(view.locator(".u-values tr").last).to_have_text("3pear36028797018963969")
     choose(view, "Version", "@1")
-    expect(view.locator(".u-values tr").last).to_have_text("pear8")
+    expect(view.locator(".u-values tr").last).to_have_text("3pear8")
 
     view = lab.live("graph")
     view.locator(".u-node.u-table").click()
