@@ -100,7 +100,7 @@ def test_the_file_holds_the_runs_on_screen_and_none_of_their_rows_or_code(ran):
     view = ran.cells.last.locator(".u-live")
     expect(view).to_contain_text("durian")
     choose(view, "After", "#3")
-    expect(view).to_contain_text("3 → 2")
+    expect(view).to_contain_text("3 -> 2 rows")
     assert re.search("Before: #1 .* After: #3 ", outputs(ran)["text/plain"])
     ran.restart()
     expect(view).to_have_count(0)
