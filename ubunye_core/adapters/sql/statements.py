@@ -161,7 +161,9 @@ def _written(tree: Any) -> tuple[Any, Effect | None]:
         return tree.find(exp.Table), "drops" if isinstance(tree, exp.Drop) else "fills"
     if isinstance(tree, exp.Delete) and not (options.get("where") or options.get("using")):
         return tree.this, "fills"
-    if isinstance(tree, exp.Alter) and (rename := tree.find(exp.AlterRename)):
+    # The sqlglot that Colab pins has the older name.
+    renaming = getattr(exp, "AlterRename", None) or vars(exp)["RenameTable"]
+    if isinstance(tree, exp.Alter) and (rename := tree.find(renaming)):
         return rename.this, "fills"
     if isinstance(tree, exp.Update | exp.Delete | exp.Merge | exp.Alter):
         return tree.this, "changes"
