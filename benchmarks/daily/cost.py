@@ -26,7 +26,7 @@ from ubunye_core.store.versions import Tables
 
 from .feeds import flights, from_package
 
-_ROUNDS = 9
+_ROUNDS = 5
 _numbers = count()
 
 
