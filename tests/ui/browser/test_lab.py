@@ -145,6 +145,7 @@ def test_a_slow_part_shows_its_progress_and_a_missing_one_says_why(lab):
 
 def test_an_opened_card_fits_a_window_of_480_pixels(lab):
     task = "%%ubunye_task monthly_revenue\nrevenue_by_region_and_month = src.assign(n={})"
+    lab.page.evaluate("jupyterapp.shell.collapseLeft()")
     lab.page.set_viewport_size({"width": 480, "height": 1600})
     try:
         # The first card is static, and the second is live.
@@ -152,7 +153,7 @@ def test_an_opened_card_fits_a_window_of_480_pixels(lab):
             area = lab.run(task.format(number))
             area.locator(f"{root} summary").click(position={"x": 5, "y": 8})
             expect(area.locator(".u-trace")).to_be_visible()
-            wider = "parts => parts.filter(p => p.scrollWidth > p.clientWidth + 1).map(p => p.innerText)"
+            wider = "parts => parts.filter(p => p.scrollWidth > p.clientWidth + 1).map(p => p.clientWidth)"
             assert area.locator(".ubunye, .u-scroll").evaluate_all(wider) == []
     finally:
         lab.page.set_viewport_size({"width": 1100, "height": 1600})
