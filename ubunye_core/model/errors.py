@@ -55,6 +55,8 @@ def error_name(error: BaseException) -> str:
     """
     condition = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
     java = getattr(error, "java_exception", None)
+    if java and "SparkException: Job aborted" in str(java.toString()):  # Spark 3.5 wraps the cause
+        java = java.getCause() or java
     found = java and re.match(r"[\w.$]*?(\w+)(?:: \[([A-Z][A-Z_.]+)\]|:|$)", str(java.toString()))
     name = (condition and condition()) or (found and (found[2] or found[1]))
     if condition and not name:  # Spark Connect 3.5 has it only at the start of the message
