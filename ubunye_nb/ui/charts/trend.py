@@ -77,7 +77,9 @@ def _panel(trend: Trend, period: _Range) -> Any:
     low, high = _shown_range(trend)
     days = round((period[1] - period[0]) / _DAY_MS)
     x = alt.X("time:T", title=None, scale=alt.Scale(type="utc", domain=period))
-    x = x.axis(format="%Y-%m-%d", tickCount=min(days, 5), grid=False, labelFlush=False)
+    x = x.axis(
+        format="%Y-%m-%d", tickCount=min(days, 5), grid=False, labelFlush=False, labelSeparation=12
+    )
     scale = alt.Scale(domain=[low, high], nice=False, zero=False, padding=7)
     axis = alt.Axis(tickCount=4, labelExpr=_tick_label(trend, high - low), minExtent=44)
     y = alt.Y("y:Q", title=None, scale=scale, axis=axis)
