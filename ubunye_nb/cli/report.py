@@ -10,8 +10,8 @@ from ubunye_core.model.errors import counted
 from ubunye_core.progress import working
 from ubunye_core.store.atomic import write_atomically
 from ubunye_core.store.selection import Selector
-from ubunye_nb.cli.options import a_web_page, shown_when_shared, with_selector
-from ubunye_nb.cli.policy import chosen_policy, switch, with_policy
+from ubunye_nb.cli.options import a_web_page, shown_when_shared, switch, with_selector
+from ubunye_nb.cli.policy import chosen_policy, with_policy
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
 from ubunye_nb.ui.documents.document import line
