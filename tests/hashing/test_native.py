@@ -226,7 +226,7 @@ def test_the_same_under_the_address_sanitizer(tmp_path):
     ],
 )
 def test_threads_keep_to_a_containers_limit(tmp_path, monkeypatch, files, expected):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(6))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(6), raising=False)
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(f"{text}\n")

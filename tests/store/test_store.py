@@ -77,6 +77,7 @@ def test_a_copy_of_a_receipt_is_not_a_second_run():
     assert history.damaged == []
 
 
+@pytest.mark.posix
 def test_parameter_values_are_private_and_ignored_by_git():
     git("init")
     record(ages=(20,), outputs=("a_private_word",))
