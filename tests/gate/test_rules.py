@@ -84,6 +84,14 @@ def test_a_failed_hook_warns_and_can_stop_the_gate(cli):
     cli("gate", "--require-replay").refused("could not watch: openai", "may have gone live")
 
 
+def test_after_an_edit_a_failed_hook_cannot_be_judged_until_the_version_rises(cli):
+    record()
+    rewrite(record(ages=(34, 16, 22)), failed_hooks=["pyspark"])
+    cli("gate").refused("could not watch: pyspark", "may have changed")
+    rewrite(record(ages=(34, 15, 22), version="0.2.0"), failed_hooks=["pyspark"])
+    assert cli("gate").code == 0
+
+
 def record_figure(data_hash):
     run = record()
     figure = {"name": "adults", "direction": "output", "format": "x", "location": "memory"}

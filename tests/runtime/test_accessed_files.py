@@ -188,6 +188,8 @@ def test_a_write_that_is_not_seen_is_pointed_out(kernel, cli):
         ran = kernel.task("out = src\ndeltalake.write_deltalake('d', src, mode='overwrite')")
     assert "not recorded: write_deltalake" in ran.card
     assert "write_deltalake is not recorded" in cli("gate", "-d", kernel.folder).out
+    kernel.task("out = src\ndeltalake.write_deltalake('d', src[:2], mode='overwrite')")
+    assert cli("gate", "-d", kernel.folder).code == 2
 
 
 @pytest.mark.parametrize(

@@ -176,11 +176,8 @@ def _uncompared(
 def _unseen_writes(comparison: Comparison, policy: Policy) -> Finding:
     run = comparison.after
     detail = f"what it writes with {listed(run.unseen_writes)} is not recorded"
-    if run.is_marked:
-        return Finding("output", "warn", detail)
-    # In an unmarked cell, the variable that it writes is only an intermediate.
-    if not comparison.blame.causes:
-        return Finding("output", "ok", detail)
+    if not comparison.blame.causes or comparison.version_rose:
+        return Finding("output", "warn" if run.is_marked else "ok", detail)
     detail += ", and may have changed"
     blocking = not policy.allow_data_change
     return Finding("output", "warn", detail, None, True, blocking, nature="unmeasured", what=detail)

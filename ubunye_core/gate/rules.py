@@ -45,7 +45,15 @@ def hook_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
         detail = f"could not watch: {listed(hooks)}{doubt}"
         # Without its plugin, a value is not recorded at all, so nothing would show its change.
         blocking = policy.require_replay or any(hook.startswith("plugin ") for hook in hooks)
-        yield Finding("hook", "warn", detail, unjudged=True, blocking=blocking)
+        is_edited = comparison.has_baseline and comparison.blame.causes
+        is_excused = comparison.version_rose or policy.allow_data_change
+        if is_edited and not (blocking or is_excused):
+            detail += ", and what it writes may have changed"
+            yield Finding(
+                "hook", "warn", detail, None, True, True, nature="unmeasured", what=detail
+            )
+        else:
+            yield Finding("hook", "warn", detail, unjudged=True, blocking=blocking)
 
 
 def time_rule(comparison: Comparison, policy: Policy) -> Iterator[Finding]:
