@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+import zmq
 from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import ensure_event_loop, run_sync
@@ -195,6 +196,8 @@ class Runner:
         # Sockets in a private folder cannot collide with another run's ports, or be listened to.
         if os.name == "posix" and len(os.fsencode(scratch)) < 90:
             manager.transport, manager.ip = "ipc", str(scratch / "k")
+        elif zmq.has("curve"):
+            manager.transport_encryption = "auto"  # releases without it ignore this
         return manager
 
 
