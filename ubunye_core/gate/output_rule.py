@@ -214,7 +214,7 @@ def _new(output: Dataset, comparison: Comparison, policy: Policy) -> Finding | N
         return None
     if comes_from_old_code(output, comparison.before, run):
         verb = "shows" if output.location == DISPLAY else "writes"
-        what = f"code that the baseline has too now {verb} this"
+        what = f"a line that was not edited now {verb} this"
         return _changed(_about("output", name, what), comparison, policy)
     if not run.is_marked:
         is_minor = output.intermediate or output.incidental
