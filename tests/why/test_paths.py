@@ -48,6 +48,13 @@ def test_a_source_whose_changed_column_is_not_used_is_no_cause(shop):
     assert len(shop.causes("kept")) == 2
 
 
+def test_grouping_by_a_formula_uses_only_its_columns(kernel):
+    sums = "sums = kept.groupby(kept.region.str.upper()).amount.sum()"
+    shop = Shop(kernel, CELLS | {"sums": sums})
+    shop.change(("FLOOR = 5", "FLOOR = 20"), ("RATE = 2", "RATE = 3"))
+    assert list(shop.causes("sums").values()) == [["FLOOR", "kept", "sums"]]
+
+
 def test_the_default_is_the_last_two_runs_that_differ_and_any_two_can_be_named(shop):
     shop.change(("RATE = 2", "RATE = 3"))
     shop.change(("FLOOR = 5", "FLOOR = 20"))

@@ -193,7 +193,8 @@ class Tables:
         if not self.all:
             raise UbunyeError(f"There is no output {text}: no task has made one yet. Run its cell.")
         # Loop variables and the like would fill the list.
-        known = [t.head.table for t in sorted(self.all, key=lambda t: t.head.dataset.intermediate)]
+        heads = sorted((t.head for t in self.all), key=lambda head: head.dataset.intermediate)
+        known = list(dict.fromkeys(h.table if h.run.is_marked else h.output for h in heads))
         hint = did_you_mean(text, [*known, *(table.output for table in self.all)])
         raise UbunyeError(f"There is no output {text}.{hint} The outputs are {listed(known, 10)}.")
 

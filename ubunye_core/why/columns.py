@@ -65,7 +65,7 @@ def _with_same_columns(
             has_subset = name in _BY_SUBSET and any(one.arg == "subset" for one in keywords)
             given = [*arguments, *(keyword.value for keyword in keywords)]
             if callee is parent and (has_subset or name in _BY_NAMED_COLUMNS):
-                return call if all(map(_is_literal, given)) else None
+                return call if all(_is_plain(one, known) for one in given) else None
     return None
 
 
@@ -102,5 +102,13 @@ def _are_names(node: ast.expr) -> bool:
     return all(isinstance(item, ast.Constant) and isinstance(item.value, str) for item in items)
 
 
-def _is_literal(node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant) or _are_names(node)
+def _is_plain(node: ast.expr, known: Collection[str]) -> bool:
+    """Return True for a constant, or for what is worked out from a column, as `df.day.dt.month`."""
+    match node:
+        case ast.List(items):
+            return all(_is_plain(item, known) for item in items)
+        case ast.Attribute(ast.Name(), name) | ast.Subscript(ast.Name(), ast.Constant(str(name))):
+            return name in known
+        case ast.Attribute(inner) | ast.Subscript(inner) | ast.Call(inner):
+            return _is_plain(inner, known)
+    return isinstance(node, ast.Constant)

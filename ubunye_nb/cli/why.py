@@ -9,6 +9,7 @@ from ubunye_core.store.versions import Tables, TableVersion
 from ubunye_nb.cli.options import is_ci, shown_when_shared, with_selector
 from ubunye_nb.cli.result import Result
 from ubunye_nb.cli.sites import site_of
+from ubunye_nb.ui.documents.real_names import with_real_names
 from ubunye_nb.ui.documents.routes import Why
 from ubunye_nb.ui.documents.why import Audience, why_json
 from ubunye_nb.ui.pages.why import drawn, explained
@@ -17,7 +18,7 @@ from ubunye_nb.ui.pages.why import drawn, explained
 @click.command("why")
 @click.argument("reference", metavar="RESULT[@V]")
 @click.argument("new", metavar="[RESULT@V]", required=False)
-@click.option("--show-rows", is_flag=True, help="Print a source's rows that differ, also in CI.")
+@click.option("--show-rows", is_flag=True, help="Print the first rows that differ, also in CI.")
 @click.option("--show-values", is_flag=True, help="Print numbers in CI, and not only by how much.")
 @with_selector
 def why_command(
@@ -44,7 +45,10 @@ def why_command(
     audience = Audience(shown, shown, code=site.shows == "all", rows=show_rows)
     unchanged = {"result": route.output, "changed": False, "causes": [], "steps": []}
     payload = why_json(explanation, audience) if explanation else unchanged
-    return Result(drawn(site, route, explanation, audience), payload, site=site, route=route)
+    document = drawn(site, route, explanation, audience)
+    if shown == "all":
+        document = with_real_names(document, site.store)
+    return Result(document, payload, site=site, route=route)
 
 
 def _ends(tables: Tables, text: str) -> list[TableVersion]:

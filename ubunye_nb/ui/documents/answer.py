@@ -1,5 +1,6 @@
 """The gate's one answer, for a terminal, a summary and a page: root causes, then their results."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 
@@ -14,6 +15,7 @@ from ubunye_nb.ui.documents.formats import MARKS, shortened
 _MOST_GROUPS, _MOST_ROOTS, _MOST_RESULTS = 20, 8, 15
 _MOST_LEADS, _MOST_OTHERS, _MOST_NOTES = 3, 30, 4
 _LONGEST_NAME, _LONGEST_CHANGE, _LONGEST_TEXT, _SHOWN_ROWS = 120, 80, 600, 10
+_PART_OF_A_PSEUDONYM = re.compile(r"\bdig(e|es|est|est-[0-9a-f]{0,11})?$")
 _INDENT = Span("  ")
 
 
@@ -210,7 +212,9 @@ def _row(branch: str, item: Item, report: GateReport) -> list[Span]:
     tones: dict[object, Tone] = {"lead": "muted", "changed": finding.status}
     name = _cut(finding.output or place(verdict, report), _LONGEST_NAME)
     what = finding.what or finding.detail
-    short = what if len(what) <= _LONGEST_CHANGE else f"{what[: _LONGEST_CHANGE - 1]}…"
+    # Half of a pseudonym could not be given its real name.
+    start = _PART_OF_A_PSEUDONYM.sub("", what[: _LONGEST_CHANGE - 1])
+    short = what if len(what) <= _LONGEST_CHANGE else f"{start}…"
     return [
         Span(f"{branch} {name}", tones.get(finding.nature, "unknown")),
         Span(short, full=None if short == what else _cut(what)),

@@ -106,9 +106,9 @@ def _path(path: Path, told: set[Step], audience: Audience) -> Iterator[Block]:
             yield Code(_code_diff(*cause.code), is_diff=True)
         if cause.rows and audience.rows:
             yield from _first_rows(cause.name, cause.rows)
-    first, sources = path.steps[0], [cause for cause in causes if cause.kind == "source"]
-    if audience.rows and first.rows and any(source.rows is None for source in sources):
-        yield line("The source's own rows were not kept.", "muted")
+    first = next((step for step in path.steps if step.rows), None)
+    is_told = first in told or any(cause.rows for cause in causes)
+    if audience.rows and first and first.rows and not is_told:
         yield from _first_rows(first.name, first.rows)
 
 

@@ -55,8 +55,9 @@ def drawn(site: Site, route: Why, explanation: Explanation | None, audience: Aud
     earlier = site.history(route.task, route.before) if route.before else history
     first = run_picker("Before", route, "before", earlier)
     if not route.before:
-        first = replace(first, options={"": "none", **first.options})
-    title = [Span(f"Why {route.output} moved", "strong"), DOT, Span(after.title, "muted")]
+        first = replace(first, options={"": "the last that differs", **first.options})
+    subject = f"Why {route.output} moved" if explanation else route.output
+    title = [Span(subject, "strong"), DOT, Span(after.title, "muted")]
     to_compare = Compared(route.task, route.before, route.after, route.output)
     head = [
         Toolbar(title, [Button("Compare", to_compare if route.before else None, "away")]),
