@@ -237,7 +237,9 @@ def test_a_base_that_fails_or_a_notebook_that_records_nothing_cannot_be_judged(g
     done = gate(notebooks=["a.ipynb", "b.ipynb"])
     assert done.code == 2
     assert "Ayanda" not in done.out + done.err
-    assert re.search(r"It fails at main \(\w+\).*Cell 3 .* failed: ValueError \(its message", done.out)
+    assert re.search(
+        r"It fails at main \(\w+\).*Cell 3 .* failed: ValueError \(its message", done.out
+    )
     assert "It recorded nothing" in done.out
 
 

@@ -155,7 +155,7 @@ class Edits:
 
     def _function(self, run: Receipt | None, label: str) -> str | None:
         source = self._source(run.source_hash) if run else None
-        return source and function_text(source, label)
+        return function_text(source, label) if source else None
 
     def _titled(self, run: Receipt, label: str) -> str:
         """Return `features.py: LATE_MIN` for a name of a module whose file was edited."""

@@ -139,7 +139,7 @@ def _edit_in(old: str, new: str) -> tuple[str, str, str, str]:
 
 def _within(tokens: Iterable[str], room: int) -> list[str]:
     """Return the first tokens that fit, and an ellipsis in place of any others."""
-    kept = []
+    kept: list[str] = []
     for token in tokens:
         if (room := room - len(token)) < 0:
             return [*kept, "…"]

@@ -156,8 +156,8 @@ def _place(step: Step, sources: str) -> Span:
 
 
 def _code_diff(old: str, new: str) -> str:
-    sides = (redacted(text).splitlines() for text in (old, new))
-    changes = list(difflib.unified_diff(*sides, lineterm="", n=1))[3:]
+    was, now = (redacted(text).splitlines() for text in (old, new))
+    changes = list(difflib.unified_diff(was, now, lineterm="", n=1))[3:]
     # The line numbers would be those of the statements that are shown, and not of the cell.
     lines = ["@@" if text.startswith("@@") else text for text in changes]
     more = [f"@@ and {len(lines) - _MOST_DIFF_LINES:,} more lines"] * (
