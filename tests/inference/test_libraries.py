@@ -81,6 +81,8 @@ def test_an_edit_to_the_users_package_outside_the_project_is_a_cause(new_kernel,
 
 def test_a_package_has_the_version_of_the_copy_that_is_imported(tmp_path, monkeypatch):
     installed = metadata("maker_connect", "tolls/__init__.py") | {"tolls/__init__.py": ""}
+    # Python 3.10 finds a module's distribution by this file alone.
+    installed[f"{Path(min(installed)).parent}/top_level.txt"] = "tolls"
     installed |= metadata("fees", "fees.py") | {"fees.py": ""}
     copies = {"fees.py": RATES, "duties.py": RATES}
     for name, files in (("installed", installed), ("home", copies)):

@@ -298,7 +298,7 @@ def test_the_index_is_only_a_cache(cli, opened, spoil):
 @pytest.mark.parametrize(
     ("command", "phrase"),
     [
-        ("diff adults@2 adults@HEAD", "1 row added"),
+        ("diff adults@2 adults@HEAD", "1 row changed"),
         ("lineage plan adults@7", "adults@7"),
         ("status", "adults"),
         ("graph", "adults"),

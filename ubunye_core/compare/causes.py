@@ -118,7 +118,9 @@ def environment_changes(
     keys = {"python", "implementation", "platform", "machine"}
     sides = (before.environment, after.environment)
     old, new = (side.model_dump(include=keys) | side.packages for side in sides)
-    return {name: (old.get(name), new.get(name)) for name in _differing(old, new)}
+    # Recording changes no result, so neither does an upgrade of it.
+    names = (name for name in _differing(old, new) if name != "ubunye-nb")
+    return {name: (old.get(name), new.get(name)) for name in names}
 
 
 def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:

@@ -88,10 +88,7 @@ def setting_causes(before: Receipt, after: Receipt) -> Iterator[Cause]:
 
     def alone(run: Receipt) -> Receipt:
         ambient = {label: one for label, one in run.parameters.items() if is_ambient(label)}
-        # Recording changes no result, so neither does an upgrade of it.
-        packages = {n: v for n, v in run.environment.packages.items() if n != "ubunye-nb"}
-        environment = run.environment.replace(packages=packages)
-        return run.replace(inputs=[], parameters=ambient, code_hash=None, environment=environment)
+        return run.replace(inputs=[], parameters=ambient, code_hash=None)
 
     is_edited = before.code_hash != after.code_hash
     for cause in blame(alone(before), alone(after), {}, None).causes:

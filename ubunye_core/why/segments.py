@@ -24,7 +24,7 @@ MOST_OF_ANOTHER = 0.25
 LEAST_EXCESS = 0.3
 # How often chance alone may single out some segment.
 CHANCE = 0.001
-_MOST_COLUMNS = 200
+_FEW_ROWS, _MOST_COLUMNS = 0.3, 200
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,8 @@ def _best(dimensions: Sequence[_Dimension], rows: _Rows) -> _Found | None:
     found.sort(key=lambda one: (len(one.chosen), -round(min(one.share, 1) * 20), one.size))
     real = (one for one in found if _is_beyond_chance(one, rows, len(dimensions)))
     # If a few rows hold the change, their key names them, and their other values are chance.
-    keys = [one for one in found if one.rest <= MOST_OF_ANOTHER and _is_key(one.dimension, rows)]
+    few = (one for one in found if one.size <= _FEW_ROWS and one.rest <= MOST_OF_ANOTHER)
+    keys = [one for one in few if _is_key(one.dimension, rows)]
     return next(real, None) or min(keys, key=lambda k: _place(k, dimensions), default=None)
 
 

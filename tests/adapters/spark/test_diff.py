@@ -20,7 +20,8 @@ def test_each_case_gives_what_it_gives_locally(sessions, name):
     assert [in_order(f.collect()) for f in (found.added, found.removed, found.changed)] == list(
         map(in_order, expected)
     )
-    assert repr(found) == repr(local)
+    # Only a local diff looks for the columns in which unpaired rows differ.
+    assert repr(found) == repr(local).replace(", with other values in eur", "")
     assert found.changed.columns == list(local.changed)
 
 

@@ -58,7 +58,8 @@ def test_the_oldest_jupyterlab_has_badges_reruns_lineage_and_auto(browser, tmp_p
         lab.command("ubunye:gate")
         lab.page.get_by_role("button", name="Accept as the baseline").click()
         expect(lab.page.get_by_text("The gate passes")).to_be_visible()
-        errors = list(lab.errors)
+        # This JupyterLab has no widget manager, so it refuses the comm of a card's live view.
+        errors = [error for error in lab.errors if error != "Exception opening new comm"]
         lab.close()
     assert (errors, lab.refused) == ([], [])
 

@@ -141,6 +141,10 @@ class SnapshotFolders:
         self._home(key).with_suffix(".pinned").touch()
 
     def release(self, run_id: str) -> None:
+        # Claims first: once its process is not on record, nothing could tell that they are dead.
+        for claim in (self._runs / run_id).glob("*.claim"):
+            with suppress(OSError):
+                claim.unlink()
         shutil.rmtree(self._runs / run_id, ignore_errors=True)
 
     # For gc and the cache
