@@ -5,6 +5,7 @@ A guess counts only if it gives the number in both runs, so nothing is taken on 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any, Literal
 
@@ -44,13 +45,16 @@ class Measures:
 
     def giving(self, number: MovedNumber) -> Measure | None:
         plain, scaled = [(0.0, 1.0)], list(self._scalings())
-        found = [(m.result(0), m.result(1)) for m in self._candidates()]
         for scalings in (plain, scaled):
-            for at, (old, new) in enumerate(found):
+            for at, (old, new) in enumerate(self._results):
                 if any(number.matches(a + b * old, a + b * new) for a, b in scalings):
                     # Made again, so that only one measure's rows are held at a time.
                     return next(m for n, m in enumerate(self._candidates()) if n == at)
         return None
+
+    @cached_property
+    def _results(self) -> list[tuple[float, float]]:
+        return [(measure.result(0), measure.result(1)) for measure in self._candidates()]
 
     def _scalings(self) -> Iterator[tuple[float, float]]:
         """Yield an offset and a factor, as for `100 * x` or `1 - x`."""
