@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import TypeVar
 
 from ubunye_core.model.errors import counted, listed
@@ -109,6 +110,15 @@ class DatasetChange:
         """The columns whose values differ; none if the row count moved, as then they all do."""
         same_size = self.before.row_count == self.after.row_count
         return self.columns.changed if self.columns and same_size else ()
+
+    def shown_name(self, column: str) -> str:
+        """Return a column's pseudonym if that is all that the receipts have, and else its name."""
+        key = name_key(column)
+        return key if key in self._recorded_columns else column
+
+    @cached_property
+    def _recorded_columns(self) -> set[str]:
+        return {column.name for side in self.sides for column in side.columns or ()}
 
     @property
     def is_table(self) -> bool:

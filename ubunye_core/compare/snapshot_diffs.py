@@ -8,7 +8,6 @@ from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.frames import diff_frames, paired_diff
 from ubunye_core.compare.row_diff import Diff
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.store import Store
 from ubunye_core.store.snapshots.reading import read_snapshot
 
@@ -55,5 +54,4 @@ def diff_sides(
         diff = diff_frames(
             old, new, None, rtol, atol, fractions_only=True, in_order=True, without=without
         )
-    recorded = {c.name for side in change.sides for c in side.columns or ()}
-    return replace(diff, _shown=lambda name: name_key(name) if name_key(name) in recorded else name)
+    return replace(diff, _shown=change.shown_name)

@@ -12,7 +12,6 @@ from ubunye_core.compare.changes import DatasetChange
 from ubunye_core.compare.snapshot_diffs import both_sides
 from ubunye_core.compare.windows import window
 from ubunye_core.model.errors import UbunyeError
-from ubunye_core.model.pseudonyms import name_key
 from ubunye_core.model.receipt import Dataset, Receipt
 from ubunye_core.plugins.registry import is_lazy, table_adapter
 from ubunye_core.progress import working
@@ -76,10 +75,8 @@ def _locations(store: Store, step: Step) -> Iterator[Location]:
 def _location(
     step: Step, number: MovedNumber, table: DatasetChange, aggregate: str, found: Concentration
 ) -> Location:
-    recorded = {column.name for side in table.sides for column in side.columns or ()}
-    # A column that the receipt does not name is not named here either.
     segments = {
-        name_key(one.column) if name_key(one.column) in recorded else one.column: [
+        table.shown_name(one.column): [
             None if pd.isna(value) else str(value) for value in one.values
         ]
         for one in found.segments
